@@ -1,0 +1,26 @@
+import os
+from subprocess import CompletedProcess
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+pytest.register_assert_rewrite("tests.helpers")
+
+# The same examples on every run; HYPOTHESIS_PROFILE=thorough hunts for new ones.
+UNTIMED = {"deadline": None, "database": None, "suppress_health_check": [HealthCheck.too_slow]}
+settings.register_profile("quick", max_examples=25, derandomize=True, **UNTIMED)
+settings.register_profile("thorough", max_examples=1000, **UNTIMED)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture
+def cli(capfd):
+    """Run `fastscore ARGS` in this process; the answer has the shape of `helpers.run_cli`'s."""
+    from fastscore.cli.main import main
+
+    def run(*args):
+        capfd.readouterr()
+        status = main([str(arg) for arg in args])
+        return CompletedProcess(args, status, *capfd.readouterr())
+
+    return run
