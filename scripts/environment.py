@@ -23,7 +23,7 @@ def home() -> Path:
 def build(folder: Path, pins: Path) -> None:
     """A fresh environment that holds the pins and imports the checkout."""
     print(f"Setting up {folder} (once, and again when the pins change)...", file=sys.stderr)
-    install = ["install", "--quiet", "--disable-pip-version-check", "--no-deps", "--no-compile", "-r", str(pins)]
+    install = ["install", "-qq", "--disable-pip-version-check", "--no-deps", "--no-compile", "-r", str(pins)]
     for command in (
         [sys.executable, "-I", "-m", "venv", "--clear", str(folder)],
         [str(folder / "bin" / "python"), "-I", "-m", "pip", *install],
