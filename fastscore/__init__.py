@@ -1,0 +1,34 @@
+"""How much use is left in a differentially private release."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fastscore.errors import FastscoreError, InputError
+
+if TYPE_CHECKING:
+    from fastscore.arrays import RowScores, row_score, score_arrays
+    from fastscore.results.result import Result, load
+    from fastscore.scoring import score
+
+__version__ = "0.1.0"
+__all__ = ["FastscoreError", "InputError", "Result", "RowScores", "load", "row_score", "score", "score_arrays"]
+
+# Polars and Numba are imported with the first name that needs them.
+_HOMES = {
+    "Result": "results.result",
+    "RowScores": "arrays",
+    "load": "results.result",
+    "row_score": "arrays",
+    "score": "scoring",
+    "score_arrays": "arrays",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fastscore' has no attribute {name!r}")
+    return getattr(import_module(f"fastscore.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

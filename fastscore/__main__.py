@@ -1,0 +1,5 @@
+"""`python -m fastscore`."""
+
+from fastscore.cli.main import run
+
+run()

@@ -1,0 +1,24 @@
+"""`fastscore check`."""
+
+from typing import Any
+
+from fastscore.cli.console import Printer, say
+from fastscore.cli.options import COLUMNS, PRINTING, READING, RUNNING, Release, Truth, with_flags
+
+
+@with_flags({"Columns": COLUMNS, "Text files": READING, "Output": PRINTING, "Running": RUNNING})
+def check(truth: Truth, release: Release, **options: Any) -> int:
+    """Say what two tables hold, and suggest the score command. It needs no flags."""
+    printer = Printer(options)
+    with printer.progress() as status:
+        from fastscore.checking import check_tables
+
+        findings = check_tables(truth, release, options, status)
+    from fastscore.report.terminal import findings_view
+
+    printer.show(findings, lambda: findings_view(findings), findings["warnings"])
+    if not printer.json:
+        print(f"\n{findings['command']}")  # Not wrapped, so that it can be copied.
+    if findings["problem"]:
+        say("Error", findings["problem"])
+    return 2 if findings["problem"] else 0

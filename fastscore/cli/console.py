@@ -1,0 +1,102 @@
+"""Results go to standard output; warnings, errors and progress to standard error."""
+
+import json
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+    from fastscore.status import Status
+
+PROGRESS_AFTER_SECONDS = 0.5
+
+
+def say(label: str, message: str) -> None:
+    """One line on standard error, never wrapped, so that logs can be searched."""
+    text = "".join(letter if letter.isprintable() or letter == "\n" else ascii(letter)[1:-1] for letter in message)
+    colour = {"Error": 31, "Failed": 31, "Warning": 33}.get(label, 36)
+    is_coloured = sys.stderr.isatty() and "NO_COLOR" not in os.environ
+    print(f"\x1b[1;{colour}m{label}:\x1b[0m {text}" if is_coloured else f"{label}: {text}", file=sys.stderr)
+
+
+class Printer:
+    """What --json and --quiet ask for."""
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        self.json, self.quiet = bool(options.pop("json", False)), bool(options.pop("quiet", False))
+        if (threads := options.get("threads")) and threads > 0 and "polars" not in sys.modules:
+            os.environ["POLARS_MAX_THREADS"] = str(threads)  # Polars reads it once, as it starts.
+
+    def show(self, document: object, view: Callable[[], "RenderableType"], warnings: Iterable[str] = ()) -> None:
+        """Print a command's outcome."""
+        if self.json:
+            print(json.dumps(document, indent=2, allow_nan=False))
+        else:
+            from rich.console import Console
+
+            Console(highlight=False).print(view())
+        sys.stdout.flush()
+        for warning in () if self.quiet else warnings:
+            say("Warning", warning)
+
+    @contextmanager
+    def progress(self) -> Iterator["Status"]:
+        """On a terminal, show a long run's status, and say when the kernels are being compiled."""
+        from fastscore.status import Status
+
+        status, finished = Status(), threading.Event()
+        with ExitStack() as stack:
+            if not self.quiet and sys.stderr.isatty():
+                stack.enter_context(_announcing_compiles())
+                watcher = threading.Thread(target=_watch, args=(status, finished), daemon=True)
+                watcher.start()
+                stack.callback(watcher.join)
+                stack.callback(finished.set)
+            yield status
+
+
+@contextmanager
+def _announcing_compiles() -> Iterator[None]:
+    from numba.core import event
+
+    class Once(event.Listener):  # type: ignore[misc]
+        said = False
+
+        def on_start(self, _: object) -> None:
+            if not self.said:
+                self.said = True
+                say("First run", "compiling the kernels for this machine. It takes some seconds, once.")
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Once()):
+        yield
+
+
+def _watch(status: "Status", finished: threading.Event) -> None:
+    if finished.wait(PROGRESS_AFTER_SECONDS):
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TextColumn("{task.fields[rate]}"),
+        progress.TimeRemainingColumn(),
+        progress.TextColumn("left"),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        stage, task = status.stage, bar.add_task(status.stage, total=1.0, rate=status.rate())
+        while not finished.wait(0.1):
+            if status.stage != stage:
+                stage = status.stage
+                bar.reset(task, description=stage)
+            bar.update(task, completed=min(status.done, 0.99), rate=status.rate())

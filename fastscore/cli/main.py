@@ -1,0 +1,79 @@
+"""The entry point, and the one place that turns errors into messages and exit statuses."""
+
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
+
+import typer
+
+from fastscore import __version__
+from fastscore.cli import check, score
+from fastscore.cli.console import say
+from fastscore.errors import FastscoreError, InputError
+
+BAD_INPUT, FAILURE, INTERRUPTED = 2, 3, 130
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})
+for command in (score.score, check.check):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"fastscore {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """How much use is left in a differentially private release.
+
+    Exit status: 0 done, 1 a gate failed, 2 bad input, 3 any other failure, 130 interrupted.
+    """
+
+
+def explain_failure(error: BaseException) -> tuple[int, str]:
+    """An exit status and a message. An unforeseen error's own text could quote the truth, so it stays hidden."""
+    if isinstance(error, FastscoreError):
+        return BAD_INPUT if isinstance(error, InputError) else FAILURE, str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return FAILURE, f"{error.strerror}{f' ({error.filename})' if error.filename else ''}."
+    if isinstance(error, MemoryError):
+        return FAILURE, "Out of memory. Lower --memory or --threads."
+    return FAILURE, f"An unexpected {type(error).__name__}, which is a bug. Set FASTSCORE_DEBUG=1 to see where."
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    group = typer.main.get_command(app)
+    try:
+        with group.make_context("fastscore", arguments or ["--help"]) as context:
+            return int(group.invoke(context) or 0)
+    except typer.Exit as leaving:
+        return leaving.exit_code if arguments else BAD_INPUT
+    except KeyboardInterrupt:
+        say("Interrupted", "nothing was left half-written.")
+        return INTERRUPTED
+    except BaseException as error:  # A panic in Polars is no Exception.
+        if usage := getattr(error, "format_message", None):
+            say("Error", f"{usage()} See --help.")
+            return BAD_INPUT
+        if os.environ.get("FASTSCORE_DEBUG"):
+            traceback.print_exc()
+        status, message = explain_failure(error)
+        say("Error", message)
+        return status
+
+
+def run() -> NoReturn:
+    """The console script."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A scheduler's stop tidies up as Ctrl-C does.
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(main())

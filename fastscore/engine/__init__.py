@@ -1,0 +1,1 @@
+"""Scan, align, score, merge, write: batches yield row scores, and partial sums that merge."""

@@ -1,0 +1,71 @@
+"""Tables of column addresses, by which kernels read Arrow and NumPy memory in place."""
+
+import ctypes
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fastscore.errors import FastscoreError
+from fastscore.kernels import columns
+from fastscore.kernels.jit import Ints
+
+_TYPE_CODES: dict[type, int] = {
+    pl.Int32: columns.INT32,
+    pl.Int64: columns.INT64,
+    pl.UInt32: columns.UINT32,
+    pl.Float32: columns.FLOAT32,
+    pl.Float64: columns.FLOAT64,
+}
+
+# Arrow's C stream interface. Going through PyArrow would cost a Python call for each column.
+_Release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+_GetNext = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
+_STREAM_GET_NEXT, _ARRAY_LENGTH, _ARRAY_RELEASE, _ARRAY_WORDS = 1, 0, 8, 10
+
+
+@cache
+def _capsule_reader() -> Any:
+    return ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+
+
+@contextmanager
+def frame_addresses(frame: pl.DataFrame | None, positions: Sequence[int] | Ints) -> Iterator[Ints]:
+    """A line for each of a frame's columns at `positions`, valid within the block. -1 is a column of zeros."""
+    if frame is None:
+        yield np.zeros((len(positions), columns.FIELDS), np.int64)
+        return
+    capsule = frame.rechunk().__arrow_c_stream__()
+    stream = _capsule_reader()(capsule, b"arrow_array_stream")
+    array = (ctypes.c_int64 * _ARRAY_WORDS)()
+    failed = _GetNext(ctypes.cast(stream, ctypes.POINTER(ctypes.c_int64))[_STREAM_GET_NEXT])(stream, array)
+    try:
+        if failed or array[_ARRAY_LENGTH] != frame.height:
+            raise FastscoreError("Polars did not hand over a batch in one piece.")
+        table = np.zeros((frame.width + 1, columns.FIELDS), np.int64)
+        table[:-1, columns.TYPE] = [_TYPE_CODES.get(type(dtype), columns.ABSENT) for dtype in frame.dtypes]
+        columns.describe_arrow_children(ctypes.addressof(array), table[:-1])
+        yield table[positions]
+    finally:
+        if array[_ARRAY_RELEASE]:
+            _Release(array[_ARRAY_RELEASE])(array)
+
+
+def is_readable_in_place(array: NDArray[Any]) -> bool:
+    """Whether `array_addresses` can describe a 2-D array."""
+    return array.dtype.name in columns.TYPE_CODES and array.dtype.isnative and array.strides[0] % array.itemsize == 0
+
+
+def array_addresses(array: NDArray[Any]) -> Ints:
+    """A line for each column of a 2-D array, in any memory order, valid while the array lives."""
+    table = np.zeros((array.shape[1], columns.FIELDS), np.int64)
+    table[:, columns.VALUES] = array.ctypes.data + np.arange(array.shape[1]) * array.strides[1]
+    table[:, columns.STRIDE] = array.strides[0] // array.itemsize
+    table[:, columns.TYPE] = columns.TYPE_CODES[array.dtype.name]
+    return table

@@ -1,0 +1,167 @@
+"""Reading a table again, slowly, to say where a fault is and what would mend it."""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fastscore.engine.groups import describe
+from fastscore.errors import InputError, RepeatedKeyError, quoted, some
+from fastscore.frames import pick
+from fastscore.kernels.metric import MAX_TOTAL
+from fastscore.tables.categories import BETWEEN_PARTS
+from fastscore.tables.layout import numeric_columns, speakable
+from fastscore.tables.pair import Tables
+from fastscore.tables.source import fold
+from fastscore.tables.table import CATEGORY, Table
+
+PIECE_BYTES = 32_000_000
+PIECES_COMPARED = 8
+TOO_LARGE = "2^53 (about 9e15), past which sums are not exact. Check the counts, or leave a column out with --ignore"
+
+
+class Reread(NamedTuple):
+    """A piece, before and after cleaning."""
+
+    raw: pl.DataFrame
+    clean: pl.DataFrame
+    locate: Callable[[int], str]
+
+
+def _reread(table: Table, also: list[str] | None = None) -> Iterator[Reread]:
+    for piece in table.raw_pieces(PIECE_BYTES, also or []):
+        raw = piece.read()
+        yield Reread(raw, table.clean(raw, piece.locate, None), piece.locate)
+
+
+def bad_counts(tables: Tables) -> InputError:
+    """Place the first infinite count, negative truth or oversized total."""
+    for table in tables.sides:
+        names = table.layout.counts
+        for _, clean, locate in _reread(table) if names else ():
+            counts = np.nan_to_num(
+                pick(clean, clean.columns[-len(names) :]).cast(pl.Float64).to_numpy(), posinf=np.inf, neginf=-np.inf
+            )
+            faults = {
+                "the count is infinite. Mend it, or leave it blank for 0": np.isinf(counts),
+                "the count is negative, which a true count cannot be. Is this the release?": (counts < 0)
+                & (table.side == 0),
+                f"the count brings the row's total to the limit of {TOO_LARGE}": abs(counts)
+                .clip(0, MAX_TOTAL)
+                .cumsum(axis=1)
+                >= MAX_TOTAL,
+            }
+            for cause, is_faulty in faults.items():
+                if is_faulty.any():
+                    row, column = np.argwhere(is_faulty)[0]
+                    return InputError(
+                        f"In {locate(int(row))}, column {quoted(names[column])}: {cause.rstrip('.')}{'' if cause.endswith('?') else '.'}"
+                    )
+    return InputError(f"A row's total reaches the limit of {TOO_LARGE}.")
+
+
+def repeated_keys(tables: Tables, suspects: Callable[[pl.DataFrame], pl.Series]) -> InputError | None:
+    """Name a repeated key among the rows whose map and time keys are `suspects`, if there is one."""
+    for table, other in zip(tables.sides, reversed(tables.sides), strict=True):
+        if table.layout.kind == "records":
+            continue
+        line_keys = [key.column for key, _ in table.keys] + [CATEGORY] * (not table.is_wide)
+        seen: dict[tuple[object, ...], tuple[Reread, int]] = {}
+        for piece in _reread(table, table.layout.unused):
+            rows = suspects(pick(piece.clean, tables.columns("map", "time"))).arg_true()
+            for row, key in zip(rows, pick(piece.clean, line_keys)[rows].iter_rows(), strict=True):
+                if key in seen:
+                    return _repeat_error(
+                        tables, table, other, dict(zip(line_keys, key, strict=True)), seen[key], (piece, row)
+                    )
+                seen[key] = piece, row
+    return None
+
+
+def _repeat_error(
+    tables: Tables,
+    table: Table,
+    other: Table,
+    key: dict[str, object],
+    first: tuple[Reread, int],
+    second: tuple[Reread, int],
+) -> InputError:
+    if CATEGORY in key:
+        key |= dict(zip(tables.columns("category"), str(key[CATEGORY]).split(BETWEEN_PARTS), strict=False))
+    earlier, later = (piece.locate(row) for piece, row in (first, second))
+    earlier = earlier.removeprefix(later.rpartition(", ")[0] + ", ")
+    message = f"In {later}: the key {describe(tables.keys, key)} is repeated from {earlier}."
+    if telling := _telling_columns(table, other, first, second):
+        category = ", or to --category if it names categories" if table.is_wide else ""
+        message += f" Column {some(telling, 3)} tells them apart: give it to --by if it splits the release{category}."
+    if any(key.spelling.unit for key in tables.keys):
+        message += " --time-unit can make keys equal."
+    return RepeatedKeyError(f"{message} To add repeated keys up, use --sum-duplicates.")
+
+
+def _telling_columns(table: Table, other: Table, first: tuple[Reread, int], second: tuple[Reread, int]) -> list[str]:
+    """Columns that differ between two lines with one key, and that are no ordinary counts."""
+    layout, shared = table.layout, set(map(fold, other.source.sample.columns))
+    candidates = speakable([*layout.unused, *(layout.counts if table.is_wide else [])])
+    lines = [piece.raw.row(row, named=True) for piece, row in (first, second)]
+    differing = [name for name in candidates if name in lines[0] and lines[0][name] != lines[1][name]]
+    if plain := [name for name in differing if name in layout.unused or (other.is_wide and fold(name) not in shared)]:
+        return plain
+    # A column of groups takes no more values than one key has lines, and counts take many.
+    piece = second[0]
+    keys = [key.column for key, _ in table.keys]
+    most = max(pick(piece.clean, keys).group_by(keys).len().get_column("len").to_list())
+    return [name for name in differing if piece.raw.get_column(name).n_unique() <= most and piece.raw.height > 2 * most]
+
+
+def no_common_key(tables: Tables) -> InputError:
+    """Name the column in which the tables disagree, and its likely cause."""
+    names = tables.columns("map", "time")
+    truth, release = (
+        pl.concat(
+            [pick(piece.clean, names).unique(maintain_order=True) for piece in islice(_reread(table), PIECES_COMPARED)]
+        )
+        for table in tables.sides
+    )
+    start = "The truth and the release have no key in common"
+    for key in tables.keys:
+        if key.column not in names:
+            continue
+        ours, theirs = (
+            frame.get_column(key.column).cast(pl.String).fill_null("").unique(maintain_order=True)
+            for frame in (truth, release)
+        )
+        if set(ours) & set(theirs):
+            continue
+        causes = {
+            "Leading zeros look like the cause: one side has lost them. Write the column as text": lambda text: (
+                text.lstrip("0")
+            ),
+            "Upper and lower case look like the cause. Spell it one way": str.casefold,
+            "They look like dates of different precision. Cut them with --time-unit": lambda text: (
+                text[:7] if key.spelling.expects_dates else text
+            ),
+        }
+        cause = next(
+            (cause for cause, loosely in causes.items() if set(map(loosely, ours)) & set(map(loosely, theirs))), None
+        )
+        return InputError(
+            f"{start} in column {quoted(key.name)}: the truth has {quoted(ours[0])} and the release {quoted(theirs[0])}. "
+            f"{cause or 'Check that the files belong together'}."
+        )
+    keys = [key.name for key in tables.keys if key.role != "category"]
+    return InputError(f"{start}: no row has the same {some(keys)} in both. Check that the files belong together.")
+
+
+def forgotten_count(table: Table) -> InputError | None:
+    """For records that have one line for each key and category: is there a column that looks like their counts?"""
+    shares = numeric_columns(table.source.sample, speakable(table.layout.unused))
+    numeric = [name for name, share in shares.items() if share and share > 0.5]
+    if not numeric:
+        return None
+    return InputError(
+        f"In {table.source.label}, each key and category has exactly one line, beside the numbers in {some(numeric)}. "
+        "Name the column of counts with --count or, if these really are records, leave it out with --ignore."
+    )

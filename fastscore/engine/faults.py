@@ -1,0 +1,24 @@
+"""Faults that a batch notices but cannot place. `diagnose` turns them into messages."""
+
+import numpy as np
+import polars as pl
+
+from fastscore.kernels.metric import MAX_TOTAL, Rows
+
+
+class BadCounts(Exception):
+    """A count is infinite, or negative in the truth, or a total is past the limit."""
+
+
+class RepeatedKeys(Exception):
+    """Some keys come twice in one table."""
+
+    def __init__(self, keys: pl.DataFrame) -> None:
+        super().__init__()
+        self.keys = keys  # Map and time keys of rows to look at.
+
+
+def check_totals(rows: Rows, invalid: int) -> None:
+    """An infinite count makes an infinite total, so the kernels need not look for it."""
+    if invalid or not (np.max(rows.truth_total) < MAX_TOTAL and np.max(rows.release_total) < MAX_TOTAL):
+        raise BadCounts

@@ -1,0 +1,88 @@
+"""The stages after scoring, in order. A driver supplies the way to run one."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+import polars as pl
+
+from fastscore.engine import reduce
+from fastscore.engine.medians import medians
+from fastscore.engine.outlet import Outlet
+from fastscore.engine.plan import GROUP
+from fastscore.engine.time_axis import Axis, cut_into_windows
+from fastscore.kernels import tally
+from fastscore.kernels.jit import Floats
+from fastscore.results.parts import Part
+from fastscore.results.schema import TOTALS
+from fastscore.tables.table import CATEGORY
+
+Value = TypeVar("Value")
+
+
+class Driver(Protocol):
+    """Runs functions on partitions, on threads or on a cluster."""
+
+    outlet: Outlet
+
+    def reduce(self, exchange: str, function: Callable[[pl.DataFrame, Outlet], Value]) -> list[Value]:
+        """Apply a function to each partition of an exchange."""
+
+    def retype(self, parts: list[Part]) -> None:
+        """Apply `Outlet.retype` to each part."""
+
+
+class Trend(NamedTuple):
+    """The series of one kind."""
+
+    sums: Floats  # A line for each group.
+    medians: dict[int, float]
+
+
+def finish(driver: Driver) -> dict[str, Trend] | None:
+    """Write every table but `rows`. Returns the trends, if there is a time axis."""
+    outlet, plan = driver.outlet, driver.outlet.plan
+    _settle_key_types(driver)
+    lengths, times = zip(*driver.reduce("times", reduce.reduce_times), strict=True)
+    time_keys = [key for key in plan.keys if key.role == "time"]
+    window = plan.measures.trend_window
+    axis = cut_into_windows(pl.concat(times), time_keys, window) if window else Axis(sum(lengths) if time_keys else 1)
+
+    driver.reduce("curves", partial(reduce.reduce_curves, axis))
+    driver.reduce("cells", partial(reduce.reduce_cells, axis))
+    rows = np.array([outlet.progress.totals[group].segment[tally.N] for group in range(plan.groups.height)])
+    sums: dict[str, list[Any]] = {
+        "map": driver.reduce("maps", partial(reduce.reduce_maps, axis)),
+        "category": driver.reduce("categories", partial(reduce.reduce_categories, axis, rows)),
+    }
+    if window:
+        sums["map"] = driver.reduce("points", partial(reduce.reduce_points, axis))
+        sums["category"] = driver.reduce("category_windows", partial(reduce.reduce_category_windows, axis))
+    if not any(part.path.startswith("by_category_time/") for part in outlet.progress.parts):
+        _write_no_curves(outlet)
+    if not time_keys:
+        return None
+    trends = {}
+    for subject, partials in sums.items():
+        total = np.sum(partials, axis=0)
+        counts = total[:, reduce.DEFINED].astype(int).tolist()
+        trends[f"by_{subject}"] = Trend(total, medians(partial(driver.reduce, f"{subject}_r2"), counts))
+    return trends
+
+
+def _settle_key_types(driver: Driver) -> None:
+    progress = driver.outlet.progress
+    final = tuple(progress.fits[column].dtype for column in driver.outlet.plan.columns("map", "time"))
+    stale = [part for part in progress.parts if part.key_types != final]
+    progress.parts[:] = [part for part in progress.parts if part.key_types == final]
+    driver.retype(stale)
+
+
+def _write_no_curves(outlet: Outlet) -> None:
+    """An empty part, so that the table has its columns."""
+    schema: dict[str, Any] = {GROUP: pl.Int32, CATEGORY: pl.String if outlet.labels is None else pl.Int32}
+    keys = pl.DataFrame(
+        schema=schema | {key.column: key.spelling.dtype for key in outlet.plan.keys if key.role == "time"}
+    )
+    outlet.write("by_category_time", keys, dict.fromkeys(TOTALS, pl.Series(dtype=pl.Float64)))

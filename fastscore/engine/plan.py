@@ -1,0 +1,76 @@
+"""What every task of a job has to know. It is small, and can be sent to another machine."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+import polars as pl
+
+from fastscore.kernels.metric import Rules
+from fastscore.results.schema import stored_names
+from fastscore.settings import Measures, Metric
+from fastscore.tables.table import Key
+
+# The engine's own columns.
+GROUP = "group"  # A row of `Plan.groups`.
+WINDOW = "window"
+SUMS = "sums"  # A tally.
+MISSING = "missing"  # How many blank cells went into a row that has been summed.
+
+
+def rules_for(metric: Metric, categories: int) -> Rules:
+    """The kernels' form of the settings. The threshold is the decimal that the user typed."""
+    threshold = Fraction(repr(metric.threshold)).limit_denominator(1 << 60)
+    pie_chart = metric.metric == "pie-chart"
+    return Rules(
+        threshold=metric.threshold,
+        threshold_numerator=threshold.numerator,
+        threshold_denominator=threshold.denominator,
+        presence_penalty=metric.presence_penalty,
+        bias_threshold=metric.bias_threshold,
+        bias_penalty=metric.bias_penalty,
+        bin_steps=metric.bins - 1,
+        rank_penalty=0.0 if pie_chart else metric.rank_penalty,
+        rank_cap=1.0 if metric.rank_mode == "flat" else float(metric.bins),
+        pie_chart=pie_chart,
+        categories=categories,
+    )
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The settings, the keys, and what reading the tables has shown."""
+
+    metric: Metric
+    measures: Measures
+    sum_duplicates: bool
+    keys: list[Key]
+    categories: int
+    groups: pl.DataFrame  # The `by` keys, sorted. Without any it has one row and no columns.
+    headers: list[list[int]]  # For each side, the category of each wide column; empty for a long table.
+    batch_bytes: int
+
+    def columns(self, *roles: str) -> list[str]:
+        """The engine's names for the keys of some roles."""
+        return [key.column for key in self.keys if key.role in roles]
+
+    @cached_property
+    def rules(self) -> Rules:
+        """For the kernels."""
+        return rules_for(self.metric, self.categories)
+
+    @cached_property
+    def category_columns(self) -> list[str]:
+        """The parts of a category. Two wide tables name none, and have one."""
+        return self.columns("category") or ["category0"]
+
+    @cached_property
+    def stored_keys(self) -> dict[str, dict[str, str]]:
+        """For each of the engine's key columns, its role, name and stored name."""
+        keys = {key.column: (str(key.role), key.name) for key in self.keys}
+        keys.setdefault("category0", ("category", "category"))
+        names = stored_names(list(keys.values()))
+        return {
+            column: {"role": role, "name": name, "stored_name": stored}
+            for (column, (role, name)), stored in zip(keys.items(), names, strict=True)
+        }

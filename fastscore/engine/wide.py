@@ -1,0 +1,92 @@
+"""Scoring a batch of aligned wide rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from fastscore.engine.align import Aligned
+from fastscore.engine.buffers import frame_addresses
+from fastscore.engine.faults import check_totals
+from fastscore.engine.partial import Coverage, Partial, as_tally, summarise
+from fastscore.engine.plan import MISSING, Plan
+from fastscore.frames import number_rows, pick
+from fastscore.kernels import dense, tally
+from fastscore.kernels.jit import Floats, Ids, Ints
+from fastscore.kernels.lanes import WIDTH
+from fastscore.kernels.metric import Rows, Rules
+from fastscore.tables.table import CATEGORY, count_column
+
+
+def score_addresses(truth: Ints, release: Ints, times: Ids, rules: Rules, sums: dense.ColumnSums) -> Rows:
+    """Run the vector kernel on as many rows as `times` has."""
+    rows = Rows.empty(len(times))
+    dense.score_columns(truth, release, times, rules, dense.Scratch.for_columns(len(truth)), rows, sums)
+    rows = Rows._make(column[: len(times)] for column in rows)
+    check_totals(rows, sums.oddities[dense.INVALID])
+    return rows
+
+
+def score_wide(batch: Aligned, group: int, plan: Plan) -> Iterator[Partial]:
+    """Score a batch, in parts if it has so many times that its categories' curves would outgrow it."""
+    frames = [frame for frame in batch if frame is not None]
+    height = frames[0].height
+    if not height:
+        return
+    keys = pick(frames[0], plan.columns("map", "time")).rechunk()
+    times = number_rows(pick(keys, plan.columns("time")))
+    most_times = max(plan.batch_bytes // 4 // (16 * plan.categories), WIDTH)
+    if times.distinct.height > most_times:
+        for start in range(0, height, most_times):
+            part = Aligned._make(None if frame is None else frame.slice(start, most_times) for frame in batch)
+            yield from score_wide(part, group, plan)
+        return
+
+    sums = dense.ColumnSums.zeros(plan.categories, times.distinct.height)
+    with (
+        frame_addresses(batch.truth, _positions(batch.truth, plan.headers[0], plan)) as truth,
+        frame_addresses(batch.release, _positions(batch.release, plan.headers[1], plan)) as release,
+    ):
+        rows = score_addresses(truth, release, times.ids, plan.rules, sums)
+    coverage = Coverage(
+        truth_only_rows=height * (batch.release is None),
+        release_only_rows=height * (batch.truth is None),
+        clipped_cells=sums.oddities[dense.CLIPPED],
+        missing_cells=sums.oddities[dense.MISSING] + sum(map(summed_blanks, frames)),
+    )
+    partial = summarise(plan, group, keys, times, rows, coverage)
+    partial.tallies["curves"] = as_tally(times.distinct, _curves_by_time(sums.curves), group)
+    codes = pl.DataFrame({CATEGORY: np.arange(plan.categories, dtype=np.int32)})
+    partial.tallies["categories"] = as_tally(codes, _confusion(sums.presence), group)
+    yield partial
+
+
+def summed_blanks(frame: pl.DataFrame) -> int:
+    """The blank cells that were counted before repeated keys were added up."""
+    return int(frame.get_column(MISSING).sum()) if MISSING in frame.columns else 0
+
+
+def _positions(frame: pl.DataFrame | None, codes: list[int], plan: Plan) -> Ints:
+    """Where each category's column is in a frame, or -1."""
+    positions = np.full(plan.categories, -1)
+    if frame is not None:
+        positions[codes] = frame.get_column_index(count_column(0)) + np.arange(len(codes))
+    return positions
+
+
+def _curves_by_time(curves: Floats) -> Floats:
+    """A line for each time, of each category's two totals, with the kernel's overrun wrapped round."""
+    times = curves.shape[2] - WIDTH
+    for start in range(times, curves.shape[2], times):
+        overrun = curves[:, :, start : start + times]
+        curves[:, :, : overrun.shape[2]] += overrun
+    return np.ascontiguousarray(curves[:, :, :times].reshape(-1, times).T)
+
+
+def _confusion(presence: Ints) -> Floats:
+    """Category tallies with no points yet."""
+    sums, both = np.zeros((len(presence), tally.CATEGORY_FIELDS)), presence[:, dense.IN_BOTH]
+    sums[:, tally.TP] = both
+    sums[:, tally.FP] = presence[:, dense.IN_RELEASE] - both
+    sums[:, tally.FN] = presence[:, dense.IN_TRUTH] - both
+    return sums

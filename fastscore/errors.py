@@ -1,0 +1,44 @@
+"""The errors that fastscore raises, and wording that its messages share."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+
+class FastscoreError(Exception):
+    """Any failure of fastscore's."""
+
+
+class InputError(FastscoreError, ValueError):
+    """A table or a setting that cannot be used. The message never holds a count from the truth."""
+
+
+class RepeatedKeyError(InputError):
+    """Bad input that `sum_duplicates` would mend."""
+
+
+def flag(name: str) -> str:
+    """The command-line spelling of a keyword."""
+    return "--" + name.removesuffix("_keys").replace("_", "-")
+
+
+def quoted(text: object, limit: int = 60) -> str:
+    """A user's text, short and with no control characters."""
+    text = "" if text is None else str(text)
+    return repr(text if len(text) <= limit else text[: limit - 1] + "…")
+
+
+def some(names: Sequence[object], limit: int = 8, total: int | None = None) -> str:
+    """The first few names, and how many more there are."""
+    more = (len(names) if total is None else total) - min(limit, len(names))
+    return ", ".join(quoted(name) for name in names[:limit]) + (f" and {more:,} more" if more else "")
+
+
+def plural(count: int, noun: str, nouns: str | None = None) -> str:
+    """'1 row', '2 rows'."""
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def did_you_mean(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    """A sentence that suggests the nearest name, or nothing."""
+    nearest = difflib.get_close_matches(name, list(known), n=1, cutoff=cutoff)
+    return f" Did you mean {quoted(nearest[0])}?" if nearest else ""

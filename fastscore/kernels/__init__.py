@@ -1,0 +1,1 @@
+"""Numba kernels: buffers in, buffers out. No Polars and no I/O."""

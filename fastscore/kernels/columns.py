@@ -1,0 +1,103 @@
+"""Reading columns of any numeric type through a table of buffer addresses.
+
+A table has a line for each category. Unlike a tuple of arrays it has one Numba type whatever
+the number of columns, and unlike a 2-D array it costs no copy.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fastscore.kernels.jit import Ints, inline, kernel
+from fastscore.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    bits_of,
+    count_ones,
+    gather,
+    mask_of,
+    pointer,
+    prefetch,
+    read,
+    spread,
+    where,
+)
+
+# The fields of a line. OFFSET, the first row, and STRIDE are counted in items.
+VALUES, VALIDITY, OFFSET, STRIDE, TYPE = range(5)
+FIELDS = 5
+
+ABSENT, INT32, INT64, FLOAT64, FLOAT32, UINT32 = range(6)
+TYPE_CODES = {
+    "int32": INT32,
+    "int64": INT64,
+    "float64": FLOAT64,
+    "float32": FLOAT32,
+    "uint32": UINT32,
+}
+ROWS_AHEAD = 2 * WIDTH  # The processor cannot follow hundreds of columns by itself.
+ALL_LANES = (1 << WIDTH) - 1
+
+
+@kernel
+def describe_arrow_children(array: int, table: Ints) -> None:
+    """Fill in the buffers of each typed column of a record batch: an ArrowArray of the C data interface."""
+    null_count, offset, buffers, children = 1, 2, 5, 6  # Words of the struct.
+    parent = pointer(array, np.int64)
+    for column in range(len(table)):
+        if table[column, TYPE] == ABSENT:
+            continue
+        child = pointer(pointer(parent[children], np.int64)[column], np.int64)
+        table[column, VALIDITY] = pointer(child[buffers], np.int64)[0] if child[null_count] else 0
+        table[column, VALUES] = pointer(child[buffers], np.int64)[1]
+        table[column, OFFSET] = parent[offset] + child[offset]
+        table[column, STRIDE] = 1
+
+
+@inline
+def read_items(values: Any, first: int, stride: int, rows: int) -> Lanes:
+    """Read `rows` items from a column, never past them."""
+    if rows < WIDTH:
+        return gather(values, first * stride, stride, rows - 1)
+    if stride != 1:
+        return gather(values, first * stride, stride, WIDTH - 1)
+    prefetch(values, first + ROWS_AHEAD)
+    prefetch(values, first + ROWS_AHEAD + WIDTH // 2)
+    return read(values, first)
+
+
+@inline
+def valid_bits(bitmap: Any, first: int, rows: int) -> int:
+    """Arrow's validity bits from row `first`, which may straddle three bytes."""
+    last = (first + rows - 1) >> 3
+    bits = 0
+    for byte in range(3):
+        bits |= int(bitmap[min((first >> 3) + byte, last)]) << 8 * byte
+    return bits >> (first & 7)
+
+
+@inline
+def load(table: Ints, column: int, start: int, rows: int) -> tuple[Lanes, int]:
+    """Read a block of a column, with 0 for nulls, NaNs and lanes past `rows`. Also says how many are missing."""
+    address, kind = table[column, VALUES], table[column, TYPE]
+    first, stride = table[column, OFFSET] + start, table[column, STRIDE]
+    wanted = valid = (1 << rows) - 1
+    if kind == INT32:
+        counts = read_items(pointer(address, np.int32), first, stride, rows)
+    elif kind == INT64:
+        counts = read_items(pointer(address, np.int64), first, stride, rows)
+    elif kind == FLOAT64:
+        counts = read_items(pointer(address, np.float64), first, stride, rows)
+        valid &= bits_of(counts == counts)
+    elif kind == FLOAT32:
+        counts = read_items(pointer(address, np.float32), first, stride, rows)
+        valid &= bits_of(counts == counts)
+    elif kind == UINT32:
+        counts = read_items(pointer(address, np.uint32), first, stride, rows)
+    else:
+        counts = spread(0.0)
+    if table[column, VALIDITY]:
+        valid &= valid_bits(pointer(table[column, VALIDITY], np.uint8), first, rows)
+    if valid == ALL_LANES:
+        return counts, 0
+    return where(mask_of(valid), counts, 0.0), count_ones(wanted ^ valid)

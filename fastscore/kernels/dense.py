@@ -1,0 +1,229 @@
+"""The row score for wide tables.
+
+Data stays in columns. A block of sixteen rows fills the lanes; each step loops over the
+columns, and keeps its sums for those rows in registers.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastscore.kernels.columns import load
+from fastscore.kernels.jit import Floats, Ids, Ints, inline, kernel, step
+from fastscore.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    Mask,
+    bits_of,
+    count_ones,
+    floor,
+    larger,
+    magnitude,
+    read,
+    smaller,
+    spread,
+    total_of,
+    where,
+    write,
+)
+from fastscore.kernels.metric import (
+    EDGE,
+    Rows,
+    Rules,
+    bias_penalty,
+    bin_scale,
+    distance,
+    divergence,
+    final_score,
+    kept,
+    near_bin,
+    near_cutoff,
+    on_one_side,
+    reciprocal,
+    score_row,
+    share,
+)
+
+TRUTH, RELEASE = range(2)
+MISSING, CLIPPED, INVALID = range(3)
+IN_TRUTH, IN_RELEASE, IN_BOTH = range(3)
+IN_TURN, ALL_AT_ONCE, IN_NO_ORDER = range(3)
+
+
+class Scratch(NamedTuple):
+    """Working space for one thread."""
+
+    block: Floats  # [column, side, lane]
+    surviving_columns: Ints
+    one_row: Floats  # [side, column]
+
+    @classmethod
+    def for_columns(cls, columns: int) -> "Scratch":
+        """Allocate it, with the block on a cache line: a vector that straddles two costs double."""
+        room = np.empty(columns * 2 * WIDTH + 8)
+        block = room[-room.ctypes.data % 64 // 8 :]
+        block = block[: columns * 2 * WIDTH].reshape(columns, 2, WIDTH)
+        return cls(block, np.empty(columns, np.int64), np.empty((2, columns)))
+
+
+class ColumnSums(NamedTuple):
+    """What the kernel adds up for each category."""
+
+    presence: Ints  # [column, IN_TRUTH | IN_RELEASE | IN_BOTH]
+    curves: Floats  # [column, side, time]. Time runs on for WIDTH more places, which wrap round.
+    oddities: Ints  # [MISSING | CLIPPED | INVALID]
+
+    @classmethod
+    def zeros(cls, columns: int, times: int) -> "ColumnSums":
+        """Start at 0."""
+        return cls(np.zeros((columns, 3), np.int64), np.zeros((columns, 2, times + WIDTH)), np.zeros(3, np.int64))
+
+
+@inline
+def in_block(column: int, side: int) -> int:
+    """Where a column's lanes are in the flat block."""
+    return (2 * column + side) * WIDTH
+
+
+@inline
+def read_block(
+    truth: Ints, release: Ints, start: int, rows: int, block: Floats, out: Rows, sums: ColumnSums
+) -> tuple[Lanes, Lanes]:
+    """Load and clean a block, and count its confusion matrix. Returns both sides' row totals."""
+    truth_total = release_total = in_truth = in_release = in_both = spread(0.0)
+    missing = clipped = invalid = 0
+    for column in range(len(truth)):
+        t, truth_missing = load(truth, column, start, rows)
+        r, release_missing = load(release, column, start, rows)
+        missing += truth_missing + release_missing
+        if bits_of(smaller(t, r) < 0.0):
+            invalid |= bits_of((t < 0.0) | (r == -np.inf))
+            clipped += count_ones(bits_of(r < 0.0))
+            r = larger(r, 0.0)
+        write(block, in_block(column, TRUTH), t)
+        write(block, in_block(column, RELEASE), r)
+
+        truth_total += t
+        release_total += r
+        in_truth = where(t > 0.0, in_truth + 1.0, in_truth)
+        in_release = where(r > 0.0, in_release + 1.0, in_release)
+        in_both = where((t > 0.0) & (r > 0.0), in_both + 1.0, in_both)
+        sums.presence[column, IN_TRUTH] += count_ones(bits_of(t > 0.0))
+        sums.presence[column, IN_RELEASE] += count_ones(bits_of(r > 0.0))
+        sums.presence[column, IN_BOTH] += count_ones(bits_of(t > 0.0) & bits_of(r > 0.0))
+
+    sums.oddities[MISSING] += missing
+    sums.oddities[CLIPPED] += clipped
+    sums.oddities[INVALID] |= invalid
+    write(out.truth_total, start, truth_total)
+    write(out.release_total, start, release_total)
+    write(out.tp, start, in_both)
+    write(out.fp, start, in_release - in_both)
+    write(out.fn, start, in_truth - in_both)
+    return truth_total, release_total
+
+
+@inline
+def time_order(times: Ids, period: int) -> int:
+    """How a block's rows move along the time axis."""
+    in_turn = all_at_once = True
+    for i in range(1, len(times)):
+        in_turn &= (times[i] == times[i - 1] + 1) | (times[i] == times[i - 1] + 1 - period)
+        all_at_once &= times[i] == times[0]
+    return IN_TURN if in_turn else ALL_AT_ONCE if all_at_once else IN_NO_ORDER
+
+
+@step
+def add_to_curves(block: Floats, times: Ids, curves: Floats) -> None:
+    """Add a block to its categories' totals by time. Tables sorted by either key need no scatter."""
+    length, first = curves.shape[2], times[0]
+    order = time_order(times, length - WIDTH)
+    for column in range(len(block)):
+        for side in range(2):
+            if order == IN_TURN:
+                place = (2 * column + side) * length + first
+                write(curves, place, read(curves, place) + read(block, in_block(column, side)))
+            elif order == ALL_AT_ONCE:
+                curves[column, side, first] += total_of(read(block, in_block(column, side)))
+            else:
+                for lane in range(len(times)):
+                    curves[column, side, np.uint32(times[lane])] += block[column, side, lane]
+
+
+@inline
+def is_delicate(total: Lanes, cutoff: Lanes, largest: Lanes, rules: Rules) -> Mask:
+    """Whether a whole count could lie within the allowance for rounding of an edge, yet not on it."""
+    safe = 0.5 / EDGE
+    whole_near_cutoff = floor(cutoff * (1.0 + 2 * EDGE)) >= cutoff
+    fine_threshold = total * float(rules.threshold_numerator) >= safe
+    return (fine_threshold & whole_near_cutoff) | (largest * float(rules.bin_steps) >= safe)
+
+
+@inline
+def score_block(truth_total: Lanes, release_total: Lanes, scratch: Scratch, rules: Rules, out: Rows, start: int) -> int:
+    """Score a block. Returns a bit for each row that needs the exact scalar code instead."""
+    block = scratch.block
+    truth_cutoff, release_cutoff = near_cutoff(truth_total, rules), near_cutoff(release_total, rules)
+
+    # At most 1 / threshold categories survive in a row, so most columns end at the test.
+    truth_kept = release_kept = truth_largest = release_largest = spread(0.0)
+    surviving = 0
+    for column in range(len(block)):
+        t, r = read(block, in_block(column, TRUTH)), read(block, in_block(column, RELEASE))
+        if bits_of((t >= truth_cutoff) | (r >= release_cutoff)):
+            t, r = kept(t, truth_cutoff), kept(r, release_cutoff)
+            truth_kept, truth_largest = truth_kept + t, larger(t, truth_largest)
+            release_kept, release_largest = release_kept + r, larger(r, release_largest)
+            scratch.surviving_columns[surviving] = column
+            surviving += 1
+
+    per_truth, truth_bins = reciprocal(truth_kept), bin_scale(truth_largest, rules)
+    per_release, release_bins = reciprocal(release_kept), bin_scale(release_largest, rules)
+    bits = spurious = moved = spread(0.0)
+    for column in scratch.surviving_columns[:surviving]:
+        t = kept(read(block, in_block(column, TRUTH)), truth_cutoff)
+        r = kept(read(block, in_block(column, RELEASE)), release_cutoff)
+        spurious = where((t == 0.0) & (r > 0.0), spurious + 1.0, spurious)
+        moved += smaller(magnitude(near_bin(t, truth_bins) - near_bin(r, release_bins)), rules.rank_cap)
+        p, q = share(t, per_truth), share(r, per_release)
+        # A share on one side alone needs no logarithm.
+        bits += divergence(p, q) if bits_of((t > 0.0) & (r > 0.0)) else 0.5 * (p + q)
+
+    one_sided = on_one_side(truth_kept, release_kept)
+    vanished = (one_sided | on_one_side(truth_total, release_total)) & (not rules.pie_chart)
+    jsd = where(vanished, 1.0, distance(bits))
+    mpp, rcp = rules.presence_penalty * spurious, rules.rank_penalty * moved
+    bp = bias_penalty(truth_total, release_total, rules)
+    write(out.jsd, start, jsd)
+    write(out.mpp, start, mpp)
+    write(out.bp, start, bp)
+    write(out.rcp, start, rcp)
+    write(out.score, start, final_score(jsd, mpp, bp, rcp))
+    write(out.blind, start, (truth_kept + release_kept == 0.0) & (truth_total > 0.0) & (release_total > 0.0))
+    return int(
+        bits_of(
+            (one_sided & rules.pie_chart)
+            | is_delicate(truth_total, truth_cutoff, truth_largest, rules)
+            | is_delicate(release_total, release_cutoff, release_largest, rules)
+        )
+    )
+
+
+@kernel
+def score_columns(
+    truth: Ints, release: Ints, times: Ids, rules: Rules, scratch: Scratch, out: Rows, sums: ColumnSums
+) -> None:
+    """Score as many rows as `times` has, from two tables of column addresses."""
+    block, one_row = scratch.block, scratch.one_row
+    for start in range(0, len(times), WIDTH):
+        rows = min(WIDTH, len(times) - start)
+        truth_total, release_total = read_block(truth, release, start, rows, block, out, sums)
+        if sums.curves.shape[2] > WIDTH:
+            add_to_curves(block, times[start : start + rows], sums.curves)
+        delicate = score_block(truth_total, release_total, scratch, rules, out, start)
+        for lane in range(rows if delicate else 0):
+            if delicate >> lane & 1:
+                for column in range(len(block)):
+                    one_row[TRUTH, column] = block[column, TRUTH, lane]
+                    one_row[RELEASE, column] = block[column, RELEASE, lane]
+                score_row(one_row[TRUTH], one_row[RELEASE], rules, out, start + lane)

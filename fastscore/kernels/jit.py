@@ -1,0 +1,57 @@
+"""The one JIT policy, and the array types that kernels share."""
+
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Ids = NDArray[np.int32]
+Words = NDArray[np.uint64]
+Bytes = NDArray[np.uint8]
+Flags = NDArray[np.bool_]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Callers allocate, so kernels need not count references to the arrays that they slice.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
+_INTERNAL = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+# Numba notices a change only in a kernel's own file, not in the steps that it calls.
+_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+_SOURCE_STAMP = f"{zlib.crc32(b''.join(path.read_bytes() for path in _SOURCES)):08x}"
+
+
+def kernel(function: Function) -> Function:
+    """Compile an entry point on first use, and keep it on disk where there is a place for it.
+
+    Call it with one signature only: processes that fill a cold cache together can
+    mix up the entries of a function that has several.
+    """
+    function.__qualname__ += f"_{_SOURCE_STAMP}"
+    try:
+        return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
+        return cast(Function, numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+def step(function: Function) -> Function:
+    """Compile a step that only kernels call."""
+    return cast(Function, numba.njit(**_INTERNAL)(function))
+
+
+def inline(function: Function) -> Function:
+    """Compile a step into its caller, so that lanes stay in registers."""
+    return cast(Function, numba.njit(forceinline=True, **_INTERNAL)(function))
+
+
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """Give NumPy's and Arrow's arrays one Numba type, so that a kernel has one signature."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view

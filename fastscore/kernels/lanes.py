@@ -1,0 +1,289 @@
+"""`Lanes`: sixteen floats that kernels treat as one number, and `Mask`, its truth value.
+
+Arithmetic and comparisons use the ordinary operators. The functions below take lanes or plain
+floats, so one formula serves the vector and the scalar kernels. LLVM maps each operation to
+whatever vector registers the processor has. This file is the only one that speaks LLVM.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import extending, types
+from numba.core import cgutils
+
+WIDTH = 16
+
+Lanes: TypeAlias = Any
+Mask: TypeAlias = Any
+Number: TypeAlias = Any  # Lanes or a float.
+
+_DOUBLE, _BIT, _WORD, _INDEX = ir.DoubleType(), ir.IntType(1), ir.IntType(64), ir.IntType(32)
+_numba: Any = extending  # Its decorators carry no types.
+_intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = _numba.intrinsic
+
+
+class _Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, name: str, element: ir.Type) -> None:
+        self.element = element
+        super().__init__(name)
+
+
+def _model(manager: Any, kind: _Vector) -> Any:
+    return _numba.models.PrimitiveModel(manager, kind, ir.VectorType(kind.element, WIDTH))
+
+
+_numba.register_model(_Vector)(_model)
+_LANES, _MASK = _Vector("Lanes", _DOUBLE), _Vector("Mask", _BIT)
+
+
+def _like(value: Any, element: ir.Type) -> ir.Type:
+    return ir.VectorType(element, WIDTH) if isinstance(value.type, ir.VectorType) else element
+
+
+def _broadcast(builder: Any, value: Any) -> Any:
+    if isinstance(value.type, ir.VectorType):
+        return value
+    first = builder.insert_element(ir.VectorType(value.type, WIDTH)(ir.Undefined), value, _INDEX(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, WIDTH)([0] * WIDTH))
+
+
+def _llvm(builder: Any, name: str, result: ir.Type, *args: Any, fast: tuple[str, ...] = ()) -> Any:
+    signature = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}"), args, fastmath=fast)
+
+
+def _elementwise(name: str) -> Callable[..., Any]:
+    def emit(builder: Any, *args: Any) -> Any:
+        suffix = f"v{WIDTH}f64" if isinstance(args[0].type, ir.VectorType) else "f64"
+        return _llvm(builder, f"{name}.{suffix}", args[0].type, *args)
+
+    return emit
+
+
+def _define_operator(functions: tuple[Any, ...], operand: _Vector, result: _Vector, emit: Any) -> None:
+    scalar = types.float64 if operand is _LANES else types.boolean
+    pairs = [(operand, operand), (operand, scalar), (scalar, operand)]
+
+    def typer(left: Any, right: Any) -> Any:
+        return result if (left, right) in pairs else None
+
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return emit(builder, *(_broadcast(builder, arg) for arg in args))
+
+    for function in functions:
+        _numba.type_callable(function)(lambda _context: typer)
+        for pair in pairs:
+            _numba.lower_builtin(function, *pair)(generate)
+
+
+_define_operator((operator.add, operator.iadd), _LANES, _LANES, ir.IRBuilder.fadd)
+_define_operator((operator.sub,), _LANES, _LANES, ir.IRBuilder.fsub)
+_define_operator((operator.mul,), _LANES, _LANES, ir.IRBuilder.fmul)
+_define_operator((operator.truediv,), _LANES, _LANES, ir.IRBuilder.fdiv)
+_define_operator((operator.gt,), _LANES, _MASK, lambda builder, a, b: builder.fcmp_ordered(">", a, b))
+_define_operator((operator.ge,), _LANES, _MASK, lambda builder, a, b: builder.fcmp_ordered(">=", a, b))
+_define_operator((operator.lt,), _LANES, _MASK, lambda builder, a, b: builder.fcmp_ordered("<", a, b))
+_define_operator((operator.eq,), _LANES, _MASK, lambda builder, a, b: builder.fcmp_ordered("==", a, b))
+_define_operator((operator.and_,), _MASK, _MASK, ir.IRBuilder.and_)
+_define_operator((operator.or_, operator.ior), _MASK, _MASK, ir.IRBuilder.or_)
+_define_operator((operator.xor,), _MASK, _MASK, ir.IRBuilder.xor)
+
+
+def _generic(emit: Callable[..., Any], *kinds: Any) -> Any:
+    """The typing and code of a function that gives lanes if any argument is a vector."""
+    vector = any(isinstance(kind, _Vector) for kind in kinds)
+
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return emit(builder, *(_broadcast(builder, arg) if vector else arg for arg in args))
+
+    kinds = tuple(kind if isinstance(kind, _Vector | types.Boolean) else types.float64 for kind in kinds)
+    return (_LANES if vector else types.float64)(*kinds), generate
+
+
+@_intrinsic
+def where(_: Any, condition: Any, yes: Any, no: Any) -> Any:
+    """`yes if condition else no`."""
+    return _generic(ir.IRBuilder.select, condition, yes, no)
+
+
+@_intrinsic
+def larger(_: Any, a: Any, b: Any) -> Any:
+    """`max` in one instruction: `b` if either is NaN."""
+    return _generic(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b), a, b)
+
+
+@_intrinsic
+def smaller(_: Any, a: Any, b: Any) -> Any:
+    """`min` in one instruction: `b` if either is NaN."""
+    return _generic(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b), a, b)
+
+
+@_intrinsic
+def magnitude(_: Any, x: Any) -> Any:
+    """The absolute value."""
+    return _generic(_elementwise("fabs"), x)
+
+
+@_intrinsic
+def floor(_: Any, x: Any) -> Any:
+    """Round down."""
+    return _generic(_elementwise("floor"), x)
+
+
+@_intrinsic
+def sqrt(_: Any, x: Any) -> Any:
+    """The square root."""
+    return _generic(_elementwise("sqrt"), x)
+
+
+@_intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a·b + c, fused where the processor can."""
+    return _generic(_elementwise("fmuladd"), a, b, c)
+
+
+def _bits_above_root_half(builder: Any, x: Any) -> tuple[Any, Any]:
+    words = _like(x, _WORD)
+    bits = builder.bitcast(x, words)
+    return bits, builder.ashr(builder.sub(bits, words(0x3FE6A09E667F3BCD)), words(52))
+
+
+@_intrinsic
+def exponent(_: Any, x: Any) -> Any:
+    """The e for which x / 2^e lies in √½..√2."""
+
+    def emit(builder: Any, x: Any) -> Any:
+        return builder.sitofp(builder.trunc(_bits_above_root_half(builder, x)[1], _like(x, _INDEX)), x.type)
+
+    return _generic(emit, x)
+
+
+@_intrinsic
+def mantissa(_: Any, x: Any) -> Any:
+    """x / 2^exponent(x)."""
+
+    def emit(builder: Any, x: Any) -> Any:
+        bits, power = _bits_above_root_half(builder, x)
+        return builder.bitcast(builder.sub(bits, builder.shl(power, bits.type(52))), x.type)
+
+    return _generic(emit, x)
+
+
+@_intrinsic
+def spread(_: Any, x: Any) -> Any:
+    """One float in every lane."""
+    return _LANES(types.float64), lambda _c, builder, _s, args: _broadcast(builder, args[0])
+
+
+@_intrinsic
+def total_of(_: Any, x: Any) -> Any:
+    """The sum of the lanes."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return _llvm(builder, f"vector.reduce.fadd.v{WIDTH}f64", _DOUBLE, _DOUBLE(-0.0), args[0], fast=("reassoc",))
+
+    return types.float64(_LANES), generate
+
+
+@_intrinsic
+def bits_of(_: Any, mask: Any) -> Any:
+    """A mask as an integer, with lane 0 in the lowest bit."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.zext(builder.bitcast(args[0], ir.IntType(WIDTH)), _WORD)
+
+    return types.int64(_MASK), generate
+
+
+def _mask_of(builder: Any, bits: Any) -> Any:
+    return builder.bitcast(builder.trunc(bits, ir.IntType(WIDTH)), ir.VectorType(_BIT, WIDTH))
+
+
+@_intrinsic
+def mask_of(_: Any, bits: Any) -> Any:
+    """The inverse of `bits_of`."""
+    return _MASK(types.int64), lambda _c, builder, _s, args: _mask_of(builder, args[0])
+
+
+@_intrinsic
+def count_ones(_: Any, bits: Any) -> Any:
+    """How many bits are set."""
+    return types.int64(types.int64), lambda _c, builder, _s, args: builder.ctpop(args[0])
+
+
+@_intrinsic
+def pointer(_: Any, address: Any, dtype: Any) -> Any:
+    """View an integer address as a pointer to `dtype`."""
+    result = types.CPointer(dtype.instance_type)
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.inttoptr(args[0], context.get_value_type(result))
+
+    return result(types.int64, dtype), generate
+
+
+def _item(context: Any, builder: Any, kind: Any, source: Any, index: Any) -> Any:
+    """The address of an item behind a pointer, or in a contiguous array read as flat."""
+    data = context.make_array(kind)(context, builder, source).data if isinstance(kind, types.Array) else source
+    return builder.gep(data, [index])
+
+
+def _as_doubles(builder: Any, dtype: Any, items: Any) -> Any:
+    doubles = ir.VectorType(_DOUBLE, WIDTH)
+    if isinstance(dtype, types.Float):
+        return items if dtype == types.float64 else builder.fpext(items, doubles)
+    return (builder.sitofp if dtype.signed else builder.uitofp)(items, doubles)
+
+
+@_intrinsic
+def read(_: Any, source: Any, index: Any) -> Any:
+    """`source[index : index + WIDTH]`, of any numeric type."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        first = _item(context, builder, source, *args)
+        items = builder.load(builder.bitcast(first, ir.VectorType(first.type.pointee, WIDTH).as_pointer()), align=1)
+        return _as_doubles(builder, source.dtype, items)
+
+    return _LANES(source, types.int64), generate
+
+
+@_intrinsic
+def gather(_: Any, source: Any, index: Any, stride: Any, last: Any) -> Any:
+    """Every `stride`th item from `index`. Lanes after `last` repeat it, so nothing beyond is touched."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        first = _item(context, builder, source, *args[:2])
+        items = ir.VectorType(first.type.pointee, WIDTH)(ir.Undefined)
+        for lane in range(WIDTH):
+            distance = builder.mul(_llvm(builder, "smin.i64", _WORD, _WORD(lane), args[3]), args[2])
+            items = builder.insert_element(items, builder.load(builder.gep(first, [distance]), align=1), _INDEX(lane))
+        return _as_doubles(builder, source.dtype, items)
+
+    return _LANES(source, types.int64, types.int64, types.int64), generate
+
+
+@_intrinsic
+def write(_: Any, target: Any, index: Any, x: Any) -> Any:
+    """`target[index : index + WIDTH] = x`, for floats, integers or flags."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        first = _item(context, builder, target, *args[:2])
+        items = ir.VectorType(first.type.pointee, WIDTH)
+        convert = builder.zext if x is _MASK else builder.fptosi
+        value = args[2] if args[2].type == items else convert(args[2], items)
+        builder.store(value, builder.bitcast(first, items.as_pointer()), align=1)
+
+    return types.void(target, types.int64, x), generate
+
+
+@_intrinsic
+def prefetch(_: Any, source: Any, index: Any) -> Any:
+    """Ask for an item ahead of its use. Any index is safe."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+        address = builder.bitcast(_item(context, builder, source, *args), cgutils.voidptr_t)
+        _llvm(builder, "prefetch.p0", ir.VoidType(), address, _INDEX(0), _INDEX(2), _INDEX(1))
+
+    return types.void(source, types.int64), generate

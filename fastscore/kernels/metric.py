@@ -1,0 +1,231 @@
+"""The row score of docs/metric.md: its steps, and one row scored exactly."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from fastscore.kernels.jit import Flags, Floats, Ints, inline, step
+from fastscore.kernels.lanes import (
+    WIDTH,
+    Mask,
+    Number,
+    exponent,
+    floor,
+    larger,
+    magnitude,
+    mantissa,
+    multiply_add,
+    smaller,
+    sqrt,
+    where,
+)
+
+EDGE = 1e-12  # A fractional count this close to an edge is on it.
+MAX_TOTAL = 2.0**53  # Below this, sums of whole numbers are exact.
+LIFT = 2.0**100  # Scaling by it is exact, and keeps 1 / total finite for the tiniest totals.
+TINY = 5e-324
+LN2 = math.log(2.0)
+
+
+class Rules(NamedTuple):
+    """The metric's settings, as kernels take them."""
+
+    threshold: float
+    threshold_numerator: int
+    threshold_denominator: int
+    presence_penalty: float
+    bias_threshold: float
+    bias_penalty: float
+    bin_steps: int  # bins - 1
+    rank_penalty: float
+    rank_cap: float  # The most that one category adds to the rank count: 1 in flat mode.
+    pie_chart: bool
+    categories: int
+
+
+class Rows(NamedTuple):
+    """What kernels write for each row, in the order of the result's columns."""
+
+    score: Floats
+    jsd: Floats
+    mpp: Floats
+    bp: Floats
+    rcp: Floats
+    truth_total: Floats
+    release_total: Floats
+    tp: Ints
+    fp: Ints
+    fn: Ints
+    blind: Flags
+
+    @classmethod
+    def empty(cls, rows: int) -> "Rows":
+        """Room for `rows` rows, and for the whole last block that the vector kernel writes."""
+        rows += WIDTH
+        return cls._make([*np.empty((7, rows)), *np.empty((3, rows), np.int64), np.empty(rows, np.bool_)])
+
+
+@inline
+def log(x: Number) -> Number:
+    """The natural logarithm, as a series that vectorises: libm's does not. Finite at 0."""
+    s = (mantissa(x) - 1.0) / (mantissa(x) + 1.0)
+    z = s * s
+    series = multiply_add(z, 2 / 19, 2 / 17)
+    for coefficient in (2 / 15, 2 / 13, 2 / 11, 2 / 9, 2 / 7, 2 / 5, 2 / 3, 2.0):
+        series = multiply_add(z, series, coefficient)
+    return multiply_add(exponent(x), LN2, s * series)
+
+
+@inline
+def divergence(p: Number, q: Number) -> Number:
+    """One category's part of the Jensen-Shannon divergence, in bits.
+
+    The two ratios to the mean add up to exactly 2, so rounding shrinks with their
+    difference, and survives the square root.
+    """
+    above = 1.0 + magnitude(p - q) / larger(p + q, 1e-300)
+    below = 2.0 - above
+    return (p + q) * multiply_add(above, log(above), below * log(below)) * (0.25 / LN2)
+
+
+@inline
+def reciprocal(total: Number) -> Number:
+    """What `share` multiplies by; 0 for a total of 0."""
+    return where(total > 0.0, 1.0 / (total * LIFT), 0.0)
+
+
+@inline
+def share(count: Number, per_total: Number) -> Number:
+    """count / total, given `reciprocal(total)`."""
+    return count * LIFT * per_total
+
+
+@inline
+def near_cutoff(total: Number, rules: Rules) -> Number:
+    """The least count that is kept, allowing for rounding. Always above 0."""
+    return larger(rules.threshold * (1.0 - EDGE) * total, TINY)
+
+
+@inline
+def kept(count: Number, least: Number) -> Number:
+    """A count, or 0 if it is dropped."""
+    return where(count >= least, count, 0.0)
+
+
+@inline
+def bin_scale(largest: Number, rules: Rules) -> Number:
+    """What `near_bin` multiplies by."""
+    return reciprocal(largest) * (rules.bin_steps * (1.0 + EDGE))
+
+
+@inline
+def near_bin(count: Number, scale: Number) -> Number:
+    """A kept count's bin, from 0, allowing for rounding."""
+    return floor(share(count, scale))
+
+
+@inline
+def cross_difference(a: float, b: int, c: float, d: int) -> int:
+    """a·b − c·d for whole numbers. The products may wrap; a small difference is still exact."""
+    return int(np.int64(np.uint64(a) * np.uint64(b) - np.uint64(c) * np.uint64(d)))
+
+
+@step
+def cutoff(total: float, whole: bool, rules: Rules) -> float:
+    """The least count that is kept: by integer arithmetic where the counts are whole."""
+    if not whole:
+        return float(near_cutoff(total, rules))
+    least = larger(np.floor(rules.threshold * total) - 2.0, 0.0)
+    while cross_difference(least, rules.threshold_denominator, total, rules.threshold_numerator) < 0:
+        least += 1.0
+    return float(larger(least, 1.0))
+
+
+@step
+def rank_bin(count: float, largest: float, whole: bool, rules: Rules) -> float:
+    """A kept count's bin, from 0: by integer arithmetic where the counts are whole."""
+    near = float(near_bin(count, bin_scale(largest, rules)))
+    if whole and cross_difference(count, rules.bin_steps, largest, int(near)) < 0:
+        return near - 1.0
+    return near
+
+
+@inline
+def bias_penalty(truth_total: Number, release_total: Number, rules: Rules) -> Number:
+    """It applies where the totals differ by strictly more than the bias threshold."""
+    whole = (truth_total == floor(truth_total)) & (release_total == floor(release_total))
+    rounding = EDGE * (rules.bias_threshold + 0.01 * larger(truth_total, release_total))
+    biased = magnitude(truth_total - release_total) > rules.bias_threshold + where(whole, 0.0, rounding)
+    return where(biased, rules.bias_penalty, 0.0)
+
+
+@inline
+def on_one_side(truth: Number, release: Number) -> Mask:
+    """Whether exactly one of the two is above 0."""
+    return (truth > 0.0) ^ (release > 0.0)
+
+
+@inline
+def distance(bits: Number) -> Number:
+    """The square root of a divergence. Below 1e-30 it is the rounding of proportional rows."""
+    return sqrt(where(bits > 1e-30, smaller(bits, 1.0), 0.0))
+
+
+@inline
+def final_score(jsd: Number, mpp: Number, bp: Number, rcp: Number) -> Number:
+    """One, less the penalties."""
+    return larger(1.0 - (jsd + mpp + bp + rcp), 0.0)
+
+
+@step
+def describe_side(counts: Floats) -> tuple[float, float, bool]:
+    """A side's total, its largest count, and whether exact arithmetic applies."""
+    total = largest = 0.0
+    whole = True
+    for i in range(len(counts)):
+        total += counts[i]
+        largest = larger(counts[i], largest)
+        whole &= counts[i] == np.floor(abs(counts[i]))  # A negative one is about to be refused.
+    return total, largest, whole and total < MAX_TOTAL
+
+
+@step
+def score_row(truth: Floats, release: Floats, rules: Rules, out: Rows, row: int) -> None:
+    """Score one row of clean counts, which it overwrites. Categories at 0 on both sides may be left out."""
+    truth_total, truth_largest, truth_whole = describe_side(truth)
+    release_total, release_largest, release_whole = describe_side(release)
+    truth_cutoff = cutoff(truth_total, truth_whole, rules)
+    release_cutoff = cutoff(release_total, release_whole, rules)
+
+    survivors = 0
+    for i in range(len(truth)):
+        t, r = kept(truth[i], truth_cutoff), kept(release[i], release_cutoff)
+        truth[survivors], release[survivors] = t, r
+        survivors += t + r > 0
+
+    truth_kept = release_kept = spurious = moved = 0.0
+    for i in range(survivors):
+        truth_kept += truth[i]
+        release_kept += release[i]
+        spurious += truth[i] == 0
+        truth_bin = rank_bin(truth[i], truth_largest, truth_whole, rules)
+        release_bin = rank_bin(release[i], release_largest, release_whole, rules)
+        moved += smaller(magnitude(truth_bin - release_bin), rules.rank_cap)
+
+    one_sided = on_one_side(truth_kept, release_kept)
+    uniform = 1.0 / rules.categories  # The pie chart metric's view of a side that keeps nothing.
+    bits = 0.5 * uniform * (rules.categories - survivors) if one_sided else 0.0
+    for i in range(survivors):
+        p = share(truth[i], reciprocal(truth_kept)) if truth_kept > 0 else uniform
+        q = share(release[i], reciprocal(release_kept)) if release_kept > 0 else uniform
+        bits += divergence(p, q)
+    vanished = one_sided or on_one_side(truth_total, release_total)
+
+    out.jsd[row] = 1.0 if vanished and not rules.pie_chart else distance(bits)
+    out.mpp[row] = rules.presence_penalty * spurious
+    out.bp[row] = bias_penalty(truth_total, release_total, rules)
+    out.rcp[row] = rules.rank_penalty * moved
+    out.score[row] = final_score(out.jsd[row], out.mpp[row], out.bp[row], out.rcp[row])
+    out.truth_total[row], out.release_total[row] = truth_total, release_total
+    out.blind[row] = survivors == 0 and truth_total > 0 and release_total > 0

@@ -1,0 +1,126 @@
+"""A summary at a glance."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from fastscore.errors import flag, plural, some
+
+BAR_WIDTH = 24
+MOST_GROUPS = 50
+PENALTIES = {
+    "jsd": "Shares differ (jsd)",
+    "mpp": "False categories (mpp)",
+    "bp": "Totals differ (bp)",
+    "rcp": "Ranks change (rcp)",
+}
+
+
+def plain(value: object, style: str = "") -> Text:
+    """Users' text, never read as markup or as terminal codes."""
+    return Text("".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(value)), style)
+
+
+def figure(value: float | None) -> str:
+    """A number to four places, a count in full, or a dash where it is undefined."""
+    if value is None:
+        return "-"
+    return f"{value:,}" if isinstance(value, int) else f"{value:.4f}" if abs(value) < 1e6 else f"{value:.3e}"
+
+
+def table_of(headings: Sequence[str], rows: Iterable[Sequence[Any]], labels: int = 1) -> Table:
+    """Labels on the left, figures on the right."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for position, heading in enumerate(headings):
+        table.add_column(plain(heading), justify="left" if position < labels else "right", overflow="fold")
+    for row in rows:
+        cells = (
+            cell if isinstance(cell, Text) else plain(cell if at < labels else figure(cell))
+            for at, cell in enumerate(row)
+        )
+        table.add_row(*cells)
+    return table
+
+
+def spaced(blocks: Iterable[RenderableType]) -> Group:
+    """With a blank line between each two."""
+    return Group(*[item for block in blocks for item in ("", block)][1:])
+
+
+def _bar(value: float) -> Text:
+    return Text("━" * round(min(value, 1) * BAR_WIDTH), "yellow", justify="left")
+
+
+def summary_view(summary: dict[str, Any]) -> Group:
+    """The score, its parts, the confusion matrix, the trend and the groups."""
+    size = f"{plural(summary['rows'], 'row')}, {plural(summary['categories'], 'category', 'categories')}"
+    headline = Text.assemble(("Score ", "bold"), (figure(summary["score"]), "bold cyan"), f" of 1   {size}")
+    others = f"Weighted by truth total {figure(summary['weighted_score'])}"
+    if summary["combined_score"] is not None:
+        others += f"   Combined with trend {figure(summary['combined_score'])}"
+    penalties = [
+        (label, summary["penalties"][name], _bar(summary["penalties"][name])) for name, label in PENALTIES.items()
+    ]
+    cells = summary["confusion"]
+    blocks: list[RenderableType] = [
+        Group(headline, Text(others, "dim")),
+        table_of(["Penalty", "mean", ""], penalties),
+        table_of(
+            ["Confusion matrix", "release > 0", "release = 0"],
+            [
+                ("truth > 0", Text(f"{cells['tp']:,} tp"), Text(f"{cells['fn']:,} fn")),
+                ("truth = 0", Text(f"{cells['fp']:,} fp"), Text(f"{cells['tn']:,} tn")),
+            ],
+        ),
+    ]
+    if trend := summary["trend"]:
+        fields = ("series", "undefined", "r2_mean", "r2_median", "correlation_mean")
+        rows = [(name.replace("_", " "), *(figures[field] for field in fields)) for name, figures in trend.items()]
+        blocks.append(table_of(["Trend", "series", "undefined", "mean r2", "median r2", "correlation"], rows))
+    if groups := summary["groups"]:
+        by = list(groups[0]["by"])
+        rows = [
+            (*group["by"].values(), group["rows"], group["score"], group["weighted_score"], group["combined_score"])
+            for group in groups[:MOST_GROUPS]
+        ]
+        blocks.append(table_of([*by, "rows", "score", "weighted", "combined"], rows, len(by)))
+        if len(groups) > MOST_GROUPS:
+            blocks.append(Text(f"{len(groups) - MOST_GROUPS:,} more groups are in the summary (--json).", "dim"))
+    return spaced(blocks)
+
+
+def findings_view(findings: dict[str, Any]) -> Group:
+    """What `check` found."""
+    sides = [
+        (side, found["format"], found["layout"] or "unknown", some(found["columns"], 8, found["column_count"]))
+        for side in ("truth", "release")
+        for found in [findings[side]]
+    ]
+    keys = [
+        (
+            flag(name),
+            ", ".join(value) if isinstance(value, tuple) else value,
+            "guessed" * (flag(name) in findings["guessed"]),
+        )
+        for name, value in findings["flags"].items()
+    ]
+    blocks: list[RenderableType] = [
+        table_of(["Table", "format", "layout", "columns"], sides, labels=4),
+        table_of(["Keys", "", ""], keys, labels=3),
+    ]
+    if overlap := findings["overlap"]:
+        counts = {
+            "rows in both": overlap["rows"] - overlap["truth_only_rows"] - overlap["release_only_rows"],
+            "rows in the truth only": overlap["truth_only_rows"],
+            "rows in the release only": overlap["release_only_rows"],
+            "categories": overlap["categories"],
+            "negative counts in the release": overlap["clipped_cells"],
+            "blank counts": overlap["missing_cells"],
+            "repeated keys": Text("yes" if findings["repeats"] else "none"),
+        }
+        blocks.append(table_of(["Overlap", ""], counts.items()))
+    return spaced(blocks)

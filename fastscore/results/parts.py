@@ -1,0 +1,64 @@
+"""Writing the Parquet parts of a result's tables."""
+
+import io
+import os
+import secrets
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import polars as pl
+
+from fastscore import stores
+
+
+class Part(NamedTuple):
+    """A file that has been written."""
+
+    path: str  # Within the folder, such as rows/1f3a-77c0.parquet.
+    size: int
+    key_types: tuple[pl.DataType, ...] = ()
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """A folder that is being filled, on a disk or in an object store."""
+
+    location: str
+    run_id: str
+
+    def put(self, path: str, data: bytes | memoryview) -> None:
+        """Write one file, readable by its owner only."""
+        if stores.is_url(self.location):
+            store, folder = stores.connect(self.location)
+            with store.open_output_stream(f"{folder}/{path}", compression=None) as stream:
+                stream.write(data)
+            return
+        target = os.path.join(self.location, path)
+        if not os.path.isdir(folder := os.path.dirname(target)):
+            try:
+                os.mkdir(folder, 0o700)  # Never its parents: a task that outlives its run must not bring them back.
+            except FileExistsError:
+                pass
+        with open(target, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(data)
+
+    def take(self, path: str) -> pl.DataFrame:
+        """Read a part and remove it."""
+        if stores.is_url(self.location):
+            store, folder = stores.connect(self.location)
+            with store.open_input_stream(f"{folder}/{path}", compression=None) as stream:
+                frame = pl.read_parquet(stream.read())
+            store.delete_file(f"{folder}/{path}")
+        else:
+            frame = pl.read_parquet(os.path.join(self.location, path), glob=False, hive_partitioning=False)
+            os.remove(os.path.join(self.location, path))
+        return frame
+
+    def write(self, table: str, frame: pl.DataFrame) -> Part:
+        """Add a part to a table."""
+        buffer = io.BytesIO()
+        # LZ4 takes half of zstd's time, for parts a third larger.
+        frame.write_parquet(buffer, compression="lz4", statistics=False, row_group_size=1 << 20)
+        path = f"{table}/{self.run_id}-{secrets.token_hex(8)}.parquet"
+        self.put(path, buffer.getbuffer())
+        return Part(path, buffer.tell())

@@ -1,0 +1,169 @@
+"""A finished result, and reading one from its folder."""
+
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from fastscore import stores
+from fastscore.errors import FastscoreError, InputError
+from fastscore.results.leases import Lease
+from fastscore.results.parts import Part
+from fastscore.results.publish import complete_swap
+from fastscore.results.schema import FORMAT_VERSION, MANIFEST, SUMMARY
+
+_NEEDS = {"map_series": "--trend-window", "category_series": "--trend-window", "by_size": "--errors"}
+
+
+class Result:
+    """The figures and tables of one run. `score` and `load` make it. It reveals the truth."""
+
+    def __init__(self, path: str, summary: dict[str, Any], parts: Sequence[str], lease: Lease | None = None) -> None:
+        self._path, self._summary, self._parts, self._lease = path, summary, sorted(parts), lease
+
+    @property
+    def path(self) -> str:
+        """Its folder; a temporary one if the run had no `out`."""
+        return self._path
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What summary.json holds."""
+        return self._summary
+
+    @property
+    def score(self) -> float:
+        """The mean score of all rows, from 0 to 1."""
+        return float(self._summary["score"])
+
+    @property
+    def rows(self) -> pl.LazyFrame:
+        """Each map segment at each time."""
+        return self._table("rows")
+
+    @property
+    def by_map(self) -> pl.LazyFrame:
+        """Each map segment, with its trend."""
+        return self._table("by_map")
+
+    @property
+    def by_time(self) -> pl.LazyFrame:
+        """Each time segment; empty without time keys."""
+        return self._table("by_time")
+
+    @property
+    def by_category(self) -> pl.LazyFrame:
+        """Each category, with its trend."""
+        return self._table("by_category")
+
+    @property
+    def by_category_time(self) -> pl.LazyFrame:
+        """Both totals of each category at each time; empty without time keys."""
+        return self._table("by_category_time")
+
+    @property
+    def map_series(self) -> pl.LazyFrame:
+        """Each map segment's trend in each window."""
+        return self._table("map_series")
+
+    @property
+    def category_series(self) -> pl.LazyFrame:
+        """Each category's trend in each window."""
+        return self._table("category_series")
+
+    def _table(self, name: str) -> pl.LazyFrame:
+        paths = [f"{self._path}/{part}" for part in self._parts if part.startswith(f"{name}/")]
+        if not paths:
+            raise InputError(f"This result has no {name} table: score with {_NEEDS.get(name, 'a later version')}.")
+        if not stores.is_url(self._path) and not os.path.exists(paths[0]):
+            raise FastscoreError(f"The result in {self._path} has been replaced or removed. Load it again.")
+        scan = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+        if lease := self._lease:
+            # The query holds the lease, so a temporary folder outlives this object for as long as it is needed.
+            pushed_through = {"predicate_pushdown": True, "projection_pushdown": True, "slice_pushdown": True}
+            keep: dict[str, Any] = {"streamable": True, "validate_output_schema": False, **pushed_through}
+            return scan.map_batches(lambda frame, _lease=lease: frame, **keep)  # type: ignore[misc]
+        return scan
+
+    def __repr__(self) -> str:
+        return f"<fastscore.Result score={self.score:.4f} rows={self._summary['rows']:,}>"
+
+
+def documents(summary: dict[str, Any], parts: Sequence[Part]) -> dict[str, bytes]:
+    """The summary, and a list of the parts by which `load` knows that none is missing."""
+    return {
+        MANIFEST: json.dumps({part.path: part.size for part in sorted(parts)}, indent=0).encode(),
+        SUMMARY: (json.dumps(summary, indent=2, allow_nan=False) + "\n").encode(),
+    }
+
+
+def _local_snapshot(folder: Path) -> tuple[bytes, bytes, dict[str, int]]:
+    """Read through one descriptor, so that an overwrite cannot pair one run's summary with another's parts."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+
+    def read(name: str) -> bytes:
+        with open(os.open(name, os.O_RDONLY, dir_fd=descriptor), "rb") as file:
+            return file.read()
+
+    try:
+        summary, manifest = read(SUMMARY), read(MANIFEST) if MANIFEST in os.listdir(descriptor) else b""
+        found = os.fwalk(dir_fd=descriptor)
+        sizes = {
+            f"{top[2:]}/{name}": os.stat(name, dir_fd=inside).st_size
+            for top, _, names, inside in found
+            for name in names
+        }
+        return summary, manifest, sizes
+    finally:
+        os.close(descriptor)
+
+
+def _stored_snapshot(url: str) -> tuple[bytes, bytes, dict[str, int]]:
+    from pyarrow import fs
+
+    store, folder = stores.connect(url)
+
+    def read(name: str) -> bytes:
+        with store.open_input_stream(f"{folder}/{name}") as stream:
+            return bytes(stream.read())
+
+    summary, listing = read(SUMMARY), store.get_file_info(fs.FileSelector(folder, recursive=True))
+    return summary, read(MANIFEST), {os.path.relpath(info.path, folder): info.size for info in listing if info.is_file}
+
+
+def load(path: str | os.PathLike[str]) -> Result:
+    """Open a result folder.
+
+    >>> fastscore.load("result").by_map.sort("score").head(5).collect()  # doctest: +SKIP
+    """
+    location = str(path).rstrip("/") if stores.is_url(path) else str(Path(stores.local_path(path)).resolve())
+    for retries_left in (2, 1, 0):  # An overwrite may remove the folder while it is being read.
+        try:
+            return _load(location)
+        except InputError:
+            if not retries_left or stores.is_url(location):
+                raise
+    raise AssertionError
+
+
+def _load(location: str) -> Result:
+    try:
+        if not stores.is_url(location):
+            complete_swap(Path(location))
+        text, manifest, sizes = (
+            _stored_snapshot(location) if stores.is_url(location) else _local_snapshot(Path(location))
+        )
+        summary, listed = json.loads(text), json.loads(manifest or "null")
+        version, _ = int(summary["format_version"]), summary["score"]
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError, KeyError, TypeError):
+        raise InputError(f"{location} is not a result folder: it has no {SUMMARY} of a scored release.") from None
+    except PermissionError:
+        raise InputError(f"{location} cannot be read: a result is readable by its owner only.") from None
+    if version > FORMAT_VERSION:
+        raise InputError(f"{location} is in result format {version}, which needs a later fastscore than this.")
+    if not listed or any(sizes.get(part) != size for part, size in listed.items()):
+        raise InputError(f"The result in {location} is damaged: a file is missing or cut short. Copy it again.")
+    return Result(location, summary, list(listed))

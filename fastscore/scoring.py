@@ -1,0 +1,88 @@
+"""`score`: a truth and a release in, a result folder out."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from fastscore.engine.local import LocalDriver
+from fastscore.engine.pool import Pool
+from fastscore.errors import FastscoreError
+from fastscore.results.publish import Draft
+from fastscore.results.result import Result, documents
+from fastscore.settings import Names, Settings, switch
+from fastscore.status import Status
+from fastscore.tables.pair import open_tables
+from fastscore.workspace import Workspace
+
+Location = str | os.PathLike[str]
+
+
+def score(
+    truth: Any,
+    release: Any,
+    *,
+    map_keys: Names = None,
+    time_keys: Names = None,
+    category: Names = None,
+    count: Names = None,
+    by: Names = None,
+    ignore: Names = None,
+    sum_duplicates: bool | None = None,
+    time_unit: str | None = None,
+    truth_columns: Names = None,
+    release_columns: Names = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    date_format: str | None = None,
+    metric: str | None = None,
+    threshold: float | None = None,
+    presence_penalty: float | None = None,
+    bias_threshold: float | None = None,
+    bias_penalty: float | None = None,
+    bins: int | None = None,
+    rank_penalty: float | None = None,
+    rank_mode: str | None = None,
+    trend_window: int | None = None,
+    trend_weight: float | None = None,
+    out: Location | None = None,
+    overwrite: bool | None = None,
+    memory: str | int | None = None,
+    threads: int | None = None,
+    tmp: Location | None = None,
+    quiet: bool | None = None,
+) -> Result:
+    """Score a release against its truth, by map segment, time segment and category.
+
+    Each table is a path, glob, folder or URL, a Polars or pandas frame, or an Arrow stream; wide,
+    long or records. Every keyword is a flag of `fastscore score`, and None is its default:
+    docs/usage.md lists them. Without `out`, the tables live in an owner-only temporary folder for
+    as long as anything uses them. The library prints nothing, so `quiet` changes nothing here.
+
+    >>> score("data/truth.csv", "data/release.csv", map_keys="dest", time_keys="month").score  # doctest: +SKIP
+    """
+    options = dict(locals())
+    return run(options.pop("truth"), options.pop("release"), options, Status())
+
+
+def run(truth: Any, release: Any, options: Mapping[str, Any], status: Status) -> Result:
+    """`score`, with a status that another thread can watch."""
+    options = {name: value for name, value in options.items() if value is not None and name != "quiet"}
+    out, overwrite = options.pop("out", None), switch("overwrite", options.pop("overwrite", False))
+    settings = Settings.from_options(options)
+    resources = settings.resources
+    try:
+        with Draft(out, overwrite=overwrite, tmp=resources.tmp) as draft:
+            with Workspace(resources) as workspace, Pool(resources.threads) as pool:
+                tables = open_tables([truth, release], settings.columns, settings.reading, workspace)
+                summary, parts = LocalDriver(tables, settings, workspace, pool, status).run(draft.shelf)
+            location = draft.publish(documents(summary, parts))
+    except OSError as error:
+        raise FastscoreError(describe_failure(error)) from error
+    return Result(location, summary, [part.path for part in parts], draft.lease if out is None else None)
+
+
+def describe_failure(error: OSError) -> str:
+    """A full disk or a lost connection, in a sentence."""
+    cause = f"{error.strerror}{f' ({error.filename})' if error.filename else ''}" if error.strerror else str(error)
+    return f"Reading or writing failed, and nothing was published: {cause}. Results go to --out, and spills to --tmp."

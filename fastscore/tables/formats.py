@@ -1,0 +1,111 @@
+"""Opening any input. A file's format comes from its first bytes, not from its name."""
+
+import os
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import IO, Any, cast
+
+from fastscore import stores
+from fastscore.errors import InputError
+from fastscore.tables.arrow import IpcSource, open_object
+from fastscore.tables.delimited import DelimitedSource
+from fastscore.tables.file_set import FileSet
+from fastscore.tables.files import File, find_files, is_marker, partition_of
+from fastscore.tables.ndjson import NdjsonSource
+from fastscore.tables.source import Opening, Source, damaged, sentence
+from fastscore.tables.streams import TextStream
+from fastscore.tables.workbook import open_workbook
+from fastscore.workspace import Workspace
+
+_MAGIC = {b"PAR1": "parquet", b"ARRO": "ipc", b"\xff\xff\xff\xff": "ipc", b"PK\3\4": "zip", b"\xd0\xcf\x11\xe0": "xls"}
+_SUFFIXES = {".parquet": "Parquet", ".xlsx": "a workbook", ".arrow": "Arrow IPC", ".feather": "Arrow IPC"}
+
+
+def open_source(table: Any, opening: Opening, workspace: Workspace) -> Source:
+    """Look at a table's start."""
+    if not isinstance(table, str | os.PathLike):
+        return _unnamed(open_object(table, opening.side, workspace), opening)
+
+    def label_of(file: File) -> str:
+        return f"the {opening.side} ({file.name})"
+
+    files = [inner for file in find_files(table, opening.side, workspace) for inner in _unzipped(file, label_of(file))]
+    label = f"the {opening.side} ({stores.without_secrets(str(table)) if stores.is_url(table) else os.fspath(table)})"
+    if not any(file.size for file in files):
+        raise InputError(f"{sentence(label)} has no rows: it is empty.")
+    if _kind(next(file for file in files if file.size)) == "parquet":
+        from fastscore.tables.parquet import ParquetSource
+
+        return _unnamed(ParquetSource(files, label, label_of), opening)
+    files = [file for file in files if file.size]  # Spark leaves an empty text file for an empty partition.
+    if len(files) == 1 and not files[0].partition:
+        return _open_file(files[0], label_of(files[0]), opening)
+    in_folders = {name.casefold() for name in files[0].partition}
+    in_files = tuple(name for name in opening.key_names if name.casefold() not in in_folders)
+    inner = Opening(opening.side, opening.reading, in_files)
+    return FileSet(files, label, lambda file: _open_file(file, label_of(file), inner))
+
+
+def _unnamed(source: Source, opening: Opening) -> Source:
+    if opening.given_columns:
+        raise InputError(f"{sentence(source.label)} names its own columns: --{opening.side}-columns is for text files.")
+    return source
+
+
+def _kind(file: File) -> str:
+    with file.open() as raw:
+        return _MAGIC.get(raw.read(4), "text")
+
+
+def _open_file(file: File, label: str, opening: Opening) -> Source:
+    kind = _kind(file)
+    if kind == "ipc":
+        return _unnamed(IpcSource(file, label), opening)
+    if kind == "zip":
+        return open_workbook(file, label, opening)
+    if kind == "xls":
+        raise InputError(f"{sentence(label)} is an old or encrypted Excel file. Save it as xlsx or CSV.")
+    if kind == "parquet":
+        raise InputError(f"{sentence(label)} is Parquet among files of another format. Use a glob to pick one kind.")
+    if expected := _SUFFIXES.get(os.path.splitext(file.name)[1].lower()):
+        raise damaged(label, expected)
+    stream = TextStream(file, label, opening.reading.encoding)
+    if re.match(rb'\s*\{\s*"[^\n]*:', stream.head()):
+        return _unnamed(NdjsonSource(stream), opening)
+    return DelimitedSource(stream, opening)
+
+
+@contextmanager
+def _member(file: File, name: str) -> Iterator[IO[bytes]]:
+    with file.open() as raw, zipfile.ZipFile(raw) as archive, archive.open(name) as member:
+        yield member
+
+
+def _unzipped(file: File, label: str) -> list[File]:
+    """A zip archive's members; any other file, a workbook too, as it is."""
+    if file.name.endswith(".parquet") or _kind(file) != "zip":
+        return [file]
+    try:
+        with file.open() as raw, zipfile.ZipFile(raw) as archive:
+            members = [info for info in archive.infolist() if not info.is_dir() and not is_marker(info.filename)]
+            for info in members:
+                with archive.open(info) as member:
+                    member.read(4)
+    except Exception as error:
+        if isinstance(error, OSError) and not file.local_path:
+            raise
+        raise damaged(label, "a zip archive without a password") from None
+    if any(info.filename == "xl/workbook.xml" for info in members):
+        return [file]
+    return [
+        File(
+            f"{file.name}/{info.filename}",
+            info.file_size,
+            cast(Any, partial(_member, file, info.filename)),
+            partition=file.partition | partition_of(info.filename),
+        )
+        for info in members
+    ]

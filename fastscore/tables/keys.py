@@ -1,0 +1,204 @@
+"""One spelling for each key, so that keys meet by meaning.
+
+Inside the engine a key column is Int64 or Date if both tables have it so, and otherwise
+canonical text: unpadded, with 1.0 as 1, dates in ISO form, and null for a blank.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import Decimal
+
+import polars as pl
+
+from fastscore.errors import InputError
+from fastscore.frames import indices, number_rows
+from fastscore.tables import dates
+
+NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$"
+_SCIENTIFIC = r"^-?[0-9](\.[0-9]+)?[eE][+-][0-9]{1,3}$"  # With a sign: 12E3 may well be an identifier.
+_NEEDS_WORK = r"^\s|\s$|^$|^-?[0-9]+[.,eE]|^-0$|[\u0300-\u036f]"
+_TRUNCATIONS = {"year": "1y", "month": "1mo", "week": "1w", "day": "1d", "hour": "1h"}
+
+
+class KeyFault(InputError):
+    """A fault in a key column, which its table gives a place."""
+
+    def __init__(self, cause: str, value: object = None) -> None:
+        super().__init__(cause)
+        self.value = value
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How both tables' values of one key are brought together."""
+
+    dtype: pl.DataType
+    reads_dates: bool = False
+    expects_dates: bool = False  # Then 2019-01 and 20190101 are dates too.
+    unit: str | None = None
+    in_utc: bool = False  # Where both sides know their zones, instants meet; otherwise wall clocks do.
+    booleans: bool = False
+    date_format: str | None = None
+
+
+@dataclass(frozen=True)
+class Habits:
+    """How one table writes one key."""
+
+    day_first: Callable[[], bool] = lambda: True
+    decimal_comma: bool = False
+
+
+def is_small_integer(dtype: pl.DataType) -> bool:
+    """Whether Int64 holds every value of a type."""
+    return dtype.is_integer() and dtype not in (pl.UInt64, pl.Int128, pl.UInt128)
+
+
+def is_moment(dtype: pl.DataType) -> bool:
+    """Dates and timestamps."""
+    return dtype == pl.Date or isinstance(dtype, pl.Datetime)
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    """Any plain type as text; NaN is a blank."""
+    if values.dtype.is_nested() or values.dtype == pl.Object:
+        raise KeyFault("it holds lists or objects, which cannot be keys")
+    if values.dtype == pl.Duration:
+        return values.dt.to_string("iso")
+    try:
+        return (values.fill_nan(None) if values.dtype.is_float() else values).cast(pl.String)
+    except pl.exceptions.PolarsError:
+        raise KeyFault("it holds values that are not text. Encode them first, for example as hex") from None
+
+
+def plain_text(text: pl.Series, decimal_comma: bool = False) -> pl.Series:
+    """Text without padding, and with each number in its shortest form."""
+    if not text.str.contains(_NEEDS_WORK).any():
+        return text
+    value = pl.lit(text).str.strip_chars().str.normalize("NFC")
+    if decimal_comma:
+        value = value.str.replace(r"^(-?(?:0|[1-9][0-9]*)),([0-9]+)$", "${1}.${2}")
+    text = pl.select(pl.when(value != "").then(value)).to_series()
+    scientific = text.str.contains(_SCIENTIFIC).arg_true()
+    if len(scientific):
+        text = text.scatter(scientific, [f"{Decimal(number):f}" for number in text.gather(scientific)])
+    value = pl.lit(text)
+    shortest = value.str.replace(r"\.0*$|(\.[0-9]*[1-9])0+$", "${1}").str.replace("^-0$", "0")
+    return pl.select(pl.when(value.str.contains(NUMBER)).then(shortest).otherwise(value)).to_series()
+
+
+def iso_text(clock: pl.Series) -> pl.Series:
+    """Timestamps as text. Midnight is the date itself."""
+    return clock.dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
+
+
+def _on_the_clock(moments: pl.Series, spelling: Spelling) -> pl.Series:
+    """Native dates or timestamps, cut in their own zone, and then without one."""
+    if moments.dtype == pl.Date:
+        return moments.dt.truncate(_TRUNCATIONS[spelling.unit]) if spelling.unit not in (None, "hour") else moments
+    clock = moments.dt.replace_time_zone(None)
+    cut = clock.dt.truncate(_TRUNCATIONS[spelling.unit]) if spelling.unit else clock
+    if spelling.in_utc and getattr(moments.dtype, "time_zone", None):
+        return cut - (clock - moments.dt.convert_time_zone("UTC").dt.replace_time_zone(None))
+    return cut
+
+
+def _respell(values: pl.Series, spelling: Spelling, habits: Habits) -> pl.Series:
+    """The canonical text of some distinct values."""
+    if is_moment(values.dtype):
+        return values.cast(pl.String) if values.dtype == pl.Date else iso_text(values)
+    text = plain_text(as_text(values), habits.decimal_comma)
+    if spelling.booleans:
+        text = text.str.replace("(?i)^true$", "true").str.replace("(?i)^false$", "false")
+    if not spelling.reads_dates:
+        return text
+    clock, offset = dates.parse(
+        text, expected=spelling.expects_dates, pattern=spelling.date_format, day_first=habits.day_first
+    )
+    if spelling.unit and len(odd := (clock.is_null() & text.is_not_null()).arg_true()):
+        raise KeyFault("it is not a date, so --time-unit cannot cut it. Mend it, or set --date-format", values[odd[0]])
+    if clock.null_count() == len(clock):
+        return text
+    clock = _on_the_clock(clock, spelling)
+    if spelling.in_utc:
+        clock -= (offset.fill_null(0).cast(pl.Int64) * 60_000_000).cast(pl.Duration("us"))
+    return _by_distinct(clock, iso_text).fill_null(text)
+
+
+def _by_distinct(values: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """Keys repeat, so each is converted once."""
+    ids, distinct = number_rows(values.to_frame())
+    converted = convert(distinct.to_series())
+    return values if converted.equals(distinct.to_series(), check_dtypes=True) else converted.gather(indices(ids))
+
+
+def distinct_keys(values: pl.Series, spelling: Spelling, habits: Habits) -> tuple[pl.Series, pl.Series]:
+    """The canonical text of each distinct value, and which of them each row has."""
+    if values.dtype.is_nested() or values.dtype == pl.Object:
+        as_text(values)
+    ids, distinct = number_rows((_on_the_clock(values, spelling) if is_moment(values.dtype) else values).to_frame())
+    return _respell(distinct.to_series(), spelling, habits), indices(ids)
+
+
+def canonical(values: pl.Series, spelling: Spelling, habits: Habits) -> pl.Series:
+    """A key column as the engine has it."""
+    if spelling.dtype == pl.Int64 and is_small_integer(values.dtype):
+        return values.cast(pl.Int64)
+    if spelling.dtype == pl.Date and is_moment(values.dtype) and (spelling.unit or values.dtype == pl.Date):
+        return _on_the_clock(values, spelling).cast(pl.Date)
+    text, ids = distinct_keys(values, spelling, habits)
+    if spelling.dtype != pl.String:  # A later file has another type than the first.
+        typed = (
+            text.str.to_date("%Y-%m-%d", strict=False)
+            if spelling.dtype == pl.Date
+            else text.cast(pl.Int64, strict=False)
+        )
+        if not typed.cast(pl.String).equals(text):
+            raise KeyFault(f"it is {values.dtype} here and {spelling.dtype} in the first file. Give all files one type")
+        text = typed
+    return text.gather(ids)
+
+
+def _survey(sample: pl.Series, *, expected: bool, date_format: str | None) -> tuple[bool, bool]:
+    """Whether a column's first values are mostly dates, and whether they know their zone."""
+    if is_moment(sample.dtype):
+        return True, bool(getattr(sample.dtype, "time_zone", None))
+    if sample.dtype not in (pl.String, pl.Categorical, pl.Enum) and not (
+        sample.dtype.is_integer() and (expected or date_format)
+    ):
+        return False, False
+    text = plain_text(as_text(sample.unique())).drop_nulls()
+    readings = (
+        dates.parse(text, expected=expected, pattern=date_format, day_first=order)
+        for order in (lambda: True, lambda: False)
+    )
+    for clock, offset in readings:
+        if 2 * clock.null_count() < len(text):
+            return True, offset.null_count() < len(offset)
+    return False, False
+
+
+def agree_on_spelling(
+    samples: list[pl.Series], *, is_time: bool, unit: str | None, date_format: str | None
+) -> Spelling:
+    """Choose a key's spelling from the start of each table that has it."""
+    if not is_time and date_format and not date_format.replace("%", "").strip("YymdHMSj"):
+        date_format = None  # A pattern of bare digits would turn identifiers into dates.
+    surveys = [_survey(sample, expected=bool(unit), date_format=date_format) for sample in samples]
+    has_dates = any(is_dates for is_dates, _ in surveys)
+    unit = unit if has_dates else None
+    by_day = unit not in (None, "hour")
+    dtype: pl.DataType = pl.String()
+    if not has_dates and all(is_small_integer(sample.dtype) for sample in samples):
+        dtype = pl.Int64()
+    elif all(sample.dtype == pl.Date or (by_day and is_moment(sample.dtype)) for sample in samples):
+        dtype = pl.Date()
+    return Spelling(
+        dtype,
+        reads_dates=is_time or has_dates,
+        expects_dates=has_dates,
+        unit=unit,
+        in_utc=not by_day and all(zoned for _, zoned in surveys),
+        booleans=any(sample.dtype == pl.Boolean for sample in samples),
+        date_format=date_format,
+    )

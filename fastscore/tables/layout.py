@@ -1,0 +1,158 @@
+"""What each column of a table is: a key, a count, or nothing to score."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from fastscore.errors import InputError, did_you_mean, flag, quoted, some
+from fastscore.tables import numbers
+from fastscore.tables.source import Source, find_column, fold, sentence
+
+from fastscore.settings import Columns
+
+Kind = Literal["wide", "long", "records"]
+
+_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
+_UNNAMED = re.compile(r"Unnamed: \d+")
+_TOTAL = re.compile(r"(row[ _]?|grand[ _]?)?(totals?|sum)|all")
+
+
+@dataclass
+class Layout:
+    """One table's columns by role, under the table's own names."""
+
+    kind: Kind
+    by: dict[str, str]  # From the user's name. A truth may lack some or all.
+    map: list[str]
+    time: list[str]
+    category: list[str] = field(default_factory=list)
+    counts: list[str] = field(default_factory=list)
+    text: list[str] = field(default_factory=list)  # Skipped in a wide table, as long as they hold no number.
+    unused: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+def category_label(column: str) -> str:
+    """A wide table's column without a name is the blank category."""
+    return "" if _UNNAMED.fullmatch(column) else column
+
+
+def speakable(columns: list[str]) -> list[str]:
+    """The names that a message may show. The "header" of a file without one is made of counts."""
+    names = pl.Series(columns, dtype=pl.String)
+    return [name for name in names.filter(~names.str.contains("^[^a-zA-Z]*[0-9]")) if not _UNNAMED.fullmatch(name)]
+
+
+def missing_column(name: str, role: str, source: Source, side: str) -> InputError:
+    """Say which columns there are, and what to do."""
+    columns = source.sample.columns
+    shown = speakable(columns)
+    message = f"{sentence(source.label)} has no column {quoted(name)} ({flag(role)})."
+    if shown:
+        message += f" It has {some(shown, 12, len(columns))}.{did_you_mean(name, shown)}"
+    if source.separator and len(columns) == 1:
+        message += " Only one column was found: set --separator."
+    elif source.separator and len(shown) < len(columns):
+        message += f" If the file has no header, name its columns with --{side}-columns."
+    return InputError(message)
+
+
+def numeric_columns(sample: pl.DataFrame, columns: list[str]) -> dict[str, float | None]:
+    """The share of each column's values that are numbers; None for a text column with no values."""
+    dtypes = dict(zip(sample.columns, sample.dtypes, strict=True))
+    shares: dict[str, float | None] = {name: float(dtypes[name].is_numeric()) for name in columns}
+    text = [name for name in columns if dtypes[name].base_type() in (pl.String, pl.Categorical, pl.Enum, pl.Null)]
+    if text and sample.height:
+        values = stacked(sample, text)
+        is_number = values.cast(pl.Float64, strict=False).is_not_nan().fill_null(False).to_numpy(writable=True)
+        is_filled = is_number.copy()
+        if len(rest := np.flatnonzero(~is_number)):
+            others = numbers.tidy(values.gather(rest))
+            is_number[rest], is_filled[rest] = numbers.looks_numeric(others).fill_null(False), others.is_not_null()
+        counted = (flags.reshape(len(text), -1).sum(axis=1) for flags in (is_number, is_filled))
+        shares |= {name: found / of if of else None for name, found, of in zip(text, *counted, strict=True)}
+    return shares
+
+
+def stacked(frame: pl.DataFrame, columns: list[str]) -> pl.Series:
+    """Several columns end to end, as text: one operation on them all is far quicker than one on each."""
+    series = (frame.get_column(name) for name in columns)
+    return pl.concat(
+        [values if values.dtype == pl.String else values.cast(pl.String) for values in series], rechunk=True
+    )
+
+
+def detect_layout(source: Source, columns: Columns, side: str) -> Layout:
+    """Long with the category and the count column, records with the category alone, and otherwise wide."""
+    present = source.sample.columns
+
+    def optional(role: str) -> dict[str, str]:
+        found = {name: find_column(name, present) for name in getattr(columns, role)}
+        return {name: own for name, own in found.items() if own is not None}
+
+    def required(role: str) -> dict[str, str]:
+        found = optional(role)
+        for name in getattr(columns, role):
+            if name not in found:
+                raise missing_column(name, role, source, side)
+        return found
+
+    layout = Layout("wide", {}, list(required("map_keys").values()), list(required("time_keys").values()))
+    layout.by = required("by") if side == "release" else optional("by")
+    if optional("category"):
+        layout.kind, layout.category = "records", list(required("category").values())
+        counts = (find_column(name, present) for name in columns.count or ["count"])
+        keys = {*layout.by.values(), *layout.map, *layout.time, *layout.category, *optional("ignore").values()}
+        if count := next((name for name in counts if name is not None and name not in keys), None):
+            layout.kind, layout.counts = "long", [count]
+    taken = [*layout.by.values(), *layout.map, *layout.time, *layout.category, *layout.counts]
+    if len(set(taken)) < len(taken):
+        raise InputError(f"In {source.label}, one column is named twice in the flags, in different case.")
+    skipped = {*taken, *optional("ignore").values()}
+    layout.unused = [name for name in present if name not in skipped and not _is_row_number(name, source.sample)]
+    if layout.kind == "wide" and source.sample.height:
+        _sort_wide_columns(layout, source)
+    return layout
+
+
+def _is_row_number(name: str, sample: pl.DataFrame) -> bool:
+    """The index that pandas and R write."""
+    if name in ("index", "level_0") and sample.height > 2 and not sample[name].dtype.is_nested():
+        return sample[name].cast(pl.String).to_list() == [str(row) for row in range(sample.height)]
+    return bool(_INDEX.fullmatch(name)) or (name == "" and sample.columns[0] == "")
+
+
+def _sort_wide_columns(layout: Layout, source: Source) -> None:
+    shares = numeric_columns(source.sample, layout.unused)
+    is_text = {name: share == 0 or (share is None and not category_label(name)) for name, share in shares.items()}
+    layout.counts = [name for name in layout.unused if not is_text[name]]
+    layout.text = layout.unused = [name for name in layout.unused if is_text[name]]
+    if not layout.counts:
+        raise InputError(
+            f"{sentence(source.label)} has no column of counts. "
+            "If it lists records, or has a line for each category, name that column with --category."
+        )
+    if named := [name for name in layout.text if shares[name] == 0]:
+        layout.warnings.append(f"In {source.label}, columns that hold no numbers were skipped: {some(named)}.")
+    if total := _total_column(source.sample, layout.counts):
+        layout.warnings.append(
+            f"In {source.label}, column {quoted(total)} looks like a row total, but was scored as a category. "
+            "Leave it out with --ignore."
+        )
+
+
+def _total_column(sample: pl.DataFrame, counts: list[str]) -> str | None:
+    """A column that is called a total, or that is the sum of the others."""
+    if named := [name for name in counts if _TOTAL.fullmatch(fold(name))]:
+        return named[0]
+    if len(counts) < 3 or sample.height < 3:
+        return None
+    head = sample.head(30)
+    values = stacked(head, counts).cast(pl.Float64, strict=False).to_numpy().reshape(len(counts), -1)
+    values = np.where(np.isfinite(values), values.clip(-1e18, 1e18), 0.0)
+    is_sum = np.isclose(2 * values, values.sum(axis=0), rtol=1e-6).all(axis=1)
+    has_parts = np.count_nonzero((values > 0).sum(axis=0) > 2) > 1
+    return counts[int(is_sum.argmax())] if has_parts and is_sum.any() else None

@@ -1,0 +1,135 @@
+"""Opening a truth and a release together, so that their keys and categories meet."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import polars as pl
+
+from fastscore.errors import InputError, quoted, some
+from fastscore.settings import Columns, Reading
+from fastscore.tables.categories import Codebook, match_headers
+from fastscore.tables.formats import open_source
+from fastscore.tables.keys import Habits, Spelling, agree_on_spelling, canonical
+from fastscore.tables.layout import Layout, category_label, detect_layout, missing_column, speakable
+from fastscore.tables.source import Opening, Source, check_header, find_column, fold, sentence
+from fastscore.tables.table import SIDES, Key, Role, Table
+from fastscore.workspace import Workspace
+
+
+@dataclass
+class Tables:
+    """The tables of one job: a truth and a release, or a truth alone."""
+
+    sides: list[Table]
+    keys: list[Key]
+    codebook: Codebook = field(default_factory=Codebook)
+
+    def columns(self, *roles: Role) -> list[str]:
+        """The engine's names for the keys of some roles."""
+        return [key.column for key in self.keys if key.role in roles]
+
+    @property
+    def all_wide(self) -> bool:
+        """Whether the vector kernel can score them."""
+        return all(table.is_wide for table in self.sides)
+
+    def headers(self, table: Table) -> list[str]:
+        """The canonical label of each of a wide table's counts."""
+        spelling = next((key.spelling for key in self.keys if key.role == "category"), Spelling(pl.String()))
+        names = pl.Series([category_label(name) for name in table.layout.counts])
+        labels: list[str] = canonical(names, spelling, Habits()).fill_null("").to_list()
+        check_header(labels, table.source.label)
+        return labels
+
+    def encode_headers(self) -> list[list[int]]:
+        """Each side's codes for its wide columns. Call it once a long side has been read: its spellings win."""
+        codes: list[list[int]] = []
+        for table in self.sides:
+            labels = match_headers(self.headers(table), self.codebook.labels().to_list()) if table.is_wide else []
+            codes.append(self.codebook.encode(pl.Series(labels, dtype=pl.String), table.side).tolist())
+        return codes
+
+
+def open_tables(inputs: list[Any], columns: Columns, reading: Reading, workspace: Workspace) -> Tables:
+    """Open the truth, and the release if there is one."""
+    if not columns.map_keys:
+        raise InputError("Name the columns that identify a map segment with --map.")
+    names = (*columns.map_keys, *columns.time_keys)
+    sources = [open_source(table, Opening(SIDES[side], reading, names), workspace) for side, table in enumerate(inputs)]
+    return pair_sources(sources, columns, reading)
+
+
+def pair_sources(sources: list[Source], columns: Columns, reading: Reading) -> Tables:
+    """Detect each source's layout, and agree on the keys."""
+    layouts = [detect_layout(source, columns, SIDES[side]) for side, source in enumerate(sources)]
+    for source in sources:
+        if not source.sample.height:
+            raise InputError(f"{sentence(source.label)} has no rows, so there is nothing to score.")
+    _check_flags_were_used(sources, layouts, columns)
+    _check_text_columns(sources, layouts)
+
+    keys: list[Key] = []
+    own_keys: list[list[tuple[Key, str]]] = [[] for _ in sources]
+    roles: dict[Role, tuple[str, ...]] = {
+        "by": columns.by,
+        "map": columns.map_keys,
+        "time": columns.time_keys,
+        "category": columns.category,
+    }
+    for role, names in roles.items():
+        for position, name in enumerate(names):
+            own = {side: _own_name(layout, role, position, name) for side, layout in enumerate(layouts)}
+            found = {side: column for side, column in own.items() if column is not None}
+            spelling = agree_on_spelling(
+                [sources[side].sample[column] for side, column in found.items()],
+                is_time=role == "time",
+                unit=columns.time_unit if role == "time" else None,
+                date_format=reading.date_format,
+            )
+            key = Key(
+                role,
+                name,
+                f"{role}{position}",
+                replace(spelling, dtype=pl.String()) if role == "category" else spelling,
+            )
+            keys.append(key)
+            for side, column in found.items():
+                own_keys[side].append((key, column))
+    if columns.time_unit and not any(key.spelling.unit for key in keys):
+        raise InputError(f"--time-unit needs dates, and {some(columns.time_keys)} holds none. Try --date-format.")
+    tables = [Table(side, source, layouts[side], own_keys[side], reading) for side, source in enumerate(sources)]
+    return Tables(tables, keys)
+
+
+def _own_name(layout: Layout, role: Role, position: int, name: str) -> str | None:
+    if role == "by":
+        return layout.by.get(name)
+    columns: list[str] = getattr(layout, role)
+    return columns[position] if columns else None
+
+
+def _check_flags_were_used(sources: list[Source], layouts: list[Layout], columns: Columns) -> None:
+    """A misspelt column must not change what is scored in silence."""
+    side = len(sources) - 1
+    kinds = {layout.kind for layout in layouts}
+    if columns.category and kinds == {"wide"}:
+        raise missing_column(columns.category[0], "category", sources[side], SIDES[side])
+    for role in ("count", "ignore", "by"):
+        for name in getattr(columns, role):
+            if all(find_column(name, source.sample.columns) is None for source in sources):
+                raise missing_column(name, role, sources[side], SIDES[side])
+    for side, layout in enumerate(layouts):
+        if layout.kind == "wide" and len(columns.category) > 1:
+            raise missing_column(columns.category[0], "category", sources[side], SIDES[side])
+
+
+def _check_text_columns(sources: list[Source], layouts: list[Layout]) -> None:
+    """Text where the other table has counts is a column of bad counts, not one of notes."""
+    for source, layout, other in zip(sources, layouts, reversed(layouts), strict=True):
+        counted = set(map(fold, other.counts)) if other.kind == "wide" else set()
+        for name in speakable(layout.text):
+            if fold(name) in counted:
+                raise InputError(
+                    f"In {source.label}, column {quoted(name)} holds text where the other table has counts. "
+                    "Mend it, or leave it out with --ignore."
+                )

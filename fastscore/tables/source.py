@@ -1,0 +1,109 @@
+"""What every kind of input looks like to the rest of fastscore."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import polars as pl
+
+from fastscore.errors import InputError, quoted
+from fastscore.settings import Reading
+
+SAMPLE_ROWS = 1000
+MAX_COLUMNS = 100_000
+MAX_PIECE_ROWS = 1_000_000
+
+
+class Piece(NamedTuple):
+    """Some consecutive rows, which any thread can read."""
+
+    read: Callable[[], pl.DataFrame]
+    locate: Callable[[int], str]  # Names the place of one of its rows. It may be slow.
+    share: float  # Its rough part of the whole source, for progress.
+
+
+@dataclass(frozen=True)
+class Request:
+    """Which columns to read, and in what portions."""
+
+    columns: Sequence[str]
+    piece_bytes: int
+    # Text formats parse these straight to numbers where they can, and otherwise leave them as text.
+    numbers: frozenset[str] = frozenset()
+    number_type: Callable[[], pl.DataType | None] = field(default=lambda: None)
+
+    def rows_per_piece(self, sample: pl.DataFrame) -> int:
+        """How many rows like the sample's fill a piece."""
+        dtypes = dict(zip(sample.columns, sample.dtypes, strict=True))
+        sizes: dict[object, int] = {pl.Int32: 4, pl.UInt32: 4, pl.Float32: 4, pl.String: 32}
+        row_bytes = sum(sizes.get(dtypes[name].base_type(), 8) for name in self.columns)
+        return max(min(self.piece_bytes // max(row_bytes, 1), MAX_PIECE_ROWS), 16)
+
+
+class Source(Protocol):
+    """A table that can be read, in pieces, any number of times."""
+
+    label: str  # Such as "the truth (counts.csv)".
+    format: str
+    sample: pl.DataFrame  # The first rows of every column.
+    separator: str | None  # Only for delimited text, where a number's marks have to be worked out.
+
+    def pieces(self, request: Request) -> Iterator[Piece]:
+        """The rows, in order."""
+
+
+@dataclass(frozen=True)
+class Opening:
+    """What is known about a side before it is opened."""
+
+    side: str
+    reading: Reading
+    key_names: tuple[str, ...] = ()  # A header holds these.
+
+    @property
+    def given_columns(self) -> tuple[str, ...]:
+        """The user's names for a file without a header."""
+        return self.reading.truth_columns if self.side == "truth" else self.reading.release_columns
+
+
+def sentence(text: str) -> str:
+    """Start with a capital."""
+    return text[:1].upper() + text[1:]
+
+
+def damaged(label: str, kind: str) -> InputError:
+    """A reader's own message can quote cells, so it is never passed on."""
+    return InputError(
+        f"{sentence(label)} is damaged or cut short: it cannot be read as {kind}. Write or copy it again."
+    )
+
+
+def fold(name: str) -> str:
+    """A column's name without case or padding."""
+    return name.strip().casefold()
+
+
+def find_column(name: str, columns: Sequence[str]) -> str | None:
+    """The column of that name or, failing that, the only one that differs in case or padding."""
+    if name in columns:
+        return name
+    similar = [column for column in columns if fold(column) == fold(name)]
+    return similar[0] if len(similar) == 1 else None
+
+
+def check_header(names: Sequence[str], label: str) -> None:
+    """Refuse too many columns, or one name twice."""
+    if len(names) > MAX_COLUMNS:
+        raise InputError(
+            f"{sentence(label)} has more than {MAX_COLUMNS:,} columns, which is the limit. "
+            "Write it as a long table, and use --category."
+        )
+    seen: dict[str, int] = {}
+    for position, name in enumerate(names, 1):
+        first = seen.setdefault(name.strip(), position)
+        if first != position:
+            shown = f" {quoted(name)}" if any(letter.isalpha() for letter in name) else ""
+            raise InputError(
+                f"In {label}, the header repeats the name{shown} in columns {first} and {position}. "
+                "Rename or remove one of them."
+            )

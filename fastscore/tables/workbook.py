@@ -1,0 +1,51 @@
+"""An xlsx workbook, read as the text of its sheet so that one set of rules serves both."""
+
+import csv
+import io
+import zipfile
+import zlib
+from dataclasses import replace
+from typing import Any
+
+from fastscore.errors import InputError, some
+from fastscore.tables.delimited import DelimitedSource
+from fastscore.tables.files import File
+from fastscore.tables.header import find_header
+from fastscore.tables.source import Opening, damaged, sentence
+from fastscore.tables.streams import TextStream
+
+
+def open_workbook(file: File, label: str, opening: Opening) -> DelimitedSource:
+    """The one sheet that has the key columns."""
+    try:
+        import openpyxl
+    except ImportError:
+        raise InputError(
+            f"Reading {label} needs the xlsx extra: pip install '.[xlsx]' in fastscore's folder."
+        ) from None
+
+    opening = replace(opening, reading=replace(opening.reading, separator=","))
+    with file.open() as raw:
+        try:
+            book = openpyxl.load_workbook(raw, read_only=True, data_only=True)
+            sheets = {sheet.title: _as_csv(sheet) for sheet in book.worksheets}
+        except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, SyntaxError):
+            raise damaged(label, "a workbook") from None
+    headers = {title: find_header(text[: 1 << 22], opening) for title, text in sheets.items()}
+    filled = [title for title, header in headers.items() if header]
+    tables = [title for title, header in headers.items() if header and header.has_keys]
+    if len(tables) > 1:
+        raise InputError(f"{sentence(label)} has the table on several sheets: {some(tables)}. Save one on its own.")
+    text = next((sheets[title] for title in tables or filled), b"")
+    source = DelimitedSource(TextStream(File(file.name, len(text), lambda: io.BytesIO(text)), label, "utf-8"), opening)
+    source.format = "xlsx"
+    return source
+
+
+def _as_csv(sheet: Any) -> bytes:
+    sheet.reset_dimensions()  # Some writers understate them, which would drop cells.
+    rows = list(sheet.iter_rows(values_only=True))
+    width = max(map(len, rows), default=0)
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([*row, *[None] * (width - len(row))] for row in rows)
+    return text.getvalue().encode()
