@@ -1,0 +1,1 @@
+"""The same job done without fastscore, at the default settings of the metric."""

@@ -1,0 +1,1 @@
+"""Figures and their targets, and the page that shows them."""

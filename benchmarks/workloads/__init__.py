@@ -1,0 +1,1 @@
+"""Seeded tables to score, made once and cached."""

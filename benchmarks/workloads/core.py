@@ -1,0 +1,61 @@
+"""The tables that the headline targets are set on."""
+
+from pathlib import Path
+
+import polars as pl
+
+from benchmarks.workloads.store import KEYS, SIDES, Store, workload
+from benchmarks.workloads.writing import write_counts, write_shuffled, write_tiled
+
+CATEGORIES = 174
+
+
+@workload()
+def wide(store: Store, folder: Path) -> None:
+    """1M rows of 174 categories."""
+    write_counts(folder, store.scale.size(1_000_000), CATEGORIES)
+
+
+@workload()
+def narrow(store: Store, folder: Path) -> None:
+    """6M rows of 10 categories."""
+    write_counts(folder, store.scale.size(6_000_000), 10)
+
+
+@workload(category="category")
+def long(store: Store, folder: Path) -> None:
+    """The cells above 0 of the first 250,000 wide rows, a record each, shuffled."""
+
+    def as_records(table: pl.LazyFrame) -> pl.LazyFrame:
+        cells = table.head(store.scale.size(250_000)).unpivot(index=KEYS, variable_name="category", value_name="count")
+        # Collected, because the order of a streamed unpivot may differ between the passes of a shuffle.
+        return cells.filter(pl.col("count") > 0).collect(engine="streaming").sort("category", *KEYS).lazy()
+
+    write_shuffled(store[wide], folder, as_records)
+
+
+@workload()
+def paper_size(store: Store, folder: Path) -> None:
+    """3,336 rows of 174 categories, as CSV."""
+    write_counts(folder, 3336, CATEGORIES)
+    for side in SIDES:
+        pl.read_parquet(folder / f"{side}.parquet").write_csv(folder / f"{side}.csv")
+        (folder / f"{side}.parquet").unlink()
+
+
+@workload()
+def three_times_wide(store: Store, folder: Path) -> None:
+    """3M rows of 174 categories."""
+    write_counts(folder, store.scale.size(3_000_000), CATEGORIES)
+
+
+@workload()
+def ten_times_wide(store: Store, folder: Path) -> None:
+    """10M rows of 174 categories."""
+    write_tiled(store[wide], folder, store.scale.size(10_000_000))
+
+
+@workload()
+def hundred_million(store: Store, folder: Path) -> None:
+    """100M rows of 10 categories."""
+    write_tiled(store[narrow], folder, store.scale.size(100_000_000))
