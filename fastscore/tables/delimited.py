@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import count
 
 import polars as pl
 
@@ -32,7 +33,7 @@ class DelimitedSource:
         )
 
         body = head[header.body :]
-        names = [name or f"{UNNAMED}{position}" for position, name in enumerate(header.names)]
+        names = _with_blanks_named(header.names)
         if not header.names[-1] and len(names) > 1:  # Separators that trail the header need not trail the lines.
             lines = rewrite(body, header.separator, most=SAMPLE_ROWS).as_lists()
             while not header.names[len(names) - 1] and all(len(line) < len(names) for line in lines):
@@ -116,6 +117,17 @@ class DelimitedSource:
             splitter.CONTROL_CHARACTER: "it holds a control character. The file is damaged, or needs --encoding",
         }[status]
         raise InputError(f"In {self.label}, line {self._stream.line_at(offset)}: {cause}.")
+
+
+def _with_blanks_named(names: list[str]) -> list[str]:
+    """A file that pandas has read and written again has both a blank name and the one that it gave the last."""
+    taken = set(names)
+
+    def unused(position: int) -> str:
+        spellings = (f"{UNNAMED}{position}" + (f".{repeat}" if repeat else "") for repeat in count())
+        return next(name for name in spellings if name not in taken)
+
+    return [name or unused(position) for position, name in enumerate(names)]
 
 
 def _numbered_apart(names: list[str]) -> Iterator[str]:

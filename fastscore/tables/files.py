@@ -68,7 +68,7 @@ def _local_files(path: str, workspace: Workspace) -> list[File]:
     def describe(name: str, relative: str) -> File:
         if not os.access(name, os.R_OK):
             os.close(os.open(name, os.O_RDONLY))  # For the system's own reason.
-        return File(name, os.path.getsize(name), partial(open, name, "rb"), name, partition_of(relative))
+        return File(name, os.path.getsize(name), lambda: open(name, "rb"), name, partition_of(relative))
 
     def fail(error: OSError) -> None:
         raise error  # A folder that is skipped in silence would lose rows.

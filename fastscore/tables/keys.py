@@ -15,12 +15,13 @@ from fastscore.frames import indices, number_rows
 from fastscore.tables import dates
 
 NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$"
-_SCIENTIFIC = r"^-?[0-9](\.[0-9]+)?[eE][+-][0-9]{1,3}$"  # With a sign: 12E3 may well be an identifier.
+# With a sign or a point, as R's 1e+05 and Spark's 1.0E7 have: 2E3 may well be an identifier.
+_SCIENTIFIC = r"^-?[0-9](\.[0-9]+[eE][+-]?|[eE][+-])[0-9]{1,3}$"
 _NEEDS_WORK = r"^\s|\s$|^$|^-?[0-9]+[.,eE]|^-0$|[\u0300-\u036f]"
 _TRUNCATIONS = {"year": "1y", "month": "1mo", "week": "1w", "day": "1d", "hour": "1h"}
 
 
-class KeyFault(InputError):
+class KeyColumnError(InputError):
     """A fault in a key column, which its table gives a place."""
 
     def __init__(self, cause: str, value: object = None) -> None:
@@ -62,13 +63,13 @@ def is_moment(dtype: pl.DataType) -> bool:
 def as_text(values: pl.Series) -> pl.Series:
     """Any plain type as text; NaN is a blank."""
     if values.dtype.is_nested() or values.dtype == pl.Object:
-        raise KeyFault("it holds lists or objects, which cannot be keys")
+        raise KeyColumnError("it holds lists or objects, which cannot be keys")
     if values.dtype == pl.Duration:
         return values.dt.to_string("iso")
     try:
         return (values.fill_nan(None) if values.dtype.is_float() else values).cast(pl.String)
     except pl.exceptions.PolarsError:
-        raise KeyFault("it holds values that are not text. Encode them first, for example as hex") from None
+        raise KeyColumnError("it holds values that are not text. Encode them first, for example as hex") from None
 
 
 def plain_text(text: pl.Series, decimal_comma: bool = False) -> pl.Series:
@@ -116,7 +117,9 @@ def _respell(values: pl.Series, spelling: Spelling, habits: Habits) -> pl.Series
         text, expected=spelling.expects_dates, pattern=spelling.date_format, day_first=habits.day_first
     )
     if spelling.unit and len(odd := (clock.is_null() & text.is_not_null()).arg_true()):
-        raise KeyFault("it is not a date, so --time-unit cannot cut it. Mend it, or set --date-format", values[odd[0]])
+        raise KeyColumnError(
+            "it is not a date, so --time-unit cannot cut it. Mend it, or set --date-format", values[odd[0]]
+        )
     if clock.null_count() == len(clock):
         return text
     clock = _on_the_clock(clock, spelling)
@@ -154,7 +157,9 @@ def canonical(values: pl.Series, spelling: Spelling, habits: Habits) -> pl.Serie
             else text.cast(pl.Int64, strict=False)
         )
         if not typed.cast(pl.String).equals(text):
-            raise KeyFault(f"it is {values.dtype} here and {spelling.dtype} in the first file. Give all files one type")
+            raise KeyColumnError(
+                f"it is {values.dtype} here and {spelling.dtype} in the first file. Give all files one type"
+            )
         text = typed
     return text.gather(ids)
 

@@ -8,10 +8,9 @@ import numpy as np
 import polars as pl
 
 from fastscore.errors import InputError, did_you_mean, flag, quoted, some
-from fastscore.tables import numbers
-from fastscore.tables.source import Source, find_column, fold, sentence
-
 from fastscore.settings import Columns
+from fastscore.tables import numbers
+from fastscore.tables.source import Source, find_column, fold, has_digit, sentence, values_of
 
 Kind = Literal["wide", "long", "records"]
 
@@ -49,10 +48,13 @@ def speakable(columns: list[str]) -> list[str]:
 def missing_column(name: str, role: str, source: Source, side: str) -> InputError:
     """Say which columns there are, and what to do."""
     columns = source.sample.columns
-    shown = speakable(columns)
+    spoken = speakable(columns)
+    may_be_data = source.separator and role in ("map_keys", "time_keys")
+    shown = [column for column in spoken if not (may_be_data and has_digit(column))]
     message = f"{sentence(source.label)} has no column {quoted(name)} ({flag(role)})."
     if shown:
-        message += f" It has {some(shown, 12, len(columns))}.{did_you_mean(name, shown)}"
+        message += f" It has {some(shown, 12, len(columns))}."
+    message += did_you_mean(name, spoken if has_digit(name) else shown)
     if source.separator and len(columns) == 1:
         message += " Only one column was found: set --separator."
     elif source.separator and len(shown) < len(columns):
@@ -79,7 +81,7 @@ def numeric_columns(sample: pl.DataFrame, columns: list[str]) -> dict[str, float
 
 def stacked(frame: pl.DataFrame, columns: list[str]) -> pl.Series:
     """Several columns end to end, as text: one operation on them all is far quicker than one on each."""
-    series = (frame.get_column(name) for name in columns)
+    series = (values_of(frame, name) for name in columns)
     return pl.concat(
         [values if values.dtype == pl.String else values.cast(pl.String) for values in series], rechunk=True
     )

@@ -28,6 +28,11 @@ def looks_numeric(values: pl.Series) -> pl.Series:
     return values.str.contains(f"{_pattern('.')}|{_pattern(',')}|^[+-]?(?i:inf|infinity)$")
 
 
+def could_group_by_comma(values: pl.Series) -> pl.Series:
+    """For tidy text: whether each value's commas stand before exactly three digits."""
+    return values.str.contains(",", literal=True) & values.str.contains(_pattern("."))
+
+
 def parse(values: pl.Series, decimal: str) -> pl.Series:
     """Tidy text as floats, and null where it is not a number."""
     plain = values.str.replace_all(f"[{',' if decimal == '.' else '.'}{_SPACES}]", "").str.replace(",", ".")

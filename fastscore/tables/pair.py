@@ -11,7 +11,7 @@ from fastscore.tables.categories import Codebook, match_headers
 from fastscore.tables.formats import open_source
 from fastscore.tables.keys import Habits, Spelling, agree_on_spelling, canonical
 from fastscore.tables.layout import Layout, category_label, detect_layout, missing_column, speakable
-from fastscore.tables.source import Opening, Source, check_header, find_column, fold, sentence
+from fastscore.tables.source import Opening, Source, check_header, find_column, fold, sentence, values_of
 from fastscore.tables.table import SIDES, Key, Role, Table
 from fastscore.workspace import Workspace
 
@@ -81,7 +81,7 @@ def pair_sources(sources: list[Source], columns: Columns, reading: Reading) -> T
             own = {side: _own_name(layout, role, position, name) for side, layout in enumerate(layouts)}
             found = {side: column for side, column in own.items() if column is not None}
             spelling = agree_on_spelling(
-                [sources[side].sample[column] for side, column in found.items()],
+                [values_of(sources[side].sample, column) for side, column in found.items()],
                 is_time=role == "time",
                 unit=columns.time_unit if role == "time" else None,
                 date_format=reading.date_format,

@@ -46,7 +46,10 @@ class Source(Protocol):
     label: str  # Such as "the truth (counts.csv)".
     format: str
     sample: pl.DataFrame  # The first rows of every column.
-    separator: str | None  # Only for delimited text, where a number's marks have to be worked out.
+
+    @property
+    def separator(self) -> str | None:
+        """Only for delimited text, where a number's marks have to be worked out."""
 
     def pieces(self, request: Request) -> Iterator[Piece]:
         """The rows, in order."""
@@ -81,6 +84,16 @@ def damaged(label: str, kind: str) -> InputError:
 def fold(name: str) -> str:
     """A column's name without case or padding."""
     return name.strip().casefold()
+
+
+def values_of(frame: pl.DataFrame, name: str) -> pl.Series:
+    """A column without its name. Polars takes one such as `^a.*$` for a pattern, even in a series' own methods."""
+    return frame.get_column(name).alias("")
+
+
+def has_digit(name: str) -> bool:
+    """Whether a name could hold a count, as it may in the "header" of a file without one."""
+    return any(map(str.isdigit, name))
 
 
 def find_column(name: str, columns: Sequence[str]) -> str | None:

@@ -17,7 +17,8 @@ from fastscore.tables.source import damaged, sentence
 MAX_LINE_BYTES = 16_000_000
 HEAD_BYTES = 1 << 18
 
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"BZh9": "bzip2", b"\xfd7zXZ\0": "xz"}
+_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ\0": "xz"}
+_COMPRESSIONS |= {b"BZh%d1AY" % level: "bzip2" for level in range(1, 10)}
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF32_LE: "utf-32",
@@ -89,9 +90,14 @@ class TextStream:
             raise InputError(message) from None
 
     def _as_utf8(self, lines: bytes) -> bytes:
-        """Whole lines of a file whose encoding is still open. One file must not be both."""
-        if self.encoding or lines.isascii():
+        """Whole lines, without byte order marks: files that were joined end to end have one each."""
+        if lines.isascii():
             return lines
+        lines = lines.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
+        return lines if self.encoding or lines.isascii() else self._from_eight_bit(lines)
+
+    def _from_eight_bit(self, lines: bytes) -> bytes:
+        """Whole lines of a file whose encoding is still open. One file must not be both."""
         try:
             lines.decode()
             found = "utf-8"
@@ -106,14 +112,11 @@ class TextStream:
 
     def blocks(self, size: int) -> Generator[tuple[bytes, float]]:
         """Runs of whole lines, each with how far through the file it ends. The last may lack its newline."""
-        rest, progress, is_first, ends_lines_in_return = b"", 0.0, True, None
+        rest, progress, ends_lines_in_return = b"", 0.0, None
         for chunk, progress in self._unicode_chunks(size):
-            text = chunk.removeprefix(codecs.BOM_UTF8) if is_first else chunk
-            is_first = False
-            if ends_lines_in_return is None and (b"\n" in text or b"\r" in text[:-1]):
-                ends_lines_in_return = b"\n" not in text
-            if ends_lines_in_return:
-                text = text.replace(b"\r", b"\n")
+            if ends_lines_in_return is None and (b"\n" in chunk or b"\r" in chunk[:-1]):
+                ends_lines_in_return = b"\n" not in chunk
+            text = chunk.replace(b"\r", b"\n") if ends_lines_in_return else chunk
             end = text.rfind(b"\n") + 1
             if len(rest) + (text.find(b"\n") if end else len(text)) > MAX_LINE_BYTES:
                 raise self.line_too_long()

@@ -1,5 +1,6 @@
 """One side of a job: its pieces, with canonical keys and numeric counts under the engine's names."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,13 +15,14 @@ from fastscore.settings import Reading
 from fastscore.tables import numbers
 from fastscore.tables.categories import Codebook, join_parts
 from fastscore.tables.dates import DayOrder
-from fastscore.tables.keys import Habits, KeyFault, Spelling, canonical, distinct_keys
+from fastscore.tables.keys import Habits, KeyColumnError, Spelling, canonical, distinct_keys
 from fastscore.tables.layout import Layout, stacked
-from fastscore.tables.source import Piece, Request, Source
+from fastscore.tables.source import Piece, Request, Source, values_of
 
 SIDES = ("truth", "release")
 CATEGORY, COUNT = "category", "count"
 SEARCH_BYTES = 16_000_000
+_TOTAL_ROWS = [spell(name) for name in ("total", "totals", "grand total") for spell in (str, str.title, str.upper)]
 
 Role = Literal["by", "map", "time", "category"]
 
@@ -54,10 +56,12 @@ class Table:
         self, side: int, source: Source, layout: Layout, keys: Sequence[tuple[Key, str]], reading: Reading
     ) -> None:
         self.side, self.source, self.layout = side, source, layout
+        self._lock = threading.Lock()
         self.keys = [(key, own) for key, own in keys if key.role != "category"]
         self._category_keys = [(key, own) for key, own in keys if key.role == "category"]
         self._orders = {own: DayOrder(reading.date_format, partial(self._whole_columns, [own])) for _, own in keys}
         self._decimal = numbers.DecimalMark(self._first_decimal(reading), partial(self._whole_columns, layout.counts))
+        self._commas_group = source.separator == "," and reading.decimal is None
         self._comma_in_keys = self._decimal.known == "," or (self._decimal.known is None and source.separator == ";")
 
     @property
@@ -96,6 +100,7 @@ class Table:
     def clean(self, raw: pl.DataFrame, locate: Callable[[int], str], codebook: Codebook | None) -> pl.DataFrame:
         """Bring rows under the table's own names to the engine's."""
         columns = self.key_columns(raw, locate)
+        self._note_total_row(columns)
         if self.is_wide:
             self._refuse_numbers_among_text(raw, locate)
         else:
@@ -111,13 +116,25 @@ class Table:
         """The canonical `by`, map and time keys."""
         return [self._placing_faults(canonical, raw, key, own, locate).alias(key.column) for key, own in self.keys]
 
+    def _note_total_row(self, columns: list[pl.Series]) -> None:
+        """A spreadsheet's line of totals would pass for one more map segment."""
+        for (key, own), values in zip(self.keys, columns, strict=True):
+            if key.role != "by" and values.dtype == pl.String and values.is_in(_TOTAL_ROWS).any():
+                warning = (
+                    f"In {self.source.label}, column {quoted(own)} holds 'Total': that looks like a sum of other "
+                    "rows, but was scored like them. Remove it if it is one."
+                )
+                with self._lock:
+                    if warning not in self.layout.warnings:
+                        self.layout.warnings.append(warning)
+
     def _placing_faults(
         self, convert: Callable[..., pl.Series], raw: pl.DataFrame, key: Key, own: str, locate: Callable[[int], str]
     ) -> pl.Series:
-        values = raw.get_column(own)
+        values = values_of(raw, own)
         try:
             return convert(values, key.spelling, Habits(partial(self._day_first, own), self._comma_in_keys))
-        except KeyFault as fault:
+        except KeyColumnError as fault:
             row = 0 if fault.value is None else values.index_of(fault.value) or 0  # type: ignore[arg-type]
             raise InputError(f"In {locate(row)}, column {quoted(own)}: {fault}.") from None
 
@@ -148,7 +165,7 @@ class Table:
         return take(encoded(join_parts(distinct)).to_frame(CATEGORY), ids).to_series()
 
     def _counts(self, raw: pl.DataFrame, locate: Callable[[int], str]) -> list[pl.Series]:
-        counts = {name: raw.get_column(name) for name in self.layout.counts}
+        counts = {name: values_of(raw, name) for name in self.layout.counts}
         text = []
         for name, values in counts.items():
             dtype = values.dtype
@@ -185,6 +202,8 @@ class Table:
             )
         parsed = numbers.parse(text, decimal or ".")
         unread = parsed.is_null() & text.is_not_null()
+        if self._commas_group and decimal == ",":  # One mistyped 1,20 must not turn every 1,200 into 1.2.
+            unread |= numbers.could_group_by_comma(text)
         refuse(unread & is_marked, "the count has another decimal mark than the rest. Mend it, or set --decimal")
         remedy = (
             "Mend it, or leave the column out with --ignore" if self.is_wide else "Mend it, or leave it blank for 0"
@@ -194,7 +213,7 @@ class Table:
 
     def _refuse_numbers_among_text(self, raw: pl.DataFrame, locate: Callable[[int], str]) -> None:
         for name in self.layout.text:
-            if name in raw.columns and not (values := raw.get_column(name)).dtype.is_nested():
+            if name in raw.columns and not (values := values_of(raw, name)).dtype.is_nested():
                 ids, distinct = number_rows(values.to_frame())
                 is_number = numbers.looks_numeric(numbers.tidy(distinct.to_series())).fill_null(False)
                 if is_number.any():
