@@ -120,7 +120,7 @@ def _score_series(rules: Rules, columns: Sequence[pl.Series]) -> pl.Series:
 def _as_array(counts: ArrayLike, side: str) -> NDArray[Any]:
     try:
         array = (
-            counts.astype(np.float64).filled(np.nan) if isinstance(counts, np.ma.MaskedArray) else np.asarray(counts)
+            np.ma.filled(counts.astype(float), np.nan) if isinstance(counts, np.ma.MaskedArray) else np.asarray(counts)
         )
         array = array.astype(np.float64) if array.dtype == object else array
     except (ValueError, TypeError, OverflowError):

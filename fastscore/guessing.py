@@ -16,7 +16,7 @@ _NAMED = {
     "time": r"(.*[_ ])?(year|quarter|month|week|day|date|hour|time|timestamp|datetime|period)",
     "count": r"(.*[_ ])?(count|counts|n|freq|frequency|value|views)",
     "category": r"(.*[_ ])?(category|cat|kind|type|class|label)",
-    "map": r"(.*[_ ])?(area|zone|region|state|county|country|city|district|neighbou?rhood|tract|puma|fips|geoid|zip|id)",
+    "map": r"(.*[_ ])?(area|zone|region|state|countr?y|city|district|neighbou?rhood|tract|puma|fips|geoid|zip|id)",
 }
 
 

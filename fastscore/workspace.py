@@ -33,7 +33,7 @@ class Allowance:
 
 def footprint(frame: pl.DataFrame) -> int:
     """Bytes that a frame takes. Polars leaves out the 16 that each text has beside its letters."""
-    return int(frame.estimated_size()) + 16 * frame.height * frame.dtypes.count(pl.String)
+    return int(frame.estimated_size()) + 16 * frame.height * frame.dtypes.count(pl.String())
 
 
 class Workspace:

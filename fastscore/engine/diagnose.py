@@ -9,7 +9,8 @@ import polars as pl
 
 from fastscore.engine.groups import describe
 from fastscore.errors import InputError, RepeatedKeyError, quoted, some
-from fastscore.frames import pick
+from fastscore.frames import pick, row_hashes
+from fastscore.kernels.jit import Words
 from fastscore.kernels.metric import MAX_TOTAL
 from fastscore.tables.categories import BETWEEN_PARTS
 from fastscore.tables.layout import numeric_columns, speakable
@@ -44,33 +45,28 @@ def bad_counts(tables: Tables) -> InputError:
             counts = np.nan_to_num(
                 pick(clean, clean.columns[-len(names) :]).cast(pl.Float64).to_numpy(), posinf=np.inf, neginf=-np.inf
             )
+            is_too_large = abs(counts).clip(0, MAX_TOTAL).cumsum(axis=1) >= MAX_TOTAL
             faults = {
-                "the count is infinite. Mend it, or leave it blank for 0": np.isinf(counts),
-                "the count is negative, which a true count cannot be. Is this the release?": (counts < 0)
-                & (table.side == 0),
-                f"the count brings the row's total to the limit of {TOO_LARGE}": abs(counts)
-                .clip(0, MAX_TOTAL)
-                .cumsum(axis=1)
-                >= MAX_TOTAL,
+                "is infinite. Mend it, or leave it blank for 0": np.isinf(counts),
+                "is negative, which a true count cannot be. Give the truth first": (counts < 0) & (table.side == 0),
+                f"brings the row's total to the limit of {TOO_LARGE}": is_too_large,
             }
             for cause, is_faulty in faults.items():
                 if is_faulty.any():
                     row, column = np.argwhere(is_faulty)[0]
-                    return InputError(
-                        f"In {locate(int(row))}, column {quoted(names[column])}: {cause.rstrip('.')}{'' if cause.endswith('?') else '.'}"
-                    )
+                    return InputError(f"In {locate(int(row))}, column {quoted(names[column])}: the count {cause}.")
     return InputError(f"A row's total reaches the limit of {TOO_LARGE}.")
 
 
-def repeated_keys(tables: Tables, suspects: Callable[[pl.DataFrame], pl.Series]) -> InputError | None:
-    """Name a repeated key among the rows whose map and time keys are `suspects`, if there is one."""
+def repeated_keys(tables: Tables, hashes: Words) -> InputError | None:
+    """Name a repeated key among the rows whose map and time keys have these hashes, if there is one."""
     for table, other in zip(tables.sides, reversed(tables.sides), strict=True):
         if table.layout.kind == "records":
             continue
         line_keys = [key.column for key, _ in table.keys] + [CATEGORY] * (not table.is_wide)
         seen: dict[tuple[object, ...], tuple[Reread, int]] = {}
         for piece in _reread(table, table.layout.unused):
-            rows = suspects(pick(piece.clean, tables.columns("map", "time"))).arg_true()
+            rows = pl.Series(np.isin(row_hashes(pick(piece.clean, tables.columns("map", "time"))), hashes)).arg_true()
             for row, key in zip(rows, pick(piece.clean, line_keys)[rows].iter_rows(), strict=True):
                 if key in seen:
                     return _repeat_error(
@@ -135,28 +131,28 @@ def no_common_key(tables: Tables) -> InputError:
         )
         if set(ours) & set(theirs):
             continue
-        causes = {
-            "Leading zeros look like the cause: one side has lost them. Write the column as text": lambda text: (
-                text.lstrip("0")
-            ),
-            "Upper and lower case look like the cause. Spell it one way": str.casefold,
-            "They look like dates of different precision. Cut them with --time-unit": lambda text: (
-                text[:7] if key.spelling.expects_dates else text
-            ),
-        }
-        cause = next(
-            (cause for cause, loosely in causes.items() if set(map(loosely, ours)) & set(map(loosely, theirs))), None
-        )
-        return InputError(
-            f"{start} in column {quoted(key.name)}: the truth has {quoted(ours[0])} and the release {quoted(theirs[0])}. "
-            f"{cause or 'Check that the files belong together'}."
-        )
+        examples = f"the truth has {quoted(ours[0])} and the release {quoted(theirs[0])}"
+        cause = _likely_cause(ours, theirs, key.spelling.expects_dates)
+        return InputError(f"{start} in column {quoted(key.name)}: {examples}. {cause}.")
     keys = [key.name for key in tables.keys if key.role != "category"]
     return InputError(f"{start}: no row has the same {some(keys)} in both. Check that the files belong together.")
 
 
+def _likely_cause(ours: pl.Series, theirs: pl.Series, are_dates: bool) -> str:
+    def meet(loosely: Callable[[str], str]) -> bool:
+        return bool(set(map(loosely, ours)) & set(map(loosely, theirs)))
+
+    if meet(lambda text: text.lstrip("0")):
+        return "Leading zeros look like the cause: one side has lost them. Write the column as text"
+    if meet(str.casefold):
+        return "Upper and lower case look like the cause. Spell it one way"
+    if are_dates and meet(lambda text: text[:7]):
+        return "They look like dates of different precision. Cut them with --time-unit"
+    return "Check that the files belong together"
+
+
 def forgotten_count(table: Table) -> InputError | None:
-    """For records that have one line for each key and category: is there a column that looks like their counts?"""
+    """The error for records with one line for each key and category, if a column looks like their counts."""
     shares = numeric_columns(table.source.sample, speakable(table.layout.unused))
     numeric = [name for name, share in shares.items() if share and share > 0.5]
     if not numeric:

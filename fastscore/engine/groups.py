@@ -30,7 +30,7 @@ def settle_groups(in_truth: pl.DataFrame, in_release: pl.DataFrame, keys: list[K
         if len(shared) < in_release.width:
             vanished = vanished.join(in_release.drop(shared).unique(), how="cross")
         groups = pl.concat([in_release, pick(vanished, in_release.columns)])
-    return groups[as_stored(groups).select(pl.arg_sort_by(pl.all())).to_series()]
+    return groups.sort(as_stored(groups).get_columns())
 
 
 def split_by_group(frame: pl.DataFrame | None, groups: pl.DataFrame) -> list[pl.DataFrame | None]:

@@ -194,10 +194,7 @@ class LocalDriver:
     def _refuse_repeats(self, hashes: np.ndarray) -> None:
         """Raise the error for keys with these hashes, unless they merely collided."""
         for start in range(0, len(hashes), 16):
-            some = hashes[start : start + 16]
-            if error := diagnose.repeated_keys(
-                self._tables, lambda keys, some=some: pl.Series(np.isin(row_hashes(keys), some))
-            ):  # type: ignore[misc]
+            if error := diagnose.repeated_keys(self._tables, hashes[start : start + 16]):
                 raise error from None
 
     def reduce(self, exchange: str, function: Callable[[pl.DataFrame, Outlet], Value]) -> list[Value]:

@@ -1,6 +1,6 @@
 """From merged sums to the figures and warnings of summary.json."""
 
-import datetime
+import datetime as dt
 from typing import Any
 
 import numpy as np
@@ -46,7 +46,7 @@ def build_summary(
 
 
 def _plain(value: object) -> object:
-    return value.isoformat() if isinstance(value, datetime.date) else value
+    return value.isoformat() if isinstance(value, dt.date) else value
 
 
 def _figures(plan: Plan, totals: Totals, trends: dict[str, Trend] | None, group: int) -> dict[str, Any]:

@@ -59,7 +59,7 @@ def in_time_order(values: pl.Series, key: Key) -> pl.Series:
 def cut_into_windows(times: pl.DataFrame, keys: list[Key], window: int) -> Axis:
     """From all the distinct time keys."""
     orders = [in_time_order(times.get_column(key.column), key) for key in keys]
-    in_order = times[pl.select(pl.arg_sort_by([*orders, *times.get_columns()])).to_series()]
+    in_order = times.sort([*orders, *times.columns])
     return Axis(
         times.height, window, in_order.hstack([pl.Series(WINDOW, np.arange(times.height, dtype=np.int32) // window)])
     )

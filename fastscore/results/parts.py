@@ -3,6 +3,7 @@
 import io
 import os
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -34,11 +35,8 @@ class Shelf:
                 stream.write(data)
             return
         target = os.path.join(self.location, path)
-        if not os.path.isdir(folder := os.path.dirname(target)):
-            try:
-                os.mkdir(folder, 0o700)  # Never its parents: a task that outlives its run must not bring them back.
-            except FileExistsError:
-                pass
+        with suppress(FileExistsError):  # Never its parents: a task that outlives its run must not bring them back.
+            os.mkdir(os.path.dirname(target), 0o700)
         with open(target, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(data)
 
