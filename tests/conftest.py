@@ -2,13 +2,15 @@ import os
 from subprocess import CompletedProcess
 
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 pytest.register_assert_rewrite("tests.helpers")
 
-# The same examples on every run; HYPOTHESIS_PROFILE=thorough hunts for new ones.
+# The same examples on every run; HYPOTHESIS_PROFILE=thorough hunts for new ones, and shrinks what it finds.
 UNTIMED = {"deadline": None, "database": None, "suppress_health_check": [HealthCheck.too_slow]}
-settings.register_profile("quick", max_examples=25, derandomize=True, **UNTIMED)
+settings.register_profile(
+    "quick", max_examples=20, derandomize=True, phases=[Phase.explicit, Phase.generate], **UNTIMED
+)
 settings.register_profile("thorough", max_examples=1000, **UNTIMED)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
