@@ -16,6 +16,8 @@ Kind = Literal["wide", "long", "records"]
 
 _INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _UNNAMED = re.compile(r"Unnamed: \d+")
+_STARTS_AS_NUMBER = re.compile(r"[^a-zA-Z]*[0-9]")
+_UNSPLIT = re.compile(r"[0-9][^\w.-]+[0-9]")  # A line whose separator was not found.
 _TOTAL = re.compile(r"(row[ _]?|grand[ _]?)?(totals?|sum)|all")
 
 
@@ -41,8 +43,9 @@ def category_label(column: str) -> str:
 
 def speakable(columns: list[str]) -> list[str]:
     """The names that a message may show. The "header" of a file without one is made of counts."""
-    names = pl.Series(columns, dtype=pl.String)
-    return [name for name in names.filter(~names.str.contains("^[^a-zA-Z]*[0-9]")) if not _UNNAMED.fullmatch(name)]
+    names = [name for name in columns if not _UNNAMED.fullmatch(name)]
+    may_be_data = any(_STARTS_AS_NUMBER.match(name) or _UNSPLIT.search(name) for name in names)
+    return [name for name in names if not (may_be_data and has_digit(name))]
 
 
 def missing_column(name: str, role: str, source: Source, side: str) -> InputError:

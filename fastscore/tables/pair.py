@@ -10,7 +10,7 @@ from fastscore.settings import Columns, Reading
 from fastscore.tables.categories import Codebook, match_headers
 from fastscore.tables.formats import open_source
 from fastscore.tables.keys import Habits, Spelling, agree_on_spelling, canonical
-from fastscore.tables.layout import Layout, category_label, detect_layout, missing_column, speakable
+from fastscore.tables.layout import Layout, category_label, detect_layout, missing_column
 from fastscore.tables.source import Opening, Source, check_header, find_column, fold, sentence, values_of
 from fastscore.tables.table import SIDES, Key, Role, Table
 from fastscore.workspace import Workspace
@@ -127,7 +127,7 @@ def _check_text_columns(sources: list[Source], layouts: list[Layout]) -> None:
     """Text where the other table has counts is a column of bad counts, not one of notes."""
     for source, layout, other in zip(sources, layouts, reversed(layouts), strict=True):
         counted = set(map(fold, other.counts)) if other.kind == "wide" else set()
-        for name in speakable(layout.text):
+        for name in layout.text:
             if fold(name) in counted:
                 raise InputError(
                     f"In {source.label}, column {quoted(name)} holds text where the other table has counts. "
