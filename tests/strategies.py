@@ -59,7 +59,9 @@ def matrices(draw, dtype=None):
 def tables(cells, kinds):
     """An oracle table over a few areas and months, some of its rows absent."""
     keys = st.tuples(st.sampled_from(["east", "north", "west"]), st.integers(8, 12))
-    return st.dictionaries(keys, st.fixed_dictionaries(dict.fromkeys(kinds, cells)), min_size=1, max_size=12)
+    row = st.fixed_dictionaries(dict.fromkeys(kinds, cells))
+    # Every table has one key for certain: a pair with none in common is refused as a mix-up.
+    return st.builds(lambda rows, one: rows | {("north", 10): one}, st.dictionaries(keys, row, min_size=2), row)
 
 
 truths = tables(st.integers(0, 40) | st.just(0) | st.none(), ["arson", "fraud", "theft"])

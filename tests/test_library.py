@@ -83,4 +83,4 @@ def test_bad_input_is_both_a_fastscore_error_and_a_value_error():
 
 def test_a_misspelt_keyword_gets_a_suggestion():
     with pytest.raises(fs.InputError, match="'threshold'"):
-        fs.score(*map(wide, noisy_pair()), **KEYS, treshold=0.1)
+        fs.score_arrays([[1]], [[1]], treshold=0.1)

@@ -70,7 +70,7 @@ def start(tmp_path):
 
 def test_a_long_run_shows_progress_and_keeps_it_out_of_the_json(start):
     run = start("--json")
-    assert re.search(r"\d%.*left", run.read(until="left"))
+    assert re.search(r"\d%.*rows/s.*left", run.read(until="left"))
     screen, output, status = run.finish()
     assert (status, strict_json(output)["rows"]) == (0, 24)
     assert screen.rindex(HIDE_CURSOR) < screen.rindex(SHOW_CURSOR) < screen.index("negative")
