@@ -1,5 +1,6 @@
 """What a small job costs: starting the process, and compiling the first time."""
 
+import os
 import subprocess
 import sys
 
@@ -22,7 +23,10 @@ IMPORTS = "import polars, numba, pyarrow"
 
 
 def python(*arguments):
-    subprocess.run([sys.executable, *map(str, arguments)], check=True, cwd=PROJECT, stdout=subprocess.DEVNULL)
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}  # An installed package has its bytecode.
+    subprocess.run(
+        [sys.executable, *map(str, arguments)], check=True, cwd=PROJECT, env=environment, stdout=subprocess.DEVNULL
+    )
 
 
 class Command(Job):

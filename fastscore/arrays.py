@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from fastscore.engine.buffers import array_addresses, frame_addresses, is_readable_in_place
+from fastscore.buffers import array_addresses, frame_addresses, is_readable_in_place
 from fastscore.engine.faults import BadCounts
 from fastscore.engine.plan import rules_for
 from fastscore.engine.pool import Pool

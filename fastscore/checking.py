@@ -8,7 +8,7 @@ from typing import Any
 from fastscore.errors import InputError, RepeatedKeyError, flag
 from fastscore.guessing import guess_columns
 from fastscore.scoring import run
-from fastscore.settings import Columns, Settings
+from fastscore.settings import Columns, Settings, names
 from fastscore.status import Status
 from fastscore.tables.formats import open_source
 from fastscore.tables.layout import detect_layout, speakable
@@ -40,7 +40,11 @@ def check_tables(truth: str, release: str, options: Mapping[str, Any], status: S
             summary = run(truth, release, flags, status).summary
         except RepeatedKeyError as error:
             findings |= {"repeats": True, "warnings": [str(error)]}
-            flags["sum_duplicates"] = True
+            remedy = (
+                {"by": (*names(flags.get("by")), *error.splitting)} if error.splitting else {"sum_duplicates": True}
+            )
+            flags |= remedy
+            findings["guessed"] += map(flag, remedy)
             summary = run(truth, release, flags, status).summary
         findings["overlap"] = {"rows": summary["rows"], "categories": summary["categories"], **summary["coverage"]}
         findings["warnings"] += summary["warnings"]

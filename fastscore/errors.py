@@ -15,6 +15,8 @@ class InputError(FastscoreError, ValueError):
 class RepeatedKeyError(InputError):
     """Bad input that `sum_duplicates` would mend."""
 
+    splitting: Sequence[str] = ()  # The release's columns that tell its repeats apart, and that the truth lacks.
+
 
 def flag(name: str) -> str:
     """The command-line spelling of a keyword."""

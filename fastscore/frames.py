@@ -7,8 +7,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fastscore.buffers import key_addresses
 from fastscore.kernels.grouping import number_words
-from fastscore.kernels.jit import Ids, Words, read_only
+from fastscore.kernels.hashing import hash_rows, match_firsts
+from fastscore.kernels.jit import Ids, Ints, Words, read_only
+
+MANY_ROWS = 8192
+_PLAIN = (pl.Int32, pl.Int64, pl.UInt32, pl.UInt64, pl.Float32, pl.Float64, pl.Array)
 
 
 class Numbered(NamedTuple):
@@ -18,16 +23,16 @@ class Numbered(NamedTuple):
     distinct: pl.DataFrame
 
 
-def number_distinct(words: Words) -> tuple[Ids, Ids]:
-    """An id for each word, and where each id first appears."""
+def number_distinct(words: Words, most: int | None = None) -> tuple[Ids, Ids]:
+    """An id for each word, and where each id first appears. Past about `most` distinct words, there are no ids."""
     rows = len(words)
     ids, firsts, distinct = np.empty(rows, np.int32), np.empty(rows, np.int32), np.empty(rows, np.uint64)
-    enough = max(2 * rows - 1, 1).bit_length()
-    for bits in (min(13, enough), min(17, enough), enough):  # A table that fits the cache is much faster.
+    enough = max(2 * min(rows, most or rows) - 1, 1).bit_length()
+    for bits in sorted({min(13, enough), min(17, enough), enough}):  # A table that fits the cache is much faster.
         found = number_words(read_only(words), bits, np.zeros(1 << bits, np.int32), ids, firsts, distinct)
         if found >= 0:
             break
-    return ids, firsts[:found]
+    return ids, firsts[: max(found, 0)]
 
 
 def indices(positions: NDArray[Any]) -> pl.Series:
@@ -36,13 +41,31 @@ def indices(positions: NDArray[Any]) -> pl.Series:
 
 
 def take(frame: pl.DataFrame, positions: NDArray[Any]) -> pl.DataFrame:
-    """The rows at some positions."""
-    last = frame.to_series(-1) if frame.width else None
-    if last is not None and isinstance(last.dtype, pl.Array):  # NumPy gathers a tally five times faster.
-        return take(pick(frame, frame.columns[:-1]), positions).hstack(
-            [pl.Series(last.name, last.to_numpy().take(positions, 0))]
-        )
-    return frame[indices(positions)]
+    """The rows at some positions. NumPy gathers many plain numbers several times faster than Polars."""
+    if (
+        not frame.width
+        or not len(positions)
+        or (len(positions) < MANY_ROWS and not isinstance(frame.dtypes[-1], pl.Array))
+    ):
+        return frame[indices(positions)]
+    columns, places = frame.get_columns(), positions.astype(np.intp)
+    plain = {
+        at: column.to_numpy()
+        for at, column in enumerate(columns)
+        if type(column.dtype) in _PLAIN and not column.has_nulls()
+    }
+    # One allocation for them all gets huge pages. Faulting in small ones costs more than the gather.
+    sizes = [len(places) * values[:1].nbytes for values in plain.values()]
+    starts = np.cumsum([0, *(size + -size % 64 for size in sizes)])
+    room = np.empty(starts[-1], np.uint8)
+    for (at, values), start, size in zip(plain.items(), starts, sizes, strict=False):
+        out = room[start : start + size].view(values.dtype).reshape(-1, *values.shape[1:])
+        columns[at] = pl.Series(columns[at].name, values.take(places, 0, out, "clip"))
+    gathered = (
+        column if at in plain else column.to_frame()[indices(positions)].to_series()
+        for at, column in enumerate(columns)
+    )
+    return pl.DataFrame(list(gathered))
 
 
 def pick(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
@@ -50,22 +73,29 @@ def pick(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     return pl.DataFrame([frame.get_column(name) for name in names]) if names else pl.DataFrame(height=frame.height)
 
 
+def _hashes(table: Ints, rows: int, seed: int) -> Words:
+    hashes = np.empty(rows, np.uint64)
+    hash_rows(table, seed, hashes)
+    return hashes
+
+
 def row_hashes(frame: pl.DataFrame, seed: int = 0) -> Words:
-    """A 64-bit hash of each row, the same throughout this process."""
-    return frame.hash_rows(seed).to_numpy()
+    """A 64-bit hash of each row, the same on any machine."""
+    if not frame.height:
+        return np.empty(0, np.uint64)
+    with key_addresses(frame) as table:
+        return _hashes(table, frame.height, seed)
 
 
 def number_rows(frame: pl.DataFrame) -> Numbered:
-    """Number a frame's distinct rows, exactly. Nulls equal each other; floats are not for this."""
-    if frame.width == 0:
-        return Numbered(np.zeros(frame.height, np.int32), pl.DataFrame(height=min(frame.height, 1)))
-    first = frame.to_series()
-    if frame.width == 1 and first.dtype == pl.Int64 and not first.has_nulls():
-        ids, firsts = number_distinct(first.to_numpy().view(np.uint64))
-        return Numbered(ids, take(frame, firsts))
-    for seed in count():
-        ids, firsts = number_distinct(row_hashes(frame, seed))
-        distinct = take(frame, firsts)
-        if len(firsts) == len(ids) or take(distinct, ids).equals(frame):  # Otherwise two hashes collided.
-            break
-    return Numbered(ids, distinct)
+    """Number a frame's distinct rows, exactly. Nulls equal each other, and floats are compared by their bits."""
+    if not frame.width or not frame.height:
+        return Numbered(np.zeros(frame.height, np.int32), frame.head(1))
+    # The hash of one number is a bijection; any other might collide, and is checked.
+    is_one_number = frame.width == 1 and frame.dtypes[0] in (pl.Int32, pl.Int64) and not frame.to_series().has_nulls()
+    with key_addresses(frame) as table:
+        for seed in count():
+            ids, firsts = number_distinct(_hashes(table, frame.height, seed))
+            if is_one_number or len(firsts) == len(ids) or match_firsts(table, ids, firsts):
+                break
+    return Numbered(ids, take(frame, firsts))

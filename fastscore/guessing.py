@@ -9,7 +9,7 @@ import polars as pl
 from fastscore.frames import pick
 from fastscore.tables.keys import Habits, agree_on_spelling, canonical
 from fastscore.tables.layout import numeric_columns, speakable
-from fastscore.tables.source import Source, find_column, fold
+from fastscore.tables.source import Source, find_column, fold, values_of
 
 _NAMED = {
     "by": r"epsilon|eps|rho|mechanism|repeat|run|seed",
@@ -39,7 +39,9 @@ def guess_columns(sources: Sequence[Source], given: dict[str, Any]) -> dict[str,
     truth, release = sources
     taken = {fold(name) for names in given.values() if isinstance(names, tuple) for name in names}
     own = [[name for name in speakable(source.sample.columns) if fold(name) not in taken] for source in sources]
-    common = [name for name in own[0] if find_column(name, own[1]) and not truth.sample[name].dtype.is_nested()]
+    common = [
+        name for name in own[0] if find_column(name, own[1]) and not values_of(truth.sample, name).dtype.is_nested()
+    ]
     text = [name for name, share in numeric_columns(truth.sample, common).items() if share == 0]
     flags = dict(given)
 
@@ -50,7 +52,7 @@ def guess_columns(sources: Sequence[Source], given: dict[str, Any]) -> dict[str,
             columns[:] = [name for name in columns if fold(name) not in chosen]
 
     settle("by", _named("by", own[1]))
-    settle("time_keys", _named("time", common) or [name for name in text if _has_dates(truth.sample[name])])
+    settle("time_keys", _named("time", common) or [name for name in text if _has_dates(values_of(truth.sample, name))])
     unlabelled = [name for name in text if name not in _named("category", text)]
     settle("map_keys", _named("map", common) or unlabelled[:1] or common[:1])
 
@@ -58,11 +60,15 @@ def guess_columns(sources: Sequence[Source], given: dict[str, Any]) -> dict[str,
     stacked = [side for side, source in enumerate(sources) if _repeats(source, keys) or _named("category", own[side])]
     for side in stacked:
         sample, headers = sources[side].sample, set(map(fold, sources[1 - side].sample.columns))
-        plain = [name for name in own[side] if not sample[name].dtype.is_nested()]
+        plain = [name for name in own[side] if not values_of(sample, name).dtype.is_nested()]
         counts = _named("count", plain)
         shares = numeric_columns(sample, plain)
         words = [name for name in plain if shares[name] == 0]
-        across = [name for name in plain if headers.issuperset(map(fold, sample[name].drop_nulls().cast(pl.String)))]
+        across = [
+            name
+            for name in plain
+            if headers.issuperset(map(fold, values_of(sample, name).drop_nulls().cast(pl.String)))
+        ]
         shared = [name for name in common if name not in counts] if len(stacked) == 2 else []
         settle("category", (across or _named("category", plain) or words or shared)[:1])
         if flags["category"] and not given["count"]:
@@ -82,7 +88,9 @@ def _coarser_unit(truth: Source, release: Source, time_keys: Sequence[str]) -> s
     """The unit to which the release's dates are cut, if the truth's are not."""
     for name in time_keys:
         samples = [
-            source.sample[own] for source in (truth, release) if (own := find_column(name, source.sample.columns))
+            values_of(source.sample, own)
+            for source in (truth, release)
+            if (own := find_column(name, source.sample.columns))
         ]
         spelling = agree_on_spelling(samples, is_time=True, unit=None, date_format=None)
         if len(samples) == 2 and spelling.expects_dates:

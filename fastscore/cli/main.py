@@ -1,5 +1,6 @@
 """The entry point, and the one place that turns errors into messages and exit statuses."""
 
+import gc
 import os
 import signal
 import sys
@@ -60,6 +61,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         say("Interrupted", "nothing was left half-written.")
         return INTERRUPTED
+    except BrokenPipeError:  # Whoever was reading has stopped, and wants no message.
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
+        return FAILURE
     except BaseException as error:  # A panic in Polars is no Exception.
         if usage := getattr(error, "format_message", None):
             say("Error", f"{usage()} See --help.")
@@ -76,4 +80,7 @@ def run() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A scheduler's stop tidies up as Ctrl-C does.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    sys.exit(main())
+    gc.set_threshold(100_000)  # Imports make many objects and no garbage.
+    status = main()
+    gc.freeze()  # Or leaving would walk all that Numba has loaded.
+    sys.exit(status)

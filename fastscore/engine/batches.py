@@ -47,7 +47,8 @@ def score_partition(partition: Partition, kinds: list[Kind], plan: Plan) -> Iter
         if truth is None and release is None:
             continue
         if all(plan.headers):
-            for batch in _join(truth, release, plan.columns("map", "time")):
+            sides = [None if frame is None else frame.rechunk() for frame in (truth, release)]
+            for batch in _join(sides[0], sides[1], plan.columns("map", "time")):
                 yield from score_wide(batch, group, plan)
         else:
             yield score_long(truth, release, group, plan)

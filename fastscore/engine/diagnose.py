@@ -15,7 +15,7 @@ from fastscore.kernels.metric import MAX_TOTAL
 from fastscore.tables.categories import BETWEEN_PARTS
 from fastscore.tables.layout import numeric_columns, speakable
 from fastscore.tables.pair import Tables
-from fastscore.tables.source import fold
+from fastscore.tables.source import find_column, fold
 from fastscore.tables.table import CATEGORY, Table
 
 PIECE_BYTES = 32_000_000
@@ -94,7 +94,9 @@ def _repeat_error(
         message += f" Column {some(telling, 3)} tells them apart: give it to --by if it splits the release{category}."
     if any(key.spelling.unit for key in tables.keys):
         message += " --time-unit can make keys equal."
-    return RepeatedKeyError(f"{message} To add repeated keys up, use --sum-duplicates.")
+    error = RepeatedKeyError(f"{message} To add repeated keys up, use --sum-duplicates.")
+    error.splitting = [name for name in telling if table.side and not find_column(name, other.source.sample.columns)]
+    return error
 
 
 def _telling_columns(table: Table, other: Table, first: tuple[Reread, int], second: tuple[Reread, int]) -> list[str]:

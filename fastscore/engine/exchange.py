@@ -34,13 +34,13 @@ class Run(NamedTuple):
     row_bytes: float
 
 
-def concat(frames: list[pl.DataFrame]) -> pl.DataFrame:
-    """One contiguous frame. Pieces of a text file may differ in their counts' types."""
+def concat(frames: list[pl.DataFrame], *, rechunk: bool = True) -> pl.DataFrame:
+    """One frame. Pieces of a text file may differ in their counts' types."""
     if len(frames) == 1:
         return frames[0]
     dtypes = frames[0].dtypes
     same = all(frame.dtypes == dtypes for frame in frames)
-    return pl.concat(frames, how="vertical" if same else "vertical_relaxed", rechunk=True)
+    return pl.concat(frames, how="vertical" if same else "vertical_relaxed", rechunk=rechunk)
 
 
 class Exchange:
@@ -68,7 +68,7 @@ class Exchange:
         with self._lock:
             self._waiting[side].append(frame)
             self._waiting_bytes[side] += footprint(frame)
-            if self._waiting_bytes[side] < self._size // 4:
+            if self._waiting_bytes[side] < self._size // 2:
                 return
             frames, self._waiting[side], self._waiting_bytes[side] = self._waiting[side], [], 0
         self._sort(frames, side)
@@ -112,7 +112,7 @@ class Exchange:
         sides: list[list[pl.DataFrame]] = [[], []]
         for side, read in self._slices(first, end):
             sides[side].append(read())
-        return [concat(frames) if frames else None for frames in sides]
+        return [concat(frames, rechunk=False) if frames else None for frames in sides]
 
     def _split(self, first: int, end: int, pool: Pool) -> Iterator[Callable[[], Partition]]:
         inner = Exchange(self._workspace, self._allowance, self._finer, self._finer, self._size, self._level + 1)

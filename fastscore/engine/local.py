@@ -34,7 +34,8 @@ from fastscore.workspace import Workspace, footprint
 Value = TypeVar("Value")
 
 TALLY_PARTITION_BYTES = 16_000_000
-CELL_PARTITION_BYTES = 24_000_000
+LEDGER_PARTITION_BYTES = 2_000_000
+CELL_PARTITION_BYTES = 16_000_000
 BATCH_BYTES = 48_000_000  # Of one side. A larger piece is scored in several tasks.
 SEEDS_AT_ONCE = 100_000
 
@@ -85,7 +86,7 @@ class LocalDriver:
         columns = self._settings.columns
         if self._tables.all_wide and not columns.by and not columns.sum_duplicates:
             self._begin(shelf, pl.DataFrame(height=1))
-            self._ledger = self._exchange(["hash"], ["hash"])
+            self._ledger = self._exchange(["hash"], ["hash"], LEDGER_PARTITION_BYTES)
             ahead = (self._pool.threads + 1) // 2
             truths, releases = (self._pool.stream(self._readers(table), ahead) for table in self._tables.sides)
             self._pool.run(chain.from_iterable(map(self._tasks, zip_by_key(truths, releases, self._row_keys))))
@@ -119,8 +120,8 @@ class LocalDriver:
         self.outlet = Outlet(plan, shelf, lambda name, frame: exchanges[name].add(frame), labels)
         self.outlet.note_categories(labels)
 
-    def _exchange(self, key: list[str], finer: list[str]) -> Exchange:
-        size = min(self._piece_bytes // 2, TALLY_PARTITION_BYTES)
+    def _exchange(self, key: list[str], finer: list[str], most_bytes: int = TALLY_PARTITION_BYTES) -> Exchange:
+        size = min(self._piece_bytes // 2, most_bytes)
         return Exchange(self._workspace, self._workspace.for_tallies, key, finer, size)
 
     def _tracked(self, exchange: Exchange) -> Iterator[Callable[[], Partition]]:

@@ -52,15 +52,17 @@ def score_long(truth: pl.DataFrame | None, release: pl.DataFrame | None, group: 
 
 
 def _by_row(row_ids: Ids, rows: int, sides: dict[int, pl.DataFrame]) -> sparse.Entries:
-    categories = np.concatenate([frame.get_column(CATEGORY).to_numpy() for frame in sides.values()])
-    counts = np.concatenate([frame.get_column(COUNT).to_numpy() for frame in sides.values()], dtype=np.float64)
+    categories = pl.concat([frame.get_column(CATEGORY) for frame in sides.values()], rechunk=True).to_numpy()
+    counts = pl.concat([frame.get_column(COUNT).cast(pl.Float64) for frame in sides.values()], rechunk=True).to_numpy()
     entries = sparse.Entries(np.zeros(rows + 2, np.int64), np.empty(len(counts), np.int32), np.empty(len(counts)))
-    sparse.sort_entries(row_ids, categories, counts, sides[0].height if 0 in sides else 0, entries)
+    sparse.sort_entries(
+        row_ids, read_only(categories), read_only(counts), sides[0].height if 0 in sides else 0, entries
+    )
     return entries
 
 
 def _score(entries: sparse.Entries, height: int, plan: Plan) -> tuple[sparse.Cells, Rows, Ints]:
-    room, longest = len(entries.count), int(np.diff(entries.starts).max())
+    room, longest = len(entries.counts), int(np.diff(entries.starts).max())
     cells = sparse.Cells(np.zeros(height + 1, np.int64), np.empty(room, np.int32), np.zeros((2, room)))
     scratch = sparse.Scratch(np.zeros(plan.categories, np.int32), np.zeros(room, np.uint8), np.empty((2, longest)))
     rows, oddities = Rows._make(column[:height] for column in Rows.empty(height)), np.zeros(6, np.int64)

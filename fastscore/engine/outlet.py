@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from fastscore.engine.exchange import concat
 from fastscore.engine.groups import as_stored
 from fastscore.engine.partial import Partial, Totals
 from fastscore.engine.plan import GROUP, Plan
-from fastscore.frames import take
+from fastscore.frames import Numbered, take
 from fastscore.results.key_types import Fits, canonical_text, fits_of, stored
 from fastscore.results.parts import Part, Shelf
+from fastscore.results.plain_parquet import Column
 from fastscore.results.schema import TABLES
 from fastscore.tables.categories import split_parts
 from fastscore.tables.table import CATEGORY
@@ -84,25 +84,22 @@ class Outlet:
     def _write_rows(self, partials: list[Partial]) -> None:
         """Keys take the narrowest types that fit so far; `retype` mends a part if a later key does not."""
         dtypes = {column: self.progress.fits[column].dtype for column in self.plan.columns("map", "time")}
-        frames = []
+        batches = []
         for partial in partials:
-            columns = (
-                take(self._groups, np.full(len(partial.rows.score), partial.group)).get_columns()
-                if self._groups.width
-                else []
+            group = Numbered(np.zeros(len(partial.rows.score), np.int32), self._groups.slice(partial.group, 1))
+            keys = {
+                self._stored_name(key.name): Column(stored(key, dtypes.get(key.name, key.dtype)), ids)
+                for ids, distinct in (group, partial.maps, partial.times)
+                for key in distinct
+            }
+            batches.append(
+                keys
+                | {name: Column(pl.Series(values)) for name, values in zip(TABLES["rows"], partial.rows, strict=True)}
             )
-            for ids, distinct in (partial.maps, partial.times):
-                if distinct.width:
-                    columns += take(
-                        pl.DataFrame([stored(key, dtypes[key.name]) for key in distinct]), ids
-                    ).get_columns()
-            frames.append(pl.DataFrame([*columns, *map(pl.Series, TABLES["rows"], partial.rows)]))
-        self._put("rows", concat(frames), tuple(dtypes.values()))
+        self.progress.parts.append(self.shelf.write_rows(batches)._replace(key_types=tuple(dtypes.values())))
 
-    def _put(self, table: str, frame: pl.DataFrame, key_types: tuple[pl.DataType, ...] = ()) -> None:
-        keys = self.plan.stored_keys
-        frame.columns = [keys[column]["stored_name"] if column in keys else column for column in frame.columns]
-        self.progress.parts.append(self.shelf.write(table, frame)._replace(key_types=key_types))
+    def _stored_name(self, column: str) -> str:
+        return self.plan.stored_keys[column]["stored_name"]
 
     def retype(self, part: Part) -> None:
         """Write a part of `rows` again, with its keys in their final types."""
@@ -119,7 +116,8 @@ class Outlet:
             labels = keys.get_column(CATEGORY)
             columns += self._category_parts(labels if self.labels is None else self.labels.gather(labels))
         columns += self._typed(pl.DataFrame([key for key in keys if key.name in self.progress.fits])).get_columns()
-        self._put(table, pl.DataFrame([*columns, *(figures[name].alias(name) for name in TABLES[table])]))
+        named = {self._stored_name(key.name): key for key in columns} | {name: figures[name] for name in TABLES[table]}
+        self.progress.parts.append(self.shelf.write(table, pl.DataFrame(named)))
 
     def _category_parts(self, labels: pl.Series) -> list[pl.Series]:
         names = self.plan.category_columns

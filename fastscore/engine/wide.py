@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from fastscore.buffers import frame_addresses
 from fastscore.engine.align import Aligned
-from fastscore.engine.buffers import frame_addresses
 from fastscore.engine.faults import check_totals
 from fastscore.engine.partial import Coverage, Partial, as_tally, summarise
 from fastscore.engine.plan import MISSING, Plan

@@ -24,10 +24,10 @@ from fastscore.kernels.lanes import (
 )
 
 # The fields of a line. OFFSET, the first row, and STRIDE are counted in items.
-VALUES, VALIDITY, OFFSET, STRIDE, TYPE = range(5)
-FIELDS = 5
+VALUES, VALIDITY, OFFSET, STRIDE, TYPE, TEXT_BUFFERS = range(6)
+FIELDS = 6
 
-ABSENT, INT32, INT64, FLOAT64, FLOAT32, UINT32 = range(6)
+ABSENT, INT32, INT64, FLOAT64, FLOAT32, UINT32, TEXT = range(7)
 TYPE_CODES = {
     "int32": INT32,
     "int64": INT64,
@@ -35,7 +35,7 @@ TYPE_CODES = {
     "float32": FLOAT32,
     "uint32": UINT32,
 }
-ROWS_AHEAD = 2 * WIDTH  # The processor cannot follow hundreds of columns by itself.
+ROWS_AHEAD = 4 * WIDTH  # The processor cannot follow hundreds of columns by itself.
 ALL_LANES = (1 << WIDTH) - 1
 
 
@@ -52,14 +52,16 @@ def describe_arrow_children(array: int, table: Ints) -> None:
         table[column, VALUES] = pointer(child[buffers], np.int64)[1]
         table[column, OFFSET] = parent[offset] + child[offset]
         table[column, STRIDE] = 1
+        table[column, TEXT_BUFFERS] = child[buffers] + 16
 
 
 @inline
-def read_items(values: Any, first: int, stride: int, rows: int) -> Lanes:
+def read_items(values: Any, first: int, stride: int, rows: int, column: int) -> Lanes:
     """Read `rows` items from a column, never past them."""
     if rows < WIDTH:
         return gather(values, first * stride, stride, rows - 1)
     if stride != 1:
+        prefetch(values, (first + WIDTH + column % WIDTH) * stride)  # The columns share out the next block.
         return gather(values, first * stride, stride, WIDTH - 1)
     prefetch(values, first + ROWS_AHEAD)
     prefetch(values, first + ROWS_AHEAD + WIDTH // 2)
@@ -83,17 +85,17 @@ def load(table: Ints, column: int, start: int, rows: int) -> tuple[Lanes, int]:
     first, stride = table[column, OFFSET] + start, table[column, STRIDE]
     wanted = valid = (1 << rows) - 1
     if kind == INT32:
-        counts = read_items(pointer(address, np.int32), first, stride, rows)
+        counts = read_items(pointer(address, np.int32), first, stride, rows, column)
     elif kind == INT64:
-        counts = read_items(pointer(address, np.int64), first, stride, rows)
+        counts = read_items(pointer(address, np.int64), first, stride, rows, column)
     elif kind == FLOAT64:
-        counts = read_items(pointer(address, np.float64), first, stride, rows)
+        counts = read_items(pointer(address, np.float64), first, stride, rows, column)
         valid &= bits_of(counts == counts)
     elif kind == FLOAT32:
-        counts = read_items(pointer(address, np.float32), first, stride, rows)
+        counts = read_items(pointer(address, np.float32), first, stride, rows, column)
         valid &= bits_of(counts == counts)
     elif kind == UINT32:
-        counts = read_items(pointer(address, np.uint32), first, stride, rows)
+        counts = read_items(pointer(address, np.uint32), first, stride, rows, column)
     else:
         counts = spread(0.0)
     if table[column, VALIDITY]:

@@ -48,22 +48,26 @@ TRUTH, RELEASE = range(2)
 MISSING, CLIPPED, INVALID = range(3)
 IN_TRUTH, IN_RELEASE, IN_BOTH = range(3)
 IN_TURN, ALL_AT_ONCE, IN_NO_ORDER = range(3)
+PATTERNS = 13  # A prime, so that the usual periods do not share a place.
 
 
 class Scratch(NamedTuple):
     """Working space for one thread."""
 
     block: Floats  # [column, side, lane]
+    patterns: Ids  # [pattern, lane]: the times of some blocks, or -1
+    pattern_sums: Floats  # [pattern, column, side, lane]
     surviving_columns: Ints
     one_row: Floats  # [side, column]
 
     @classmethod
     def for_columns(cls, columns: int) -> "Scratch":
-        """Allocate it, with the block on a cache line: a vector that straddles two costs double."""
-        room = np.empty(columns * 2 * WIDTH + 8)
-        block = room[-room.ctypes.data % 64 // 8 :]
-        block = block[: columns * 2 * WIDTH].reshape(columns, 2, WIDTH)
-        return cls(block, np.empty(columns, np.int64), np.empty((2, columns)))
+        """Allocate it, with blocks on cache lines: a vector that straddles two costs double."""
+        room = np.zeros((1 + PATTERNS) * columns * 2 * WIDTH + 8)
+        first = -room.ctypes.data % 64 // 8
+        blocks = room[first : first + len(room) - 8].reshape(-1, columns, 2, WIDTH)
+        patterns = np.full((PATTERNS, WIDTH), -1, np.int32)
+        return cls(blocks[0], patterns, blocks[1:], np.empty(columns, np.int64), np.empty((2, columns)))
 
 
 class ColumnSums(NamedTuple):
@@ -150,6 +154,22 @@ def add_to_curves(block: Floats, times: Ids, curves: Floats) -> None:
                     curves[column, side, np.uint32(times[lane])] += block[column, side, lane]
 
 
+@step
+def add_to_pattern(times: Ids, scratch: Scratch) -> bool:
+    """Add a block to those with the same times, lane by lane, if there is a place for them.
+
+    A monthly table has only three kinds of block, so its curves need be touched only at the end.
+    """
+    pattern, sums = scratch.patterns[times[0] % PATTERNS], scratch.pattern_sums[times[0] % PATTERNS]
+    is_free, is_same = pattern[0] < 0, len(times) == WIDTH
+    for lane in range(WIDTH if is_same else 0):
+        pattern[lane] = times[lane] if is_free else pattern[lane]
+        is_same &= pattern[lane] == times[lane]
+    for place in range(0, sums.size if is_same else 0, WIDTH):
+        write(sums, place, read(sums, place) + read(scratch.block, place))
+    return is_same
+
+
 @inline
 def is_delicate(total: Lanes, cutoff: Lanes, largest: Lanes, rules: Rules) -> Mask:
     """Whether a whole count could lie within the allowance for rounding of an edge, yet not on it."""
@@ -218,7 +238,7 @@ def score_columns(
     for start in range(0, len(times), WIDTH):
         rows = min(WIDTH, len(times) - start)
         truth_total, release_total = read_block(truth, release, start, rows, block, out, sums)
-        if sums.curves.shape[2] > WIDTH:
+        if sums.curves.shape[2] > WIDTH and not add_to_pattern(times[start : start + rows], scratch):
             add_to_curves(block, times[start : start + rows], sums.curves)
         delicate = score_block(truth_total, release_total, scratch, rules, out, start)
         for lane in range(rows if delicate else 0):
@@ -227,3 +247,6 @@ def score_columns(
                     one_row[TRUTH, column] = block[column, TRUTH, lane]
                     one_row[RELEASE, column] = block[column, RELEASE, lane]
                 score_row(one_row[TRUTH], one_row[RELEASE], rules, out, start + lane)
+    for pattern in range(PATTERNS):
+        if scratch.patterns[pattern, 0] >= 0:
+            add_to_curves(scratch.pattern_sums[pattern], scratch.patterns[pattern], sums.curves)

@@ -35,9 +35,15 @@ def kernel(function: Function) -> Function:
     """
     function.__qualname__ += f"_{_SOURCE_STAMP}"
     try:
-        return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+        compiled = numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
     except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
-        return cast(Function, numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function))
+        compiled = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
+    # Before reading its cache, Numba imports all that it needs to compile, SciPy too: a third of a small job's
+    # time. Kernels that allocate nothing need none of it.
+    cache = getattr(compiled, "_cache", None)
+    if cache is not None and hasattr(cache, "_load_overload"):
+        cache.load_overload = cache._load_overload
+    return cast(Function, compiled)
 
 
 def step(function: Function) -> Function:

@@ -17,7 +17,7 @@ class Entries(NamedTuple):
 
     starts: Ints  # Where each row's entries begin.
     code: Ids  # 2 · category + side
-    count: Floats
+    counts: Floats
 
 
 class Cells(NamedTuple):
@@ -46,7 +46,7 @@ def sort_entries(row: Ids, category: Ids, count: Floats, truth_entries: int, out
     for i in range(len(row)):
         cursor = np.uint32(row[i] + 1)
         place = np.uint64(out.starts[cursor])
-        out.code[place], out.count[place] = 2 * category[i] + (i >= truth_entries), count[i]
+        out.code[place], out.counts[place] = 2 * category[i] + (i >= truth_entries), count[i]
         out.starts[cursor] += 1
 
 
@@ -54,19 +54,20 @@ def sort_entries(row: Ids, category: Ids, count: Floats, truth_entries: int, out
 def pair_up(entries: Entries, row: int, cells: Cells, scratch: Scratch, oddities: Ints) -> None:
     """Merge a row's entries into cells. It has no branch on the data, which would be a coin toss."""
     first = end = cells.starts[row]
-    sides = repeated = missing = 0
+    sides = missing = 0
+    repeated = False
     for i in range(np.uint64(entries.starts[row]), np.uint64(entries.starts[row + 1])):
         category, side = np.uint32(entries.code[i] >> 1), np.uint32(entries.code[i] & 1)
         is_new = scratch.place[category] <= first
         cell = np.uint64(end if is_new else scratch.place[category] - 1)
         end += is_new
         scratch.place[category], cells.category[cell] = cell + np.uint64(1), category
-        repeated |= scratch.listed[cell] >> side & 1
-        scratch.listed[cell] |= 1 << side
-        sides |= 1 << side
-        blank = np.isnan(entries.count[i])
+        repeated |= bool(scratch.listed[cell] >> side & 1)
+        scratch.listed[cell] |= side + 1
+        sides |= int(side + 1)
+        blank = np.isnan(entries.counts[i])
         missing += blank
-        cells.counts[side, cell] += 0.0 if blank else entries.count[i]
+        cells.counts[side, cell] += 0.0 if blank else entries.counts[i]
     cells.starts[row + 1] = end
     oddities[MISSING] += missing
     oddities[REPEATED] |= repeated

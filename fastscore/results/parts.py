@@ -10,6 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from fastscore import stores
+from fastscore.results.plain_parquet import Buffer, Column, encode
 
 
 class Part(NamedTuple):
@@ -27,18 +28,18 @@ class Shelf:
     location: str
     run_id: str
 
-    def put(self, path: str, data: bytes | memoryview) -> None:
+    def put(self, path: str, data: list[Buffer]) -> None:
         """Write one file, readable by its owner only."""
         if stores.is_url(self.location):
             store, folder = stores.connect(self.location)
             with store.open_output_stream(f"{folder}/{path}", compression=None) as stream:
-                stream.write(data)
+                stream.writelines(data)
             return
         target = os.path.join(self.location, path)
         with suppress(FileExistsError):  # Never its parents: a task that outlives its run must not bring them back.
             os.mkdir(os.path.dirname(target), 0o700)
         with open(target, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(data)
+            file.writelines(data)
 
     def take(self, path: str) -> pl.DataFrame:
         """Read a part and remove it."""
@@ -57,6 +58,17 @@ class Shelf:
         buffer = io.BytesIO()
         # LZ4 takes half of zstd's time, for parts a third larger.
         frame.write_parquet(buffer, compression="lz4", statistics=False, row_group_size=1 << 20)
+        return self._add(table, [buffer.getbuffer()])
+
+    def write_rows(self, batches: list[dict[str, Column]]) -> Part:
+        """Add a part to `rows`, by the quick writer if it can take them."""
+        columns = batches[0]
+        if len(batches) == 1 and not any(column.values.has_nulls() for column in columns.values()):
+            return self._add("rows", encode(columns, len(columns["score"].values)))
+        frames = (pl.DataFrame({name: column.decoded() for name, column in batch.items()}) for batch in batches)
+        return self.write("rows", pl.concat(frames, rechunk=True))
+
+    def _add(self, table: str, data: list[Buffer]) -> Part:
         path = f"{table}/{self.run_id}-{secrets.token_hex(8)}.parquet"
-        self.put(path, buffer.getbuffer())
-        return Part(path, buffer.tell())
+        self.put(path, data)
+        return Part(path, sum(map(len, data)))

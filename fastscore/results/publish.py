@@ -133,7 +133,7 @@ class Draft:
         if not self.lease:
             _refuse_used_url(self.shelf.location, self.shelf.run_id)
         for name in sorted(documents, key=lambda name: name == SUMMARY):
-            self.shelf.put(name, documents[name])
+            self.shelf.put(name, [documents[name]])
         if self._target and self.lease:
             self._move(self.lease.path, self._target)
         self._published = True

@@ -39,7 +39,7 @@ def open_source(table: Any, opening: Opening, workspace: Workspace) -> Source:
     if _kind(next(file for file in files if file.size)) == "parquet":
         from fastscore.tables.parquet import ParquetSource
 
-        return _unnamed(ParquetSource(files, label, label_of), opening)
+        return _unnamed(ParquetSource(files, label, label_of, workspace.resources.piece_bytes), opening)
     files = [file for file in files if file.size]  # Spark leaves an empty text file for an empty partition.
     if len(files) == 1 and not files[0].partition:
         return _open_file(files[0], label_of(files[0]), opening)

@@ -1,6 +1,6 @@
 """One spelling for each key, so that keys meet by meaning.
 
-Inside the engine a key column is Int64 or Date if both tables have it so, and otherwise
+Inside the engine a key column is an integer or a Date if both tables have it so, and otherwise
 canonical text: unpadded, with 1.0 as 1, dates in ISO form, and null for a blank.
 """
 
@@ -145,6 +145,8 @@ def distinct_keys(values: pl.Series, spelling: Spelling, habits: Habits) -> tupl
 
 def canonical(values: pl.Series, spelling: Spelling, habits: Habits) -> pl.Series:
     """A key column as the engine has it."""
+    if values.dtype == spelling.dtype and spelling.dtype.is_integer():
+        return values
     if spelling.dtype == pl.Int64 and is_small_integer(values.dtype):
         return values.cast(pl.Int64)
     if spelling.dtype == pl.Date and is_moment(values.dtype) and (spelling.unit or values.dtype == pl.Date):
@@ -154,7 +156,7 @@ def canonical(values: pl.Series, spelling: Spelling, habits: Habits) -> pl.Serie
         typed = (
             text.str.to_date("%Y-%m-%d", strict=False)
             if spelling.dtype == pl.Date
-            else text.cast(pl.Int64, strict=False)
+            else text.cast(spelling.dtype, strict=False)
         )
         if not typed.cast(pl.String).equals(text):
             raise KeyColumnError(
@@ -195,7 +197,7 @@ def agree_on_spelling(
     by_day = unit not in (None, "hour")
     dtype: pl.DataType = pl.String()
     if not has_dates and all(is_small_integer(sample.dtype) for sample in samples):
-        dtype = pl.Int64()
+        dtype = pl.Int32() if all(sample.dtype == pl.Int32 for sample in samples) else pl.Int64()
     elif all(sample.dtype == pl.Date or (by_day and is_moment(sample.dtype)) for sample in samples):
         dtype = pl.Date()
     return Spelling(

@@ -49,15 +49,16 @@ class ParquetSource:
 
     format, separator = "Parquet", None
 
-    def __init__(self, files: Sequence[File], label: str, label_of: Callable[[File], str]) -> None:
+    def __init__(self, files: Sequence[File], label: str, label_of: Callable[[File], str], piece_bytes: int) -> None:
         self.label, self._files, self._label_of = label, files, label_of
         self._names: list[str] = []
+        self._first_group: list[pl.DataFrame] = []  # Decoded for the sample, and kept for its piece.
         self._first = self._footer(files[0])
         self._names = self._first.names
         self._partitions = partition_table(files, self._names, label)
         filled = (index for index, file in enumerate(files) if self._footer(file).metadata.num_rows)
         index = next(filled, 0)
-        self.sample = self._with_partitions(self._head(self._footer(files[index])), [index])
+        self.sample = self._with_partitions(self._head(self._footer(files[index]), piece_bytes), [index])
 
     def _footer(self, file: File) -> Footer:
         if self._names and file is self._first.file:
@@ -71,7 +72,12 @@ class ParquetSource:
         check_header(names, label)
         return Footer(file, label, metadata, match_columns(names, self._names or names, label))
 
-    def _head(self, footer: Footer) -> pl.DataFrame:
+    def _head(self, footer: Footer, piece_bytes: int) -> pl.DataFrame:
+        rows = footer.metadata.row_group(0).num_rows if footer.metadata.num_row_groups else 0
+        if footer is self._first and footer.file.local_path and 0 < rows * 4 * len(self._names) <= piece_bytes:
+            with decoding(footer.label, footer.file):
+                self._first_group.append(_scan([footer], self._names).head(max(rows, SAMPLE_ROWS)).collect())
+            return take(self._first_group[0], np.arange(min(SAMPLE_ROWS, self._first_group[0].height)))
         with decoding(footer.label, footer.file), footer.file.open() as raw:
             reader = pq.ParquetFile(footer.file.local_path or raw, metadata=footer.metadata, buffer_size=1 << 14)
             batch = next(reader.iter_batches(SAMPLE_ROWS, use_threads=False), None)
@@ -136,10 +142,10 @@ class ParquetSource:
         with decoding(footer.label, footer.file):
             scan = _scan([footer], own_names) if footer.file.local_path else None
 
-        def piece(decode: Callable[[], Any], start: int, rows: int) -> Piece:
+        def piece(decode: Callable[[], pl.DataFrame], start: int, rows: int) -> Piece:
             def read() -> pl.DataFrame:
                 with decoding(footer.label, footer.file):
-                    frame = pl.DataFrame(decode())
+                    frame = decode()
                 if frame.height != rows:
                     raise damaged(footer.label, "Parquet")
                 return self._with_partitions(_renamed(frame, own_names, names), [index])
@@ -160,7 +166,11 @@ class ParquetSource:
                 step = math.ceil(rows / math.ceil(rows / (most if rows <= most else most // 2)))
                 for first in range(start, start + rows, step):
                     length = min(step, start + rows - first)
-                    yield piece(scan.slice(first, length).collect, first, length)
+                    if self._first_group and self._first_group[0].height == length and index == first == 0:
+                        yield piece(partial(pick, self._first_group.pop(), own_names), first, length)
+                    else:
+                        self._first_group.clear()
+                        yield piece(scan.slice(first, length).collect, first, length)
             start += rows
 
 
@@ -181,9 +191,11 @@ def _scan(footers: list[Footer], names: list[str]) -> pl.LazyFrame:
     return scan.select(pl.nth([positions[name] for name in names]))
 
 
-def _fetch(footer: Footer, groups: list[int], names: list[str]) -> Any:
+def _fetch(footer: Footer, groups: list[int], names: list[str]) -> pl.DataFrame:
     with footer.file.open() as raw:
-        return pq.ParquetFile(raw, metadata=footer.metadata, pre_buffer=True).read_row_groups(groups, names)
+        return pl.DataFrame(
+            pq.ParquetFile(raw, metadata=footer.metadata, pre_buffer=True).read_row_groups(groups, names)
+        )
 
 
 def _stream(footer: Footer, groups: list[int], names: list[str], rows: int) -> Iterator[Any]:

@@ -105,12 +105,9 @@ class Table:
             self._refuse_numbers_among_text(raw, locate)
         else:
             columns.append(self._categories(raw, locate, codebook))
-        names = [series.name for series in columns]
-        columns += self._counts(raw, locate)
-        names += (
-            map(count_column, range(len(self.layout.counts))) if self.is_wide else [COUNT] * len(self.layout.counts)
-        )
-        return pl.DataFrame([series.alias(name) for series, name in zip(columns, names, strict=True)])
+        counts = self._counts(raw, locate)
+        counts.columns = [count_column(position) if self.is_wide else COUNT for position in range(counts.width)]
+        return pl.concat([pl.DataFrame(columns), counts], how="horizontal") if counts.width else pl.DataFrame(columns)
 
     def key_columns(self, raw: pl.DataFrame, locate: Callable[[int], str]) -> list[pl.Series]:
         """The canonical `by`, map and time keys."""
@@ -164,7 +161,14 @@ class Table:
         ids, distinct = number_rows(pl.DataFrame(parts))
         return take(encoded(join_parts(distinct)).to_frame(CATEGORY), ids).to_series()
 
-    def _counts(self, raw: pl.DataFrame, locate: Callable[[int], str]) -> list[pl.Series]:
+    def _counts(self, raw: pl.DataFrame, locate: Callable[[int], str]) -> pl.DataFrame:
+        # Whole-frame calls where they will do: one for each of hundreds of columns holds the GIL for too long.
+        first = raw.width - len(self.layout.counts)
+        if raw.columns[first:] == self.layout.counts and NATIVE_COUNTS.issuperset(map(type, raw.dtypes[first:])):
+            frame = raw.clone()
+            for name in raw.columns[:first]:
+                frame.drop_in_place(name)
+            return frame
         counts = {name: values_of(raw, name) for name in self.layout.counts}
         text = []
         for name, values in counts.items():
@@ -182,7 +186,7 @@ class Table:
         if text:
             parsed = self._parse(stacked(raw, text), text, locate)
             counts |= {name: parsed.slice(position * raw.height, raw.height) for position, name in enumerate(text)}
-        return list(counts.values())
+        return pl.DataFrame(counts)
 
     def _parse(self, cells: pl.Series, columns: list[str], locate: Callable[[int], str]) -> pl.Series:
         """Stacked text columns as numbers. Counts repeat, so each spelling is parsed once."""

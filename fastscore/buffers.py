@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any
 
@@ -21,6 +21,12 @@ _TYPE_CODES: dict[type, int] = {
     pl.Float32: columns.FLOAT32,
     pl.Float64: columns.FLOAT64,
 }
+# Keys are compared bit by bit, so only their width matters.
+_KEY_CODES: dict[type, int] = {
+    **dict.fromkeys([pl.Int32, pl.UInt32, pl.Float32, pl.Date], columns.INT32),
+    **dict.fromkeys([pl.Int64, pl.UInt64, pl.Float64, pl.Datetime, pl.Duration, pl.Time], columns.INT64),
+    **dict.fromkeys([pl.String, pl.Binary], columns.TEXT),
+}
 
 # Arrow's C stream interface. Going through PyArrow would cost a Python call for each column.
 _Release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
@@ -35,8 +41,24 @@ def _capsule_reader() -> Any:
     )
 
 
+def key_addresses(frame: pl.DataFrame) -> AbstractContextManager[Ints]:
+    """A line for each column of keys, valid within the block."""
+
+    def comparable(key: pl.Series) -> pl.Series:
+        if type(key.dtype) in _KEY_CODES:
+            return key
+        is_narrow = key.dtype in (pl.Int8, pl.Int16, pl.UInt8, pl.UInt16, pl.Boolean)
+        return key.alias("").cast(pl.Int32 if is_narrow else pl.String).alias(key.name)
+
+    if not all(type(dtype) in _KEY_CODES for dtype in frame.dtypes):
+        frame = pl.DataFrame([comparable(key) for key in frame])
+    return frame_addresses(frame, range(frame.width), _KEY_CODES)
+
+
 @contextmanager
-def frame_addresses(frame: pl.DataFrame | None, positions: Sequence[int] | Ints) -> Iterator[Ints]:
+def frame_addresses(
+    frame: pl.DataFrame | None, positions: Sequence[int] | Ints, codes: dict[type, int] = _TYPE_CODES
+) -> Iterator[Ints]:
     """A line for each of a frame's columns at `positions`, valid within the block. -1 is a column of zeros."""
     if frame is None:
         yield np.zeros((len(positions), columns.FIELDS), np.int64)
@@ -49,7 +71,7 @@ def frame_addresses(frame: pl.DataFrame | None, positions: Sequence[int] | Ints)
         if failed or array[_ARRAY_LENGTH] != frame.height:
             raise FastscoreError("Polars did not hand over a batch in one piece.")
         table = np.zeros((frame.width + 1, columns.FIELDS), np.int64)
-        table[:-1, columns.TYPE] = [_TYPE_CODES.get(type(dtype), columns.ABSENT) for dtype in frame.dtypes]
+        table[:-1, columns.TYPE] = [codes.get(type(dtype), columns.ABSENT) for dtype in frame.dtypes]
         columns.describe_arrow_children(ctypes.addressof(array), table[:-1])
         yield table[positions]
     finally:
