@@ -1,12 +1,16 @@
 """`score`: a truth and a release in, a result folder out."""
 
+import inspect
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
+from fastscore.config import with_config
 from fastscore.engine.local import LocalDriver
 from fastscore.engine.pool import Pool
 from fastscore.errors import FastscoreError
+from fastscore.results.gates import check_gates_apply, judge_all, parse_gates
 from fastscore.results.publish import Draft
 from fastscore.results.result import Result, documents
 from fastscore.settings import Names, Settings, switch
@@ -45,6 +49,11 @@ def score(
     rank_mode: str | None = None,
     trend_window: int | None = None,
     trend_weight: float | None = None,
+    errors: bool | None = None,
+    drop_above: float | None = None,
+    size_classes: str | Sequence[float] | None = None,
+    gate: str | Sequence[str] | None = None,
+    config: Location | None = None,
     out: Location | None = None,
     overwrite: bool | None = None,
     memory: str | int | None = None,
@@ -58,6 +67,7 @@ def score(
     long or records. Every keyword is a flag of `fastscore score`, and None is its default:
     docs/usage.md lists them. Without `out`, the tables live in an owner-only temporary folder for
     as long as anything uses them. The library prints nothing, so `quiet` changes nothing here.
+    A failed gate does not raise: see `Result.passed`.
 
     >>> score("data/truth.csv", "data/release.csv", map_keys="dest", time_keys="month").score  # doctest: +SKIP
     """
@@ -65,17 +75,25 @@ def score(
     return run(options.pop("truth"), options.pop("release"), options, Status())
 
 
+KEYWORDS = [*list(inspect.signature(score).parameters)[2:], "json"]  # What a config file may hold.
+
+
 def run(truth: Any, release: Any, options: Mapping[str, Any], status: Status) -> Result:
     """`score`, with a status that another thread can watch."""
-    options = {name: value for name, value in options.items() if value is not None and name != "quiet"}
+    options = {name: value for name, value in with_config(options, KEYWORDS).items() if name not in ("quiet", "json")}
+    gates = parse_gates(options.pop("gate", []))
+    if any(gate.needs_errors for gate in gates):
+        options["errors"] = True
     out, overwrite = options.pop("out", None), switch("overwrite", options.pop("overwrite", False))
     settings = Settings.from_options(options)
+    check_gates_apply(gates, settings)
     resources = settings.resources
     try:
         with Draft(out, overwrite=overwrite, tmp=resources.tmp) as draft:
             with Workspace(resources) as workspace, Pool(resources.threads) as pool:
                 tables = open_tables([truth, release], settings.columns, settings.reading, workspace)
                 summary, parts = LocalDriver(tables, settings, workspace, pool, status).run(draft.shelf)
+            summary["gates"] = judge_all(gates, summary, partial(draft.shelf.scan, parts))
             location = draft.publish(documents(summary, parts))
     except OSError as error:
         raise FastscoreError(describe_failure(error)) from error

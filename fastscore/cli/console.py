@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
+from fastscore.settings import switch
+
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
@@ -28,8 +30,8 @@ class Printer:
     """What --json and --quiet ask for."""
 
     def __init__(self, options: dict[str, Any]) -> None:
-        self.json, self.quiet = bool(options.pop("json", False)), bool(options.pop("quiet", False))
-        if (threads := options.get("threads")) and threads > 0 and "polars" not in sys.modules:
+        self.json, self.quiet = (switch(name, options.pop(name, None) or False) for name in ("json", "quiet"))
+        if isinstance(threads := options.get("threads"), int) and threads > 0 and "polars" not in sys.modules:
             os.environ["POLARS_MAX_THREADS"] = str(threads)  # Polars reads it once, as it starts.
 
     def show(self, document: object, view: Callable[[], "RenderableType"], warnings: Iterable[str] = ()) -> None:

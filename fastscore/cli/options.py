@@ -44,7 +44,12 @@ METRIC: Flags = {
 MEASURES: Flags = {
     "trend_window": (int, "N", "Cut the time axis into series of N segments."),
     "trend_weight": (float, "W", "The trend's part in the combined score."),
+    "errors": (bool, None, "Add the error measures: MAE, RMSE, MAPE and more."),
+    "drop_above": (float, "N", "The drop rate is of true counts above this."),
+    "size_classes": (str, "EDGES", "The edges of the classes of row total."),
 }
+GATES: Flags = {"gate": (list[str], "EXPR", "Exit with 1 unless this holds, such as 'by_map.score>=0.5'. Repeatable.")}
+CONFIG: Flags = {"config": (str, "FILE", "A TOML file of flags. Those given here win.")}
 OUTPUT: Flags = {
     "out": (str, "DIR", "Write the result folder."),
     "overwrite": (bool, None, "Replace an earlier result."),

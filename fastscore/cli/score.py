@@ -2,19 +2,27 @@
 
 from typing import Any
 
-from fastscore.cli.console import Printer
-from fastscore.cli.options import OUTPUT, PRINTING, RUNNING, SCORING, Release, Truth, with_flags
+from fastscore.cli.console import Printer, say
+from fastscore.cli.options import CONFIG, GATES, OUTPUT, PRINTING, RUNNING, SCORING, Release, Truth, with_flags
+from fastscore.config import with_config
+
+FLAGS = SCORING | {"Output": GATES | OUTPUT | PRINTING, "Running": RUNNING | CONFIG}
 
 
-@with_flags(SCORING | {"Output": OUTPUT | PRINTING, "Running": RUNNING})
+@with_flags(FLAGS)
 def score(truth: Truth, release: Release, **options: Any) -> int:
     """Score a release against its truth."""
+    options = with_config(options, [name for flags in FLAGS.values() for name in flags])
     printer = Printer(options)
     with printer.progress() as status:
         from fastscore.scoring import run
 
         result = run(truth, release, options, status)
     from fastscore.report.terminal import summary_view
+    from fastscore.results.gates import describe_failure
 
     printer.show(result.summary, lambda: summary_view(result.summary), result.summary["warnings"])
-    return 0
+    for verdict in result.gates:
+        if not verdict["passed"]:
+            say("Failed", describe_failure(verdict))
+    return 0 if result.passed else 1

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from fastscore.engine import reduce
+from fastscore.engine.error_measures import size_figures
 from fastscore.engine.medians import medians
 from fastscore.engine.outlet import Outlet
 from fastscore.engine.plan import GROUP
@@ -61,6 +62,8 @@ def finish(driver: Driver) -> dict[str, Trend] | None:
         sums["category"] = driver.reduce("category_windows", partial(reduce.reduce_category_windows, axis))
     if not any(part.path.startswith("by_category_time/") for part in outlet.progress.parts):
         _write_no_curves(outlet)
+    if plan.measures.errors:
+        _write_sizes(outlet)
     if not time_keys:
         return None
     trends = {}
@@ -77,6 +80,15 @@ def _settle_key_types(driver: Driver) -> None:
     stale = [part for part in progress.parts if part.key_types != final]
     progress.parts[:] = [part for part in progress.parts if part.key_types == final]
     driver.retype(stale)
+
+
+def _write_sizes(outlet: Outlet) -> None:
+    sizes = pl.concat(
+        size_figures(totals.errors, outlet.plan.measures).with_columns(pl.lit(group).alias(GROUP))
+        for group, totals in sorted(outlet.progress.totals.items())
+        if totals.errors
+    )
+    outlet.write("by_size", sizes.select(GROUP), sizes.to_dict())
 
 
 def _write_no_curves(outlet: Outlet) -> None:

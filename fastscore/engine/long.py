@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from fastscore.engine.error_measures import ErrorSums, measure_pairs, with_totals
 from fastscore.engine.faults import RepeatedKeys, check_totals
 from fastscore.engine.partial import Coverage, Partial, as_tally, summarise
 from fastscore.engine.plan import Plan
@@ -46,7 +47,7 @@ def score_long(truth: pl.DataFrame | None, release: pl.DataFrame | None, group: 
         missing_cells=oddities[sparse.MISSING] + sum(map(summed_blanks, listed.values())),
     )
     times = number_rows(pick(keys, plan.columns("time")))
-    partial = summarise(plan, group, keys, times, rows, coverage)
+    partial = summarise(plan, group, keys, times, rows, coverage, _errors(cells, rows, plan))
     partial.tallies["cells"] = _by_category_and_time(cells, times, group, plan)
     return partial
 
@@ -68,6 +69,15 @@ def _score(entries: sparse.Entries, height: int, plan: Plan) -> tuple[sparse.Cel
     rows, oddities = Rows._make(column[:height] for column in Rows.empty(height)), np.zeros(6, np.int64)
     sparse.score_entries(entries, plan.rules, scratch, cells, rows, oddities)
     return cells, rows, oddities
+
+
+def _errors(cells: sparse.Cells, rows: Rows, plan: Plan) -> ErrorSums | None:
+    """A cell that neither table lists has no error, so it counts only in `n`."""
+    if not plan.measures.errors:
+        return None
+    truth, release = cells.counts[:, : cells.starts[-1]]
+    sums, sketch, _ = measure_pairs(truth, release, plan.measures)
+    return with_totals(sums, sketch, np.add.reduceat(release, cells.starts[:-1]), rows, plan.measures)
 
 
 def _rows_with_repeats(keys: pl.DataFrame, entries: sparse.Entries) -> pl.DataFrame:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from fastscore.engine.error_measures import ErrorSums
 from fastscore.engine.plan import GROUP, SUMS, Plan
 from fastscore.frames import Numbered, number_rows, pick
 from fastscore.kernels import tally
@@ -29,9 +30,11 @@ class Totals:
 
     segment: Floats = field(default_factory=lambda: np.zeros(tally.SEGMENT_FIELDS))
     coverage: Ints = field(default_factory=lambda: np.array(Coverage()))
+    errors: ErrorSums | None = None
 
     def __add__(self, other: "Totals") -> "Totals":
-        return Totals(self.segment + other.segment, self.coverage + other.coverage)
+        errors = self.errors + other.errors if self.errors and other.errors else self.errors or other.errors
+        return Totals(self.segment + other.segment, self.coverage + other.coverage, errors)
 
 
 class Partial(NamedTuple):
@@ -68,7 +71,15 @@ def series_of(keys: pl.DataFrame, points: Floats, fields: int) -> tuple[pl.DataF
     return distinct, sums
 
 
-def summarise(plan: Plan, group: int, keys: pl.DataFrame, times: Numbered, rows: Rows, coverage: Coverage) -> Partial:
+def summarise(
+    plan: Plan,
+    group: int,
+    keys: pl.DataFrame,
+    times: Numbered,
+    rows: Rows,
+    coverage: Coverage,
+    errors: ErrorSums | None,
+) -> Partial:
     """Add up scored rows by map segment and by time."""
     maps = number_rows(pick(keys, plan.columns("map")))
     by_map, by_time = (np.zeros((found.distinct.height, tally.SEGMENT_FIELDS)) for found in (maps, times))
@@ -78,5 +89,5 @@ def summarise(plan: Plan, group: int, keys: pl.DataFrame, times: Numbered, rows:
     if plan.measures.trend_window:
         tallies["points"] = as_tally(keys, np.column_stack([rows.truth_total, rows.release_total]), group)
     empty_rows = int(np.count_nonzero((rows.truth_total == 0) & (rows.release_total == 0)))
-    totals = Totals(by_time.sum(axis=0), np.array(coverage._replace(empty_rows=empty_rows)))
+    totals = Totals(by_time.sum(axis=0), np.array(coverage._replace(empty_rows=empty_rows)), errors)
     return Partial(group, maps, times, rows, totals, tallies)

@@ -1,12 +1,12 @@
 """From merged sums to the figures and warnings of summary.json."""
 
-import datetime as dt
 from typing import Any
 
 import numpy as np
 
 from fastscore import __version__
 from fastscore.engine import reduce
+from fastscore.engine.error_measures import error_figures, ratio
 from fastscore.engine.finish import Trend
 from fastscore.engine.groups import as_stored
 from fastscore.engine.medians import POOLED
@@ -14,13 +14,9 @@ from fastscore.engine.partial import Coverage, Totals
 from fastscore.engine.plan import Plan
 from fastscore.errors import plural
 from fastscore.kernels import tally
+from fastscore.results.gates import as_json
 from fastscore.results.schema import CONFUSION, FORMAT_VERSION, PARTS
 from fastscore.settings import Settings
-
-
-def ratio(above: float, below: float) -> float | None:
-    """None with nothing under it."""
-    return float(above / below) if below else None
 
 
 def build_summary(
@@ -29,7 +25,7 @@ def build_summary(
     """The pooled figures, and each group's."""
     pooled = _figures(plan, sum(totals.values(), Totals()), trends, POOLED)
     groups = [
-        {"by": {key.name: _plain(values[key.column]) for key in plan.keys if key.role == "by"}}
+        {"by": {key.name: as_json(values[key.column]) for key in plan.keys if key.role == "by"}}
         | _figures(plan, totals[group], trends, group)
         for group, values in enumerate(as_stored(plan.groups).to_dicts() if plan.groups.width else [])
     ]
@@ -45,10 +41,6 @@ def build_summary(
     }
 
 
-def _plain(value: object) -> object:
-    return value.isoformat() if isinstance(value, dt.date) else value
-
-
 def _figures(plan: Plan, totals: Totals, trends: dict[str, Trend] | None, group: int) -> dict[str, Any]:
     sums = totals.segment
     segment = {name: column.item() for name, column in reduce.segment_figures(sums[None], plan.categories).items()}
@@ -56,6 +48,7 @@ def _figures(plan: Plan, totals: Totals, trends: dict[str, Trend] | None, group:
         name: trend.sums.sum(axis=0) if group == POOLED else trend.sums[group] for name, trend in (trends or {}).items()
     }
     clipped_r2 = ratio(lines["by_map"][reduce.CLIPPED_R2], lines["by_map"][reduce.DEFINED]) if lines else None
+    confusion = {name: segment[name] for name in CONFUSION}
     weight = plan.measures.trend_weight
     return {
         "rows": segment["rows"],
@@ -65,10 +58,10 @@ def _figures(plan: Plan, totals: Totals, trends: dict[str, Trend] | None, group:
         "weighted_score": ratio(sums[tally.WEIGHTED_SCORE], sums[tally.TRUTH_TOTAL]),
         "combined_score": None if clipped_r2 is None else (1 - weight) * segment["score"] + weight * clipped_r2,
         "penalties": {name: segment[name] for name in PARTS},
-        "confusion": {name: segment[name] for name in CONFUSION},
+        "confusion": confusion,
         "coverage": Coverage._make(totals.coverage.tolist())._asdict() | {"blind_rows": segment["blind_rows"]},
         "trend": trends and {name: _trend(lines[name], trend.medians.get(group)) for name, trend in trends.items()},
-        "errors": None,
+        "errors": totals.errors and error_figures(totals.errors, confusion),
     }
 
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from fastscore.buffers import frame_addresses
 from fastscore.engine.align import Aligned
+from fastscore.engine.error_measures import measure_cells, with_totals
 from fastscore.engine.faults import check_totals
 from fastscore.engine.partial import Coverage, Partial, as_tally, summarise
 from fastscore.engine.plan import MISSING, Plan
@@ -48,13 +49,16 @@ def score_wide(batch: Aligned, group: int, plan: Plan) -> Iterator[Partial]:
         frame_addresses(batch.release, _positions(batch.release, plan.headers[1], plan)) as release,
     ):
         rows = score_addresses(truth, release, times.ids, plan.rules, sums)
+        errors = None
+        if plan.measures.errors:
+            errors = with_totals(*measure_cells(truth, release, height, plan.measures), rows, plan.measures)
     coverage = Coverage(
         truth_only_rows=height * (batch.release is None),
         release_only_rows=height * (batch.truth is None),
         clipped_cells=sums.oddities[dense.CLIPPED],
         missing_cells=sums.oddities[dense.MISSING] + sum(map(summed_blanks, frames)),
     )
-    partial = summarise(plan, group, keys, times, rows, coverage)
+    partial = summarise(plan, group, keys, times, rows, coverage, errors)
     partial.tallies["curves"] = as_tally(times.distinct, _curves_by_time(sums.curves), group)
     codes = pl.DataFrame({CATEGORY: np.arange(plan.categories, dtype=np.int32)})
     partial.tallies["categories"] = as_tally(codes, _confusion(sums.presence), group)

@@ -81,6 +81,14 @@ def summary_view(summary: dict[str, Any]) -> Group:
         fields = ("series", "undefined", "r2_mean", "r2_median", "correlation_mean")
         rows = [(name.replace("_", " "), *(figures[field] for field in fields)) for name, figures in trend.items()]
         blocks.append(table_of(["Trend", "series", "undefined", "mean r2", "median r2", "correlation"], rows))
+    if errors := summary["errors"]:
+        fields = ("mae", "rmse", "mean_error", "mape", "over_5_percent")
+        rows = [(name, *(errors[name][field] for field in fields)) for name in ("cells", "totals")]
+        rates = (
+            f"{name.replace('_', ' ')} {figure(value)}" for name, value in errors.items() if not isinstance(value, dict)
+        )
+        table = table_of(["Errors", "MAE", "RMSE", "mean", "MAPE %", "share over 5%"], rows)
+        blocks.append(Group(table, Text("   ".join(rates), "dim")))
     if groups := summary["groups"]:
         by = list(groups[0]["by"])
         rows = [
@@ -90,6 +98,10 @@ def summary_view(summary: dict[str, Any]) -> Group:
         blocks.append(table_of([*by, "rows", "score", "weighted", "combined"], rows, len(by)))
         if len(groups) > MOST_GROUPS:
             blocks.append(Text(f"{len(groups) - MOST_GROUPS:,} more groups are in the summary (--json).", "dim"))
+    if gates := summary["gates"]:
+        words = {True: Text("passed", "green"), False: Text("FAILED", "bold red")}
+        rows = [(gate["gate"], words[gate["passed"]], gate["checked"], gate["failed"]) for gate in gates]
+        blocks.append(table_of(["Gate", "verdict", "checked", "failed"], rows, labels=2))
     return spaced(blocks)
 
 

@@ -53,6 +53,11 @@ class Shelf:
             os.remove(os.path.join(self.location, path))
         return frame
 
+    def scan(self, parts: list[Part], table: str) -> pl.LazyFrame:
+        """A table that has been written."""
+        paths = [f"{self.location}/{part.path}" for part in parts if part.path.startswith(f"{table}/")]
+        return pl.scan_parquet(paths, glob=False, hive_partitioning=False)
+
     def write(self, table: str, frame: pl.DataFrame) -> Part:
         """Add a part to a table."""
         buffer = io.BytesIO()

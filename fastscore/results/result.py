@@ -40,6 +40,16 @@ class Result:
         return float(self._summary["score"])
 
     @property
+    def gates(self) -> list[dict[str, Any]]:
+        """Each gate's verdict."""
+        return list(self._summary["gates"])
+
+    @property
+    def passed(self) -> bool:
+        """Whether every gate held. True without gates."""
+        return all(verdict["passed"] for verdict in self.gates)
+
+    @property
     def rows(self) -> pl.LazyFrame:
         """Each map segment at each time."""
         return self._table("rows")
@@ -73,6 +83,11 @@ class Result:
     def category_series(self) -> pl.LazyFrame:
         """Each category's trend in each window."""
         return self._table("category_series")
+
+    @property
+    def by_size(self) -> pl.LazyFrame:
+        """The score and the errors of totals, by class of truth total."""
+        return self._table("by_size")
 
     def _table(self, name: str) -> pl.LazyFrame:
         paths = [f"{self._path}/{part}" for part in self._parts if part.startswith(f"{name}/")]

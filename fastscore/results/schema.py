@@ -25,6 +25,22 @@ TABLES = {
     "by_size": ("size_from", "size_to", "rows", "score", *ERRORS),
 }
 
+COVERAGE = ("truth_only_rows", "release_only_rows", "empty_rows", "blind_rows", "clipped_cells", "missing_cells")
+_TREND = ("series", "undefined", "r2_mean", "r2_median", "shifted_r2_mean", "correlation_mean")
+_SECTIONS = {
+    "": ("rows", "categories", "score", "score_sum", "weighted_score", "combined_score"),
+    "penalties.": PARTS,
+    "confusion.": CONFUSION,
+    "coverage.": COVERAGE,
+    "trend.by_map.": _TREND,
+    "trend.by_category.": _TREND,
+    "errors.cells.": ERRORS,
+    "errors.totals.": ERRORS,
+    "errors.": ("spurious_rate", "drop_rate", "median_relative_error"),
+}
+# Every figure of a summary, and of each of its groups.
+FIGURES = tuple(section + name for section, names in _SECTIONS.items() for name in names)
+
 
 def stored_names(keys: Sequence[tuple[str, str]]) -> list[str]:
     """The name that each (role, name) is stored under: its own, unless a result column beside it has that."""
