@@ -1,0 +1,79 @@
+"""The summaries of past runs: a folder with one JSON file an entry. docs/nightly.md has the format."""
+
+import datetime as dt
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from fastscore import stores
+from fastscore.errors import InputError
+from fastscore.results.documents import digest, write_whole
+from fastscore.results.leases import locked
+
+HISTORY_VERSION = 1
+_FIELDS = {"name": str, "time": str, "sequence": int, "settings_id": str, "run_id": str, "summary": dict}
+
+Entry = dict[str, Any]
+
+
+def read_history(path: str | os.PathLike[str]) -> list[Entry]:
+    """Every entry, oldest first. Only those with the same `name` and `settings_id` may be compared."""
+    return sorted(_entries(Path(stores.local_path(path))), key=lambda entry: (entry["time"], entry["sequence"]))
+
+
+def _entries(folder: Path, prefix: str = "") -> list[Entry]:
+    try:
+        names = [name for name in sorted(os.listdir(folder)) if name.startswith(prefix) and name.endswith(".json")]
+        return [entry for name in names if not name.startswith(".") and (entry := _read_entry(folder / name))]
+    except OSError as error:
+        raise InputError(f"The history cannot be read: {error.filename}: {error.strerror}.") from None
+
+
+def _read_entry(file: Path) -> Entry | None:
+    """None for a file that was cut short, or that is no entry."""
+    try:
+        entry: Entry = json.loads(file.read_bytes())
+        is_later = entry["history_version"] > HISTORY_VERSION
+    except (FileNotFoundError, IsADirectoryError, ValueError, KeyError, TypeError):
+        return None
+    if is_later:
+        raise InputError(f"{file} is in history format {entry['history_version']}, which needs a later fastscore.")
+    is_whole = all(isinstance(entry.get(field), kind) for field, kind in _FIELDS.items())
+    return entry if is_whole and isinstance(entry["summary"].get("score"), int | float) else None
+
+
+def record(
+    folder: Path, name: str, summary: Mapping[str, Any], *, settings_id: str, run_id: str, is_fresh: bool = True
+) -> Entry | None:
+    """Add a run unless it is there already, and return the comparable entry before it, if any.
+
+    A fresh run that goes back to older inputs is news; a result that was only looked up again never is.
+    """
+    prefix = digest([name, settings_id])[:16]
+    with locked(folder):
+        series = sorted(_entries(folder, prefix), key=lambda entry: (entry["sequence"], entry["time"]))
+        same = [position for position, entry in enumerate(series) if entry["run_id"] == run_id]
+        if same and (same[-1] == len(series) - 1 or not is_fresh):
+            return series[same[-1] - 1] if same[-1] else None
+        sequence = series[-1]["sequence"] + 1 if series else 1
+        entry = {
+            "history_version": HISTORY_VERSION,
+            "name": name,
+            "time": dt.datetime.now(dt.UTC).isoformat(timespec="microseconds"),
+            "sequence": sequence,
+            "settings_id": settings_id,
+            "run_id": run_id,
+            "summary": _without_true_totals(summary),
+        }
+        # Where there are no locks, two writers of one run still agree on the file's name.
+        file = folder / f"{prefix}-{sequence:06}-{run_id[:16]}.json"
+        write_whole(file, (json.dumps(entry, indent=2, allow_nan=False) + "\n").encode())
+    return series[-1] if series else None
+
+
+def _without_true_totals(summary: Mapping[str, Any]) -> dict[str, Any]:
+    """A summary states one only where a gate on `truth_total` failed."""
+    gates = [gate | {"failures": []} if gate["field"].endswith("truth_total") else gate for gate in summary["gates"]]
+    return {**summary, "gates": gates}
