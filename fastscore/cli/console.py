@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -49,8 +50,11 @@ class Printer:
     @contextmanager
     def progress(self) -> Iterator["Status"]:
         """On a terminal, show a long run's status, and say when the kernels are being compiled."""
+        import polars  # noqa: F401, ICN001
+
         from fastscore.status import Status
 
+        signal.siginterrupt(signal.SIGINT, True)  # Importing Polars makes a blocked read sit through Ctrl-C.
         status, finished = Status(), threading.Event()
         with ExitStack() as stack:
             if not self.quiet and sys.stderr.isatty():

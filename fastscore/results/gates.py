@@ -99,8 +99,8 @@ def as_json(key: object) -> object:
 
 def parse_gates(texts: object) -> list[Gate]:
     """From one gate or a list of them."""
-    several = isinstance(texts, Iterable) and not isinstance(texts, str)
-    return list(dict.fromkeys(map(Gate.parse, texts if several else [texts])))  # type: ignore[arg-type]
+    several = texts if isinstance(texts, Iterable) and not isinstance(texts, str) else [texts]
+    return list(dict.fromkeys(Gate.parse(text) for text in several))
 
 
 def check_gates_apply(gates: list[Gate], settings: Settings) -> None:

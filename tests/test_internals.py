@@ -1,0 +1,67 @@
+"""Parts that only large inputs reach through the public functions, against other people's code."""
+
+import datetime as dt
+
+import duckdb
+import numpy as np
+import polars as pl
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from polars.testing import assert_frame_equal
+
+from fastscore import frames
+from fastscore.engine import medians
+from fastscore.results.plain_parquet import Column, encode
+
+
+@pytest.mark.parametrize("rows", [1, 9, 300, 70_001])
+def test_three_readers_agree_with_the_quick_parquet_writer(tmp_path, rows):
+    rng = np.random.default_rng(rows)
+    dictionaries = {
+        "text": ["", "naïve", "longer than a view holds"],
+        "many": [f"area {i}" for i in range(rows)],
+        "date": [dt.date(1960, 1, 1), dt.date(2019, 2, 3)],
+        "moment": [dt.datetime(2019, 2, 3, 4, 5, 6, 7)],
+        "whole": [-(2**62), 5],
+    }
+    columns = {
+        name: Column(pl.Series(values), rng.integers(len(values), size=rows, dtype=np.int32))
+        for name, values in dictionaries.items()
+    }
+    plain = [rng.random(rows), rng.integers(4, size=rows) * 0.2, rng.random(rows) < 0.5, rng.integers(9, size=rows)]
+    plain += [rng.integers(high, size=rows) * scale for high in (300, 10**6) for scale in (1, 1.0, -1)]
+    columns |= {f"é{position}": Column(pl.Series(values)) for position, values in enumerate(plain)}
+    path = tmp_path / "part.parquet"
+    path.write_bytes(b"".join(encode(columns, rows)))
+    want = pl.DataFrame({name: column.decoded() for name, column in columns.items()})
+    for got in (pl.read_parquet(path), pq.read_table(path), duckdb.read_parquet(str(path))):
+        assert_frame_equal(pl.DataFrame(got), want, check_exact=True)
+
+
+TEXTS = st.none() | st.builds(str.__add__, st.sampled_from(["", "x" * 11, "é" * 20]), st.text("ab", max_size=2))
+
+
+@given(rows=st.lists(st.tuples(TEXTS, st.none() | st.integers(-1, 1)), min_size=2), collide=st.booleans())
+def test_rows_are_numbered_exactly_even_if_their_hashes_collide(rows, collide):
+    frame = pl.DataFrame(rows, {"text": pl.String, "number": pl.Int64}, orient="row").slice(1)
+    real = frames._hashes
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(frames, "_hashes", lambda table, n, seed: real(table, n, seed) * (seed > 0 or not collide))
+        ids, distinct = frames.number_rows(frame)
+    assert distinct.rows() == list(dict.fromkeys(rows[1:]))
+    assert [distinct.row(place) for place in ids.tolist()] == rows[1:]
+
+
+@given(st.lists(st.tuples(st.integers(0, 2), st.floats(-1e9, 1) | st.just(1.0)), min_size=1))
+def test_medians_by_passes_are_exact(pairs):
+    values = pl.DataFrame(pairs, {"group": pl.Int32, "r2": pl.Float64}, orient="row")
+    groups, r2 = values["group"].to_numpy(), values["r2"].to_numpy()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(medians, "GATHER_UP_TO", 0)
+        got = medians.medians(
+            lambda function: [function(part, None) for part in values.iter_slices(7)],
+            np.bincount(groups, minlength=3).tolist(),
+        )
+    assert got == {medians.POOLED: np.median(r2)} | {group: np.median(r2[groups == group]) for group in set(groups)}
