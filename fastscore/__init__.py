@@ -7,20 +7,41 @@ from fastscore.errors import FastscoreError, InputError
 
 if TYPE_CHECKING:
     from fastscore.arrays import RowScores, row_score, score_arrays
+    from fastscore.batch.running import score_batch
+    from fastscore.explaining import explain
+    from fastscore.results.comparison import diff
+    from fastscore.report.html.build import build_report
     from fastscore.results.result import Result, load
     from fastscore.scoring import score
 
 __version__ = "0.1.0"
-__all__ = ["FastscoreError", "InputError", "Result", "RowScores", "load", "row_score", "score", "score_arrays"]
+__all__ = [
+    "FastscoreError",
+    "InputError",
+    "Result",
+    "RowScores",
+    "build_report",
+    "diff",
+    "explain",
+    "load",
+    "row_score",
+    "score",
+    "score_arrays",
+    "score_batch",
+]
 
 # Polars and Numba are imported with the first name that needs them.
 _HOMES = {
     "Result": "results.result",
     "RowScores": "arrays",
+    "build_report": "report.html.build",
+    "diff": "results.comparison",
+    "explain": "explaining",
     "load": "results.result",
     "row_score": "arrays",
     "score": "scoring",
     "score_arrays": "arrays",
+    "score_batch": "batch.running",
 }
 
 

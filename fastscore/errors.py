@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable, Sequence
 
+GATE_FAILED, BAD_INPUT, FAILURE, INTERRUPTED = 1, 2, 3, 130  # Exit statuses.
+
 
 class FastscoreError(Exception):
     """Any failure of fastscore's."""
@@ -16,6 +18,17 @@ class RepeatedKeyError(InputError):
     """Bad input that `sum_duplicates` would mend."""
 
     splitting: Sequence[str] = ()  # The release's columns that tell its repeats apart, and that the truth lacks.
+
+
+def explain_failure(error: BaseException) -> tuple[int, str]:
+    """An exit status and a message. An unforeseen error's own text could quote the truth, so it stays hidden."""
+    if isinstance(error, FastscoreError):
+        return BAD_INPUT if isinstance(error, InputError) else FAILURE, str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return FAILURE, f"{error.strerror}{f' ({error.filename})' if error.filename else ''}."
+    if isinstance(error, MemoryError):
+        return FAILURE, "Out of memory. Lower --memory or --threads."
+    return FAILURE, f"An unexpected {type(error).__name__}, which is a bug. Set FASTSCORE_DEBUG=1 to see where."
 
 
 def flag(name: str) -> str:

@@ -11,14 +11,12 @@ from typing import Annotated, NoReturn
 import typer
 
 from fastscore import __version__
-from fastscore.cli import check, score
+from fastscore.cli import batch, check, diff, explain, report, score
 from fastscore.cli.console import say
-from fastscore.errors import FastscoreError, InputError
-
-BAD_INPUT, FAILURE, INTERRUPTED = 2, 3, 130
+from fastscore.errors import BAD_INPUT, FAILURE, INTERRUPTED, explain_failure
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})
-for command in (score.score, check.check):
+for command in (score.score, check.check, explain.explain, diff.diff, batch.batch, report.report):
     app.command()(command)
 
 
@@ -36,17 +34,6 @@ def _root(
 
     Exit status: 0 done, 1 a gate failed, 2 bad input, 3 any other failure, 130 interrupted.
     """
-
-
-def explain_failure(error: BaseException) -> tuple[int, str]:
-    """An exit status and a message. An unforeseen error's own text could quote the truth, so it stays hidden."""
-    if isinstance(error, FastscoreError):
-        return BAD_INPUT if isinstance(error, InputError) else FAILURE, str(error)
-    if isinstance(error, OSError) and error.strerror:
-        return FAILURE, f"{error.strerror}{f' ({error.filename})' if error.filename else ''}."
-    if isinstance(error, MemoryError):
-        return FAILURE, "Out of memory. Lower --memory or --threads."
-    return FAILURE, f"An unexpected {type(error).__name__}, which is a bug. Set FASTSCORE_DEBUG=1 to see where."
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,0 +1,1 @@
+"""Many releases in one run: the jobs file, what may be skipped, and the outcome."""

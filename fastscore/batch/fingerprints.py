@@ -1,0 +1,78 @@
+"""Telling whether a job's inputs are the ones that it was scored on."""
+
+import hashlib
+import os
+import stat
+import time
+from typing import Any, NamedTuple, cast
+
+from fastscore import stores
+from fastscore.errors import FastscoreError
+from fastscore.results.documents import digest
+from fastscore.settings import Resources
+from fastscore.tables.files import File, find_files
+from fastscore.workspace import Workspace
+
+# A file this new could be written again within one tick of its file system's clock.
+SETTLED_AFTER_NS = 3_000_000_000
+
+
+class Fingerprint(NamedTuple):
+    """Of all the files of some tables."""
+
+    content: str  # The same for a copy.
+    stamps: str  # Changes with any write, even one that is undone.
+
+
+class _UnknowableError(Exception):
+    """Only scoring can tell what this input holds."""
+
+
+class Fingerprinter:
+    """Reads each local file once, however many jobs share it."""
+
+    def __init__(self) -> None:
+        self._hashes: dict[tuple[int, ...], str] = {}
+
+    def of(self, *locations: str) -> Fingerprint | None:
+        """None if there is no telling. What is wrong with an input is for scoring to say."""
+        try:
+            tables = [[self._describe(file) for file in _files_at(location)] for location in locations]
+        except (_UnknowableError, FastscoreError, OSError):
+            return None
+        return Fingerprint(digest([[content for content, _ in files] for files in tables]), digest(tables))
+
+    def _describe(self, file: File) -> tuple[object, object]:
+        content, stamp = self._local(file.local_path) if file.local_path else _stored(file)
+        # The name decides the format, and the folders above it may hold keys.
+        return (os.path.basename(file.name), file.partition, file.size, content), stamp
+
+    def _local(self, path: str) -> tuple[str, object]:
+        now, found = time.time_ns(), os.stat(path)
+        if not stat.S_ISREG(found.st_mode):
+            raise _UnknowableError
+        stamp = (found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+        if stamp in self._hashes:
+            return self._hashes[stamp], stamp
+        with open(path, "rb") as file:
+            content = hashlib.file_digest(file, "sha256").hexdigest()
+        if now - found.st_ctime_ns > SETTLED_AFTER_NS:
+            self._hashes[stamp] = content
+        return content, stamp
+
+
+def _files_at(location: str) -> list[File]:
+    is_stream = os.path.exists(location) and not (os.path.isfile(location) or os.path.isdir(location))
+    if is_stream or (stores.is_url(location) and location.startswith(("http://", "https://"))):
+        raise _UnknowableError  # To look would be to use it up.
+    with Workspace(Resources()) as workspace:
+        return find_files(location, "table", workspace)
+
+
+def _stored(file: File) -> tuple[str, object]:
+    """The store's own tag for an object's content, which saves downloading it."""
+    with file.open() as stream:
+        metadata = cast(Any, stream).metadata()
+    if not metadata.get("ETag"):
+        raise _UnknowableError
+    return repr(metadata["ETag"]), [metadata.get("Last-Modified"), metadata.get("VersionId")]

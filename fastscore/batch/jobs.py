@@ -1,0 +1,108 @@
+"""From a jobs file to each job's inputs, settings and result folder."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from fastscore import stores
+from fastscore.config import as_keywords, layered, read_toml, with_config
+from fastscore.errors import InputError, did_you_mean, quoted
+from fastscore.results.documents import digest
+from fastscore.scoring import KEYWORDS
+
+_TOP_LEVEL = ("history", "junit", "defaults", "job", "jobs")
+_SIDES = ("truth", "release")
+
+
+@dataclass(frozen=True)
+class Job:
+    """One release to score."""
+
+    name: str
+    truth: str = ""
+    release: str = ""
+    out: str = ""
+    has_own_folder: bool = False  # The batch chose `out`, so a result there is this job's.
+    options: dict[str, Any] = field(default_factory=dict)
+    problem: str | None = None  # A mistake in one job's table fails that job alone.
+
+
+@dataclass(frozen=True)
+class JobsFile:
+    """All that a jobs file says, with its defaults filled in."""
+
+    name: str
+    jobs: list[Job]
+    results: Path
+    history: str
+    junit: str
+
+
+def read_jobs(location: str | os.PathLike[str]) -> JobsFile:
+    """Paths in the file are relative to it."""
+    path = Path(stores.local_path(location)).absolute()
+    document = read_toml(path)
+    for key in document:
+        if key not in _TOP_LEVEL:
+            advice = did_you_mean(key, _TOP_LEVEL, cutoff=0.7) or " Flags go under [defaults] or [[job]]."
+            raise InputError(f"In {path}, {quoted(key)} does not belong at the top.{advice}")
+    if not isinstance(shared := document.get("defaults", {}), dict):
+        raise InputError(f"In {path}, the defaults must be one table, headed [defaults].")
+    defaults, results = _options(shared, path), path.with_name(f"{path.stem}-results")
+    parent = defaults.pop("out", str(results))
+    tables = enumerate(_job_tables(document, path), 1)
+    jobs = [_job(table, position, defaults, parent, path) for position, table in tables]
+    _refuse_clashes(jobs, path)
+    places = {"history": f"{path.stem}-history", "junit": f"{path.stem}-junit.xml"}
+    places = as_keywords({key: document.get(key, usual) for key, usual in places.items()}, list(places), path)
+    return JobsFile(path.stem, jobs, results, places["history"], places["junit"])
+
+
+def _job_tables(document: Mapping[str, Any], path: Path) -> list[dict[str, Any]]:
+    lists = [tables for key, tables in document.items() if key in ("job", "jobs")]
+    if not all(isinstance(tables, list) and all(isinstance(table, dict) for table in tables) for tables in lists):
+        raise InputError(f"In {path}, each job must be a table headed [[job]], in double brackets.")
+    if not any(lists):
+        raise InputError(f"{path} has no jobs. Add a [[job]] table with a name, a truth and a release.")
+    return [table for tables in lists for table in tables]
+
+
+def _options(table: Mapping[str, Any], path: Path) -> dict[str, Any]:
+    return with_config(as_keywords(table, [*_SIDES, *KEYWORDS], path), KEYWORDS)
+
+
+def _job(table: dict[str, Any], position: int, defaults: Mapping[str, Any], parent: str, path: Path) -> Job:
+    release = str(table.get("release", ""))
+    name = table.pop("name", Path(release.partition("?")[0] if stores.is_url(release) else release).stem or None)
+    name = f"job {position}" if name is None else name
+    if not isinstance(name, str) or not name.strip():
+        return Job(f"job {position}", problem=f"In {path}, the name of job {position} must be some text, in quotes.")
+    try:
+        options = layered(defaults, _options(table, path))
+    except InputError as error:
+        return Job(name, problem=str(error))
+    if missing := [side for side in _SIDES if side not in options]:
+        return Job(name, problem=f"In {path}, this job has no {' and no '.join(missing)}.")
+    truth, release, out = options.pop("truth"), options.pop("release"), options.pop("out", None)
+    return Job(name, truth, release, out or os.path.join(parent, folder_name(name)), out is None, options)
+
+
+def folder_name(name: str) -> str:
+    """The name itself if any file system takes it; otherwise one that no other name shares."""
+    safe = re.sub(r"[^\w.=-]+", "-", name, flags=re.ASCII).strip(".-")[:80]
+    return name if safe == name else f"{safe or 'job'}-{digest(name)[:8]}"
+
+
+def _refuse_clashes(jobs: list[Job], path: Path) -> None:
+    name, uses = Counter(job.name for job in jobs).most_common(1)[0]
+    if uses > 1:
+        raise InputError(f"In {path}, {uses} jobs are named {quoted(name)}. Give each a name of its own.")
+    owners: dict[str, str] = {}
+    for job in jobs:
+        folder = job.out.rstrip("/") if stores.is_url(job.out) else os.path.realpath(job.out)
+        if job.out and (owner := owners.setdefault(folder, job.name)) != job.name:
+            raise InputError(f"In {path}, the jobs {quoted(owner)} and {quoted(job.name)} have the same out.")

@@ -1,0 +1,58 @@
+"""A batch as JUnit XML, which CI servers display: one test case a job."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from xml.etree import ElementTree as ET
+
+from fastscore.batch.outcome import JobOutcome
+from fastscore.errors import GATE_FAILED, InputError
+from fastscore.results.documents import write_whole
+
+
+def clear_junit(path: Path) -> None:
+    """Remove the last run's file, so that a batch which is killed does not seem to have passed."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.exists() and not _is_junit(path):
+            raise InputError(f"{path} exists and is not a JUnit file, so it is not replaced. Choose another --junit.")
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"--junit {path} cannot be written: {error.strerror}.") from None
+
+
+def _is_junit(path: Path) -> bool:
+    try:
+        with path.open("rb") if path.is_file() else nullcontext() as file:
+            return file is not None and (not (start := file.read(4096)) or b"<testsuite" in start)
+    except FileNotFoundError:  # Another batch has just cleared it.
+        return True
+
+
+def _legal(text: str) -> str:
+    """XML cannot hold control characters or lone surrogates, even escaped."""
+    return "".join(letter if letter.isprintable() or letter == "\n" else ascii(letter)[1:-1] for letter in text)
+
+
+def write_junit(path: Path, suite_name: str, jobs: Sequence[JobOutcome]) -> None:
+    """A failed gate is a failure, and anything worse an error. An unchanged job keeps its verdict."""
+    counts = {
+        "tests": str(len(jobs)),
+        "failures": str(sum(job.exit_status == GATE_FAILED for job in jobs)),
+        "errors": str(sum(job.exit_status > GATE_FAILED for job in jobs)),
+        "time": f"{sum(job.seconds for job in jobs):.3f}",
+    }
+    root = ET.Element("testsuites", counts)
+    suite = ET.SubElement(root, "testsuite", counts, name=_legal(suite_name), skipped="0")
+    for job in jobs:
+        names = {"name": _legal(job.name), "classname": _legal(f"fastscore.{suite_name}")}
+        case = ET.SubElement(suite, "testcase", names, time=f"{job.seconds:.3f}")
+        if job.exit_status:
+            kind = "failure" if job.exit_status == GATE_FAILED else "error"
+            problem = ET.SubElement(case, kind, type=job.verdict, message=_legal(job.messages[0]))
+            problem.text = _legal("\n".join(job.messages))
+        if job.score is not None:
+            note = " (unchanged, so not scored again)" if job.skipped else ""
+            ET.SubElement(case, "system-out").text = f"Score {job.score:.4f}{note}"
+    ET.indent(root)
+    write_whole(path, ET.tostring(root, encoding="utf-8", xml_declaration=True) + b"\n", mode=0o644)

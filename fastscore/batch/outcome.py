@@ -1,0 +1,57 @@
+"""What came of each job, and of the batch."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from fastscore.errors import BAD_INPUT, FAILURE, GATE_FAILED
+
+_VERDICTS = {0: "passed", GATE_FAILED: "failed", BAD_INPUT: "bad input", FAILURE: "error"}
+
+
+@dataclass(frozen=True)
+class JobOutcome:
+    """One job. A skipped one keeps the status, messages and summary of the run that scored it."""
+
+    name: str
+    exit_status: int
+    messages: list[str]  # Why it did not pass.
+    skipped: bool = False
+    out: str | None = None
+    summary: dict[str, Any] | None = field(default=None, repr=False)
+    change: float | None = None  # In the score, since the last run with the same name and settings.
+    seconds: float = 0.0
+
+    @property
+    def verdict(self) -> str:
+        """The exit status in words."""
+        return _VERDICTS[self.exit_status]
+
+    @property
+    def score(self) -> float | None:
+        """None if it could not be scored."""
+        return self.summary["score"] if self.summary else None
+
+
+@dataclass(frozen=True)
+class BatchOutcome:
+    """Every job, in the order of the file, and where the history and the JUnit file are."""
+
+    jobs: list[JobOutcome]
+    history: str
+    junit: str
+    messages: list[str]  # What went wrong outside any job.
+
+    @property
+    def exit_status(self) -> int:
+        """The worst of all."""
+        return FAILURE if self.messages else max(job.exit_status for job in self.jobs)
+
+    @property
+    def passed(self) -> bool:
+        """Whether every job was scored and every gate held."""
+        return self.exit_status == 0
+
+    def as_dict(self) -> dict[str, Any]:
+        """What --json prints."""
+        jobs = [{"name": job.name, "verdict": job.verdict, "score": job.score} | asdict(job) for job in self.jobs]
+        return {"exit_status": self.exit_status, "passed": self.passed} | vars(self) | {"jobs": jobs}

@@ -1,0 +1,122 @@
+"""`score_batch`: each job in turn, whatever came of the one before."""
+
+import json
+import os
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from fastscore import scoring, stores
+from fastscore.batch.fingerprints import Fingerprint, Fingerprinter
+from fastscore.batch.jobs import Job, read_jobs
+from fastscore.batch.junit import clear_junit, write_junit
+from fastscore.batch.outcome import BatchOutcome, JobOutcome
+from fastscore.batch.receipts import Receipt
+from fastscore.errors import BAD_INPUT, FAILURE, GATE_FAILED, InputError, explain_failure
+from fastscore.results.documents import digest
+from fastscore.results.gates import describe_failure
+from fastscore.results.history import record
+from fastscore.results.result import Result
+from fastscore.scoring import Location
+from fastscore.settings import Reading, switch
+from fastscore.status import Status
+
+Progress = Callable[[], AbstractContextManager[Status]]
+
+
+def score_batch(
+    jobs: Location, *, history: Location | None = None, junit: Location | None = None, force: bool = False
+) -> BatchOutcome:
+    """Score every job of a TOML file, as `fastscore batch` does; docs/nightly.md describes the file.
+
+    A job that fails does not raise: see the outcome's `passed`, `exit_status` and `jobs`.
+
+    >>> [(job.name, job.verdict, job.score) for job in score_batch("nightly.toml").jobs]  # doctest: +SKIP
+    """
+    return run_batch(jobs, history, junit, switch("force", force), lambda: nullcontext(Status()))
+
+
+def run_batch(
+    jobs: Location, history: Location | None, junit: Location | None, force: bool, progress: Progress
+) -> BatchOutcome:
+    """`score_batch`, with a way to watch each job."""
+    file = read_jobs(jobs)
+    history_folder = _local("--history", file.history if history is None else history)
+    junit_file = _local("--junit", file.junit if junit is None else junit)
+    clear_junit(junit_file)
+    try:
+        history_folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"--history {history_folder} cannot be made a folder: {error.strerror}.") from None
+    runner = _Runner(file.results, history_folder, force, progress)
+    outcomes, messages = [runner.attempt(job) for job in file.jobs], []
+    try:
+        write_junit(junit_file, file.name, outcomes)
+    except OSError as error:
+        messages.append(f"The JUnit file {junit_file} was not written: {error.strerror}.")
+    return BatchOutcome(outcomes, str(history_folder), str(junit_file), messages)
+
+
+def _local(flag: str, location: Location) -> Path:
+    if stores.is_url(location) or not os.fspath(location):
+        raise InputError(f"{flag} must be a path on this machine.")
+    return Path(os.path.realpath(stores.local_path(location)))
+
+
+class _Runner:
+    def __init__(self, results: Path, history: Path, force: bool, progress: Progress) -> None:
+        self._results, self._history, self._force, self._progress = results, history, force, progress
+        self._fingerprints = Fingerprinter()
+
+    def attempt(self, job: Job) -> JobOutcome:
+        if job.problem:
+            return JobOutcome(job.name, BAD_INPUT, [job.problem])
+        start = time.monotonic()
+        try:
+            outcome = self._run(job)
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException as error:  # A panic in Polars is no Exception.
+            status, message = explain_failure(error)
+            details = [traceback.format_exc()] if os.environ.get("FASTSCORE_DEBUG") else []
+            outcome = JobOutcome(job.name, status, [message, *details])
+        return replace(outcome, seconds=time.monotonic() - start)
+
+    def _run(self, job: Job) -> JobOutcome:
+        receipt, inputs = Receipt(job, self._results), self._fingerprints.of(job.truth, job.release)
+        if inputs and not self._force and (earlier := receipt.unchanged_result(inputs)):
+            return self._conclude(job, earlier, inputs, skipped=True)
+        options = {"overwrite": receipt.claim(), **job.options, "out": job.out}
+        with self._progress() as status:
+            result = scoring.run(job.truth, job.release, options, status)
+        if inputs != self._fingerprints.of(job.truth, job.release):
+            inputs = None  # They changed under the run, so nobody knows which were scored.
+        outcome = self._conclude(job, result, inputs, skipped=False)
+        receipt.sign(result, inputs)
+        return outcome
+
+    def _conclude(self, job: Job, result: Result, inputs: Fingerprint | None, *, skipped: bool) -> JobOutcome:
+        summary = result.summary
+        failures = [describe_failure(verdict) for verdict in result.gates if not verdict["passed"]]
+        out = stores.without_secrets(result.path) if stores.is_url(result.path) else result.path
+        outcome = JobOutcome(job.name, GATE_FAILED if failures else 0, failures, skipped, out, summary)
+        settings_id = digest([summary["settings"], asdict(Reading.pick(job.options))])
+        run_id = _run_id(result, inputs)
+        try:
+            last = record(
+                self._history, job.name, summary, settings_id=settings_id, run_id=run_id, is_fresh=not skipped
+            )
+        except (OSError, InputError) as error:
+            message = f"It was scored, but not added to the history. {explain_failure(error)[1]}"
+            return replace(outcome, exit_status=FAILURE, messages=[message, *failures])
+        return replace(outcome, change=result.score - last["summary"]["score"] if last else None)
+
+
+def _run_id(result: Result, inputs: Fingerprint | None) -> str:
+    """The same for a rerun. Inputs that have no fingerprint are known by their figures, rounding apart."""
+    if inputs is None:
+        return digest(json.loads(json.dumps(result.summary), parse_float=lambda text: f"{float(text):.9g}"))
+    return digest([inputs.content, result.summary["fastscore_version"], sorted(gate["gate"] for gate in result.gates)])

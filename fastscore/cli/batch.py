@@ -1,0 +1,35 @@
+"""`fastscore batch`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from fastscore.cli.console import Printer, say
+from fastscore.cli.options import PRINTING, Flags, with_flags
+from fastscore.errors import GATE_FAILED
+
+BATCH: Flags = {
+    "history": (str, "DIR", "Where summaries are kept; by default JOBS-history, beside the jobs file."),
+    "junit": (str, "FILE", "The JUnit file; by default JOBS-junit.xml, beside the jobs file."),
+    "force": (bool, None, "Score unchanged jobs again."),
+}
+Jobs = Annotated[str, typer.Argument(metavar="JOBS.toml", help="Shared defaults, and a table for each job.")]
+
+
+@with_flags({"Batch": BATCH, "Output": PRINTING})
+def batch(jobs: Jobs, **options: Any) -> int:
+    """Score many releases, skip those that are unchanged, and keep a history."""
+    printer = Printer(options)
+    from fastscore.batch.running import run_batch
+    from fastscore.report.batch_table import batch_view
+
+    outcome = run_batch(jobs, options["history"], options["junit"], bool(options["force"]), printer.progress)
+    scored = [(job.name, job.summary) for job in outcome.jobs if job.summary and not job.skipped]
+    warnings = [f"{name}: {warning}" for name, summary in scored for warning in summary["warnings"]]
+    printer.show(outcome.as_dict(), lambda: batch_view(outcome), warnings)
+    for job in outcome.jobs:
+        for message in job.messages:
+            say("Failed" if job.exit_status == GATE_FAILED else "Error", f"{job.name}: {message}")
+    for message in outcome.messages:
+        say("Error", message)
+    return outcome.exit_status
