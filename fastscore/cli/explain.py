@@ -1,0 +1,26 @@
+"""`fastscore explain`."""
+
+from typing import Any
+
+from fastscore.cli import score
+from fastscore.cli.console import Printer
+from fastscore.cli.options import CONFIG, PRINTING, RUNNING, SCORING, Flags, Release, Truth, with_flags
+from fastscore.config import with_config
+
+ROW: Flags = {"row": (str, "KEYS", "Such as area=north,month=2, or north,2. By default the worst row.")}
+
+
+@with_flags({"Row": ROW} | SCORING | {"Output": PRINTING, "Running": RUNNING | CONFIG})
+def explain(truth: Truth, release: Release, **options: Any) -> int:
+    """Walk one row through the metric. It shows true counts."""
+    row = options.pop("row")
+    options = with_config(options, [name for flags in score.FLAGS.values() for name in flags])
+    printer = Printer(options)
+    with printer.progress() as status:
+        from fastscore.explaining import explain_row
+
+        walk = explain_row(truth, release, row, options, status)
+    from fastscore.report.explanation_view import explanation_view
+
+    printer.show(walk, lambda: explanation_view(walk), walk["warnings"])
+    return 0

@@ -1,0 +1,103 @@
+"""The segments and categories that account for the change between two results."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from fastscore.results.gates import as_json
+from fastscore.results.key_types import canonical_text
+
+ROUNDING = 1e-9  # Sums of the same fractions differ by less, whatever their order.
+
+
+class SharedKey(NamedTuple):
+    """A key that both results have."""
+
+    role: str
+    name: str
+    stored_names: tuple[str, str]
+
+
+class Joined:
+    """One table of two results, side by side: keys as key0, key1…, and figures as a_score, b_score…."""
+
+    def __init__(self, tables: Sequence[pl.LazyFrame], keys: Sequence[SharedKey], figures: Sequence[str]) -> None:
+        self._keys = {f"key{at}": key for at, key in enumerate(keys)}
+        schemas = [table.collect_schema() for table in tables]
+
+        def key_column(key: SharedKey, side: int) -> pl.Expr:
+            column = pl.nth(schemas[side].names().index(key.stored_names[side]))
+            if schemas[0][key.stored_names[0]] == schemas[1][key.stored_names[1]]:
+                return column
+            # One odd value makes a whole key text in one result, so differing types meet as canonical text.
+            return column.map_batches(canonical_text, pl.String, is_elementwise=True)
+
+        a, b = (
+            table.select(
+                *(key_column(key, side).alias(column) for column, key in self._keys.items()),
+                *(pl.col(name).alias(f"{'ab'[side]}_{name}") for name in ("truth_total", *figures)),
+            )
+            for side, table in enumerate(tables)
+        )
+        self.frame = a.join(b, on=list(self._keys), how="full", coalesce=True, nulls_equal=True)
+
+    def truths_differ(self) -> bool:
+        """Whether any true total differs, in a group that both results have."""
+        a, b = (pl.col(f"{side}_truth_total") for side in "ab")
+        gap = (a.fill_null(0) - b.fill_null(0)).abs()
+        whole = (a.fill_null(0) % 1 == 0) & (b.fill_null(0) % 1 == 0)
+        differs = gap > pl.when(whole).then(0).otherwise(ROUNDING * pl.max_horizontal(a, b))
+        facts = {"differs": differs.any(), "in_a": a.is_not_null().any(), "in_b": b.is_not_null().any()}
+        by = [column for column, key in self._keys.items() if key.role == "by"]
+        groups = self.frame.group_by(by).agg(**facts) if by else self.frame.select(**facts)
+        return not groups.filter(*facts).head(1).collect(engine="streaming").is_empty()
+
+    def largest(self, figures: dict[str, pl.Expr], changes: Sequence[str], top: int) -> dict[str, Any]:
+        """The lines with the largest `changes`, and those changes summed over all the others."""
+        only = {side: pl.col(f"{other}_truth_total").is_null() for side, other in ("ab", "ba")}
+        only_in = pl.when(only["a"]).then(pl.lit("a")).when(only["b"]).then(pl.lit("b"))
+        lines = self.frame.select(*self._keys, only_in=only_in, **figures)
+        moved = pl.any_horizontal(pl.col("only_in").is_not_null(), *(pl.col(name).abs() > 1e-15 for name in changes))
+        order = [*(-pl.col(name).abs() for name in changes), *map(pl.col, self._keys)]
+        first = lines.filter(moved).sort(order).head(top).collect(engine="streaming")
+        sums = lines.select(
+            *(pl.col(name).sum() for name in changes),
+            count=pl.len(),
+            **{f"only_in_{side}": (pl.col("only_in") == side).sum() for side in "ab"},
+        )
+        totals = sums.collect(engine="streaming").row(0, named=True)
+        rest = {name: totals.pop(name) - first[name].sum() for name in changes}
+        return totals | {
+            "top": [
+                {"where": {key.name: as_json(line.pop(column)) for column, key in self._keys.items()}, **line}
+                for line in first.to_dicts()
+            ],
+            "rest": {"count": totals["count"] - first.height, **rest},
+        }
+
+
+def segment_movers(joined: Joined, summaries: Sequence[dict[str, Any]], top: int) -> dict[str, Any]:
+    """Each segment's contribution. They add up to the change in score.
+
+    Scores are taken about A's mean, so a segment that comes or goes counts by how far it lies from that
+    mean, and those that stay are not blamed for the change in the number of rows.
+    """
+    a, b = (
+        (pl.col(f"{side}_rows") * (pl.col(f"{side}_score") - summaries[0]["score"]) / summary["rows"]).fill_null(0)
+        for side, summary in zip("ab", summaries, strict=True)
+    )
+    figures = {name: pl.col(name) for name in ("a_rows", "b_rows", "a_score", "b_score")}
+    return joined.largest(figures | {"contribution": b - a}, ["contribution"], top)
+
+
+def category_movers(joined: Joined, top: int) -> dict[str, Any]:
+    """A row's score has no part for each category, so these go by their totals' error, then by wrong cells."""
+    figures = {}
+    for side in "ab":
+        figures[f"{side}_error"] = pl.col(f"{side}_release_total") - pl.col(f"{side}_truth_total")
+    figures["error_change"] = figures["b_error"].abs().fill_null(0) - figures["a_error"].abs().fill_null(0)
+    for name in ("fp", "fn"):
+        a, b = (pl.col(f"{side}_{name}").cast(pl.Int64).fill_null(0) for side in "ab")
+        figures[f"{name}_change"] = b - a
+    return joined.largest(figures, ["error_change", "fp_change", "fn_change"], top)
