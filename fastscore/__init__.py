@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from fastscore.arrays import RowScores, row_score, score_arrays
     from fastscore.batch.running import score_batch
     from fastscore.explaining import explain
-    from fastscore.results.comparison import diff
     from fastscore.report.html.build import build_report
+    from fastscore.results.comparison import diff
     from fastscore.results.result import Result, load
     from fastscore.scoring import score
 

@@ -1,0 +1,68 @@
+"""The overall figures in plain words, and the allow-list of a shareable page."""
+
+from typing import Any
+
+from fastscore.results.schema import CONFUSION, PARTS
+
+PENALTIES = {
+    "jsd": ("Shares differ", "The categories make up different shares of a row than they do in the truth."),
+    "mpp": ("False categories", "A category looks important in the release, but is not in the truth."),
+    "bp": ("Totals differ", "A row's total is far from the true one."),
+    "rcp": ("Ranks change", "A category moves up or down compared with the largest in its row."),
+}
+# The metric defines no pass mark: these only put a number into words.
+_READINGS = (
+    (0.9, "The release closely follows the truth"),
+    (0.7, "The release keeps most of the true pattern"),
+    (0.4, "The release keeps part of the true pattern"),
+    (0.0, "The release keeps little of the true pattern"),
+)
+
+
+def overview(figures: dict[str, Any]) -> dict[str, Any]:
+    """Of a summary, or of one of its groups."""
+    cells = sum(figures["confusion"].values())
+    gates, trend = figures.get("gates"), figures["trend"]
+    return _in_words(
+        score=figures["score"] or 0.0,
+        weighted=figures["weighted_score"],
+        combined=figures["combined_score"],
+        r2=trend["by_map"]["r2_median"] if trend else None,
+        penalties={name: figures["penalties"][name] or 0.0 for name in PARTS},
+        confusion={name: figures["confusion"][name] / (cells or 1) for name in CONFUSION},
+        passed=all(gate["passed"] for gate in gates) if gates else None,
+    )
+
+
+def shareable_overview(summary: dict[str, Any]) -> dict[str, Any]:
+    """The allow-list. All else on the page is derived from these, after they are rounded."""
+
+    def rounded(value: float | None) -> float | None:
+        return None if value is None else round(value, 2)
+
+    exact = overview(summary)
+    return _in_words(
+        score=round(exact["score"], 2),
+        weighted=rounded(exact["weighted"]),
+        combined=rounded(exact["combined"]),
+        r2=None,  # A median is one segment's own value.
+        penalties={part["name"]: round(part["mean"], 2) for part in exact["parts"]},
+        confusion={name: round(share, 2) for name, share in exact["confusion"].items()},
+        passed=exact["passed"],
+    )
+
+
+def _in_words(*, score: float, penalties: dict[str, float], **others: Any) -> dict[str, Any]:
+    # A row loses at most 1, so the penalties can add up to more than was lost: share the loss out among them.
+    scale = (1 - score) / (sum(penalties.values()) or 1)
+    parts = [
+        {"name": name, "title": title, "meaning": meaning, "mean": penalties[name], "loss": penalties[name] * scale}
+        for name, (title, meaning) in PENALTIES.items()
+    ]
+    largest = max(PARTS, key=penalties.__getitem__)
+    return others | {
+        "score": score,
+        "reading": next(words for floor, words in _READINGS if round(score, 2) >= floor),
+        "parts": parts,
+        "cause": PENALTIES[largest] if penalties[largest] else None,
+    }

@@ -1,0 +1,107 @@
+"""What every HTML report shares: rendering, embedding data safely, and saving."""
+
+import json
+import os
+import tempfile
+from dataclasses import dataclass, field
+from html import escape
+from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from fastscore import __version__, stores
+from fastscore.errors import InputError, plural
+
+Location = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Page:
+    """A finished report. A notebook shows it in place."""
+
+    html: str = field(repr=False)
+
+    def _repr_html_(self) -> str:
+        # The sandbox keeps the page's scripts and styles away from the notebook's.
+        style = "width:100%;height:900px;border:0"
+        return f'<iframe title="Report" sandbox="allow-scripts" style="{style}" srcdoc="{escape(self.html)}"></iframe>'
+
+
+def require_extra() -> None:
+    """Fail before any work is done."""
+    if not (find_spec("jinja2") and find_spec("plotly")):
+        raise InputError("A report needs the report extra: pip install '.[report]' in fastscore's folder.")
+
+
+def script_json(data: object) -> str:
+    """JSON that no label can break out of: without `<`, nothing closes the script element."""
+    return json.dumps(data, allow_nan=False, separators=(",", ":")).replace("<", "\\u003c")
+
+
+def figure(value: float | None, places: int = 2) -> str:
+    """A number as a page shows it."""
+    if value is None:
+        return "undefined"
+    return f"{value:,.{places}f}" if abs(value) < 1e9 else f"{value:.2e}"
+
+
+def percent(share: float, places: int = 1) -> str:
+    """A share that is not 0 never reads as 0."""
+    least = 10.0**-places
+    return f"<{least:g}%" if 0 < share * 100 < least else f"{share:.{places}%}"
+
+
+def render(template: str, **context: Any) -> Page:
+    """Fill a template that extends shell.html. With `charts`, the page gets Plotly and that data as `DATA`."""
+    require_extra()
+    import jinja2
+    from markupsafe import Markup
+
+    def asset(package: str, path: str) -> Markup:
+        return Markup(files(package).joinpath(path).read_text(encoding="utf-8"))
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        figure=figure, percent=percent, plural=plural, script_json=lambda data: Markup(script_json(data))
+    )
+    environment.globals.update(
+        version=__version__,
+        charts=None,
+        static=lambda name: asset(__package__, f"static/{name}"),
+        plotly=lambda: asset("plotly", "package_data/plotly.min.js"),
+    )
+    return Page(environment.get_template(template).render(context))
+
+
+def destination(out: Location, overwrite: bool) -> Path:
+    """Where a page may be saved."""
+    if stores.is_url(out):
+        raise InputError("A report is written to a local file: give --out a path, and upload the page afterwards.")
+    path = Path(stores.local_path(out))
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not a file: give --out a name such as report.html.")
+    if not path.parent.is_dir():
+        raise InputError(f"The folder {path.parent} does not exist: make it, or change --out.")
+    if path.exists() and not overwrite:
+        raise InputError(f"{path} exists already. Add --overwrite to replace it.")
+    return path
+
+
+def save(page: Page, path: Path) -> None:
+    """Whole or not at all, and readable by its owner only."""
+    descriptor, draft = tempfile.mkstemp(prefix=".fastscore-", suffix=".tmp", dir=path.parent)
+    try:
+        with open(descriptor, "w", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(page.html)
+            file.flush()
+            os.fsync(descriptor)
+        os.replace(draft, path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
