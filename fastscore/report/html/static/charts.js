@@ -27,7 +27,9 @@ function labelledAxis(labels, mostTicks) {
   const step = Math.ceil(labels.length / mostTicks);
   const tickvals = labels.map((_, at) => at).filter((at) => at % step === 0);
   const clipped = (text) => (text.length > 22 ? `${text.slice(0, 21)}…` : text);
-  return { tickvals, ticktext: tickvals.map((at) => plain(clipped(labels[at]))), showgrid: false };
+  const ticktext = tickvals.map((at) => plain(clipped(labels[at])));
+  // By default Plotly hides a label at the edge, and with all of them hidden it cannot place the title.
+  return { tickvals, ticktext, showgrid: false, ticklabeloverflow: "allow" };
 }
 
 function draw(id, traces, { x = {}, y = {}, ...layout } = {}) {
