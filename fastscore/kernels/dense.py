@@ -63,10 +63,11 @@ class Scratch(NamedTuple):
     @classmethod
     def for_columns(cls, columns: int) -> "Scratch":
         """Allocate it, with blocks on cache lines: a vector that straddles two costs double."""
-        room = np.zeros((1 + PATTERNS) * columns * 2 * WIDTH + 8)
+        places = PATTERNS if columns < 2000 else 1
+        room = np.zeros((1 + places) * columns * 2 * WIDTH + 8)
         first = -room.ctypes.data % 64 // 8
         blocks = room[first : first + len(room) - 8].reshape(-1, columns, 2, WIDTH)
-        patterns = np.full((PATTERNS, WIDTH), -1, np.int32)
+        patterns = np.full((places, WIDTH), -1, np.int32)
         return cls(blocks[0], patterns, blocks[1:], np.empty(columns, np.int64), np.empty((2, columns)))
 
 
@@ -160,7 +161,8 @@ def add_to_pattern(times: Ids, scratch: Scratch) -> bool:
 
     A monthly table has only three kinds of block, so its curves need be touched only at the end.
     """
-    pattern, sums = scratch.patterns[times[0] % PATTERNS], scratch.pattern_sums[times[0] % PATTERNS]
+    which = times[0] % len(scratch.patterns)
+    pattern, sums = scratch.patterns[which], scratch.pattern_sums[which]
     is_free, is_same = pattern[0] < 0, len(times) == WIDTH
     for lane in range(WIDTH if is_same else 0):
         pattern[lane] = times[lane] if is_free else pattern[lane]
@@ -247,6 +249,6 @@ def score_columns(
                     one_row[TRUTH, column] = block[column, TRUTH, lane]
                     one_row[RELEASE, column] = block[column, RELEASE, lane]
                 score_row(one_row[TRUTH], one_row[RELEASE], rules, out, start + lane)
-    for pattern in range(PATTERNS):
+    for pattern in range(len(scratch.patterns)):
         if scratch.patterns[pattern, 0] >= 0:
             add_to_curves(scratch.pattern_sums[pattern], scratch.patterns[pattern], sums.curves)
