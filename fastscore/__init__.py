@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from fastscore.errors import FastscoreError, InputError
 
 if TYPE_CHECKING:
+    from fastscore import mechanisms
     from fastscore.arrays import RowScores, row_score, score_arrays
     from fastscore.batch.running import score_batch
     from fastscore.explaining import explain
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
     from fastscore.results.comparison import diff
     from fastscore.results.result import Result, load
     from fastscore.scoring import score
+    from fastscore.studies.privatizing import privatize
+    from fastscore.studies.sweeping import Sweep
+    from fastscore.sweeps import sweep
 
 __version__ = "0.1.0"
 __all__ = [
@@ -20,14 +24,18 @@ __all__ = [
     "InputError",
     "Result",
     "RowScores",
+    "Sweep",
     "build_report",
     "diff",
     "explain",
     "load",
+    "mechanisms",
+    "privatize",
     "row_score",
     "score",
     "score_arrays",
     "score_batch",
+    "sweep",
 ]
 
 # Polars and Numba are imported with the first name that needs them.
@@ -42,10 +50,15 @@ _HOMES = {
     "score": "scoring",
     "score_arrays": "arrays",
     "score_batch": "batch.running",
+    "privatize": "studies.privatizing",
+    "Sweep": "studies.sweeping",
+    "sweep": "sweeps",
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name == "mechanisms":
+        return import_module("fastscore.mechanisms")
     if name not in _HOMES:
         raise AttributeError(f"module 'fastscore' has no attribute {name!r}")
     return getattr(import_module(f"fastscore.{_HOMES[name]}"), name)

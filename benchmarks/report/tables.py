@@ -9,7 +9,9 @@ def cells(figure: Figure) -> list[str]:
     """A figure's line."""
     peer = ratio = target = verdict = ""
     if figure.peer:
-        peer = f"{FORMATS['s'].format(figure.peer.seconds)}, {figure.peer.name}"
+        seconds = figure.peer.seconds
+        shown = FORMATS["s"].format(seconds) if seconds >= 0.01 else f"{seconds * 1000:.2f} ms"
+        peer = f"{shown}, {figure.peer.name}"
         ratio = f"{FORMATS['x'].format(figure.judged)} {'as fast' if figure.is_speedup else 'the time'}"
     if figure.target:
         unit = "×" if figure.peer or figure.unit == "x" else f" {figure.unit}".rstrip()

@@ -11,12 +11,21 @@ from typing import Annotated, NoReturn
 import typer
 
 from fastscore import __version__
-from fastscore.cli import batch, check, diff, explain, report, score
+from fastscore.cli import batch, check, diff, explain, privatize, report, score, sweep
 from fastscore.cli.console import say
 from fastscore.errors import BAD_INPUT, FAILURE, INTERRUPTED, explain_failure
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})
-for command in (score.score, check.check, explain.explain, diff.diff, batch.batch, report.report):
+for command in (
+    score.score,
+    check.check,
+    explain.explain,
+    diff.diff,
+    batch.batch,
+    report.report,
+    privatize.privatize,
+    sweep.sweep,
+):
     app.command()(command)
 
 

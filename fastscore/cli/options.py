@@ -64,6 +64,22 @@ RUNNING: Flags = {
     "tmp": (str, "DIR", "Where to spill."),
 }
 SCORING = {"Columns": COLUMNS, "Text files": READING, "Metric": METRIC | MEASURES}
+ONE_TABLE = {
+    "Columns": {name: details for name, details in COLUMNS.items() if name != "by"},
+    "Text files": {name: details for name, details in READING.items() if name != "release_columns"},
+}
+PRIVACY: Flags = {
+    "mechanism": (
+        str,
+        "NAME",
+        "laplace (the default), geometric, kdtree, privelet, ahp, agrid or dawa, with :option=value.",
+    ),
+    "epsilon": (str, "E,…", "One or more values of ε."),
+    "sensitivity": (float, "N", "How many records one person may have; 1 by default."),
+    "clip": (bool, None, "Raise negative counts to 0."),
+    "round": (bool, None, "Round to whole counts."),
+    "seed": (int, "N", "For the same noise again."),
+}
 
 _DEFAULTS = {f.name: f.default for section in (Metric, Measures) for f in fields(section) if f.default}
 

@@ -1,0 +1,32 @@
+"""`fastscore privatize`."""
+
+from typing import Any
+
+from fastscore.cli.console import Printer
+from fastscore.cli.options import CONFIG, ONE_TABLE, PRINTING, PRIVACY, RUNNING, Flags, Truth, with_flags
+from fastscore.config import with_config
+from fastscore.errors import plural
+
+FILE: Flags = {
+    "out": (str, "FILE", "The release: a .parquet, .csv or .csv.gz file."),
+    "overwrite": (bool, None, "Replace that file."),
+}
+FLAGS = ONE_TABLE | {"Privacy": PRIVACY, "Output": FILE | PRINTING, "Running": RUNNING | CONFIG}
+
+
+@with_flags(FLAGS)
+def privatize(truth: Truth, **options: Any) -> int:
+    """Simulate a release of a truth. It is for trying things out, not for publishing."""
+    options = with_config(options, [name for flags in FLAGS.values() for name in flags])
+    printer = Printer(options)
+    with printer.progress() as status:
+        from fastscore.studies.privatizing import run
+
+        made = run(truth, options, status)
+    from fastscore.report.terminal import plain
+
+    stacked = " Score it with --by epsilon." * (len(made["epsilon"]) > 1)
+    printer.show(
+        made, lambda: plain(f"Wrote {plural(made['lines'], 'line')} to {made['out']}.{stacked}"), made["warnings"]
+    )
+    return 0

@@ -1,0 +1,35 @@
+"""`fastscore sweep`."""
+
+from typing import Any
+
+from fastscore.cli import options as shared
+from fastscore.cli.console import Printer
+from fastscore.cli.options import Flags, Truth, with_flags
+from fastscore.config import with_config
+
+SWEPT: Flags = {name: (str, f"{word},…", text) for name, (_, word, text) in shared.METRIC.items()}
+DESIGN: Flags = {
+    "repeats": (int, "N", "Releases for each mechanism and ε; 10 by default."),
+    "gate": (list[str], "EXPR", "Find the smallest ε at which every repeat passes this. Repeatable."),
+}
+FLAGS = shared.ONE_TABLE | {
+    "Privacy": shared.PRIVACY | DESIGN,
+    "Metric": SWEPT | shared.MEASURES,
+    "Output": shared.OUTPUT | shared.PRINTING,
+    "Running": shared.RUNNING | shared.CONFIG,
+}
+
+
+@with_flags(FLAGS)
+def sweep(truth: Truth, **options: Any) -> int:
+    """Try mechanisms and values of ε on a truth, before there is a release."""
+    options = with_config(options, [name for flags in FLAGS.values() for name in flags])
+    printer = Printer(options)
+    with printer.progress() as status:
+        from fastscore.sweeps import run
+
+        summary = run(truth, options, status).summary
+    from fastscore.report.sweep_view import sweep_view
+
+    printer.show(summary, lambda: sweep_view(summary), summary["warnings"])
+    return 0

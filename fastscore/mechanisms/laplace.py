@@ -1,0 +1,12 @@
+"""The Laplace mechanism."""
+
+from numpy.typing import ArrayLike
+
+from fastscore.kernels.jit import Floats
+from fastscore.mechanisms.common import Seed, noisy, start
+
+
+def laplace(counts: ArrayLike, epsilon: float, *, seed: Seed = None, sensitivity: float = 1) -> Floats:
+    """Add Lap(sensitivity / ε) to every cell: Hill et al.'s cell-based method. For simulation only."""
+    counts, epsilon, noise = start("laplace", counts, epsilon, sensitivity, seed, size=24)
+    return noisy(counts, 1 / epsilon, noise)

@@ -1,0 +1,20 @@
+"""A sweep's report: utility against ε."""
+
+from typing import Any
+
+from fastscore.report.html.page import Page, render
+from fastscore.report.sweep_view import findings, likeness, line_label, setting_of
+from fastscore.studies.digest import label_of
+
+
+def sweep_page(summary: dict[str, Any]) -> Page:
+    """From the summary alone."""
+    results = [
+        line | {"label": label_of(line), "setting": setting_of(line, summary), "name": line_label(line, summary)}
+        for line in summary["results"]
+    ]
+    references = [line | {"setting": setting_of(line, summary)} for line in summary["references"]]
+    charts = {"results": results, "references": references}
+    return render(
+        "sweep.html", summary=summary, results=results, findings=findings(summary), likeness=likeness, charts=charts
+    )

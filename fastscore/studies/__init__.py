@@ -1,0 +1,1 @@
+"""Experiments on a truth: mechanisms × ε × repeats, their measures, and comparisons of them."""

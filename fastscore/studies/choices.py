@@ -1,0 +1,100 @@
+"""What is swept: mechanisms with their options, and values of ε."""
+
+import inspect
+from dataclasses import dataclass
+from typing import Any
+
+from fastscore import mechanisms
+from fastscore.errors import InputError, did_you_mean, flag, quoted
+from fastscore.kernels.jit import Floats
+from fastscore.mechanisms.common import LEAST_EPSILON, MOST_EPSILON, Seed, tidy
+from fastscore.settings import Section, listed, number, switch, whole_number
+
+PER_CELL = ("laplace", "geometric")
+TWO_DIMENSIONAL = ("agrid", "dawa")
+CAUTION = (
+    "This is a simulation, with seeded floating-point noise: do not publish it. "
+    "The keys and categories were read from the truth and taken as public."
+)
+
+
+@dataclass(frozen=True)
+class Mechanism:
+    """Such as `laplace`, or `kdtree:entropy_threshold=0.8`."""
+
+    name: str
+    options: tuple[tuple[str, str], ...] = ()
+
+    @classmethod
+    def parse(cls, text: object) -> "Mechanism":
+        """A name, and options after colons. A list in an option is joined with +."""
+        name, *pairs = (part.strip() for part in str(text).split(":"))
+        if name not in mechanisms.__all__:
+            raise InputError(f"--mechanism must be one of {', '.join(mechanisms.__all__)}, not {quoted(name)}.")
+        known = [
+            option
+            for option in list(inspect.signature(getattr(mechanisms, name)).parameters)[4:]
+            if option != "workload"
+        ]
+        options = {}
+        for pair in pairs:
+            option, _, value = pair.partition("=")
+            if (option := option.replace("-", "_")) not in known or not value:
+                raise InputError(
+                    f"{name} takes {', '.join(f'{own}=…' for own in known) or 'no options'}, not {quoted(pair)}."
+                    + did_you_mean(option, known)
+                )
+            options[option] = value
+        return cls(name, tuple(sorted(options.items())))
+
+    @property
+    def options_text(self) -> str:
+        """The options as they are written."""
+        return ":".join(f"{name}={value}" for name, value in self.options)
+
+    def __str__(self) -> str:
+        return f"{self.name}:{self.options_text}".rstrip(":")
+
+
+def _option_value(text: str) -> Any:
+    return {"true": True, "false": False, "none": None}.get(text.lower(), text.split("+") if "+" in text else text)
+
+
+@dataclass(frozen=True)
+class Privacy(Section):
+    """How releases are made."""
+
+    mechanism: tuple[Any, ...] = ("laplace",)
+    epsilon: tuple[float, ...] = ()
+    sensitivity: float = 1.0
+    clip: bool = False
+    round: bool = False
+    seed: int | None = None
+
+    def __post_init__(self) -> None:
+        epsilons = sorted({number("epsilon", value, LEAST_EPSILON, MOST_EPSILON) for value in listed(self.epsilon)})
+        for name, values in (("epsilon", epsilons), ("mechanism", listed(self.mechanism))):
+            if not values:
+                raise InputError(f"Give {flag(name)} one value, or several with commas.")
+        self._store(
+            mechanism=tuple(dict.fromkeys(map(Mechanism.parse, listed(self.mechanism)))),
+            epsilon=tuple(epsilons),
+            sensitivity=number("sensitivity", self.sensitivity, 1e-3, 1e6),
+            clip=switch("clip", self.clip),
+            round=switch("round", self.round),
+            seed=None if self.seed is None else whole_number("seed", self.seed, low=0),
+        )
+
+    def release(self, counts: Floats, mechanism: Mechanism, epsilon: float, seed: Seed) -> Floats:
+        """Privatize an array. A 2-D mechanism sees all but the last axis as one."""
+        shaped = counts.reshape(-1, counts.shape[-1]) if mechanism.name in TWO_DIMENSIONAL else counts
+        options = {name: _option_value(value) for name, value in mechanism.options}
+        raw = getattr(mechanisms, mechanism.name)(shaped, epsilon, seed=seed, sensitivity=self.sensitivity, **options)
+        return tidy(raw, clip=self.clip, round_off=self.round).reshape(counts.shape)
+
+    def warnings(self) -> list[str]:
+        """What whoever reads the output has to know."""
+        imitates = any(
+            name == "dpcomp" and _option_value(value) for own in self.mechanism for name, value in own.options
+        )
+        return [CAUTION, *["dawa with dpcomp=true is not differentially private at the stated ε."] * imitates]

@@ -1,0 +1,107 @@
+"""The statistics by which Panavas et al. compare mechanisms, measures and raters. Undefined figures are None."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from fastscore.errors import InputError
+from fastscore.kernels.jit import Floats
+
+
+class Outcome(NamedTuple):
+    """A test's statistic and two-sided p-value."""
+
+    statistic: float | None
+    p: float | None
+
+
+def _finite(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
+def friedman(scores: Floats) -> Outcome:
+    """Whether three or more treatments differ. `scores` is blocks × treatments."""
+    if (scores == scores[:, :1]).all():
+        return Outcome(None, None)
+    return Outcome(*map(_finite, stats.friedmanchisquare(*scores.T)))
+
+
+def posthocs() -> Any:
+    """The library of post-hoc tests, which is heavy, and so an extra."""
+    try:
+        import scikit_posthocs
+    except ImportError:
+        raise InputError(
+            "Comparing over two mechanisms needs the studies extra: pip install '.[studies]' in fastscore's folder."
+        ) from None
+    return scikit_posthocs
+
+
+def conover(scores: Floats) -> list[list[float | None]]:
+    """Conover's post-hoc p-values after Friedman's test, for each two treatments, with Holm's correction."""
+    with np.errstate(all="ignore"):  # Blocks that all agree leave no variance, and a p-value of 0.
+        table = posthocs().posthoc_conover_friedman(scores, p_adjust="holm")
+    return [list(map(_finite, line)) for line in table.to_numpy()]
+
+
+def wilcoxon(first: Floats, second: Floats) -> Outcome:
+    """The signed-rank test of two paired settings."""
+    return Outcome(None, None) if (first == second).all() else Outcome(*map(_finite, stats.wilcoxon(first, second)))
+
+
+def kendall(first: ArrayLike, second: ArrayLike) -> Outcome:
+    """Kendall's τ-b."""
+    return Outcome(None, None) if np.size(first) < 2 else Outcome(*map(_finite, stats.kendalltau(first, second)))
+
+
+def fisher_z(first: float, second: float, size: int) -> Outcome:
+    """Whether two τ, each from `size` pairs, differ. The variance, 0.437 / (n − 4), is Fieller's for τ."""
+    if size <= 4 or max(abs(first), abs(second)) >= 1:
+        return Outcome(None, None)
+    z = (math.atanh(first) - math.atanh(second)) / math.sqrt(2 * 0.437 / (size - 4))
+    return Outcome(z, float(2 * stats.norm.sf(abs(z))))
+
+
+def intraclass_correlation(ratings: Floats) -> float | None:
+    """ICC(2,1): two-way, absolute agreement, single rater. `ratings` is subjects × raters."""
+    subjects, raters = ratings.shape
+    if min(subjects, raters) < 2:
+        return None
+    by_subject, by_rater = ratings.mean(axis=1), ratings.mean(axis=0)
+    between_subjects, between_raters = raters * by_subject.var(ddof=1), subjects * by_rater.var(ddof=1)
+    error = ((ratings - by_subject[:, None] - by_rater + ratings.mean()) ** 2).sum() / (subjects - 1) / (raters - 1)
+    below = between_subjects + (raters - 1) * error + raters * (between_raters - error) / subjects
+    return float((between_subjects - error) / below) if below > 0 else None
+
+
+def factor_importance(scores: Floats, factors: Mapping[str, Sequence[Any]]) -> dict[str, float | None]:
+    """How far the AIC of a regression on categorical factors rises without each. The largest matters most."""
+    levels = {name: np.unique(values, return_inverse=True)[1] for name, values in factors.items()}
+
+    def aic(names: set[str]) -> float:
+        design = np.column_stack(
+            [np.ones(len(scores)), *(np.eye(levels[name].max() + 1)[levels[name]] for name in names)]
+        )
+        fit, _, rank, _ = np.linalg.lstsq(design, scores)
+        error = float(np.mean((scores - design @ fit) ** 2))
+        return len(scores) * math.log(error) + 2 * int(rank) if error > 1e-24 else math.nan
+
+    return {name: _finite(aic(set(levels) - {name}) - aic(set(levels))) for name in levels}
+
+
+def compare_treatments(scores: Mapping[str, Floats]) -> dict[str, Any] | None:
+    """The test that suits the number of treatments, whose scores are paired by position."""
+    names, table = list(scores), np.column_stack(list(scores.values()))
+    if min(table.shape) < 2:
+        return None
+    ranks = dict(zip(names, stats.rankdata(-table, axis=1).mean(axis=0).tolist(), strict=True))
+    if len(names) == 2:
+        return {"test": "wilcoxon", **wilcoxon(*table.T)._asdict(), "mean_ranks": ranks, "pairs": []}
+    overall = friedman(table)
+    p = conover(table) if overall.p is not None else []
+    pairs = [{"first": names[a], "second": names[b], "p": p[a][b]} for b in range(len(p)) for a in range(b)]
+    return {"test": "friedman", **overall._asdict(), "mean_ranks": ranks, "pairs": pairs}

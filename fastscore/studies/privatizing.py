@@ -1,0 +1,163 @@
+"""`privatize`: from a truth to a simulated release."""
+
+import gzip
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fastscore import stores
+from fastscore.config import with_config
+from fastscore.engine.pool import Pool
+from fastscore.errors import FastscoreError, InputError, quoted
+from fastscore.frames import row_hashes, take
+from fastscore.kernels.jit import Floats, Words
+from fastscore.mechanisms.common import branch
+from fastscore.results.leases import Lease
+from fastscore.scoring import Location, describe_failure
+from fastscore.settings import Columns, Reading, Resources, keywords, reject_unknown, switch
+from fastscore.status import Status
+from fastscore.studies.choices import PER_CELL, Privacy
+from fastscore.studies.domain import Block, Domain
+from fastscore.tables.pair import open_tables
+from fastscore.workspace import Workspace
+
+TRUTH_KEYWORDS = [name for name in keywords(Columns, Reading, Resources) if name not in ("by", "release_columns")]
+KEYWORDS = [*TRUTH_KEYWORDS, *keywords(Privacy), "out", "overwrite", "config", "quiet", "json"]
+EPSILON = "epsilon"
+SUFFIXES = (".parquet", ".csv", ".csv.gz")
+
+
+class CellNoise:
+    """Noise that follows from the seed and each cell's key, so that no batch or thread changes or shares it."""
+
+    def __init__(self, seed: np.random.SeedSequence, rows: Words, categories: Words) -> None:
+        self._draws, self._rows, self._categories = np.random.default_rng(seed), rows, categories
+
+    def laplace(self, loc: float, scale: Any, size: Any) -> Floats:
+        """A value for each cell. Each call gives new ones."""
+        for_rows, for_categories = self._draws.integers(2**64, size=2, dtype=np.uint64)
+        words = _mixed(_mixed(self._rows + for_rows)[:, None] + _mixed(self._categories + for_categories))
+        uniform = ((words >> np.uint64(12)) + 0.5) / 2.0**52
+        return np.asarray(loc + scale * np.log(uniform) * (1.0 - 2.0 * (words & np.uint64(1)))).reshape(size)
+
+
+def _mixed(words: Words) -> Words:
+    """The finaliser of SplitMix64."""
+    words = (words ^ words >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    words = (words ^ words >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return words ^ words >> np.uint64(31)
+
+
+def privatize(truth: Any, out: Location, **options: Any) -> dict[str, Any]:
+    """Write a simulated release of a truth to a Parquet or CSV file. It is not fit to publish.
+
+    The keywords are the flags of `fastscore privatize`. Returns what was written, with its warnings.
+
+    >>> privatize("truth.csv", "release.csv", map_keys="dest", epsilon=[0.5, 4], seed=1)  # doctest: +SKIP
+    """
+    return run(truth, options | {"out": out}, Status())
+
+
+def run(truth: Any, options: Mapping[str, Any], status: Status) -> dict[str, Any]:
+    """`privatize`, with a status that another thread can watch."""
+    reject_unknown(options, KEYWORDS)
+    options = with_config(options, KEYWORDS)
+    privacy, columns, resources = Privacy.pick(options), Columns.pick(options), Resources.pick(options)
+    if len(privacy.mechanism) > 1:
+        raise InputError("privatize takes one --mechanism. To compare several, use sweep.")
+    out, overwrite = _destination(options, truth)
+    try:
+        with Workspace(resources) as workspace, Pool(resources.threads) as pool, ExitStack() as stack:
+            lease = Lease(out.parent, f".{out.name[:50]}.fastscore-new-")
+            stack.callback(lease.release)
+            domain = Domain(
+                open_tables([truth], columns, Reading.pick(options), workspace), columns, workspace, pool, status
+            )
+            status.begin("Adding noise")
+            lines = _write(_releases(domain, privacy, pool, status), lease.path / out.name)
+            (os.replace if overwrite else os.link)(lease.path / out.name, out)
+    except OSError as error:
+        raise FastscoreError(describe_failure(error)) from error
+    made = {"out": str(out), "lines": lines, "mechanism": str(privacy.mechanism[0]), "epsilon": list(privacy.epsilon)}
+    return made | {"warnings": [*privacy.warnings(), *domain.table.layout.warnings]}
+
+
+def _destination(options: Mapping[str, Any], truth: Any) -> tuple[Path, bool]:
+    given, overwrite = options.get("out", ""), switch("overwrite", options.get("overwrite", False))
+    if stores.is_url(given) or not str(given).endswith(SUFFIXES):
+        raise InputError(f"--out must be a local file that ends in {', '.join(SUFFIXES)}.")
+    out = Path(stores.local_path(given)).resolve()
+    if not out.parent.is_dir() or out.is_dir():
+        raise InputError(f"--out {given} must be a file in a folder that exists.")
+    if isinstance(truth, str | os.PathLike) and out.is_relative_to(Path(stores.local_path(truth)).resolve()):
+        raise InputError("--out must not be the truth, or lie in its folder.")
+    if out.exists() and not overwrite:
+        raise InputError(f"{given} exists already. Add --overwrite to replace it.")
+    return out, overwrite
+
+
+def _releases(domain: Domain, privacy: Privacy, pool: Pool, status: Status) -> Iterator[pl.DataFrame]:
+    (mechanism,), seed = privacy.mechanism, branch(privacy.seed)
+    labels = row_hashes(domain.labels.to_frame())
+
+    def per_cell(epsilon: float, make: Callable[[], Block]) -> pl.DataFrame:
+        keys, counts = make()
+        noise = CellNoise(branch(seed, mechanism.name, epsilon, privacy.sensitivity), row_hashes(keys), labels)
+        return _as_table(Block(keys, privacy.release(counts, mechanism, epsilon, noise)), epsilon, domain, privacy)
+
+    if mechanism.name in PER_CELL:
+        for done, epsilon in enumerate(privacy.epsilon):
+            for frame in pool.stream(partial(per_cell, epsilon, make) for make in domain.blocks()):
+                status.done = (done + domain.exchange.handed_out) / len(privacy.epsilon)
+                yield frame
+        return
+    (keys, counts), shape = domain.whole(mechanism.name, 100)
+    for done, epsilon in enumerate(privacy.epsilon, 1):
+        release = privacy.release(counts.reshape(shape), mechanism, epsilon, seed).reshape(counts.shape)
+        status.done = done / len(privacy.epsilon)
+        yield _as_table(Block(keys, release), epsilon, domain, privacy)
+
+
+def _as_table(release: Block, epsilon: float, domain: Domain, privacy: Privacy) -> pl.DataFrame:
+    """Wide for a wide truth, and otherwise long, under the truth's own names."""
+    layout, (rows, categories) = domain.table.layout, release.counts.shape
+    is_whole = privacy.round or privacy.mechanism[0].name == "geometric"
+    counts = release.counts.astype(np.int64) if is_whole else release.counts
+    if layout.kind == "wide":
+        names, columns = layout.counts, [*release.keys, *map(pl.Series, np.ascontiguousarray(counts.T))]
+    else:
+        row, category = np.divmod(np.arange(rows * categories), categories)
+        names = [*layout.category, *(layout.counts or ["count"])]
+        columns = [*take(release.keys, row), *take(domain.categories, category), pl.Series(counts.ravel())]
+    names = [*layout.map, *layout.time, *names]
+    if len(privacy.epsilon) > 1:
+        names, columns = [EPSILON, *names], [pl.Series(np.full(len(columns[0]), epsilon)), *columns]
+    if clash := next((name for name in (EPSILON, "count") if names.count(name) > 1), None):
+        raise InputError(f"The release needs a column {quoted(clash)}, and the truth has one. Rename it.")
+    return pl.DataFrame(dict(zip(names, columns, strict=True)))
+
+
+def _write(frames: Iterable[pl.DataFrame], path: Path) -> int:
+    import pyarrow.parquet as pq
+
+    path.touch(0o600)
+    lines, writer = 0, None
+    with ExitStack() as stack:
+        file: Any = stack.enter_context(path.open("wb"))
+        if path.suffix == ".gz":
+            file = stack.enter_context(gzip.GzipFile(fileobj=file, mode="wb", compresslevel=1))
+        for frame in frames:
+            if path.suffix == ".parquet":
+                table = frame.to_arrow()
+                writer = writer or stack.enter_context(pq.ParquetWriter(file, table.schema, compression="zstd"))
+                writer.write_table(table)
+            else:
+                file.write(frame.write_csv(include_header=not lines).encode())
+            lines += frame.height
+    return lines

@@ -1,0 +1,53 @@
+"""The one sweep runner. It knows how trials run, and nothing of what is swept or measured."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fastscore.engine.pool import Pool
+from fastscore.kernels.jit import Floats
+from fastscore.mechanisms.common import branch
+from fastscore.status import Status
+from fastscore.studies.choices import Privacy
+
+Measure = Callable[[Floats], Iterable[Mapping[str, Any]]]  # From a release to one or more lines of figures.
+
+
+class Trial(NamedTuple):
+    """One release to make and measure."""
+
+    labels: dict[str, Any]
+    make: Callable[[np.random.SeedSequence], Floats]
+
+
+def mechanism_trials(truth: Floats, privacy: Privacy, repeats: int) -> list[Trial]:
+    """Mechanisms × ε × repeats."""
+    return [
+        Trial(
+            {"mechanism": mechanism.name, "options": mechanism.options_text, "epsilon": epsilon, "repeat": repeat},
+            partial(privacy.release, truth, mechanism, epsilon),
+        )
+        for mechanism in privacy.mechanism
+        for epsilon in privacy.epsilon
+        for repeat in range(repeats)
+    ]
+
+
+def run_trials(trials: Sequence[Trial], measure: Measure, seed: int, threads: int, status: Status) -> pl.DataFrame:
+    """A tidy line for each trial and line of figures.
+
+    A trial's noise follows from the seed and its labels, so neither the threads nor the other trials change it.
+    """
+
+    def run(trial: Trial) -> list[dict[str, Any]]:
+        return [{**trial.labels, **figures} for figures in measure(trial.make(branch(seed, *trial.labels.items())))]
+
+    lines = []
+    with Pool(threads) as pool:
+        for done, found in enumerate(pool.stream(partial(run, trial) for trial in trials), 1):
+            lines += found
+            status.count, status.done = status.count + 1, done / len(trials)
+    return pl.DataFrame(lines, infer_schema_length=None).with_columns(pl.col(pl.Null).cast(pl.Float64))
