@@ -18,7 +18,11 @@ SECTION = Section(
     "Against other tools",
     "The peers compute only the row scores, to one Parquet file, and each is checked to give fastscore's score for\n"
     "every row, to 1e-7. The long tables hold the cells above 0 of the first 250,000 wide rows, shuffled, with text\n"
-    "labels for the categories.",
+    "labels for the categories.\n\n"
+    "Where the time goes. Wide: about half is decoding and a fifth the kernel; the rest is writing, grouping by map\n"
+    "segment and the check for repeated keys. Narrow: writing the rows and grouping them cost more than decoding.\n"
+    "Long: fastscore holds and partitions every cell, for the confusion matrix and the check for repeats, and most of\n"
+    "its time is that memory traffic; the queries drop all but the few cells above the threshold first.",
 )
 
 

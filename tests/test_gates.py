@@ -104,3 +104,15 @@ def test_a_bad_config_file_is_refused(tmp_path, text, words):
 def test_a_missing_config_file_is_bad_input(tmp_path):
     run = run_cli("score", "a", "b", *KEY_FLAGS, "--config", tmp_path / "absent.toml")
     assert (run.returncode, "absent.toml" in run.stderr) == (2, True)
+
+
+def test_a_table_with_no_rows_fails():
+    zeros = pl.DataFrame({"area": ["x"], "month": [1], "a": [0]})
+    assert not fs.score(zeros, zeros, **KEYS, gate="by_category_time.release_total>0").passed
+
+
+def test_the_error_of_a_vanished_area_is_not_quoted(tmp_path, cli):
+    (tmp_path / "t.csv").write_text("area,a\nx,5\ny,48211\n")
+    (tmp_path / "r.csv").write_text("area,a\nx,5\n")
+    run = cli("score", tmp_path / "t.csv", tmp_path / "r.csv", "--map", "area", "--gate", "by_size.mae<10")
+    assert (run.returncode, "by_size.mae" in run.stderr, "48211" in run.stderr) == (1, True, False)

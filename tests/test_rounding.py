@@ -111,3 +111,17 @@ def test_extreme_magnitudes_give_no_nan(check, scale):
 def test_a_total_too_large_to_be_exact_is_refused(scorer, row):
     with pytest.raises(fs.InputError, match=r"2\^53"):
         scorer(np.array([[1, 1]]), np.array([row]))
+
+
+@pytest.mark.parametrize("parts", [[0.1, 0.2, -0.3], [-0.3, 0.1, 0.2], [0.3, -0.1, -0.2]])
+def test_fractions_that_cancel_sum_to_zero_in_any_order(parts):
+    truth, release = pl.DataFrame({"area": "x", "a": [0], "b": 0}), pl.DataFrame({"area": "x", "a": parts, "b": 0})
+    summary = fs.score(truth, release, map_keys="area", sum_duplicates=True).summary
+    assert (summary["score"], summary["confusion"]["tn"], summary["coverage"]["clipped_cells"]) == (1, 2, 0)
+
+
+def test_a_constant_made_of_many_fractions_has_no_fit():
+    many = pl.DataFrame({"area": range(100_000), "month": 1, "kind": "a", "count": 0.1})
+    table = pl.concat([many, many.head(1).with_columns(month=pl.col("month") + 1, count=10_000.0)])
+    trend = fs.score(table, table, map_keys="area", time_keys="month", category="kind").summary["trend"]
+    assert trend["by_category"]["undefined"] == 1

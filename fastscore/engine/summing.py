@@ -6,7 +6,7 @@ import polars as pl
 from fastscore.engine.faults import BadCounts
 from fastscore.engine.plan import MISSING
 from fastscore.frames import indices, number_rows, pick
-from fastscore.kernels.metric import MAX_TOTAL
+from fastscore.kernels.metric import EDGE, MAX_TOTAL
 from fastscore.tables.table import COUNT
 
 
@@ -31,5 +31,9 @@ def sum_by_key(frame: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
     ids, distinct = number_rows(pick(frame, keys))
     if distinct.height == frame.height:
         return frame
-    sums = frame.drop(keys).hstack([indices(ids).alias("id")]).group_by("id").sum().sort("id")
-    return distinct.hstack(sums.drop("id"))
+    counts, value = frame.drop(keys), pl.exclude("id")
+    total = value.sum()
+    if counts.min().min_horizontal().item() < 0:
+        # 0.1 + 0.2 − 0.3 is 0 in any order: what rounding leaves must count neither as present nor as negative.
+        total = total * (total.abs() > (EDGE * value.abs().sum()).clip(upper_bound=0.5))
+    return distinct.hstack(counts.hstack([indices(ids).alias("id")]).group_by("id").agg(total).sort("id").drop("id"))

@@ -95,7 +95,7 @@ def merge_tallies(ids: Ids, tallies: Floats, has_moments: bool, out: Floats) -> 
 @inline
 def varies(squares: float, mean: float, n: float) -> bool:
     """Whether a series moves by more than the rounding of fractional sums. Whole counts move by 1 or more."""
-    return squares > min(n * (1e-13 * mean) ** 2, 0.25) and squares > 1e-200
+    return squares > min(n * (1e-10 * mean) ** 2, 0.25) and squares > 1e-200
 
 
 @kernel
