@@ -1,6 +1,7 @@
 """Rows on which floating point would decide wrongly."""
 
 import numpy as np
+import polars as pl
 import pytest
 
 import fastscore as fs

@@ -20,7 +20,7 @@ ROUNDING = 1e-12  # 1 − 0.1 − 0.2 has to pass a limit of 0.7.
 _GRAMMAR = re.compile(r"\s*([\w.]+)\s*(>=|<=|==|>|<)\s*([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)\s*")
 _COLUMNS = [f"{table}.{column}" for table, columns in TABLES.items() for column in columns]
 # Beside the release, an error of one total gives the true total away.
-_REVEALING = (".truth_total", "by_size.mae", "by_size.rmse", "by_size.mean_error")
+REVEALING = (".truth_total", "by_size.mae", "by_size.rmse", "by_size.mean_error")
 
 Verdict = dict[str, Any]
 
@@ -151,7 +151,7 @@ def describe_failure(verdict: Verdict) -> str:
         value = failure["value"]
         shown = "undefined" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
         shown = repr(value) if shown == f"{verdict['limit']:.6g}" and value != verdict["limit"] else shown
-        shown = "confidential" if verdict["field"].endswith(_REVEALING) else shown
+        shown = "confidential" if verdict["field"].endswith(REVEALING) else shown
         place = ", ".join(f"{name}={quoted(key)}" for name, key in failure["where"].items())
         return f"{place} is {shown}" if place else f"it is {shown}"
 

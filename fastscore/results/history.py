@@ -10,6 +10,7 @@ from typing import Any
 from fastscore import stores
 from fastscore.errors import InputError
 from fastscore.results.documents import digest, write_whole
+from fastscore.results.gates import REVEALING
 from fastscore.results.leases import locked
 
 HISTORY_VERSION = 1
@@ -74,6 +75,6 @@ def record(
 
 
 def _without_true_totals(summary: Mapping[str, Any]) -> dict[str, Any]:
-    """A summary states one only where a gate on `truth_total` failed."""
-    gates = [gate | {"failures": []} if gate["field"].endswith("truth_total") else gate for gate in summary["gates"]]
+    """A summary states one only in the failures of a few gates."""
+    gates = [gate | {"failures": []} if gate["field"].endswith(REVEALING) else gate for gate in summary["gates"]]
     return {**summary, "gates": gates}
