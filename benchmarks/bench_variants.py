@@ -12,7 +12,8 @@ SECTION = Section(
     30,
     "Other types, files and orders",
     "The wide tables with one thing changed, against decoding those same files. A cliff is taken to be more than\n"
-    "twice the 1.6× that the plain wide tables are allowed.",
+    "twice the 1.6× that the plain wide tables are allowed. Shuffled tables are copied twice, to partition and to\n"
+    "join them. Sorted by time first, every row is a map segment's partial sum of its own.",
 )
 
 SAME_SCORE = {

@@ -94,7 +94,9 @@ def _rules(settings: dict[str, Any], categories: int) -> Rules:
 
 
 def _score(truth: Ints, release: Ints, height: int, rules: Rules) -> Rows:
-    return score_addresses(truth, release, np.zeros(height, np.int32), rules, ColumnSums.zeros(len(truth), 0))
+    return score_addresses(
+        truth, release, np.zeros(height, np.int32), rules, ColumnSums.zeros(len(truth), 0), Rows.empty(height)
+    )
 
 
 def _score_series(rules: Rules, columns: Sequence[pl.Series]) -> pl.Series:

@@ -41,7 +41,7 @@ class Workspace:
 
     def __init__(self, resources: Resources) -> None:
         self.resources = resources
-        self.for_counts = Allowance(resources.memory * 35 // 100)
+        self.for_counts = Allowance(resources.memory * 30 // 100)
         self.for_tallies = Allowance(min(resources.memory // 10, 64_000_000))
         self._files = ExitStack()
         self._lock = threading.Lock()

@@ -86,3 +86,22 @@ def test_a_row_split_across_batches_is_summed(job):
     kinds = truth.columns[2:]
     halves = pl.concat(truth.with_columns((pl.col(kinds) + odd) // 2) for odd in (0, 1))
     assert_same_result(fs.score(halves, release, **OPTIONS, memory="1MB", sum_duplicates=True), want)
+
+
+def test_large_chunks_are_scored_in_place_to_the_same_figures():
+    counts = np.random.default_rng(0).poisson(4, (2, 3, 100_000))
+    keys = {"area": np.arange(100_000) // 12, "month": np.arange(100_000) % 12}
+    whole = [pl.DataFrame(keys | dict(zip("abc", side, strict=True))) for side in counts]
+    cut = [pl.concat([table[:at], table[at:]]) for table, at in zip(whole, (30_001, 60_007), strict=True)]
+    got, want = (figures(fs.score(*tables, **KEYS, errors=True).summary) for tables in (cut, whole))
+    assert_same_figures(got, want, 1e-9)
+
+
+@pytest.mark.parametrize("area", [pl.Int32, pl.Int64, pl.Date, pl.String])
+@pytest.mark.parametrize("restart", [0, 2999])
+def test_a_repeat_in_a_later_batch_is_found(area, restart):
+    first = pl.DataFrame({"area": range(3000), "a": 1}).with_columns(pl.col("area").cast(area))
+    table = pl.concat([first, first[restart : restart + 1]])
+    with pytest.raises(fs.InputError, match="--sum-duplicates"):
+        fs.score(table, table, map_keys="area", memory="1MB")
+    assert fs.score(first.reverse(), first.reverse(), map_keys="area", memory="1MB").summary["rows"] == 3000

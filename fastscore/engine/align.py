@@ -18,6 +18,10 @@ class Aligned(NamedTuple):
     truth: pl.DataFrame | None
     release: pl.DataFrame | None
 
+    def slice(self, start: int, rows: int) -> "Aligned":
+        """Some of the rows, without a copy."""
+        return Aligned._make(None if frame is None else frame.slice(start, rows) for frame in self)
+
 
 class Overlap(NamedTuple):
     """Two frames, and the positions in each of the rows that they share."""

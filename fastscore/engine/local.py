@@ -16,13 +16,14 @@ from fastscore.engine.exchange import Exchange, Partition
 from fastscore.engine.faults import BadCounts, RepeatedKeys
 from fastscore.engine.finish import finish
 from fastscore.engine.groups import settle_groups
+from fastscore.engine.ledger import Ledger
 from fastscore.engine.outlet import Outlet
 from fastscore.engine.plan import Plan
 from fastscore.engine.pool import Pool
 from fastscore.engine.reduce import exchange_keys, seed_categories
 from fastscore.engine.summary import build_summary
 from fastscore.engine.wide import score_wide
-from fastscore.frames import number_distinct, number_rows, pick, row_hashes
+from fastscore.frames import number_rows, pick, row_hashes
 from fastscore.results.parts import Part, Shelf
 from fastscore.settings import Settings
 from fastscore.status import Status
@@ -34,7 +35,6 @@ from fastscore.workspace import Workspace, footprint
 Value = TypeVar("Value")
 
 TALLY_PARTITION_BYTES = 16_000_000
-LEDGER_PARTITION_BYTES = 2_000_000
 CELL_PARTITION_BYTES = 16_000_000
 BATCH_BYTES = 48_000_000  # Of one side. A larger piece is scored in several tasks.
 SEEDS_AT_ONCE = 100_000
@@ -58,7 +58,7 @@ class LocalDriver:
         size = self._piece_bytes if tables.all_wide else min(self._piece_bytes // 4, CELL_PARTITION_BYTES)
         self._unpaired = Exchange(workspace, workspace.for_counts, tables.columns("map"), self._row_keys, size)
         self._exchanges: dict[str, Exchange] = {}
-        self._ledger: Exchange | None = None
+        self._ledger: Ledger | None = None
 
     def run(self, shelf: Shelf) -> tuple[dict[str, Any], list[Part]]:
         """Score the tables onto a shelf. Returns the summary and the parts."""
@@ -86,7 +86,7 @@ class LocalDriver:
         columns = self._settings.columns
         if self._tables.all_wide and not columns.by and not columns.sum_duplicates:
             self._begin(shelf, pl.DataFrame(height=1))
-            self._ledger = self._exchange(["hash"], ["hash"], LEDGER_PARTITION_BYTES)
+            self._ledger = Ledger(self.outlet, self._workspace)
             ahead = (self._pool.threads + 1) // 2
             truths, releases = (self._pool.stream(self._readers(table), ahead) for table in self._tables.sides)
             self._pool.run(chain.from_iterable(map(self._tasks, zip_by_key(truths, releases, self._row_keys))))
@@ -98,10 +98,8 @@ class LocalDriver:
         self._status.begin("Joining")
         self._pool.run(partial(self._score_partition, read) for read in self._tracked(self._unpaired))
         del self._unpaired
-        if self._ledger:
-            repeats = self._pool.stream(partial(_repeated_hashes, read) for read in self._ledger.partitions(self._pool))
-            for hashes in filter(len, repeats):
-                self._refuse_repeats(hashes)
+        for hashes in self._ledger.suspects(self._pool) if self._ledger else ():
+            self._refuse_repeats(hashes)
 
     def _begin(self, shelf: Shelf, groups: pl.DataFrame) -> None:
         """Make the plan, now that the categories and groups are known."""
@@ -120,8 +118,8 @@ class LocalDriver:
         self.outlet = Outlet(plan, shelf, lambda name, frame: exchanges[name].add(frame), labels)
         self.outlet.note_categories(labels)
 
-    def _exchange(self, key: list[str], finer: list[str], most_bytes: int = TALLY_PARTITION_BYTES) -> Exchange:
-        size = min(self._piece_bytes // 2, most_bytes)
+    def _exchange(self, key: list[str], finer: list[str]) -> Exchange:
+        size = min(self._piece_bytes // 2, TALLY_PARTITION_BYTES)
         return Exchange(self._workspace, self._workspace.for_tallies, key, finer, size)
 
     def _tracked(self, exchange: Exchange) -> Iterator[Callable[[], Partition]]:
@@ -160,12 +158,11 @@ class LocalDriver:
         else:
             step = -(-batch.truth.height // -(-footprint(batch.truth) // BATCH_BYTES))
             for start in range(0, batch.truth.height, step):
-                yield partial(
-                    self._score_aligned, Aligned(batch.truth.slice(start, step), batch.release.slice(start, step))
-                )
+                yield partial(self._score_aligned, batch.slice(start, step))
 
     def _score_aligned(self, batch: Aligned) -> None:
-        self._note_keys(batch.truth)
+        if self._ledger and batch.truth is not None:
+            self._ledger.note(pick(batch.truth, self._row_keys))
         self.outlet.deliver(score_wide(batch, 0, self.outlet.plan))
 
     def _score_overlap(self, shared: Overlap) -> None:
@@ -182,15 +179,10 @@ class LocalDriver:
         partition = read()
         if self._ledger:
             keys = pl.concat([pick(frame, self._row_keys) for frame in partition if frame is not None])
-            self._note_keys(number_rows(keys).distinct)
+            self._ledger.note(number_rows(keys).distinct)
         self.outlet.deliver(
             score_partition(partition, [table.layout.kind for table in self._tables.sides], self.outlet.plan)
         )
-
-    def _note_keys(self, frame: pl.DataFrame | None) -> None:
-        """Rows that lined up were never seen together, so repeats are found at the end, by 8 bytes a row."""
-        if self._ledger and frame is not None:
-            self._ledger.add(pl.DataFrame({"hash": row_hashes(pick(frame, self._row_keys))}))
 
     def _refuse_repeats(self, hashes: np.ndarray) -> None:
         """Raise the error for keys with these hashes, unless they merely collided."""
@@ -211,11 +203,3 @@ class LocalDriver:
     def retype(self, parts: list[Part]) -> None:
         """Write parts again with the final key types."""
         self._pool.run(partial(self.outlet.retype, part) for part in parts)
-
-
-def _repeated_hashes(read: Callable[[], Partition]) -> np.ndarray:
-    frame = read()[0]
-    assert frame is not None
-    hashes = frame.to_series().to_numpy()
-    ids, firsts = number_distinct(hashes)
-    return hashes[:0] if len(firsts) == len(ids) else hashes[firsts[np.bincount(ids) > 1]]

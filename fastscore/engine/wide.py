@@ -1,13 +1,14 @@
 """Scoring a batch of aligned wide rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, pairwise
 
 import numpy as np
 import polars as pl
 
 from fastscore.buffers import frame_addresses
 from fastscore.engine.align import Aligned
-from fastscore.engine.error_measures import measure_cells, with_totals
+from fastscore.engine.error_measures import ErrorSums, measure_cells, with_totals
 from fastscore.engine.faults import check_totals
 from fastscore.engine.partial import Coverage, Partial, as_tally, summarise
 from fastscore.engine.plan import MISSING, Plan
@@ -18,14 +19,35 @@ from fastscore.kernels.lanes import WIDTH
 from fastscore.kernels.metric import Rows, Rules
 from fastscore.tables.table import CATEGORY, count_column
 
+LEAST_SPAN_ROWS = 20_000
 
-def score_addresses(truth: Ints, release: Ints, times: Ids, rules: Rules, sums: dense.ColumnSums) -> Rows:
-    """Run the vector kernel on as many rows as `times` has."""
-    rows = Rows.empty(len(times))
-    dense.score_columns(truth, release, times, rules, dense.Scratch.for_columns(len(truth)), rows, sums)
-    rows = Rows._make(column[: len(times)] for column in rows)
+
+def score_addresses(truth: Ints, release: Ints, times: Ids, rules: Rules, sums: dense.ColumnSums, room: Rows) -> Rows:
+    """Run the vector kernel on as many rows as `times` has, into the start of `room`."""
+    dense.score_columns(truth, release, times, rules, dense.Scratch.for_columns(len(truth)), room, sums)
+    rows = Rows._make(column[: len(times)] for column in room)
     check_totals(rows, sums.oddities[dense.INVALID])
     return rows
+
+
+def _contiguous_spans(frames: list[pl.DataFrame]) -> Iterable[tuple[int, int]]:
+    """Stretches that lie in one chunk on both sides. Small chunks are cheaper to copy together."""
+    edges = sorted({0, *(end for frame in frames for end in accumulate(frame.to_series(-1).chunk_lengths()))})
+    return pairwise(edges if len(edges) * LEAST_SPAN_ROWS <= edges[-1] else [0, edges[-1]])
+
+
+def _score_spans(batch: Aligned, times: Ids, plan: Plan, sums: dense.ColumnSums) -> tuple[Rows, ErrorSums | None]:
+    room, errors = Rows.empty(len(times)), None
+    positions = [_positions(frame, codes, plan) for frame, codes in zip(batch, plan.headers, strict=True)]
+    for start, end in _contiguous_spans([frame for frame in batch if frame is not None]):
+        span = batch.slice(start, end - start)
+        with frame_addresses(span.truth, positions[0]) as truth, frame_addresses(span.release, positions[1]) as release:
+            rest = Rows._make(column[start:] for column in room)
+            rows = score_addresses(truth, release, times[start:end], plan.rules, sums, rest)
+            if plan.measures.errors:
+                found = with_totals(*measure_cells(truth, release, end - start, plan.measures), rows, plan.measures)
+                errors = errors + found if errors else found
+    return Rows._make(column[: len(times)] for column in room), errors
 
 
 def score_wide(batch: Aligned, group: int, plan: Plan) -> Iterator[Partial]:
@@ -39,19 +61,11 @@ def score_wide(batch: Aligned, group: int, plan: Plan) -> Iterator[Partial]:
     most_times = max(plan.batch_bytes // 4 // (16 * plan.categories), WIDTH)
     if times.distinct.height > most_times:
         for start in range(0, height, most_times):
-            part = Aligned._make(None if frame is None else frame.slice(start, most_times) for frame in batch)
-            yield from score_wide(part, group, plan)
+            yield from score_wide(batch.slice(start, most_times), group, plan)
         return
 
     sums = dense.ColumnSums.zeros(plan.categories, times.distinct.height)
-    with (
-        frame_addresses(batch.truth, _positions(batch.truth, plan.headers[0], plan)) as truth,
-        frame_addresses(batch.release, _positions(batch.release, plan.headers[1], plan)) as release,
-    ):
-        rows = score_addresses(truth, release, times.ids, plan.rules, sums)
-        errors = None
-        if plan.measures.errors:
-            errors = with_totals(*measure_cells(truth, release, height, plan.measures), rows, plan.measures)
+    rows, errors = _score_spans(batch, times.ids, plan, sums)
     coverage = Coverage(
         truth_only_rows=height * (batch.release is None),
         release_only_rows=height * (batch.truth is None),
