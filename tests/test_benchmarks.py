@@ -1,5 +1,6 @@
 """The benchmark suite runs at a tiny size, only so that it can't rot. Nothing here is about time."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -13,9 +14,10 @@ PROJECT = Path(__file__).parents[1]
 def test_the_suite_runs_and_writes_its_page(tmp_path: Path) -> None:
     page = tmp_path / "performance.md"
     options = ["--scale", "tiny", "--data", str(tmp_path / "data"), "--out", str(page)]
-    run = subprocess.run(
-        [sys.executable, "-m", "benchmarks", *options], cwd=PROJECT, capture_output=True, text=True, check=False
-    )
+    # pytest-benchmark turns itself off if it takes the child for a worker of xdist.
+    own = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    command = [sys.executable, "-m", "benchmarks", *options]
+    run = subprocess.run(command, cwd=PROJECT, env=own, capture_output=True, text=True, check=False)
     assert run.returncode == 0, run.stdout + run.stderr
 
     text = page.read_text(encoding="utf-8")
