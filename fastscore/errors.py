@@ -20,6 +20,14 @@ class RepeatedKeyError(InputError):
     splitting: Sequence[str] = ()  # The release's columns that tell its repeats apart, and that the truth lacks.
 
 
+def io_failure(error: OSError) -> FastscoreError:
+    """A full disk or a lost connection, in a sentence."""
+    cause = f"{error.strerror}{f' ({error.filename})' if error.filename else ''}" if error.strerror else str(error)
+    return FastscoreError(
+        f"Reading or writing failed, and nothing was published: {cause}. Results go to --out, and spills to --tmp."
+    )
+
+
 def explain_failure(error: BaseException) -> tuple[int, str]:
     """An exit status and a message. An unforeseen error's own text could quote the truth, so it stays hidden."""
     if isinstance(error, FastscoreError):

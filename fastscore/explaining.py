@@ -11,11 +11,11 @@ from fastscore.config import with_config
 from fastscore.engine.local import LocalDriver
 from fastscore.engine.plan import Plan
 from fastscore.engine.pool import Pool
-from fastscore.errors import FastscoreError
+from fastscore.errors import io_failure
 from fastscore.results.gates import as_json
 from fastscore.results.key_types import canonical_text
 from fastscore.results.publish import Draft
-from fastscore.scoring import KEYWORDS, describe_failure
+from fastscore.scoring import KEYWORDS
 from fastscore.settings import Columns, Measures, Metric, Reading, Resources, Settings, keywords, reject_unknown
 from fastscore.status import Status
 from fastscore.tables.categories import split_parts
@@ -62,7 +62,7 @@ def explain_row(truth: Any, release: Any, row: Any, options: Mapping[str, Any], 
             where = {column.name: canonical_text(column)[0] for column in chosen}
             found = [gather_counts(table, where, tables.codebook, plan, pool) for table in tables.sides]
     except OSError as error:
-        raise FastscoreError(describe_failure(error)) from error
+        raise io_failure(error) from error
 
     truth_counts, release_counts = (np.zeros(plan.categories) if counts is None else counts for counts in found)
     steps = walk_row(truth_counts, release_counts, _labels(tables, plan), settings.metric)

@@ -9,7 +9,7 @@ from typing import Any
 from fastscore.config import with_config
 from fastscore.engine.local import LocalDriver
 from fastscore.engine.pool import Pool
-from fastscore.errors import FastscoreError
+from fastscore.errors import io_failure
 from fastscore.results.gates import check_gates_apply, judge_all, parse_gates
 from fastscore.results.publish import Draft
 from fastscore.results.result import Result, documents
@@ -96,11 +96,5 @@ def run(truth: Any, release: Any, options: Mapping[str, Any], status: Status) ->
             summary["gates"] = judge_all(gates, summary, partial(draft.shelf.scan, parts))
             location = draft.publish(documents(summary, parts))
     except OSError as error:
-        raise FastscoreError(describe_failure(error)) from error
+        raise io_failure(error) from error
     return Result(location, summary, [part.path for part in parts], draft.lease if out is None else None)
-
-
-def describe_failure(error: OSError) -> str:
-    """A full disk or a lost connection, in a sentence."""
-    cause = f"{error.strerror}{f' ({error.filename})' if error.filename else ''}" if error.strerror else str(error)
-    return f"Reading or writing failed, and nothing was published: {cause}. Results go to --out, and spills to --tmp."

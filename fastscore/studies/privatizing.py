@@ -14,12 +14,12 @@ import polars as pl
 from fastscore import stores
 from fastscore.config import with_config
 from fastscore.engine.pool import Pool
-from fastscore.errors import FastscoreError, InputError, quoted
+from fastscore.errors import InputError, io_failure, quoted
 from fastscore.frames import row_hashes, take
 from fastscore.kernels.jit import Floats, Words
 from fastscore.mechanisms.common import branch
 from fastscore.results.leases import Lease
-from fastscore.scoring import Location, describe_failure
+from fastscore.scoring import Location
 from fastscore.settings import Columns, Reading, Resources, keywords, reject_unknown, switch
 from fastscore.status import Status
 from fastscore.studies.choices import PER_CELL, Privacy
@@ -83,7 +83,7 @@ def run(truth: Any, options: Mapping[str, Any], status: Status) -> dict[str, Any
             lines = _write(_releases(domain, privacy, pool, status), lease.path / out.name)
             (os.replace if overwrite else os.link)(lease.path / out.name, out)
     except OSError as error:
-        raise FastscoreError(describe_failure(error)) from error
+        raise io_failure(error) from error
     made = {"out": str(out), "lines": lines, "mechanism": str(privacy.mechanism[0]), "epsilon": list(privacy.epsilon)}
     return made | {"warnings": [*privacy.warnings(), *domain.table.layout.warnings]}
 

@@ -13,11 +13,10 @@ import polars as pl
 from fastscore import __version__
 from fastscore.config import with_config
 from fastscore.engine.pool import Pool
-from fastscore.errors import FastscoreError
+from fastscore.errors import io_failure
 from fastscore.results.gates import check_gates_apply, parse_gates
 from fastscore.results.publish import Draft
 from fastscore.results.schema import SUMMARY
-from fastscore.scoring import describe_failure
 from fastscore.settings import Measures, Metric, Settings, keywords, reject_unknown, switch, whole_number
 from fastscore.status import Status
 from fastscore.studies import comparisons, digest, privatizing
@@ -120,7 +119,7 @@ def run(truth: Any, options: Mapping[str, Any], status: Status, render: Callable
                     {SUMMARY: text.encode(), RUNS: _parquet(runs), REFERENCES: _parquet(references), REPORT: page}
                 )
     except OSError as error:
-        raise FastscoreError(describe_failure(error)) from error
+        raise io_failure(error) from error
     return sweep
 
 
