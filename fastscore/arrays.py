@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
+from fastscore.allocation import empty
 from fastscore.buffers import array_addresses, frame_addresses, is_readable_in_place
 from fastscore.engine.faults import BadCounts
 from fastscore.engine.plan import rules_for
@@ -95,7 +96,7 @@ def _rules(settings: dict[str, Any], categories: int) -> Rules:
 
 def _score(truth: Ints, release: Ints, height: int, rules: Rules) -> Rows:
     return score_addresses(
-        truth, release, np.zeros(height, np.int32), rules, ColumnSums.zeros(len(truth), 0), Rows.empty(height)
+        truth, release, np.zeros(height, np.int32), rules, ColumnSums.zeros(len(truth), 0), Rows.empty(height, empty)
     )
 
 

@@ -54,6 +54,36 @@ def test_rows_are_numbered_exactly_even_if_their_hashes_collide(rows, collide):
     assert [distinct.row(place) for place in ids.tolist()] == rows[1:]
 
 
+def assert_numbered_exactly(frame):
+    ids, distinct = frames.number_rows(frame)
+    assert distinct.rows() == list(dict.fromkeys(frame.rows()))
+    assert distinct[ids].equals(frame)
+
+
+@pytest.mark.parametrize("distinct", [1, 40, 5000])
+@pytest.mark.parametrize("shared_views", [False, True])
+def test_many_texts_are_numbered_exactly_whether_or_not_they_share_views(distinct, shared_views):
+    labels = pl.Series(["", *(f"{'long enough ' * (n % 2)}{n}" for n in range(distinct))])
+    rng = np.random.default_rng(0)
+    chunks = [labels.shuffle(seed).gather(rng.integers(len(labels), size=frames.MANY_ROWS)) for seed in range(2)]
+    rebuilt = [pl.Series(chunk.to_list()) for chunk in chunks]
+    assert_numbered_exactly(pl.concat(chunks if shared_views else rebuilt, rechunk=False).slice(3).to_frame("key"))
+
+
+@given(st.lists(st.tuples(*[st.sampled_from([-(2**31), -1, 0, 1, 2**31 - 1])] * 2), min_size=2))
+def test_pairs_of_small_numbers_are_numbered_exactly(rows):
+    assert_numbered_exactly(pl.DataFrame(rows, {"a": pl.Int32, "b": pl.Int32}, orient="row").slice(1))
+
+
+@pytest.mark.parametrize("dtype", [pl.Int32, pl.UInt32, pl.Float32, pl.Int64, pl.Float64, pl.Date, pl.String])
+@pytest.mark.parametrize("first", [0, None])
+def test_rows_move_to_their_places(dtype, first):
+    chunk = pl.DataFrame({"a": [first, *range(1, 50)], "b": range(50)}).cast({"a": dtype})
+    frame = pl.concat([chunk, chunk.slice(7)], rechunk=False)
+    places = np.random.default_rng(0).permutation(frame.height).astype(np.int32)
+    assert frames.move(frame, places)[places].equals(frame)
+
+
 @given(st.lists(st.tuples(st.integers(0, 2), st.floats(-1e9, 1) | st.just(1.0)), min_size=1))
 def test_medians_by_passes_are_exact(pairs):
     values = pl.DataFrame(pairs, {"group": pl.Int32, "r2": pl.Float64}, orient="row")

@@ -12,9 +12,10 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from fastscore.allocation import empty
 from fastscore.engine.pool import Pool
-from fastscore.frames import pick, row_hashes, take
-from fastscore.kernels.grouping import order_by_bucket
+from fastscore.frames import move, pick, row_hashes
+from fastscore.kernels.grouping import place_by_bucket
 from fastscore.kernels.jit import Ints, read_only
 from fastscore.workspace import Allowance, Held, Workspace, footprint
 
@@ -74,10 +75,10 @@ class Exchange:
         self._sort(frames, side)
 
     def _sort(self, frames: list[pl.DataFrame], side: int) -> None:
-        frame = concat(frames)
-        order, starts = np.empty(frame.height, np.int32), np.zeros((1 << BUCKET_BITS) + 2, np.int64)
-        order_by_bucket(read_only(row_hashes(pick(frame, self._key), 1000 + self._level)), BUCKET_BITS, order, starts)
-        held = self._workspace.hold(take(frame, order), self._allowance)
+        frame = concat(frames, rechunk=False)
+        places, starts = empty(frame.height, np.int32), np.zeros((1 << BUCKET_BITS) + 2, np.int64)
+        place_by_bucket(read_only(row_hashes(pick(frame, self._key), 1000 + self._level)), BUCKET_BITS, places, starts)
+        held = self._workspace.hold(move(frame, places), self._allowance)
         self._runs.append(Run(side, held, starts[:-1], footprint(frame) / frame.height))
 
     def partitions(self, pool: Pool) -> Iterator[Callable[[], Partition]]:
@@ -117,8 +118,8 @@ class Exchange:
     def _split(self, first: int, end: int, pool: Pool) -> Iterator[Callable[[], Partition]]:
         inner = Exchange(self._workspace, self._allowance, self._finer, self._finer, self._size, self._level + 1)
 
-        def move(side: int, read: Callable[[], pl.DataFrame]) -> None:
+        def pass_on(side: int, read: Callable[[], pl.DataFrame]) -> None:
             inner.add(read(), side)
 
-        pool.run(partial(move, *found) for found in self._slices(first, end))
+        pool.run(partial(pass_on, *found) for found in self._slices(first, end))
         yield from inner.partitions(pool)

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from fastscore.allocation import empty, zeros
 from fastscore.engine.error_measures import ErrorSums, measure_pairs, with_totals
 from fastscore.engine.faults import RepeatedKeys, check_totals
 from fastscore.engine.partial import Coverage, Partial, as_tally, summarise
@@ -54,8 +55,8 @@ def score_long(truth: pl.DataFrame | None, release: pl.DataFrame | None, group: 
 
 def _by_row(row_ids: Ids, rows: int, sides: dict[int, pl.DataFrame]) -> sparse.Entries:
     categories = pl.concat([frame.get_column(CATEGORY) for frame in sides.values()], rechunk=True).to_numpy()
-    counts = pl.concat([frame.get_column(COUNT).cast(pl.Float64) for frame in sides.values()], rechunk=True).to_numpy()
-    entries = sparse.Entries(np.zeros(rows + 2, np.int64), np.empty(len(counts), np.int32), np.empty(len(counts)))
+    counts = np.concatenate([frame.get_column(COUNT).to_numpy() for frame in sides.values()], out=empty(len(row_ids)))
+    entries = sparse.Entries(zeros(rows + 2, np.int64), empty(len(counts), np.int32), empty(len(counts)))
     sparse.sort_entries(
         row_ids, read_only(categories), read_only(counts), sides[0].height if 0 in sides else 0, entries
     )
@@ -64,8 +65,8 @@ def _by_row(row_ids: Ids, rows: int, sides: dict[int, pl.DataFrame]) -> sparse.E
 
 def _score(entries: sparse.Entries, height: int, plan: Plan) -> tuple[sparse.Cells, Rows, Ints]:
     room, longest = len(entries.counts), int(np.diff(entries.starts).max())
-    cells = sparse.Cells(np.zeros(height + 1, np.int64), np.empty(room, np.int32), np.zeros((2, room)))
-    scratch = sparse.Scratch(np.zeros(plan.categories, np.int32), np.zeros(room, np.uint8), np.empty((2, longest)))
+    cells = sparse.Cells(zeros(height + 1, np.int64), empty(room, np.int32), zeros((2, room)))
+    scratch = sparse.Scratch(zeros(plan.categories, np.int32), zeros(room, np.uint8), empty((2, longest)))
     rows, oddities = Rows._make(column[:height] for column in Rows.empty(height)), np.zeros(6, np.int64)
     sparse.score_entries(entries, plan.rules, scratch, cells, rows, oddities)
     return cells, rows, oddities
@@ -87,14 +88,14 @@ def _rows_with_repeats(keys: pl.DataFrame, entries: sparse.Entries) -> pl.DataFr
 
 
 def _by_category_and_time(cells: sparse.Cells, times: Numbered, group: int, plan: Plan) -> pl.DataFrame:
-    names = np.empty(cells.starts[-1], np.int64)
+    names = empty(cells.starts[-1], np.int64)
     sparse.name_cells(cells, times.ids, plan.categories, names)
     if (possible := times.distinct.height * plan.categories) <= len(names):  # Few enough to need no hash table.
         ids, distinct = names, np.arange(possible)
     else:
         numbers, firsts = number_distinct(read_only(names.view(np.uint64)))
         ids, distinct = numbers.astype(np.int64), names[firsts]
-    sums = np.zeros((len(distinct), sparse.CELL_FIELDS))
+    sums = zeros((len(distinct), sparse.CELL_FIELDS))
     sparse.tally_cells(ids, cells, sums)
     filled = np.flatnonzero(sums[:, 0] + sums[:, 1])
     time_ids, codes = np.divmod(distinct[filled], plan.categories)

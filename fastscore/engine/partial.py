@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from fastscore.allocation import zeros
 from fastscore.engine.error_measures import ErrorSums
 from fastscore.engine.plan import GROUP, SUMS, Plan
 from fastscore.frames import Numbered, number_rows, pick
@@ -58,7 +59,7 @@ def merged(frame: pl.DataFrame, *, has_moments: bool) -> tuple[pl.DataFrame, Flo
     """Each distinct key of some tallies, and its merged sums."""
     ids, keys = number_rows(pick(frame, frame.columns[:-1]))
     tallies = read_only(frame.get_column(SUMS).to_numpy())
-    sums = np.zeros((keys.height, tallies.shape[1]))
+    sums = zeros((keys.height, tallies.shape[1]))
     tally.merge_tallies(ids, tallies, has_moments, sums)
     return keys, sums
 
@@ -66,7 +67,7 @@ def merged(frame: pl.DataFrame, *, has_moments: bool) -> tuple[pl.DataFrame, Flo
 def series_of(keys: pl.DataFrame, points: Floats, fields: int) -> tuple[pl.DataFrame, Floats]:
     """Each distinct key, and the tally of its points."""
     ids, distinct = number_rows(keys)
-    sums = np.zeros((distinct.height, fields))
+    sums = zeros((distinct.height, fields))
     tally.tally_points(ids, read_only(points), sums)
     return distinct, sums
 
@@ -82,7 +83,7 @@ def summarise(
 ) -> Partial:
     """Add up scored rows by map segment and by time."""
     maps = number_rows(pick(keys, plan.columns("map")))
-    by_map, by_time = (np.zeros((found.distinct.height, tally.SEGMENT_FIELDS)) for found in (maps, times))
+    by_map, by_time = (zeros((found.distinct.height, tally.SEGMENT_FIELDS)) for found in (maps, times))
     tally.tally_rows(maps.ids, rows, True, by_map)
     tally.tally_rows(times.ids, rows, False, by_time)
     tallies = {"maps": as_tally(maps.distinct, by_map, group), "times": as_tally(times.distinct, by_time, group)}

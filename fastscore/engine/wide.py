@@ -6,6 +6,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 import polars as pl
 
+from fastscore.allocation import empty
 from fastscore.buffers import frame_addresses
 from fastscore.engine.align import Aligned
 from fastscore.engine.error_measures import ErrorSums, measure_cells, with_totals
@@ -37,7 +38,7 @@ def _contiguous_spans(frames: list[pl.DataFrame]) -> Iterable[tuple[int, int]]:
 
 
 def _score_spans(batch: Aligned, times: Ids, plan: Plan, sums: dense.ColumnSums) -> tuple[Rows, ErrorSums | None]:
-    room, errors = Rows.empty(len(times)), None
+    room, errors = Rows.empty(len(times), empty), None
     positions = [_positions(frame, codes, plan) for frame, codes in zip(batch, plan.headers, strict=True)]
     for start, end in _contiguous_spans([frame for frame in batch if frame is not None]):
         span = batch.slice(start, end - start)

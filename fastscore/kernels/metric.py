@@ -1,7 +1,8 @@
 """The row score of docs/metric.md: its steps, and one row scored exactly."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -60,10 +61,10 @@ class Rows(NamedTuple):
     blind: Flags
 
     @classmethod
-    def empty(cls, rows: int) -> "Rows":
+    def empty(cls, rows: int, allocate: Callable[..., Any] = np.empty) -> "Rows":
         """Room for `rows` rows, and for the whole last block that the vector kernel writes."""
         rows += WIDTH
-        return cls._make([*np.empty((7, rows)), *np.empty((3, rows), np.int64), np.empty(rows, np.bool_)])
+        return cls._make([*allocate((7, rows)), *allocate((3, rows), np.int64), allocate(rows, np.bool_)])
 
 
 @inline

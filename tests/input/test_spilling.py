@@ -39,7 +39,8 @@ def test_spill_files_are_private_and_removed(tmp_path, monkeypatch, fails):
 
     def watched(*arguments, **options):
         file = make(*arguments, **options)
-        made.append((file, options["dir"], stat.S_IMODE(os.fstat(file.fileno()).st_mode)))
+        if "prefix" in options:  # Numba makes one without, to try a cold cache.
+            made.append((file, options["dir"], stat.S_IMODE(os.fstat(file.fileno()).st_mode)))
         return file
 
     monkeypatch.setattr(tempfile, "TemporaryFile", watched)

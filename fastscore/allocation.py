@@ -1,0 +1,28 @@
+"""Arrays for one batch's work, from a pool that keeps its pages.
+
+NumPy hands a large array's pages back to the system, which must then fault and zero them for the next batch.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+POOLED_BYTES = 1 << 17
+
+
+def empty(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """As `numpy.empty`."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    if size < POOLED_BYTES:
+        return np.empty(shape, dtype)
+    import pyarrow as pa
+
+    return np.frombuffer(pa.allocate_buffer(size), dtype).reshape(shape)
+
+
+def zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """As `numpy.zeros`."""
+    array = empty(shape, dtype)
+    array.fill(0)
+    return array
