@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from fastscore.errors import FastscoreError, InputError
 
 if TYPE_CHECKING:
-    from fastscore import mechanisms
+    from fastscore import mechanisms, visual
     from fastscore.arrays import RowScores, row_score, score_arrays
     from fastscore.batch.running import score_batch
     from fastscore.explaining import explain
@@ -36,6 +36,7 @@ __all__ = [
     "score_arrays",
     "score_batch",
     "sweep",
+    "visual",
 ]
 
 # Polars and Numba are imported with the first name that needs them.
@@ -57,8 +58,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "mechanisms":
-        return import_module("fastscore.mechanisms")
+    if name in ("mechanisms", "visual"):
+        return import_module(f"fastscore.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'fastscore' has no attribute {name!r}")
     return getattr(import_module(f"fastscore.{_HOMES[name]}"), name)

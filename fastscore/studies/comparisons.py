@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from fastscore.errors import InputError
+from fastscore.extras import from_extra
 from fastscore.kernels.jit import Floats
 
 
@@ -31,14 +31,8 @@ def friedman(scores: Floats) -> Outcome:
 
 
 def posthocs() -> Any:
-    """The library of post-hoc tests, which is heavy, and so an extra."""
-    try:
-        import scikit_posthocs
-    except ImportError:
-        raise InputError(
-            "Comparing over two mechanisms needs the studies extra: pip install '.[studies]' in fastscore's folder."
-        ) from None
-    return scikit_posthocs
+    """The library of post-hoc tests."""
+    return from_extra("scikit_posthocs", "studies", "Comparing over two mechanisms")
 
 
 def conover(scores: Floats) -> list[list[float | None]]:
