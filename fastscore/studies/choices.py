@@ -1,7 +1,8 @@
 """What is swept: mechanisms with their options, and values of ε."""
 
 import inspect
-from dataclasses import dataclass
+import secrets
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from fastscore import mechanisms
@@ -12,10 +13,8 @@ from fastscore.settings import Section, listed, number, switch, whole_number
 
 PER_CELL = ("laplace", "geometric")
 TWO_DIMENSIONAL = ("agrid", "dawa")
-CAUTION = (
-    "This is a simulation, with seeded floating-point noise: do not publish it. "
-    "The keys and categories were read from the truth and taken as public."
-)
+SIMULATION = "This is a simulation, with seeded floating-point noise: do not publish it."
+CAUTION = f"{SIMULATION} The keys and categories were read from the truth and taken as public."
 
 
 @dataclass(frozen=True)
@@ -92,9 +91,17 @@ class Privacy(Section):
         raw = getattr(mechanisms, mechanism.name)(shaped, epsilon, seed=seed, sensitivity=self.sensitivity, **options)
         return tidy(raw, clip=self.clip, round_off=self.round).reshape(counts.shape)
 
-    def warnings(self) -> list[str]:
+    def seed_or_fresh(self) -> int:
+        """The seed, or a new one to record."""
+        return secrets.randbits(48) if self.seed is None else self.seed
+
+    def recorded(self, seed: int, repeats: int) -> dict[str, Any]:
+        """A sweep's design, as its summary holds it."""
+        return asdict(self) | {"mechanism": list(map(str, self.mechanism)), "seed": seed, "repeats": repeats}
+
+    def warnings(self, caution: str = CAUTION) -> list[str]:
         """What whoever reads the output has to know."""
         imitates = any(
             name == "dpcomp" and _option_value(value) for own in self.mechanism for name, value in own.options
         )
-        return [CAUTION, *["dawa with dpcomp=true is not differentially private at the stated ε."] * imitates]
+        return [caution, *["dawa with dpcomp=true is not differentially private at the stated ε."] * imitates]

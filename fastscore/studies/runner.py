@@ -22,12 +22,17 @@ class Trial(NamedTuple):
     labels: dict[str, Any]
     make: Callable[[np.random.SeedSequence], Floats]
 
+    def release(self, seed: int) -> Floats:
+        """Its noise follows from the seed and its labels, so neither the threads nor the other trials change it."""
+        return self.make(branch(seed, *self.labels.items()))
 
-def mechanism_trials(truth: Floats, privacy: Privacy, repeats: int) -> list[Trial]:
-    """Mechanisms × ε × repeats."""
+
+def mechanism_trials(truth: Floats, privacy: Privacy, repeats: int, **labels: Any) -> list[Trial]:
+    """Mechanisms × ε × repeats, with any further labels."""
     return [
         Trial(
-            {"mechanism": mechanism.name, "options": mechanism.options_text, "epsilon": epsilon, "repeat": repeat},
+            {"mechanism": mechanism.name, "options": mechanism.options_text, "epsilon": epsilon, "repeat": repeat}
+            | labels,
             partial(privacy.release, truth, mechanism, epsilon),
         )
         for mechanism in privacy.mechanism
@@ -37,13 +42,10 @@ def mechanism_trials(truth: Floats, privacy: Privacy, repeats: int) -> list[Tria
 
 
 def run_trials(trials: Sequence[Trial], measure: Measure, seed: int, threads: int, status: Status) -> pl.DataFrame:
-    """A tidy line for each trial and line of figures.
-
-    A trial's noise follows from the seed and its labels, so neither the threads nor the other trials change it.
-    """
+    """A tidy line for each trial and line of figures."""
 
     def run(trial: Trial) -> list[dict[str, Any]]:
-        return [{**trial.labels, **figures} for figures in measure(trial.make(branch(seed, *trial.labels.items())))]
+        return [{**trial.labels, **figures} for figures in measure(trial.release(seed))]
 
     lines = []
     with Pool(threads) as pool:

@@ -1,36 +1,27 @@
 """`sweep`: mechanisms × ε × repeats on a table of counts."""
 
-import io
-import json
-import secrets
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from fastscore import __version__
 from fastscore.config import with_config
 from fastscore.engine.pool import Pool
-from fastscore.errors import io_failure
 from fastscore.results.gates import check_gates_apply, parse_gates
-from fastscore.results.publish import Draft
-from fastscore.results.schema import SUMMARY
-from fastscore.settings import Measures, Metric, Settings, keywords, reject_unknown, switch, whole_number
+from fastscore.settings import Measures, Metric, Settings, keywords, reject_unknown, whole_number
 from fastscore.status import Status
 from fastscore.studies import comparisons, digest, privatizing
 from fastscore.studies.choices import Privacy
 from fastscore.studies.counts import CountMeasures, metric_grid, reference_trials
 from fastscore.studies.domain import Domain
+from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
 from fastscore.studies.runner import mechanism_trials, run_trials
 from fastscore.tables.pair import open_tables
 from fastscore.workspace import Workspace
 
-FORMAT_VERSION = 1
 KEYWORDS = [*privatizing.KEYWORDS, *keywords(Metric, Measures), "repeats", "gate"]
-RUNS, REFERENCES, REPORT = "runs.parquet", "references.parquet", "report.html"
-OUTSIDE_THE_GUARANTEE = "Choosing a mechanism or ε by looking at confidential data is outside the privacy guarantee."
+REFERENCES = "references.parquet"
 
 
 @dataclass(frozen=True)
@@ -49,17 +40,6 @@ def _badness(measure: str) -> Callable[[float], float]:
     return (lambda value: -value) if is_good else float
 
 
-def _strangers(folder: Path) -> list[str]:
-    return [
-        entry.name for entry in folder.iterdir() if entry.name not in (SUMMARY, RUNS, REFERENCES, REPORT, ".DS_Store")
-    ]
-
-
-def _parquet(frame: pl.DataFrame) -> bytes:
-    frame.write_parquet(buffer := io.BytesIO())
-    return buffer.getvalue()
-
-
 def run(truth: Any, options: Mapping[str, Any], status: Status, render: Callable[[dict[str, Any]], str]) -> Sweep:
     """Run a sweep. With `out`, write its folder, in which `render` makes the report of the summary."""
     reject_unknown(options, KEYWORDS)
@@ -73,54 +53,34 @@ def run(truth: Any, options: Mapping[str, Any], status: Status, render: Callable
     metric_grid(options)
     if len(privacy.mechanism) > 2:
         comparisons.posthocs()
-    resources, out = settings.resources, options.get("out")
-    seed = secrets.randbits(48) if privacy.seed is None else privacy.seed
-    try:
-        overwrite = switch("overwrite", options.get("overwrite", False))
-        with Draft(out, overwrite=overwrite, tmp=resources.tmp, strangers=_strangers) as draft:
-            with Workspace(resources) as workspace, Pool(resources.threads) as pool:
-                tables = open_tables([truth], settings.columns, settings.reading, workspace)
-                block, shape = Domain(tables, settings.columns, workspace, pool, status).whole(
-                    "a sweep", 100 * resources.threads
-                )
-            measure = CountMeasures(block, options, settings.measures, gates, resources)
-            counts = block.counts.reshape(shape)
-            status.count, status.unit = 0, "releases"
-            status.begin("Sweeping")
-            runs = run_trials(mechanism_trials(counts, privacy, repeats), measure, seed, resources.threads, status)
-            status.begin("Sampling")
-            references = run_trials(reference_trials(counts), measure, seed, resources.threads, status)
+    resources, seed = settings.resources, privacy.seed_or_fresh()
+    with study_folder(options, (RUNS, REFERENCES, REPORT), resources.tmp) as draft:
+        with Workspace(resources) as workspace, Pool(resources.threads) as pool:
+            tables = open_tables([truth], settings.columns, settings.reading, workspace)
+            block, shape = Domain(tables, settings.columns, workspace, pool, status).whole(
+                "a sweep", 100 * resources.threads
+            )
+        measure = CountMeasures(block, options, settings.measures, gates, resources)
+        counts = block.counts.reshape(shape)
+        status.count, status.unit = 0, "releases"
+        status.begin("Sweeping")
+        runs = run_trials(mechanism_trials(counts, privacy, repeats), measure, seed, resources.threads, status)
+        status.begin("Sampling")
+        references = run_trials(reference_trials(counts), measure, seed, resources.threads, status)
 
-            grid = {
-                name: list(dict.fromkeys(getattr(metric, name) for metric in measure.grid)) for name in keywords(Metric)
-            }
-            design = asdict(privacy) | {
-                "mechanism": list(map(str, privacy.mechanism)),
-                "seed": seed,
-                "repeats": repeats,
-            }
-            summary = {
-                "format_version": FORMAT_VERSION,
-                "fastscore_version": __version__,
-                "study": "counts",
-                "settings": settings.recorded() | grid | asdict(measure.measures) | design,
-                "swept": measure.swept,
-                "gates": [gate.text for gate in gates],
-                "warnings": [*privacy.warnings(), OUTSIDE_THE_GUARANTEE, *tables.sides[0].layout.warnings],
-                "rows": block.keys.height,
-                "categories": shape[-1],
-                **_conclusions(runs, references, measure),
-            }
-            text = json.dumps(summary, indent=2, allow_nan=False) + "\n"
-            sweep = Sweep(json.loads(text), runs, references)
-            if out is not None:
-                page = render(sweep.summary).encode()
-                draft.publish(
-                    {SUMMARY: text.encode(), RUNS: _parquet(runs), REFERENCES: _parquet(references), REPORT: page}
-                )
-    except OSError as error:
-        raise io_failure(error) from error
-    return sweep
+        grid = {name: list(dict.fromkeys(getattr(own, name) for own in measure.grid)) for name in keywords(Metric)}
+        findings = {
+            "settings": settings.recorded() | grid | asdict(measure.measures) | privacy.recorded(seed, repeats),
+            "swept": measure.swept,
+            "gates": [gate.text for gate in gates],
+            "warnings": [*privacy.warnings(), OUTSIDE_THE_GUARANTEE, *tables.sides[0].layout.warnings],
+            "rows": block.keys.height,
+            "categories": shape[-1],
+        }
+        summary = stamped("counts", findings | _conclusions(runs, references, measure))
+        if options.get("out") is not None:
+            publish(draft, summary, {RUNS: runs, REFERENCES: references, REPORT: render(summary)})
+    return Sweep(summary, runs, references)
 
 
 def _conclusions(runs: pl.DataFrame, references: pl.DataFrame, measure: CountMeasures) -> dict[str, Any]:

@@ -34,6 +34,7 @@ class Layout:
     text: list[str] = field(default_factory=list)  # Skipped in a wide table, as long as they hold no number.
     unused: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    noun: str = "count"  # What messages call a value of `counts`.
 
 
 def category_label(column: str) -> str:

@@ -105,7 +105,7 @@ class Table:
             self._refuse_numbers_among_text(raw, locate)
         else:
             columns.append(self._categories(raw, locate, codebook))
-        counts = self._counts(raw, locate)
+        counts = self.counts(raw, locate)
         counts.columns = [count_column(position) if self.is_wide else COUNT for position in range(counts.width)]
         return pl.concat([pl.DataFrame(columns), counts], how="horizontal") if counts.width else pl.DataFrame(columns)
 
@@ -161,7 +161,8 @@ class Table:
         ids, distinct = number_rows(pl.DataFrame(parts))
         return take(encoded(join_parts(distinct)).to_frame(CATEGORY), ids).to_series()
 
-    def _counts(self, raw: pl.DataFrame, locate: Callable[[int], str]) -> pl.DataFrame:
+    def counts(self, raw: pl.DataFrame, locate: Callable[[int], str]) -> pl.DataFrame:
+        """The columns of `layout.counts`, as numbers."""
         # Whole-frame calls where they will do: one for each of hundreds of columns holds the GIL for too long.
         first = raw.width - len(self.layout.counts)
         if raw.columns[first:] == self.layout.counts and NATIVE_COUNTS.issuperset(map(type, raw.dtypes[first:])):
@@ -182,7 +183,8 @@ class Table:
             elif dtype in (pl.String, pl.Categorical, pl.Enum):
                 text.append(name)
             else:
-                raise InputError(f"In {locate(0)}, column {quoted(name)} holds {dtype.base_type()} values, not counts.")
+                found = f"{dtype.base_type()} values, not {self.layout.noun}s"
+                raise InputError(f"In {locate(0)}, column {quoted(name)} holds {found}.")
         if text:
             parsed = self._parse(stacked(raw, text), text, locate)
             counts |= {name: parsed.slice(position * raw.height, raw.height) for position, name in enumerate(text)}
@@ -191,28 +193,26 @@ class Table:
     def _parse(self, cells: pl.Series, columns: list[str], locate: Callable[[int], str]) -> pl.Series:
         """Stacked text columns as numbers. Counts repeat, so each spelling is parsed once."""
         ids, distinct = number_rows(cells.to_frame())
-        text = numbers.tidy(distinct.to_series())
+        text, noun = numbers.tidy(distinct.to_series()), self.layout.noun
 
         def refuse(faulty: pl.Series, cause: str) -> None:
             if faulty.any():
                 row, column = np.argwhere(faulty.fill_null(False).to_numpy()[ids].reshape(len(columns), -1).T)[0]
-                raise InputError(f"In {locate(int(row))}, column {quoted(columns[column])}: {cause}.")
+                raise InputError(f"In {locate(int(row))}, column {quoted(columns[column])}: the {noun} {cause}.")
 
         is_marked = text.str.contains("[.,]") & numbers.looks_numeric(text)
         decimal = self._decimal.settle() if is_marked.any() else "."
         if decimal is None:
-            refuse(
-                is_marked, "the count is ambiguous: its mark may be a decimal one, or group thousands. Set --decimal"
-            )
+            refuse(is_marked, "is ambiguous: its mark may be a decimal one, or group thousands. Set --decimal")
         parsed = numbers.parse(text, decimal or ".")
         unread = parsed.is_null() & text.is_not_null()
         if self._commas_group and decimal == ",":  # One mistyped 1,20 must not turn every 1,200 into 1.2.
             unread |= numbers.could_group_by_comma(text)
-        refuse(unread & is_marked, "the count has another decimal mark than the rest. Mend it, or set --decimal")
+        refuse(unread & is_marked, "has another decimal mark than the rest. Mend it, or set --decimal")
         remedy = (
-            "Mend it, or leave the column out with --ignore" if self.is_wide else "Mend it, or leave it blank for 0"
+            "leave the column out with --ignore" if self.is_wide else "leave it blank" + " for 0" * (noun == "count")
         )
-        refuse(unread, f"the count is not a number. {remedy}")
+        refuse(unread, f"is not a number. Mend it, or {remedy}")
         return take(parsed.to_frame(), ids).to_series()
 
     def _refuse_numbers_among_text(self, raw: pl.DataFrame, locate: Callable[[int], str]) -> None:

@@ -1,0 +1,54 @@
+"""A study's folder: a summary, some tables and a report, published whole or not at all."""
+
+import io
+import json
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from fastscore import __version__
+from fastscore.errors import io_failure
+from fastscore.results.publish import Draft
+from fastscore.results.schema import SUMMARY
+from fastscore.settings import switch
+
+FORMAT_VERSION = 1
+RUNS, REPORT = "runs.parquet", "report.html"
+OUTSIDE_THE_GUARANTEE = "Choosing a mechanism or ε by looking at confidential data is outside the privacy guarantee."
+
+
+@contextmanager
+def study_folder(options: Mapping[str, Any], names: Collection[str], tmp: str | None = None) -> Iterator[Draft]:
+    """A draft of `out`, refused before any work is done. `names` are the files that `overwrite` may remove."""
+
+    def strangers(folder: Path) -> list[str]:
+        return [entry.name for entry in folder.iterdir() if entry.name not in (SUMMARY, ".DS_Store", *names)]
+
+    overwrite = switch("overwrite", options.get("overwrite") or False)
+    try:
+        with Draft(options.get("out"), overwrite=overwrite, tmp=tmp, strangers=strangers) as draft:
+            yield draft
+    except OSError as error:
+        raise io_failure(error) from error
+
+
+def stamped(study: str, findings: Mapping[str, Any]) -> dict[str, Any]:
+    """A summary, exactly as its file will hold it."""
+    summary = {"format_version": FORMAT_VERSION, "fastscore_version": __version__, "study": study, **findings}
+    return dict(json.loads(json.dumps(summary, allow_nan=False)))
+
+
+def _as_bytes(content: pl.DataFrame | str | bytes) -> bytes:
+    if isinstance(content, pl.DataFrame):
+        content.write_parquet(buffer := io.BytesIO())
+        return buffer.getvalue()
+    return content.encode(errors="backslashreplace") if isinstance(content, str) else content
+
+
+def publish(draft: Draft, summary: Mapping[str, Any], files: Mapping[str, pl.DataFrame | str | bytes]) -> None:
+    """Write the files, frames as Parquet, and put the folder in place."""
+    contents = {**files, SUMMARY: json.dumps(summary, indent=2) + "\n"}
+    draft.publish({name: _as_bytes(content) for name, content in contents.items()})
