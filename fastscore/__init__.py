@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from fastscore.batch.running import score_batch
     from fastscore.explaining import explain
     from fastscore.report.html.build import build_report
+    from fastscore.report.html.rating import build_rating_page
     from fastscore.results.comparison import diff
     from fastscore.results.result import Result, load
     from fastscore.scoring import score
     from fastscore.studies.privatizing import privatize
+    from fastscore.studies.ratings.analysis import Ratings, ratings
     from fastscore.studies.sweeping import Sweep
     from fastscore.sweeps import sweep
 
@@ -22,15 +24,18 @@ __version__ = "0.1.0"
 __all__ = [
     "FastscoreError",
     "InputError",
+    "Ratings",
     "Result",
     "RowScores",
     "Sweep",
+    "build_rating_page",
     "build_report",
     "diff",
     "explain",
     "load",
     "mechanisms",
     "privatize",
+    "ratings",
     "row_score",
     "score",
     "score_arrays",
@@ -54,6 +59,9 @@ _HOMES = {
     "privatize": "studies.privatizing",
     "Sweep": "studies.sweeping",
     "sweep": "sweeps",
+    "build_rating_page": "report.html.rating",
+    "Ratings": "studies.ratings.analysis",
+    "ratings": "studies.ratings.analysis",
 }
 
 

@@ -1,0 +1,33 @@
+"""`fastscore ratings`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from fastscore.cli import options as shared
+from fastscore.cli.console import Printer
+from fastscore.cli.options import with_flags
+from fastscore.errors import InputError
+
+Paths = Annotated[
+    list[str],
+    typer.Argument(metavar="FOLDER... FILE...", help="The folders given to rate, and the files that raters saved."),
+]
+
+
+@with_flags({"Output": shared.OUTPUT | shared.PRINTING})
+def ratings(paths: Paths, **options: Any) -> int:
+    """Turn your raters' files into median ratings, their agreement, and each measure's τ."""
+    printer = Printer(options)
+    from fastscore.report.ratings_view import ratings_view
+    from fastscore.studies.ratings import analysis
+    from fastscore.studies.ratings.plots import local_paths
+
+    given = local_paths(paths, "folder")
+    for path in given:
+        if not path.exists():
+            raise InputError(f"{path} does not exist.")
+    folders, files = [path for path in given if path.is_dir()], [path for path in given if not path.is_dir()]
+    summary = analysis.ratings(folders, files, out=options["out"], overwrite=bool(options["overwrite"])).summary
+    printer.show(summary, lambda: ratings_view(summary), summary["warnings"])
+    return 0

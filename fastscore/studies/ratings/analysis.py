@@ -1,0 +1,83 @@
+"""`ratings`: from the raters' files to medians, agreement, and a ranking of the measures."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from fastscore.errors import plural, quoted
+from fastscore.studies.folder import publish, stamped, study_folder
+from fastscore.studies.ratings import figures
+from fastscore.studies.ratings.files import read_answers
+from fastscore.studies.ratings.plots import Location, Locations, read_folders
+
+RATINGS, MEDIANS = "ratings.parquet", "medians.parquet"
+LEAST_ICC = 0.6  # What Panavas et al. asked of their raters.
+
+
+@dataclass(frozen=True)
+class Ratings:
+    """What a team's ratings say."""
+
+    summary: dict[str, Any]
+    ratings: pl.DataFrame  # A line for each rater, plot and task. An unanswered question has a null rating.
+    medians: pl.DataFrame  # A line for each plot and task that has a rating, with the plot's labels and measures.
+
+
+def ratings(folders: Locations, files: Locations, *, out: Location | None = None, overwrite: bool = False) -> Ratings:
+    """Digest the `files` that raters saved from the page of these `folders`. With `out`, write a folder.
+
+    >>> ratings(["ages", "incomes"], Path("returned").glob("*.json")).summary["best_measure"]  # doctest: +SKIP
+    """
+    found = _digest(folders, files)
+    if out is not None:
+        with study_folder({"out": out, "overwrite": overwrite}, [RATINGS, MEDIANS]) as draft:
+            publish(draft, found.summary, {RATINGS: found.ratings, MEDIANS: found.medians})
+    return found
+
+
+def _digest(folders: Locations, files: Locations) -> Ratings:
+    studies = read_folders(folders, pictures=False)
+    plots = pl.concat([study.plots for study in studies], how="diagonal")
+    measures = list(dict.fromkeys(measure for study in studies for measure in study.measures))
+    answers = read_answers(files, set(plots["plot"]))
+    given, rating = answers.drop_nulls("rating"), pl.col("rating")
+    medians = given.group_by(figures.QUESTION).agg(median=rating.median(), raters=pl.len())
+    medians = medians.join(plots, on="plot").sort(figures.QUESTION)
+    raters = answers.group_by("rater").agg(rated=rating.count(), asked=pl.len(), mean_rating=rating.mean())
+    summary = {
+        "plots": medians["plot"].n_unique(),
+        "questions": medians.height,
+        "unrated_plots": plots.height - medians["plot"].n_unique(),
+        "unrated_questions": answers.n_unique(figures.QUESTION) - medians.height,
+        "raters": raters.sort("rater").to_dicts(),
+        "agreement": figures.agreement(given, raters.height),
+        **figures.rank_measures(medians, measures),
+        "mechanisms": figures.mean_ratings(medians),
+    }
+    return Ratings(stamped("ratings", summary | {"warnings": list(_warnings(summary))}), answers, medians)
+
+
+def _warnings(summary: dict[str, Any]) -> Iterator[str]:
+    questions, agreement = summary["questions"], summary["agreement"]
+    for line in summary["raters"]:
+        if line["rated"] < line["asked"]:
+            yield f"{quoted(line['rater'])} answered {line['rated']:,} of {plural(line['asked'], 'question')}."
+    if len(summary["raters"]) == 1:
+        yield "There is one rater: the medians are that rater's ratings, and agreement is undefined."
+    elif short := questions - agreement["icc_questions"]:
+        yield (
+            f"Not every rater answered {short:,} of the {plural(questions, 'rated question')}. "
+            "There the median is of the ratings given, and the ICC leaves the question out."
+        )
+    for noun in ("question", "plot"):
+        if unrated := summary[f"unrated_{noun}s"]:
+            yield f"Left out, because nobody gave a rating: {plural(unrated, noun)}."
+    if agreement["icc"] is not None and agreement["icc"] < LEAST_ICC:
+        yield f"The raters' ICC is under {LEAST_ICC}: agree on the scale over some examples, and rate again."
+    for line in summary["measures"]:
+        if missing := questions - line["questions"]:
+            yield f"{quoted(line['measure'])} has no value for {plural(missing, 'question')}, which its τ leaves out."
+    if summary["best_measure"] is None:
+        yield f"No measure's τ is significant at {figures.SIGNIFICANCE}, so none is named the best."

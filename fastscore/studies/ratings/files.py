@@ -1,0 +1,87 @@
+"""The files that the rating page saves."""
+
+import json
+import unicodedata
+from collections.abc import Set
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from fastscore.errors import InputError, plural, quoted
+from fastscore.studies.ratings.plots import Locations, local_paths
+from fastscore.studies.tasks import TASKS
+
+KIND, FORMAT_VERSION = "fastscore ratings", 1
+# The scale of Panavas et al., from 0 to 3: a name, and how the rater feels.
+LEVELS = (
+    ("Lost", "Nothing here makes me believe that the feature is there."),
+    ("Hinted at", "It may be there, but it is faint, or I am unsure."),
+    ("Partly preserved", "I am sure that it is there, but it is clearly worse than in the truth."),
+    ("Well preserved", "I am sure that it is there, and it is close to the truth."),
+)
+ANSWERS = pl.Schema({"rater": pl.String(), "plot": pl.String(), "task": pl.String(), "rating": pl.Int64()})
+
+Answers = dict[tuple[str, str], int | None]  # By plot and task. None is a question that was asked and left open.
+
+
+def read_answers(files: Locations, known_plots: Set[str]) -> pl.DataFrame:
+    """A row for each rater and question. A rater may have several files, if they are of different questions."""
+    spellings: dict[str, str] = {}
+    sources: dict[tuple[str, str, str], Path] = {}
+    rows = []
+    for path in local_paths(files, "file saved by the rating page"):
+        name, answers = _read_file(path)
+        if unknown := {plot for plot, _ in answers} - known_plots:
+            raise InputError(
+                f"{path} is about {plural(len(unknown), 'plot')} that these folders do not hold. "
+                "Give the very folders that its page was made from: a new run of scatter makes new plots."
+            )
+        rater = spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)
+        for (plot, task), rating in answers.items():
+            if (earlier := sources.setdefault((rater, plot, task), path)) is not path:
+                raise InputError(
+                    f"The rater {quoted(rater)} is given twice, in {earlier} and {path}. Keep only the later file."
+                )
+            rows.append((rater, plot, task, rating))
+    return pl.DataFrame(rows, schema=ANSWERS, orient="row").sort("rater", "task", "plot")
+
+
+def _read_document(path: Path) -> dict[str, Any]:
+    try:
+        document = json.loads(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except (ValueError, RecursionError):
+        raise InputError(f"{path} is damaged, or was not saved by the rating page: it is not JSON.") from None
+    if not isinstance(document, dict) or document.get("kind") != KIND:
+        raise InputError(f"{path} was not saved by the rating page.")
+    if document.get("format_version") != FORMAT_VERSION:
+        raise InputError(f"{path} has a format that this version cannot read: upgrade fastscore.")
+    return document
+
+
+def _read_file(path: Path) -> tuple[str, Answers]:
+    document = _read_document(path)
+    name, entries = document.get("rater"), document.get("ratings")
+    if not isinstance(name, str) or not name.strip() or not isinstance(entries, list):
+        raise InputError(f"{path} is damaged: it needs a rater's name and a list of ratings.")
+    answers: Answers = {}
+    for position, entry in enumerate(entries, 1):
+        match entry:
+            case {"plot": str(plot), "task": str(task), "rating": rating} if task in TASKS:
+                if rating is not None and (type(rating) is not int or not 0 <= rating < len(LEVELS)):
+                    raise InputError(
+                        f"{path}, entry {position}: a rating is the number 0, 1, 2 or 3, not {quoted(rating)}."
+                    )
+                if (plot, task) in answers:
+                    raise InputError(f"{path}, entry {position}: this plot and task are in the file twice.")
+                answers[plot, task] = rating
+            case _:
+                raise InputError(
+                    f"{path}, entry {position}: it needs a plot, a rating, and a task among {', '.join(TASKS)}."
+                )
+    if all(rating is None for rating in answers.values()):
+        raise InputError(f"{path} holds no rating yet: leave it out.")
+    # JSON can hold half of a character, which Parquet cannot.
+    return name.strip().encode(errors="backslashreplace").decode(), answers

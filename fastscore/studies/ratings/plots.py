@@ -1,0 +1,98 @@
+"""The plots in the folders that `scatter` wrote."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from fastscore import stores
+from fastscore.errors import InputError
+from fastscore.results.schema import SUMMARY
+from fastscore.studies.tasks import TASKS
+
+Location = str | os.PathLike[str]
+Locations = Location | Iterable[Location]
+
+PLOTS = "plots.parquet"
+LABELS = pl.Schema(
+    {
+        "plot": pl.String(),
+        "mechanism": pl.String(),
+        "options": pl.String(),
+        "epsilon": pl.Float64(),
+        "grid": pl.Int64(),
+        "scale": pl.String(),
+    }
+)
+PICTURES = ("truth", "release")
+
+
+class Folder(NamedTuple):
+    """One scatterplot study."""
+
+    path: Path
+    task: str | None
+    measures: list[str]
+    plots: pl.DataFrame
+
+
+def local_paths(locations: Locations, wanted: str) -> list[Path]:
+    """One path or several, and never none. A comma is part of a name."""
+    given = [locations] if isinstance(locations, str | os.PathLike) else locations
+    names = list(given) if isinstance(given, Iterable) else []
+    if not names or not all(isinstance(name, str | os.PathLike) for name in names):
+        raise InputError(f"Give the path of at least one {wanted}.")
+    for name in filter(stores.is_url, names):
+        raise InputError(f"{stores.without_secrets(str(name))} is not on this machine: download it first.")
+    return [Path(stores.local_path(name)) for name in names]
+
+
+def read_folders(locations: Locations, *, pictures: bool) -> list[Folder]:
+    """Each folder's labels and measures, and if asked, the shades of its plots."""
+    folders = [_read_folder(path, pictures) for path in local_paths(locations, "folder written by scatter --out")]
+    homes: dict[str, Folder] = {}
+    for folder in folders:
+        for plot in folder.plots["plot"]:
+            if (home := homes.setdefault(plot, folder)) is not folder:
+                raise InputError(f"{home.path} and {folder.path} hold the same plots: give each folder once.")
+    return folders
+
+
+def _read_summary(path: Path) -> dict[str, Any]:
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    try:
+        summary = json.loads((path / SUMMARY).read_bytes())
+    except (FileNotFoundError, NotADirectoryError):
+        summary = None
+    except OSError as error:
+        raise InputError(f"{path / SUMMARY} cannot be read: {error.strerror}.") from None
+    except (ValueError, RecursionError):
+        raise InputError(f"{path / SUMMARY} is damaged: it is not JSON.") from None
+    if not isinstance(summary, dict) or summary.get("study") != "scatter":
+        raise InputError(f"{path} is not a folder written by scatter --out.")
+    if summary.get("format_version") != 1:
+        raise InputError(f"{path} has a format that this version cannot read: upgrade fastscore.")
+    return summary
+
+
+def _read_folder(path: Path, pictures: bool) -> Folder:
+    summary = _read_summary(path)
+    damaged = InputError(f"{path} is damaged: its {PLOTS} is missing, or is not the one that scatter wrote.")
+    try:
+        task, measures = summary["settings"].get("task"), list(summary["measures"])
+        types = {**LABELS, **dict.fromkeys(measures, pl.Float64())}
+        types |= dict.fromkeys(PICTURES if pictures else (), pl.List(pl.UInt8))
+        with open(path / PLOTS, "rb") as file:  # Given a name, Polars would read it as a pattern.
+            plots = pl.read_parquet(file, columns=list(types)).select(list(types)).cast(pl.Schema(types))
+    except (OSError, KeyError, TypeError, AttributeError, pl.exceptions.PolarsError):
+        raise damaged from None
+    sound = [pl.col("plot").is_not_null(), pl.col("plot").is_unique(), pl.col("grid") > 0]
+    if pictures:
+        sound += [pl.col(name).list.drop_nulls().list.len() == pl.col("grid") ** 2 for name in PICTURES]
+    if task not in (None, *TASKS) or plots.is_empty() or plots.filter(sound).height < plots.height:
+        raise damaged
+    return Folder(path, task, measures, plots)
