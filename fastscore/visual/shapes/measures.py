@@ -1,0 +1,84 @@
+"""The nine scagnostics of points or of a grid."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fastscore.errors import InputError
+from fastscore.visual.grids import Floats, UndefinedMeasureError, as_grid, as_numbers, as_pair, shaded, shares
+from fastscore.visual.shapes.hexagons import binned
+from fastscore.visual.shapes.outline import convex_and_skinny
+from fastscore.visual.shapes.tree import clumpy, peeled, spanning, striated, stringy
+
+NAMES = ("outlying", "skewed", "clumpy", "sparse", "striated", "convex", "skinny", "stringy", "monotonic")
+MOST_ALPHA = 0.1
+SAME_LENGTH = 1e-8
+
+
+def scagnostics(x: ArrayLike, y: ArrayLike) -> dict[str, float]:
+    """Wilkinson's nine measures of a scatterplot's shape, by name, each from 0 to 1."""
+    xs, ys = as_numbers(x, "x column"), as_numbers(y, "y column")
+    if xs.ndim != 1 or xs.shape != ys.shape:
+        raise InputError("x and y must each have one dimension, and the same length.")
+    if not len(xs):
+        raise UndefinedMeasureError("There are no points, so scagnostics are undefined.")
+    return _of_points(xs, ys, np.ones(len(xs)), len(xs))
+
+
+def grid_scagnostics(grid: ArrayLike) -> dict[str, float]:
+    """The scagnostics of a grid whose counts are points at the cells' centres. Negative counts are clipped."""
+    return _of_grid(as_grid(grid), "grid")
+
+
+def scagnostics_distance(truth: ArrayLike, release: ArrayLike) -> float:
+    """The Euclidean distance between two grids' nine scagnostics."""
+    first, second = as_pair(truth, release)
+    return math.dist(_of_grid(first, "truth").values(), _of_grid(second, "release").values())
+
+
+def _of_grid(grid: Floats, name: str) -> dict[str, float]:
+    weights = shares(grid, name)
+    x, y = np.nonzero(weights)
+    records = float(grid.max()) / float(weights.max())
+    return _of_points(x.astype(np.float64), y.astype(np.float64), weights[x, y], records)
+
+
+def _of_points(x: Floats, y: Floats, weights: Floats, records: float) -> dict[str, float]:
+    centroids, counts = binned(shaded(x), shaded(y), weights)
+    if len(centroids) == 1:
+        return dict.fromkeys(NAMES, 0.0)
+    tree, outlying = peeled(spanning(centroids, counts))
+    q10, q50, q90 = np.quantile(tree.lengths, [0.1, 0.5, 0.9]).tolist()
+    skew = (q90 - q50) / (q90 - q10) if q90 - q10 > SAME_LENGTH else 0.0
+    convex, skinny = convex_and_skinny(tree.points, min(q90, MOST_ALPHA))
+    # Wilkinson's correction: binning makes large samples look more even, sparse and convex than they are.
+    size = records / 500
+    damping = 0.7 + 0.3 / (1 + size * size)
+    measures = {
+        "outlying": outlying,
+        "skewed": 1 - damping * (1 - skew),
+        "clumpy": clumpy(tree),
+        "sparse": damping * min(q90, 1.0),
+        "striated": striated(tree),
+        "convex": damping * convex,
+        "skinny": skinny,
+        "stringy": stringy(tree),
+        "monotonic": _squared_spearman(x, y, weights),
+    }
+    return {name: min(max(measures[name], 0.0), 1.0) for name in NAMES}
+
+
+def _squared_spearman(x: Floats, y: Floats, weights: Floats) -> float:
+    u, v = _centred_ranks(x, weights), _centred_ranks(y, weights)
+    spread = float(weights @ (u * u)) * float(weights @ (v * v))
+    return float(weights @ (u * v)) ** 2 / spread if spread else 0.0
+
+
+def _centred_ranks(values: Floats, weights: Floats) -> Floats:
+    """Mid-ranks less their mean, as if each value were repeated by its weight."""
+    level = np.unique(values, return_inverse=True)[1]
+    tied = np.bincount(level, weights)
+    up_to = tied.cumsum()
+    ranks: Floats = (up_to - tied / 2 - up_to[-1] / 2)[level]
+    return ranks

@@ -1,0 +1,46 @@
+"""The exact earth mover's distance, by POT's network simplex."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
+
+from fastscore import machine
+from fastscore.errors import FastscoreError, InputError
+from fastscore.extras import from_extra
+from fastscore.visual.grids import Floats, as_pair, shares
+
+BYTES_A_ROUTE = 48  # The costs, the plan, and the solver's own arcs.
+MOST_ROUTES = 2**30  # Older versions of POT number the arcs with 32 bits.
+MOST_PIVOTS = 2**31 - 1
+OPTIMAL = 1
+
+
+def emd(truth: ArrayLike, release: ArrayLike) -> float:
+    """The least mean distance that mass must move to turn one clipped, normalised grid into the other.
+
+    Distances are Euclidean, between cell centres in the unit square.
+    """
+    first, second = as_pair(truth, release)
+    # By the triangle inequality, some best plan leaves the mass that the grids share where it is.
+    surplus = shares(first, "truth") - shares(second, "release")
+    ot = from_extra("ot", "studies", "The earth mover's distance")
+    # The distance is symmetric, and the solver is faster with the larger side first.
+    (sources, supply), (sinks, demand) = sorted([_piles(surplus), _piles(-surplus)], key=lambda side: -len(side[1]))
+    if not len(demand):
+        return 0.0
+    if len(supply) * len(demand) > min(machine.memory() // 2 // BYTES_A_ROUTE, MOST_ROUTES):
+        raise InputError(
+            f"The exact earth mover's distance between these {first.shape[0]:,} × {first.shape[1]:,} grids "
+            "would not fit in memory. Use a coarser grid, or another measure."
+        )
+    moved = supply.sum()
+    _, log = ot.emd(supply / moved, demand / demand.sum(), cdist(sources, sinks), numItermax=MOST_PIVOTS, log=True)
+    if log["result_code"] != OPTIMAL:
+        raise FastscoreError("The earth mover's distance did not converge. Use a coarser grid, or another measure.")
+    return float(moved * log["cost"])
+
+
+def _piles(surplus: Floats) -> tuple[Floats, Floats]:
+    """The centres and masses of the positive cells, in a fixed shuffle, since the solver is slow on sorted ones."""
+    cells = np.random.default_rng(0).permutation(np.argwhere(surplus > 0))
+    return (cells + 0.5) / surplus.shape, surplus[cells[:, 0], cells[:, 1]]
