@@ -1,28 +1,97 @@
-"""How well a released scatterplot keeps the picture, fitted to the ratings of Panavas et al.'s experts."""
+"""How well a released scatterplot keeps the picture, fitted to the ratings of Panavas et al.'s experts.
+
+docs/utility.md explains the formula, and scripts/fit_utility.py chooses its constants.
+"""
 
 from bisect import bisect_right
+from functools import lru_cache
+from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter1d
 
-from fastscore.visual.grids import as_pair, shaded
+from fastscore.errors import InputError
+from fastscore.visual.grids import Floats, as_pair, shaded
 
+
+class Constants(NamedTuple):
+    """What is fitted. Widths are a Gaussian's σ, in pixels."""
+
+    blur: float  # Cells this close merge in the eye.
+    knee: float  # Darker shades count by their ratio, and fainter ones by their difference.
+    window: float  # What varies within this width is detail.
+    lean: float  # How far the truth's coarseness moves the weight from detail to shape.
+
+
+FITTED = Constants(blur=0.7, knee=0.03, window=2.0, lean=0.5)
 LEVELS = ("loses it", "hints at it", "partly preserves it", "preserves it well")
-LEVEL_CUTS = (0.65, 0.87, 0.97)
+LEVEL_CUTS = (0.38, 0.64, 0.83)
+PIXELS = 64  # The finest plots that were rated.
+ROUNDING = 1e-12
 
 
 def utility(truth: ArrayLike, release: ArrayLike) -> float:
-    """From 0, when nothing of the truth's picture is left, to 1 for the same picture."""
-    first, second = (shaded(grid) for grid in as_pair(truth, release))
-    if np.array_equal(first, second):
-        return 1.0
-    if not (first.any() and second.any()):
-        return 0.0
-    blurred = [gaussian_filter(shades, 0.7).ravel() for shades in (first, second)]
-    return float(np.corrcoef(blurred)[0, 1].clip(0, 1))
+    """From 0, when nothing of the truth's picture is left, to 1 for the same picture.
+
+    Each grid is shaded by its own range, so neither's scale or offset matters. A constant grid is blank: it scores 1
+    with another blank grid, and 0 with any other.
+    """
+    first, second = as_pair(truth, release)
+    return likeness(drawn(first), drawn(second), FITTED)
 
 
 def utility_level(value: float) -> str:
-    """The experts' level, one of `LEVELS`, that a utility stands for."""
+    """The experts' level, one of `LEVELS`, that a utility stands for. A cut point belongs to the level above it."""
+    if not isinstance(value, Real) or not 0 <= value <= 1:
+        raise InputError(f"A utility is a number from 0 to 1, not {value!r}.")
     return LEVELS[bisect_right(LEVEL_CUTS, value)]
+
+
+def drawn(grid: Floats) -> Floats:
+    """The picture, on the same pixels whatever the bins: each has the mean shade of the area that it covers."""
+    return _rows_to_pixels(_rows_to_pixels(shaded(grid)).T).T
+
+
+def likeness(truth: Floats, release: Floats, constants: Constants) -> float:
+    """The utility of two `drawn` pictures."""
+    if np.abs(truth - release).max() < ROUNDING:
+        return 1.0
+    if min(np.ptp(truth), np.ptp(release)) < ROUNDING:
+        return 0.0
+    seen = np.log1p(_blurred(np.stack([truth, release]), constants.blur) / constants.knee)
+    seen -= seen.mean(axis=(1, 2), keepdims=True)
+    shape = np.corrcoef(seen.reshape(2, -1))[0, 1]
+
+    means = _blurred(seen, constants.window)
+    variances = (_blurred(seen * seen, constants.window) - means * means).clip(min=0)
+    covariance = _blurred(seen[0] * seen[1], constants.window) - means[0] * means[1]
+    # Weighted by the truth's local contrast, so that empty background earns nothing.
+    detail = np.average(2 * covariance / (variances.sum(axis=0) + ROUNDING), weights=np.sqrt(variances[0]))
+
+    coarseness = means[0].var() / seen[0].var()
+    weight = 0.5 + constants.lean * (coarseness - 0.5)
+    return float(min(weight * max(shape, 0) + (1 - weight) * max(detail, 0), 1))
+
+
+def _rows_to_pixels(shades: Floats) -> Floats:
+    cells = len(shades)
+    # On an axis of cells × PIXELS units, every edge of a cell or of a pixel is a whole number.
+    pixel_edges = np.arange(PIXELS + 1) * cells
+    edges = np.union1d(np.arange(cells) * PIXELS, pixel_edges)
+    pieces = shades[edges[:-1] // PIXELS] * (np.diff(edges) / cells)[:, None]
+    pixels: Floats = np.add.reduceat(pieces, np.searchsorted(edges, pixel_edges[:-1]))
+    return pixels
+
+
+def _blurred(pictures: Floats, sigma: float) -> Floats:
+    matrix = _blur_matrix(sigma)
+    return matrix @ pictures @ matrix.T
+
+
+@lru_cache(maxsize=8)
+def _blur_matrix(sigma: float) -> Floats:
+    """On so few pixels, a matrix product is faster than a filter."""
+    matrix: Floats = gaussian_filter1d(np.eye(PIXELS), sigma, axis=0, mode="reflect")
+    return matrix
