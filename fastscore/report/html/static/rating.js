@@ -138,10 +138,16 @@ async function load(file) {
   tell(`Loaded ${file.name}, with ${given.length} rated.${but}`);
 }
 
-element("begin").onsubmit = (event) => {
-  event.preventDefault();
+// Not a form, which a notebook's sandbox would not submit.
+function start() {
+  if (!element("name").reportValidity()) return;
   begin(element("name").value.trim());
   go(session.at);
+}
+
+element("start").onclick = start;
+element("name").onkeydown = (event) => {
+  if (event.key === "Enter" && !event.isComposing) start();
 };
 element("leave").onclick = () => {
   session = null;
