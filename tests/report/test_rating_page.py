@@ -172,3 +172,19 @@ def test_the_command(tmp_path, folder, cli):
     plots.with_columns(grid=5).write_parquet(folder / "plots.parquet")
     assert "damaged" in cli(*again).stderr
     assert [definition in out.read_text() for definition in TASKS.values()] == [True, False, False]
+
+
+def test_from_a_sweep_to_each_measures_tau(tmp_path, folder, visit):
+    x, y = np.random.default_rng(0).normal(size=(2, 2000))
+    design = {"epsilon": [0.01, 5], "grid": [8, 16], "repeats": 1, "seed": 0}
+    fs.scatter(pl.DataFrame({"a": x, "b": x + y}), x="a", y="b", **design, out=folder)
+    plots = pl.read_parquet(folder / "plots.parquet")
+    page = start(visit(fs.build_rating_page(folder, task="correlation").html))
+    page.click("#proceed")
+    for _ in range(plots.height):
+        page.keyboard.press("3" if shown(page, plots)["epsilon"] == 5 else "0")
+    assert page.inner_text("#outcome").startswith("All rated")
+    summary = fs.ratings(folder, save(page, tmp_path / "saved.json")).summary
+    assert {(line["epsilon"], line["mean_rating"]) for line in summary["mechanisms"]} == {(0.01, 0), (5, 3)}
+    taus = {line["measure"]: line["tau"] for line in summary["measures"]}
+    assert taus["utility"] > 0.5 > 0 > taus["emd"]
