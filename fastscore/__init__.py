@@ -17,8 +17,9 @@ if TYPE_CHECKING:
     from fastscore.scoring import score
     from fastscore.studies.privatizing import privatize
     from fastscore.studies.ratings.analysis import Ratings, ratings
+    from fastscore.studies.scatter.study import Scatter
     from fastscore.studies.sweeping import Sweep
-    from fastscore.sweeps import sweep
+    from fastscore.sweeps import scatter, sweep
 
 __version__ = "0.1.0"
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "Ratings",
     "Result",
     "RowScores",
+    "Scatter",
     "Sweep",
     "build_rating_page",
     "build_report",
@@ -37,6 +39,7 @@ __all__ = [
     "privatize",
     "ratings",
     "row_score",
+    "scatter",
     "score",
     "score_arrays",
     "score_batch",
@@ -59,6 +62,8 @@ _HOMES = {
     "privatize": "studies.privatizing",
     "Sweep": "studies.sweeping",
     "sweep": "sweeps",
+    "Scatter": "studies.scatter.study",
+    "scatter": "sweeps",
     "build_rating_page": "report.html.rating",
     "Ratings": "studies.ratings.analysis",
     "ratings": "studies.ratings.analysis",

@@ -1,12 +1,15 @@
-"""`sweep`: the study of counts, with its report."""
+"""The studies, each joined to its report."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from fastscore.report.html.page import require_extra
+from fastscore.report.html.scatter import scatter_files
 from fastscore.report.html.sweep import sweep_page
+from fastscore.report.scatter_image import require_matplotlib
 from fastscore.status import Status
 from fastscore.studies import sweeping
+from fastscore.studies.scatter import study as scattering
 
 
 def sweep(truth: Any, **options: Any) -> sweeping.Sweep:
@@ -16,11 +19,29 @@ def sweep(truth: Any, **options: Any) -> sweeping.Sweep:
 
     >>> sweep("truth.csv", map_keys="dest", epsilon=[0.5, 1, 4], gate="score>=0.7").summary  # doctest: +SKIP
     """
-    return run(truth, options, Status())
+    return run_sweep(truth, options, Status())
 
 
-def run(truth: Any, options: Mapping[str, Any], status: Status) -> sweeping.Sweep:
+def run_sweep(truth: Any, options: Mapping[str, Any], status: Status) -> sweeping.Sweep:
     """`sweep`, with a status that another thread can watch."""
     if options.get("out") is not None:
         require_extra()
     return sweeping.run(truth, options, status, lambda summary: sweep_page(summary).html)
+
+
+def scatter(data: Any, **options: Any) -> scattering.Scatter:
+    """Judge a `release` of a scatterplot, or simulate releases at each `epsilon` and recommend one.
+
+    The keywords are the flags of `fastscore scatter`. The points are binned as they are read.
+
+    >>> scatter("points.parquet", x="age", y="pay", epsilon=0.1).summary["recommended"]  # doctest: +SKIP
+    """
+    return run_scatter(data, options, Status())
+
+
+def run_scatter(data: Any, options: Mapping[str, Any], status: Status) -> scattering.Scatter:
+    """`scatter`, with a status that another thread can watch."""
+    if options.get("out") is not None:
+        require_extra()
+        require_matplotlib()
+    return scattering.run(data, options, status, scatter_files)

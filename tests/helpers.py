@@ -121,3 +121,10 @@ def strict_json(text):
         raise AssertionError(f"{word} is not JSON")
 
     return json.loads(text, parse_constant=refuse)
+
+
+def arc(seed=0, spread=0.04):
+    """5,000 points around y = x³, within the unit square."""
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(size=5000)
+    return pl.DataFrame({"x": x, "y": (x**3 + rng.normal(0, spread, 5000)).clip(0, 1)})

@@ -40,6 +40,21 @@ def measure(jobs: list[dict[str, Any]], cores: int) -> dict[str, Any]:
     }
 
 
+def scatter_points(data: str, release: str) -> dict[str, Any]:
+    """Judge a release of a scatterplot, after a small job that loads the libraries."""
+    from fastscore import scatter
+
+    for truth in (release, data):
+        start = time.perf_counter()
+        study = scatter(truth, x="x", y="y", release=release, measures=[])
+    return {
+        "seconds": time.perf_counter() - start,
+        "resident": status_bytes(os.getpid(), "VmHWM"),
+        "points": study.summary["points"],
+        "shades": study.plots["truth"][-1].to_list(),
+    }
+
+
 def compile_cold(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
     """Run two jobs on an empty cache, and read the assembly, which Numba has only for what it has just compiled."""
     start = time.perf_counter()

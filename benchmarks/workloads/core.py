@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from benchmarks.workloads.store import KEYS, SIDES, Store, workload
 from benchmarks.workloads.writing import write_counts, write_shuffled, write_tiled
@@ -59,3 +62,14 @@ def ten_times_wide(store: Store, folder: Path) -> None:
 def hundred_million(store: Store, folder: Path) -> None:
     """100M rows of 10 categories."""
     write_tiled(store[narrow], folder, store.scale.size(100_000_000))
+
+
+@workload()
+def points(store: Store, folder: Path) -> None:
+    """100M points of a scatterplot, and a release of 5,000."""
+    rng, schema = np.random.default_rng(0), pa.schema({"x": pa.float64(), "y": pa.float64()})
+    for side, rows in zip(SIDES, (store.scale.size(100_000_000), 5000), strict=True):
+        with pq.ParquetWriter(folder / f"{side}.parquet", schema, use_dictionary=False) as writer:
+            for start in range(0, rows, 1_000_000):
+                x, noise = rng.normal(size=(2, min(rows - start, 1_000_000)))
+                writer.write_table(pa.table([x, np.sin(x) + 0.3 * noise], schema=schema))

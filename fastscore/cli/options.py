@@ -68,6 +68,7 @@ ONE_TABLE = {
     "Columns": {name: details for name, details in COLUMNS.items() if name != "by"},
     "Text files": {name: details for name, details in READING.items() if name != "release_columns"},
 }
+STUDY = {"Text files": READING, "Output": OUTPUT | PRINTING, "Running": RUNNING | CONFIG}
 PRIVACY: Flags = {
     "mechanism": (
         str,

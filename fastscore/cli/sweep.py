@@ -26,9 +26,9 @@ def sweep(truth: Truth, **options: Any) -> int:
     options = with_config(options, [name for flags in FLAGS.values() for name in flags])
     printer = Printer(options)
     with printer.progress() as status:
-        from fastscore.sweeps import run
+        from fastscore.sweeps import run_sweep
 
-        summary = run(truth, options, status).summary
+        summary = run_sweep(truth, options, status).summary
     from fastscore.report.sweep_view import sweep_view
 
     printer.show(summary, lambda: sweep_view(summary), summary["warnings"])

@@ -40,14 +40,21 @@ def findings(summary: dict[str, Any]) -> list[str]:
         for zero in summary["references"]
         if not zero["share"]
     ]
-    for test in summary["comparisons"]["mechanisms"]:
-        ranks = sorted(test["mean_ranks"], key=test["mean_ranks"].get)
-        verdict = "all tie" if test["p"] is None else f"{test['test'].title()} p = {test['p']:.2g}"
-        lines.append(f"Mechanisms by mean rank{_under(test, summary)}: {', '.join(ranks)} ({verdict}).")
-    rises = {name: rise for name, rise in summary["comparisons"]["aic_without"].items() if rise is not None}
-    if len(rises) > 1:
-        lines.append(f"What matters most to the score: {max(rises, key=rises.__getitem__)}.")
-    return lines
+    tests = summary["comparisons"]
+    lines += [f"Mechanisms by mean rank{_under(test, summary)}: {ranking(test)}." for test in tests["mechanisms"]]
+    return lines + most_important(tests["aic_without"], "the score")
+
+
+def ranking(test: dict[str, Any]) -> str:
+    """Treatments, best first, and whether they differ."""
+    verdict = "all tie" if test["p"] is None else f"{test['test'].title()} p = {test['p']:.2g}"
+    return f"{', '.join(sorted(test['mean_ranks'], key=test['mean_ranks'].get))} ({verdict})"
+
+
+def most_important(aic_without: dict[str, float | None], subject: str) -> list[str]:
+    """A sentence, if there are factors to choose from."""
+    rises = {name: rise for name, rise in aic_without.items() if rise is not None}
+    return [f"What matters most to {subject}: {max(rises, key=rises.__getitem__)}."] if len(rises) > 1 else []
 
 
 def _under(line: dict[str, Any], summary: dict[str, Any]) -> str:

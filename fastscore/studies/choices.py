@@ -2,14 +2,16 @@
 
 import inspect
 import secrets
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastscore import mechanisms
 from fastscore.errors import InputError, did_you_mean, flag, quoted
 from fastscore.kernels.jit import Floats
 from fastscore.mechanisms.common import LEAST_EPSILON, MOST_EPSILON, Seed, tidy
-from fastscore.settings import Section, listed, number, switch, whole_number
+from fastscore.settings import Section, keywords, listed, number, switch, whole_number
+from fastscore.studies.comparisons import posthocs
 
 PER_CELL = ("laplace", "geometric")
 TWO_DIMENSIONAL = ("agrid", "dawa")
@@ -91,17 +93,45 @@ class Privacy(Section):
         raw = getattr(mechanisms, mechanism.name)(shaped, epsilon, seed=seed, sensitivity=self.sensitivity, **options)
         return tidy(raw, clip=self.clip, round_off=self.round).reshape(counts.shape)
 
-    def seed_or_fresh(self) -> int:
-        """The seed, or a new one to record."""
-        return secrets.randbits(48) if self.seed is None else self.seed
-
-    def recorded(self, seed: int, repeats: int) -> dict[str, Any]:
-        """A sweep's design, as its summary holds it."""
-        return asdict(self) | {"mechanism": list(map(str, self.mechanism)), "seed": seed, "repeats": repeats}
-
     def warnings(self, caution: str = CAUTION) -> list[str]:
         """What whoever reads the output has to know."""
         imitates = any(
             name == "dpcomp" and _option_value(value) for own in self.mechanism for name, value in own.options
         )
         return [caution, *["dawa with dpcomp=true is not differentially private at the stated ε."] * imitates]
+
+
+SWEEP_KEYWORDS = [*keywords(Privacy), "repeats"]
+
+
+class Sweeping(NamedTuple):
+    """A sweep's whole design."""
+
+    privacy: Privacy
+    repeats: int
+    seed: int
+
+    @classmethod
+    def pick(cls, options: Mapping[str, Any], repeats: int) -> "Sweeping":
+        """From flat keywords. A seed is drawn if none is given, so that it can be recorded."""
+        privacy = Privacy.pick(options)
+        if len(privacy.mechanism) > 2:
+            posthocs()  # Fail before the work, not after it.
+        seed = secrets.randbits(48) if privacy.seed is None else privacy.seed
+        return cls(privacy, whole_number("repeats", options.get("repeats", repeats), high=100_000), seed)
+
+    def recorded(self) -> dict[str, Any]:
+        """As a summary holds it."""
+        mechanism = list(map(str, self.privacy.mechanism))
+        return asdict(self.privacy) | {"mechanism": mechanism, "seed": self.seed, "repeats": self.repeats}
+
+
+def choose_sweep(options: Mapping[str, Any], mechanism: Sequence[str], repeats: int) -> Sweeping | None:
+    """A sweep with these defaults, or None if the user brings a release."""
+    if options.get("release") is None:
+        if "epsilon" not in options:
+            raise InputError("Give a release with --release, or values of ε to simulate with --epsilon.")
+        return Sweeping.pick({"mechanism": mechanism, **options}, repeats)
+    if unused := [name for name in SWEEP_KEYWORDS if name in options and name != "seed"]:
+        raise InputError(f"{flag(unused[0])} is for simulating releases, and --release brings one. Give one of them.")
+    return None

@@ -49,11 +49,11 @@ def smallest_epsilons(runs: pl.DataFrame, settings: Sequence[str]) -> list[dict[
 
 def label_of(labels: dict[str, Any]) -> str:
     """A mechanism as it is written, with its options."""
-    return f"{labels['mechanism']}:{labels['options']}".rstrip(":")
+    return f"{labels['mechanism']}:{labels['options']}".rstrip(":") if labels["mechanism"] else "your release"
 
 
-def compare(runs: pl.DataFrame, settings: Sequence[str], measure: str) -> dict[str, Any]:
-    """Mechanisms against each other under each setting, blocked by ε and repeat, and which factor matters most."""
+def mechanism_tests(runs: pl.DataFrame, settings: Sequence[str], measure: str) -> list[dict[str, Any]]:
+    """Mechanisms against each other under each setting, blocked by ε and repeat."""
     tests = []
     for labels, part in _parts(runs, settings):
         scores = {
@@ -62,8 +62,18 @@ def compare(runs: pl.DataFrame, settings: Sequence[str], measure: str) -> dict[s
         }
         if found := comparisons.compare_treatments(scores):
             tests.append(labels | found)
+    return tests
+
+
+def factor_importance(runs: pl.DataFrame, settings: Sequence[str], measure: str) -> dict[str, float | None]:
+    """How much the mechanism, ε and each setting matter."""
     factors = {"mechanism": [label_of(run) for run in runs.select(TREATMENT).to_dicts()]}
     factors |= {name: runs[name].to_list() for name in ("epsilon", *settings)}
     varied = {name: values for name, values in factors.items() if len(set(values)) > 1}
-    importance = comparisons.factor_importance(np.asarray(runs[measure]), varied)
+    return comparisons.factor_importance(np.asarray(runs[measure]), varied)
+
+
+def compare(runs: pl.DataFrame, settings: Sequence[str], measure: str) -> dict[str, Any]:
+    """Both, as a summary holds them."""
+    tests, importance = mechanism_tests(runs, settings, measure), factor_importance(runs, settings, measure)
     return {"measure": measure, "mechanisms": tests, "aic_without": importance}

@@ -41,6 +41,11 @@ def mechanism_trials(truth: Floats, privacy: Privacy, repeats: int, **labels: An
     ]
 
 
+def brought_release(release: Floats, **labels: Any) -> Trial:
+    """The user's own release, which has no mechanism or ε."""
+    return Trial({"mechanism": None, "options": None, "epsilon": None, "repeat": 0} | labels, lambda _: release)
+
+
 def run_trials(trials: Sequence[Trial], measure: Measure, seed: int, threads: int, status: Status) -> pl.DataFrame:
     """A tidy line for each trial and line of figures."""
 
@@ -52,4 +57,6 @@ def run_trials(trials: Sequence[Trial], measure: Measure, seed: int, threads: in
         for done, found in enumerate(pool.stream(partial(run, trial) for trial in trials), 1):
             lines += found
             status.count, status.done = status.count + 1, done / len(trials)
-    return pl.DataFrame(lines, infer_schema_length=None).with_columns(pl.col(pl.Null).cast(pl.Float64))
+    runs = pl.DataFrame(lines, infer_schema_length=None)
+    runs = runs.with_columns(pl.selectors.by_name("mechanism", "options", require_all=False).cast(pl.String))
+    return runs.with_columns(pl.col(pl.Null).cast(pl.Float64))

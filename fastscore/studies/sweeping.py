@@ -9,10 +9,10 @@ import polars as pl
 from fastscore.config import with_config
 from fastscore.engine.pool import Pool
 from fastscore.results.gates import check_gates_apply, parse_gates
-from fastscore.settings import Measures, Metric, Settings, keywords, reject_unknown, whole_number
+from fastscore.settings import Measures, Metric, Settings, keywords, reject_unknown
 from fastscore.status import Status
-from fastscore.studies import comparisons, digest, privatizing
-from fastscore.studies.choices import Privacy
+from fastscore.studies import digest, privatizing
+from fastscore.studies.choices import Sweeping
 from fastscore.studies.counts import CountMeasures, metric_grid, reference_trials
 from fastscore.studies.domain import Domain
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
@@ -44,16 +44,13 @@ def run(truth: Any, options: Mapping[str, Any], status: Status, render: Callable
     """Run a sweep. With `out`, write its folder, in which `render` makes the report of the summary."""
     reject_unknown(options, KEYWORDS)
     options = with_config(options, KEYWORDS)
-    privacy, gates = Privacy.pick(options), parse_gates(options.get("gate", []))
-    repeats = whole_number("repeats", options.get("repeats", 10), high=100_000)
+    design, gates = Sweeping.pick(options, repeats=10), parse_gates(options.get("gate", []))
     settings = Settings.from_options(
         {name: options.get(name) for name in (*privatizing.TRUTH_KEYWORDS, *keywords(Measures))}
     )
     check_gates_apply(gates, settings)
     metric_grid(options)
-    if len(privacy.mechanism) > 2:
-        comparisons.posthocs()
-    resources, seed = settings.resources, privacy.seed_or_fresh()
+    resources, (privacy, repeats, seed) = settings.resources, design
     with study_folder(options, (RUNS, REFERENCES, REPORT), resources.tmp) as draft:
         with Workspace(resources) as workspace, Pool(resources.threads) as pool:
             tables = open_tables([truth], settings.columns, settings.reading, workspace)
@@ -70,7 +67,7 @@ def run(truth: Any, options: Mapping[str, Any], status: Status, render: Callable
 
         grid = {name: list(dict.fromkeys(getattr(own, name) for own in measure.grid)) for name in keywords(Metric)}
         findings = {
-            "settings": settings.recorded() | grid | asdict(measure.measures) | privacy.recorded(seed, repeats),
+            "settings": settings.recorded() | grid | asdict(measure.measures) | design.recorded(),
             "swept": measure.swept,
             "gates": [gate.text for gate in gates],
             "warnings": [*privacy.warnings(), OUTSIDE_THE_GUARANTEE, *tables.sides[0].layout.warnings],

@@ -183,7 +183,7 @@ class Table:
             elif dtype in (pl.String, pl.Categorical, pl.Enum):
                 text.append(name)
             else:
-                found = f"{dtype.base_type()} values, not {self.layout.noun}s"
+                found = f"{dtype.base_type()} values, not {'counts' if self.layout.noun == 'count' else 'numbers'}"
                 raise InputError(f"In {locate(0)}, column {quoted(name)} holds {found}.")
         if text:
             parsed = self._parse(stacked(raw, text), text, locate)

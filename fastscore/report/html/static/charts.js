@@ -3,6 +3,7 @@
 
 const byId = (id) => document.getElementById(id);
 const DATA = JSON.parse(byId("data").textContent);
+const distinct = (lines, field) => [...new Set(lines.map((line) => line[field]))];
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
 // Red to blue, which colour-blind readers can tell apart.
@@ -47,6 +48,18 @@ function draw(id, traces, { x = {}, y = {}, ...layout } = {}) {
     yaxis: axis(y),
     ...layout,
   }, { displayModeBar: false, responsive: true, showTips: false });
+}
+
+// The layout of a measure against ε, with dotted lines across it that are named in the margin.
+function againstEpsilon(epsilons, marks = [], margin = 10) {
+  const across = { type: "line", xref: "paper", x0: 0, x1: 1, line: { color: colour("muted"), width: 1, dash: "dot" } };
+  return {
+    x: { title: "ε", type: "log", tickvals: epsilons },
+    showlegend: true,
+    margin: { l: 10, r: margin, t: 10, b: 10 },
+    shapes: marks.map(({ y }) => ({ ...across, y0: y, y1: y })),
+    annotations: marks.map((mark) => ({ ...mark, xref: "paper", x: 1, xanchor: "left", showarrow: false })),
+  };
 }
 
 function fillPicker(id, labels, onPick, first = 0) {

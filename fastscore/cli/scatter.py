@@ -1,0 +1,50 @@
+"""`fastscore scatter`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from fastscore.cli import options as shared
+from fastscore.cli.console import Printer
+from fastscore.cli.options import Flags, with_flags
+from fastscore.config import with_config
+
+POINTS: Flags = {
+    "x": (str, "COL", "The column along the horizontal axis."),
+    "y": (str, "COL", "The column along the vertical axis."),
+    "x_range": (str, "LOW,HIGH", "A public range for x; by default the truth's, which is not private."),
+    "y_range": (str, "LOW,HIGH", "The same for y."),
+    "count": (str, "COL", "How many points each line stands for."),
+    "release": (str, "FILE", "Judge this release, as points, cells or a grid, and simulate none."),
+}
+PICTURE: Flags = {
+    "grid": (str, "N,…", "Bins a side; 32,64 by default."),
+    "scale": (str, "NAME,…", "Colour scales to try: linear, clipped, square, sqrt, log. All by default."),
+    "truth_scale": (str, "NAME", "The scale in which you would draw the truth; linear by default."),
+    "objective": (str, "NAME", "Choose by utility (the default) or ms_ssim."),
+    "measures": (str, "NAME,…", "Only these of ms_ssim, apqe, emd, ks and scagnostics. emd is the slow one."),
+    "task": (str, "NAME", "Add the paper's advice for clusters, correlation or distribution."),
+    "records": (str, "N,…", "Convert ε to these numbers of records."),
+}
+SWEEP: Flags = shared.PRIVACY | {
+    "mechanism": (str, "NAME,…", "With :option=value. By default laplace, geometric, dawa, ahp and agrid."),
+    "repeats": (int, "N", "Releases for each mechanism, ε and grid; 5 by default."),
+}
+FLAGS = {"Points": POINTS, "Picture": PICTURE, "Privacy": SWEEP} | shared.STUDY
+
+
+@with_flags(FLAGS)
+def scatter(
+    data: Annotated[str, typer.Argument(metavar="DATA", help="The confidential points.")], **options: Any
+) -> int:
+    """Judge a private scatterplot, or find the mechanism, bins and colour scale that keep the picture."""
+    options = with_config(options, [name for flags in FLAGS.values() for name in flags])
+    printer = Printer(options)
+    with printer.progress() as status:
+        from fastscore.sweeps import run_scatter
+
+        summary = run_scatter(data, options, status).summary
+    from fastscore.report.scatter_view import scatter_view
+
+    printer.show(summary, lambda: scatter_view(summary), summary["warnings"])
+    return 0

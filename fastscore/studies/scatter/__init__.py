@@ -1,0 +1,1 @@
+"""Whether a scatterplot survives, after Panavas et al."""

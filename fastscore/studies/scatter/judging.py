@@ -1,0 +1,54 @@
+"""The measures of one release, under each colour scale."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from fastscore import visual
+from fastscore.kernels.jit import Floats
+from fastscore.studies.scatter.design import OF_COUNTS, OF_PICTURES, Design
+from fastscore.studies.scatter.scales import drawn
+from fastscore.visual.grids import UndefinedMeasureError, enlarged
+
+_OF_COUNTS: dict[str, Callable[[Floats, Floats], float]] = {
+    "apqe": visual.apqe,
+    "emd": visual.emd,
+    "ks": lambda truth, release: max(visual.ks(truth, release)),
+    "scagnostics": visual.scagnostics_distance,
+}
+
+
+def _where_defined(name: str, truth: Floats, release: Floats) -> float | None:
+    try:
+        return _OF_COUNTS[name](truth, release)
+    except UndefinedMeasureError:
+        return None
+
+
+def picture_measures(reference: Floats, release: Floats, scale: str, names: Sequence[str]) -> dict[str, float]:
+    """A release as it is drawn, against shades of the truth that may be finer."""
+    picture = enlarged(drawn(release, scale), reference.shape)
+    return {name: getattr(visual, name)(reference, picture) for name in names if name in OF_PICTURES}
+
+
+class Judge:
+    """Pictures face the truth at the finest grid: against a truth of its own size the coarsest would always win."""
+
+    def __init__(self, truths: dict[int, Floats], design: Design) -> None:
+        self.truths, self.design = truths, design
+        self.reference = drawn(truths[max(truths)], design.truth_scale)
+
+    def __call__(self, release: Floats) -> list[dict[str, Any]]:
+        """A line for each colour scale."""
+        names, truth = self.design.measures, self.truths[len(release)]
+        of_counts = {name: _where_defined(name, truth, release) for name in names if name in OF_COUNTS}
+        return [
+            {"scale": scale, **picture_measures(self.reference, release, scale, names), **of_counts}
+            for scale in self.design.scale
+        ]
+
+    def utilities(self, release: Floats) -> list[dict[str, Any]]:
+        """The same lines, with the one measure that has levels."""
+        return [
+            {"scale": scale, **picture_measures(self.reference, release, scale, ["utility"])}
+            for scale in self.design.scale
+        ]

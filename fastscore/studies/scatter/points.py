@@ -1,0 +1,109 @@
+"""A table of points, binned piece by piece, so that it need not fit in memory."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import polars as pl
+
+from fastscore.engine.pool import Pool
+from fastscore.errors import InputError, quoted
+from fastscore.kernels.binning import bin_points
+from fastscore.kernels.jit import Floats, read_only
+from fastscore.settings import Reading
+from fastscore.status import Status
+from fastscore.tables.layout import Layout, missing_column
+from fastscore.tables.source import Piece, Source, find_column, sentence
+from fastscore.tables.table import SIDES, Table
+
+Range = tuple[float, float]
+Value = TypeVar("Value")
+
+PIECE_BYTES = 16_000_000
+
+
+class Binned(NamedTuple):
+    """A table's grids, and what became of its lines."""
+
+    grids: dict[int, Floats]  # By the number of bins a side. Axis 0 is x.
+    lines: dict[str, int]  # inside, outside and missing
+
+
+class Points:
+    """Two columns of coordinates and, for a table of cells, one of counts."""
+
+    def __init__(self, side: int, source: Source, axes: Sequence[str], count: str | None, reading: Reading) -> None:
+        columns = []
+        for axis, name in zip("xy", axes, strict=True):
+            if (own := find_column(name, source.sample.columns)) is None:
+                raise missing_column(name, axis, source, SIDES[side])
+            columns.append(own)
+        columns += [count] if count else []
+        if len(set(columns)) < len(columns):
+            raise InputError("--x, --y and --count must name different columns.")
+        if not source.sample.height and not side:
+            raise InputError(f"{sentence(source.label)} has no rows, so there is nothing to draw.")
+        self.count, self._source, self._columns = count, source, columns
+        self._table = Table(side, source, Layout("long", {}, [], [], counts=columns, noun="value"), [], reading)
+
+    def _each(self, function: Callable[..., Value], pool: Pool, status: Status) -> Iterator[Value]:
+        """Apply a function to the x, y and weights of each piece. A missing coordinate is NaN."""
+
+        def task(piece: Piece) -> Value:
+            frame = self._table.counts(piece.read(), piece.locate)
+            x, y, *counts = (read_only(column.alias("").cast(pl.Float64).to_numpy()) for column in frame)
+            status.count, status.done = status.count + len(x), status.done + piece.share
+            return function(x, y, read_only(self._weights(counts[0], piece) if counts else np.empty(0)))
+
+        return pool.stream(partial(task, piece) for piece in self._table.raw_pieces(PIECE_BYTES))
+
+    def _weights(self, counts: Floats, piece: Piece) -> Floats:
+        is_bad = (abs(counts) >= 2**53) | ((counts < 0) & (self._table.side == 0))
+        if is_bad.any():
+            raise InputError(
+                f"In {piece.locate(int(is_bad.argmax()))}, column {quoted(self.count)}: "
+                "a count must be below 2^53, and in the truth not negative."
+            )
+        return np.nan_to_num(counts)
+
+    def extent(self, pool: Pool, status: Status) -> list[Range]:
+        """The range of each axis, over the points that can be drawn."""
+
+        def of_piece(x: Floats, y: Floats, _: Floats) -> list[Range]:
+            drawn = np.isfinite(x) & np.isfinite(y)
+            axes = (x, y) if drawn.all() else (x[drawn], y[drawn])
+            return [(values.min(initial=np.inf), values.max(initial=-np.inf)) for values in axes]
+
+        status.begin("Finding the ranges")
+        found = np.array(list(self._each(of_piece, pool, status)))
+        ranges = list(zip(found[..., 0].min(axis=0).tolist(), found[..., 1].max(axis=0).tolist(), strict=True))
+        if ranges[0][0] > ranges[0][1]:
+            raise InputError(f"{sentence(self._source.label)} has no point with both coordinates.")
+        return [(low, high) if low < high else (low - 0.5, high + 0.5) for low, high in ranges]
+
+    def binned(self, ranges: Sequence[Range], sizes: Sequence[int], pool: Pool, status: Status) -> Binned:
+        """A grid of each size, in one pass."""
+        edges = {size: [_edges(axis, own, size) for axis, own in zip("xy", ranges, strict=True)] for size in sizes}
+
+        def of_piece(x: Floats, y: Floats, weights: Floats) -> Binned:
+            grids = {size: np.zeros((size, size)) for size in sizes}
+            for size, grid in grids.items():
+                inside = bin_points(x, y, weights, edges[size][0], edges[size][1], grid)
+            missing = 0 if inside == len(x) else int(np.count_nonzero(np.isnan(x) | np.isnan(y)))
+            return Binned(grids, {"inside": inside, "outside": len(x) - inside - missing, "missing": missing})
+
+        status.begin("Binning")
+        total = of_piece(*[read_only(np.empty(0))] * 3)
+        for part in self._each(of_piece, pool, status):
+            for size in sizes:
+                total.grids[size] += part.grids[size]
+            for fate, lines in part.lines.items():
+                total.lines[fate] += lines
+        return total
+
+
+def _edges(axis: str, span: Range, size: int) -> Floats:
+    if 1e-300 < span[1] - span[0] < np.inf and (np.diff(edges := np.linspace(*span, size + 1)) > 0).all():
+        return edges
+    raise InputError(f"The range of {axis} is too narrow or too wide to cut into {size} bins. Set --{axis}-range.")

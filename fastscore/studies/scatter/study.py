@@ -1,0 +1,92 @@
+"""`scatter`: judge a release of a scatterplot, or sweep mechanisms, ε, grids and colour scales."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from fastscore.config import with_config
+from fastscore.errors import plural
+from fastscore.kernels.jit import Floats
+from fastscore.settings import Reading, Resources, keywords, reject_unknown
+from fastscore.status import Status
+from fastscore.studies.choices import SIMULATION, SWEEP_KEYWORDS, Sweeping, choose_sweep
+from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
+from fastscore.studies.runner import brought_release, run_trials
+from fastscore.studies.scatter import recommending
+from fastscore.studies.scatter.collapse import collapse_points, grid_trials
+from fastscore.studies.scatter.design import Design
+from fastscore.studies.scatter.inputs import read_grids
+from fastscore.studies.scatter.judging import Judge
+from fastscore.studies.scatter.plots import PLOTS, plot_table
+
+PAPER_MECHANISMS = ("laplace", "geometric", "dawa", "ahp", "agrid")
+KEYWORDS = [*keywords(Design, Reading, Resources), *SWEEP_KEYWORDS, "release", "out", "overwrite", "config"]
+IMAGES = ("plot.png", "plot.svg")
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """What a scatter study found. It reveals the truth."""
+
+    summary: dict[str, Any]
+    runs: pl.DataFrame  # A line for each mechanism, ε, repeat, grid and colour scale.
+    plots: pl.DataFrame  # One drawing of each mechanism, ε and grid.
+
+
+def run(data: Any, options: Mapping[str, Any], status: Status, render: Callable[[Scatter], dict[str, Any]]) -> Scatter:
+    """Run the study. With `out`, write its folder, for which `render` makes the report and the images."""
+    reject_unknown(options, KEYWORDS)
+    options = with_config(options, KEYWORDS)
+    design, reading, resources = Design.pick(options), Reading.pick(options), Resources.pick(options)
+    sweep = choose_sweep(options, PAPER_MECHANISMS, repeats=5)
+    with study_folder(options, (RUNS, PLOTS, REPORT, *IMAGES), resources.tmp) as draft:
+        grids = read_grids(data, options.get("release"), design, "grid" in options, reading, resources, status)
+        design = replace(design, grid=tuple(grids.truth), x_range=grids.ranges[0], y_range=grids.ranges[1])
+        judge, points = Judge(grids.truth, design), float(grids.truth[design.grid[0]].sum())
+        if sweep:
+            trials = grid_trials(judge, sweep.privacy, sweep.repeats)
+        else:
+            trials = [brought_release(release, grid=size) for size, release in grids.release.items()]
+        seed = sweep.seed if sweep else 0
+        status.count, status.unit = 0, "releases"
+        status.begin("Sweeping")
+        runs = run_trials(trials, judge, seed, resources.threads, status)
+
+        def release_of(line: dict[str, Any]) -> Floats:
+            first = line | {"repeat": 0}
+            return next(trial for trial in trials if trial.labels.items() <= first.items()).release(seed)
+
+        epsilons = sweep.privacy.epsilon if sweep else ()
+        findings = {
+            "settings": asdict(design) | (sweep.recorded() if sweep else {}),
+            "simulation": sweep is not None,
+            "measures": design.measures,
+            "warnings": _warnings(sweep, runs, design) + grids.warnings,
+            "points": points,
+            "lines": grids.lines,
+            **recommending.recommend(runs, design),
+            "collapse": collapse_points(judge, sweep, resources.threads, status) if sweep else [],
+            "conversions": recommending.conversions(epsilons, points, design.records),
+            "advice": recommending.advice(design.task, epsilons, points / (sweep.privacy.sensitivity if sweep else 1)),
+            "comparisons": recommending.compare(runs, design.objective) if sweep else None,
+            "results": recommending.candidates(runs, design),
+        }
+        study = Scatter(stamped("scatter", findings), runs, plot_table(runs, judge, release_of))
+        if options.get("out") is not None:
+            publish(draft, study.summary, {RUNS: runs, PLOTS: study.plots, **render(study)})
+    return study
+
+
+def _warnings(sweep: Sweeping | None, runs: pl.DataFrame, design: Design) -> list[str]:
+    releases = runs.filter(scale=design.scale[0])
+    return [
+        *(sweep.privacy.warnings(SIMULATION) if sweep else []),
+        OUTSIDE_THE_GUARANTEE,
+        *(
+            f"{name} is undefined for {plural(undefined, 'release')}, with no positive count or too many cells for it."
+            for name in design.measures
+            if (undefined := releases[name].null_count())
+        ),
+    ]
