@@ -187,4 +187,5 @@ def test_from_a_sweep_to_each_measures_tau(tmp_path, folder, visit):
     summary = fs.ratings(folder, save(page, tmp_path / "saved.json")).summary
     assert {(line["epsilon"], line["mean_rating"]) for line in summary["mechanisms"]} == {(0.01, 0), (5, 3)}
     taus = {line["measure"]: line["tau"] for line in summary["measures"]}
-    assert taus["utility"] > 0.5 > 0 > taus["emd"]
+    assert taus["utility"] > 0.5
+    assert taus["emd"] < 0
