@@ -16,6 +16,8 @@ from fastscore.studies import comparisons
 from fastscore.visual.utility import LEVEL_CUTS
 
 EPSILONS, SIZES = [0.01, 0.05, 0.1, 0.5], (32, 64)
+# The paper ran DPComp's DAWA, which adds less noise than its ε asks for.
+MECHANISMS = ["laplace", "geometric", "ahp", "agrid", "dawa", "dawa:dpcomp=true"]
 FACTORS = ["chart", "epsilon", "grid", "mechanism"]
 
 
@@ -23,12 +25,13 @@ def rerun(points: pl.DataFrame) -> pl.DataFrame:
     """As in the paper: the plain grey scale, and a truth of the release's own size. Means of five repeats."""
     design = {"x": "x", "y": "y", "epsilon": EPSILONS, "scale": "linear", "measures": [], "repeats": 5}
     runs = pl.concat(
-        fs.scatter(own, grid=size, seed=chart, **design).runs.with_columns(chart=chart)
+        fs.scatter(own, grid=size, seed=chart, mechanism=MECHANISMS, **design).runs.with_columns(chart=chart)
         for (chart,), own in points.group_by("chart", maintain_order=True)
         for size in SIZES
     )
     level = pl.sum_horizontal(pl.col("utility") >= cut for cut in LEVEL_CUTS)
-    return runs.group_by(FACTORS).agg(level.mean().alias("rating"))
+    name = pl.concat_str("mechanism", "options", separator=":").str.strip_suffix(":")
+    return runs.with_columns(name).group_by(FACTORS).agg(level.mean().alias("rating"))
 
 
 def experts(rated: pl.DataFrame) -> pl.DataFrame:
