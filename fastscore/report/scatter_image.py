@@ -1,6 +1,7 @@
 """The recommended plot, as PNG and SVG."""
 
 import io
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,12 @@ def _drawable(text: str) -> str:
     from matplotlib import font_manager
 
     letters = font_manager.get_font(font_manager.findfont(font_manager.FontProperties())).get_charmap()
-    return "".join(letter if ord(letter) in letters else "?" for letter in text[:80])
+    return "".join(letter if ord(letter) in letters else "?" for letter in text)
+
+
+def _lines(text: str) -> str:
+    """Wrapped to the plot's width, since Matplotlib would cut both ends off."""
+    return textwrap.fill(_drawable(" ".join(text.split())), 56, max_lines=3, placeholder="…")
 
 
 def scatter_images(summary: dict[str, Any], shades: list[int]) -> dict[str, bytes]:
@@ -37,9 +43,9 @@ def scatter_images(summary: dict[str, Any], shades: list[int]) -> dict[str, byte
         aspect="auto",
         interpolation="none",
     )
-    axes.set_xlabel(_drawable(design["x"]), parse_math=False)
-    axes.set_ylabel(_drawable(design["y"]), parse_math=False)
-    axes.set_title(_drawable(described(best)), parse_math=False, fontsize=11)
+    axes.set_xlabel(_lines(design["x"]), parse_math=False)
+    axes.set_ylabel(_lines(design["y"]), parse_math=False)
+    axes.set_title(_lines(described(best)), parse_math=False, fontsize=11)
     if summary["simulation"]:
         figure.suptitle("SIMULATION: not for publication", color="#a3260f", fontweight="bold")
     images = {}

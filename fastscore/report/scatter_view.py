@@ -1,5 +1,6 @@
 """A scatter study's conclusions, as the terminal and the page both word them."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from rich.console import Group, RenderableType
@@ -9,6 +10,7 @@ from fastscore.errors import plural
 from fastscore.report.sweep_view import most_important, ranking
 from fastscore.report.terminal import plain, spaced, table_of
 from fastscore.studies.digest import label_of
+from fastscore.studies.scatter.design import OF_COUNTS, OF_PICTURES
 
 _COLLAPSE = {
     "found": "collapses below ε ≈ {:.2g}",
@@ -49,17 +51,29 @@ def conversion_table(summary: dict[str, Any]) -> tuple[list[str], list[list[str]
     return ["ε here", *(f"{size:,}" for size in summary["settings"]["records"])], list(rows.values())
 
 
+def _release_tables(summary: dict[str, Any]) -> list[RenderableType]:
+    """Each drawing, and apart from those the measures that no colour scale changes."""
+
+    def table(lines: Iterable[dict[str, Any]], labels: list[str], measures: list[str]) -> RenderableType:
+        rows = [
+            (*(line[name] for name in labels), *(line["measures"][name]["mean"] for name in measures)) for line in lines
+        ]
+        return table_of([*map(str.title, labels), *measures], rows, labels=len(labels))
+
+    of_pictures, of_counts = (
+        [name for name in kind if name in summary["measures"]] for kind in (OF_PICTURES, OF_COUNTS)
+    )
+    drawings = table(summary["results"], ["grid", "scale", "level"], of_pictures)
+    by_grid = {line["grid"]: line for line in summary["results"]}
+    return [drawings, table(by_grid.values(), ["grid"], of_counts)] if of_counts else [drawings]
+
+
 def scatter_view(summary: dict[str, Any]) -> Group:
     """The recommendation for each ε, or every drawing of a release that was brought."""
     design, best = summary["settings"], summary["recommended"]
     headline = Text.assemble(("Best: ", "bold"), plain(f"{described(best)}: {verdict(best)}"))
     if not summary["simulation"]:
-        rows = [
-            (line["grid"], line["scale"], line["level"], *(own["mean"] for own in line["measures"].values()))
-            for line in summary["results"]
-        ]
-        table = table_of(["Grid", "Scale", "Level", *summary["measures"]], rows, labels=3)
-        return spaced([headline, table, *map(plain, summary["advice"])])
+        return spaced([headline, *_release_tables(summary), *map(plain, summary["advice"])])
     objective = design["objective"]
     rows = [
         (

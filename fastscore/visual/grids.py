@@ -9,7 +9,7 @@ Floats = NDArray[np.float64]
 
 
 class UndefinedMeasureError(InputError):
-    """A well-formed plot on which a measure has no value, as when no count is positive."""
+    """A well-formed plot on which a measure has no value, for want of a positive count or of memory."""
 
 
 def as_numbers(values: ArrayLike, name: str) -> Floats:

@@ -88,6 +88,9 @@ def test_a_release_as_cells_or_as_a_grid(tmp_path):
         ("x,y\n1,2\n", None, {"y": "X"}, "different columns"),
         ("x,y\n1e308,1\n-1e308,2\n", None, {}, "too narrow or too wide"),
         ("x,y,n\n1,2,-77\n", None, {"count": "n"}, "line 2, column 'n'.*not negative"),
+        ("x,y\n-7.7e300,1\n77,2\n", None, {}, "too narrow or too wide"),
+        ("x,y,n\n1,2,0\n", None, {"count": "n"}, "count above 0"),
+        ("x,y\n1,2\n", pl.DataFrame(np.eye(4)), {}, "no header or index"),
         ("x,y\n1,2\n", None, {"count": "n"}, "no column 'n'"),
         ("x,y\n1,2\n", None, {"x_range": "3,1"}, "two rising numbers"),
         ("x,y\n1,2\n", None, {"grid": "1"}, "--grid must be"),
@@ -101,3 +104,62 @@ def test_refusals(tmp_path, text, release, options, message):
     with pytest.raises(fs.InputError, match=message) as refusal:
         grids(tmp_path / "points.csv", release, **options)
     assert not any(secret in str(refusal.value).replace(str(tmp_path), "") for secret in ("secret7", "77"))
+
+
+def cells_of(counts, offset=0.5, name="count"):
+    x, y = (np.indices(counts.shape).reshape(2, -1) + offset) / len(counts)
+    return pl.DataFrame({"x": x.round(5), "y": y.round(5), name: counts.ravel()})
+
+
+POINT = pl.DataFrame({"x": [0.1], "y": [0.9]})
+
+
+@pytest.mark.parametrize("size", [2, 7, 30, 300])
+@pytest.mark.parametrize("offset", [0, 0.3, 0.5])
+def test_cells_by_centre_or_rounded_corner_with_the_empty_ones_left_out(size, offset):
+    counts = np.random.default_rng(0).poisson(2 / size, (size, size))
+    found = grids(POINT, cells_of(counts, offset).filter(pl.col("count") > 0), grid=size, **UNIT)
+    assert (np.array_equal(found.release[size], counts), found.warnings) == (True, [])
+
+
+@pytest.mark.parametrize(
+    ("size", "offset", "cause"),
+    [(16, 0.5, "for 16 bins"), (30, 0, "for 30 bins"), (48, 0.5, "for 48 bins"), (32, 1, "on the bins' edges")],
+)
+def test_cells_of_other_bins_are_warned_of(size, offset, cause):
+    found = grids(POINT, cells_of(np.ones((size, size)), offset), grid=32, **UNIT)
+    assert [cause in warning for warning in found.warnings] == [True, True]
+
+
+def test_weighted_points_are_not_taken_for_misfit_cells():
+    frame = pl.DataFrame(np.random.default_rng(0).random((500, 3)), ["x", "y", "count"])
+    found = grids(POINT, frame, grid=8, **UNIT)
+    assert np.allclose(found.release[8], histogram(frame, 8, [(0, 1), (0, 1)], frame["count"]))
+    assert not found.warnings
+
+
+def test_a_release_s_counts_are_never_dropped_in_silence():
+    counts = np.arange(16).reshape(4, 4)
+    weighted = grids(POINT.with_columns(w=2), cells_of(counts), count="w", grid=4, **UNIT)
+    assert np.array_equal(weighted.release[4], counts)
+    assert "'noisy' was not used" in grids(POINT, cells_of(counts, name="noisy"), **UNIT).warnings[0]
+    assert "taken to span" in grids(POINT, counts).warnings[1]
+
+
+def test_a_grid_in_its_other_forms(tmp_path):
+    counts = np.arange(16).reshape(4, 4) / 2
+    forms = [counts.tolist(), counts.astype(np.float16)]
+    for at, (separator, decimal) in enumerate([";.", ";,", "\t.", " ."]):
+        forms.append(tmp_path / f"{at}.txt")
+        forms[-1].write_text("".join(separator.join(map(str, row)).replace(".", decimal) + "\r\n" for row in counts))
+    assert all(np.array_equal(grids(POINT, form, **UNIT).release[4], counts) for form in forms)
+    (tmp_path / "cut.npy").write_bytes(b"\x93NUMPY")
+    with pytest.raises(fs.InputError, match="damaged"):
+        grids(POINT, tmp_path / "cut.npy")
+    with pytest.raises(fs.InputError, match="DataFrame"):
+        grids(POINT.to_numpy())
+
+
+def test_a_line_of_totals_is_warned_of(tmp_path):
+    (tmp_path / "points.csv").write_text("id,x,y\na,0.1,0.2\nb,0.3,0.4\nTotal,0.4,0.6\n")
+    assert "holds 'Total'" in grids(tmp_path / "points.csv", **UNIT).warnings[0]

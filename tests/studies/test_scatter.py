@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 from scipy import stats
 
 import fastscore as fs
+from fastscore import machine
 from fastscore.studies.scatter.collapse import crossing
 from fastscore.visual.utility import LEVEL_CUTS, LEVELS
 from tests.helpers import arc
@@ -124,6 +125,7 @@ def test_the_command(cli, tmp_path):
     assert cli(*common, "--release", data, "--out", tmp_path / "out").returncode == 2
     brought = cli(*common, "--release", data, "--out", tmp_path / "out", "--overwrite")
     assert (brought.returncode, LEVELS[-1] in brought.stdout) == (0, True)
+    assert "scagnostics" in brought.stdout
     assert "SIMULATION" not in (tmp_path / "out" / "plot.svg").read_text()
 
 
@@ -141,3 +143,29 @@ def test_refusals_leave_nothing(tmp_path, options, message):
     with pytest.raises(fs.InputError, match=message):
         fs.scatter(POINTS, **PLOT, **options, out=tmp_path / "out")
     assert not list(tmp_path.iterdir())
+
+
+def test_grids_that_do_not_divide_each_other_are_drawn_where_they_lie():
+    (run,) = fs.scatter(POINTS, release=POINTS, grid="12,16", scale="linear", **PLOT).runs.filter(grid=12).to_dicts()
+    pair = [np.kron(binned(POINTS, size), np.ones((48 // size,) * 2)) for size in (16, 12)]
+    assert [run["utility"], run["ms_ssim"]] == pytest.approx([fs.visual.utility(*pair), fs.visual.ms_ssim(*pair)])
+
+
+def test_an_emd_that_would_not_fit_does_not_end_the_sweep(monkeypatch):
+    monkeypatch.setattr(machine, "memory", lambda: 10**7)
+    design = SWEEP | {"mechanism": "laplace", "epsilon": 1, "grid": [8, 128], "repeats": 1, "scale": "linear"}
+    study = fs.scatter(POINTS, **design, measures="emd")
+    assert study.runs["emd"].is_null().to_list() == [False, True]
+    assert any(warning.startswith("emd is undefined for 1 release") for warning in study.summary["warnings"])
+
+
+def test_long_labels_stay_within_the_plot(tmp_path):
+    name = "distance flown between the two airports, " * 3
+    fs.scatter(POINTS.rename({"x": name}), x=name, y="y", release=np.eye(4), measures=[], out=tmp_path / "out")
+    assert imread(tmp_path / "out" / "plot.png")[:, [0, 1, -2, -1]].min() == 1
+
+
+def test_the_rating_page_never_replaces_its_own_input(swept):
+    with pytest.raises(fs.InputError, match="made from"):
+        fs.build_rating_page(swept[1], swept[1] / "summary.json", overwrite=True)
+    assert json.loads((swept[1] / "summary.json").read_text()) == swept[0].summary

@@ -1,8 +1,10 @@
 """The measures of two grids, against other implementations and slow, obvious ones."""
 
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import ot
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -181,3 +183,21 @@ def test_bad_grids(measure, release, message):
     with pytest.raises(fs.InputError, match=message) as caught:
         measure([[1, 2]], release)
     assert not isinstance(caught.value, fs.visual.UndefinedMeasureError)
+
+
+def test_threads_share_the_memory_for_emd(monkeypatch):
+    truth, release = np.repeat(np.eye(2), 450, axis=1).reshape(2, 30, 30)
+    monkeypatch.setattr(machine, "memory", lambda: 3 * 450**2 * transport.BYTES_A_ROUTE)  # Half holds one call.
+    solve, running, crowds = ot.emd, [], []
+
+    def watched(*problem, **options):
+        running.append(None)
+        found = solve(*problem, **options)
+        crowds.append(len(running))
+        running.pop()
+        return found
+
+    monkeypatch.setattr(ot, "emd", watched)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(emd, [truth] * 8, [release] * 8)) == pytest.approx([0.5] * 8)
+    assert crowds == [1] * 8

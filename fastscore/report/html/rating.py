@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 from fastscore.errors import InputError, io_failure
 from fastscore.report.html.page import Location, Page, destination, render, require_extra, save
+from fastscore.results.schema import SUMMARY
 from fastscore.settings import choice, listed, switch
 from fastscore.studies.ratings.files import FORMAT_VERSION, KIND, LEVELS
-from fastscore.studies.ratings.plots import PICTURES, Locations, read_folders
+from fastscore.studies.ratings.plots import PICTURES, PLOTS, Locations, read_folders
 from fastscore.studies.tasks import TASKS
 
 
@@ -27,9 +28,12 @@ def build_rating_page(
     if task is not None and not chosen:
         raise InputError(f"--task is empty: name some of {', '.join(TASKS)}.")
     path = None if out is None else destination(out, switch("overwrite", overwrite))
+    studies = read_folders(folders, pictures=True)
+    if path and path.exists() and any(path.samefile(own.path / name) for own in studies for name in (SUMMARY, PLOTS)):
+        raise InputError(f"{out} is a file that the page is made from: give --out another name.")
     drawn = {
         plot: (size, truth, release, chosen or ([folder.task] if folder.task else list(TASKS)))
-        for folder in read_folders(folders, pictures=True)
+        for folder in studies
         for plot, size, truth, release in folder.plots.select("plot", "grid", *PICTURES).iter_rows()
     }
     # The ids are random, so their order tells nothing. Nothing else about a plot reaches the page.

@@ -11,12 +11,13 @@ from fastscore.studies.tasks import TASKS
 OF_PICTURES = ("utility", "ms_ssim")  # Only these can tell grid sizes and colour scales apart.
 OF_COUNTS = ("apqe", "emd", "ks", "scagnostics")
 MOST_BINS = 1024
+FARTHEST = 1e300
 
 
 def _range(name: str, value: object) -> tuple[float, ...] | None:
     if value is None:
         return None
-    ends = tuple(number(name, end, -1e300, 1e300) for end in listed(value))
+    ends = tuple(number(name, end, -FARTHEST, FARTHEST) for end in listed(value))
     if len(ends) != 2 or ends[0] >= ends[1]:
         raise InputError(f"{flag(name)} must be two rising numbers, such as 0,100.")
     return ends

@@ -1,17 +1,15 @@
 """From the user's tables to grids."""
 
-import os
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastscore import stores
 from fastscore.engine.pool import Pool
 from fastscore.errors import InputError, quoted
 from fastscore.kernels.jit import Floats
 from fastscore.settings import Reading, Resources
 from fastscore.status import Status
+from fastscore.studies.scatter.cells import around_corners, as_matrix, misfit
 from fastscore.studies.scatter.design import MOST_BINS, Design
 from fastscore.studies.scatter.points import Binned, Points, Range
 from fastscore.tables.formats import open_source
@@ -31,38 +29,28 @@ class Grids(NamedTuple):
     warnings: list[str]
 
 
-def as_matrix(release: Any) -> Floats | None:
-    """A release that is already a grid: an array, a .npy file, or comma-separated numbers without a header."""
-    if isinstance(release, str | os.PathLike) and not stores.is_url(release):
-        path = stores.local_path(release)
-        with suppress(OSError, ValueError, EOFError):
-            if path.endswith(".npy"):
-                release = np.load(path)
-            elif os.path.isfile(path):
-                with open(path, encoding="utf-8-sig") as file:
-                    width = len(list(map(float, file.readline(1 << 16).split(","))))
-                    lines = [line for _, line in zip(range(width + 9), file, strict=False) if line.strip()]
-                if len(lines) == width - 1 > 2:  # A few points without a header are no grid.
-                    release = np.loadtxt(path, delimiter=",", encoding="utf-8-sig")
-    if not isinstance(release, np.ndarray):
-        return None
-    is_square = release.ndim == 2 and 2 <= release.shape[0] == release.shape[1] <= MOST_BINS
-    if not (is_square and release.dtype.kind in "iuf" and (abs(release) < 2**53).all()):
-        raise InputError(
-            f"A release that is a grid must be square, 2 to {MOST_BINS:,} bins a side, and of finite counts."
-        )
-    return release.astype(np.float64)
-
-
 def _count_columns(sources: list[Source], given: str | None, axes: tuple[str, str]) -> tuple[list[Any], list[str]]:
     """Each side's column of counts, if any, and warnings. Unasked, only a release's own `count` is taken as one."""
-    found = [find_column(given or "count", source.sample.columns) for source in sources]
+    spare = [[name for name in own.sample.columns if not find_column(name, axes)] for own in sources]
+    found = [find_column(given, own.sample.columns) if given else None for own in sources]
     if given and not any(found):
         raise missing_column(given, "count", sources[-1], SIDES[len(sources) - 1])
-    if given or not found[0]:
+    unused = None if given else find_column("count", spare[0])
+    if len(sources) > 1 and not found[1] and not unused:
+        found[1] = find_column("count", spare[1])
+        added = [name for name in spare[1] if not find_column(name, spare[0])]
+        unused = added[0] if added and not found[1] else None
+    if not unused:
         return found, []
-    unused = f"Column {quoted(found[0])} was not used: each line is one point. If it holds weights, set --count."
-    return [None] * len(sources), [unused] * (find_column(found[0], axes) is None)
+    return found, [f"Column {quoted(unused)} was not used: each line is one point. If it holds weights, set --count."]
+
+
+def _bin_cells(cells: Points, ranges: list[Range], size: int, pool: Pool, status: Status) -> tuple[Binned, list[str]]:
+    """A table of cells, and warnings if they were not made with these bins."""
+    axes = cells.distinct(16 * MOST_BINS, pool, status)
+    spans = [around_corners(values, span, size) for values, span in zip(axes, ranges, strict=True)]
+    warnings = [line for own in zip("xy", axes, spans, strict=True) for line in misfit(*own, size)]
+    return cells.binned(spans, [size], pool, status), warnings
 
 
 def _left_out(side: str, lines: dict[str, int]) -> list[str]:
@@ -78,6 +66,8 @@ def read_grids(
     data: Any, release: Any, design: Design, grid_given: bool, reading: Reading, resources: Resources, status: Status
 ) -> Grids:
     """Bin the truth, and the release if there is one, over the same ranges."""
+    if isinstance(data, np.ndarray | dict):
+        raise InputError("The points must be a path or a frame, such as polars.DataFrame({'x': x, 'y': y}).")
     matrix, axes = None if reading.release_columns else as_matrix(release), (design.x, design.y)
     tables = [data] if release is None or matrix is not None else [data, release]
     with Workspace(resources) as workspace, Pool(resources.threads) as pool:
@@ -93,11 +83,21 @@ def read_grids(
         if not all(given):
             given = [own or found for own, found in zip(given, sides[0].extent(pool, status), strict=True)]
             warnings.append("A range was taken from the truth, which is not private. Set --x-range and --y-range.")
+            if matrix is not None or any(counts[1:]):
+                warnings.append("The release's bins were taken to span that range. If they do not, no figure is right.")
         ranges = [span for span in given if span]
         sizes = design.grid if matrix is None else (len(matrix),)
-        binned: list[Binned] = [points.binned(ranges, sizes, pool, status) for points in sides]
-    if not binned[0].grids[sizes[0]].any():
+        binned = [sides[0].binned(ranges, sizes, pool, status)]
+        if any(counts[1:]):
+            cells, misfits = _bin_cells(sides[1], ranges, sizes[0], pool, status)
+            binned, warnings = [*binned, cells], warnings + misfits
+        else:
+            binned += [points.binned(ranges, sizes, pool, status) for points in sides[1:]]
+        warnings += [warning for points in sides for warning in points.warnings]
+    if not binned[0].lines["inside"]:
         raise InputError("No point of the truth lies within the ranges. Check --x-range and --y-range.")
+    if not binned[0].grids[sizes[0]].any():
+        raise InputError("No point of the truth within the ranges has a count above 0. Check --count.")
     lines = {side: own.lines for side, own in zip(SIDES, binned, strict=False)}
     warnings += [warning for side, own in lines.items() for warning in _left_out(side, own)]
     releases = {len(matrix): matrix} if matrix is not None else binned[1].grids if len(binned) > 1 else {}

@@ -8,6 +8,9 @@ from fastscore.kernels.jit import Floats
 from fastscore.studies.scatter.design import OF_COUNTS, OF_PICTURES, Design
 from fastscore.studies.scatter.scales import drawn
 from fastscore.visual.grids import UndefinedMeasureError, enlarged
+from fastscore.visual.similarity import PIXELS
+from fastscore.visual.utility import FITTED, likeness
+from fastscore.visual.utility import drawn as on_pixels
 
 _OF_COUNTS: dict[str, Callable[[Floats, Floats], float]] = {
     "apqe": visual.apqe,
@@ -15,6 +18,19 @@ _OF_COUNTS: dict[str, Callable[[Floats, Floats], float]] = {
     "ks": lambda truth, release: max(visual.ks(truth, release)),
     "scagnostics": visual.scagnostics_distance,
 }
+
+
+def _utility(reference: Floats, picture: Floats) -> float:
+    return likeness(on_pixels(reference), on_pixels(picture), FITTED)
+
+
+def _ms_ssim(reference: Floats, picture: Floats) -> float:
+    side = max(len(reference), PIXELS) if len(reference) % len(picture) else len(reference)
+    return visual.ms_ssim(enlarged(reference, (side, side)), enlarged(picture, (side, side)))
+
+
+# Each grid goes straight to the measure's pixels: by way of a grid that it does not divide, its cells would shift.
+_OF_PICTURES = {"utility": _utility, "ms_ssim": _ms_ssim}
 
 
 def _where_defined(name: str, truth: Floats, release: Floats) -> float | None:
@@ -26,8 +42,8 @@ def _where_defined(name: str, truth: Floats, release: Floats) -> float | None:
 
 def picture_measures(reference: Floats, release: Floats, scale: str, names: Sequence[str]) -> dict[str, float]:
     """A release as it is drawn, against shades of the truth that may be finer."""
-    picture = enlarged(drawn(release, scale), reference.shape)
-    return {name: getattr(visual, name)(reference, picture) for name in names if name in OF_PICTURES}
+    picture = drawn(release, scale)
+    return {name: _OF_PICTURES[name](reference, picture) for name in names if name in OF_PICTURES}
 
 
 class Judge:

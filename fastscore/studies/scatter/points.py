@@ -13,14 +13,16 @@ from fastscore.kernels.binning import bin_points
 from fastscore.kernels.jit import Floats, read_only
 from fastscore.settings import Reading
 from fastscore.status import Status
-from fastscore.tables.layout import Layout, missing_column
-from fastscore.tables.source import Piece, Source, find_column, sentence
+from fastscore.studies.scatter.design import FARTHEST
+from fastscore.tables.layout import Layout, missing_column, numeric_columns
+from fastscore.tables.source import Piece, Source, find_column, sentence, values_of
 from fastscore.tables.table import SIDES, Table
 
 Range = tuple[float, float]
 Value = TypeVar("Value")
 
 PIECE_BYTES = 16_000_000
+TOTALS = ("total", "totals", "grand total")
 
 
 class Binned(NamedTuple):
@@ -37,7 +39,8 @@ class Points:
         columns = []
         for axis, name in zip("xy", axes, strict=True):
             if (own := find_column(name, source.sample.columns)) is None:
-                raise missing_column(name, axis, source, SIDES[side])
+                fault = missing_column(name, axis, source, SIDES[side])
+                raise InputError(f"{fault} A grid must be square, with no header or index.") if side else fault
             columns.append(own)
         columns += [count] if count else []
         if len(set(columns)) < len(columns):
@@ -46,17 +49,32 @@ class Points:
             raise InputError(f"{sentence(source.label)} has no rows, so there is nothing to draw.")
         self.count, self._source, self._columns = count, source, columns
         self._table = Table(side, source, Layout("long", {}, [], [], counts=columns, noun="value"), [], reading)
+        # Where a spreadsheet labels its line of totals.
+        first = [name for name in source.sample.columns[:1] if source.separator and name not in columns]
+        self._labels = [name for name, share in numeric_columns(source.sample, first).items() if share != 1]
+        self.warnings: list[str] = []
 
     def _each(self, function: Callable[..., Value], pool: Pool, status: Status) -> Iterator[Value]:
         """Apply a function to the x, y and weights of each piece. A missing coordinate is NaN."""
 
         def task(piece: Piece) -> Value:
-            frame = self._table.counts(piece.read(), piece.locate)
+            raw = piece.read()
+            self._note_total_row(raw)
+            frame = self._table.counts(raw, piece.locate)
             x, y, *counts = (read_only(column.alias("").cast(pl.Float64).to_numpy()) for column in frame)
             status.count, status.done = status.count + len(x), status.done + piece.share
             return function(x, y, read_only(self._weights(counts[0], piece) if counts else np.empty(0)))
 
-        return pool.stream(partial(task, piece) for piece in self._table.raw_pieces(PIECE_BYTES))
+        return pool.stream(partial(task, piece) for piece in self._table.raw_pieces(PIECE_BYTES, self._labels))
+
+    def _note_total_row(self, raw: pl.DataFrame) -> None:
+        for name in self._labels:
+            if any(str(label).strip().lower() in TOTALS for label in values_of(raw, name).tail(3)):
+                warning = (
+                    f"In {self._source.label}, column {quoted(name)} holds 'Total': that looks like a sum of other "
+                    "rows, but was taken as a point. Remove it if it is one."
+                )
+                self.warnings = [warning]
 
     def _weights(self, counts: Floats, piece: Piece) -> Floats:
         is_bad = (abs(counts) >= 2**53) | ((counts < 0) & (self._table.side == 0))
@@ -82,6 +100,17 @@ class Points:
             raise InputError(f"{sentence(self._source.label)} has no point with both coordinates.")
         return [(low, high) if low < high else (low - 0.5, high + 0.5) for low, high in ranges]
 
+    def distinct(self, most: int, pool: Pool, status: Status) -> list[Floats]:
+        """Each axis's finite coordinates, in order. There are none if it has over `most`, as points do."""
+        status.begin("Finding the cells")
+        found: list[Floats] = [np.empty(0)] * 2
+        for axes in self._each(lambda x, y, _: (x, y), pool, status):
+            found = [
+                seen if len(seen) > most else np.union1d(seen, values[abs(values) <= FARTHEST])
+                for seen, values in zip(found, axes, strict=True)
+            ]
+        return [seen[:0] if len(seen) > most else seen for seen in found]
+
     def binned(self, ranges: Sequence[Range], sizes: Sequence[int], pool: Pool, status: Status) -> Binned:
         """A grid of each size, in one pass."""
         edges = {size: [_edges(axis, own, size) for axis, own in zip("xy", ranges, strict=True)] for size in sizes}
@@ -104,6 +133,7 @@ class Points:
 
 
 def _edges(axis: str, span: Range, size: int) -> Floats:
-    if 1e-300 < span[1] - span[0] < np.inf and (np.diff(edges := np.linspace(*span, size + 1)) > 0).all():
+    is_usable = span[1] - span[0] > 1 / FARTHEST and max(map(abs, span)) <= FARTHEST
+    if is_usable and (np.diff(edges := np.linspace(*span, size + 1)) > 0).all():
         return edges
     raise InputError(f"The range of {axis} is too narrow or too wide to cut into {size} bins. Set --{axis}-range.")

@@ -93,4 +93,5 @@ def advice(task: str | None, epsilons: Sequence[float], points: float) -> list[s
             else "no mechanism kept the picture"
         )
         lines.append(f"Your ε = {epsilon:g} is like {theirs:.2g} in their study. Near there, {finding}.")
-    return [*lines, "Their DAWA added less noise than its ε asks for, so trust the simulation where they differ."]
+    trust = ", so trust the simulation where they differ" if epsilons else ""
+    return [*lines, f"Their DAWA added less noise than its ε asks for{trust}."]
