@@ -15,15 +15,17 @@ if TYPE_CHECKING:
     from fastscore.results.comparison import diff
     from fastscore.results.result import Result, load
     from fastscore.scoring import score
+    from fastscore.studies.inference.study import Inference
     from fastscore.studies.privatizing import privatize
     from fastscore.studies.ratings.analysis import Ratings, ratings
     from fastscore.studies.scatter.study import Scatter
     from fastscore.studies.sweeping import Sweep
-    from fastscore.sweeps import scatter, sweep
+    from fastscore.sweeps import inference, scatter, sweep
 
 __version__ = "0.1.0"
 __all__ = [
     "FastscoreError",
+    "Inference",
     "InputError",
     "Ratings",
     "Result",
@@ -34,6 +36,7 @@ __all__ = [
     "build_report",
     "diff",
     "explain",
+    "inference",
     "load",
     "mechanisms",
     "privatize",
@@ -64,6 +67,8 @@ _HOMES = {
     "sweep": "sweeps",
     "Scatter": "studies.scatter.study",
     "scatter": "sweeps",
+    "Inference": "studies.inference.study",
+    "inference": "sweeps",
     "build_rating_page": "report.html.rating",
     "Ratings": "studies.ratings.analysis",
     "ratings": "studies.ratings.analysis",

@@ -10,7 +10,7 @@ from fastscore import stores
 from fastscore.errors import InputError, did_you_mean, quoted
 
 _ALIASES = {"map": "map_keys", "time": "time_keys", "gates": "gate"}
-_PATHS = ("truth", "release", "out", "tmp", "history", "junit", "config")
+_PATHS = ("truth", "release", "out", "records_out", "tmp", "history", "junit", "config")
 
 
 def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:

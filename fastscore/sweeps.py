@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+from fastscore.report.html.inference import inference_page
 from fastscore.report.html.page import require_extra
 from fastscore.report.html.scatter import scatter_files
 from fastscore.report.html.sweep import sweep_page
 from fastscore.report.scatter_image import require_matplotlib
 from fastscore.status import Status
 from fastscore.studies import sweeping
+from fastscore.studies.inference import study as inferring
 from fastscore.studies.scatter import study as scattering
 
 
@@ -45,3 +47,20 @@ def run_scatter(data: Any, options: Mapping[str, Any], status: Status) -> scatte
         require_extra()
         require_matplotlib()
     return scattering.run(data, options, status, scatter_files)
+
+
+def inference(data: Any, **options: Any) -> inferring.Inference:
+    """Compare regressions and feature rankings on a `release`, or on simulated ones, with those on the truth.
+
+    The keywords are the flags of `fastscore inference`. `cut`, `reference` and `event` may be dicts by column.
+
+    >>> inference("survey.csv", predictors="education,income", response="vote", epsilon=1)  # doctest: +SKIP
+    """
+    return run_inference(data, options, Status())
+
+
+def run_inference(data: Any, options: Mapping[str, Any], status: Status) -> inferring.Inference:
+    """`inference`, with a status that another thread can watch."""
+    if options.get("out") is not None:
+        require_extra()
+    return inferring.run(data, options, status, lambda summary: inference_page(summary).html)

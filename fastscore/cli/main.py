@@ -11,7 +11,20 @@ from typing import Annotated, NoReturn
 import typer
 
 from fastscore import __version__
-from fastscore.cli import batch, check, diff, explain, privatize, rate, ratings, report, scatter, score, sweep
+from fastscore.cli import (
+    batch,
+    check,
+    diff,
+    explain,
+    inference,
+    privatize,
+    rate,
+    ratings,
+    report,
+    scatter,
+    score,
+    sweep,
+)
 from fastscore.cli.console import say
 from fastscore.errors import BAD_INPUT, FAILURE, INTERRUPTED, explain_failure
 
@@ -25,6 +38,7 @@ for command in (
     report.report,
     privatize.privatize,
     sweep.sweep,
+    inference.inference,
     scatter.scatter,
     rate.rate,
     ratings.ratings,

@@ -73,7 +73,7 @@ PRIVACY: Flags = {
     "mechanism": (
         str,
         "NAME",
-        "laplace (the default), geometric, kdtree, privelet, ahp, agrid or dawa, with :option=value.",
+        "laplace (the default), geometric, kdtree, privelet, ahp, agrid, dawa, cell, basic, adhoc; with :option=value.",
     ),
     "epsilon": (str, "E,…", "One or more values of ε."),
     "sensitivity": (float, "N", "How many records one person may have; 1 by default."),

@@ -10,11 +10,13 @@ from fastscore import mechanisms
 from fastscore.errors import InputError, did_you_mean, flag, quoted
 from fastscore.kernels.jit import Floats
 from fastscore.mechanisms.common import LEAST_EPSILON, MOST_EPSILON, Seed, tidy
-from fastscore.settings import Section, keywords, listed, number, switch, whole_number
+from fastscore.settings import Section, choice, keywords, listed, number, switch, whole_number
 from fastscore.studies.comparisons import posthocs
 
 PER_CELL = ("laplace", "geometric")
 TWO_DIMENSIONAL = ("agrid", "dawa")
+# Hill et al.'s names: the mechanism that each is, and how many times the sensitivity it assumes.
+VARIANTS = {"cell": ("laplace", 1), "basic": ("laplace", 2), "adhoc": ("privelet", 2)}
 SIMULATION = "This is a simulation, with seeded floating-point noise: do not publish it."
 CAUTION = f"{SIMULATION} The keys and categories were read from the truth and taken as public."
 
@@ -30,11 +32,10 @@ class Mechanism:
     def parse(cls, text: object) -> "Mechanism":
         """A name, and options after colons. A list in an option is joined with +."""
         name, *pairs = (part.strip() for part in str(text).split(":"))
-        if name not in mechanisms.__all__:
-            raise InputError(f"--mechanism must be one of {', '.join(mechanisms.__all__)}, not {quoted(name)}.")
+        choice("mechanism", name, [*mechanisms.__all__, *VARIANTS])
         known = [
             option
-            for option in list(inspect.signature(getattr(mechanisms, name)).parameters)[4:]
+            for option in list(inspect.signature(getattr(mechanisms, name, mechanisms.laplace)).parameters)[4:]
             if option != "workload"
         ]
         options = {}
@@ -90,7 +91,10 @@ class Privacy(Section):
         """Privatize an array. A 2-D mechanism sees all but the last axis as one."""
         shaped = counts.reshape(-1, counts.shape[-1]) if mechanism.name in TWO_DIMENSIONAL else counts
         options = {name: _option_value(value) for name, value in mechanism.options}
-        raw = getattr(mechanisms, mechanism.name)(shaped, epsilon, seed=seed, sensitivity=self.sensitivity, **options)
+        name, times = VARIANTS.get(mechanism.name, (mechanism.name, 1))
+        if mechanism.name == "adhoc":
+            options["plain_axes"] = range(shaped.ndim)
+        raw = getattr(mechanisms, name)(shaped, epsilon, seed=seed, sensitivity=times * self.sensitivity, **options)
         return tidy(raw, clip=self.clip, round_off=self.round).reshape(counts.shape)
 
     def warnings(self, caution: str = CAUTION) -> list[str]:

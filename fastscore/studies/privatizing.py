@@ -1,36 +1,30 @@
 """`privatize`: from a truth to a simulated release."""
 
-import gzip
-import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from fastscore import stores
 from fastscore.config import with_config
 from fastscore.engine.pool import Pool
 from fastscore.errors import InputError, io_failure, quoted
 from fastscore.frames import row_hashes, take
 from fastscore.kernels.jit import Floats, Words
 from fastscore.mechanisms.common import branch
-from fastscore.results.leases import Lease
 from fastscore.scoring import Location
-from fastscore.settings import Columns, Reading, Resources, keywords, reject_unknown, switch
+from fastscore.settings import Columns, Reading, Resources, keywords, reject_unknown
 from fastscore.status import Status
 from fastscore.studies.choices import PER_CELL, Privacy
 from fastscore.studies.domain import Block, Domain
+from fastscore.studies.table_file import TableFile
 from fastscore.tables.pair import open_tables
 from fastscore.workspace import Workspace
 
 TRUTH_KEYWORDS = [name for name in keywords(Columns, Reading, Resources) if name not in ("by", "release_columns")]
 KEYWORDS = [*TRUTH_KEYWORDS, *keywords(Privacy), "out", "overwrite", "config", "quiet", "json"]
 EPSILON = "epsilon"
-SUFFIXES = (".parquet", ".csv", ".csv.gz")
 
 
 class CellNoise:
@@ -71,35 +65,23 @@ def run(truth: Any, options: Mapping[str, Any], status: Status) -> dict[str, Any
     privacy, columns, resources = Privacy.pick(options), Columns.pick(options), Resources.pick(options)
     if len(privacy.mechanism) > 1:
         raise InputError("privatize takes one --mechanism. To compare several, use sweep.")
-    out, overwrite = _destination(options, truth)
+    out = TableFile(options, "out", {"truth": truth})
     try:
-        with Workspace(resources) as workspace, Pool(resources.threads) as pool, ExitStack() as stack:
-            lease = Lease(out.parent, f".{out.name[:50]}.fastscore-new-")
-            stack.callback(lease.release)
+        with Workspace(resources) as workspace, Pool(resources.threads) as pool:
             domain = Domain(
                 open_tables([truth], columns, Reading.pick(options), workspace), columns, workspace, pool, status
             )
             status.begin("Adding noise")
-            lines = _write(_releases(domain, privacy, pool, status), lease.path / out.name)
-            (os.replace if overwrite else os.link)(lease.path / out.name, out)
+            lines = out.write(_releases(domain, privacy, pool, status))
     except OSError as error:
         raise io_failure(error) from error
-    made = {"out": str(out), "lines": lines, "mechanism": str(privacy.mechanism[0]), "epsilon": list(privacy.epsilon)}
+    made = {
+        "out": str(out.path),
+        "lines": lines,
+        "mechanism": str(privacy.mechanism[0]),
+        "epsilon": list(privacy.epsilon),
+    }
     return made | {"warnings": [*privacy.warnings(), *domain.table.layout.warnings]}
-
-
-def _destination(options: Mapping[str, Any], truth: Any) -> tuple[Path, bool]:
-    given, overwrite = options.get("out", ""), switch("overwrite", options.get("overwrite", False))
-    if stores.is_url(given) or not str(given).endswith(SUFFIXES):
-        raise InputError(f"--out must be a local file that ends in {', '.join(SUFFIXES)}.")
-    out = Path(stores.local_path(given)).resolve()
-    if not out.parent.is_dir() or out.is_dir():
-        raise InputError(f"--out {given} must be a file in a folder that exists.")
-    if isinstance(truth, str | os.PathLike) and out.is_relative_to(Path(stores.local_path(truth)).resolve()):
-        raise InputError("--out must not be the truth, or lie in its folder.")
-    if out.exists() and not overwrite:
-        raise InputError(f"{given} exists already. Add --overwrite to replace it.")
-    return out, overwrite
 
 
 def _releases(domain: Domain, privacy: Privacy, pool: Pool, status: Status) -> Iterator[pl.DataFrame]:
@@ -141,23 +123,3 @@ def _as_table(release: Block, epsilon: float, domain: Domain, privacy: Privacy) 
     if clash := next((name for name in (EPSILON, "count") if names.count(name) > 1), None):
         raise InputError(f"The release needs a column {quoted(clash)}, and the truth has one. Rename it.")
     return pl.DataFrame(dict(zip(names, columns, strict=True)))
-
-
-def _write(frames: Iterable[pl.DataFrame], path: Path) -> int:
-    import pyarrow.parquet as pq
-
-    path.touch(0o600)
-    lines, writer = 0, None
-    with ExitStack() as stack:
-        file: Any = stack.enter_context(path.open("wb"))
-        if path.suffix == ".gz":
-            file = stack.enter_context(gzip.GzipFile(fileobj=file, mode="wb", compresslevel=1))
-        for frame in frames:
-            if path.suffix == ".parquet":
-                table = frame.to_arrow()
-                writer = writer or stack.enter_context(pq.ParquetWriter(file, table.schema, compression="zstd"))
-                writer.write_table(table)
-            else:
-                file.write(frame.write_csv(include_header=not lines).encode())
-            lines += frame.height
-    return lines

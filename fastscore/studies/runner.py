@@ -13,16 +13,16 @@ from fastscore.mechanisms.common import branch
 from fastscore.status import Status
 from fastscore.studies.choices import Privacy
 
-Measure = Callable[[Floats], Iterable[Mapping[str, Any]]]  # From a release to one or more lines of figures.
+Measure = Callable[[Any], Iterable[Mapping[str, Any]]]  # From a release to one or more lines of figures.
 
 
 class Trial(NamedTuple):
     """One release to make and measure."""
 
     labels: dict[str, Any]
-    make: Callable[[np.random.SeedSequence], Floats]
+    make: Callable[[np.random.SeedSequence], Any]  # Whatever the study's measure takes: usually an array.
 
-    def release(self, seed: int) -> Floats:
+    def release(self, seed: int) -> Any:
         """Its noise follows from the seed and its labels, so neither the threads nor the other trials change it."""
         return self.make(branch(seed, *self.labels.items()))
 
@@ -41,13 +41,15 @@ def mechanism_trials(truth: Floats, privacy: Privacy, repeats: int, **labels: An
     ]
 
 
-def brought_release(release: Floats, **labels: Any) -> Trial:
+def brought_release(release: Any, **labels: Any) -> Trial:
     """The user's own release, which has no mechanism or ε."""
     return Trial({"mechanism": None, "options": None, "epsilon": None, "repeat": 0} | labels, lambda _: release)
 
 
-def run_trials(trials: Sequence[Trial], measure: Measure, seed: int, threads: int, status: Status) -> pl.DataFrame:
-    """A tidy line for each trial and line of figures."""
+def measure_trials(
+    trials: Sequence[Trial], measure: Measure, seed: int, threads: int, status: Status
+) -> list[dict[str, Any]]:
+    """Each trial's lines of figures, with its labels."""
 
     def run(trial: Trial) -> list[dict[str, Any]]:
         return [{**trial.labels, **figures} for figures in measure(trial.release(seed))]
@@ -57,6 +59,11 @@ def run_trials(trials: Sequence[Trial], measure: Measure, seed: int, threads: in
         for done, found in enumerate(pool.stream(partial(run, trial) for trial in trials), 1):
             lines += found
             status.count, status.done = status.count + 1, done / len(trials)
-    runs = pl.DataFrame(lines, infer_schema_length=None)
+    return lines
+
+
+def run_trials(trials: Sequence[Trial], measure: Measure, seed: int, threads: int, status: Status) -> pl.DataFrame:
+    """The same, as a tidy table."""
+    runs = pl.DataFrame(measure_trials(trials, measure, seed, threads, status), infer_schema_length=None)
     runs = runs.with_columns(pl.selectors.by_name("mechanism", "options", require_all=False).cast(pl.String))
     return runs.with_columns(pl.col(pl.Null).cast(pl.Float64))

@@ -8,7 +8,6 @@ import polars as pl
 
 from fastscore.config import with_config
 from fastscore.errors import plural
-from fastscore.kernels.jit import Floats
 from fastscore.settings import Reading, Resources, keywords, reject_unknown
 from fastscore.status import Status
 from fastscore.studies.choices import SIMULATION, SWEEP_KEYWORDS, Sweeping, choose_sweep
@@ -54,7 +53,7 @@ def run(data: Any, options: Mapping[str, Any], status: Status, render: Callable[
         status.begin("Sweeping")
         runs = run_trials(trials, judge, seed, resources.threads, status)
 
-        def release_of(line: dict[str, Any]) -> Floats:
+        def release_of(line: dict[str, Any]) -> Any:
             first = line | {"repeat": 0}
             return next(trial for trial in trials if trial.labels.items() <= first.items()).release(seed)
 

@@ -1,0 +1,50 @@
+"""`fastscore inference`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from fastscore.cli import options as shared
+from fastscore.cli.console import Printer
+from fastscore.cli.options import Flags, with_flags
+from fastscore.config import with_config
+
+TABLE: Flags = {
+    "variables": (str, "COLS", "The columns of the table that is released; by default those that are analysed."),
+    "count": (str, "COL", "The counts of a table that is not records; by default a column named count."),
+    "cut": (list[str], "COL=EDGES", "Cut a numeric column into levels, as in age=30,45,60. Repeatable."),
+    "missing": (str, "HOW", "drop records with a missing value (the default), or keep it as a level."),
+    "release": (str, "FILE", "Judge this release, as records or counts, and simulate none."),
+    "records_out": (str, "FILE", "Write the release, or a simulation's first repeat, as records."),
+}
+ANALYSIS: Flags = {
+    "predictors": (str, "COLS", "The columns that explain."),
+    "response": (str, "COLS", "The binary columns to explain, each in its own regression."),
+    "split_by": (str, "COLS", "Analyse each combination of these apart."),
+    "reference": (list[str], "COL=LEVEL", "A predictor's reference level; by default the first. Repeatable."),
+    "event": (list[str], "COL=LEVEL", "A response's event; by default its last level. Repeatable."),
+    "alpha": (float, "P", "The significance level, before Bonferroni's correction; 0.05 by default."),
+    "trees": (int, "N", "Trees for feature importance; 250 by default. 0 leaves it out, and is much faster."),
+}
+SWEEP: Flags = {name: shared.PRIVACY[name] for name in ("epsilon", "sensitivity", "seed")} | {
+    "mechanism": (str, "NAME,…", "With :option=value. By default cell, kdtree, basic and adhoc."),
+    "entropy_threshold": (str, "T,…", "Try kdtree at each; 0.4,0.7,0.9,1 if no mechanism is named."),
+    "repeats": (int, "N", "Releases for each mechanism and ε; 25 by default."),
+}
+FLAGS = {"Analysis": ANALYSIS, "Table": TABLE, "Privacy": SWEEP} | shared.STUDY
+Data = Annotated[str, typer.Argument(metavar="DATA", help="The confidential records, or a table of their counts.")]
+
+
+@with_flags(FLAGS)
+def inference(data: Data, **options: Any) -> int:
+    """Ask whether regressions and feature rankings on a release agree with the truth's."""
+    options = with_config(options, [name for flags in FLAGS.values() for name in flags])
+    printer = Printer(options)
+    with printer.progress() as status:
+        from fastscore.sweeps import run_inference
+
+        summary = run_inference(data, options, status).summary
+    from fastscore.report.inference_view import inference_view
+
+    printer.show(summary, lambda: inference_view(summary), summary["warnings"])
+    return 0

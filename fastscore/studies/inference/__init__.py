@@ -1,0 +1,1 @@
+"""Whether statistical conclusions survive, after Hill et al."""

@@ -1,0 +1,141 @@
+"""The contingency tables of a truth and a release, over the same levels."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy import special
+
+from fastscore.engine.pool import Pool
+from fastscore.errors import InputError, plural, quoted, some
+from fastscore.kernels.jit import Flags, Floats
+from fastscore.results.key_types import fits_of, stored
+from fastscore.settings import Reading, Resources
+from fastscore.status import Status
+from fastscore.studies.inference.counting import Cells, check_size, count_cells, only, open_sides
+from fastscore.studies.inference.design import Design
+from fastscore.tables.formats import open_source
+from fastscore.tables.keys import NUMBER
+from fastscore.tables.source import Opening, sentence
+from fastscore.tables.table import SIDES
+from fastscore.workspace import Workspace
+
+MISSING_LEVEL = "(missing)"
+BYTES_PER_CELL = 120  # What a mechanism and a fit need, on each thread.
+RECORDS_AT_ONCE = 500_000
+
+
+class Contingency(NamedTuple):
+    """An axis for each variable."""
+
+    levels: dict[str, list[str]]  # By variable, in the order of the axes.
+    truth: Floats
+    release: Floats | None
+    treated: dict[str, dict[str, Any]]  # For each side, what was read, left out or mended.
+    warnings: list[str]
+
+    @property
+    def entropy(self) -> float:
+        """The truth's, as a share of an even table's. A k-d tree with a lower threshold makes no cut."""
+        return float(special.entr(self.truth / self.truth.sum()).sum() / np.log(self.truth.size))
+
+    def typed(self, variable: str) -> pl.Series:
+        """A variable's levels as numbers or dates, where they all are."""
+        text = pl.Series(self.levels[variable], dtype=pl.String)
+        return stored(text, fits_of(text).dtype)
+
+    def records(self, counts: Floats) -> Iterator[pl.DataFrame]:
+        """A line for each record of a table of whole counts, in batches."""
+        ends, levels = counts.ravel().astype(np.int64).cumsum(), list(map(self.typed, self.levels))
+        for start in range(0, max(int(ends[-1]), 1), RECORDS_AT_ONCE):
+            cells = np.searchsorted(ends, np.arange(start, min(start + RECORDS_AT_ONCE, ends[-1])), side="right")
+            places = zip(self.levels, levels, np.unravel_index(cells, counts.shape), strict=True)
+            yield pl.DataFrame({name: own.gather(place) for name, own, place in places})
+
+
+def has_records(table: Floats, axis: int) -> Flags:
+    """For each level of an axis."""
+    return np.asarray(np.moveaxis(table, axis, 0).reshape(table.shape[axis], -1).any(axis=1))
+
+
+def _in_order(labels: pl.Series, variable: str, design: Design) -> list[str]:
+    """Numbers by size, the levels of a cut as they rise, and other text by code point."""
+    known = labels.unique().sort()
+    last = [MISSING_LEVEL] * (MISSING_LEVEL in known)
+    if variable in design.cut:
+        return design.cut[variable].levels + last
+    known = known.filter(known != MISSING_LEVEL)
+    return sorted(known, key=float if known.str.contains(NUMBER).all() else str) + last
+
+
+def _complete(cells: Cells, design: Design) -> Cells:
+    """Without the cells that lack a value. A response has two levels, so its blanks are never a third."""
+    labels = cells.labels
+    if design.missing == "level":
+        pairs = zip(design.variables, labels, strict=True)
+        labels = pl.DataFrame([own if name in design.response else own.fill_null(MISSING_LEVEL) for name, own in pairs])
+    return only(cells._replace(labels=labels), labels.select(pl.all_horizontal(pl.all().is_not_null())).to_series())
+
+
+def _dense(cells: Cells, levels: list[list[str]]) -> Floats:
+    places = [
+        own.cast(pl.Enum(known)).to_physical().to_numpy() for own, known in zip(cells.labels, levels, strict=True)
+    ]
+    table = np.zeros(tuple(map(len, levels)))
+    np.add.at(table, tuple(places), cells.counts)
+    return table
+
+
+def _one_sided(levels: dict[str, list[str]], tables: list[Floats], side: int) -> dict[str, list[str]]:
+    found = {}
+    for axis, (variable, own) in enumerate(levels.items()):
+        here, there = (has_records(tables[at], axis) for at in (side, 1 - side))
+        if alone := [own[place] for place in np.flatnonzero(here & ~there)]:
+            found[variable] = alone
+    return found
+
+
+def _warnings(side: str, treated: dict[str, Any]) -> Iterator[str]:
+    if treated["dropped_records"]:
+        yield (
+            f"Records of the {side} with a missing value were left out; tables.{side}.dropped_records counts them. "
+            "--missing level keeps those that have their response."
+        )
+    if treated["mended_lines"] and side == "release":
+        yield f"In {plural(treated['mended_lines'], 'line')} of the release, the count was raised to 0 or rounded."
+    for variable, levels in treated["only_here"].items():
+        yield f"Only the {side} has these levels of {quoted(variable)}, so they are not compared: {some(levels)}."
+
+
+def read_contingency(
+    data: Any, release: Any, design: Design, reading: Reading, resources: Resources, status: Status
+) -> Contingency:
+    """Count the truth, and the release if there is one."""
+    most_cells = min(resources.memory // (BYTES_PER_CELL * resources.threads), 2**31 - 1)
+    with Workspace(resources) as workspace, Pool(resources.threads) as pool:
+        sources = [
+            open_source(table, Opening(SIDES[side], reading, design.variables), workspace)
+            for side, table in enumerate([data] if release is None else [data, release])
+        ]
+        sides = open_sides(sources, design, reading)
+        listed = [count_cells(table, design, most_cells, pool, status) for table in sides]
+    kept = [_complete(cells, design) for cells in listed]
+    if not kept[0].counts.any():
+        raise InputError(f"{sentence(sources[0].label)} has no record with a value for every variable.")
+    labels = pl.concat([cells.labels for cells in kept])
+    levels = {name: _in_order(own, name, design) for name, own in zip(design.variables, labels, strict=True)}
+    check_size(list(map(len, levels.values())), design, most_cells)
+    tables = [_dense(cells, list(levels.values())) for cells in kept]
+    treated = {
+        SIDES[side]: {
+            "count_column": next(iter(sides[side].layout.counts), None),
+            "records": int(table.sum()),
+            "dropped_records": int(listed[side].counts.sum() - table.sum()),
+            "mended_lines": listed[side].mended_lines,
+            "only_here": _one_sided(levels, tables, side) if release is not None else {},
+        }
+        for side, table in enumerate(tables)
+    }
+    warnings = [warning for side, own in treated.items() for warning in _warnings(side, own)]
+    return Contingency(levels, tables[0], None if release is None else tables[1], treated, warnings)

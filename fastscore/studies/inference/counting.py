@@ -1,0 +1,141 @@
+"""From records, or a table of counts, to the cells that occur. The tables stream."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from fastscore.engine.pool import Pool
+from fastscore.errors import InputError, quoted
+from fastscore.frames import number_rows, take
+from fastscore.kernels.jit import Floats
+from fastscore.settings import Reading
+from fastscore.status import Status
+from fastscore.studies.inference.design import Design
+from fastscore.tables import numbers
+from fastscore.tables.keys import Spelling, agree_on_spelling, as_text
+from fastscore.tables.layout import Layout, missing_column
+from fastscore.tables.source import Piece, Source, find_column, values_of
+from fastscore.tables.table import SIDES, Key, Table
+
+PIECE_BYTES = 32_000_000
+
+
+class Cells(NamedTuple):
+    """Each combination of labels that a table lists, and its count. A missing value is null."""
+
+    labels: pl.DataFrame  # A text column for each variable.
+    counts: Floats
+    mended_lines: int = 0  # Of a release, whose count was clipped, rounded or blank.
+
+
+def summed(labels: pl.DataFrame, counts: NDArray[Any], mended_lines: int = 0) -> Cells:
+    """Add up the lines with the same labels."""
+    ids, distinct = number_rows(labels)
+    return Cells(distinct, np.bincount(ids, counts, distinct.height).astype(np.float64), mended_lines)
+
+
+def check_size(levels: Sequence[int], design: Design, most_cells: int) -> None:
+    """Refuse a table that could not be held."""
+    if math.prod(levels) > most_cells:
+        widest = design.variables[int(np.argmax(levels))]
+        raise InputError(
+            f"The table would have more than {most_cells:,} cells, which is too many to hold. {quoted(widest)} has the "
+            "most levels: group them with --cut, name fewer variables, or raise --memory."
+        )
+
+
+def _own_names(source: Source, side: int, design: Design) -> list[str]:
+    found = []
+    for name in design.variables:
+        if (own := find_column(name, source.sample.columns)) is None:
+            roles = ("predictors", "response", "split_by", "variables")
+            raise missing_column(
+                name, next(role for role in roles if name in getattr(design, role)), source, SIDES[side]
+            )
+        found.append(own)
+    if len(set(found)) < len(found):
+        raise InputError(f"In {source.label}, one column is named twice in the flags, in different case.")
+    return found
+
+
+def open_sides(sources: list[Source], design: Design, reading: Reading) -> list[Table]:
+    """Each side, with a key for each variable, spelt so that both sides' levels meet."""
+    names = [_own_names(source, side, design) for side, source in enumerate(sources)]
+    keys = []
+    for position, name in enumerate(design.variables):
+        samples = [values_of(source.sample, own[position]) for source, own in zip(sources, names, strict=True)]
+        spelling = agree_on_spelling(samples, is_time=False, unit=None, date_format=reading.date_format)
+        keys.append(Key("map", name, f"map{position}", Spelling(pl.String()) if name in design.cut else spelling))
+    tables = []
+    for side, (source, own) in enumerate(zip(sources, names, strict=True)):
+        count = find_column(design.count or "count", [name for name in source.sample.columns if name not in own])
+        layout = Layout("long" if count else "records", {}, own, [], counts=[count] if count else [])
+        tables.append(Table(side, source, layout, list(zip(keys, own, strict=True)), reading))
+    if design.count and not any(table.layout.counts for table in tables):
+        raise missing_column(design.count, "count", sources[-1], SIDES[len(sources) - 1])
+    return tables
+
+
+def _weights(table: Table, raw: pl.DataFrame, piece: Piece) -> tuple[Floats | None, int]:
+    """A release's counts are clipped and rounded, as they would be to make records of it."""
+    if not table.layout.counts:
+        return None, 0
+    given = table.counts(raw, piece.locate).to_series().alias("").cast(pl.Float64).to_numpy()
+    whole = np.rint(np.nan_to_num(given).clip(0))
+    is_bad = (abs(given) >= 2**53) | ((whole != given) & ~np.isnan(given) & (table.side == 0))
+    if is_bad.any():
+        raise InputError(
+            f"In {piece.locate(int(is_bad.argmax()))}, column {quoted(table.layout.counts[0])}: a count must be below "
+            "2^53 and, in the truth, a whole number of records. Survey weights are not supported."
+        )
+    return whole, int(np.count_nonzero(whole != given))
+
+
+def _count_piece(table: Table, design: Design, piece: Piece) -> Cells:
+    raw = piece.read().clone()
+    cuts = {own: design.cut[key.name] for key, own in table.keys if key.name in design.cut}
+    for own, cut in cuts.items():
+        if (values := values_of(raw, own)).dtype.is_numeric():
+            raw.replace_column(raw.get_column_index(own), cut.of_numbers(values).alias(own))
+    ids, distinct = number_rows(pl.DataFrame(table.key_columns(raw, piece.locate)))
+    columns = []
+    for (key, own), values in zip(table.keys, distinct, strict=True):
+        text = as_text(values)
+        text = text.set(text.str.to_lowercase().is_in(numbers.MISSING).fill_null(False), None)
+        labels = cuts[own].of_text(text) if own in cuts else text
+        if (unread := (labels.is_null() & text.is_not_null()).to_numpy()).any():
+            raise InputError(
+                f"In {piece.locate(int(unread[ids].argmax()))}, column {quoted(own)}: "
+                "the value is not a number, so --cut cannot place it. Mend it, or leave it blank."
+            )
+        columns.append(labels.alias(key.column))
+    weights, mended = _weights(table, raw, piece)
+    return summed(pl.DataFrame(columns), np.bincount(ids, weights, distinct.height), mended)
+
+
+def count_cells(table: Table, design: Design, most_cells: int, pool: Pool, status: Status) -> Cells:
+    """Memory follows the cells, not the records."""
+    total = Cells(pl.DataFrame(schema={key.column: pl.String for key, _ in table.keys}), np.empty(0))
+
+    def task(piece: Piece) -> Cells:
+        cells = _count_piece(table, design, piece)
+        status.count, status.done = status.count + int(cells.counts.sum()), status.done + piece.share
+        return cells
+
+    status.begin("Counting")
+    for part in pool.stream(partial(task, piece) for piece in table.raw_pieces(PIECE_BYTES)):
+        counts = np.concatenate([total.counts, part.counts])
+        total = summed(pl.concat([total.labels, part.labels]), counts, total.mended_lines + part.mended_lines)
+        check_size([labels.drop_nulls().n_unique() for labels in total.labels], design, most_cells)
+    return total
+
+
+def only(cells: Cells, wanted: pl.Series) -> Cells:
+    """Some of the cells."""
+    places = wanted.arg_true().to_numpy()
+    return cells._replace(labels=take(cells.labels, places), counts=cells.counts[places])

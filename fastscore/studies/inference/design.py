@@ -1,0 +1,83 @@
+"""What an inference study is told."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import polars as pl
+
+from fastscore.errors import InputError, flag, quoted
+from fastscore.settings import Section, choice, listed, names, number, whole_number
+from fastscore.studies.inference.cuts import Cut
+from fastscore.tables.keys import plain_text
+
+MOST_VARIABLES = 30
+
+
+def _as_level(value: object) -> str:
+    """Spelt as the tables' levels are."""
+    return str(plain_text(pl.Series([str(value).lower() if isinstance(value, bool) else str(value)])).item())
+
+
+def _by_column(keyword: str, given: Any, allowed: tuple[str, ...], role: str) -> dict[str, Any]:
+    """A mapping, or texts of the form COLUMN=VALUE."""
+    if isinstance(given, Mapping):
+        pairs = [(str(column), value) for column, value in given.items()]
+    else:
+        texts = [given] if isinstance(given, str) else list(map(str, listed(given)))
+        if keyword == "event" and len(allowed) == 1:
+            texts = [text if text.startswith(f"{allowed[0]}=") else f"{allowed[0]}={text}" for text in texts]
+        if odd := [text for text in texts if "=" not in text]:
+            raise InputError(f"{flag(keyword)} must have the form COLUMN=VALUE, not {quoted(odd[0])}.")
+        pairs = [(column.strip(), value.strip()) for column, _, value in (text.partition("=") for text in texts)]
+    if odd := [column for column, _ in pairs if column not in allowed]:
+        raise InputError(f"{flag(keyword)} names {quoted(odd[0])}, which is not one of the {role}.")
+    if len(dict(pairs)) < len(pairs):
+        raise InputError(f"{flag(keyword)} names one column twice.")
+    return {column: value if keyword == "cut" else _as_level(value) for column, value in pairs}
+
+
+@dataclass(frozen=True)
+class Design(Section):
+    """The table, and the analysis of it."""
+
+    predictors: tuple[str, ...] = ()
+    response: tuple[str, ...] = ()
+    split_by: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()
+    count: str | None = None
+    cut: dict[str, Cut] = field(default_factory=dict)
+    reference: dict[str, str] = field(default_factory=dict)
+    event: dict[str, str] = field(default_factory=dict)
+    missing: str = "drop"
+    alpha: float = 0.05
+    trees: int = 250
+
+    def __post_init__(self) -> None:
+        self._store(
+            **{role: names(getattr(self, role)) for role in ("predictors", "response", "split_by", "variables")}
+        )
+        if not self.predictors or not self.response:
+            raise InputError("Name the columns of the regression with --predictors and --response.")
+        analysed = (*self.split_by, *self.predictors, *self.response)
+        for some in (analysed, self.variables):
+            if twice := [name for name in some if some.count(name) > 1]:
+                raise InputError(f"Column {quoted(twice[0])} is named twice.")
+        variables = tuple(dict.fromkeys((*self.variables, *analysed)))
+        if len(variables) > MOST_VARIABLES:
+            raise InputError(f"A table has at most {MOST_VARIABLES} variables. Name fewer.")
+        cuts = _by_column("cut", self.cut, variables, "variables")
+        self._store(
+            variables=variables,
+            count=None if self.count is None else str(self.count),
+            cut={column: Cut.parse(column, edges) for column, edges in cuts.items()},
+            reference=_by_column("reference", self.reference, self.predictors, "predictors"),
+            event=_by_column("event", self.event, self.response, "responses"),
+            missing=choice("missing", self.missing, ("drop", "level")),
+            alpha=number("alpha", self.alpha, 1e-12, 0.5),
+            trees=whole_number("trees", self.trees, 0, 100_000),
+        )
+
+    def recorded(self) -> dict[str, Any]:
+        """As the summary holds it."""
+        return asdict(self) | {"cut": {column: cut.edges for column, cut in self.cut.items()}}

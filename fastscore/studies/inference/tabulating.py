@@ -1,0 +1,124 @@
+"""The lines of an inference study as its two tables, and as its summary."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fastscore.studies import digest
+from fastscore.studies.inference.importance import ranking
+from fastscore.studies.inference.judging import REVERSED, TYPE_I, TYPE_II, Judge
+from fastscore.studies.inference.questions import Questions
+from fastscore.studies.inference.regression import FLAGS
+
+RELEASE = [*digest.TREATMENT, "epsilon"]
+_RUN: dict[str, Any] = {
+    "mechanism": pl.String,
+    "options": pl.String,
+    "epsilon": pl.Float64,
+    "repeat": pl.Int64,
+    "regression": pl.Int64,
+}
+_FIGURES: dict[str, Any] = {
+    **dict.fromkeys(["records", "levels", TYPE_I, TYPE_II, REVERSED], pl.Int64),
+    "odds_ratio_distance": pl.Float64,
+    "flag": pl.String,
+    "truth_flag": pl.String,
+    "good_run": pl.Boolean,
+    "kendall_tau": pl.Float64,
+    "ranking": pl.List(pl.String),
+}
+
+
+def tables(lines: list[dict[str, Any]], questions: Questions) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The runs and the coefficients, still without the response and the split."""
+    nested = [line.pop("coefficients") for line in lines]
+    runs = pl.DataFrame(lines, _RUN | _FIGURES)
+    figures = pl.DataFrame({name: np.concatenate([own[name] for own in nested]) for name in nested[0]})
+    levels = [(name, level) for name in questions.design.predictors for level in questions.table.levels[name]]
+    named = pl.DataFrame(levels, ["predictor", "level"], orient="row")[figures["place"]]
+    owners = runs.select(*_RUN, "flag")[np.repeat(np.arange(runs.height), runs["levels"])]
+    figures = figures.with_columns(
+        pl.col("flip").replace("", None), pl.when(pl.col(pl.Float64).is_finite()).then(pl.col(pl.Float64))
+    )
+    return runs, named.hstack(figures).hstack(owners)
+
+
+def published(frame: pl.DataFrame, questions: Questions, taken: set[str]) -> pl.DataFrame:
+    """With the split columns and the response in front. A split column whose name is `taken` gets a prefix."""
+    design, asked = questions.design, questions.asked
+    columns: dict[str, pl.Series] = {}
+    for axis, name in enumerate(design.split_by):
+        stored = name
+        while stored in {*taken, "response", *columns} or (stored != name and stored in design.split_by):
+            stored = f"key_{stored}"
+        columns[stored] = questions.table.typed(name).gather([question.split[axis] for question in asked])
+    front = pl.DataFrame(columns | {"response": pl.Series([question.response for question in asked])})
+    return front[frame["regression"]].hstack(frame.drop("place", strict=False))
+
+
+def _outcomes(runs: pl.DataFrame, by: list[str]) -> list[dict[str, Any]]:
+    levels = pl.sum("levels").clip(1)
+    figures = runs.group_by(by, maintain_order=True).agg(
+        pl.len().alias("runs"),
+        pl.mean("odds_ratio_distance"),
+        *((pl.sum(kind) / levels).alias(f"{kind}_rate") for kind in (TYPE_I, TYPE_II)),
+        pl.sum(TYPE_I, TYPE_II, REVERSED),
+        pl.mean("good_run").alias("good_runs"),
+        pl.mean("kendall_tau"),
+        pl.coalesce("flag", "truth_flag").count().alias("flagged"),
+        flags=pl.struct([(pl.coalesce("flag", "truth_flag") == flag).sum().alias(flag) for flag in FLAGS]),
+    )
+    return figures.to_dicts()
+
+
+def _levels(coefficients: pl.DataFrame) -> list[dict[str, Any]]:
+    """Each level under each mechanism and ε: the truth, the release's range, and how often it flipped."""
+    ratio, once = pl.col("release_odds_ratio"), pl.len() == 1
+    lines = coefficients.group_by(*RELEASE, "regression", "place").agg(
+        pl.first("predictor", "level", "truth_odds_ratio", "truth_low", "truth_high"),
+        ratio.median(),
+        release_low=pl.when(once).then(pl.first("release_low")).otherwise(ratio.min()),
+        release_high=pl.when(once).then(pl.first("release_high")).otherwise(ratio.max()),
+        **{kind: (pl.col("flip") == kind).sum() for kind in (TYPE_I, TYPE_II, REVERSED)},
+    )
+    return lines.sort(*RELEASE, "regression", "place").drop("place").to_dicts()
+
+
+def _regressions(judge: Judge) -> list[dict[str, Any]]:
+    questions, predictors = judge.questions, judge.design.predictors
+    return [
+        {
+            "title": questions.title(question),
+            "response": question.response,
+            "event": questions.table.levels[question.response][questions.events[question.response]],
+            "split": questions.split_labels(question),
+            "references": {
+                name: questions.table.levels[name][place]
+                for name, place in zip(predictors, question.references, strict=True)
+            },
+            "records": int(question.truth.sum()),
+            "tests": question.answer.tests,
+            "flag": question.answer.flag,
+            "importances": (
+                {predictors[place]: judge.importances[at][place] for place in ranking(judge.importances[at])}
+                if judge.importances
+                else None
+            ),
+            "ceiling": judge.ceilings[at],
+        }
+        for at, question in enumerate(questions.asked)
+    ]
+
+
+def conclusions(runs: pl.DataFrame, coefficients: pl.DataFrame, judge: Judge) -> dict[str, Any]:
+    """The summary's findings."""
+    flipped = pl.sum_horizontal(TYPE_I, TYPE_II, REVERSED).sum() / pl.sum("levels").clip(1)
+    by_release = runs.group_by(*RELEASE, "repeat", maintain_order=True).agg(conclusions_kept=1 - flipped)
+    return {
+        "regressions": _regressions(judge),
+        "results": _outcomes(runs, RELEASE),
+        "results_by_regression": _outcomes(runs, [*RELEASE, "regression"]),
+        "comparisons": None if runs["epsilon"].has_nulls() else digest.compare(by_release, [], "conclusions_kept"),
+        "odds_ratios": _levels(coefficients),
+    }
