@@ -5,7 +5,7 @@ from typing import Any
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from fastscore.errors import plural
+from fastscore.errors import plural, quoted
 from fastscore.report.sweep_view import most_important, ranking
 from fastscore.report.terminal import plain, spaced, table_of
 from fastscore.studies.digest import label_of
@@ -57,6 +57,11 @@ def findings(summary: dict[str, Any]) -> list[str]:
     """The size of the table, the ceiling, and the comparisons."""
     lines = [
         f"The table has {plural(summary['cells'], 'cell')}, and {summary['records_per_cell']:,.2f} records a cell."
+    ]
+    lines += [
+        f"The {side} was read as counts, from its column {quoted(own['count_column'])}."
+        for side, own in summary["tables"].items()
+        if own["count_column"]
     ]
     if ceilings := [own["ceiling"] for own in summary["regressions"] if own["ceiling"] is not None]:
         ceiling = sum(ceilings) / len(ceilings)

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fastscore import mechanisms
 from fastscore.errors import InputError, did_you_mean, flag, quoted
 from fastscore.kernels.jit import Floats
@@ -14,6 +16,7 @@ from fastscore.settings import Section, choice, keywords, listed, number, switch
 from fastscore.studies.comparisons import posthocs
 
 PER_CELL = ("laplace", "geometric")
+MOST_AXES = 30
 TWO_DIMENSIONAL = ("agrid", "dawa")
 # Hill et al.'s names: the mechanism that each is, and how many times the sensitivity it assumes.
 VARIANTS = {"cell": ("laplace", 1), "basic": ("laplace", 2), "adhoc": ("privelet", 2)}
@@ -47,7 +50,26 @@ class Mechanism:
                     + did_you_mean(option, known)
                 )
             options[option] = value
-        return cls(name, tuple(sorted(options.items())))
+        mechanism = cls(name, tuple(sorted(options.items())))
+        if options:  # Only the mechanism knows which values it takes, so try it on a table that costs nothing.
+            mechanism.run(np.ones((1,) * (MOST_AXES if "plain_axes" in options else 2)), 1, seed=0, sensitivity=1)
+        return mechanism
+
+    def run(self, counts: Floats, epsilon: float, seed: Seed, sensitivity: float) -> Floats:
+        """Privatize an array. A 2-D mechanism sees all but the last axis as one."""
+        shaped = counts.reshape(-1, counts.shape[-1]) if self.name in TWO_DIMENSIONAL else counts
+        options = {name: _option_value(value) for name, value in self.options}
+        name, times = VARIANTS.get(self.name, (self.name, 1))
+        if self.name == "adhoc":
+            options["plain_axes"] = range(shaped.ndim)
+        try:
+            raw = getattr(mechanisms, name)(shaped, epsilon, seed=seed, sensitivity=times * sensitivity, **options)
+        except InputError as error:
+            spelling, _, complaint = str(error).partition(" ")
+            if option := next((own for own in options if flag(own) == spelling), None):
+                raise InputError(f"The option {option} of {self.name} {complaint}") from None
+            raise
+        return np.asarray(raw).reshape(counts.shape)
 
     @property
     def options_text(self) -> str:
@@ -88,14 +110,8 @@ class Privacy(Section):
         )
 
     def release(self, counts: Floats, mechanism: Mechanism, epsilon: float, seed: Seed) -> Floats:
-        """Privatize an array. A 2-D mechanism sees all but the last axis as one."""
-        shaped = counts.reshape(-1, counts.shape[-1]) if mechanism.name in TWO_DIMENSIONAL else counts
-        options = {name: _option_value(value) for name, value in mechanism.options}
-        name, times = VARIANTS.get(mechanism.name, (mechanism.name, 1))
-        if mechanism.name == "adhoc":
-            options["plain_axes"] = range(shaped.ndim)
-        raw = getattr(mechanisms, name)(shaped, epsilon, seed=seed, sensitivity=times * self.sensitivity, **options)
-        return tidy(raw, clip=self.clip, round_off=self.round).reshape(counts.shape)
+        """Privatize an array, and clip and round it if that was asked for."""
+        return tidy(mechanism.run(counts, epsilon, seed, self.sensitivity), clip=self.clip, round_off=self.round)
 
     def warnings(self, caution: str = CAUTION) -> list[str]:
         """What whoever reads the output has to know."""

@@ -1,11 +1,16 @@
 """Fits on weighted cells, against statsmodels and scikit-learn on expanded records."""
 
+import sys
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import polars as pl
 import pytest
 import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import optimize, special
 from sklearn.ensemble import ExtraTreesClassifier
 
 from fastscore.studies.inference import regression
@@ -123,3 +128,29 @@ def test_a_run_is_good_if_it_keeps_the_ranking():
 def test_an_even_release_has_no_ranking_to_keep():
     even = TRUTH.select("job", "age", "ill").unique()
     assert judged(TRUTH, even, trees=5).runs.select("good_run", "kendall_tau").row(0) == (False, None)
+
+
+def test_a_maximum_that_newtons_steps_overshoot_is_found():
+    table = np.array([[[1, 10_000], [10, 10]], [[1, 100_000], [1_000_000, 100]]], float)
+    fit = regress(table, [0, 0])
+    assert fit.flag is None
+    slopes = np.add.outer([0, fit.log_odds_ratio[1]], [0, fit.log_odds_ratio[3]])
+
+    def surplus(intercept):
+        return table[..., 1] - table.sum(axis=-1) * special.expit(intercept + slopes)
+
+    left = surplus(optimize.brentq(lambda intercept: surplus(intercept).sum(), -50, 50))
+    np.testing.assert_allclose([left.sum(axis=0), left.sum(axis=1)], 0, atol=1e-4)  # The likelihood equations.
+
+
+def test_threads_leave_the_warning_filters_alone():
+    judged(TRUTH, RELEASE, trees=1)
+    before, interval = list(warnings.filters), sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(3) as pool:
+            first, *others = pool.map(lambda _: judged(TRUTH, RELEASE, trees=30, threads=2).runs, range(3))
+    finally:
+        sys.setswitchinterval(interval)
+    assert warnings.filters == before
+    assert all(map(first.equals, others))

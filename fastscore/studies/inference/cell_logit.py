@@ -58,6 +58,17 @@ class CellLogit(LikelihoodModel):  # type: ignore[misc]
             [[down.T * weights.sum(axis=1) @ down, both], [both.T, across.T * weights.sum(axis=0) @ across]]
         )
 
+    def near_maximum(self) -> Floats:
+        """By a trust region, which is slower than Newton's full steps but cannot overshoot."""
+        found = optimize.minimize(
+            lambda params: -self.loglike(params),
+            np.zeros(self.size),
+            method="trust-exact",
+            jac=lambda params: -self.score(params),
+            hess=lambda params: -self.hessian(params),
+        )
+        return np.asarray(found.x)
+
     def is_identified(self) -> bool:
         """Whether the cells that hold records tell every coefficient apart."""
         return bool(np.linalg.matrix_rank(self._gram(np.sign(self._totals)), hermitian=True) == self.size)

@@ -8,20 +8,21 @@ import polars as pl
 from scipy import special
 
 from fastscore.engine.pool import Pool
-from fastscore.errors import InputError, plural, quoted, some
+from fastscore.errors import InputError
 from fastscore.kernels.jit import Flags, Floats
 from fastscore.results.key_types import fits_of, stored
 from fastscore.settings import Reading, Resources
 from fastscore.status import Status
+from fastscore.studies.inference import cautions
 from fastscore.studies.inference.counting import Cells, check_size, count_cells, only, open_sides
+from fastscore.studies.inference.cuts import Cut
 from fastscore.studies.inference.design import Design
+from fastscore.studies.inference.levels import MISSING_LEVEL, declared_order, in_order, respellings
 from fastscore.tables.formats import open_source
-from fastscore.tables.keys import NUMBER
 from fastscore.tables.source import Opening, sentence
 from fastscore.tables.table import SIDES
 from fastscore.workspace import Workspace
 
-MISSING_LEVEL = "(missing)"
 BYTES_PER_CELL = 120  # What a mechanism and a fit need, on each thread.
 RECORDS_AT_ONCE = 500_000
 
@@ -41,8 +42,8 @@ class Contingency(NamedTuple):
         return float(special.entr(self.truth / self.truth.sum()).sum() / np.log(self.truth.size))
 
     def typed(self, variable: str) -> pl.Series:
-        """A variable's levels as numbers or dates, where they all are."""
-        text = pl.Series(self.levels[variable], dtype=pl.String)
+        """A variable's levels as numbers or dates, where they all are. The missing level is null."""
+        text = pl.Series(self.levels[variable], dtype=pl.String).replace(MISSING_LEVEL, None)
         return stored(text, fits_of(text).dtype)
 
     def records(self, counts: Floats) -> Iterator[pl.DataFrame]:
@@ -59,14 +60,29 @@ def has_records(table: Floats, axis: int) -> Flags:
     return np.asarray(np.moveaxis(table, axis, 0).reshape(table.shape[axis], -1).any(axis=1))
 
 
-def _in_order(labels: pl.Series, variable: str, design: Design) -> list[str]:
-    """Numbers by size, the levels of a cut as they rise, and other text by code point."""
-    known = labels.unique().sort()
-    last = [MISSING_LEVEL] * (MISSING_LEVEL in known)
-    if variable in design.cut:
-        return design.cut[variable].levels + last
-    known = known.filter(known != MISSING_LEVEL)
-    return sorted(known, key=float if known.str.contains(NUMBER).all() else str) + last
+def _distinct(labels: pl.Series) -> list[str]:
+    return labels.drop_nulls().unique().sort().to_list()
+
+
+def _levels(labels: pl.Series, cut: Cut | None, declared: list[str]) -> list[str]:
+    """A cut has all its levels, even those without records."""
+    known = _distinct(labels)
+    return in_order(list({*known, *cut.levels}), cut.levels) if cut else in_order(known, declared)
+
+
+def _respelt(release: Cells, truth: Cells, design: Design) -> tuple[Cells, dict[str, dict[str, str]]]:
+    """The release in the truth's spelling, and what was changed in each variable."""
+    changes = [respellings(*map(_distinct, both)) for both in zip(release.labels, truth.labels, strict=True)]
+    labels = [own.replace(change) if change else own for own, change in zip(release.labels, changes, strict=True)]
+    changed = {name: change for name, change in zip(design.variables, changes, strict=True) if change}
+    return release._replace(labels=pl.DataFrame(labels)), changed
+
+
+def _incomplete(cells: Cells, design: Design) -> list[str]:
+    """The variables whose missing values cost records."""
+    dropping = design.response if design.missing == "level" else design.variables
+    pairs = zip(design.variables, cells.labels, strict=True)
+    return [name for name, own in pairs if name in dropping and own.has_nulls()]
 
 
 def _complete(cells: Cells, design: Design) -> Cells:
@@ -96,18 +112,6 @@ def _one_sided(levels: dict[str, list[str]], tables: list[Floats], side: int) ->
     return found
 
 
-def _warnings(side: str, treated: dict[str, Any]) -> Iterator[str]:
-    if treated["dropped_records"]:
-        yield (
-            f"Records of the {side} with a missing value were left out; tables.{side}.dropped_records counts them. "
-            "--missing level keeps those that have their response."
-        )
-    if treated["mended_lines"] and side == "release":
-        yield f"In {plural(treated['mended_lines'], 'line')} of the release, the count was raised to 0 or rounded."
-    for variable, levels in treated["only_here"].items():
-        yield f"Only the {side} has these levels of {quoted(variable)}, so they are not compared: {some(levels)}."
-
-
 def read_contingency(
     data: Any, release: Any, design: Design, reading: Reading, resources: Resources, status: Status
 ) -> Contingency:
@@ -120,22 +124,33 @@ def read_contingency(
         ]
         sides = open_sides(sources, design, reading)
         listed = [count_cells(table, design, most_cells, pool, status) for table in sides]
+    respelt: dict[str, dict[str, str]] = {}
+    if release is not None:
+        listed[1], respelt = _respelt(listed[1], listed[0], design)
     kept = [_complete(cells, design) for cells in listed]
     if not kept[0].counts.any():
         raise InputError(f"{sentence(sources[0].label)} has no record with a value for every variable.")
     labels = pl.concat([cells.labels for cells in kept])
-    levels = {name: _in_order(own, name, design) for name, own in zip(design.variables, labels, strict=True)}
+    orders = [declared_order(data, sources[0].sample, own) for own in sides[0].layout.map]
+    levels = {
+        name: _levels(own, design.cut.get(name), order)
+        for name, own, order in zip(design.variables, labels, orders, strict=True)
+    }
     check_size(list(map(len, levels.values())), design, most_cells)
     tables = [_dense(cells, list(levels.values())) for cells in kept]
-    treated = {
+    treated: dict[str, dict[str, Any]] = {
         SIDES[side]: {
             "count_column": next(iter(sides[side].layout.counts), None),
             "records": int(table.sum()),
             "dropped_records": int(listed[side].counts.sum() - table.sum()),
             "mended_lines": listed[side].mended_lines,
+            "respelt": respelt if side else {},
             "only_here": _one_sided(levels, tables, side) if release is not None else {},
         }
         for side, table in enumerate(tables)
     }
-    warnings = [warning for side, own in treated.items() for warning in _warnings(side, own)]
+    warnings: list[str] = []
+    for side, (name, own) in enumerate(treated.items()):
+        warnings += cautions.of_side(name, sides[side], own, _incomplete(listed[side], design))
+    warnings += cautions.of_both(levels, [own["records"] for own in treated.values()])
     return Contingency(levels, tables[0], None if release is None else tables[1], treated, warnings)

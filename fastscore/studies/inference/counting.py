@@ -71,13 +71,16 @@ def open_sides(sources: list[Source], design: Design, reading: Reading) -> list[
         samples = [values_of(source.sample, own[position]) for source, own in zip(sources, names, strict=True)]
         spelling = agree_on_spelling(samples, is_time=False, unit=None, date_format=reading.date_format)
         keys.append(Key("map", name, f"map{position}", Spelling(pl.String()) if name in design.cut else spelling))
+    others = [
+        [name for name in source.sample.columns if name not in own] for source, own in zip(sources, names, strict=True)
+    ]
+    if design.count and not any(find_column(design.count, columns) for columns in others):
+        raise missing_column(design.count, "count", sources[-1], SIDES[len(sources) - 1])
     tables = []
     for side, (source, own) in enumerate(zip(sources, names, strict=True)):
-        count = find_column(design.count or "count", [name for name in source.sample.columns if name not in own])
+        count = find_column(design.count or "count", others[side]) or find_column("count", others[side])
         layout = Layout("long" if count else "records", {}, own, [], counts=[count] if count else [])
         tables.append(Table(side, source, layout, list(zip(keys, own, strict=True)), reading))
-    if design.count and not any(table.layout.counts for table in tables):
-        raise missing_column(design.count, "count", sources[-1], SIDES[len(sources) - 1])
     return tables
 
 

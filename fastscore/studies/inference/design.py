@@ -10,6 +10,7 @@ from fastscore.errors import InputError, flag, quoted
 from fastscore.settings import Section, choice, listed, names, number, whole_number
 from fastscore.studies.inference.cuts import Cut
 from fastscore.tables.keys import plain_text
+from fastscore.tables.source import find_column
 
 MOST_VARIABLES = 30
 
@@ -19,19 +20,28 @@ def _as_level(value: object) -> str:
     return str(plain_text(pl.Series([str(value).lower() if isinstance(value, bool) else str(value)])).item())
 
 
+def _split(keyword: str, text: str, allowed: tuple[str, ...]) -> tuple[str, str]:
+    """COLUMN=VALUE, either of which may hold another =. A lone response need not be named."""
+    ways = [(text[:at].strip(), text[at + 1 :].strip()) for at, letter in enumerate(text) if letter == "="]
+    if named := [way for way in ways if find_column(way[0], allowed) is not None]:
+        return named[-1]
+    if keyword == "event" and len(allowed) == 1:
+        return allowed[0], text
+    if not ways:
+        raise InputError(f"{flag(keyword)} must have the form COLUMN=VALUE, not {quoted(text)}.")
+    return ways[0]
+
+
 def _by_column(keyword: str, given: Any, allowed: tuple[str, ...], role: str) -> dict[str, Any]:
     """A mapping, or texts of the form COLUMN=VALUE."""
     if isinstance(given, Mapping):
         pairs = [(str(column), value) for column, value in given.items()]
     else:
         texts = [given] if isinstance(given, str) else list(map(str, listed(given)))
-        if keyword == "event" and len(allowed) == 1:
-            texts = [text if text.startswith(f"{allowed[0]}=") else f"{allowed[0]}={text}" for text in texts]
-        if odd := [text for text in texts if "=" not in text]:
-            raise InputError(f"{flag(keyword)} must have the form COLUMN=VALUE, not {quoted(odd[0])}.")
-        pairs = [(column.strip(), value.strip()) for column, _, value in (text.partition("=") for text in texts)]
-    if odd := [column for column, _ in pairs if column not in allowed]:
+        pairs = [_split(keyword, text, allowed) for text in texts]
+    if odd := [column for column, _ in pairs if find_column(column, allowed) is None]:
         raise InputError(f"{flag(keyword)} names {quoted(odd[0])}, which is not one of the {role}.")
+    pairs = [(str(find_column(column, allowed)), value) for column, value in pairs]
     if len(dict(pairs)) < len(pairs):
         raise InputError(f"{flag(keyword)} names one column twice.")
     return {column: value if keyword == "cut" else _as_level(value) for column, value in pairs}
@@ -64,6 +74,8 @@ class Design(Section):
             if twice := [name for name in some if some.count(name) > 1]:
                 raise InputError(f"Column {quoted(twice[0])} is named twice.")
         variables = tuple(dict.fromkeys((*self.variables, *analysed)))
+        if self.count is not None and str(self.count) in variables:
+            raise InputError(f"Column {quoted(self.count)} cannot be both a variable and --count.")
         if len(variables) > MOST_VARIABLES:
             raise InputError(f"A table has at most {MOST_VARIABLES} variables. Name fewer.")
         cuts = _by_column("cut", self.cut, variables, "variables")

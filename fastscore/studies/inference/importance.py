@@ -1,8 +1,37 @@
 """Feature importance by extremely randomised trees, on weighted cells."""
 
+import threading
+import warnings
+from contextlib import ExitStack
+
 import numpy as np
 
 from fastscore.kernels.jit import Floats, Ints
+
+
+class _KeptFilters:
+    """Scikit-learn swaps the warning filters in each fit, and threads can swap them back in the wrong order.
+
+    So the first thread to come in saves them, and the last to leave restores them.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._inside, self._saved = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._saved.enter_context(warnings.catch_warnings())
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._saved.close()
+
+
+_KEPT_FILTERS = _KeptFilters()
 
 
 def importances(table: Floats, trees: int, seed: np.random.SeedSequence) -> Floats:
@@ -10,7 +39,7 @@ def importances(table: Floats, trees: int, seed: np.random.SeedSequence) -> Floa
 
     Gini impurity is twice the variance of a 0 or 1. So a regression tree on each cell's rate, weighted by its records,
     gains what a classifier on the records would. The trees are grown one by one: scikit-learn's forest spends far
-    longer on seeds and checks than a small table's tree takes, and changes the process's warning filters.
+    longer on seeds and checks than a small table's tree takes.
     """
     import sklearn
     from sklearn.tree import ExtraTreeRegressor
@@ -20,7 +49,7 @@ def importances(table: Floats, trees: int, seed: np.random.SeedSequence) -> Floa
     places, weights = np.array(cells, np.float32).T, totals[cells]
     rates, gains = table[..., 1][cells] / weights, np.zeros(totals.ndim)
     tree = ExtraTreeRegressor(max_features="sqrt", random_state=np.random.RandomState(np.random.MT19937(seed)))
-    with sklearn.config_context(skip_parameter_validation=True, assume_finite=True):
+    with _KEPT_FILTERS, sklearn.config_context(skip_parameter_validation=True, assume_finite=True):
         for _ in range(trees if len(weights) else 0):
             gains += tree.fit(places, rates, weights, check_input=False).tree_.compute_feature_importances()
     return gains / gains.sum() if gains.any() else gains

@@ -11,8 +11,8 @@ from fastscore.errors import InputError, quoted, some
 from fastscore.kernels.jit import Floats
 from fastscore.studies.inference.contingency import Contingency, has_records
 from fastscore.studies.inference.design import Design
+from fastscore.studies.inference.levels import respellings
 from fastscore.studies.inference.regression import Fit, margins, regress
-from fastscore.tables.categories import match_headers
 
 MOST_LEVELS = 2000
 MOST_SPLITS = 1000
@@ -71,7 +71,8 @@ class Questions:
                 )
         for name in design.predictors:
             if len(self._filled(name)) < 2:
-                raise InputError(f"The predictor {quoted(name)} is constant in the truth. Leave it out.")
+                remedy = "Move the edges of its --cut" if name in design.cut else "Leave it out"
+                raise InputError(f"The predictor {quoted(name)} is constant in the truth. {remedy}.")
         if sum(len(levels[name]) for name in design.predictors) > MOST_LEVELS:
             raise InputError(f"The predictors have over {MOST_LEVELS:,} levels in all. Group some with --cut.")
         if np.prod([len(levels[name]) for name in design.split_by]) > MOST_SPLITS:
@@ -81,7 +82,7 @@ class Questions:
         if variable not in named:
             return default
         filled = self._filled(variable)
-        (level,) = match_headers([named[variable]], filled)
+        level = respellings([named[variable]], filled).get(named[variable], named[variable])
         if level not in filled:
             shown = f" It has {some(filled)}." if len(filled) <= 8 else ""
             raise InputError(f"--{keyword}: the truth has no level {quoted(level)} of {quoted(variable)}.{shown}")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from fastscore.kernels.jit import Floats
 
@@ -48,24 +49,35 @@ def _without_pure_levels(table: Floats, by_level: list[Floats]) -> tuple[Floats,
         by_level = margins(table)
 
 
+def _newton(model: Any, start: Floats) -> Floats | None:
+    """Each coefficient's estimate, standard error and p-value, if the steps converge."""
+    try:
+        found = model.fit(start, "newton", MOST_STEPS, disp=False, warn_convergence=False)
+    except np.linalg.LinAlgError:
+        return None
+    if found.normalized_cov_params is None:
+        return None
+    # Statsmodels' own `bse` and `pvalues` swap the process's warning filters, which threads must not do.
+    errors = np.sqrt(np.diag(found.normalized_cov_params))
+    figures = np.array([found.params, errors, 2 * special.ndtr(-abs(found.params / errors))])
+    return figures if found.mle_retvals["converged"] and np.isfinite(figures).all() else None
+
+
 def _estimate(table: Floats, coded: list[Any]) -> tuple[Floats | None, str | None]:
-    """Each coefficient's estimate, standard error and p-value, or why there are none."""
+    """The figures of each coded level, or why there are none."""
     from fastscore.studies.inference.cell_logit import CellLogit
 
     totals = table[..., 0] + table[..., 1]
     model = CellLogit(np.ascontiguousarray(table[..., 1]), totals, coded)
     if not model.is_identified():
         return None, COLLINEAR
-    try:
-        with np.errstate(all="ignore"):
-            found = model.fit(np.zeros(model.size), "newton", MOST_STEPS, disp=False, warn_convergence=False)
-            figures = np.array([found.params, found.bse, found.pvalues])
-        converged = found.mle_retvals["converged"] and np.isfinite(figures).all()
-    except np.linalg.LinAlgError:
-        converged = False
-    if (not converged or abs(model.log_odds(figures[0])).max() > SURE_LOG_ODDS) and model.is_separated():
-        return None, SEPARATION
-    return (figures[:, 1:], None) if converged else (None, NOT_CONVERGED)
+    with np.errstate(all="ignore"):
+        figures = _newton(model, np.zeros(model.size))
+        if (figures is None or abs(model.log_odds(figures[0])).max() > SURE_LOG_ODDS) and model.is_separated():
+            return None, SEPARATION
+        if figures is None:  # There is a maximum, and the steps overshot it.
+            figures = _newton(model, model.near_maximum())
+    return (None, NOT_CONVERGED) if figures is None else (figures[:, 1:], None)
 
 
 def regress(table: Floats, references: Sequence[int], expected: Sequence[Any] = ()) -> Fit:

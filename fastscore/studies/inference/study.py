@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fastscore.config import with_config
 from fastscore.engine.pool import Pool
 from fastscore.errors import InputError, plural, quoted, some
 from fastscore.extras import from_extra
@@ -17,6 +16,7 @@ from fastscore.mechanisms.common import branch
 from fastscore.settings import Reading, Resources, keywords, listed, number, reject_unknown, whole_number
 from fastscore.status import Status
 from fastscore.studies.choices import SIMULATION, SWEEP_KEYWORDS, Mechanism, Sweeping, choose_sweep
+from fastscore.studies.config import with_study_config
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
 from fastscore.studies.inference import tabulating
 from fastscore.studies.inference.contingency import read_contingency
@@ -87,7 +87,7 @@ def _trials(judge: Judge, sweep: Sweeping | None) -> list[Trial]:
 def run(data: Any, options: Mapping[str, Any], status: Status, render: Callable[[dict[str, Any]], str]) -> Inference:
     """Run the study. With `out`, write its folder, in which `render` makes the report of the summary."""
     reject_unknown(options, KEYWORDS)
-    options = with_config(options, KEYWORDS)
+    options = with_study_config(options, KEYWORDS)
     design, resources, sweep = Design.pick(options), Resources.pick(options), _sweep(options)
     seed = sweep.seed if sweep else whole_number("seed", options.get("seed", 0), low=0)
     records_file = _records_file(data, options, sweep)
@@ -145,8 +145,12 @@ def _warnings(questions: Questions, runs: pl.DataFrame, sweep: Sweeping | None) 
             name for name, own in zip(questions.design.predictors, question.present, strict=True) if own.sum() < 2
         ]:
             yield f"In the truth's records for {title}, these are constant and have no odds ratio: {some(constant)}."
+        placed = zip(questions.design.predictors, question.present, question.references, strict=True)
+        if lost := [name for name, own, reference in placed if not own[reference]]:
+            yield f"In the truth's records for {title}, these lack their --reference, and so odds ratios: {some(lost)}."
     if flagged := runs["flag"].count():
         yield (
-            f"Of {plural(runs.height, 'fit')} of a release, {flagged:,} were flagged, as for separation. "
-            "They are left out of the mean distance, and count as bad runs."
+            f"Flagged: {flagged:,} of {plural(runs.height, 'fit')} of a release "
+            f"({', '.join(runs['flag'].drop_nulls().unique().sort())}). Such a fit is left out of the mean distance, "
+            "and counts as a bad run."
         )

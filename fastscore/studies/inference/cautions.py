@@ -1,0 +1,47 @@
+"""What the reader must be told of how the two tables were read. None of it quotes a count from the truth."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from fastscore.errors import plural, quoted, some
+from fastscore.studies.inference.levels import lookalikes
+from fastscore.tables.source import fold
+from fastscore.tables.table import Table
+
+COUNT_NAMES = ("n", "len", "counts", "freq", "frequency", "weight", "weights", "total", "noisy_count")
+MOST_SIZE_RATIO = 1.5
+
+
+def of_side(side: str, table: Table, treated: dict[str, Any], incomplete: list[str]) -> Iterator[str]:
+    """`incomplete` are the variables for whose missing values records were dropped."""
+    unused = [name for name in table.source.sample.columns if name not in table.layout.map]
+    if not table.layout.counts and (likely := [name for name in unused if fold(name) in COUNT_NAMES]):
+        yield f"Each line of the {side} was read as one record. If {quoted(likely[0])} counts them, name it in --count."
+    if treated["dropped_records"]:
+        yield (
+            f"Records of the {side} with a missing value (blank, NA, N/A, NaN or null) in {some(incomplete)} were left "
+            f"out; tables.{side}.dropped_records counts them. --missing level keeps those that have their response."
+        )
+    if treated["mended_lines"] and side == "release":
+        yield f"In {plural(treated['mended_lines'], 'line')} of the release, the count was raised to 0 or rounded."
+    elif treated["mended_lines"]:
+        yield "Blank counts in the truth were read as 0; tables.truth.mended_lines counts them."
+    for variable, respelt in treated["respelt"].items():
+        yield (
+            f"The release's levels {some(list(respelt))} of {quoted(variable)} were read as the truth's "
+            f"{some(list(respelt.values()))}."
+        )
+    for variable, levels in treated["only_here"].items():
+        yield f"Only the {side} has these levels of {quoted(variable)}, so they have no distance: {some(levels)}."
+
+
+def of_both(levels: dict[str, list[str]], records: list[int]) -> Iterator[str]:
+    """`records` has a number for each side."""
+    for variable, own in levels.items():
+        if alike := list(lookalikes(own)):
+            yield f"These levels of {quoted(variable)} look alike, but were kept apart: {some(alike)}."
+    if max(records) > MOST_SIZE_RATIO * min(records):
+        yield (
+            f"The release has far {'fewer' if records[1] < records[0] else 'more'} records than the truth, which alone "
+            "moves its p-values. Check that it is one whole release, and that --count names its counts if it has any."
+        )
