@@ -9,16 +9,19 @@ from typing import Any
 from fastscore.config import with_config
 from fastscore.engine.local import LocalDriver
 from fastscore.engine.pool import Pool
-from fastscore.errors import io_failure
+from fastscore.engine.spark.session import is_spark_frame
+from fastscore.errors import InputError, io_failure
 from fastscore.results.gates import check_gates_apply, judge_all, parse_gates
 from fastscore.results.publish import Draft
 from fastscore.results.result import Result, documents
-from fastscore.settings import Names, Settings, switch
+from fastscore.settings import Names, Settings, choice, switch
 from fastscore.status import Status
 from fastscore.tables.pair import open_tables
 from fastscore.workspace import Workspace
 
 Location = str | os.PathLike[str]
+
+TASK_MEMORY = "1GB"  # On Spark, --memory is for each task.
 
 
 def score(
@@ -56,6 +59,8 @@ def score(
     config: Location | None = None,
     out: Location | None = None,
     overwrite: bool | None = None,
+    engine: str | None = None,
+    spark_master: str | None = None,
     memory: str | int | None = None,
     threads: int | None = None,
     tmp: Location | None = None,
@@ -63,8 +68,8 @@ def score(
 ) -> Result:
     """Score a release against its truth, by map segment, time segment and category.
 
-    Each table is a path, glob, folder or URL, a Polars or pandas frame, or an Arrow stream; wide,
-    long or records. Every keyword is a flag of `fastscore score`, and None is its default:
+    Each table is a path, glob, folder or URL, a Polars, pandas or Spark frame, or an Arrow stream;
+    wide, long or records. Every keyword is a flag of `fastscore score`, and None is its default:
     docs/usage.md lists them. Without `out`, the tables live in an owner-only temporary folder for
     as long as anything uses them. The library prints nothing, so `quiet` changes nothing here.
     A failed gate does not raise: see `Result.passed`.
@@ -78,6 +83,15 @@ def score(
 KEYWORDS = [*list(inspect.signature(score).parameters)[2:], "json"]  # What a config file may hold.
 
 
+def _engine(tables: list[Any], given: object, master: object) -> tuple[str, str | None]:
+    """Spark's frames are scored where they are, unless the user says otherwise."""
+    default = "spark" if any(map(is_spark_frame, tables)) else "local"
+    engine = choice("engine", default if given is None else given, ("local", "spark"))
+    if master is not None and engine != "spark":
+        raise InputError("--spark-master needs --engine spark.")
+    return engine, None if master is None else str(master)
+
+
 def run(truth: Any, release: Any, options: Mapping[str, Any], status: Status) -> Result:
     """`score`, with a status that another thread can watch."""
     options = {name: value for name, value in with_config(options, KEYWORDS).items() if name not in ("quiet", "json")}
@@ -85,15 +99,25 @@ def run(truth: Any, release: Any, options: Mapping[str, Any], status: Status) ->
     if any(gate.needs_errors for gate in gates):
         options["errors"] = True
     out, overwrite = options.pop("out", None), switch("overwrite", options.pop("overwrite", False))
+    engine, master = _engine([truth, release], options.pop("engine", None), master=options.pop("spark_master", None))
+    if engine == "spark":
+        if out is None:
+            raise InputError("On Spark, executors write the result: give --out a folder that they all can reach.")
+        options = {"memory": TASK_MEMORY, **options, "threads": 1}
     settings = Settings.from_options(options)
     check_gates_apply(gates, settings)
     resources = settings.resources
     try:
         with Draft(out, overwrite=overwrite, tmp=resources.tmp) as draft:
-            with Workspace(resources) as workspace, Pool(resources.threads) as pool:
-                tables = open_tables([truth, release], settings.columns, settings.reading, workspace)
-                summary, parts = LocalDriver(tables, settings, workspace, pool, status).run(draft.shelf)
-            summary["gates"] = judge_all(gates, summary, partial(draft.shelf.scan, parts))
+            if engine == "spark":
+                from fastscore.engine.spark.running import run_on_spark
+
+                summary, parts = run_on_spark([truth, release], settings, gates, master, draft.shelf, status)
+            else:
+                with Workspace(resources) as workspace, Pool(resources.threads) as pool:
+                    tables = open_tables([truth, release], settings.columns, settings.reading, workspace)
+                    summary, parts = LocalDriver(tables, settings, workspace, pool, status).run(draft.shelf)
+                summary["gates"] = judge_all(gates, summary, partial(draft.shelf.scan, parts))
             location = draft.publish(documents(summary, parts))
     except OSError as error:
         raise io_failure(error) from error

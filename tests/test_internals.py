@@ -92,6 +92,7 @@ def test_medians_by_passes_are_exact(pairs):
         patch.setattr(medians, "GATHER_UP_TO", 0)
         got = medians.medians(
             lambda function: [function(part, None) for part in values.iter_slices(7)],
+            None,
             np.bincount(groups, minlength=3).tolist(),
         )
     assert got == {medians.POOLED: np.median(r2)} | {group: np.median(r2[groups == group]) for group in set(groups)}

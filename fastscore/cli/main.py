@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import traceback
+import warnings
 from collections.abc import Sequence
 from typing import Annotated, NoReturn
 
@@ -93,6 +94,9 @@ def run() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A scheduler's stop tidies up as Ctrl-C does.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    warnings.filterwarnings(
+        "ignore", "PySpark does not yet fully support pandas"
+    )  # None of our data passes through it.
     gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     status = main()
     gc.freeze()  # Or leaving would walk all that Numba has loaded.

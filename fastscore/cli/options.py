@@ -63,6 +63,10 @@ RUNNING: Flags = {
     "threads": (int, "N", "By default one for each core."),
     "tmp": (str, "DIR", "Where to spill."),
 }
+ENGINE: Flags = {
+    "engine": (str, "NAME", "local (the default), or spark."),
+    "spark_master": (str, "URL", "With --engine spark, such as yarn or local[4]; by default Spark's own setting."),
+}
 SCORING = {"Columns": COLUMNS, "Text files": READING, "Metric": METRIC | MEASURES}
 ONE_TABLE = {
     "Columns": {name: details for name, details in COLUMNS.items() if name != "by"},

@@ -3,10 +3,10 @@
 from typing import Any
 
 from fastscore.cli.console import Printer, say
-from fastscore.cli.options import CONFIG, GATES, OUTPUT, PRINTING, RUNNING, SCORING, Release, Truth, with_flags
+from fastscore.cli.options import CONFIG, ENGINE, GATES, OUTPUT, PRINTING, RUNNING, SCORING, Release, Truth, with_flags
 from fastscore.config import with_config
 
-FLAGS = SCORING | {"Output": GATES | OUTPUT | PRINTING, "Running": RUNNING | CONFIG}
+FLAGS = SCORING | {"Output": GATES | OUTPUT | PRINTING, "Running": ENGINE | RUNNING | CONFIG}
 
 
 @with_flags(FLAGS)

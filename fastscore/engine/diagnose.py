@@ -31,17 +31,23 @@ class Reread(NamedTuple):
     locate: Callable[[int], str]
 
 
-def _reread(table: Table, also: list[str] | None = None) -> Iterator[Reread]:
+def reread(table: Table, also: list[str] | None = None) -> Iterator[Reread]:
+    """A table's pieces, with their categories as labels."""
     for piece in table.raw_pieces(PIECE_BYTES, also or []):
         raw = piece.read()
         yield Reread(raw, table.clean(raw, piece.locate, None), piece.locate)
 
 
 def bad_counts(tables: Tables) -> InputError:
+    """The error for counts that a batch has refused."""
+    return first_bad_count(tables) or oversized_total()
+
+
+def first_bad_count(tables: Tables) -> InputError | None:
     """Place the first infinite count, negative truth or oversized total."""
     for table in tables.sides:
         names = table.layout.counts
-        for _, clean, locate in _reread(table) if names else ():
+        for _, clean, locate in reread(table) if names else ():
             counts = np.nan_to_num(
                 pick(clean, clean.columns[-len(names) :]).cast(pl.Float64).to_numpy(), posinf=np.inf, neginf=-np.inf
             )
@@ -55,6 +61,11 @@ def bad_counts(tables: Tables) -> InputError:
                 if is_faulty.any():
                     row, column = np.argwhere(is_faulty)[0]
                     return InputError(f"In {locate(int(row))}, column {quoted(names[column])}: the count {cause}.")
+    return None
+
+
+def oversized_total() -> InputError:
+    """The fault that is left when no one line holds it."""
     return InputError(f"A row's total reaches the limit of {TOO_LARGE}.")
 
 
@@ -65,7 +76,7 @@ def repeated_keys(tables: Tables, hashes: Words) -> InputError | None:
             continue
         line_keys = [key.column for key, _ in table.keys] + [CATEGORY] * (not table.is_wide)
         seen: dict[tuple[object, ...], tuple[Reread, int]] = {}
-        for piece in _reread(table, table.layout.unused):
+        for piece in reread(table, table.layout.unused):
             rows = pl.Series(np.isin(row_hashes(pick(piece.clean, tables.columns("map", "time"))), hashes)).arg_true()
             for row, key in zip(rows, pick(piece.clean, line_keys)[rows].iter_rows(), strict=True):
                 if key in seen:
@@ -119,7 +130,7 @@ def no_common_key(tables: Tables) -> InputError:
     names = tables.columns("map", "time")
     truth, release = (
         pl.concat(
-            [pick(piece.clean, names).unique(maintain_order=True) for piece in islice(_reread(table), PIECES_COMPARED)]
+            [pick(piece.clean, names).unique(maintain_order=True) for piece in islice(reread(table), PIECES_COMPARED)]
         )
         for table in tables.sides
     )

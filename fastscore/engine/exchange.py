@@ -44,6 +44,13 @@ def concat(frames: list[pl.DataFrame], *, rechunk: bool = True) -> pl.DataFrame:
     return pl.concat(frames, how="vertical" if same else "vertical_relaxed", rechunk=rechunk)
 
 
+def by_bucket(frame: pl.DataFrame, key: list[str], bits: int, seed: int) -> tuple[pl.DataFrame, Ints]:
+    """A frame in order of 2^bits buckets of its key's hash, and where each bucket starts and the last ends."""
+    places, starts = empty(frame.height, np.int32), np.zeros((1 << bits) + 2, np.int64)
+    place_by_bucket(read_only(row_hashes(pick(frame, key), seed)), bits, places, starts)
+    return move(frame, places), starts[:-1]
+
+
 class Exchange:
     """Frames go in from any thread; partitions come out, with all the rows of a key in one.
 
@@ -76,10 +83,9 @@ class Exchange:
 
     def _sort(self, frames: list[pl.DataFrame], side: int) -> None:
         frame = concat(frames, rechunk=False)
-        places, starts = empty(frame.height, np.int32), np.zeros((1 << BUCKET_BITS) + 2, np.int64)
-        place_by_bucket(read_only(row_hashes(pick(frame, self._key), 1000 + self._level)), BUCKET_BITS, places, starts)
-        held = self._workspace.hold(move(frame, places), self._allowance)
-        self._runs.append(Run(side, held, starts[:-1], footprint(frame) / frame.height))
+        in_order, starts = by_bucket(frame, self._key, BUCKET_BITS, 1000 + self._level)
+        held = self._workspace.hold(in_order, self._allowance)
+        self._runs.append(Run(side, held, starts, footprint(frame) / frame.height))
 
     def partitions(self, pool: Pool) -> Iterator[Callable[[], Partition]]:
         """A reader for each partition. Call it when everything has been added."""

@@ -1,5 +1,8 @@
 """Faults that a batch notices but cannot place. `diagnose` turns them into messages."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -13,9 +16,18 @@ class BadCounts(Exception):
 class RepeatedKeys(Exception):
     """Some keys come twice in one table."""
 
-    def __init__(self, keys: pl.DataFrame) -> None:
-        super().__init__()
+    def __init__(self, keys: pl.DataFrame, category: int | None = None) -> None:
+        super().__init__(keys, category)
         self.keys = keys  # Map and time keys of rows to look at.
+        self.category = category  # In a long table, the one that is repeated.
+
+
+class NeedsSurvey(Exception):
+    """A task met a date or a number that only the whole column can settle."""
+
+    def __init__(self, side: int, examine: Callable[[pl.Series], Any], columns: list[str]) -> None:
+        super().__init__(side, examine, columns)
+        self.side, self.examine, self.columns = side, examine, columns
 
 
 def check_totals(rows: Rows, invalid: int) -> None:

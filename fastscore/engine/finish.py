@@ -1,25 +1,30 @@
 """The stages after scoring, in order. A driver supplies the way to run one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import polars as pl
 
 from fastscore.engine import reduce
+from fastscore.engine.checks import check_totals_make_sense, table_warnings
 from fastscore.engine.error_measures import size_figures
 from fastscore.engine.medians import medians
 from fastscore.engine.outlet import Outlet
 from fastscore.engine.plan import GROUP
+from fastscore.engine.summary import Trend, build_summary
 from fastscore.engine.time_axis import Axis, cut_into_windows
 from fastscore.kernels import tally
-from fastscore.kernels.jit import Floats
 from fastscore.results.parts import Part
 from fastscore.results.schema import TOTALS
+from fastscore.settings import Settings
+from fastscore.tables.pair import Tables
 from fastscore.tables.table import CATEGORY
 
 Value = TypeVar("Value")
+
+SEEDS_AT_ONCE = 100_000
 
 
 class Driver(Protocol):
@@ -30,18 +35,30 @@ class Driver(Protocol):
     def reduce(self, exchange: str, function: Callable[[pl.DataFrame, Outlet], Value]) -> list[Value]:
         """Apply a function to each partition of an exchange."""
 
-    def retype(self, parts: list[Part]) -> None:
-        """Apply `Outlet.retype` to each part."""
+    def gather(self, exchange: str, function: Callable[[pl.DataFrame], Value]) -> Value:
+        """Apply a function to the whole of a small exchange, in one place."""
+
+    def each(self, function: Callable[[Any, Outlet], None], items: Sequence[Any]) -> None:
+        """Apply a function to each item."""
+
+    def discard(self, parts: list[Part]) -> None:
+        """Keep parts that have been written again out of the result."""
 
 
-class Trend(NamedTuple):
-    """The series of one kind."""
+def conclude(driver: Driver, tables: Tables, settings: Settings) -> dict[str, Any]:
+    """Once every row is scored: check the totals, write the other tables, and return the summary."""
+    plan, progress, codebook = driver.outlet.plan, driver.outlet.progress, tables.codebook
+    check_totals_make_sense(tables, progress.totals)
+    if not tables.all_wide:
+        codes = range(plan.categories)
+        driver.each(reduce.seed_categories, [codes[start : start + SEEDS_AT_ONCE] for start in codes[::SEEDS_AT_ONCE]])
+    trends = _finish(driver)
+    only = [codebook.labels().filter(~codebook.on_side(1 - side)) for side in range(2)]
+    warnings = table_warnings(tables, [(len(labels), labels.bottom_k(8).sort().to_list()) for labels in only])
+    return build_summary(settings, plan, progress.totals, trends, warnings)
 
-    sums: Floats  # A line for each group.
-    medians: dict[int, float]
 
-
-def finish(driver: Driver) -> dict[str, Trend] | None:
+def _finish(driver: Driver) -> dict[str, Trend] | None:
     """Write every table but `rows`. Returns the trends, if there is a time axis."""
     outlet, plan = driver.outlet, driver.outlet.plan
     _settle_key_types(driver)
@@ -70,7 +87,8 @@ def finish(driver: Driver) -> dict[str, Trend] | None:
     for subject, partials in sums.items():
         total = np.sum(partials, axis=0)
         counts = total[:, reduce.DEFINED].astype(int).tolist()
-        trends[f"by_{subject}"] = Trend(total, medians(partial(driver.reduce, f"{subject}_r2"), counts))
+        scan, gather = (partial(way, f"{subject}_r2") for way in (driver.reduce, driver.gather))
+        trends[f"by_{subject}"] = Trend(total, medians(scan, gather, counts))
     return trends
 
 
@@ -79,7 +97,8 @@ def _settle_key_types(driver: Driver) -> None:
     final = tuple(progress.fits[column].dtype for column in driver.outlet.plan.columns("map", "time"))
     stale = [part for part in progress.parts if part.key_types != final]
     progress.parts[:] = [part for part in progress.parts if part.key_types == final]
-    driver.retype(stale)
+    driver.each(lambda part, outlet: outlet.retype(part), stale)
+    driver.discard(stale)
 
 
 def _write_sizes(outlet: Outlet) -> None:

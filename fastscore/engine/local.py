@@ -1,6 +1,6 @@
 """The driver for one machine: threads, and the workspace."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
@@ -11,17 +11,15 @@ import polars as pl
 from fastscore.engine import diagnose
 from fastscore.engine.align import Aligned, Overlap, zip_by_key
 from fastscore.engine.batches import condense, score_partition
-from fastscore.engine.checks import check_totals_make_sense, table_warnings
 from fastscore.engine.exchange import Exchange, Partition
 from fastscore.engine.faults import BadCounts, RepeatedKeys
-from fastscore.engine.finish import finish
+from fastscore.engine.finish import conclude
 from fastscore.engine.groups import settle_groups
 from fastscore.engine.ledger import Ledger
 from fastscore.engine.outlet import Outlet
 from fastscore.engine.plan import Plan
 from fastscore.engine.pool import Pool
-from fastscore.engine.reduce import exchange_keys, seed_categories
-from fastscore.engine.summary import build_summary
+from fastscore.engine.reduce import exchange_keys
 from fastscore.engine.wide import score_wide
 from fastscore.frames import number_rows, pick, row_hashes
 from fastscore.results.parts import Part, Shelf
@@ -37,7 +35,6 @@ Value = TypeVar("Value")
 TALLY_PARTITION_BYTES = 16_000_000
 CELL_PARTITION_BYTES = 16_000_000
 BATCH_BYTES = 48_000_000  # Of one side. A larger piece is scored in several tasks.
-SEEDS_AT_ONCE = 100_000
 
 
 class LocalDriver:
@@ -69,18 +66,8 @@ class LocalDriver:
         except RepeatedKeys as fault:
             self._refuse_repeats(row_hashes(fault.keys))
             raise
-        plan, progress = self.outlet.plan, self.outlet.progress
-        check_totals_make_sense(self._tables, progress.totals)
         self._status.begin("Summing")
-        codebook = self._tables.codebook
-        if not self._tables.all_wide:
-            codes = pl.Series(np.arange(plan.categories, dtype=np.int32))
-            seeds = (codes.slice(start, SEEDS_AT_ONCE) for start in range(0, len(codes), SEEDS_AT_ONCE))
-            self._pool.run(partial(seed_categories, seed, self.outlet) for seed in seeds)
-        trends = finish(self)
-        only = [codebook.labels().filter(~codebook.on_side(1 - side)) for side in range(2)]
-        warnings = table_warnings(self._tables, [(len(labels), labels.bottom_k(8).sort().to_list()) for labels in only])
-        return build_summary(self._settings, plan, progress.totals, trends, warnings), progress.parts
+        return conclude(self, self._tables, self._settings), self.outlet.progress.parts
 
     def _score(self, shelf: Shelf) -> None:
         columns = self._settings.columns
@@ -103,17 +90,7 @@ class LocalDriver:
 
     def _begin(self, shelf: Shelf, groups: pl.DataFrame) -> None:
         """Make the plan, now that the categories and groups are known."""
-        settings, headers, labels = self._settings, self._tables.encode_headers(), self._tables.codebook.labels()
-        plan = Plan(
-            metric=settings.metric,
-            measures=settings.measures,
-            sum_duplicates=settings.columns.sum_duplicates,
-            keys=self._tables.keys,
-            categories=len(labels),
-            groups=groups,
-            headers=headers,
-            batch_bytes=self._piece_bytes,
-        )
+        plan, labels = Plan.of(self._tables, self._settings, groups), self._tables.codebook.labels()
         exchanges = self._exchanges = {name: self._exchange(*keys) for name, keys in exchange_keys(plan).items()}
         self.outlet = Outlet(plan, shelf, lambda name, frame: exchanges[name].add(frame), labels)
         self.outlet.note_categories(labels)
@@ -200,6 +177,15 @@ class LocalDriver:
 
         return list(self._pool.stream(partial(task, read) for read in self._tracked(self._exchanges[exchange])))
 
-    def retype(self, parts: list[Part]) -> None:
-        """Write parts again with the final key types."""
-        self._pool.run(partial(self.outlet.retype, part) for part in parts)
+    def gather(self, exchange: str, function: Callable[[pl.DataFrame], Value]) -> Value:
+        """Apply a function to the whole of a small exchange."""
+        return function(pl.concat(self.reduce(exchange, lambda frame, _: frame)))
+
+    def each(self, function: Callable[[Any, Outlet], None], items: Sequence[Any]) -> None:
+        """Apply a function to each item."""
+        self._pool.run(partial(function, item, self.outlet) for item in items)
+
+    def discard(self, parts: list[Part]) -> None:
+        """Remove parts that have been written again."""
+        for part in parts:
+            self.outlet.shelf.remove(part.path)

@@ -38,7 +38,7 @@ def score_long(truth: pl.DataFrame | None, release: pl.DataFrame | None, group: 
     entries = _by_row(row_ids, keys.height, sides)
     cells, rows, oddities = _score(entries, keys.height, plan)
     if oddities[sparse.REPEATED]:
-        raise RepeatedKeys(_rows_with_repeats(keys, entries))
+        raise _first_repeat(keys, entries)
     check_totals(rows, oddities[sparse.INVALID])
 
     coverage = Coverage(
@@ -81,10 +81,10 @@ def _errors(cells: sparse.Cells, rows: Rows, plan: Plan) -> ErrorSums | None:
     return with_totals(sums, sketch, np.add.reduceat(release, cells.starts[:-1]), rows, plan.measures)
 
 
-def _rows_with_repeats(keys: pl.DataFrame, entries: sparse.Entries) -> pl.DataFrame:
+def _first_repeat(keys: pl.DataFrame, entries: sparse.Entries) -> RepeatedKeys:
     rows = np.repeat(np.arange(keys.height), np.diff(entries.starts[:-1]))
-    repeated = pl.Series(rows << 32 | entries.code).is_duplicated()
-    return take(keys, rows[[int(repeated.arg_max() or 0)]])
+    first = int(pl.Series(rows << 32 | entries.code).is_duplicated().arg_max() or 0)
+    return RepeatedKeys(take(keys, rows[[first]]), int(entries.code[first]) >> 1)
 
 
 def _by_category_and_time(cells: sparse.Cells, times: Numbered, group: int, plan: Plan) -> pl.DataFrame:

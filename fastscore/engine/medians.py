@@ -17,25 +17,25 @@ _SIGN = np.uint64(1 << 63)
 
 # Applies a function to every partition of the values, which are frames of GROUP and r2.
 Scan = Callable[[Callable[[pl.DataFrame, Any], Any]], list[Any]]
+Gather = Callable[[Callable[[pl.DataFrame], Any]], Any]  # And to all of them as one frame.
 
 
-def medians(scan: Scan, counts: list[int]) -> dict[int, float]:
+def medians(scan: Scan, gather: Gather, counts: list[int]) -> dict[int, float]:
     """The median of each group that has values, and of them all under POOLED."""
     total = sum(counts)
     if not total:
         return {}
     if total <= GATHER_UP_TO:
-        values: pl.DataFrame = pl.concat(scan(_itself))
-        found = {POOLED: values.select(pl.median("r2")).item()}
-        return found | (dict(values.group_by(GROUP).median().rows()) if len(counts) > 1 else {0: found[POOLED]})
+        return dict(gather(partial(_at_once, len(counts))))
     sizes = {POOLED: total} | {group: count for group, count in enumerate(counts) if count and len(counts) > 1}
     middles = _select(scan, [(group, rank) for group, size in sizes.items() for rank in ((size - 1) // 2, size // 2)])
     found = {group: (low + high) / 2 for group, low, high in zip(sizes, middles[::2], middles[1::2], strict=True)}
     return found if len(counts) > 1 else found | {0: found[POOLED]}
 
 
-def _itself(frame: pl.DataFrame, _: object) -> pl.DataFrame:
-    return frame
+def _at_once(groups: int, values: pl.DataFrame) -> dict[int, float]:
+    found = {POOLED: values.select(pl.median("r2")).item()}
+    return found | (dict(values.group_by(GROUP).median().rows()) if groups > 1 else {0: found[POOLED]})
 
 
 def _sortable(frame: pl.DataFrame) -> Words:

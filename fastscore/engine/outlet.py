@@ -102,8 +102,8 @@ class Outlet:
         return self.plan.stored_keys[column]["stored_name"]
 
     def retype(self, part: Part) -> None:
-        """Write a part of `rows` again, with its keys in their final types."""
-        columns = self.shelf.take(part.path).get_columns()
+        """Write a part of `rows` again, with its keys in their final types. The old one stays."""
+        columns = self.shelf.read(part.path).get_columns()
         for position, column in enumerate(self.plan.columns("map", "time"), self._groups.width):
             if columns[position].dtype != (dtype := self.progress.fits[column].dtype):
                 columns[position] = stored(canonical_text(columns[position]), dtype)

@@ -8,7 +8,8 @@ import polars as pl
 
 from fastscore.kernels.metric import Rules
 from fastscore.results.schema import stored_names
-from fastscore.settings import Measures, Metric
+from fastscore.settings import Measures, Metric, Settings
+from fastscore.tables.pair import Tables
 from fastscore.tables.table import Key
 
 # The engine's own columns.
@@ -49,6 +50,21 @@ class Plan:
     groups: pl.DataFrame  # The `by` keys, sorted. Without any it has one row and no columns.
     headers: list[list[int]]  # For each side, the category of each wide column; empty for a long table.
     batch_bytes: int
+
+    @classmethod
+    def of(cls, tables: Tables, settings: Settings, groups: pl.DataFrame) -> "Plan":
+        """Make it once the long tables' categories are in the codebook."""
+        headers = tables.encode_headers()
+        return cls(
+            metric=settings.metric,
+            measures=settings.measures,
+            sum_duplicates=settings.columns.sum_duplicates,
+            keys=tables.keys,
+            categories=len(tables.codebook.labels()),
+            groups=groups,
+            headers=headers,
+            batch_bytes=settings.resources.piece_bytes,
+        )
 
     def columns(self, *roles: str) -> list[str]:
         """The engine's names for the keys of some roles."""

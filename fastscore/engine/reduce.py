@@ -117,9 +117,9 @@ def _write_cells(axis: Axis, keys: pl.DataFrame, points: Floats, outlet: Outlet)
         outlet.send("category_windows", as_tally(*series_of(windows, points[:, :2], tally.MOMENTS + 2)))
 
 
-def seed_categories(categories: pl.Series, outlet: Outlet) -> None:
+def seed_categories(categories: range, outlet: Outlet) -> None:
     """Give every group a tally for each category, even one that it never counts."""
-    keys = categories.to_frame(CATEGORY)
+    keys = pl.DataFrame({CATEGORY: np.arange(categories.start, categories.stop, dtype=np.int32)})
     for group in range(outlet.plan.groups.height):
         outlet.send("categories", as_tally(keys, np.zeros((keys.height, tally.CATEGORY_FIELDS)), group))
 

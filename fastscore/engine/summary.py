@@ -1,22 +1,29 @@
 """From merged sums to the figures and warnings of summary.json."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastscore import __version__
 from fastscore.engine import reduce
 from fastscore.engine.error_measures import error_figures, ratio
-from fastscore.engine.finish import Trend
 from fastscore.engine.groups import as_stored
 from fastscore.engine.medians import POOLED
 from fastscore.engine.partial import Coverage, Totals
 from fastscore.engine.plan import Plan
 from fastscore.errors import plural
 from fastscore.kernels import tally
+from fastscore.kernels.jit import Floats
 from fastscore.results.gates import as_json
 from fastscore.results.schema import CONFUSION, FORMAT_VERSION, PARTS
 from fastscore.settings import Settings
+
+
+class Trend(NamedTuple):
+    """The series of one kind."""
+
+    sums: Floats  # A line for each group.
+    medians: dict[int, float]
 
 
 def build_summary(

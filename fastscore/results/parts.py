@@ -41,17 +41,21 @@ class Shelf:
         with open(target, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.writelines(data)
 
-    def take(self, path: str) -> pl.DataFrame:
-        """Read a part and remove it."""
+    def read(self, path: str) -> pl.DataFrame:
+        """A part."""
+        if not stores.is_url(self.location):
+            return pl.read_parquet(os.path.join(self.location, path), glob=False, hive_partitioning=False)
+        store, folder = stores.connect(self.location)
+        with store.open_input_stream(f"{folder}/{path}", compression=None) as stream:
+            return pl.read_parquet(stream.read())
+
+    def remove(self, path: str) -> None:
+        """Delete a part."""
         if stores.is_url(self.location):
             store, folder = stores.connect(self.location)
-            with store.open_input_stream(f"{folder}/{path}", compression=None) as stream:
-                frame = pl.read_parquet(stream.read())
             store.delete_file(f"{folder}/{path}")
         else:
-            frame = pl.read_parquet(os.path.join(self.location, path), glob=False, hive_partitioning=False)
             os.remove(os.path.join(self.location, path))
-        return frame
 
     def scan(self, parts: list[Part], table: str) -> pl.LazyFrame:
         """A table that has been written."""

@@ -20,7 +20,7 @@ def _piece(read: Callable[[], pl.DataFrame], label: str, start: int, share: floa
     return Piece(read, lambda row: f"{label}, row {start + row + 1}", share)
 
 
-def _in_portions(frames: Iterable[pl.DataFrame], enough: Callable[[pl.DataFrame], int]) -> Iterator[pl.DataFrame]:
+def in_portions(frames: Iterable[pl.DataFrame], enough: Callable[[pl.DataFrame], int]) -> Iterator[pl.DataFrame]:
     """Join small frames, until they have enough rows to be worth a task."""
     waiting: list[pl.DataFrame] = []
     rows = 0
@@ -116,7 +116,7 @@ class IpcSource:
         """Its batches, joined or cut to size."""
         rows, start = request.rows_per_piece(self.sample) // 3, 0
         wanted = (pick(frame, list(request.columns)) for frame in self._frames(rows))
-        for frame in _in_portions(wanted, lambda _: rows):
+        for frame in in_portions(wanted, lambda _: rows):
             yield _piece(frame.clone, self.label, start, min(footprint(frame) / self._file.size, 1.0))
             start += frame.height
 
@@ -127,7 +127,7 @@ def hold_frames(frames: Iterable[pl.DataFrame], label: str, workspace: Workspace
     def enough(frame: pl.DataFrame) -> int:
         return workspace.resources.piece_bytes // 3 // (8 * max(frame.width, 8))
 
-    parts = [(workspace.hold(frame, workspace.for_counts), frame.height) for frame in _in_portions(frames, enough)]
+    parts = [(workspace.hold(frame, workspace.for_counts), frame.height) for frame in in_portions(frames, enough)]
     return HeldSource(parts, label)
 
 

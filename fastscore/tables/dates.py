@@ -134,7 +134,7 @@ def shown_orders(values: pl.Series) -> set[bool]:
 class DayOrder:
     """Whether one column puts the day or the month first. The whole column is searched, once, when it matters."""
 
-    def __init__(self, pattern: str | None, search: Callable[[], Iterable[pl.Series]]) -> None:
+    def __init__(self, pattern: str | None, search: Callable[[], Iterable[Iterable[bool]]]) -> None:
         self._search, self._lock = search, threading.Lock()
         given = pattern and "%d" in pattern and "%m" in pattern and not pattern.lower().startswith("%y")
         self._orders = {pattern.index("%d") < pattern.index("%m")} if given and pattern else None
@@ -143,5 +143,5 @@ class DayOrder:
         """The orders that the column shows: one, unless it is ambiguous or at odds with itself."""
         with self._lock:
             if self._orders is None:
-                self._orders = {order for values in self._search() for order in shown_orders(values)}
+                self._orders = {order for shown in self._search() for order in shown}
             return self._orders

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -56,14 +57,16 @@ class FileSet:
         total_size = sum(file.size for file in self._files)
         stored = set(self._names)
         wanted = [name for name in request.columns if name in stored] or self._names[:1]
-        for index, file in enumerate(self._files):
+        for index, file in islice(enumerate(self._files), request.skip_files, None):
             source = self._first if index == self._index else self._open_file(file)
             if source.separator != self.separator:
                 raise InputError(f"{sentence(source.label)} is in another format than the first file. Use a glob.")
             own = dict(zip(self._names, match_columns(source.sample.columns, self._names, source.label), strict=True))
             numbers = frozenset(own[name] for name in request.numbers & stored)
             renames = {own[name]: name for name in wanted if own[name] != name}
-            for piece in source.pieces(replace(request, columns=[own[name] for name in wanted], numbers=numbers)):
+            for piece in source.pieces(
+                replace(request, columns=[own[name] for name in wanted], numbers=numbers, skip_files=0)
+            ):
                 read = partial(self._finish, piece.read, renames, index)
                 yield Piece(read, piece.locate, piece.share * file.size / total_size)
 

@@ -29,6 +29,7 @@ class File:
     open: Callable[[], IO[bytes]]
     local_path: str | None = None
     partition: dict[str, str | None] = field(default_factory=dict)  # From folders such as area=01.
+    is_copy: bool = False  # Of a pipe or a download, which only this process has.
 
 
 def is_marker(relative: str) -> bool:
@@ -68,7 +69,8 @@ def _local_files(path: str, workspace: Workspace) -> list[File]:
     def describe(name: str, relative: str) -> File:
         if not os.access(name, os.R_OK):
             os.close(os.open(name, os.O_RDONLY))  # For the system's own reason.
-        return File(name, os.path.getsize(name), lambda: open(name, "rb"), name, partition_of(relative))
+        whole = os.path.join(os.getcwd(), name)  # Another process may open it.
+        return File(name, os.path.getsize(name), lambda: open(whole, "rb"), whole, partition_of(relative))
 
     def fail(error: OSError) -> None:
         raise error  # A folder that is skipped in silence would lose rows.
@@ -152,4 +154,4 @@ def _copy(stream: IO[bytes], name: str, workspace: Workspace) -> File:
     scratch.flush()
     size = scratch.tell()
     data = mmap.mmap(scratch.fileno(), size, access=mmap.ACCESS_READ) if size else b""
-    return File(name, size, lambda: cast(IO[bytes], pa.BufferReader(data)))
+    return File(name, size, lambda: cast(IO[bytes], pa.BufferReader(data)), is_copy=True)

@@ -27,20 +27,32 @@ _SUFFIXES = {".parquet": "Parquet", ".xlsx": "a workbook", ".arrow": "Arrow IPC"
 def open_source(table: Any, opening: Opening, workspace: Workspace) -> Source:
     """Look at a table's start."""
     if not isinstance(table, str | os.PathLike):
-        return _unnamed(open_object(table, opening.side, workspace), opening)
+        return unnamed(open_object(table, opening.side, workspace), opening)
+    return open_files(*list_files(table, opening.side, workspace), opening, workspace.resources.piece_bytes)
 
-    def label_of(file: File) -> str:
-        return f"the {opening.side} ({file.name})"
 
-    files = [inner for file in find_files(table, opening.side, workspace) for inner in _unzipped(file, label_of(file))]
-    label = f"the {opening.side} ({stores.without_secrets(str(table)) if stores.is_url(table) else os.fspath(table)})"
-    if not any(file.size for file in files):
+def _label_of(side: str, file: File) -> str:
+    return f"the {side} ({file.name})"
+
+
+def list_files(location: str | os.PathLike[str], side: str, workspace: Workspace) -> tuple[list[File], str]:
+    """The files that hold a table, and what to call it."""
+    found = find_files(location, side, workspace)
+    files = [inner for file in found for inner in _unzipped(file, _label_of(side, file))]
+    label = f"the {side} ({stores.without_secrets(str(location)) if stores.is_url(location) else os.fspath(location)})"
+    filled = [file for file in files if file.size]  # Spark leaves an empty text file for an empty partition.
+    if not filled:
         raise InputError(f"{sentence(label)} has no rows: it is empty.")
-    if _kind(next(file for file in files if file.size)) == "parquet":
+    return files if _kind(filled[0]) == "parquet" else filled, label
+
+
+def open_files(files: list[File], label: str, opening: Opening, piece_bytes: int) -> Source:
+    """Those files as one table."""
+    label_of = partial(_label_of, opening.side)
+    if _kind(next((file for file in files if file.size), files[0])) == "parquet":
         from fastscore.tables.parquet import ParquetSource
 
-        return _unnamed(ParquetSource(files, label, label_of, workspace.resources.piece_bytes), opening)
-    files = [file for file in files if file.size]  # Spark leaves an empty text file for an empty partition.
+        return unnamed(ParquetSource(files, label, label_of, piece_bytes), opening)
     if len(files) == 1 and not files[0].partition:
         return _open_file(files[0], label_of(files[0]), opening)
     in_folders = {name.casefold() for name in files[0].partition}
@@ -49,7 +61,8 @@ def open_source(table: Any, opening: Opening, workspace: Workspace) -> Source:
     return FileSet(files, label, lambda file: _open_file(file, label_of(file), inner))
 
 
-def _unnamed(source: Source, opening: Opening) -> Source:
+def unnamed(source: Source, opening: Opening) -> Source:
+    """A source that names its own columns, unless the user has tried to."""
     if opening.given_columns:
         raise InputError(f"{sentence(source.label)} names its own columns: --{opening.side}-columns is for text files.")
     return source
@@ -63,7 +76,7 @@ def _kind(file: File) -> str:
 def _open_file(file: File, label: str, opening: Opening) -> Source:
     kind = _kind(file)
     if kind == "ipc":
-        return _unnamed(IpcSource(file, label), opening)
+        return unnamed(IpcSource(file, label), opening)
     if kind == "zip":
         return open_workbook(file, label, opening)
     if kind == "xls":
@@ -74,7 +87,7 @@ def _open_file(file: File, label: str, opening: Opening) -> Source:
         raise damaged(label, expected)
     stream = TextStream(file, label, opening.reading.encoding)
     if re.match(rb'\s*\{\s*"[^\n]*:', stream.head()):
-        return _unnamed(NdjsonSource(stream), opening)
+        return unnamed(NdjsonSource(stream), opening)
     return DelimitedSource(stream, opening)
 
 
@@ -106,6 +119,7 @@ def _unzipped(file: File, label: str) -> list[File]:
             info.file_size,
             cast(Any, partial(_member, file, info.filename)),
             partition=file.partition | partition_of(info.filename),
+            is_copy=file.is_copy,
         )
         for info in members
     ]

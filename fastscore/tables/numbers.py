@@ -51,7 +51,7 @@ def shown_decimal(values: pl.Series) -> str | None:
 class DecimalMark:
     """One table's decimal mark. If its start does not show it, the rest is searched, once, when it matters."""
 
-    def __init__(self, known: str | None, search: Callable[[], Iterable[pl.Series]]) -> None:
+    def __init__(self, known: str | None, search: Callable[[], Iterable[str | None]]) -> None:
         self.known, self._search = known, search
         self._lock, self._searched = threading.Lock(), False
 
@@ -63,6 +63,6 @@ class DecimalMark:
         """The mark, or None if every value can be read both ways."""
         with self._lock:
             if self.known is None and not self._searched:
-                self.known = next(filter(None, map(shown_decimal, self._search())), None)
+                self.known = next(filter(None, self._search()), None)
                 self._searched = True
             return self.known

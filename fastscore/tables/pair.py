@@ -50,12 +50,16 @@ class Tables:
         return codes
 
 
-def open_tables(inputs: list[Any], columns: Columns, reading: Reading, workspace: Workspace) -> Tables:
-    """Open the truth, and the release if there is one."""
+def opening_of(side: int, columns: Columns, reading: Reading) -> Opening:
+    """What is known about a side of a job."""
     if not columns.map_keys:
         raise InputError("Name the columns that identify a map segment with --map.")
-    names = (*columns.map_keys, *columns.time_keys)
-    sources = [open_source(table, Opening(SIDES[side], reading, names), workspace) for side, table in enumerate(inputs)]
+    return Opening(SIDES[side], reading, (*columns.map_keys, *columns.time_keys))
+
+
+def open_tables(inputs: list[Any], columns: Columns, reading: Reading, workspace: Workspace) -> Tables:
+    """Open the truth, and the release if there is one."""
+    sources = [open_source(table, opening_of(side, columns, reading), workspace) for side, table in enumerate(inputs)]
     return pair_sources(sources, columns, reading)
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -96,7 +97,7 @@ class ParquetSource:
         total_size = sum(file.size for file in self._files)
         small: dict[int, Footer] = {}
         small_rows = 0
-        for index, file in enumerate(self._files):
+        for index, file in islice(enumerate(self._files), request.skip_files, None):
             footer = self._footer(file)
             rows = footer.metadata.num_rows
             is_small = bool(file.local_path) and rows < most // 4 and footer.names is self._names

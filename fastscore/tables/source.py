@@ -1,8 +1,8 @@
 """What every kind of input looks like to the rest of fastscore."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import polars as pl
 
@@ -31,6 +31,7 @@ class Request:
     # Text formats parse these straight to numbers where they can, and otherwise leave them as text.
     numbers: frozenset[str] = frozenset()
     number_type: Callable[[], pl.DataType | None] = field(default=lambda: None)
+    skip_files: int = 0  # Files that are there only for the others to be checked against.
 
     def rows_per_piece(self, sample: pl.DataFrame) -> int:
         """How many rows like the sample's fill a piece."""
@@ -53,6 +54,14 @@ class Source(Protocol):
 
     def pieces(self, request: Request) -> Iterator[Piece]:
         """The rows, in order."""
+
+
+@runtime_checkable
+class Scattered(Protocol):
+    """A source whose pieces are only a part of the table, the rest being on other machines."""
+
+    def survey(self, examine: Callable[[pl.Series], Any], columns: list[str]) -> Iterable[Any]:
+        """What `examine` finds in the text of some columns, in each piece of the whole table."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
@@ -14,10 +14,10 @@ from fastscore.frames import number_rows, take
 from fastscore.settings import Reading
 from fastscore.tables import numbers
 from fastscore.tables.categories import Codebook, join_parts
-from fastscore.tables.dates import DayOrder
+from fastscore.tables.dates import DayOrder, shown_orders
 from fastscore.tables.keys import Habits, KeyColumnError, Spelling, canonical, distinct_keys
 from fastscore.tables.layout import Layout, stacked
-from fastscore.tables.source import Piece, Request, Source, values_of
+from fastscore.tables.source import Piece, Request, Scattered, Source, values_of
 
 SIDES = ("truth", "release")
 CATEGORY, COUNT = "category", "count"
@@ -59,8 +59,10 @@ class Table:
         self._lock = threading.Lock()
         self.keys = [(key, own) for key, own in keys if key.role != "category"]
         self._category_keys = [(key, own) for key, own in keys if key.role == "category"]
-        self._orders = {own: DayOrder(reading.date_format, partial(self._whole_columns, [own])) for _, own in keys}
-        self._decimal = numbers.DecimalMark(self._first_decimal(reading), partial(self._whole_columns, layout.counts))
+        survey = source.survey if isinstance(source, Scattered) else self.survey
+        self._orders = {own: DayOrder(reading.date_format, partial(survey, shown_orders, [own])) for _, own in keys}
+        marks = partial(survey, numbers.shown_decimal, layout.counts)
+        self._decimal = numbers.DecimalMark(self._first_decimal(reading), marks)
         self._commas_group = source.separator == "," and reading.decimal is None
         self._comma_in_keys = self._decimal.known == "," or (self._decimal.known is None and source.separator == ";")
 
@@ -81,17 +83,22 @@ class Table:
         shown = reading.decimal or (numbers.shown_decimal(stacked(self.source.sample, text)) if text else None)
         return shown or ("." if self.source.separator in (None, ",") else None)
 
-    def _whole_columns(self, columns: list[str]) -> Iterator[pl.Series]:
+    def survey(self, examine: Callable[[pl.Series], Any], columns: list[str]) -> Iterator[Any]:
+        """What `examine` finds in the distinct text of some columns, in each of the source's pieces."""
         for piece in self.source.pieces(Request(columns, SEARCH_BYTES)):
-            yield stacked(piece.read(), columns).unique(maintain_order=True)
+            yield examine(stacked(piece.read(), columns).unique(maintain_order=True))
 
-    def raw_pieces(self, piece_bytes: int, also: Sequence[str] = ()) -> Iterator[Piece]:
-        """Pieces under the table's own names, for `clean`."""
+    def wanted_columns(self, also: Sequence[str] = ()) -> list[str]:
+        """Those that `clean` looks at."""
         layout, sample = self.layout, self.source.sample
         watched = [name for name in layout.text if sample[name].dtype in (pl.String, pl.Null)]
         wanted = {*(own for _, own in self.keys), *layout.category, *layout.counts, *watched, *also}
-        columns = [name for name in sample.columns if name in wanted]
-        return self.source.pieces(Request(columns, piece_bytes, frozenset(layout.counts), self._decimal.number_type))
+        return [name for name in sample.columns if name in wanted]
+
+    def raw_pieces(self, piece_bytes: int, also: Sequence[str] = ()) -> Iterator[Piece]:
+        """Pieces under the table's own names, for `clean`."""
+        counts = frozenset(self.layout.counts)
+        return self.source.pieces(Request(self.wanted_columns(also), piece_bytes, counts, self._decimal.number_type))
 
     def read(self, piece: Piece, codebook: Codebook | None) -> pl.DataFrame:
         """Read and clean a piece. Without a codebook, categories stay labels."""
@@ -108,6 +115,18 @@ class Table:
         counts = self.counts(raw, locate)
         counts.columns = [count_column(position) if self.is_wide else COUNT for position in range(counts.width)]
         return pl.concat([pl.DataFrame(columns), counts], how="horizontal") if counts.width else pl.DataFrame(columns)
+
+    def census_columns(self) -> list[str]:
+        """Those that `census` looks at."""
+        return [own for key, own in (*self.keys, *self._category_keys) if key.role in ("by", "category")]
+
+    def census(self, piece: Piece, codebook: Codebook) -> pl.DataFrame:
+        """Put a piece's categories in a codebook. Returns its distinct `by` keys."""
+        raw, by = piece.read(), [(key, own) for key, own in self.keys if key.role == "by"]
+        if not self.is_wide:
+            self._categories(raw, piece.locate, codebook)
+        keys = [self._placing_faults(canonical, raw, key, own, piece.locate).alias(key.column) for key, own in by]
+        return number_rows(pl.DataFrame(keys)).distinct
 
     def key_columns(self, raw: pl.DataFrame, locate: Callable[[int], str]) -> list[pl.Series]:
         """The canonical `by`, map and time keys."""

@@ -14,6 +14,7 @@ from werkzeug.serving import make_server
 import fastscore as fs
 from tests.helpers import KEY_FLAGS, KEYS, assert_same_figures, figures
 from tests.input.support import RELEASE, TRUTH, assert_says, finish, python
+from tests.spark.support import LOOPBACK, NEEDS_SPARK
 
 LOAD = """
 import json, sys
@@ -103,3 +104,20 @@ def test_a_missing_object_is_bad_input(store):
     run = store.score("truth.parquet", "absent.parquet")
     assert run.returncode == 2, run.stderr
     assert_says(run.stderr, "release", "absent.parquet")
+
+
+class TestOnSpark:
+    pytestmark = NEEDS_SPARK
+
+    def test_executors_read_and_write_the_store(self, store, monkeypatch):
+        monkeypatch.setattr(store, "environment", store.environment | LOOPBACK)
+        flags = ["--engine", "spark", "--spark-master", "local[2]", "--gate", "rows.score>=0", "--json"]
+        run = store.score("truth/*.csv", "release", *flags, "--out", "s3://counts/on-spark")
+        assert run.returncode == 0, run.stderr
+        expected = fs.score(TRUTH, RELEASE, **KEYS, gate="rows.score>=0")
+        assert_same_figures(json.loads(run.stdout), figures(expected.summary))
+        assert json.loads(store.run("-c", LOAD, "s3://counts/on-spark").stdout)[1:] == [
+            pytest.approx(expected.score),
+            3,
+        ]
+        assert not store.names("on-spark/_attempts")

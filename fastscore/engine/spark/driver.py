@@ -1,0 +1,167 @@
+"""The driver for a cluster: the local driver's stages, with shuffles for its exchanges."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from functools import reduce as fold
+from typing import Any, TypeVar
+
+import polars as pl
+
+from fastscore.engine import diagnose
+from fastscore.engine.faults import BadCounts, NeedsSurvey, RepeatedKeys
+from fastscore.engine.finish import conclude
+from fastscore.engine.groups import settle_groups
+from fastscore.engine.outlet import Outlet
+from fastscore.engine.plan import Plan
+from fastscore.engine.spark import placing, tasks
+from fastscore.engine.spark.inputs import Input
+from fastscore.engine.spark.jobs import Cluster, ClusterError
+from fastscore.engine.spark.messages import ANSWER, Message, to_driver
+from fastscore.engine.spark.sources import Job, Reader
+from fastscore.errors import InputError
+from fastscore.frames import number_rows
+from fastscore.results.parts import Part, Shelf
+from fastscore.settings import Settings
+from fastscore.status import Status
+
+Value = TypeVar("Value")
+
+STORED_BYTES_PER_PARTITION = 32_000_000  # Counts take some five times as much once decoded.
+TALLY_BYTES_PER_PARTITION = 64_000_000
+
+
+def _union(frames: Sequence[Any]) -> Any:
+    return fold(lambda first, second: first.union(second), frames)
+
+
+def _survey(job: Job, need: NeedsSurvey, read: Reader) -> Iterator[Message]:
+    for found in job.reading({need.side: read}).sides[need.side].survey(need.examine, need.columns):
+        if found:
+            yield to_driver(ANSWER, found)
+
+
+class SparkDriver:
+    """Runs one job."""
+
+    outlet: Outlet
+
+    def __init__(self, inputs: list[Input], settings: Settings, cluster: Cluster, status: Status) -> None:
+        self._inputs, self._settings, self._cluster, self._status = inputs, settings, cluster, status
+        self._job = Job([own.source for own in inputs], settings)
+        self._tables = self._job.tables()
+        self._senders: dict[str, list[Any]] = defaultdict(list)  # For each exchange, the stages that sent to it.
+        self.sent: Counter[str] = Counter()  # Bytes, by topic.
+        most = int(cluster.spark.conf.get("spark.sql.shuffle.partitions"))
+        wanted = min(sum(own.size for own in inputs) // STORED_BYTES_PER_PARTITION, most)
+        self._bits = (max(wanted, cluster.slots) - 1).bit_length()
+
+    def run(self, shelf: Shelf) -> tuple[dict[str, Any], list[Part]]:
+        """Score the tables onto a shelf. Returns the summary, and the parts that count."""
+        while True:
+            try:
+                self._score_or_explain(shelf)
+                break
+            except NeedsSurvey as need:
+                self._status.begin("Settling how dates and numbers are written")
+                own = self._inputs[need.side]
+                found = self._cluster.answers(
+                    own.fast.map(self._cluster, need.columns, partial(_survey, self._job, need))
+                )
+                own.source.surveys[need.examine, *need.columns] = found
+                self._tables = self._job.tables()
+        self._status.begin("Summing")
+        return conclude(self, self._tables, self._settings), self.outlet.progress.parts
+
+    def _score_or_explain(self, shelf: Shelf) -> None:
+        reread = (self._job, self._inputs, self._cluster)
+        try:
+            self._score(shelf, self._take_census())
+        except RepeatedKeys as fault:
+            raise placing.repeated_keys(fault, self._tables, *reread) from None
+        except BadCounts:
+            placing.refuse_bad_lines(*reread)
+            raise diagnose.oversized_total() from None
+        except (InputError, ClusterError):
+            if any(own.fast is not own.placed for own in self._inputs):  # Spark's reader knows no file or line.
+                placing.refuse_bad_lines(*reread)
+            raise
+
+    def _take_census(self) -> pl.DataFrame:
+        """Put the long tables' categories in the codebook. Returns the groups."""
+        self._status.begin("Finding the categories and groups")
+        stages = [
+            own.fast.map(self._cluster, columns, partial(tasks.take_census, self._job, table.side), table.side)
+            for own, table in zip(self._inputs, self._tables.sides, strict=True)
+            if (columns := table.census_columns())
+        ]
+        groups: list[list[pl.DataFrame]] = [[], []]
+        for census in self._cluster.answers(_union(stages)) if stages else ():
+            self._tables.codebook.encode(census.labels, census.side)
+            groups[census.side] += census.groups
+        truth, release = (number_rows(pl.concat(own)).distinct if own else pl.DataFrame() for own in groups)
+        return settle_groups(truth, release, self._tables.keys) if release.width else pl.DataFrame(height=1)
+
+    def _score(self, shelf: Shelf, groups: pl.DataFrame) -> None:
+        self._status.begin("Scoring")
+        cluster, tables = self._cluster, self._tables
+        plan, labels = Plan.of(tables, self._settings, groups), tables.codebook.labels()
+        self.outlet = Outlet(plan, shelf, lambda *_: None, labels)
+        self.outlet.note_categories(labels)
+        rows = [
+            own.fast.map(
+                cluster,
+                table.wanted_columns(),
+                partial(tasks.send_rows, self._job, table.side, plan, labels, self._bits),
+                table.side,
+            )
+            for own, table in zip(self._inputs, tables.sides, strict=True)
+        ]
+        score = partial(self._stage().score, [table.layout.kind for table in tables.sides])
+        self._merge(cluster.map(cluster.shuffle(_union(rows), 1 << self._bits), score, rank=len(rows)))
+
+    def _stage(self) -> tasks.Stage:
+        outlet, labels = self.outlet, self._tables.codebook.labels()
+        return tasks.Stage(
+            outlet.plan, outlet.shelf, labels, outlet.progress.fits, self._settings.resources, self._bits
+        )
+
+    def _merge(self, messages: Any) -> list[Any]:
+        """Run a stage, and take in what its tasks did. Returns their values."""
+        done: list[tasks.Done] = self._cluster.answers(self._cluster.keep(messages))
+        for own in done:
+            self.outlet.progress.merge(own.progress)
+            self.sent += own.sent
+            for side, warning in own.warnings:
+                if warning not in (warnings := self._tables.sides[side].layout.warnings):
+                    warnings.append(warning)
+        for topic in {topic for own in done for topic in own.sent}:
+            self._senders[topic].append(messages.where(messages.topic == topic))
+        return [value for own in done for value in own.values]
+
+    def reduce(self, exchange: str, function: Callable[[pl.DataFrame, Outlet], Value]) -> list[Value]:
+        """Apply a function to each partition of an exchange."""
+        if not self.sent[exchange]:
+            return []
+        partitions = 1 << min((self.sent[exchange] // TALLY_BYTES_PER_PARTITION).bit_length(), self._bits)
+        tallies = self._cluster.shuffle(_union(self._senders[exchange]), partitions)
+        return self._merge(self._cluster.map(tallies, partial(self._stage().reduce, exchange, function)))
+
+    def gather(self, exchange: str, function: Callable[[pl.DataFrame], Value]) -> Value:
+        """Apply a function to the whole of a small exchange, on one executor."""
+        whole = self._cluster.shuffle(_union(self._senders[exchange]), 1)
+        value: Value = self._cluster.answers(self._cluster.map(whole, partial(tasks.gather, function)))[0]
+        return value
+
+    def each(self, function: Callable[[Any, Outlet], None], items: Sequence[Any]) -> None:
+        """Apply a function to each item."""
+        stage = self._stage()
+
+        def task(numbers: list[int]) -> Iterator[Message]:
+            return stage.apply(function, [items[number] for number in numbers])
+
+        if items:
+            self._merge(self._cluster.spread(len(items), task, 1 << self._bits))
+
+    def discard(self, parts: list[Part]) -> None:
+        """Nothing: a retried task may need them yet, and only the parts that count are promoted."""

@@ -1,0 +1,176 @@
+"""The user's tables, as work for tasks: a Spark frame's partitions, or files."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from fastscore.engine.spark.jobs import Cluster, is_from_spark
+from fastscore.engine.spark.messages import ANSWER, Message, to_driver
+from fastscore.engine.spark.session import is_spark_frame
+from fastscore.engine.spark.sources import Reader, TaskSource
+from fastscore.errors import InputError
+from fastscore.tables.arrow import in_portions
+from fastscore.tables.files import File
+from fastscore.tables.formats import list_files, open_files, unnamed
+from fastscore.tables.source import SAMPLE_ROWS, Opening, Piece, Request, check_header, sentence
+from fastscore.tables.table import SIDES
+from fastscore.workspace import Workspace
+
+ReadingTask = Callable[[Reader], Iterator[Message]]
+
+FILE_BYTES_PER_TASK = 128_000_000
+# Spark reads these from Parquet as Polars does. It has no nanoseconds, and forgets a timestamp's zone.
+_READ_ALIKE = (
+    *(pl.Int8, pl.Int16, pl.Int32, pl.Int64, pl.UInt8, pl.UInt16, pl.UInt32, pl.Float32, pl.Float64, pl.Decimal),
+    *(pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Date),
+)
+_HADOOP_PATTERN = re.compile(r"[][{}*?\\:]")
+
+
+def _as_polars(batch: Any, names: list[str], zone: str) -> pl.DataFrame:
+    """A timestamp's own zone is the session's."""
+    frame = pl.DataFrame(batch)
+    if any(getattr(dtype, "time_zone", None) for dtype in frame.dtypes):
+        frame = frame.with_columns(pl.col(pl.Datetime(time_zone="*")).dt.convert_time_zone(zone))
+    frame.columns = names
+    return frame
+
+
+def _batch_pieces(batches: Iterator[Any], names: list[str], zone: str, label: str, request: Request) -> Iterator[Piece]:
+    from pyspark import TaskContext
+
+    start, partition = 0, context.partitionId() if (context := TaskContext.get()) else 0
+
+    def locate(first: int, row: int) -> str:
+        return f"{label}, partition {partition}, row {first + row + 1}"
+
+    frames = (_as_polars(batch, names, zone) for batch in batches)
+    for frame in in_portions(frames, lambda frame: request.rows_per_piece(frame) // 3):
+        yield Piece(frame.clone, partial(locate, start), 0.0)
+        start += frame.height
+
+
+@dataclass(frozen=True)
+class FramePartitions:
+    """What Spark reads."""
+
+    frame: Any
+    names: list[str]  # Of its columns, which Spark knows by position: it reads a dot as a path, and ignores case.
+    label: str
+
+    def map(self, cluster: Cluster, columns: list[str], task: ReadingTask, rank: int = 0) -> Any:
+        """The messages of a task on each partition."""
+        places = {name: f"c{position}" for position, name in enumerate(self.names)}
+        wanted = self.frame.toDF(*places.values()).select(*(places[name] for name in columns))
+        zone, label = cluster.spark.conf.get("spark.sql.session.timeZone"), self.label
+        return cluster.map(wanted, lambda batches: task(partial(_batch_pieces, batches, columns, zone, label)), rank)
+
+
+@dataclass(frozen=True)
+class Files:
+    """What tasks read as the local engine does. Spark's readers of text would take the same file differently."""
+
+    files: list[File]
+    label: str
+    opening: Opening
+
+    def _pieces(self, numbers: list[int], request: Request) -> Iterator[Piece]:
+        first = [0] * (numbers[0] > 0)
+        source = open_files([self.files[number] for number in first + numbers], self.label, self.opening, 0)
+        return source.pieces(replace(request, skip_files=len(first)))
+
+    def spread(self, cluster: Cluster, task: Callable[[list[int]], Iterator[Message]], rank: int = 0) -> Any:
+        """The messages of tasks that share out the files' numbers."""
+        most = max(2 * cluster.slots, sum(file.size for file in self.files) // FILE_BYTES_PER_TASK)
+        return cluster.spread(len(self.files), task, most, rank)
+
+    def map(self, cluster: Cluster, _: list[str], task: ReadingTask, rank: int = 0) -> Any:
+        """The messages of a task on each few files."""
+        return self.spread(cluster, lambda numbers: task(partial(self._pieces, numbers)), rank)
+
+
+class Input(NamedTuple):
+    """One side."""
+
+    source: TaskSource
+    fast: FramePartitions | Files
+    placed: FramePartitions | Files  # The same rows, read so that a fault has a file and a line.
+    size: int  # In bytes as stored, or Spark's guess, which may be far too large.
+
+
+def _schemas(files: list[File], numbers: list[int]) -> Iterator[Message]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    def schema_of(file: File) -> str | None:
+        try:
+            with file.open() as raw:
+                return str(pq.read_schema(raw).to_string(show_schema_metadata=False, show_field_metadata=False))
+        except (pa.ArrowException, OSError):
+            return None
+
+    yield to_driver(ANSWER, {schema_of(files[number]) for number in numbers})
+
+
+def _read_by_spark(files: Files, source: TaskSource, cluster: Cluster) -> FramePartitions | None:
+    """Parquet, unless Spark would read it differently: it takes a column that one file lacks for blanks."""
+    if source.format != "Parquet" or not all(isinstance(dtype, _READ_ALIKE) for dtype in source.sample.dtypes):
+        return None
+    urls = [
+        f"file://{file.local_path}" if file.local_path else re.sub("^s3:", "s3a:", file.name) for file in files.files
+    ]
+    roots = {url.rsplit("/", 1 + len(files.files[0].partition))[0] for url in urls}
+    if any("://" not in url or _HADOOP_PATTERN.search(url.partition("://")[2]) for url in urls):
+        return None
+    if len(urls) > 1:
+        found = cluster.answers(files.spread(cluster, partial(_schemas, files.files)))
+        if len(set().union(*found)) > 1:
+            return None
+    try:
+        schema = cluster.spark.read.option("recursiveFileLookup", "true").parquet(urls[0]).schema
+        folders = source.sample.columns[len(schema) :]  # The keys that are only in the folders' names.
+        if folders and len(roots) > 1:
+            return None
+        for name in folders:
+            schema = schema.add(name, "string")  # So that 01 keeps its zero.
+        where = {"basePath": roots.pop()} if folders else {"recursiveFileLookup": "true"}
+        frame = cluster.spark.read.schema(schema).options(**where).parquet(*urls)
+    except Exception as error:  # Such as a store for which Spark has no connector.
+        if is_from_spark(error):
+            return None
+        raise
+    return FramePartitions(frame, frame.columns, source.label) if frame.columns == source.sample.columns else None
+
+
+def _open_frame(frame: Any, side: int, opening: Opening, cluster: Cluster) -> Input:
+    label, names = f"the {opening.side}", frame.columns
+    check_header(names, label)
+    head = frame.toDF(*(f"c{position}" for position in range(len(names)))).limit(SAMPLE_ROWS).toArrow()
+    sample = _as_polars(head, names, cluster.spark.conf.get("spark.sql.session.timeZone"))
+    source, partitions = TaskSource(side, label, "Spark frame", None, sample), FramePartitions(frame, names, label)
+    unnamed(source, opening)
+    size = int(str(frame._jdf.queryExecution().optimizedPlan().stats().sizeInBytes()))
+    return Input(source, partitions, partitions, size)
+
+
+def open_input(table: Any, side: int, opening: Opening, cluster: Cluster, workspace: Workspace) -> Input:
+    """Look at a table's start. Only that reaches the driver."""
+    if is_spark_frame(table):
+        return _open_frame(table, side, opening, cluster)
+    if not isinstance(table, str | os.PathLike):
+        raise InputError(
+            f"On Spark, the {SIDES[side]} must be a Spark DataFrame or a path, not {type(table).__name__}."
+        )
+    files = Files(*list_files(table, opening.side, workspace), opening)
+    if any(file.is_copy for file in files.files):
+        raise InputError(
+            f"{sentence(files.label)} is a pipe or a download, which executors cannot share. Save it first."
+        )
+    found = open_files(files.files, files.label, opening, 0)
+    source = TaskSource(side, found.label, found.format, found.separator, found.sample)
+    return Input(source, _read_by_spark(files, source, cluster) or files, files, sum(file.size for file in files.files))

@@ -1,0 +1,61 @@
+"""Finding or starting Spark."""
+
+import atexit
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from fastscore.errors import FastscoreError, InputError, quoted
+from fastscore.extras import from_extra
+
+LEAST_SPARK = (4, 1)
+
+
+def is_spark_frame(table: object) -> bool:
+    """Without importing PySpark."""
+    sql = sys.modules.get("pyspark.sql")
+    return sql is not None and isinstance(table, sql.DataFrame)
+
+
+def _has_java() -> bool:
+    home = os.environ.get("JAVA_HOME")
+    return bool(shutil.which(os.path.join(home, "bin", "java") if home else "java"))
+
+
+def _start(sql: Any, master: str | None) -> Any:
+    builder = sql.SparkSession.builder.master(master) if master else sql.SparkSession.builder
+    if "PYSPARK_GATEWAY_PORT" not in os.environ:  # Under spark-submit, Java is running and its settings stand.
+        if not _has_java():
+            raise InputError(
+                "--engine spark needs Java 17 or later. Install it, as with apt-get install default-jre-headless, "
+                "and put java on PATH or set JAVA_HOME."
+            )
+        builder = builder.appName("fastscore").config("spark.ui.showConsoleProgress", "false")
+        if not os.environ.get("FASTSCORE_DEBUG"):
+            builder = builder.config("spark.log.level", "OFF")
+    try:
+        spark = builder.getOrCreate()
+    except Exception as error:
+        if "Could not parse Master URL" in str(error):
+            raise InputError(f"--spark-master {quoted(master)} is not a master's URL, such as local[4].") from None
+        raise FastscoreError("Spark did not start. Check --spark-master, and that Java is 17 or later.") from error
+    if "PYSPARK_PYTHON" not in os.environ and spark.sparkContext.master.startswith("local"):
+        spark.sparkContext.pythonExec = sys.executable  # The python3 on PATH may lack fastscore.
+    atexit.register(spark.stop)
+    return spark
+
+
+def session_for(tables: Sequence[Any], master: str | None) -> Any:
+    """The frames' own session, or the running one, or a new one that lasts as long as the process."""
+    sql = from_extra("pyspark.sql", "spark", "--engine spark")
+    if tuple(map(int, (version := sys.modules["pyspark"].__version__).split(".")[:2])) < LEAST_SPARK:
+        raise InputError(f"--engine spark needs PySpark {'.'.join(map(str, LEAST_SPARK))} or later, not {version}.")
+    own = [table.sparkSession for table in tables if is_spark_frame(table)]
+    spark = own[0] if own else sql.SparkSession.getActiveSession() or _start(sql, master)
+    if type(spark).__module__.startswith("pyspark.sql.connect"):
+        raise InputError("Spark Connect is not supported. Run fastscore in a classic session, as spark-submit makes.")
+    if master not in (None, running := spark.sparkContext.master):
+        raise InputError(f"Spark is already running on {quoted(running)}. Leave out --spark-master.")
+    return spark

@@ -1,0 +1,83 @@
+"""How a task sees the two tables: the same start as the driver, and pieces of its own."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fastscore.engine.faults import NeedsSurvey
+from fastscore.errors import InputError
+from fastscore.kernels.jit import Ids
+from fastscore.settings import Settings
+from fastscore.tables.categories import Codebook
+from fastscore.tables.pair import Tables, pair_sources
+from fastscore.tables.source import Piece, Request
+
+Reader = Callable[[Request], Iterator[Piece]]
+
+
+def no_pieces(_: Request) -> Iterator[Piece]:
+    """The reader of a side that a task does not have."""
+    return iter(())
+
+
+@dataclass
+class TaskSource:
+    """A table's start, what is known of the rest, and a reader of some of it."""
+
+    side: int
+    label: str
+    format: str
+    separator: str | None
+    sample: pl.DataFrame
+    surveys: dict[tuple[Any, ...], list[Any]] = field(default_factory=dict)
+    reader: Reader | None = None
+
+    def pieces(self, request: Request) -> Iterator[Piece]:
+        """Without a reader, the sample, which is all that the driver looks at."""
+        if self.reader:
+            return self.reader(request)
+        return iter([Piece(self.sample.clone, lambda _: self.label, 1.0)])
+
+    def survey(self, examine: Callable[[pl.Series], Any], columns: list[str]) -> Iterable[Any]:
+        """Tasks must not settle an ambiguous date each in its own way, so the driver has the whole table searched."""
+        if (examine, *columns) not in self.surveys:
+            raise NeedsSurvey(self.side, examine, columns)
+        return self.surveys[examine, *columns]
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that a task needs in order to read the tables as the driver does."""
+
+    sources: list[TaskSource]
+    settings: Settings
+
+    def tables(self) -> Tables:
+        """With no pieces but the samples."""
+        return pair_sources(list(self.sources), self.settings.columns, self.settings.reading)
+
+    def reading(self, readers: dict[int, Reader]) -> Tables:
+        """With these sides' pieces, and none of the other's."""
+        sources = [replace(source, reader=readers.get(source.side, no_pieces)) for source in self.sources]
+        return replace(self, sources=sources).tables()
+
+
+class SettledCodebook(Codebook):
+    """The codes that the driver gave, the same in every task."""
+
+    def __init__(self, labels: pl.Series) -> None:
+        self._settled = pl.Enum(labels)
+
+    def encode(self, labels: pl.Series, side: int) -> Ids:
+        codes = labels.cast(self._settled, strict=False).to_physical()
+        if codes.has_nulls():
+            raise changed_table()
+        return codes.to_numpy().astype(np.int32)
+
+
+def changed_table() -> InputError:
+    """The error for a category or a group that the first reading did not have."""
+    return InputError("A table changed between two readings. If its query is random, write it to files first.")

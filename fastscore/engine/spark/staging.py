@@ -1,0 +1,47 @@
+"""Where tasks write. Only the parts of attempts that Spark accepted move on into the result."""
+
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from fastscore import stores
+from fastscore.results.leases import Lease
+from fastscore.results.parts import Part, Shelf
+
+MOVES_AT_ONCE = 32  # A store's move is a copy on its side, and mostly waiting.
+
+
+@contextmanager
+def staging(final: Shelf) -> Iterator[Shelf]:
+    """A shelf that is removed afterwards, with whatever failed attempts left on it."""
+    if stores.is_url(final.location):
+        shelf = Shelf(f"{final.location}/_attempts", final.run_id)
+        try:
+            yield shelf
+        finally:
+            store, folder = stores.connect(shelf.location)
+            with suppress(OSError):
+                store.delete_dir(folder)
+    else:
+        lease = Lease(Path(final.location).parent, ".fastscore-attempts-")
+        try:
+            yield Shelf(str(lease.path), final.run_id)
+        finally:
+            lease.release()
+
+
+def promote(parts: list[Part], staged: Shelf, final: Shelf) -> None:
+    """Move parts into the result's draft."""
+    if not stores.is_url(final.location):
+        for part in parts:
+            (target := Path(final.location, part.path)).parent.mkdir(0o700, exist_ok=True)
+            os.rename(Path(staged.location, part.path), target)
+        return
+    (store, source), (_, folder) = stores.connect(staged.location), stores.connect(final.location)
+    if store.type_name != "s3":  # Where folders are real, a move needs its folder.
+        for table in {os.path.dirname(part.path) for part in parts}:
+            store.create_dir(f"{folder}/{table}")
+    with ThreadPoolExecutor(MOVES_AT_ONCE) as pool:
+        list(pool.map(lambda part: store.move(f"{source}/{part.path}", f"{folder}/{part.path}"), parts))

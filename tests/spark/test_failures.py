@@ -1,0 +1,124 @@
+"""Lost executors, failed jobs and bad input."""
+
+import os
+from pathlib import Path
+
+import polars as pl
+import psutil
+import pytest
+
+import fastscore as fs
+from fastscore.engine.spark import staging
+from fastscore.engine.spark.driver import SparkDriver
+from fastscore.results.parts import Shelf
+from tests.helpers import KEYS
+from tests.input.support import LONG, RELEASE, SECRET, TRUTH, assert_says, grid, long, refusal
+from tests.spark.support import NEEDS_SPARK
+
+pytestmark = NEEDS_SPARK
+EXECUTOR = "org.apache.spark.executor.CoarseGrainedExecutorBackend"
+
+
+@pytest.fixture
+def refused(spark, tmp_path):
+    def run(truth, release, **options):
+        message = refusal(truth, release, **options, engine="spark", out=tmp_path / "results" / "out")
+        assert list((tmp_path / "results").iterdir()) == []
+        assert not any(word in message.replace(str(tmp_path), "") for word in (SECRET, "\n", "Exception", "java"))
+        return message
+
+    return run
+
+
+def test_an_executor_is_killed_after_its_task_has_written_rows(both, scattered, tmp_path, monkeypatch):
+    marker, executor = str(tmp_path / "killed"), EXECUTOR
+
+    class Fatal(Shelf):
+        def write_rows(self, batches):
+            part = super().write_rows(batches)
+            try:
+                os.mkdir(marker)
+            except FileExistsError:
+                return part
+            next(own for own in psutil.Process().parents() if executor in own.cmdline()).kill()
+            os._exit(1)
+
+    monkeypatch.setattr(staging, "Shelf", Fatal)
+    truth, release = grid(500, 4, 0), grid(500, 4, 1)
+    both(scattered(truth), scattered(release), (truth, release))
+    assert Path(marker).exists()
+
+
+def test_all_executors_are_lost_after_scoring_so_that_rows_are_written_twice(both, scattered, monkeypatch):
+    reduce, written = SparkDriver.reduce, []
+
+    def after_a_loss(driver, exchange, function):
+        if not written:
+            for process in psutil.Process().children(recursive=True):
+                if (
+                    process.name() == "java"
+                    and process.status() != psutil.STATUS_ZOMBIE
+                    and EXECUTOR in process.cmdline()
+                ):
+                    process.kill()
+        values = reduce(driver, exchange, function)
+        written.append(len(os.listdir(f"{driver.outlet.shelf.location}/rows")))
+        return values
+
+    monkeypatch.setattr(SparkDriver, "reduce", after_a_loss)
+    truth, release = grid(500, 4, 0), grid(500, 4, 1)
+    result = both(scattered(truth), scattered(release), (truth, release))
+    assert written[-1] > len(os.listdir(f"{result.path}/rows"))
+
+
+BAD_TRUTHS = {
+    "negative.parquet": TRUTH.with_columns(pl.col("fraud").replace(2400, -int(SECRET))),
+    "text.csv": TRUTH.with_columns(pl.col("fraud").cast(pl.String).replace("2400", f"{SECRET}x")),
+    "repeated.parquet": pl.concat([TRUTH, TRUTH[3]]),
+    "repeated-long.csv": pl.concat([long(TRUTH), long(TRUTH)[8]]),
+    "ambiguous.csv": TRUTH.with_columns(month=pl.format("0{}/03/2020", "month")),
+    "apart.csv": TRUTH.with_columns(pl.col("area") + "!"),
+}
+
+
+@pytest.mark.parametrize("name", BAD_TRUTHS)
+def test_bad_files_get_the_local_engines_message(refused, tmp_path, name):
+    truth, release = tmp_path / name, tmp_path / "release.csv"
+    (BAD_TRUTHS[name].write_csv if name.endswith("csv") else BAD_TRUTHS[name].write_parquet)(truth)
+    RELEASE.write_csv(release)
+    options = LONG if "long" in name else {}
+    assert refused(truth, release, **options) == refusal(truth, release, **options)
+
+
+def test_a_file_that_lacks_a_column_is_not_read_as_blanks(refused, tmp_path):
+    (tmp_path / "truth").mkdir()
+    TRUTH.head(3).write_parquet(tmp_path / "truth" / "1.parquet")
+    TRUTH.tail(3).drop("arson").write_parquet(tmp_path / "truth" / "2.parquet")
+    RELEASE.write_parquet(release := tmp_path / "release.parquet")
+    assert refused(tmp_path / "truth", release) == refusal(tmp_path / "truth", release)
+
+
+def test_bad_frames(refused, scattered):
+    assert_says(
+        refused(scattered(BAD_TRUTHS["negative.parquet"]), scattered(RELEASE)), "partition", "'fraud'", "negative"
+    )
+    assert_says(refused(scattered(TRUTH).limit(0), scattered(RELEASE)), "the truth has no rows")
+    assert_says(refused(scattered(TRUTH), RELEASE), "Spark DataFrame or a path")
+    assert_says(refused(scattered(TRUTH), scattered(RELEASE), spark_master="local[1]"), "already running")
+
+
+def test_a_failed_query_is_short_and_leaves_the_earlier_result(spark, tmp_path):
+    earlier = fs.score(TRUTH, RELEASE, **KEYS, out=tmp_path / "out")
+    count = f"cast(if(id < 4000, '1', '{SECRET}x') as int) as a"
+    table = spark.range(5000, numPartitions=2).selectExpr("id as area", "1 as month", count)
+    with pytest.raises(fs.FastscoreError, match=r"nothing was published.*CAST_INVALID_INPUT") as failure:
+        fs.score(table, table, **KEYS, out=tmp_path / "out", overwrite=True)
+    assert (SECRET in str(failure.value), len(str(failure.value)) < 300) == (False, True)
+    assert (os.listdir(tmp_path), fs.load(tmp_path / "out").summary) == (["out"], earlier.summary)
+
+
+def test_executors_that_cannot_reach_the_folder(scattered, tmp_path, monkeypatch):
+    monkeypatch.setattr(staging, "Shelf", lambda location, run_id: Shelf(f"{location}/not/mounted", run_id))
+    with pytest.raises(fs.FastscoreError, match="Every executor must reach"):
+        fs.score(scattered(TRUTH), scattered(RELEASE), **KEYS, out=tmp_path / "out")
+    assert os.listdir(tmp_path) == []
