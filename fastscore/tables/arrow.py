@@ -27,10 +27,10 @@ def in_portions(frames: Iterable[pl.DataFrame], enough: Callable[[pl.DataFrame],
     for frame in frames:
         waiting, rows = [*waiting, frame], rows + frame.height
         if rows >= enough(frame):
-            yield pl.concat(waiting)
+            yield pl.concat(waiting, how="vertical_relaxed")
             waiting, rows = [], 0
     if waiting:
-        yield pl.concat(waiting)
+        yield pl.concat(waiting, how="vertical_relaxed")
 
 
 class HeldSource:

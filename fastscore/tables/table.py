@@ -106,15 +106,19 @@ class Table:
 
     def clean(self, raw: pl.DataFrame, locate: Callable[[int], str], codebook: Codebook | None) -> pl.DataFrame:
         """Bring rows under the table's own names to the engine's."""
+        columns, counts = self.clean_keys(raw, locate, codebook), self.counts(raw, locate)
+        counts.columns = [count_column(position) if self.is_wide else COUNT for position in range(counts.width)]
+        return pl.concat([pl.DataFrame(columns), counts], how="horizontal") if counts.width else pl.DataFrame(columns)
+
+    def clean_keys(self, raw: pl.DataFrame, locate: Callable[[int], str], codebook: Codebook | None) -> list[pl.Series]:
+        """All of `clean` but the counts."""
         columns = self.key_columns(raw, locate)
         self._note_total_row(columns)
         if self.is_wide:
             self._refuse_numbers_among_text(raw, locate)
         else:
             columns.append(self._categories(raw, locate, codebook))
-        counts = self.counts(raw, locate)
-        counts.columns = [count_column(position) if self.is_wide else COUNT for position in range(counts.width)]
-        return pl.concat([pl.DataFrame(columns), counts], how="horizontal") if counts.width else pl.DataFrame(columns)
+        return columns
 
     def census_columns(self) -> list[str]:
         """Those that `census` looks at."""

@@ -27,7 +27,7 @@ from fastscore.status import Status
 
 Value = TypeVar("Value")
 
-STORED_BYTES_PER_PARTITION = 32_000_000  # Counts take some five times as much once decoded.
+STORED_BYTES_PER_PARTITION = 12_000_000  # Counts take some ten times as much once decoded.
 TALLY_BYTES_PER_PARTITION = 64_000_000
 
 
@@ -66,7 +66,7 @@ class SparkDriver:
                 self._status.begin("Settling how dates and numbers are written")
                 own = self._inputs[need.side]
                 found = self._cluster.answers(
-                    own.fast.map(self._cluster, need.columns, partial(_survey, self._job, need))
+                    own.fast.map(self._cluster, need.columns, partial(_survey, self._job, need), 0)
                 )
                 own.source.surveys[need.examine, *need.columns] = found
                 self._tables = self._job.tables()
@@ -114,6 +114,7 @@ class SparkDriver:
                 table.wanted_columns(),
                 partial(tasks.send_rows, self._job, table.side, plan, labels, self._bits),
                 table.side,
+                tasks.packable_columns(table, plan),
             )
             for own, table in zip(self._inputs, tables.sides, strict=True)
         ]

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,13 +11,14 @@ import polars as pl
 
 from fastscore.engine.spark.jobs import Cluster, is_from_spark
 from fastscore.engine.spark.messages import ANSWER, Message, to_driver
+from fastscore.engine.spark.packing import PACKED, from_lists
 from fastscore.engine.spark.session import is_spark_frame
 from fastscore.engine.spark.sources import Reader, TaskSource
 from fastscore.errors import InputError
 from fastscore.tables.arrow import in_portions
 from fastscore.tables.files import File
 from fastscore.tables.formats import list_files, open_files, unnamed
-from fastscore.tables.source import SAMPLE_ROWS, Opening, Piece, Request, check_header, sentence
+from fastscore.tables.source import MAX_PIECE_ROWS, SAMPLE_ROWS, Opening, Piece, Request, check_header, sentence
 from fastscore.tables.table import SIDES
 from fastscore.workspace import Workspace
 
@@ -34,6 +35,8 @@ _HADOOP_PATTERN = re.compile(r"[][{}*?\\:]")
 
 def _as_polars(batch: Any, names: list[str], zone: str) -> pl.DataFrame:
     """A timestamp's own zone is the session's."""
+    if names[-1] == PACKED:
+        return _as_polars(batch.select(range(len(names) - 1)), names[:-1], zone).hstack([from_lists(batch.columns[-1])])
     frame = pl.DataFrame(batch)
     if any(getattr(dtype, "time_zone", None) for dtype in frame.dtypes):
         frame = frame.with_columns(pl.col(pl.Datetime(time_zone="*")).dt.convert_time_zone(zone))
@@ -49,8 +52,9 @@ def _batch_pieces(batches: Iterator[Any], names: list[str], zone: str, label: st
     def locate(first: int, row: int) -> str:
         return f"{label}, partition {partition}, row {first + row + 1}"
 
-    frames = (_as_polars(batch, names, zone) for batch in batches)
-    for frame in in_portions(frames, lambda frame: request.rows_per_piece(frame) // 3):
+    frames = (_as_polars(batch, names, zone) for batch in batches if len(batch))
+    enough = min(request.piece_bytes // 2 // (8 * len(request.columns)), MAX_PIECE_ROWS)
+    for frame in in_portions(frames, lambda _: enough):
         yield Piece(frame.clone, partial(locate, start), 0.0)
         start += frame.height
 
@@ -63,12 +67,18 @@ class FramePartitions:
     names: list[str]  # Of its columns, which Spark knows by position: it reads a dot as a path, and ignores case.
     label: str
 
-    def map(self, cluster: Cluster, columns: list[str], task: ReadingTask, rank: int = 0) -> Any:
-        """The messages of a task on each partition."""
-        places = {name: f"c{position}" for position, name in enumerate(self.names)}
-        wanted = self.frame.toDF(*places.values()).select(*(places[name] for name in columns))
+    def map(
+        self, cluster: Cluster, columns: list[str], task: ReadingTask, rank: int, packed: Sequence[str] = ()
+    ) -> Any:
+        """The messages of a task on each partition. `packed` columns come as one, which Spark converts far faster."""
+        places, apart = {name: f"c{position}" for position, name in enumerate(self.names)}, set(columns) - set(packed)
+        names = [name for name in columns if name in apart]
+        terms = [places[name] for name in names]
+        if packed:
+            names, terms = [*names, PACKED], [*terms, f"array({', '.join(places[name] for name in packed)}) as counts"]
+        wanted = self.frame.toDF(*places.values()).selectExpr(*terms)
         zone, label = cluster.spark.conf.get("spark.sql.session.timeZone"), self.label
-        return cluster.map(wanted, lambda batches: task(partial(_batch_pieces, batches, columns, zone, label)), rank)
+        return cluster.map(wanted, lambda batches: task(partial(_batch_pieces, batches, names, zone, label)), rank)
 
 
 @dataclass(frozen=True)
@@ -89,8 +99,10 @@ class Files:
         most = max(2 * cluster.slots, sum(file.size for file in self.files) // FILE_BYTES_PER_TASK)
         return cluster.spread(len(self.files), task, most, rank)
 
-    def map(self, cluster: Cluster, _: list[str], task: ReadingTask, rank: int = 0) -> Any:
-        """The messages of a task on each few files."""
+    def map(
+        self, cluster: Cluster, columns: list[str], task: ReadingTask, rank: int, packed: Sequence[str] = ()
+    ) -> Any:
+        """The messages of a task on each few files. Its reader picks the columns, and packs none."""
         return self.spread(cluster, lambda numbers: task(partial(self._pieces, numbers)), rank)
 
 

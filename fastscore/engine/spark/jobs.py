@@ -125,7 +125,7 @@ class Cluster:
 
     def shuffle(self, messages: Any, partitions: int) -> Any:
         """Bring each bucket's messages together."""
-        return messages.repartitionById(partitions, "bucket")
+        return messages.repartitionById(partitions, "bucket") if partitions > 1 else messages.coalesce(1)
 
     def keep(self, messages: Any) -> Any:
         """Have executors hold messages that several stages read. Spark makes lost ones again."""

@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from fastscore.allocation import empty
 from fastscore.engine.plan import MISSING
 from fastscore.frames import pick, take
 from fastscore.tables.table import count_column
 
-PACKED = "packed"
+PACKED = "\x1fcounts"  # No name of the user's can clash with it.
 TILE_ROWS = 2048  # A transpose of this many rows stays in the cache.
 
 
@@ -25,7 +26,7 @@ def _smallest_type(columns: list[NDArray[Any]]) -> type:
 
 def _transposed(matrix: NDArray[Any], dtype: Any, axis: int) -> NDArray[Any]:
     """A copy, made in tiles along the long `axis`."""
-    out = np.empty(matrix.shape[::-1], dtype)
+    out = empty(matrix.shape[::-1], dtype)
     source, target = (matrix, out.T) if axis == 0 else (matrix.T, out)
     for start in range(0, len(source), TILE_ROWS):
         target[start : start + TILE_ROWS] = source[start : start + TILE_ROWS]
@@ -38,6 +39,12 @@ def pack(frame: pl.DataFrame, width: int) -> pl.DataFrame:
     columns = [frame.get_column(name).to_numpy() for name in names]
     counts: NDArray[Any] = np.stack(columns, dtype=_smallest_type(columns), casting="unsafe")
     return frame.drop(names).hstack([pl.Series(PACKED, _transposed(counts, counts.dtype, axis=1))])
+
+
+def from_lists(lists: Any) -> pl.Series:
+    """The same column, from an Arrow array with a list of counts for each row."""
+    counts = lists.flatten().to_numpy(zero_copy_only=False)
+    return pl.Series(PACKED, counts.astype(_smallest_type([counts])).reshape(len(lists), -1))
 
 
 def unpack(frame: pl.DataFrame, keys: list[str]) -> pl.DataFrame:

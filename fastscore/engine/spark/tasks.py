@@ -14,16 +14,19 @@ from fastscore.engine.plan import Plan
 from fastscore.engine.pool import Pool
 from fastscore.engine.reduce import exchange_keys
 from fastscore.engine.spark.messages import ANSWER, FAULT, Message, Outbox, from_batches, to_driver
-from fastscore.engine.spark.packing import pack, unpack
+from fastscore.engine.spark.packing import PACKED, pack, unpack
 from fastscore.engine.spark.sources import Job, Reader, SettledCodebook, changed_table
 from fastscore.frames import number_rows, pick
 from fastscore.results.key_types import Fits
 from fastscore.results.parts import Shelf
 from fastscore.settings import Resources
+from fastscore.tables.categories import Codebook
 from fastscore.tables.layout import Kind
-from fastscore.tables.source import Request
-from fastscore.tables.table import SIDES
+from fastscore.tables.source import Piece, Request
+from fastscore.tables.table import NATIVE_COUNTS, SIDES, Table
 from fastscore.workspace import Workspace
+
+BYTES_PER_BUCKET = 500_000  # Rows wait until each bucket has about this much, if memory allows.
 
 
 class Census(NamedTuple):
@@ -54,22 +57,33 @@ def take_census(job: Job, side: int, read: Reader) -> Iterator[Message]:
     )
 
 
+def packable_columns(table: Table, plan: Plan) -> list[str]:
+    """A wide table's counts, if they have one type that needs no parsing, and are not to be added up first."""
+    dtypes = {type(table.source.sample[name].dtype) for name in table.layout.counts}
+    is_plain = len(dtypes) == 1 and dtypes <= NATIVE_COUNTS
+    return table.layout.counts if table.is_wide and is_plain and not plan.sum_duplicates else []
+
+
+def _ready_to_send(table: Table, piece: Piece, plan: Plan, codebook: Codebook | None) -> pl.DataFrame:
+    raw, keys = piece.read(), plan.columns("by", "map", "time")
+    if PACKED in raw.columns:
+        return pl.DataFrame([*table.clean_keys(raw, piece.locate, None), raw.get_column(PACKED)])
+    frame = table.clean(raw, piece.locate, codebook)
+    frame = condense(frame, table.layout.kind, table.side, keys, sum_duplicates=plan.sum_duplicates)
+    return pack(frame, len(table.layout.counts)) if table.is_wide and frame.height else frame
+
+
 def send_rows(job: Job, side: int, plan: Plan, labels: pl.Series, bits: int, read: Reader) -> Iterator[Message]:
     """Clean some pieces, and address their rows by map key."""
-    table, keys = job.reading({side: read}).sides[side], plan.columns("by", "map", "time")
-    codebook, outbox = (
-        None if table.is_wide else SettledCodebook(labels),
-        Outbox({SIDES[side]: plan.columns("map")}, bits),
-    )
+    table, outbox = job.reading({side: read}).sides[side], Outbox({SIDES[side]: plan.columns("map")}, bits)
+    codebook = None if table.is_wide else SettledCodebook(labels)
     for piece in table.raw_pieces(plan.batch_bytes):
-        frame = condense(table.read(piece, codebook), table.layout.kind, side, keys, sum_duplicates=plan.sum_duplicates)
-        if not frame.height:
-            continue
+        frame = _ready_to_send(table, piece, plan, codebook)
         by = [column for column in plan.groups.columns if column in frame.columns]
         if by and number_rows(pick(frame, by)).distinct.join(plan.groups, by, "anti", nulls_equal=True).height:
             raise changed_table()
-        outbox.send(SIDES[side], pack(frame, len(table.layout.counts)) if table.is_wide else frame)
-        yield from outbox.ready(plan.batch_bytes // 2)
+        outbox.send(SIDES[side], frame)
+        yield from outbox.ready(min(BYTES_PER_BUCKET << bits, plan.batch_bytes))
     yield from outbox.ready(0)
     yield to_driver(ANSWER, Done(Progress(), outbox.sent, [], [(side, own) for own in table.layout.warnings]))
 
@@ -106,7 +120,7 @@ class Stage:
             outlet.deliver(score_partition(sides, kinds, plan))
 
         with Workspace(self.resources) as workspace, Pool(1) as pool:
-            size = plan.batch_bytes // 4
+            size = plan.batch_bytes // 2
             rows = Exchange(workspace, workspace.for_counts, plan.columns("map"), plan.columns("map", "time"), size)
             for message in from_batches(batches):
                 if message.topic in (ANSWER, FAULT):
