@@ -21,8 +21,8 @@ SECTION = Section(
     "labels for the categories.\n\n"
     "Where the time goes. Wide: about half is decoding and a fifth the kernel; the rest is writing, grouping by map\n"
     "segment and the check for repeated keys. Narrow: writing the rows and grouping them cost more than decoding.\n"
-    "Long: fastscore holds and partitions every cell, for the confusion matrix and the check for repeats, and most of\n"
-    "its time is that memory traffic; the queries drop all but the few cells above the threshold first.",
+    "Long: fastscore holds, partitions and pairs up every cell, for the confusion matrix and the check for repeats,\n"
+    "and decoding is only a fifth of its time; the queries drop all but the few cells above the threshold first.",
 )
 
 

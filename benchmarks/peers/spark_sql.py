@@ -1,20 +1,10 @@
-"""The row scores in plain Spark SQL.
-
-Each row keeps a map of its few categories above the threshold, so that the join moves little. Joining the tables whole,
-and working across their columns, is slower.
-"""
+"""The row scores in plain Spark SQL, written directly and tuned."""
 
 from pathlib import Path
 from typing import Any
 
 from benchmarks.workloads.store import KEYS, Pair
 
-P, Q = "(c.t / greatest(t_sum, 1))", "(c.r / greatest(r_sum, 1))"
-OF_A_CELL = {
-    "nats": " + ".join(f"if({share} > 0, {share} * ln(2 * {share} / ({P} + {Q})), 0d)" for share in (P, Q)),
-    "spurious": "int(c.t = 0)",
-    "moved": "int(9 * c.t div t_max != 9 * c.r div r_max)",
-}
 CELLS = "map_values(map_zip_with(t, r, (category, a, b) -> struct(nvl(a, 0) t, nvl(b, 0) r))) as cells"
 SCORE = """
     if((t_total = 0) != (r_total = 0) or (t_sum = 0) != (r_sum = 0), 0d, 1d - least(1d,
@@ -28,6 +18,32 @@ def total(terms: list[str]) -> str:
     return f"({total(terms[:half])} + {total(terms[half:])})" if half else terms[0]
 
 
+def of_a_cell(t: str, r: str) -> dict[str, str]:
+    """One category's part of each of a row's sums, from its two kept counts."""
+    p, q = f"({t} / greatest(t_sum, 1))", f"({r} / greatest(r_sum, 1))"
+    return {
+        "nats": " + ".join(f"if({n} > 0, {s} * ln(2 * {s} / ({p} + {q})), 0d)" for n, s in ((t, p), (r, q))),
+        "spurious": f"int({t} = 0 and {r} > 0)",
+        "moved": f"int(9 * {t} div t_max != 9 * {r} div r_max)",
+    }
+
+
+def by_columns(spark: Any, pair: Pair, out: Path) -> None:
+    """As the Polars peer does: join the tables, and then work across their columns."""
+    tables, names = [], []
+    for side, path in zip("tr", pair.sides.values(), strict=True):
+        table = spark.read.parquet(str(path))
+        names.append(counts := [f"{side}{index}" for index in range(len(table.columns) - len(KEYS))])
+        table = table.toDF(*KEYS, *counts).selectExpr("*", f"{total(counts)} as {side}_total")
+        kept = (f"if(20 * {name} >= {side}_total, {name}, 0) as {name}" for name in counts)
+        sums = (f"{total(counts)} as {side}_sum", f"greatest(1, {', '.join(counts)}) as {side}_max")
+        tables.append(table.selectExpr(*KEYS, f"{side}_total", *kept).selectExpr("*", *sums))
+    cells = [of_a_cell(t, r) for t, r in zip(*names, strict=True)]
+    parts = (f"{total([cell[name] for cell in cells])} as {name}" for name in cells[0])
+    rows = tables[0].join(tables[1], KEYS, "full").fillna(1, ["t_max", "r_max"]).fillna(0)
+    rows.selectExpr("*", *parts).selectExpr(*KEYS, SCORE).write.parquet(str(out), mode="overwrite")
+
+
 def survivors(spark: Any, path: Path, side: str) -> Any:
     """Each row's total, and the map of its kept counts."""
     table = spark.read.parquet(str(path))
@@ -39,12 +55,14 @@ def survivors(spark: Any, path: Path, side: str) -> Any:
     )
 
 
-def score_wide(spark: Any, pair: Pair, out: Path) -> None:
-    """To a folder of Parquet."""
+def by_survivors(spark: Any, pair: Pair, out: Path) -> None:
+    """Join only each row's few categories above the threshold."""
     rows = survivors(spark, pair.truth, "t").join(survivors(spark, pair.release, "r"), KEYS, "full").fillna(0)
     rows = rows.selectExpr(*KEYS, "t_total", "r_total", *(f"coalesce({side}, map()) as {side}" for side in "tr"))
     sums = (f"aggregate(map_values({side}), 0, (sum, n) -> sum + n) as {side}_sum" for side in "tr")
     largest = (f"nvl(array_max(map_values({side})), 1) as {side}_max" for side in "tr")
-    parts = (f"aggregate(cells, 0d, (sum, c) -> sum + {term}) as {name}" for name, term in OF_A_CELL.items())
+    parts = (
+        f"aggregate(cells, 0d, (sum, c) -> sum + {term}) as {name}" for name, term in of_a_cell("c.t", "c.r").items()
+    )
     scores = rows.selectExpr("*", *sums, *largest, CELLS).selectExpr("*", *parts).selectExpr(*KEYS, SCORE)
     scores.write.parquet(str(out), mode="overwrite")
