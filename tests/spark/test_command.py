@@ -33,6 +33,11 @@ class TestWithSpark:
         assert json.dumps(local.summary["confusion"]["tp"]) in run.stdout
 
 
+@pytest.mark.parametrize("master", ["nonsense", "local[0]", "local[two]", ""])
+def test_a_bad_master_is_refused_before_java_starts(tmp_path, master):
+    assert_says(refusal(TRUTH, RELEASE, engine="spark", spark_master=master, out=tmp_path / "out"), "local[4]")
+
+
 def test_without_java_or_pyspark_the_error_says_what_to_install(cli, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyspark.sql", None)
     run = cli(*FLAGS, "--out", tmp_path / "out")

@@ -1,10 +1,12 @@
 """Lost executors, failed jobs and bad input."""
 
 import os
+import traceback
 from pathlib import Path
 
 import polars as pl
 import psutil
+import pyarrow.parquet as pq
 import pytest
 
 import fastscore as fs
@@ -98,6 +100,21 @@ def test_a_file_that_lacks_a_column_is_not_read_as_blanks(refused, tmp_path):
     assert refused(tmp_path / "truth", release) == refusal(tmp_path / "truth", release)
 
 
+def test_a_damaged_page_is_not_skipped_even_if_the_session_allows_it(spark, refused, tmp_path):
+    truth, release = tmp_path / "truth.parquet", tmp_path / "release.parquet"
+    for path in (truth, release):
+        grid(1000, 3, 0).write_parquet(path, row_group_size=1000)
+    with truth.open("r+b") as file:
+        column = pq.read_metadata(truth).row_group(2).column(2)
+        file.seek(column.dictionary_page_offset or column.data_page_offset)
+        file.write(b"\xff" * 64)
+    spark.conf.set("spark.sql.files.ignoreCorruptFiles", "true")
+    try:
+        assert_says(refused(truth, release, memory="4MB"), "truth.parquet", "Parquet")
+    finally:
+        spark.conf.unset("spark.sql.files.ignoreCorruptFiles")
+
+
 def test_bad_frames(refused, scattered):
     assert_says(
         refused(scattered(BAD_TRUTHS["negative.parquet"]), scattered(RELEASE)), "partition", "'fraud'", "negative"
@@ -113,8 +130,24 @@ def test_a_failed_query_is_short_and_leaves_the_earlier_result(spark, tmp_path):
     table = spark.range(5000, numPartitions=2).selectExpr("id as area", "1 as month", count)
     with pytest.raises(fs.FastscoreError, match=r"nothing was published.*CAST_INVALID_INPUT") as failure:
         fs.score(table, table, **KEYS, out=tmp_path / "out", overwrite=True)
-    assert (SECRET in str(failure.value), len(str(failure.value)) < 300) == (False, True)
+    printed = "".join(traceback.format_exception(failure.value))
+    assert (SECRET in printed, len(str(failure.value)) < 300) == (False, True)
     assert (os.listdir(tmp_path), fs.load(tmp_path / "out").summary) == (["out"], earlier.summary)
+
+
+def test_ctrl_c_is_not_taken_for_a_failed_job(scattered, tmp_path, monkeypatch):
+    from py4j.protocol import Py4JNetworkError
+
+    def interrupted(_):
+        try:
+            raise KeyboardInterrupt
+        finally:
+            raise Py4JNetworkError
+
+    monkeypatch.setattr(type(scattered(TRUTH)), "collect", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        fs.score(scattered(TRUTH), scattered(RELEASE), **KEYS, out=tmp_path / "out")
+    assert os.listdir(tmp_path) == []
 
 
 def test_executors_that_cannot_reach_the_folder(scattered, tmp_path, monkeypatch):

@@ -8,6 +8,7 @@ import pytest
 
 import fastscore as fs
 from fastscore.engine.spark import inputs
+from fastscore.engine.spark.session import time_zone_of
 from tests import oracle
 from tests.helpers import KEYS, assert_same_figures, noisy_pair, wide
 from tests.input.support import LAYOUTS, LONG, RELEASE, TRUTH, grid, long, shuffled
@@ -55,6 +56,30 @@ def test_rolling_up_timestamps_in_the_sessions_zone(both, scattered):
     times = hours.dt.replace_time_zone("America/New_York").to_frame("month")
     truth, release = (own.drop("month").join(times, how="cross") for own in (TRUTH, RELEASE))
     both(scattered(truth), scattered(release), (truth, release), time_unit="month", sum_duplicates=True)
+
+
+@pytest.mark.parametrize(("zone", "hour"), [("GMT+1", 1), ("PST", 16), ("Z", 0), ("-3:00", 21)])
+def test_javas_names_for_zones(spark, zone, hour):
+    session = spark.newSession()
+    session.conf.set("spark.sql.session.timeZone", zone)
+    frame = session.sql("select timestamp_seconds(0) as month")
+    assert inputs._as_polars(frame.toArrow(), ["month"], time_zone_of(frame, "the truth")).item().hour == hour
+    session.conf.set("spark.sql.session.timeZone", "+05:30")
+    with pytest.raises(fs.InputError, match="Asia/Kolkata"):
+        time_zone_of(frame, "the truth")
+
+
+@pytest.mark.parametrize("path", ["area=%C3%A9/0.parquet", "area=a/inner/0.parquet", "area=a b%25/0.parquet"])
+def test_folders_that_spark_reads_in_its_own_way(both, tmp_path, path):
+    (file := tmp_path / "truth" / path).parent.mkdir(parents=True)
+    TRUTH.filter(area="north").drop("area").write_parquet(file)
+    both(tmp_path / "truth", tmp_path / "truth")
+
+
+def test_a_file_that_only_spark_cannot_read(both, tmp_path):
+    TRUTH.write_parquet(truth := tmp_path / "truth.parquet")
+    (tmp_path / ".truth.parquet.crc").write_bytes(b"crc\0\0\0\2\0" + bytes(64))
+    both(truth, truth)
 
 
 def test_spark_reads_hive_parquet_and_a_late_key_changes_the_type(both, tmp_path, monkeypatch):

@@ -16,7 +16,7 @@ from fastscore.engine.outlet import Outlet
 from fastscore.engine.plan import Plan
 from fastscore.engine.spark import placing, tasks
 from fastscore.engine.spark.inputs import Input
-from fastscore.engine.spark.jobs import Cluster, ClusterError
+from fastscore.engine.spark.jobs import Cluster, UnreadFileError
 from fastscore.engine.spark.messages import ANSWER, Message, to_driver
 from fastscore.engine.spark.sources import Job, Reader
 from fastscore.errors import InputError
@@ -58,10 +58,21 @@ class SparkDriver:
 
     def run(self, shelf: Shelf) -> tuple[dict[str, Any], list[Part]]:
         """Score the tables onto a shelf. Returns the summary, and the parts that count."""
+        try:
+            self._settle_and_score(shelf)
+        except UnreadFileError:
+            if all(own.fast is own.placed for own in self._inputs):
+                raise
+            # Our readers either can read the file, as with a stale .crc beside it, or say what is wrong with it.
+            self._inputs = [own._replace(fast=own.placed) for own in self._inputs]
+            self._settle_and_score(shelf)
+        self._status.begin("Summing")
+        return conclude(self, self._tables, self._settings), self.outlet.progress.parts
+
+    def _settle_and_score(self, shelf: Shelf) -> None:
         while True:
             try:
-                self._score_or_explain(shelf)
-                break
+                return self._score_or_explain(shelf)
             except NeedsSurvey as need:
                 self._status.begin("Settling how dates and numbers are written")
                 own = self._inputs[need.side]
@@ -70,8 +81,6 @@ class SparkDriver:
                 )
                 own.source.surveys[need.examine, *need.columns] = found
                 self._tables = self._job.tables()
-        self._status.begin("Summing")
-        return conclude(self, self._tables, self._settings), self.outlet.progress.parts
 
     def _score_or_explain(self, shelf: Shelf) -> None:
         reread = (self._job, self._inputs, self._cluster)
@@ -82,7 +91,7 @@ class SparkDriver:
         except BadCounts:
             placing.refuse_bad_lines(*reread)
             raise diagnose.oversized_total() from None
-        except (InputError, ClusterError):
+        except InputError:
             if any(own.fast is not own.placed for own in self._inputs):  # Spark's reader knows no file or line.
                 placing.refuse_bad_lines(*reread)
             raise

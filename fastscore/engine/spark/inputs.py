@@ -8,11 +8,12 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import polars as pl
+import pyarrow as pa
 
 from fastscore.engine.spark.jobs import Cluster, is_from_spark
 from fastscore.engine.spark.messages import ANSWER, Message, to_driver
 from fastscore.engine.spark.packing import PACKED, from_lists
-from fastscore.engine.spark.session import is_spark_frame
+from fastscore.engine.spark.session import is_spark_frame, time_zone_of
 from fastscore.engine.spark.sources import Reader, TaskSource
 from fastscore.errors import InputError
 from fastscore.tables.arrow import in_portions
@@ -31,15 +32,16 @@ _READ_ALIKE = (
     *(pl.String, pl.Categorical, pl.Enum, pl.Boolean, pl.Date),
 )
 _HADOOP_PATTERN = re.compile(r"[][{}*?\\:]")
+_NOT_ASCII_ESCAPE = re.compile("%[89a-f]", re.IGNORECASE)
+_SKIP_NOTHING = {"ignoreCorruptFiles": "false", "ignoreMissingFiles": "false"}  # Whatever the session says.
 
 
 def _as_polars(batch: Any, names: list[str], zone: str) -> pl.DataFrame:
     """A timestamp's own zone is the session's."""
     if names[-1] == PACKED:
         return _as_polars(batch.select(range(len(names) - 1)), names[:-1], zone).hstack([from_lists(batch.columns[-1])])
-    frame = pl.DataFrame(batch)
-    if any(getattr(dtype, "time_zone", None) for dtype in frame.dtypes):
-        frame = frame.with_columns(pl.col(pl.Datetime(time_zone="*")).dt.convert_time_zone(zone))
+    fields = [own.with_type(pa.timestamp("us", zone)) if getattr(own.type, "tz", None) else own for own in batch.schema]
+    frame = pl.DataFrame(batch if fields == list(batch.schema) else batch.cast(pa.schema(fields)))
     frame.columns = names
     return frame
 
@@ -66,6 +68,7 @@ class FramePartitions:
     frame: Any
     names: list[str]  # Of its columns, which Spark knows by position: it reads a dot as a path, and ignores case.
     label: str
+    zone: str = "UTC"
 
     def map(
         self, cluster: Cluster, columns: list[str], task: ReadingTask, rank: int, packed: Sequence[str] = ()
@@ -77,7 +80,7 @@ class FramePartitions:
         if packed:
             names, terms = [*names, PACKED], [*terms, f"array({', '.join(places[name] for name in packed)}) as counts"]
         wanted = self.frame.toDF(*places.values()).selectExpr(*terms)
-        zone, label = cluster.spark.conf.get("spark.sql.session.timeZone"), self.label
+        zone, label = self.zone, self.label
         return cluster.map(wanted, lambda batches: task(partial(_batch_pieces, batches, names, zone, label)), rank)
 
 
@@ -116,7 +119,6 @@ class Input(NamedTuple):
 
 
 def _schemas(files: list[File], numbers: list[int]) -> Iterator[Message]:
-    import pyarrow as pa
     import pyarrow.parquet as pq
 
     def schema_of(file: File) -> str | None:
@@ -129,6 +131,12 @@ def _schemas(files: list[File], numbers: list[int]) -> Iterator[Message]:
     yield to_driver(ANSWER, {schema_of(files[number]) for number in numbers})
 
 
+def _has_plain_folders(file: File) -> bool:
+    """Spark finds hive keys only in the innermost folders, and reads %C3%A9 as two letters."""
+    folders = file.name.split("/")[-1 - len(file.partition) : -1]
+    return all("=" in folder and not _NOT_ASCII_ESCAPE.search(folder) for folder in folders)
+
+
 def _read_by_spark(files: Files, source: TaskSource, cluster: Cluster) -> FramePartitions | None:
     """Parquet, unless Spark would read it differently: it takes a column that one file lacks for blanks."""
     if source.format != "Parquet" or not all(isinstance(dtype, _READ_ALIKE) for dtype in source.sample.dtypes):
@@ -139,6 +147,8 @@ def _read_by_spark(files: Files, source: TaskSource, cluster: Cluster) -> FrameP
     roots = {url.rsplit("/", 1 + len(files.files[0].partition))[0] for url in urls}
     if any("://" not in url or _HADOOP_PATTERN.search(url.partition("://")[2]) for url in urls):
         return None
+    if not all(map(_has_plain_folders, files.files)):
+        return None
     if len(urls) > 1:
         found = cluster.answers(files.spread(cluster, partial(_schemas, files.files)))
         if len(set().union(*found)) > 1:
@@ -146,13 +156,16 @@ def _read_by_spark(files: Files, source: TaskSource, cluster: Cluster) -> FrameP
     try:
         schema = cluster.spark.read.option("recursiveFileLookup", "true").parquet(urls[0]).schema
         folders = source.sample.columns[len(schema) :]  # The keys that are only in the folders' names.
-        if folders and len(roots) > 1:
+        if folders and (len(roots) > 1 or len(folders) < len(files.files[0].partition)):
             return None
         for name in folders:
             schema = schema.add(name, "string")  # So that 01 keeps its zero.
         where = {"basePath": roots.pop()} if folders else {"recursiveFileLookup": "true"}
-        frame = cluster.spark.read.schema(schema).options(**where).parquet(*urls)
+        frame = cluster.spark.read.schema(schema).options(**where, **_SKIP_NOTHING).parquet(*urls)
+        if len(frame.inputFiles()) != len(urls):  # It passes over some names, such as _a.parquet.
+            return None
     except Exception as error:  # Such as a store for which Spark has no connector.
+        cluster.raise_interruption(error)
         if is_from_spark(error):
             return None
         raise
@@ -163,8 +176,9 @@ def _open_frame(frame: Any, side: int, opening: Opening, cluster: Cluster) -> In
     label, names = f"the {opening.side}", frame.columns
     check_header(names, label)
     head = frame.toDF(*(f"c{position}" for position in range(len(names)))).limit(SAMPLE_ROWS).toArrow()
-    sample = _as_polars(head, names, cluster.spark.conf.get("spark.sql.session.timeZone"))
-    source, partitions = TaskSource(side, label, "Spark frame", None, sample), FramePartitions(frame, names, label)
+    zone = time_zone_of(frame, label)
+    source = TaskSource(side, label, "Spark frame", None, _as_polars(head, names, zone))
+    partitions = FramePartitions(frame, names, label, zone)
     unnamed(source, opening)
     size = int(str(frame._jdf.queryExecution().optimizedPlan().stats().sizeInBytes()))
     return Input(source, partitions, partitions, size)

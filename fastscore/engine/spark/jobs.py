@@ -4,9 +4,12 @@ A task's only effects are its messages and uniquely named files that they list. 
 attempt of each task, so a retried or speculative one never counts twice.
 """
 
+import logging
+import os
 import pickle
 import re
 import secrets
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, Self
@@ -26,6 +29,10 @@ _REPORTED = re.compile(r"RuntimeError: fastscore: (.+)")
 
 class ClusterError(FastscoreError):
     """Spark gave up on a job."""
+
+
+class UnreadFileError(ClusterError):
+    """Spark's own reader gave up on a file."""
 
 
 def run_task(task: Task, batches: Iterator[Any], rank: int) -> Iterator[Any]:
@@ -58,8 +65,6 @@ def _entry(task: Task, rank: int, threads: str) -> Callable[[Iterator[Any]], Ite
     shipped, version = cloudpickle.dumps((run_task, task)), __version__
 
     def entry(batches: Iterator[Any]) -> Iterator[Any]:
-        import os
-
         os.environ.setdefault("POLARS_MAX_THREADS", threads)
         try:
             from fastscore import __version__ as found
@@ -80,9 +85,15 @@ def _failure(error: Exception) -> FastscoreError:
     if reported := _REPORTED.findall(text):
         cause = reported[-1]
     else:
-        kinds = re.findall(r"\[([A-Z_]{6,}[A-Z_.]*)\]|\b(\w+(?:Exception|Error|Failure))\b", text)
+        kinds = re.findall(r"\[([A-Z_]{6,}[A-Z_.]*)\]|\b([A-Z]\w+(?:Exception|Error|Failure))\b", text)
         cause = f"It reported {', '.join(list(dict.fromkeys(map(''.join, kinds)))[:4]) or type(error).__name__}."
-    return ClusterError(f"A Spark job failed, and nothing was published. {cause} Spark's own log has more.")
+    kind = UnreadFileError if "[FAILED_READ_FILE" in text else ClusterError
+    return kind(f"A Spark job failed, and nothing was published. {cause} Spark's own log has more.")
+
+
+def _if_debugging(error: Exception) -> Exception | None:
+    """A traceback prints an error's cause."""
+    return error if os.environ.get("FASTSCORE_DEBUG") else None
 
 
 class Cluster:
@@ -92,19 +103,35 @@ class Cluster:
         self.spark, self._tag = spark, f"fastscore-{secrets.token_hex(8)}"
         self._threads = spark.sparkContext.getConf().get("spark.task.cpus", "1")
         self._kept: list[Any] = []
+        self._callers_error = sys.exc_info()[1]
+
+    def _is_worth_logging(self, record: logging.LogRecord) -> bool:
+        """Py4J logs a traceback for Ctrl-C."""
+        return record.msg != "KeyboardInterrupt while sending command."
+
+    def raise_interruption(self, error: BaseException | None) -> None:
+        """Ctrl-C may end Java too, and then PySpark's failure to tidy up hides it."""
+        while error is not None and error is not self._callers_error:
+            if isinstance(error, KeyboardInterrupt):
+                raise KeyboardInterrupt from None
+            error = error.__context__
 
     def __enter__(self) -> Self:
         self.spark.sparkContext.addJobTag(self._tag)
+        logging.root.addFilter(self._is_worth_logging)
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        logging.root.removeFilter(self._is_worth_logging)
         with suppress(Exception):  # Spark may be gone.
             self.spark.sparkContext.removeJobTag(self._tag)
             self.spark.sparkContext.cancelJobsWithTag(self._tag)
             for frame in reversed(self._kept):
                 frame.unpersist()
+        if isinstance(error, Exception):
+            self.raise_interruption(error)
         if isinstance(error, Exception) and is_from_spark(error):
-            raise _failure(error) from error
+            raise _failure(error) from _if_debugging(error)
 
     @property
     def slots(self) -> int:
@@ -139,8 +166,9 @@ class Cluster:
         try:
             rows = messages.where(messages.topic.isin(ANSWER, FAULT)).collect()
         except Exception as error:
+            self.raise_interruption(error)
             if is_from_spark(error):
-                raise _failure(error) from error
+                raise _failure(error) from _if_debugging(error)
             raise
         if faults := [pickle.loads(row.payload) for row in rows if row.topic == FAULT]:
             raise min(faults, key=lambda fault: fault[0])[1]

@@ -2,21 +2,42 @@
 
 import atexit
 import os
+import re
 import shutil
+import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
+
+import polars as pl
 
 from fastscore.errors import FastscoreError, InputError, quoted
 from fastscore.extras import from_extra
 
 LEAST_SPARK = (4, 1)
+_MASTER = re.compile(r"yarn|(spark|k8s)://.+|local(\[([1-9]\d*|\*)(\s*,\s*\d+)?\])?|local-cluster\[[\d\s,]+\]")
 
 
 def is_spark_frame(table: object) -> bool:
     """Without importing PySpark."""
     sql = sys.modules.get("pyspark.sql")
     return sql is not None and isinstance(table, sql.DataFrame)
+
+
+def time_zone_of(frame: Any, label: str) -> str:
+    """The zone of a frame's timestamps, as Polars spells it. Java has other names, such as PST and GMT+1."""
+    if all(kind != "timestamp" for _, kind in frame.dtypes):
+        return "UTC"
+    given = frame.sparkSession.conf.get("spark.sql.session.timeZone")
+    zone = frame.sparkSession._jvm.org.apache.spark.sql.catalyst.util.DateTimeUtils.getZoneId(given)
+    for name in (zone.getId(), zone.normalized().getId().replace("Z", "UTC")):
+        with suppress(pl.exceptions.PolarsError):
+            return str(getattr(pl.Series([0], dtype=pl.Datetime()).dt.replace_time_zone(name).dtype, "time_zone", name))
+    raise InputError(
+        f"The timestamps of {label} cannot be read in the zone {quoted(given)}. "
+        "Set spark.sql.session.timeZone to a region, such as Asia/Kolkata."
+    )
 
 
 def _has_java() -> bool:
@@ -35,12 +56,14 @@ def _start(sql: Any, master: str | None) -> Any:
         builder = builder.appName("fastscore").config("spark.ui.showConsoleProgress", "false")
         if not os.environ.get("FASTSCORE_DEBUG"):
             builder = builder.config("spark.log.level", "OFF")
+    on_interrupt = signal.getsignal(signal.SIGINT)
     try:
         spark = builder.getOrCreate()
     except Exception as error:
-        if "Could not parse Master URL" in str(error):
-            raise InputError(f"--spark-master {quoted(master)} is not a master's URL, such as local[4].") from None
         raise FastscoreError("Spark did not start. Check --spark-master, and that Java is 17 or later.") from error
+    finally:
+        with suppress(ValueError, TypeError):  # Off the main thread, PySpark has set no handler of its own either.
+            signal.signal(signal.SIGINT, on_interrupt)
     if "PYSPARK_PYTHON" not in os.environ and spark.sparkContext.master.startswith("local"):
         spark.sparkContext.pythonExec = sys.executable  # The python3 on PATH may lack fastscore.
     atexit.register(spark.stop)
@@ -49,6 +72,8 @@ def _start(sql: Any, master: str | None) -> Any:
 
 def session_for(tables: Sequence[Any], master: str | None) -> Any:
     """The frames' own session, or the running one, or a new one that lasts as long as the process."""
+    if master is not None and not _MASTER.fullmatch(master):  # Spark would print a Java stack.
+        raise InputError(f"--spark-master {quoted(master)} is not a master's URL, such as local[4].")
     sql = from_extra("pyspark.sql", "spark", "--engine spark")
     if tuple(map(int, (version := sys.modules["pyspark"].__version__).split(".")[:2])) < LEAST_SPARK:
         raise InputError(f"--engine spark needs PySpark {'.'.join(map(str, LEAST_SPARK))} or later, not {version}.")
