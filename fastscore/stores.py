@@ -6,13 +6,15 @@ from urllib.parse import urlsplit
 
 from fastscore.errors import InputError
 
+Location = str | os.PathLike[str]
+
 
 def is_url(location: object) -> bool:
     """Whether a location is somewhere else than this machine's disks."""
     return isinstance(location, str) and "://" in location and not location.startswith("file://")
 
 
-def local_path(location: str | os.PathLike[str]) -> str:
+def local_path(location: Location) -> str:
     """A path, with ~ expanded and without file://."""
     return os.path.expanduser(os.fspath(location).removeprefix("file://"))
 

@@ -1,6 +1,7 @@
 """Parts that only large inputs reach through the public functions, against other people's code."""
 
 import datetime as dt
+import sys
 
 import duckdb
 import numpy as np
@@ -11,9 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
+import fastscore as fs
 from fastscore import frames
 from fastscore.engine import medians
 from fastscore.results.plain_parquet import Column, encode
+from tests.helpers import KEYS
+from tests.input.support import LONG, grid, long, shuffled
 
 
 @pytest.mark.parametrize("rows", [1, 9, 300, 70_001])
@@ -96,3 +100,17 @@ def test_medians_by_passes_are_exact(pairs):
             np.bincount(groups, minlength=3).tolist(),
         )
     assert got == {medians.POOLED: np.median(r2)} | {group: np.median(r2[groups == group]) for group in set(groups)}
+
+
+def test_every_kernel_has_one_signature():
+    """With two, processes that fill a cold cache together could load the wrong one."""
+    for dtype in (pl.Int32, pl.Int64, pl.Float64):
+        truth, release = (grid(3000, 4, seed).cast(dtype) for seed in range(2))
+        fs.score(truth, shuffled(release), **KEYS, errors=True, memory="8MB")
+        fs.score(long(truth), release, **LONG, trend_window=2)
+        fs.scatter(truth, x="area", y="month", count="kind 0", release=release, grid=4, measures=[])
+    modules = [module for name, module in sys.modules.items() if name.startswith("fastscore.kernels.")]
+    kernels = {own for module in modules for own in vars(module).values() if getattr(own, "stats", None)}
+    cached = [kernel for kernel in kernels if kernel.stats.cache_path]
+    assert len(cached) > 15
+    assert [kernel for kernel in cached if len(kernel.signatures) > 1] == []

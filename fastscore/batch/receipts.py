@@ -13,7 +13,7 @@ from fastscore.errors import FastscoreError, InputError
 from fastscore.results.documents import digest, write_whole
 from fastscore.results.result import Result, load
 
-_CHANGE_NO_FIGURE = ("overwrite", "memory", "threads", "tmp", "quiet", "json")
+_CHANGE_NO_FIGURE = ("overwrite", "engine", "spark_master", "memory", "threads", "tmp", "quiet", "json")
 
 
 class Receipt:

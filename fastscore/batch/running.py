@@ -20,9 +20,9 @@ from fastscore.results.documents import digest
 from fastscore.results.gates import describe_failure
 from fastscore.results.history import record
 from fastscore.results.result import Result
-from fastscore.scoring import Location
 from fastscore.settings import Reading, switch
 from fastscore.status import Status
+from fastscore.stores import Location
 
 Progress = Callable[[], AbstractContextManager[Status]]
 

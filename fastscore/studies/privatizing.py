@@ -13,9 +13,9 @@ from fastscore.errors import InputError, io_failure, quoted
 from fastscore.frames import row_hashes, take
 from fastscore.kernels.jit import Floats, Words
 from fastscore.mechanisms.common import branch
-from fastscore.scoring import Location
 from fastscore.settings import Columns, Reading, Resources, keywords, reject_unknown
 from fastscore.status import Status
+from fastscore.stores import Location
 from fastscore.studies.choices import PER_CELL, Privacy
 from fastscore.studies.domain import Block, Domain
 from fastscore.studies.table_file import TableFile

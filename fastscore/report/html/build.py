@@ -4,11 +4,12 @@ from fastscore.errors import InputError
 from fastscore.report.html.deep_dive import deep_dive
 from fastscore.report.html.geography import read_outlines
 from fastscore.report.html.overview import overview, shareable_overview
-from fastscore.report.html.page import Location, Page, destination, render, require_extra, save
+from fastscore.report.html.page import Page, destination, render, require_extra, save
 from fastscore.report.html.timeline import timeline
 from fastscore.report.html.views import group_label
 from fastscore.results.gates import describe_failure
 from fastscore.results.result import Result, load
+from fastscore.stores import Location
 
 MOST_COMPARED_GROUPS = 60
 

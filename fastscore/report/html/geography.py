@@ -11,9 +11,9 @@ import polars as pl
 
 from fastscore import stores
 from fastscore.errors import InputError, plural, quoted, some
-from fastscore.report.html.page import Location
 from fastscore.report.html.views import View, collect
 from fastscore.results.result import Result
+from fastscore.stores import Location
 
 GRIDS = (4000, 2000, 1000, 500, 250)
 MOST_BYTES = 2_500_000

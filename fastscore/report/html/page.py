@@ -12,8 +12,7 @@ from typing import Any
 
 from fastscore import __version__, stores
 from fastscore.errors import InputError, plural
-
-Location = str | os.PathLike[str]
+from fastscore.stores import Location
 
 
 @dataclass(frozen=True)

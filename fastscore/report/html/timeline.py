@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from fastscore.errors import InputError
-from fastscore.report.html.page import Location
 from fastscore.report.html.views import label
 from fastscore.results.history import read_history
+from fastscore.stores import Location
 
 MOST_LINES = 20
 MOST_RUNS = 1000

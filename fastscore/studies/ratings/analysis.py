@@ -7,10 +7,11 @@ from typing import Any
 import polars as pl
 
 from fastscore.errors import plural, quoted
+from fastscore.stores import Location
 from fastscore.studies.folder import publish, stamped, study_folder
 from fastscore.studies.ratings import figures
 from fastscore.studies.ratings.files import read_answers
-from fastscore.studies.ratings.plots import Location, Locations, read_folders
+from fastscore.studies.ratings.plots import Locations, read_folders
 
 RATINGS, MEDIANS = "ratings.parquet", "medians.parquet"
 LEAST_ICC = 0.6  # What Panavas et al. asked of their raters.

@@ -11,9 +11,9 @@ import polars as pl
 from fastscore import stores
 from fastscore.errors import InputError
 from fastscore.results.schema import SUMMARY
+from fastscore.stores import Location
 from fastscore.studies.tasks import TASKS
 
-Location = str | os.PathLike[str]
 Locations = Location | Iterable[Location]
 
 PLOTS = "plots.parquet"
