@@ -24,6 +24,7 @@ Task = Callable[[Iterator[Any]], Iterator[Message]]  # From a partition's Arrow 
 # Running these again would not help, so they travel as messages, and Spark neither retries nor logs them.
 FAULTS = (InputError, BadCounts, RepeatedKeys, NeedsSurvey)
 _UNREACHED = (FileNotFoundError, PermissionError)
+_PY4J_LOGGERS = ("", "py4j.clientserver", "py4j.java_gateway")
 _REPORTED = re.compile(r"RuntimeError: fastscore: (.+)")
 
 
@@ -105,24 +106,31 @@ class Cluster:
         self._kept: list[Any] = []
         self._callers_error = sys.exc_info()[1]
 
-    def _is_worth_logging(self, record: logging.LogRecord) -> bool:
-        """Py4J logs a traceback for Ctrl-C."""
-        return record.msg != "KeyboardInterrupt while sending command."
-
-    def raise_interruption(self, error: BaseException | None) -> None:
-        """Ctrl-C may end Java too, and then PySpark's failure to tidy up hides it."""
+    def _follows_interruption(self, error: BaseException | None) -> bool:
         while error is not None and error is not self._callers_error:
             if isinstance(error, KeyboardInterrupt):
-                raise KeyboardInterrupt from None
+                return True
             error = error.__context__
+        return False
+
+    def _is_worth_logging(self, record: logging.LogRecord) -> bool:
+        """Py4J logs tracebacks for Ctrl-C."""
+        return "py4j" not in record.pathname or not self._follows_interruption(sys.exc_info()[1])
+
+    def raise_interruption(self, error: Exception) -> None:
+        """Ctrl-C may end Java too, and then PySpark's failure to tidy up hides it."""
+        if self._follows_interruption(error):
+            raise KeyboardInterrupt from None
 
     def __enter__(self) -> Self:
         self.spark.sparkContext.addJobTag(self._tag)
-        logging.root.addFilter(self._is_worth_logging)
+        for name in _PY4J_LOGGERS:
+            logging.getLogger(name).addFilter(self._is_worth_logging)
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        logging.root.removeFilter(self._is_worth_logging)
+        for name in _PY4J_LOGGERS:
+            logging.getLogger(name).removeFilter(self._is_worth_logging)
         with suppress(Exception):  # Spark may be gone.
             self.spark.sparkContext.removeJobTag(self._tag)
             self.spark.sparkContext.cancelJobsWithTag(self._tag)
