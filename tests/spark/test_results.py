@@ -134,3 +134,9 @@ def test_what_reaches_the_driver_does_not_grow_with_the_map(spark, tmp_path, mon
         result = fs.score(table, table, **KEYS, gate="rows.score>=1", out=tmp_path / str(areas))
         assert (result.summary["rows"], result.passed) == (3 * areas, True)
     assert np.ptp(sizes) < 0.1 * sizes[0]
+
+
+@pytest.mark.parametrize("options", [{}, {"sum_duplicates": True}])
+def test_one_category_in_one_row(both, scattered, options):
+    truth, release = (table.head(1).select("area", "month", "theft") for table in (TRUTH, RELEASE))
+    both(scattered(truth), scattered(release), (truth, release), **options)
