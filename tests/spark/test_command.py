@@ -42,6 +42,7 @@ def test_without_java_or_pyspark_the_error_says_what_to_install(cli, tmp_path, m
     monkeypatch.setitem(sys.modules, "pyspark.sql", None)
     run = cli(*FLAGS, "--out", tmp_path / "out")
     assert (run.returncode, "pip install '.[spark]'" in run.stderr) == (2, True)
+    monkeypatch.undo()
     pytest.importorskip("pyspark")
     run = run_cli(*FLAGS, "--out", tmp_path / "out", env={"JAVA_HOME": str(tmp_path)})
     assert (run.returncode, "needs Java 17" in run.stderr, list(tmp_path.iterdir())) == (2, True, [])
