@@ -1,7 +1,6 @@
 """`score`: a truth and a release in, a result folder out."""
 
 import inspect
-import os
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -16,10 +15,9 @@ from fastscore.results.publish import Draft
 from fastscore.results.result import Result, documents
 from fastscore.settings import Names, Settings, choice, switch
 from fastscore.status import Status
+from fastscore.stores import Location
 from fastscore.tables.pair import open_tables
 from fastscore.workspace import Workspace
-
-Location = str | os.PathLike[str]
 
 TASK_MEMORY = "1GB"  # On Spark, --memory is for each task.
 

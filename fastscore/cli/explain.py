@@ -4,7 +4,7 @@ from typing import Any
 
 from fastscore.cli import score
 from fastscore.cli.console import Printer
-from fastscore.cli.options import CONFIG, PRINTING, RUNNING, SCORING, Flags, Release, Truth, with_flags
+from fastscore.cli.options import CONFIG, PRINTING, RUNNING, SCORING, Flags, Release, Truth, keywords_of, with_flags
 from fastscore.config import with_config
 
 ROW: Flags = {"row": (str, "KEYS", "Such as area=north,month=2, or north,2. By default the worst row.")}
@@ -14,7 +14,7 @@ ROW: Flags = {"row": (str, "KEYS", "Such as area=north,month=2, or north,2. By d
 def explain(truth: Truth, release: Release, **options: Any) -> int:
     """Walk one row through the metric. It shows true counts."""
     row = options.pop("row")
-    options = with_config(options, [name for flags in score.FLAGS.values() for name in flags])
+    options = with_config(options, keywords_of(score.FLAGS))
     printer = Printer(options)
     with printer.progress() as status:
         from fastscore.explaining import explain_row

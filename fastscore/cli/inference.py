@@ -6,7 +6,7 @@ import typer
 
 from fastscore.cli import options as shared
 from fastscore.cli.console import Printer
-from fastscore.cli.options import Flags, with_flags
+from fastscore.cli.options import Flags, keywords_of, with_flags
 from fastscore.studies.config import with_study_config
 
 TABLE: Flags = {
@@ -38,7 +38,7 @@ Data = Annotated[str, typer.Argument(metavar="DATA", help="The confidential reco
 @with_flags(FLAGS)
 def inference(data: Data, **options: Any) -> int:
     """Ask whether regressions and feature rankings on a release agree with the truth's."""
-    options = with_study_config(options, [name for flags in FLAGS.values() for name in flags])
+    options = with_study_config(options, keywords_of(FLAGS))
     printer = Printer(options)
     with printer.progress() as status:
         from fastscore.sweeps import run_inference

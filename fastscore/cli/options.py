@@ -89,6 +89,11 @@ PRIVACY: Flags = {
 _DEFAULTS = {f.name: f.default for section in (Metric, Measures) for f in fields(section) if f.default}
 
 
+def keywords_of(panels: dict[str, Flags]) -> list[str]:
+    """What a command's config file may hold."""
+    return [name for flags in panels.values() for name in flags]
+
+
 def with_flags(panels: dict[str, Flags]) -> Callable[[Command], Command]:
     """Give a command's `**options` these flags. One that is not given arrives as None."""
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fastscore.cli.console import Printer
-from fastscore.cli.options import CONFIG, ONE_TABLE, PRINTING, PRIVACY, RUNNING, Flags, Truth, with_flags
+from fastscore.cli.options import CONFIG, ONE_TABLE, PRINTING, PRIVACY, RUNNING, Flags, Truth, keywords_of, with_flags
 from fastscore.config import with_config
 from fastscore.errors import plural
 
@@ -17,7 +17,7 @@ FLAGS = ONE_TABLE | {"Privacy": PRIVACY, "Output": FILE | PRINTING, "Running": R
 @with_flags(FLAGS)
 def privatize(truth: Truth, **options: Any) -> int:
     """Simulate a release of a truth. It is for trying things out, not for publishing."""
-    options = with_config(options, [name for flags in FLAGS.values() for name in flags])
+    options = with_config(options, keywords_of(FLAGS))
     printer = Printer(options)
     with printer.progress() as status:
         from fastscore.studies.privatizing import run

@@ -6,7 +6,7 @@ import typer
 
 from fastscore.cli import options as shared
 from fastscore.cli.console import Printer
-from fastscore.cli.options import Flags, with_flags
+from fastscore.cli.options import Flags, keywords_of, with_flags
 from fastscore.studies.config import with_study_config
 
 POINTS: Flags = {
@@ -38,7 +38,7 @@ def scatter(
     data: Annotated[str, typer.Argument(metavar="DATA", help="The confidential points.")], **options: Any
 ) -> int:
     """Judge a private scatterplot, or find the mechanism, bins and colour scale that keep the picture."""
-    options = with_study_config(options, [name for flags in FLAGS.values() for name in flags])
+    options = with_study_config(options, keywords_of(FLAGS))
     printer = Printer(options)
     with printer.progress() as status:
         from fastscore.sweeps import run_scatter

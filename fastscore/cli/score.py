@@ -3,7 +3,19 @@
 from typing import Any
 
 from fastscore.cli.console import Printer, say
-from fastscore.cli.options import CONFIG, ENGINE, GATES, OUTPUT, PRINTING, RUNNING, SCORING, Release, Truth, with_flags
+from fastscore.cli.options import (
+    CONFIG,
+    ENGINE,
+    GATES,
+    OUTPUT,
+    PRINTING,
+    RUNNING,
+    SCORING,
+    Release,
+    Truth,
+    keywords_of,
+    with_flags,
+)
 from fastscore.config import with_config
 
 FLAGS = SCORING | {"Output": GATES | OUTPUT | PRINTING, "Running": ENGINE | RUNNING | CONFIG}
@@ -12,7 +24,7 @@ FLAGS = SCORING | {"Output": GATES | OUTPUT | PRINTING, "Running": ENGINE | RUNN
 @with_flags(FLAGS)
 def score(truth: Truth, release: Release, **options: Any) -> int:
     """Score a release against its truth."""
-    options = with_config(options, [name for flags in FLAGS.values() for name in flags])
+    options = with_config(options, keywords_of(FLAGS))
     printer = Printer(options)
     with printer.progress() as status:
         from fastscore.scoring import run

@@ -4,7 +4,7 @@ from typing import Any
 
 from fastscore.cli import options as shared
 from fastscore.cli.console import Printer
-from fastscore.cli.options import Flags, Truth, with_flags
+from fastscore.cli.options import Flags, Truth, keywords_of, with_flags
 from fastscore.config import with_config
 
 SWEPT: Flags = {name: (str, f"{word},…", text) for name, (_, word, text) in shared.METRIC.items()}
@@ -23,7 +23,7 @@ FLAGS = shared.ONE_TABLE | {
 @with_flags(FLAGS)
 def sweep(truth: Truth, **options: Any) -> int:
     """Try mechanisms and values of ε on a truth, before there is a release."""
-    options = with_config(options, [name for flags in FLAGS.values() for name in flags])
+    options = with_config(options, keywords_of(FLAGS))
     printer = Printer(options)
     with printer.progress() as status:
         from fastscore.sweeps import run_sweep

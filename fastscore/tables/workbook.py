@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from fastscore.errors import InputError, some
+from fastscore.extras import from_extra
 from fastscore.tables.delimited import DelimitedSource
 from fastscore.tables.files import File
 from fastscore.tables.header import find_header
@@ -17,13 +18,7 @@ from fastscore.tables.streams import TextStream
 
 def open_workbook(file: File, label: str, opening: Opening) -> DelimitedSource:
     """The one sheet that has the key columns."""
-    try:
-        import openpyxl
-    except ImportError:
-        raise InputError(
-            f"Reading {label} needs the xlsx extra: pip install '.[xlsx]' in fastscore's folder."
-        ) from None
-
+    openpyxl = from_extra("openpyxl", "xlsx", f"Reading {label}")
     opening = replace(opening, reading=replace(opening.reading, separator=","))
     with file.open() as raw:
         try:

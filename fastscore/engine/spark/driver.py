@@ -51,7 +51,7 @@ class SparkDriver:
         self._job = Job([own.source for own in inputs], settings)
         self._tables = self._job.tables()
         self._senders: dict[str, list[Any]] = defaultdict(list)  # For each exchange, the stages that sent to it.
-        self.sent: Counter[str] = Counter()  # Bytes, by topic.
+        self._sent: Counter[str] = Counter()  # Bytes, by topic.
         most = int(cluster.spark.conf.get("spark.sql.shuffle.partitions"))
         wanted = min(sum(own.size for own in inputs) // STORED_BYTES_PER_PARTITION, most)
         self._bits = (max(wanted, cluster.slots) - 1).bit_length()
@@ -141,7 +141,7 @@ class SparkDriver:
         done: list[tasks.Done] = self._cluster.answers(self._cluster.keep(messages))
         for own in done:
             self.outlet.progress.merge(own.progress)
-            self.sent += own.sent
+            self._sent += own.sent
             for side, warning in own.warnings:
                 if warning not in (warnings := self._tables.sides[side].layout.warnings):
                     warnings.append(warning)
@@ -151,9 +151,9 @@ class SparkDriver:
 
     def reduce(self, exchange: str, function: Callable[[pl.DataFrame, Outlet], Value]) -> list[Value]:
         """Apply a function to each partition of an exchange."""
-        if not self.sent[exchange]:
+        if not self._sent[exchange]:
             return []
-        partitions = 1 << min((self.sent[exchange] // TALLY_BYTES_PER_PARTITION).bit_length(), self._bits)
+        partitions = 1 << min((self._sent[exchange] // TALLY_BYTES_PER_PARTITION).bit_length(), self._bits)
         tallies = self._cluster.shuffle(_union(self._senders[exchange]), partitions)
         return self._merge(self._cluster.map(tallies, partial(self._stage().reduce, exchange, function)))
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -53,7 +54,7 @@ def collapse_points(judge: Judge, sweep: Sweeping, threads: int, status: Status)
         def survives(epsilon: float, mechanism: object = mechanism) -> bool:
             one = replace(privacy, mechanism=(mechanism,), epsilon=(float(epsilon),))
             trials = grid_trials(judge, one, min(repeats, MOST_REPEATS))
-            runs = run_trials(trials, judge.utilities, seed, threads, Status())
+            runs = run_trials(trials, partial(judge.pictures, names=["utility"]), seed, threads, Status())
             return bool(runs.group_by("grid", "scale").agg(pl.mean("utility"))["utility"].ge(LEVEL_CUTS[0]).any())
 
         found.append({"mechanism": mechanism.name, "options": mechanism.options_text} | crossing(survives, start))

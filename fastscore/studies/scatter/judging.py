@@ -57,14 +57,10 @@ class Judge:
         """A line for each colour scale."""
         names, truth = self.design.measures, self.truths[len(release)]
         of_counts = {name: _where_defined(name, truth, release) for name in names if name in OF_COUNTS}
-        return [
-            {"scale": scale, **picture_measures(self.reference, release, scale, names), **of_counts}
-            for scale in self.design.scale
-        ]
+        return [line | of_counts for line in self.pictures(release, names)]
 
-    def utilities(self, release: Floats) -> list[dict[str, Any]]:
-        """The same lines, with the one measure that has levels."""
+    def pictures(self, release: Floats, names: Sequence[str]) -> list[dict[str, Any]]:
+        """The same lines, with only these measures of pictures."""
         return [
-            {"scale": scale, **picture_measures(self.reference, release, scale, ["utility"])}
-            for scale in self.design.scale
+            {"scale": scale, **picture_measures(self.reference, release, scale, names)} for scale in self.design.scale
         ]
