@@ -2,8 +2,10 @@
 
 import os
 import traceback
-from pathlib import Path
+from contextlib import suppress
+from itertools import count
 
+import numpy as np
 import polars as pl
 import psutil
 import pyarrow.parquet as pq
@@ -32,23 +34,42 @@ def refused(spark, tmp_path):
     return run
 
 
-def test_an_executor_is_killed_after_its_task_has_written_rows(both, scattered, tmp_path, monkeypatch):
-    marker, executor = str(tmp_path / "killed"), EXECUTOR
+def kill_the_executor_of_a_write(nth, markers, monkeypatch):
+    """Each write of rows claims the next numbered folder among the markers."""
+    markers.mkdir()
+    folder, executor = str(markers), EXECUTOR
 
     class Fatal(Shelf):
         def write_rows(self, batches):
             part = super().write_rows(batches)
-            try:
-                os.mkdir(marker)
-            except FileExistsError:
-                return part
-            next(own for own in psutil.Process().parents() if executor in own.cmdline()).kill()
-            os._exit(1)
+            for number in count(1):
+                with suppress(FileExistsError):
+                    os.mkdir(f"{folder}/{number}")
+                    break
+            if number == nth:
+                next(own for own in psutil.Process().parents() if executor in own.cmdline()).kill()
+                os._exit(1)
+            return part
 
     monkeypatch.setattr(staging, "Shelf", Fatal)
+
+
+def test_an_executor_is_killed_after_its_task_has_written_rows(both, scattered, tmp_path, monkeypatch):
+    kill_the_executor_of_a_write(1, tmp_path / "writes", monkeypatch)
     truth, release = grid(500, 4, 0), grid(500, 4, 1)
-    both(scattered(truth), scattered(release), (truth, release))
-    assert Path(marker).exists()
+    result = both(scattered(truth), scattered(release), (truth, release))
+    assert len(os.listdir(tmp_path / "writes")) > len(os.listdir(f"{result.path}/rows"))
+
+
+def test_lost_rows_come_back_in_another_order_after_some_tasks_have_ended(both, scattered, tmp_path, monkeypatch):
+    def in_any_order(batches):
+        return (batch.take(np.random.default_rng().permutation(len(batch))) for batch in batches)
+
+    monkeypatch.setattr("fastscore.engine.spark.driver.STORED_BYTES_PER_PARTITION", 1)
+    kill_the_executor_of_a_write(3, tmp_path / "writes", monkeypatch)  # With two slots, an earlier task has ended.
+    tables = grid(500, 4, 0), grid(500, 4, 1)
+    result = both(*(frame.mapInArrow(in_any_order, frame.schema) for frame in map(scattered, tables)), tables)
+    assert len(os.listdir(tmp_path / "writes")) > len(os.listdir(f"{result.path}/rows"))
 
 
 def test_all_executors_are_lost_after_scoring_so_that_rows_are_written_twice(both, scattered, monkeypatch):
@@ -126,8 +147,8 @@ def test_bad_frames(refused, scattered):
 
 def test_a_failed_query_is_short_and_leaves_the_earlier_result(spark, tmp_path):
     earlier = fs.score(TRUTH, RELEASE, **KEYS, out=tmp_path / "out")
-    count = f"cast(if(id < 4000, '1', '{SECRET}x') as int) as a"
-    table = spark.range(5000, numPartitions=2).selectExpr("id as area", "1 as month", count)
+    cast = f"cast(if(id < 4000, '1', '{SECRET}x') as int) as a"
+    table = spark.range(5000, numPartitions=2).selectExpr("id as area", "1 as month", cast)
     with pytest.raises(fs.FastscoreError, match=r"nothing was published.*CAST_INVALID_INPUT") as failure:
         fs.score(table, table, **KEYS, out=tmp_path / "out", overwrite=True)
     printed = "".join(traceback.format_exception(failure.value))
@@ -148,6 +169,21 @@ def test_ctrl_c_is_not_taken_for_a_failed_job(scattered, tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         fs.score(scattered(TRUTH), scattered(RELEASE), **KEYS, out=tmp_path / "out")
     assert os.listdir(tmp_path) == []
+
+
+def test_a_job_that_spark_keeps_ending_is_given_up(scattered, tmp_path, monkeypatch):
+    from py4j.protocol import Py4JError
+
+    attempts = []
+
+    def ended(frame):
+        attempts.append(frame)
+        raise Py4JError("However, Spark cannot rollback the ResultStage 16")
+
+    monkeypatch.setattr(type(scattered(TRUTH)), "collect", ended)
+    with pytest.raises(fs.FastscoreError, match=r"nothing was published.*kept losing executors"):
+        fs.score(scattered(TRUTH), scattered(RELEASE), **KEYS, out=tmp_path / "out")
+    assert (len(attempts), os.listdir(tmp_path)) == (4, [])
 
 
 def test_executors_that_cannot_reach_the_folder(scattered, tmp_path, monkeypatch):

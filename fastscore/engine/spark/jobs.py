@@ -26,6 +26,9 @@ FAULTS = (InputError, BadCounts, RepeatedKeys, NeedsSurvey)
 _UNREACHED = (FileNotFoundError, PermissionError)
 _PY4J_LOGGERS = ("", "py4j.clientserver", "py4j.java_gateway")
 _REPORTED = re.compile(r"RuntimeError: fastscore: (.+)")
+_ROLLBACK = re.compile(r"cannot rollback|with indeterminate results")
+
+MOST_ATTEMPTS = 4  # As Spark allows a stage.
 
 
 class ClusterError(FastscoreError):
@@ -85,6 +88,8 @@ def _failure(error: Exception) -> FastscoreError:
     text = str(error)
     if reported := _REPORTED.findall(text):
         cause = reported[-1]
+    elif _ROLLBACK.search(text):
+        cause = "It kept losing executors' output. Write the tables to Parquet first, or use steadier executors."
     else:
         kinds = re.findall(r"\[([A-Z_]{6,}[A-Z_.]*)\]|\b([A-Z]\w+(?:Exception|Error|Failure))\b", text)
         cause = f"It reported {', '.join(list(dict.fromkeys(map(''.join, kinds)))[:4]) or type(error).__name__}."
@@ -169,12 +174,27 @@ class Cluster:
         self._kept.append(messages.persist(StorageLevel.DISK_ONLY))
         return messages
 
+    def _collect(self, messages: Any, attempt: int = 1) -> Any:
+        """Rows that are read again after a loss may come in another order, and Spark then ends a job that is part done.
+
+        Running it anew is safe, since a new query shares no shuffle with the old one.
+        """
+        try:
+            return messages.where(messages.topic.isin(ANSWER, FAULT)).collect()
+        except Exception as error:
+            self.raise_interruption(error)
+            if attempt == MOST_ATTEMPTS or not _ROLLBACK.search(str(error)):
+                raise
+        if messages.is_cached:
+            level = messages.storageLevel
+            messages.unpersist().persist(level)
+        return self._collect(messages, attempt + 1)
+
     def answers(self, messages: Any) -> list[Any]:
         """Run the job. Raises the first fault, if there is one."""
         try:
-            rows = messages.where(messages.topic.isin(ANSWER, FAULT)).collect()
+            rows = self._collect(messages)
         except Exception as error:
-            self.raise_interruption(error)
             if is_from_spark(error):
                 raise _failure(error) from _if_debugging(error)
             raise
