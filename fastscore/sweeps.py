@@ -1,8 +1,9 @@
 """The studies, each joined to its report."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from fastscore.config import with_config
 from fastscore.report.html.inference import inference_page
 from fastscore.report.html.page import require_extra
 from fastscore.report.html.scatter import scatter_files
@@ -12,6 +13,10 @@ from fastscore.status import Status
 from fastscore.studies import sweeping
 from fastscore.studies.inference import study as inferring
 from fastscore.studies.scatter import study as scattering
+
+
+def _writes_a_folder(options: Mapping[str, Any], known: Sequence[str]) -> bool:
+    return "out" in with_config(options, known)
 
 
 def sweep(truth: Any, **options: Any) -> sweeping.Sweep:
@@ -26,7 +31,7 @@ def sweep(truth: Any, **options: Any) -> sweeping.Sweep:
 
 def run_sweep(truth: Any, options: Mapping[str, Any], status: Status) -> sweeping.Sweep:
     """`sweep`, with a status that another thread can watch."""
-    if options.get("out") is not None:
+    if _writes_a_folder(options, sweeping.KEYWORDS):
         require_extra()
     return sweeping.run(truth, options, status, lambda summary: sweep_page(summary).html)
 
@@ -43,7 +48,7 @@ def scatter(data: Any, **options: Any) -> scattering.Scatter:
 
 def run_scatter(data: Any, options: Mapping[str, Any], status: Status) -> scattering.Scatter:
     """`scatter`, with a status that another thread can watch."""
-    if options.get("out") is not None:
+    if _writes_a_folder(options, scattering.KEYWORDS):
         require_extra()
         require_matplotlib()
     return scattering.run(data, options, status, scatter_files)
@@ -61,6 +66,6 @@ def inference(data: Any, **options: Any) -> inferring.Inference:
 
 def run_inference(data: Any, options: Mapping[str, Any], status: Status) -> inferring.Inference:
     """`inference`, with a status that another thread can watch."""
-    if options.get("out") is not None:
+    if _writes_a_folder(options, inferring.KEYWORDS):
         require_extra()
     return inferring.run(data, options, status, lambda summary: inference_page(summary).html)

@@ -96,3 +96,11 @@ def test_without_the_extra(result, monkeypatch):
     monkeypatch.setattr(page, "find_spec", lambda name: None)
     with pytest.raises(fs.InputError, match="report extra"):
         fs.build_report(result)
+
+
+@pytest.mark.parametrize("study", ["sweep", "scatter", "inference"])
+def test_a_study_misses_the_extra_before_it_reads_anything(study, tmp_path, monkeypatch):
+    monkeypatch.setattr(page, "find_spec", lambda name: None)
+    (config := tmp_path / "study.toml").write_text('out = "out"')
+    with pytest.raises(fs.InputError, match="report extra"):
+        getattr(fs, study)(tmp_path / "absent.csv", config=config)
