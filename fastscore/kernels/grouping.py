@@ -4,8 +4,9 @@ import numpy as np
 
 from fastscore.kernels.columns import OFFSET, VALUES
 from fastscore.kernels.jit import Ids, Ints, Words, inline, kernel
-from fastscore.kernels.lanes import pointer
+from fastscore.kernels.lanes import pointer, prefetch
 
+PLACES_AHEAD = 32  # A scatter asks for its places early, or each write would wait for memory.
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -82,6 +83,7 @@ def place_by_bucket(hashes: Words, bits: int, places: Ids, starts: Ints) -> None
 def move_halves(values: Ids, places: Ids, out: Ids) -> None:
     """Put each value of four bytes in its place."""
     for i in range(len(places)):
+        prefetch(out, places[min(i + PLACES_AHEAD, len(places) - 1)])
         out[np.uint32(places[i])] = values[i]
 
 
@@ -89,4 +91,5 @@ def move_halves(values: Ids, places: Ids, out: Ids) -> None:
 def move_words(values: Ints, places: Ids, out: Ints) -> None:
     """The same for eight bytes, apart because a kernel has one signature."""
     for i in range(len(places)):
+        prefetch(out, places[min(i + PLACES_AHEAD, len(places) - 1)])
         out[np.uint32(places[i])] = values[i]

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastscore.kernels.grouping import PLACES_AHEAD
 from fastscore.kernels.jit import Bytes, Floats, Ids, Ints, kernel, step
-from fastscore.kernels.lanes import larger
+from fastscore.kernels.lanes import larger, prefetch
 from fastscore.kernels.metric import Rows, Rules, score_row
 
 MISSING, CLIPPED, INVALID, REPEATED, TRUTH_ONLY, RELEASE_ONLY = range(6)
@@ -44,6 +45,9 @@ def sort_entries(row: Ids, category: Ids, count: Floats, truth_entries: int, out
     for i in range(1, len(out.starts)):
         out.starts[i] += out.starts[i - 1]
     for i in range(len(row)):
+        soon = out.starts[np.uint32(row[min(i + PLACES_AHEAD, len(row) - 1)] + 1)]
+        prefetch(out.code, soon)
+        prefetch(out.counts, soon)
         cursor = np.uint32(row[i] + 1)
         place = np.uint64(out.starts[cursor])
         out.code[place], out.counts[place] = 2 * category[i] + (i >= truth_entries), count[i]

@@ -12,6 +12,7 @@ from fastscore.settings import Reading
 SAMPLE_ROWS = 1000
 MAX_COLUMNS = 100_000
 MAX_PIECE_ROWS = 1_000_000
+MAX_PIECE_CELLS = 2_000_000  # A long table's line needs less working memory than a wide one's row.
 
 
 class Piece(NamedTuple):
@@ -32,13 +33,14 @@ class Request:
     numbers: frozenset[str] = frozenset()
     number_type: Callable[[], pl.DataType | None] = field(default=lambda: None)
     skip_files: int = 0  # Files that are there only for the others to be checked against.
+    most_rows: int = MAX_PIECE_ROWS
 
     def rows_per_piece(self, sample: pl.DataFrame) -> int:
         """How many rows like the sample's fill a piece."""
         dtypes = dict(zip(sample.columns, sample.dtypes, strict=True))
         sizes: dict[object, int] = {pl.Int32: 4, pl.UInt32: 4, pl.Float32: 4, pl.String: 32}
         row_bytes = sum(sizes.get(dtypes[name].base_type(), 8) for name in self.columns)
-        return max(min(self.piece_bytes // max(row_bytes, 1), MAX_PIECE_ROWS), 16)
+        return max(min(self.piece_bytes // max(row_bytes, 1), self.most_rows), 16)
 
 
 class Source(Protocol):

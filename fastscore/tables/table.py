@@ -17,7 +17,7 @@ from fastscore.tables.categories import Codebook, join_parts
 from fastscore.tables.dates import DayOrder, shown_orders
 from fastscore.tables.keys import Habits, KeyColumnError, Spelling, canonical, distinct_keys
 from fastscore.tables.layout import Layout, stacked
-from fastscore.tables.source import Piece, Request, Scattered, Source, values_of
+from fastscore.tables.source import MAX_PIECE_CELLS, MAX_PIECE_ROWS, Piece, Request, Scattered, Source, values_of
 
 SIDES = ("truth", "release")
 CATEGORY, COUNT = "category", "count"
@@ -97,8 +97,9 @@ class Table:
 
     def raw_pieces(self, piece_bytes: int, also: Sequence[str] = ()) -> Iterator[Piece]:
         """Pieces under the table's own names, for `clean`."""
-        counts = frozenset(self.layout.counts)
-        return self.source.pieces(Request(self.wanted_columns(also), piece_bytes, counts, self._decimal.number_type))
+        counts, most = frozenset(self.layout.counts), MAX_PIECE_ROWS if self.is_wide else MAX_PIECE_CELLS
+        request = Request(self.wanted_columns(also), piece_bytes, counts, self._decimal.number_type, most_rows=most)
+        return self.source.pieces(request)
 
     def read(self, piece: Piece, codebook: Codebook | None) -> pl.DataFrame:
         """Read and clean a piece. Without a codebook, categories stay labels."""
@@ -174,7 +175,7 @@ class Table:
 
         def single(values: pl.Series, spelling: Spelling, habits: Habits) -> pl.Series:
             text, ids = distinct_keys(values, spelling, habits)
-            return encoded(text.fill_null("")).gather(ids)
+            return encoded(text.fill_null("")).to_frame()[ids].to_series()  # Twice as fast as `gather`.
 
         if len(self._category_keys) == 1:
             return self._placing_faults(single, raw, *self._category_keys[0], locate).alias(CATEGORY)
