@@ -1,6 +1,6 @@
 """The studies, each joined to its report."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from fastscore.config import with_config
@@ -9,14 +9,12 @@ from fastscore.report.html.page import require_extra
 from fastscore.report.html.scatter import scatter_files
 from fastscore.report.html.sweep import sweep_page
 from fastscore.report.scatter_image import require_matplotlib
+from fastscore.settings import reject_unknown
 from fastscore.status import Status
 from fastscore.studies import sweeping
+from fastscore.studies.config import with_study_config
 from fastscore.studies.inference import study as inferring
 from fastscore.studies.scatter import study as scattering
-
-
-def _writes_a_folder(options: Mapping[str, Any], known: Sequence[str]) -> bool:
-    return "out" in with_config(options, known)
 
 
 def sweep(truth: Any, **options: Any) -> sweeping.Sweep:
@@ -31,7 +29,9 @@ def sweep(truth: Any, **options: Any) -> sweeping.Sweep:
 
 def run_sweep(truth: Any, options: Mapping[str, Any], status: Status) -> sweeping.Sweep:
     """`sweep`, with a status that another thread can watch."""
-    if _writes_a_folder(options, sweeping.KEYWORDS):
+    reject_unknown(options, sweeping.KEYWORDS)
+    options = with_config(options, sweeping.KEYWORDS)
+    if "out" in options:
         require_extra()
     return sweeping.run(truth, options, status, lambda summary: sweep_page(summary).html)
 
@@ -48,7 +48,9 @@ def scatter(data: Any, **options: Any) -> scattering.Scatter:
 
 def run_scatter(data: Any, options: Mapping[str, Any], status: Status) -> scattering.Scatter:
     """`scatter`, with a status that another thread can watch."""
-    if _writes_a_folder(options, scattering.KEYWORDS):
+    reject_unknown(options, scattering.KEYWORDS)
+    options = with_study_config(options, scattering.KEYWORDS)
+    if "out" in options:
         require_extra()
         require_matplotlib()
     return scattering.run(data, options, status, scatter_files)
@@ -66,6 +68,8 @@ def inference(data: Any, **options: Any) -> inferring.Inference:
 
 def run_inference(data: Any, options: Mapping[str, Any], status: Status) -> inferring.Inference:
     """`inference`, with a status that another thread can watch."""
-    if _writes_a_folder(options, inferring.KEYWORDS):
+    reject_unknown(options, inferring.KEYWORDS)
+    options = with_study_config(options, inferring.KEYWORDS)
+    if "out" in options:
         require_extra()
     return inferring.run(data, options, status, lambda summary: inference_page(summary).html)

@@ -6,10 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from fastscore.config import with_config
 from fastscore.engine.pool import Pool
 from fastscore.results.gates import check_gates_apply, parse_gates
-from fastscore.settings import Measures, Metric, Settings, keywords, reject_unknown
+from fastscore.settings import Measures, Metric, Settings, keywords
 from fastscore.status import Status
 from fastscore.studies import digest, privatizing
 from fastscore.studies.choices import Sweeping
@@ -42,8 +41,6 @@ def _badness(measure: str) -> Callable[[float], float]:
 
 def run(truth: Any, options: Mapping[str, Any], status: Status, render: Callable[[dict[str, Any]], str]) -> Sweep:
     """Run a sweep. With `out`, write its folder, in which `render` makes the report of the summary."""
-    reject_unknown(options, KEYWORDS)
-    options = with_config(options, KEYWORDS)
     design, gates = Sweeping.pick(options, repeats=10), parse_gates(options.get("gate", []))
     settings = Settings.from_options(
         {name: options.get(name) for name in (*privatizing.TRUTH_KEYWORDS, *keywords(Measures))}

@@ -13,10 +13,9 @@ from fastscore.errors import InputError, plural, quoted, some
 from fastscore.extras import from_extra
 from fastscore.kernels.jit import Floats
 from fastscore.mechanisms.common import branch
-from fastscore.settings import Reading, Resources, keywords, listed, number, reject_unknown, whole_number
+from fastscore.settings import Reading, Resources, keywords, listed, number, whole_number
 from fastscore.status import Status
 from fastscore.studies.choices import SIMULATION, SWEEP_KEYWORDS, Mechanism, Sweeping, choose_sweep
-from fastscore.studies.config import with_study_config
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
 from fastscore.studies.inference import tabulating
 from fastscore.studies.inference.contingency import read_contingency
@@ -86,8 +85,6 @@ def _trials(judge: Judge, sweep: Sweeping | None) -> list[Trial]:
 
 def run(data: Any, options: Mapping[str, Any], status: Status, render: Callable[[dict[str, Any]], str]) -> Inference:
     """Run the study. With `out`, write its folder, in which `render` makes the report of the summary."""
-    reject_unknown(options, KEYWORDS)
-    options = with_study_config(options, KEYWORDS)
     design, resources, sweep = Design.pick(options), Resources.pick(options), _sweep(options)
     seed = sweep.seed if sweep else whole_number("seed", options.get("seed", 0), low=0)
     records_file = _records_file(data, options, sweep)

@@ -7,10 +7,9 @@ from typing import Any
 import polars as pl
 
 from fastscore.errors import plural
-from fastscore.settings import Reading, Resources, keywords, reject_unknown
+from fastscore.settings import Reading, Resources, keywords
 from fastscore.status import Status
 from fastscore.studies.choices import SIMULATION, SWEEP_KEYWORDS, Sweeping, choose_sweep
-from fastscore.studies.config import with_study_config
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
 from fastscore.studies.runner import brought_release, run_trials
 from fastscore.studies.scatter import recommending
@@ -36,8 +35,6 @@ class Scatter:
 
 def run(data: Any, options: Mapping[str, Any], status: Status, render: Callable[[Scatter], dict[str, Any]]) -> Scatter:
     """Run the study. With `out`, write its folder, for which `render` makes the report and the images."""
-    reject_unknown(options, KEYWORDS)
-    options = with_study_config(options, KEYWORDS)
     design, reading, resources = Design.pick(options), Reading.pick(options), Resources.pick(options)
     sweep = choose_sweep(options, PAPER_MECHANISMS, repeats=5)
     with study_folder(options, (RUNS, PLOTS, REPORT, *IMAGES), resources.tmp) as draft:
