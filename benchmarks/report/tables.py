@@ -40,9 +40,16 @@ def targeted(findings: Findings) -> list[Figure]:
 def verdict(findings: Findings) -> str:
     """How many targets are met, and which are not."""
     figures = targeted(findings)
-    missed = [figure for figure in figures if figure.missed]
+    missed = [
+        (section.title, cells(figure))
+        for section in sorted(findings)
+        for figure in targeted({section: findings[section]})
+        if figure.missed
+    ]
     summary = f"{len(figures) - len(missed)} of {len(figures)} targets are met."
     if not missed:
         return summary
-    lines = [f"- {name}: {ratio or value}, against {target}" for name, value, _, ratio, target, _ in map(cells, missed)]
+    lines = [
+        f"- {title}. {name}: {ratio or value}, against {target}" for title, (name, value, _, ratio, target, _) in missed
+    ]
     return "\n".join([f"{summary} Missed:", "", *lines])
