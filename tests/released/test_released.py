@@ -1,0 +1,70 @@
+"""What users wrote against a released version, and stored with it, keeps working."""
+
+import json
+import shutil
+from dataclasses import dataclass
+
+import pytest
+
+import fastscore as fs
+from fastscore import measures, settings
+from fastscore.results.gates import Gate, judge_all
+from fastscore.results.history import id_of_settings, read_history
+from tests.helpers import assert_same_figures
+from tests.released.program import HERE, KEYS, observe, public_names
+
+RELEASES = sorted(path.parent for path in HERE.glob("*/expected.json"))
+FIRST = HERE / "696cee8"
+each_release = pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
+
+
+def expected(folder):
+    return json.loads((folder / "expected.json").read_text())
+
+
+@each_release
+def test_programs_and_stored_files_give_what_they_gave(folder, tmp_path):
+    want = expected(folder)
+    del want["names"]
+    assert_same_figures(observe(folder, tmp_path), want)
+
+
+@each_release
+def test_no_flag_or_public_name_is_gone(folder):
+    assert set(expected(folder)["names"]) - set(public_names()) == set()
+
+
+@pytest.fixture
+def new_option(monkeypatch):
+    @dataclass(frozen=True)
+    class Later(settings.Measures):
+        novel: tuple[int, ...] = settings.option((1, 2), str, "N", "An option of a later version.")
+
+    monkeypatch.setattr(settings, "SECTIONS", [Later if own is settings.Measures else own for own in settings.SECTIONS])
+    monkeypatch.setitem(settings.OPTIONS, "novel", Later.options()["novel"])
+
+
+def test_a_new_option_restarts_no_history_until_it_is_used(new_option):
+    def id_with(**options):
+        given = settings.Settings.from_options(KEYS | options)
+        assert "novel" in given.recorded()
+        return id_of_settings(given.recorded(), given.reading)
+
+    (entry,) = (entry for entry in read_history(FIRST / "jobs-history") if entry["name"] == "defaults")
+    assert id_with() == id_with(novel=(1, 2), keep="none", threads=1) == entry["settings_id"] != id_with(novel=(3,))
+
+
+def test_a_new_option_at_its_default_is_no_change(new_option):
+    changes = fs.diff(FIRST / "plain", fs.score(FIRST / "truth.csv", FIRST / "release.csv", **KEYS))
+    assert (changes["settings"], changes["warnings"]) == ({}, [])
+
+
+@pytest.mark.parametrize("field", ["novel", "coverage.novel", "novel.inner"])
+def test_a_new_figure_is_undefined_in_an_older_result(field, monkeypatch, tmp_path):
+    monkeypatch.setitem(measures.FIGURES, field, measures.SCORE["score"])
+    newer = fs.load(shutil.copytree(FIRST / "plain", tmp_path / "newer"))
+    *sections, name = field.split(".")
+    (newer.summary.setdefault(sections[0], {}) if sections else newer.summary)[name] = 0.5
+    assert fs.diff(FIRST / "plain", newer)["figures"][field] == {"a": None, "b": 0.5, "change": None}
+    (verdict,) = judge_all([Gate.parse(f"{field}>0", [field])], fs.load(FIRST / "grouped").summary, None)
+    assert (verdict["passed"], verdict["failed"], verdict["failures"][0]["value"]) == (False, 2, None)
