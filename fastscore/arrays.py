@@ -18,8 +18,9 @@ from fastscore.errors import InputError, quoted
 from fastscore.kernels.dense import ColumnSums
 from fastscore.kernels.jit import Floats, Ints
 from fastscore.kernels.metric import MAX_TOTAL, Rows, Rules
-from fastscore.settings import Metric, Resources, keywords, reject_unknown
+from fastscore.settings import Metric, Resources, keywords
 from fastscore.tables.table import NATIVE_COUNTS, SIDES
+from fastscore.validation import reject_unknown
 
 CELLS_PER_TASK = 4_000_000
 ROWS_PER_TASK = 32_768

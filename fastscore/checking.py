@@ -8,12 +8,13 @@ from typing import Any
 from fastscore.errors import InputError, RepeatedKeyError, flag
 from fastscore.guessing import guess_columns
 from fastscore.scoring import run
-from fastscore.settings import Columns, Settings, names
+from fastscore.settings import Columns, Settings
 from fastscore.status import Status
 from fastscore.tables.formats import open_source
 from fastscore.tables.layout import detect_layout, speakable
 from fastscore.tables.source import Opening, Source
 from fastscore.tables.table import SIDES
+from fastscore.validation import names
 from fastscore.workspace import Workspace
 
 

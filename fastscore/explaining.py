@@ -16,11 +16,12 @@ from fastscore.results.gates import as_json
 from fastscore.results.key_types import canonical_text
 from fastscore.results.publish import Draft
 from fastscore.scoring import KEYWORDS
-from fastscore.settings import Columns, Measures, Metric, Reading, Resources, Settings, keywords, reject_unknown
+from fastscore.settings import Columns, Measures, Metric, Reading, Resources, Settings, keywords
 from fastscore.status import Status
 from fastscore.tables.categories import split_parts
 from fastscore.tables.pair import Tables, open_tables
 from fastscore.tables.table import SIDES
+from fastscore.validation import reject_unknown
 from fastscore.walk.choice import parse_row, worst_row
 from fastscore.walk.counts import gather_counts
 from fastscore.walk.steps import walk_row

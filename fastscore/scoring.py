@@ -13,10 +13,11 @@ from fastscore.errors import InputError, io_failure
 from fastscore.results.gates import check_gates_apply, judge_all, parse_gates
 from fastscore.results.publish import Draft
 from fastscore.results.result import Result, documents
-from fastscore.settings import Names, Settings, choice, switch
+from fastscore.settings import Names, Settings
 from fastscore.status import Status
 from fastscore.stores import Location
 from fastscore.tables.pair import open_tables
+from fastscore.validation import choice, switch
 from fastscore.workspace import Workspace
 
 TASK_MEMORY = "1GB"  # On Spark, --memory is for each task.

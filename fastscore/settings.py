@@ -1,86 +1,49 @@
-"""Frozen, validated settings. Every field is a keyword of `score` and a flag of the same name."""
+"""Every option of scoring, declared once.
+
+A field made by `option` is a keyword of `score`, a flag, a key of config and jobs files and, if it decides a figure,
+a line of the summary's `settings` and a part of what tells one history from another.
+"""
 
 import codecs
-import math
-import numbers
 import os
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from fastscore import machine
 from fastscore.errors import InputError, did_you_mean, flag, quoted
+from fastscore.measures import TABLES
+from fastscore.validation import choice, listed, names, number, reject_unknown, size_in_bytes, switch, whole_number
 
 Names = str | Sequence[str] | None
+Value = TypeVar("Value")
 
 METRICS = ("confusion-matrix", "pie-chart")
 RANK_MODES = ("flat", "scaled")
 TIME_UNITS = ("year", "month", "week", "day", "hour")
 MAX_BINS = 1_000_000
 MAX_PENALTY = 1_000_000
-MIN_MEMORY = 1_000_000
 
 
-def number(name: str, value: object, low: float = 0, high: float = math.inf) -> float:
-    """A finite number in a closed range. A Float32 keeps the decimal that it shows."""
-    try:
-        result = math.nan if isinstance(value, bool) else float(str(value))
-    except ValueError:
-        result = float(value) if isinstance(value, numbers.Real) else math.nan
-    if not (math.isfinite(result) and low <= result <= high):
-        limits = f"from {low:,.15g} to {high:,.15g}" if high < math.inf else f"of at least {low:,.15g}"
-        raise InputError(f"{flag(name)} must be a number {limits}, not {quoted(value)}.")
-    return result
+class Option(NamedTuple):
+    """What is known about an option, beside its name."""
+
+    default: object
+    kind: Any  # What the command line reads its value as.
+    word: str | None  # What stands for its value in the help.
+    help: str
+    decides_figures: bool
 
 
-def whole_number(name: str, value: object, low: int = 1, high: float = math.inf) -> int:
-    """An integer in a closed range."""
-    result = number(name, value, low, high)
-    if not result.is_integer():
-        raise InputError(f"{flag(name)} must be a whole number, not {quoted(value)}.")
-    return int(value) if isinstance(value, numbers.Integral) else int(result)
+def option(default: Value, kind: Any, word: str | None, text: str, *, decides_figures: bool = True) -> Value:
+    """Declare a field of a section as an option."""
+    return field(default=default, metadata={Option: Option(default, kind, word, text, decides_figures)})
 
 
-def choice(name: str, value: object, choices: Sequence[str]) -> str:
-    """One of a few words."""
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{flag(name)} must be one of {', '.join(choices)}, not {quoted(value)}.")
-    return value
-
-
-def switch(name: str, value: object) -> bool:
-    """True or false, and not a word that merely looks like one."""
-    if value not in (True, False):
-        raise InputError(f"{flag(name)} must be true or false, not {quoted(value)}.")
-    return bool(value)
-
-
-def listed(value: object) -> tuple[Any, ...]:
-    """A comma-separated text, a list or one value, as a tuple."""
-    if isinstance(value, str):
-        return tuple(part.strip() for part in value.split(",")) if value.strip() else ()
-    if isinstance(value, Iterable):
-        return tuple(value)
-    return () if value is None else (value,)
-
-
-def names(value: object) -> tuple[str, ...]:
-    """Column names. A name that holds a comma has to come in a list."""
-    return tuple(str(name).strip() for name in listed(value))
-
-
-def size_in_bytes(value: object) -> int:
-    """'2GB', '512 MiB' or a number of bytes."""
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([kmgt])(i?))?b?", str(value).strip().lower())
-    if not match:
-        raise InputError(f"--memory must be a size such as 500MB or 2GB, not {quoted(value)}.")
-    amount, prefix, binary = match.groups()
-    size = int(float(amount) * (1024 if binary else 1000) ** " kmgt".index(prefix or " "))
-    if size < MIN_MEMORY:
-        raise InputError(f"--memory must be at least 1MB, not {quoted(value)}.")
-    return size
+def as_recorded(value: object) -> object:
+    """A setting as JSON holds it."""
+    return list(value) if isinstance(value, tuple) else value
 
 
 @dataclass(frozen=True)
@@ -96,68 +59,30 @@ class Section:
         """Build from those of `options` that are fields here. None stands for the default."""
         return cls(**{f.name: options[f.name] for f in fields(cls) if options.get(f.name) is not None})
 
+    @classmethod
+    def options(cls) -> dict[str, Option]:
+        """The declarations, by keyword."""
+        return {f.name: f.metadata[Option] for f in fields(cls)}
 
-@dataclass(frozen=True)
-class Metric(Section):
-    """How one row is scored."""
-
-    metric: str = "confusion-matrix"
-    threshold: float = 0.05
-    presence_penalty: float = 0.2
-    bias_threshold: float = 500.0
-    bias_penalty: float = 0.25
-    bins: int = 10
-    rank_penalty: float = 0.1
-    rank_mode: str = "flat"
-
-    def __post_init__(self) -> None:
-        self._store(
-            metric=choice("metric", self.metric, METRICS),
-            threshold=number("threshold", self.threshold, high=1),
-            presence_penalty=number("presence_penalty", self.presence_penalty, high=MAX_PENALTY),
-            bias_threshold=number("bias_threshold", self.bias_threshold),
-            bias_penalty=number("bias_penalty", self.bias_penalty, high=MAX_PENALTY),
-            bins=whole_number("bins", self.bins, high=MAX_BINS),
-            rank_penalty=number("rank_penalty", self.rank_penalty, high=MAX_PENALTY),
-            rank_mode=choice("rank_mode", self.rank_mode, RANK_MODES),
-        )
-
-
-@dataclass(frozen=True)
-class Measures(Section):
-    """What is measured over the whole release."""
-
-    trend_window: int | None = None
-    trend_weight: float = 0.5
-    errors: bool = False
-    drop_above: float = 0.0
-    size_classes: tuple[float, ...] = (0, 10, 100, 1000, 10_000, 100_000)
-
-    def __post_init__(self) -> None:
-        edges = tuple(number("size_classes", edge) for edge in listed(self.size_classes))
-        if not edges or any(low >= high for low, high in pairwise(edges)):
-            raise InputError("--size-classes must be rising numbers, such as 0,10,100.")
-        self._store(
-            trend_window=None if self.trend_window is None else whole_number("trend_window", self.trend_window, 1, 1e9),
-            trend_weight=number("trend_weight", self.trend_weight, high=1),
-            errors=switch("errors", self.errors),
-            drop_above=number("drop_above", self.drop_above),
-            size_classes=edges if edges[0] == 0 else (0.0, *edges),
-        )
+    def deciding(self) -> dict[str, Any]:
+        """The values that decide a figure, as JSON holds them."""
+        return {name: as_recorded(getattr(self, name)) for name, own in self.options().items() if own.decides_figures}
 
 
 @dataclass(frozen=True)
 class Columns(Section):
     """What the tables' columns mean."""
 
-    map_keys: tuple[str, ...] = ()
-    time_keys: tuple[str, ...] = ()
-    category: tuple[str, ...] = ()
-    count: tuple[str, ...] = ()
-    by: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()
-    sum_duplicates: bool = False
-    time_unit: str | None = None
+    map_keys: tuple[str, ...] = option((), str, "COLS", "The columns that identify a map segment, comma-separated.")
+    time_keys: tuple[str, ...] = option((), str, "COLS", "The columns that identify a time segment.")
+    category: tuple[str, ...] = option((), str, "COLS", "The category columns of a long or record table.")
+    count: tuple[str, ...] = option((), str, "COL", "A long table's column of counts; by default one named count.")
+    by: tuple[str, ...] = option((), str, "COLS", "Columns that split the release into several, such as epsilon.")
+    ignore: tuple[str, ...] = option((), str, "COLS", "Columns that are not categories.")
+    sum_duplicates: bool = option(False, bool, None, "Add up repeated keys, which also rolls finer rows up.")
+    time_unit: str | None = option(
+        None, str, "UNIT", "Cut a date or timestamp key to a year, month, week, day or hour."
+    )
 
     def __post_init__(self) -> None:
         used: dict[str, str] = {}
@@ -182,12 +107,12 @@ class Columns(Section):
 class Reading(Section):
     """What detection cannot settle about a text file."""
 
-    truth_columns: tuple[str, ...] = ()
-    release_columns: tuple[str, ...] = ()
-    separator: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-    date_format: str | None = None
+    truth_columns: tuple[str, ...] = option((), str, "NAMES", "Column names for a truth without a header.")
+    release_columns: tuple[str, ...] = option((), str, "NAMES", "Column names for a release without a header.")
+    separator: str | None = option(None, str, "CHAR", "The field separator, or tab.")
+    decimal: str | None = option(None, str, "CHAR", "The decimal mark: a point or a comma.")
+    encoding: str | None = option(None, str, "NAME", "The text encoding, such as cp1250.")
+    date_format: str | None = option(None, str, "PATTERN", "How dates are written, such as %d/%m/%Y.")
 
     def __post_init__(self) -> None:
         self._store(truth_columns=names(self.truth_columns), release_columns=names(self.release_columns))
@@ -209,15 +134,96 @@ class Reading(Section):
 
 
 @dataclass(frozen=True)
-class Resources(Section):
-    """How much of the machine a run may use. None of it changes the result."""
+class Metric(Section):
+    """How one row is scored."""
 
-    memory: int = field(default_factory=lambda: machine.memory() // 4)
-    threads: int = field(default_factory=machine.cores)
-    tmp: str | None = None
+    metric: str = option("confusion-matrix", str, "NAME", "confusion-matrix or pie-chart.")
+    threshold: float = option(0.05, float, "SHARE", "The least share of a row that is kept.")
+    presence_penalty: float = option(0.2, float, "X", "For each category kept in the release alone.")
+    bias_threshold: float = option(500.0, float, "N", "How far a row's totals may differ.")
+    bias_penalty: float = option(0.25, float, "X", "For totals that differ by more.")
+    bins: int = option(10, int, "N", "The number of rank bins.")
+    rank_penalty: float = option(0.1, float, "X", "For each category that changes bin.")
+    rank_mode: str = option("flat", str, "MODE", "flat, or scaled by how far it moves.")
 
     def __post_init__(self) -> None:
-        self._store(memory=size_in_bytes(self.memory), threads=whole_number("threads", self.threads, high=4096))
+        self._store(
+            metric=choice("metric", self.metric, METRICS),
+            threshold=number("threshold", self.threshold, high=1),
+            presence_penalty=number("presence_penalty", self.presence_penalty, high=MAX_PENALTY),
+            bias_threshold=number("bias_threshold", self.bias_threshold),
+            bias_penalty=number("bias_penalty", self.bias_penalty, high=MAX_PENALTY),
+            bins=whole_number("bins", self.bins, high=MAX_BINS),
+            rank_penalty=number("rank_penalty", self.rank_penalty, high=MAX_PENALTY),
+            rank_mode=choice("rank_mode", self.rank_mode, RANK_MODES),
+        )
+
+
+@dataclass(frozen=True)
+class Measures(Section):
+    """What is measured over the whole release."""
+
+    trend_window: int | None = option(None, int, "N", "Cut the time axis into series of N segments.")
+    trend_weight: float = option(0.5, float, "W", "The trend's part in the combined score.")
+    errors: bool = option(False, bool, None, "Add the error measures: MAE, RMSE, MAPE and more.")
+    drop_above: float = option(0.0, float, "N", "The drop rate is of true counts above this.")
+    size_classes: tuple[float, ...] = option(
+        (0, 10, 100, 1000, 10_000, 100_000), str, "EDGES", "The edges of the classes of row total."
+    )
+
+    def __post_init__(self) -> None:
+        edges = tuple(number("size_classes", edge) for edge in listed(self.size_classes))
+        if not edges or any(low >= high for low, high in pairwise(edges)):
+            raise InputError("--size-classes must be rising numbers, such as 0,10,100.")
+        self._store(
+            trend_window=None if self.trend_window is None else whole_number("trend_window", self.trend_window, 1, 1e9),
+            trend_weight=number("trend_weight", self.trend_weight, high=1),
+            errors=switch("errors", self.errors),
+            drop_above=number("drop_above", self.drop_above),
+            size_classes=edges if edges[0] == 0 else (0.0, *edges),
+        )
+
+
+@dataclass(frozen=True)
+class Output(Section):
+    """What a run leaves behind."""
+
+    keep: tuple[str, ...] = option(
+        ("all",), str, "TABLES", "The tables to write, such as rows,by_map; all, or none.", decides_figures=False
+    )
+
+    def __post_init__(self) -> None:
+        words = {"all": tuple(TABLES), "none": ()}
+        given = names(self.keep)
+        if len(given) == 1 and given[0] in words:
+            given = words[given[0]]
+        for name in given:
+            if name not in TABLES:
+                advice = did_you_mean(name, TABLES) or f" Give all, none, or some of {', '.join(TABLES)}."
+                raise InputError(f"--keep names {quoted(name)}, which is no table of a result.{advice}")
+        self._store(keep=given)
+
+
+@dataclass(frozen=True)
+class Resources(Section):
+    """How much of the machine a run may use."""
+
+    memory: int = option(
+        cast(int, None),
+        str,
+        "SIZE",
+        "Spill to disk beyond this, such as 2GB; by default a quarter of the machine.",
+        decides_figures=False,
+    )
+    threads: int = option(cast(int, None), int, "N", "By default one for each core.", decides_figures=False)
+    tmp: str | None = option(None, str, "DIR", "Where to spill.", decides_figures=False)
+
+    def __post_init__(self) -> None:
+        memory, threads = cast(object, self.memory), cast(object, self.threads)
+        self._store(
+            memory=size_in_bytes(machine.memory() // 4 if memory is None else memory),
+            threads=whole_number("threads", machine.cores() if threads is None else threads, high=4096),
+        )
         if self.tmp is not None:
             self._store(tmp=os.path.abspath(os.path.expanduser(str(self.tmp))))
             if not os.path.isdir(self.tmp):
@@ -229,6 +235,10 @@ class Resources(Section):
         return max(min(self.memory // (8 * self.threads), 192_000_000), 50_000)
 
 
+SECTIONS = (Columns, Metric, Measures, Reading, Output, Resources)
+OPTIONS = {name: own for section in SECTIONS for name, own in section.options().items()}
+
+
 @dataclass(frozen=True)
 class Settings:
     """Everything that a scoring job is told."""
@@ -237,36 +247,28 @@ class Settings:
     metric: Metric
     measures: Measures
     reading: Reading
+    output: Output
     resources: Resources
 
     @classmethod
     def from_options(cls, options: Mapping[str, Any]) -> "Settings":
         """Sort flat keywords into their sections."""
-        reject_unknown(options, keywords(Columns, Metric, Measures, Reading, Resources))
-        settings = cls(
-            Columns.pick(options),
-            Metric.pick(options),
-            Measures.pick(options),
-            Reading.pick(options),
-            Resources.pick(options),
-        )
+        reject_unknown(options, list(OPTIONS))
+        settings = cls(*cast(Any, (section.pick(options) for section in SECTIONS)))
         if settings.measures.trend_window and not settings.columns.time_keys:
             raise InputError("--trend-window needs a time axis: name its columns with --time.")
         return settings
 
     def recorded(self) -> dict[str, Any]:
-        """The settings that decide the figures, as the summary holds them."""
-        flat = asdict(self.columns) | asdict(self.metric) | asdict(self.measures)
-        return {name: list(value) if isinstance(value, tuple) else value for name, value in flat.items()}
+        """The summary's `settings`. Those for reading are left out, since a file's format decides no figure."""
+        return self.columns.deciding() | self.metric.deciding() | self.measures.deciding()
+
+
+def with_defaults(recorded: Mapping[str, Any]) -> dict[str, Any]:
+    """A summary's `settings`, and the default of each option that was added after it was written."""
+    return Settings.from_options({}).recorded() | dict(recorded)
 
 
 def keywords(*sections: type[Section]) -> list[str]:
     """The names of some sections' fields."""
     return [f.name for section in sections for f in fields(section)]
-
-
-def reject_unknown(options: Iterable[str], known: Sequence[str]) -> None:
-    """A misspelt setting must not fall back to its default."""
-    for name in options:
-        if name not in known:
-            raise InputError(f"There is no setting {quoted(name)}.{did_you_mean(name, known)}")

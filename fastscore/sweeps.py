@@ -9,12 +9,12 @@ from fastscore.report.html.page import require_extra
 from fastscore.report.html.scatter import scatter_files
 from fastscore.report.html.sweep import sweep_page
 from fastscore.report.scatter_image import require_matplotlib
-from fastscore.settings import reject_unknown
 from fastscore.status import Status
 from fastscore.studies import sweeping
 from fastscore.studies.config import with_study_config
 from fastscore.studies.inference import study as inferring
 from fastscore.studies.scatter import study as scattering
+from fastscore.validation import reject_unknown
 
 
 def sweep(truth: Any, **options: Any) -> sweeping.Sweep:

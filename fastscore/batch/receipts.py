@@ -12,8 +12,9 @@ from fastscore.batch.jobs import Job
 from fastscore.errors import FastscoreError, InputError
 from fastscore.results.documents import digest, write_whole
 from fastscore.results.result import Result, load
+from fastscore.settings import Resources, keywords
 
-_CHANGE_NO_FIGURE = ("overwrite", "engine", "spark_master", "memory", "threads", "tmp", "quiet", "json")
+_CHANGE_NO_FILE = ("overwrite", "engine", "spark_master", *keywords(Resources), "quiet", "json")
 
 
 class Receipt:
@@ -34,7 +35,7 @@ class Receipt:
         write_whole(self._path, json.dumps({"name": self._job.name, **fields}).encode())
 
     def _request(self, inputs: Fingerprint) -> str:
-        options = {name: value for name, value in self._job.options.items() if name not in _CHANGE_NO_FIGURE}
+        options = {name: value for name, value in self._job.options.items() if name not in _CHANGE_NO_FILE}
         return digest([__version__, options, inputs.content])
 
     def unchanged_result(self, inputs: Fingerprint) -> Result | None:

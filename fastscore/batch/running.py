@@ -6,7 +6,7 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 from fastscore import scoring, stores
@@ -18,11 +18,12 @@ from fastscore.batch.receipts import Receipt
 from fastscore.errors import BAD_INPUT, FAILURE, GATE_FAILED, InputError, explain_failure
 from fastscore.results.documents import digest
 from fastscore.results.gates import describe_failure
-from fastscore.results.history import record
+from fastscore.results.history import id_of_settings, record
 from fastscore.results.result import Result
-from fastscore.settings import Reading, switch
+from fastscore.settings import Reading
 from fastscore.status import Status
 from fastscore.stores import Location
+from fastscore.validation import switch
 
 Progress = Callable[[], AbstractContextManager[Status]]
 
@@ -103,7 +104,7 @@ class _Runner:
         failures = [describe_failure(verdict) for verdict in result.gates if not verdict["passed"]]
         out = stores.without_secrets(result.path) if stores.is_url(result.path) else result.path
         outcome = JobOutcome(job.name, GATE_FAILED if failures else 0, failures, skipped, out, summary)
-        settings_id = digest([summary["settings"], asdict(Reading.pick(job.options))])
+        settings_id = id_of_settings(summary["settings"], Reading.pick(job.options))
         run_id = _run_id(result, inputs)
         try:
             last = record(

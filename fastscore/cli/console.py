@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
-from fastscore.settings import switch
+from fastscore.validation import switch
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

@@ -12,7 +12,7 @@ from fastscore.kernels import errors
 from fastscore.kernels.jit import Floats, Ints
 from fastscore.kernels.lanes import WIDTH
 from fastscore.kernels.metric import EDGE, Rows
-from fastscore.results.schema import ERRORS
+from fastscore.measures import ERRORS
 from fastscore.settings import Measures
 
 ROWS, SCORE = errors.FIELDS, errors.FIELDS + 1  # What a size class adds up beside its errors.
@@ -60,7 +60,7 @@ def ratio(above: float, below: float) -> float | None:
 
 
 def _means(sums: Floats, count: int) -> dict[str, Any]:
-    means = {name: ratio(total, count) for name, total in zip(ERRORS[1:], sums, strict=False)}
+    means = {name: ratio(total, count) for name, total in zip(list(ERRORS)[1:], sums, strict=False)}
     return {"n": count} | means | {"rmse": math.sqrt(sums[errors.SQUARED] / count) if count else None}
 
 

@@ -16,8 +16,8 @@ from fastscore.engine.plan import GROUP
 from fastscore.engine.summary import Trend, build_summary
 from fastscore.engine.time_axis import Axis, cut_into_windows
 from fastscore.kernels import tally
+from fastscore.measures import TOTALS
 from fastscore.results.parts import Part
-from fastscore.results.schema import TOTALS
 from fastscore.settings import Settings
 from fastscore.tables.pair import Tables
 from fastscore.tables.table import CATEGORY

@@ -12,10 +12,10 @@ from fastscore.engine.groups import as_stored
 from fastscore.engine.partial import Partial, Totals
 from fastscore.engine.plan import GROUP, Plan
 from fastscore.frames import Numbered, take
+from fastscore.measures import TABLES
 from fastscore.results.key_types import Fits, canonical_text, fits_of, stored
 from fastscore.results.parts import Part, Shelf
 from fastscore.results.plain_parquet import Column
-from fastscore.results.schema import TABLES
 from fastscore.tables.categories import split_parts
 from fastscore.tables.table import CATEGORY
 

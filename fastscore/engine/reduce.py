@@ -10,7 +10,7 @@ from fastscore.engine.time_axis import Axis
 from fastscore.frames import number_rows, pick, take
 from fastscore.kernels import tally
 from fastscore.kernels.jit import Floats, read_only
-from fastscore.results.schema import FITS, PARTS, TOTALS
+from fastscore.measures import FITS, PARTS, TOTALS
 from fastscore.tables.table import CATEGORY
 
 # What `_fit_sums` adds up for each group.

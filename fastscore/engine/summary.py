@@ -14,8 +14,9 @@ from fastscore.engine.plan import Plan
 from fastscore.errors import plural
 from fastscore.kernels import tally
 from fastscore.kernels.jit import Floats
+from fastscore.measures import CONFUSION, PARTS
 from fastscore.results.gates import as_json
-from fastscore.results.schema import CONFUSION, FORMAT_VERSION, PARTS
+from fastscore.results.schema import FORMAT_VERSION
 from fastscore.settings import Settings
 
 

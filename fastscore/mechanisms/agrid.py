@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from fastscore.kernels.jit import Floats
 from fastscore.mechanisms.common import Seed, noisy, start
-from fastscore.settings import number
+from fastscore.validation import number
 
 TOTAL_SHARE = 0.05
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from fastscore import machine
 from fastscore.errors import InputError
 from fastscore.kernels.jit import Floats
-from fastscore.settings import number, whole_number
+from fastscore.validation import number, whole_number
 
 LEAST_EPSILON, MOST_EPSILON = 1e-9, 1e9
 

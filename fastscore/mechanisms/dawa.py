@@ -7,7 +7,7 @@ from fastscore.errors import InputError
 from fastscore.kernels.jit import Floats, Ids, Ints, inline, kernel
 from fastscore.mechanisms.common import Noise, Seed, check_room, noisy, start
 from fastscore.mechanisms.range_tree import Buckets, measure_buckets
-from fastscore.settings import switch
+from fastscore.validation import switch
 
 PARTITION_SHARE = 0.25
 RANDOM_RANGES = 200

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from fastscore.errors import InputError
 from fastscore.kernels.jit import Floats
 from fastscore.mechanisms.common import Seed, start
-from fastscore.settings import whole_number
+from fastscore.validation import whole_number
 
 
 def geometric(

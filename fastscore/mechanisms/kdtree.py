@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from fastscore.kernels.jit import Floats, Ints, inline, kernel, step
 from fastscore.mechanisms.common import Seed, noisy, release_groups, start
-from fastscore.settings import number
+from fastscore.validation import number
 
 LOW, HIGH = range(2)
 

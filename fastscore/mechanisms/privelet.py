@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from fastscore.kernels.jit import Floats
 from fastscore.mechanisms.common import Seed, check_room, noisy, start
-from fastscore.settings import listed, whole_number
+from fastscore.validation import listed, whole_number
 
 
 def privelet(

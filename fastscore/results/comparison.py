@@ -7,13 +7,14 @@ from typing import Any
 import polars as pl
 
 from fastscore.errors import InputError, flag, quoted, some
+from fastscore.measures import FIGURES
 from fastscore.results.gates import figure_at
 from fastscore.results.movers import Joined, SharedKey, category_movers, segment_movers
 from fastscore.results.result import Result, load
-from fastscore.results.schema import FIGURES
-from fastscore.settings import whole_number
+from fastscore.settings import with_defaults
 from fastscore.tables.keys import plain_text
 from fastscore.tables.source import fold
+from fastscore.validation import whole_number
 
 Summary = dict[str, Any]
 
@@ -89,7 +90,7 @@ def _paired(role: str, a: list[dict[str, str]], b: list[dict[str, str]]) -> list
 
 
 def _changed_settings(summaries: list[Summary]) -> dict[str, Any]:
-    a, b = (summary["settings"] for summary in summaries)
+    a, b = (with_defaults(summary["settings"]) for summary in summaries)
     changed = [name for name in a | b if name not in _COLUMN_SETTINGS and a.get(name) != b.get(name)]
     return {name: {"a": a.get(name), "b": b.get(name)} for name in changed}
 

@@ -5,22 +5,18 @@ import math
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any
 
 import polars as pl
 
 from fastscore.errors import InputError, did_you_mean, plural, quoted
 from fastscore.frames import pick
-from fastscore.results.schema import FIGURES, TABLES
+from fastscore.measures import COLUMNS, FIGURES, reveals
 from fastscore.settings import Settings
 
 EXAMPLES = 10
 ROUNDING = 1e-12  # 1 − 0.1 − 0.2 has to pass a limit of 0.7.
 _GRAMMAR = re.compile(r"\s*([\w.]+)\s*(>=|<=|==|>|<)\s*([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)\s*")
-_COLUMNS = [f"{table}.{column}" for table, columns in TABLES.items() for column in columns]
-# Beside the release, an error of one total gives the true total away.
-REVEALING = (".truth_total", "by_size.mae", "by_size.rmse", "by_size.mean_error")
 
 Verdict = dict[str, Any]
 
@@ -35,7 +31,7 @@ class Gate:
     limit: float
 
     @classmethod
-    def parse(cls, text: object, known: Iterable[str] = (*FIGURES, *_COLUMNS)) -> "Gate":
+    def parse(cls, text: object, known: Iterable[str] = (*FIGURES, *COLUMNS)) -> "Gate":
         """Read one gate."""
         match = _GRAMMAR.fullmatch(str(text))
         if not match or not math.isfinite(float(match[3])):
@@ -54,7 +50,7 @@ class Gate:
     @property
     def table(self) -> str | None:
         """The table that it is about; None for the summary."""
-        return self.field.partition(".")[0] if self.field in _COLUMNS else None
+        return self.field.partition(".")[0] if self.field in COLUMNS else None
 
     @property
     def needs_errors(self) -> bool:
@@ -117,8 +113,11 @@ def check_gates_apply(gates: list[Gate], settings: Settings) -> None:
 
 
 def figure_at(figures: Mapping[str, Any], field: str) -> Any:
-    """A dotted field of a summary or a group; None if it, or anything above it, is undefined."""
-    return reduce(lambda inside, name: None if inside is None else inside[name], field.split("."), figures)
+    """A dotted field of a summary or a group; None if it is undefined, or newer than the summary."""
+    found: Any = figures
+    for name in field.split("."):
+        found = None if found is None else found.get(name)
+    return found
 
 
 def judge_all(gates: list[Gate], summary: Mapping[str, Any], scan: Callable[[str], pl.LazyFrame]) -> list[Verdict]:
@@ -151,12 +150,12 @@ def describe_failure(verdict: Verdict) -> str:
         value = failure["value"]
         shown = "undefined" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
         shown = repr(value) if shown == f"{verdict['limit']:.6g}" and value != verdict["limit"] else shown
-        shown = "confidential" if verdict["field"].endswith(REVEALING) else shown
+        shown = "confidential" if reveals(verdict["field"]) else shown
         place = ", ".join(f"{name}={quoted(key)}" for name, key in failure["where"].items())
         return f"{place} is {shown}" if place else f"it is {shown}"
 
     failures, more = verdict["failures"], verdict["failed"] - len(verdict["failures"])
-    kind = "segment" if verdict["field"] in _COLUMNS else "group"
+    kind = "segment" if verdict["field"] in COLUMNS else "group"
     extent = f" in {verdict['failed']:,} of {plural(verdict['checked'], kind)}" if failures[0]["where"] else ""
     found = "; ".join(map(one, failures)) + (f"; and {more:,} more" if more else "")
     return f"The gate {verdict['gate']} failed{extent}: {found}. The limit is {verdict['limit']:.15g}."

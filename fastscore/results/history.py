@@ -9,14 +9,34 @@ from typing import Any
 
 from fastscore import stores
 from fastscore.errors import InputError
+from fastscore.measures import reveals
 from fastscore.results.documents import digest, write_whole
-from fastscore.results.gates import REVEALING
 from fastscore.results.leases import locked
+from fastscore.settings import OPTIONS, Reading, as_recorded
 
 HISTORY_VERSION = 1
 _FIELDS = {"name": str, "time": str, "sequence": int, "settings_id": str, "run_id": str, "summary": dict}
+# The options that every id holds. This list never grows: see `id_of_settings`.
+_FIRST_OPTIONS = {
+    *("map_keys", "time_keys", "category", "count", "by", "ignore", "sum_duplicates", "time_unit"),
+    *("metric", "threshold", "presence_penalty", "bias_threshold", "bias_penalty", "bins", "rank_penalty", "rank_mode"),
+    *("trend_window", "trend_weight", "errors", "drop_above", "size_classes"),
+    *("truth_columns", "release_columns", "separator", "decimal", "encoding", "date_format"),
+}
 
 Entry = dict[str, Any]
+
+
+def id_of_settings(recorded: Mapping[str, Any], reading: Reading) -> str:
+    """What runs have in common if they may be compared.
+
+    An option that was added after format 1 counts only away from its default, so that adding one restarts no history.
+    """
+
+    def counts(name: str, value: object) -> bool:
+        return name in _FIRST_OPTIONS or name not in OPTIONS or value != as_recorded(OPTIONS[name].default)
+
+    return digest([dict(pair for pair in own.items() if counts(*pair)) for own in (recorded, reading.deciding())])
 
 
 def read_history(path: str | os.PathLike[str]) -> list[Entry]:
@@ -76,5 +96,5 @@ def record(
 
 def _without_true_totals(summary: Mapping[str, Any]) -> dict[str, Any]:
     """A summary states one only in the failures of a few gates."""
-    gates = [gate | {"failures": []} if gate["field"].endswith(REVEALING) else gate for gate in summary["gates"]]
+    gates = [gate | {"failures": []} if reveals(gate["field"]) else gate for gate in summary["gates"]]
     return {**summary, "gates": gates}

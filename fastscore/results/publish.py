@@ -13,9 +13,10 @@ from typing import Self
 
 from fastscore import stores
 from fastscore.errors import InputError, some
+from fastscore.measures import TABLES
 from fastscore.results.leases import Lease, leased_folders, locked
 from fastscore.results.parts import Shelf
-from fastscore.results.schema import MANIFEST, SUMMARY, TABLES
+from fastscore.results.schema import MANIFEST, SUMMARY
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 

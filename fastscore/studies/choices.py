@@ -12,8 +12,9 @@ from fastscore import mechanisms
 from fastscore.errors import InputError, did_you_mean, flag, quoted
 from fastscore.kernels.jit import Floats
 from fastscore.mechanisms.common import LEAST_EPSILON, MOST_EPSILON, Seed, tidy
-from fastscore.settings import Section, choice, keywords, listed, number, switch, whole_number
+from fastscore.settings import Section, keywords
 from fastscore.studies.comparisons import posthocs
+from fastscore.validation import choice, listed, number, switch, whole_number
 
 PER_CELL = ("laplace", "geometric")
 MOST_AXES = 30

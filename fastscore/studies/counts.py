@@ -12,13 +12,14 @@ import polars as pl
 from fastscore import scoring
 from fastscore.errors import InputError, flag
 from fastscore.kernels.jit import Floats
+from fastscore.measures import FIGURES
 from fastscore.results.gates import Gate, figure_at
-from fastscore.results.schema import FIGURES
-from fastscore.settings import Measures, Metric, Resources, keywords, listed
+from fastscore.settings import Measures, Metric, Resources, keywords
 from fastscore.status import Status
 from fastscore.studies.domain import Block
 from fastscore.studies.runner import Trial
 from fastscore.tables.source import MAX_COLUMNS
+from fastscore.validation import listed
 
 SAMPLE_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 SAMPLE_REPEATS = 3
@@ -50,13 +51,8 @@ class CountMeasures:
         }
         running = {"threads": 1, "tmp": resources.tmp, "memory": max(resources.memory // resources.threads, 10**6)}
         self._options = keys | asdict(self.measures) | running | {"gate": [gate.text for gate in gates]}
-        absent = (
-            "rows",
-            "categories",
-            *["errors."] * (not self.measures.errors),
-            *["trend.", "combined"] * (not keys["time_keys"]),
-        )
-        self.names = [name for name in FIGURES if not name.startswith(absent) and not name.endswith((".n", ".series"))]
+        absent = ("errors.",) * (not self.measures.errors) + ("trend.", "combined") * (not keys["time_keys"])
+        self.names = [name for name, own in FIGURES.items() if own.better != "neither" and not name.startswith(absent)]
 
     def _frame(self, counts: Floats) -> pl.DataFrame:
         columns = np.ascontiguousarray(counts.reshape(self._keys.height, -1).T)

@@ -13,7 +13,7 @@ from fastscore import __version__
 from fastscore.errors import io_failure
 from fastscore.results.publish import Draft
 from fastscore.results.schema import SUMMARY
-from fastscore.settings import switch
+from fastscore.validation import switch
 
 FORMAT_VERSION = 1
 RUNS, REPORT = "runs.parquet", "report.html"

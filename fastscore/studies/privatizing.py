@@ -13,13 +13,14 @@ from fastscore.errors import InputError, io_failure, quoted
 from fastscore.frames import row_hashes, take
 from fastscore.kernels.jit import Floats, Words
 from fastscore.mechanisms.common import branch
-from fastscore.settings import Columns, Reading, Resources, keywords, reject_unknown
+from fastscore.settings import Columns, Reading, Resources, keywords
 from fastscore.status import Status
 from fastscore.stores import Location
 from fastscore.studies.choices import PER_CELL, Privacy
 from fastscore.studies.domain import Block, Domain
 from fastscore.studies.table_file import TableFile
 from fastscore.tables.pair import open_tables
+from fastscore.validation import reject_unknown
 from fastscore.workspace import Workspace
 
 TRUTH_KEYWORDS = [name for name in keywords(Columns, Reading, Resources) if name not in ("by", "release_columns")]

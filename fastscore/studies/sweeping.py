@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
+from operator import neg
 from typing import Any
 
 import polars as pl
 
 from fastscore.engine.pool import Pool
+from fastscore.measures import FIGURES
 from fastscore.results.gates import check_gates_apply, parse_gates
 from fastscore.settings import Measures, Metric, Settings, keywords
 from fastscore.status import Status
@@ -33,10 +35,8 @@ class Sweep:
 
 
 def _badness(measure: str) -> Callable[[float], float]:
-    if measure.endswith(("mean_error", "malpe")):
-        return abs
-    is_good = "score" in measure or measure.endswith(("_mean", "_median", ".tp", ".tn"))
-    return (lambda value: -value) if is_good else float
+    better = FIGURES[measure].better
+    return abs if better == "nearer 0" else neg if better == "higher" else float
 
 
 def run(truth: Any, options: Mapping[str, Any], status: Status, render: Callable[[dict[str, Any]], str]) -> Sweep:

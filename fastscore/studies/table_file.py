@@ -12,7 +12,7 @@ import polars as pl
 from fastscore import stores
 from fastscore.errors import InputError, flag
 from fastscore.results.leases import Lease
-from fastscore.settings import switch
+from fastscore.validation import switch
 
 SUFFIXES = (".parquet", ".csv", ".csv.gz")
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 import polars as pl
 
 from fastscore.errors import InputError, did_you_mean, quoted, some
+from fastscore.measures import PARTS
 from fastscore.results.key_types import canonical_text, stored
-from fastscore.results.schema import PARTS
 from fastscore.tables.keys import Habits, KeyColumnError, canonical, plain_text
 from fastscore.tables.source import fold
 from fastscore.tables.table import Key
@@ -94,7 +94,7 @@ def worst_row(rows: pl.LazyFrame, keys: Sequence[Key], wanted: Wanted) -> tuple[
     if not count:
         raise _no_such_row(rows, wanted, tests)
     # Many rows can score 0: the one with most penalties is worst, and then the largest.
-    order = [pl.col("score"), -pl.sum_horizontal(PARTS), -pl.col("truth_total"), *map(pl.col, columns)]
+    order = [pl.col("score"), -pl.sum_horizontal(*PARTS), -pl.col("truth_total"), *map(pl.col, columns)]
     return matching.sort(order).head(1).select(columns).collect(engine="streaming"), count
 
 

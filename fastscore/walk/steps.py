@@ -11,7 +11,7 @@ from fastscore.arrays import score_arrays
 from fastscore.engine.plan import rules_for
 from fastscore.kernels.jit import Floats
 from fastscore.kernels.metric import EDGE, Rules
-from fastscore.results.schema import PARTS
+from fastscore.measures import PARTS
 from fastscore.settings import Metric
 
 

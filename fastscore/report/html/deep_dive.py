@@ -4,11 +4,11 @@ from typing import Any
 
 import polars as pl
 
+from fastscore.measures import CONFUSION, FITS, PARTS, TOTALS
 from fastscore.report.html.geography import segment_name
 from fastscore.report.html.periods import Periods, read_periods
 from fastscore.report.html.views import View, collect, label
 from fastscore.results.result import Result
-from fastscore.results.schema import CONFUSION, FITS, PARTS, TOTALS
 
 MOST_GROUPS = 12
 MOST_LISTED = 500  # Of a group's segments, and of its categories.
@@ -123,7 +123,7 @@ def _add_curves(
         table.join(chosen.with_row_index("entry").lazy(), on=chosen.columns, nulls_equal=True)
         .join(periods.points.lazy(), on=periods.points.columns[:-1], nulls_equal=True)
         .group_by("entry", "point")
-        .agg(pl.col(TOTALS).sum(), *([pl.col("score").mean()] if scored else []))
+        .agg(pl.col(*TOTALS).sum(), *([pl.col("score").mean()] if scored else []))
     )
     length = len(periods.labels)
     for entry in entries:

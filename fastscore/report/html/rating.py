@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from fastscore.errors import InputError, io_failure
 from fastscore.report.html.page import Page, destination, render, require_extra, save
 from fastscore.results.schema import SUMMARY
-from fastscore.settings import choice, listed, switch
 from fastscore.stores import Location
 from fastscore.studies.ratings.files import FORMAT_VERSION, KIND, LEVELS
 from fastscore.studies.ratings.plots import PICTURES, PLOTS, Locations, read_folders
 from fastscore.studies.tasks import TASKS
+from fastscore.validation import choice, listed, switch
 
 
 def build_rating_page(

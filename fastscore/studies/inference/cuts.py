@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from fastscore.errors import InputError, quoted
-from fastscore.settings import listed, number
+from fastscore.validation import listed, number
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,11 @@ from typing import Any
 import polars as pl
 
 from fastscore.errors import InputError, flag, quoted
-from fastscore.settings import Section, choice, listed, names, number, whole_number
+from fastscore.settings import Section
 from fastscore.studies.inference.cuts import Cut
 from fastscore.tables.keys import plain_text
 from fastscore.tables.source import find_column
+from fastscore.validation import choice, listed, names, number, whole_number
 
 MOST_VARIABLES = 30
 

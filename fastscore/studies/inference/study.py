@@ -13,7 +13,7 @@ from fastscore.errors import InputError, plural, quoted, some
 from fastscore.extras import from_extra
 from fastscore.kernels.jit import Floats
 from fastscore.mechanisms.common import branch
-from fastscore.settings import Reading, Resources, keywords, listed, number, whole_number
+from fastscore.settings import Reading, Resources, keywords
 from fastscore.status import Status
 from fastscore.studies.choices import SIMULATION, SWEEP_KEYWORDS, Mechanism, Sweeping, choose_sweep
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
@@ -24,6 +24,7 @@ from fastscore.studies.inference.judging import Judge
 from fastscore.studies.inference.questions import Questions
 from fastscore.studies.runner import Trial, brought_release, measure_trials, mechanism_trials
 from fastscore.studies.table_file import TableFile
+from fastscore.validation import listed, number, whole_number
 
 PAPER_MECHANISMS = ("cell", "kdtree", "basic", "adhoc")
 THRESHOLDS = (0.4, 0.7, 0.9, 1.0)
