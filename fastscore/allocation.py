@@ -3,9 +3,11 @@
 NumPy hands a large array's pages back to the system, which must then fault and zero them for the next batch.
 """
 
+import math
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
 POOLED_BYTES = 1 << 17
@@ -13,11 +15,9 @@ POOLED_BYTES = 1 << 17
 
 def empty(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """As `numpy.empty`."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = int(math.prod(shape) if isinstance(shape, tuple) else shape) * np.dtype(dtype).itemsize
     if size < POOLED_BYTES:
         return np.empty(shape, dtype)
-    import pyarrow as pa
-
     return np.frombuffer(pa.allocate_buffer(size), dtype).reshape(shape)
 
 
@@ -26,3 +26,10 @@ def zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArra
     array = empty(shape, dtype)
     array.fill(0)
     return array
+
+
+def copied(array: NDArray[Any]) -> NDArray[Any]:
+    """As `array.copy`: a slice that is kept would keep the whole of its array."""
+    copy = empty(array.shape, array.dtype)
+    copy[...] = array
+    return copy

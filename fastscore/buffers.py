@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -27,6 +27,11 @@ _KEY_CODES: dict[type, int] = {
     **dict.fromkeys([pl.Int64, pl.UInt64, pl.Float64, pl.Datetime, pl.Duration, pl.Time], columns.INT64),
     **dict.fromkeys([pl.String, pl.Binary], columns.TEXT),
 }
+_INTEGER_CODES: dict[type, int] = {
+    **{dtype: code for dtype, code in _KEY_CODES.items() if code != columns.TEXT},
+    **dict.fromkeys([pl.Int8, pl.UInt8], columns.INT8),
+}
+_WIDENED: dict[type, type[pl.DataType]] = {pl.Boolean: pl.Int8, pl.Int16: pl.Int32, pl.UInt16: pl.Int32}
 
 # Arrow's C stream interface. Going through PyArrow would cost a Python call for each column.
 _Release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
@@ -55,14 +60,21 @@ def key_addresses(frame: pl.DataFrame) -> AbstractContextManager[Ints]:
     return frame_addresses(frame, range(frame.width), _KEY_CODES)
 
 
+def integer_addresses(keys: Sequence[pl.Series]) -> AbstractContextManager[Ints | None]:
+    """As `key_addresses`, to be read as integers. None if a key has nulls, or no fixed width."""
+    keys = [key.alias("").cast(_WIDENED[type(key.dtype)]) if type(key.dtype) in _WIDENED else key for key in keys]
+    if any(type(key.dtype) not in _INTEGER_CODES or key.has_nulls() for key in keys):
+        return nullcontext()
+    return frame_addresses(
+        pl.DataFrame({str(at): key for at, key in enumerate(keys)}), range(len(keys)), _INTEGER_CODES
+    )
+
+
 @contextmanager
 def frame_addresses(
-    frame: pl.DataFrame | None, positions: Sequence[int] | Ints, codes: dict[type, int] = _TYPE_CODES
+    frame: pl.DataFrame, positions: Sequence[int] | Ints, codes: dict[type, int] = _TYPE_CODES
 ) -> Iterator[Ints]:
     """A line for each of a frame's columns at `positions`, valid within the block. -1 is a column of zeros."""
-    if frame is None:
-        yield np.zeros((len(positions), columns.FIELDS), np.int64)
-        return
     capsule = frame.rechunk().__arrow_c_stream__()
     stream = _capsule_reader()(capsule, b"arrow_array_stream")
     array = (ctypes.c_int64 * _ARRAY_WORDS)()
@@ -91,3 +103,10 @@ def array_addresses(array: NDArray[Any]) -> Ints:
     table[:, columns.STRIDE] = array.strides[0] // array.itemsize
     table[:, columns.TYPE] = columns.TYPE_CODES[array.dtype.name]
     return table
+
+
+def from_row(table: Ints, row: int) -> Ints:
+    """The same columns, without the rows before one."""
+    rest = table.copy()
+    rest[:, columns.OFFSET] += row
+    return rest

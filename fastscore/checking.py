@@ -38,7 +38,7 @@ def check_tables(truth: str, release: str, options: Mapping[str, Any], status: S
     findings |= {"repeats": False, "overlap": None, "problem": None, "warnings": []}
     try:
         try:
-            summary = run(truth, release, flags, status).summary
+            summary = run(truth, release, flags | {"keep": "none"}, status).summary
         except RepeatedKeyError as error:
             findings |= {"repeats": True, "warnings": [str(error)]}
             remedy = (
@@ -46,7 +46,7 @@ def check_tables(truth: str, release: str, options: Mapping[str, Any], status: S
             )
             flags |= remedy
             findings["guessed"] += map(flag, remedy)
-            summary = run(truth, release, flags, status).summary
+            summary = run(truth, release, flags | {"keep": "none"}, status).summary
         findings["overlap"] = {"rows": summary["rows"], "categories": summary["categories"], **summary["coverage"]}
         findings["warnings"] += summary["warnings"]
     except InputError as error:

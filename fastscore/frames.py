@@ -1,45 +1,21 @@
-"""Numbering the distinct rows of a Polars frame, which every layer above the kernels needs."""
+"""Picking from Polars frames, and weighing them, where Polars' own calls are slow or read names as patterns."""
 
-from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from fastscore.allocation import empty, zeros
-from fastscore.buffers import key_addresses
-from fastscore.kernels.grouping import join_halves, move_halves, move_words, number_views, number_words
-from fastscore.kernels.hashing import hash_rows, match_firsts
-from fastscore.kernels.jit import Ids, Ints, Words, read_only
+from fastscore.allocation import empty
+from fastscore.kernels.grouping import copy_lists, gather_items, measure_lists
+from fastscore.kernels.jit import Ids, Ints, read_only
 
 MANY_ROWS = 8192
 FEW_COLUMNS = 3
-VIEW_BITS = 12
-_PLAIN = (pl.Int32, pl.Int64, pl.UInt32, pl.UInt64, pl.Float32, pl.Float64, pl.Array)
-_MOVED_AS: dict[type, tuple[Any, type]] = {
-    **dict.fromkeys([pl.Int32, pl.UInt32, pl.Float32], (move_halves, np.int32)),
-    **dict.fromkeys([pl.Int64, pl.Float64], (move_words, np.int64)),
-}
-
-
-class Numbered(NamedTuple):
-    """Distinct rows, in order of first appearance, and each row's place among them."""
-
-    ids: Ids
-    distinct: pl.DataFrame
-
-
-def number_distinct(words: Words, most: int | None = None) -> tuple[Ids, Ids]:
-    """An id for each word, and where each id first appears. Past about `most` distinct words, there are no ids."""
-    rows = len(words)
-    ids, firsts, distinct = empty(rows, np.int32), empty(rows, np.int32), empty(rows, np.uint64)
-    enough = max(2 * min(rows, most or rows) - 1, 1).bit_length()
-    for bits in sorted({min(13, enough), min(17, enough), enough}):  # A table that fits the cache is much faster.
-        found = number_words(read_only(words), bits, zeros(1 << bits, np.int32), ids, firsts, distinct)
-        if found >= 0:
-            break
-    return ids, firsts[: max(found, 0)]
+FEW_OF_MANY = 16  # For less than one row in this many, it does not pay to join a column's chunks first.
+TEXT_VIEW_BYTES = 16
+_PLAIN = (pl.Date, pl.Int32, pl.Int64, pl.UInt32, pl.UInt64, pl.Float32, pl.Float64, pl.Array)
 
 
 def indices(positions: NDArray[Any]) -> pl.Series:
@@ -47,100 +23,71 @@ def indices(positions: NDArray[Any]) -> pl.Series:
     return pl.Series(positions.view(np.uint32) if positions.dtype == np.int32 else positions.astype(np.uint32))
 
 
-def take(frame: pl.DataFrame, positions: NDArray[Any]) -> pl.DataFrame:
-    """The rows at some positions. NumPy gathers many plain numbers several times faster than Polars."""
-    if (
-        not frame.width
-        or not len(positions)
-        or (len(positions) < MANY_ROWS and frame.width > FEW_COLUMNS and not isinstance(frame.dtypes[-1], pl.Array))
-    ):
-        return frame[indices(positions)]
-    columns, places = frame.get_columns(), positions.astype(np.intp)
-    plain = {
-        at: column.to_numpy()
-        for at, column in enumerate(columns)
-        if type(column.dtype) in _PLAIN and not column.has_nulls()
-    }
-    # One allocation for them all gets huge pages. Faulting in small ones costs more than the gather.
-    sizes = [len(places) * values[:1].nbytes for values in plain.values()]
-    starts = np.cumsum([0, *(size + -size % 64 for size in sizes)])
-    room = empty(starts[-1], np.uint8)
-    for (at, values), start, size in zip(plain.items(), starts, sizes, strict=False):
-        out = room[start : start + size].view(values.dtype).reshape(-1, *values.shape[1:])
-        columns[at] = pl.Series(columns[at].name, values.take(places, 0, out, "clip"))
-    gathered = (
-        column if at in plain else column.to_frame()[indices(positions)].to_series()
-        for at, column in enumerate(columns)
-    )
-    return pl.DataFrame(list(gathered))
-
-
-def move(frame: pl.DataFrame, places: Ids) -> pl.DataFrame:
-    """Each row in its new place. Writing to a few places at a time misses the cache less than `take` does."""
-    if not all(type(column.dtype) in _MOVED_AS and not column.has_nulls() for column in frame):
-        order = np.empty_like(places)
-        move_halves(read_only(np.arange(len(places), dtype=np.int32)), places, order)
-        return take(frame, order)
-    columns = []
-    for column in frame:
-        kernel, bits = _MOVED_AS[type(column.dtype)]
-        out, start = empty(frame.height, bits), 0
-        for chunk in column.get_chunks():
-            values = chunk.to_numpy()
-            kernel(read_only(values.view(bits)), places[start : start + len(values)], out)
-            start += len(values)
-        columns.append(pl.Series(column.name, out.view(values.dtype)))
-    return pl.DataFrame(columns)
-
-
 def pick(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     """Columns by their exact names. `select` would read `^a.*$` as a pattern, and plan a query."""
     return pl.DataFrame([frame.get_column(name) for name in names]) if names else pl.DataFrame(height=frame.height)
 
 
-def _hashes(table: Ints, rows: int, seed: int) -> Words:
-    hashes = empty(rows, np.uint64)
-    hash_rows(table, seed, hashes)
-    return hashes
+def list_column(name: str, starts: Ints, items: NDArray[Any]) -> pl.Series:
+    """A column of lists, with no copy, from where each begins among some items and the last ends."""
+    values = pa.Array.from_buffers(pa.from_numpy_dtype(items.dtype), len(items), [None, pa.py_buffer(items)])
+    lists = pa.Array.from_buffers(
+        pa.large_list(values.type), len(starts) - 1, [None, pa.py_buffer(starts)], children=[values]
+    )
+    return pl.Series(name, lists)
 
 
-def row_hashes(frame: pl.DataFrame, seed: int = 0) -> Words:
-    """A 64-bit hash of each row, the same on any machine."""
-    if not frame.height:
-        return np.empty(0, np.uint64)
-    with key_addresses(frame) as table:
-        return _hashes(table, frame.height, seed)
+def list_parts(column: pl.Series) -> tuple[Ints, NDArray[Any]]:
+    """The inverse of `list_column`, as arrays that are only to be read. The first list need not begin at 0."""
+    lists = column.rechunk().to_arrow()
+    return read_only(lists.offsets.to_numpy()), read_only(lists.values.to_numpy())
 
 
-def _number_by_view(frame: pl.DataFrame) -> Numbered | None:
-    """A text column, if it has few views: short texts are their views, and those from a dictionary share one."""
-    ids, firsts = empty(frame.height, np.int32), empty(1 << VIEW_BITS, np.int32)
-    with key_addresses(frame) as table:
-        found = number_views(table[0], VIEW_BITS, zeros((1 << VIEW_BITS, 4), np.uint64), ids, firsts)
-    if found < 0:
-        return None
-    same, distinct = number_rows(take(frame, firsts[:found]))
-    return Numbered(ids if distinct.height == found else same[ids], distinct)
+def _take_lists(column: pl.Series, chosen: Ids) -> pl.Series:
+    starts, items = list_parts(column)
+    measure_lists(starts, chosen, new_starts := empty(len(chosen) + 1, np.int64))
+    out = empty(new_starts[-1], items.dtype)
+    copy_lists(starts, items.view(np.uint32), items.itemsize // 4, chosen, out.view(np.uint32))
+    return list_column(column.name, new_starts, out)
 
 
-def number_rows(frame: pl.DataFrame) -> Numbered:
-    """Number a frame's distinct rows, exactly. Nulls equal each other, and floats are compared by their bits."""
-    if not frame.width or not frame.height:
-        return Numbered(zeros(frame.height, np.int32), frame.head(1))
-    is_whole = not any(key.has_nulls() for key in frame)
-    if is_whole and frame.dtypes == [pl.String] and frame.height >= MANY_ROWS and (found := _number_by_view(frame)):
-        return found
-    if is_whole and frame.width == 2 and all(dtype in (pl.Int32, pl.Date) for dtype in frame.dtypes):
-        words = empty(frame.height, np.uint64)
-        with key_addresses(frame) as table:
-            join_halves(table, words)
-        ids, firsts = number_distinct(words)
-        return Numbered(ids, take(frame, firsts))
-    # The hash of one number is a bijection; any other might collide, and is checked.
-    is_one_number = is_whole and frame.width == 1 and frame.dtypes[0] in (pl.Int32, pl.Int64)
-    with key_addresses(frame) as table:
-        for seed in count():
-            ids, firsts = number_distinct(_hashes(table, frame.height, seed))
-            if is_one_number or len(firsts) == len(ids) or match_firsts(table, ids, firsts):
-                break
-    return Numbered(ids, take(frame, firsts))
+def gathered(values: NDArray[Any], positions: NDArray[Any]) -> NDArray[Any]:
+    """`values[positions]`, for items of a multiple of four bytes."""
+    out, size = empty((len(positions), *values.shape[1:]), values.dtype), values[:1].nbytes // 4
+    chosen = read_only(positions.astype(np.int32, copy=False))
+    gather_items(read_only(values).reshape(-1).view(np.uint32), size, chosen, out.reshape(-1).view(np.uint32))
+    return out
+
+
+def take(frame: pl.DataFrame, positions: NDArray[Any]) -> pl.DataFrame:
+    """The rows at some positions. Many plain numbers, and lists, are gathered several times faster than by Polars."""
+    if not frame.width:
+        return pl.DataFrame(height=len(positions))
+    is_small = len(positions) < MANY_ROWS and frame.width > FEW_COLUMNS and not frame.dtypes[-1].is_nested()
+    if is_small or not len(positions):
+        return frame[indices(positions)]
+    columns, chosen = frame.get_columns(), read_only(positions.astype(np.int32, copy=False))
+    for at, column in enumerate(columns):
+        dtype = column.dtype
+        is_whole = not column.has_nulls() and (column.n_chunks() == 1 or len(column) < FEW_OF_MANY * len(chosen))
+        if is_whole and type(dtype) in _PLAIN:
+            values = gathered(physical(column), chosen)
+            columns[at] = (
+                pl.Series(column.name, values).cast(dtype) if dtype == pl.Date else pl.Series(column.name, values)
+            )
+        elif is_whole and dtype in (pl.List(pl.UInt32), pl.List(pl.Float64)):
+            columns[at] = _take_lists(column, chosen)
+        else:
+            columns[at] = (column.rechunk() if is_whole else column).to_frame()[indices(chosen)].to_series()
+    return pl.DataFrame(columns)
+
+
+def physical(column: pl.Series) -> NDArray[Any]:
+    """The numbers that a column without nulls is stored as. `to_physical` would plan a query."""
+    stored_as = {pl.Date: pl.Int32, pl.Datetime: pl.Int64}.get(type(column.dtype))
+    return (column.alias("").cast(stored_as) if stored_as else column).to_numpy()
+
+
+def footprint(frame: pl.DataFrame) -> int:
+    """Bytes that a frame takes. Polars leaves out the view that each text has beside its letters."""
+    return int(frame.estimated_size()) + TEXT_VIEW_BYTES * frame.height * frame.dtypes.count(pl.String())

@@ -15,6 +15,11 @@ class Measure(NamedTuple):
     merge: Merge
     better: Better
     reveals: bool = False  # Whether it gives a true count away, so that no log may show it.
+    is_count: bool = False  # Whether it is stored as an integer.
+
+
+def _count(name: str, meaning: str, better: Better, merge: Merge = "sum") -> Measure:
+    return Measure(name, meaning, merge, better, is_count=True)
 
 
 def _named(*measures: Measure) -> dict[str, Measure]:
@@ -33,18 +38,18 @@ TOTALS = _named(
     Measure("release_total", "The sum of the released counts, with negatives as 0.", "sum", "neither"),
 )
 PRESENCE = _named(
-    Measure("tp", "Cells above 0 on both sides.", "sum", "higher"),
-    Measure("fp", "Cells above 0 in the release alone.", "sum", "lower"),
-    Measure("fn", "Cells above 0 in the truth alone.", "sum", "lower"),
+    _count("tp", "Cells above 0 on both sides.", "higher"),
+    _count("fp", "Cells above 0 in the release alone.", "lower"),
+    _count("fn", "Cells above 0 in the truth alone.", "lower"),
 )
-CONFUSION = PRESENCE | _named(Measure("tn", "Cells above 0 on neither side.", "derived", "higher"))
+CONFUSION = PRESENCE | _named(_count("tn", "Cells above 0 on neither side.", "higher", "derived"))
 FITS = _named(
     Measure("r2", "The share of the truth's variation over time that the release has.", "derived", "higher"),
     Measure("shifted_r2", "The same, after the release is shifted to the truth's mean.", "derived", "higher"),
     Measure("correlation", "Pearson's correlation of the two sides over time.", "derived", "higher"),
 )
 ERRORS = _named(
-    Measure("n", "How many values were compared.", "sum", "neither"),
+    _count("n", "How many values were compared.", "neither"),
     Measure("mae", "The mean absolute error.", "mean", "lower"),
     Measure("rmse", "The root of the mean squared error.", "derived", "lower"),
     Measure("mean_error", "The mean of the release less the truth.", "mean", "nearer 0"),
@@ -54,16 +59,16 @@ ERRORS = _named(
     Measure("over_10_percent", "The share that is off by more than 10%.", "mean", "lower"),
 )
 COVERAGE = _named(
-    Measure("truth_only_rows", "Rows that only the truth lists.", "sum", "lower"),
-    Measure("release_only_rows", "Rows that only the release lists.", "sum", "lower"),
-    Measure("empty_rows", "Rows that are all 0 on both sides.", "sum", "lower"),
-    Measure("clipped_cells", "Negative counts of the release, scored as 0.", "sum", "lower"),
-    Measure("missing_cells", "Blank counts, scored as 0.", "sum", "lower"),
-    Measure("blind_rows", "Rows in which no category reaches the threshold on either side.", "sum", "lower"),
+    _count("truth_only_rows", "Rows that only the truth lists.", "lower"),
+    _count("release_only_rows", "Rows that only the release lists.", "lower"),
+    _count("empty_rows", "Rows that are all 0 on both sides.", "lower"),
+    _count("clipped_cells", "Negative counts of the release, scored as 0.", "lower"),
+    _count("missing_cells", "Blank counts, scored as 0.", "lower"),
+    _count("blind_rows", "Rows in which no category reaches the threshold on either side.", "lower"),
 )
-_ROWS = _named(Measure("rows", "How many rows were scored.", "sum", "neither"))
+_ROWS = _named(_count("rows", "How many rows were scored.", "neither"))
 _BLIND = _named(Measure("blind", "Whether no category reaches the threshold on either side.", "sum", "lower"))
-_WINDOW = _named(Measure("window", "Which run of the time axis, from 0.", "derived", "neither"))
+_WINDOW = _named(_count("window", "Which run of the time axis, from 0.", "neither", "derived"))
 _SIZES = _named(
     Measure("size_from", "The least true total of the class.", "derived", "neither"),
     Measure("size_to", "The least true total of the next class.", "derived", "neither"),
@@ -86,15 +91,15 @@ TABLES = {
 
 _HEADLINES = _named(
     *_ROWS.values(),
-    Measure("categories", "How many categories either table has.", "derived", "neither"),
+    _count("categories", "How many categories either table has.", "neither", "derived"),
     *SCORE.values(),
     Measure("score_sum", "The sum of the rows' scores.", "sum", "higher"),
     Measure("weighted_score", "The mean score, with rows weighted by their true totals.", "derived", "higher"),
     Measure("combined_score", "The score blended with the map segments' r2.", "derived", "higher"),
 )
 _TREND = _named(
-    Measure("series", "How many series there are.", "sum", "neither"),
-    Measure("undefined", "Series whose truth is constant, so that they have no r2.", "sum", "lower"),
+    _count("series", "How many series there are.", "neither"),
+    _count("undefined", "Series whose truth is constant, so that they have no r2.", "lower"),
     Measure("r2_mean", "The mean r2 of the defined series.", "mean", "higher"),
     Measure("r2_median", "Their median r2.", "derived", "higher"),
     Measure("shifted_r2_mean", "Their mean shifted r2.", "mean", "higher"),

@@ -2,21 +2,22 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from fastscore.config import with_config
-from fastscore.engine.local import LocalDriver
+from fastscore.engine.local import score_sources
 from fastscore.engine.pool import Pool
 from fastscore.engine.spark.session import is_spark_frame
 from fastscore.errors import InputError, io_failure
 from fastscore.results.gates import check_gates_apply, judge_all, parse_gates
 from fastscore.results.publish import Draft
 from fastscore.results.result import Result, documents
-from fastscore.settings import Names, Settings
+from fastscore.settings import Names, Output, Settings
 from fastscore.status import Status
 from fastscore.stores import Location
-from fastscore.tables.pair import open_tables
+from fastscore.tables.pair import open_sources
 from fastscore.validation import choice, switch
 from fastscore.workspace import Workspace
 
@@ -58,6 +59,7 @@ def score(
     config: Location | None = None,
     out: Location | None = None,
     overwrite: bool | None = None,
+    keep: Names = None,
     engine: str | None = None,
     spark_master: str | None = None,
     memory: str | int | None = None,
@@ -105,7 +107,8 @@ def run(truth: Any, release: Any, options: Mapping[str, Any], status: Status) ->
         options = {"memory": TASK_MEMORY, **options, "threads": 1}
     settings = Settings.from_options(options)
     check_gates_apply(gates, settings)
-    resources = settings.resources
+    resources, kept = settings.resources, settings.output.keep
+    settings = replace(settings, output=Output((*kept, *(gate.table for gate in gates if gate.table))))
     try:
         with Draft(out, overwrite=overwrite, tmp=resources.tmp) as draft:
             if engine == "spark":
@@ -114,9 +117,10 @@ def run(truth: Any, release: Any, options: Mapping[str, Any], status: Status) ->
                 summary, parts = run_on_spark([truth, release], settings, gates, master, draft.shelf, status)
             else:
                 with Workspace(resources) as workspace, Pool(resources.threads) as pool:
-                    tables = open_tables([truth, release], settings.columns, settings.reading, workspace)
-                    summary, parts = LocalDriver(tables, settings, workspace, pool, status).run(draft.shelf)
+                    sources = open_sources([truth, release], settings.columns, settings.reading, workspace)
+                    summary, parts, _ = score_sources(sources, settings, draft.shelf, workspace, pool, status)
                 summary["gates"] = judge_all(gates, summary, partial(draft.shelf.scan, parts))
+            parts = draft.shelf.keep_only(parts, kept)
             location = draft.publish(documents(summary, parts))
     except OSError as error:
         raise io_failure(error) from error

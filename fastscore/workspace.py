@@ -9,7 +9,9 @@ from contextlib import ExitStack
 from typing import IO, Self
 
 import polars as pl
+import pyarrow as pa
 
+from fastscore.frames import footprint
 from fastscore.settings import Resources
 
 # Reads `length` rows from row `start` of a frame that is being held.
@@ -29,11 +31,6 @@ class Allowance:
             granted = size <= self._left
             self._left -= size * granted
             return granted
-
-
-def footprint(frame: pl.DataFrame) -> int:
-    """Bytes that a frame takes. Polars leaves out the 16 that each text has beside its letters."""
-    return int(frame.estimated_size()) + 16 * frame.height * frame.dtypes.count(pl.String())
 
 
 class Workspace:
@@ -65,9 +62,7 @@ class Workspace:
         return self._write(frame)
 
     def _write(self, frame: pl.DataFrame) -> Held:
-        import pyarrow as pa
-
-        (batch,) = frame.rechunk().to_arrow(compat_level=pl.CompatLevel.oldest()).to_batches()
+        (batch,) = frame.rechunk().to_arrow().to_batches()
         data, schema = memoryview(batch.serialize()), batch.schema
         size = len(data)
         with self._lock:

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 import fastscore as fs
-from fastscore import frames
+from fastscore import frames, numbering
 from fastscore.engine import medians
-from fastscore.results.plain_parquet import Column, encode
+from fastscore.results.plain_parquet import encode
 from tests.helpers import KEYS
 from tests.input.support import LONG, grid, long, shuffled
 
@@ -31,15 +31,21 @@ def test_three_readers_agree_with_the_quick_parquet_writer(tmp_path, rows):
         "whole": [-(2**62), 5],
     }
     columns = {
-        name: Column(pl.Series(values), rng.integers(len(values), size=rows, dtype=np.int32))
-        for name, values in dictionaries.items()
+        name: pl.Series(values).gather(rng.integers(len(values), size=rows)) for name, values in dictionaries.items()
     }
     plain = [rng.random(rows), rng.integers(4, size=rows) * 0.2, rng.random(rows) < 0.5, rng.integers(9, size=rows)]
     plain += [rng.integers(high, size=rows) * scale for high in (300, 10**6) for scale in (1, 1.0, -1)]
-    columns |= {f"é{position}": Column(pl.Series(values)) for position, values in enumerate(plain)}
-    path = tmp_path / "part.parquet"
-    path.write_bytes(b"".join(encode(columns, rows)))
-    want = pl.DataFrame({name: column.decoded() for name, column in columns.items()})
+    columns |= {f"é{position}": pl.Series(values) for position, values in enumerate(plain)}
+    columns |= {f"gappy {name}": own.set(pl.Series(rng.random(rows) < 0.3), None) for name, own in columns.items()}
+    want, path = pl.DataFrame(columns), tmp_path / "part.parquet"
+    path.write_bytes(b"".join(encode(want)))
+    group = pq.read_metadata(path).row_group(0)
+    for position, column in enumerate(want):
+        found = group.column(position).statistics
+        assert (found.min, found.max, found.null_count) == (column.min(), column.max(), column.null_count())
+    assert duckdb.sql(f"select converted_type from parquet_schema('{path}') where name = 'moment'").fetchall() == [
+        ("TIMESTAMP_MICROS",)
+    ]
     for got in (pl.read_parquet(path), pq.read_table(path), duckdb.read_parquet(str(path))):
         assert_frame_equal(pl.DataFrame(got), want, check_exact=True)
 
@@ -50,16 +56,16 @@ TEXTS = st.none() | st.builds(str.__add__, st.sampled_from(["", "x" * 11, "é" *
 @given(rows=st.lists(st.tuples(TEXTS, st.none() | st.integers(-1, 1)), min_size=2), collide=st.booleans())
 def test_rows_are_numbered_exactly_even_if_their_hashes_collide(rows, collide):
     frame = pl.DataFrame(rows, {"text": pl.String, "number": pl.Int64}, orient="row").slice(1)
-    real = frames._hashes
+    real = numbering._hashes
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(frames, "_hashes", lambda table, n, seed: real(table, n, seed) * (seed > 0 or not collide))
-        ids, distinct = frames.number_rows(frame)
+        patch.setattr(numbering, "_hashes", lambda table, n, seed: real(table, n, seed) * (seed > 0 or not collide))
+        ids, distinct = numbering.number_rows(frame)
     assert distinct.rows() == list(dict.fromkeys(rows[1:]))
     assert [distinct.row(place) for place in ids.tolist()] == rows[1:]
 
 
 def assert_numbered_exactly(frame):
-    ids, distinct = frames.number_rows(frame)
+    ids, distinct = numbering.number_rows(frame)
     assert distinct.rows() == list(dict.fromkeys(frame.rows()))
     assert distinct[ids].equals(frame)
 
@@ -69,7 +75,7 @@ def assert_numbered_exactly(frame):
 def test_many_texts_are_numbered_exactly_whether_or_not_they_share_views(distinct, shared_views):
     labels = pl.Series(["", *(f"{'long enough ' * (n % 2)}{n}" for n in range(distinct))])
     rng = np.random.default_rng(0)
-    chunks = [labels.shuffle(seed).gather(rng.integers(len(labels), size=frames.MANY_ROWS)) for seed in range(2)]
+    chunks = [labels.shuffle(seed).gather(rng.integers(len(labels), size=numbering.MANY_ROWS)) for seed in range(2)]
     rebuilt = [pl.Series(chunk.to_list()) for chunk in chunks]
     assert_numbered_exactly(pl.concat(chunks if shared_views else rebuilt, rechunk=False).slice(3).to_frame("key"))
 
@@ -81,24 +87,18 @@ def test_pairs_of_small_numbers_are_numbered_exactly(rows):
 
 @pytest.mark.parametrize("dtype", [pl.Int32, pl.UInt32, pl.Float32, pl.Int64, pl.Float64, pl.Date, pl.String])
 @pytest.mark.parametrize("first", [0, None])
-def test_rows_move_to_their_places(dtype, first):
+def test_rows_are_taken_as_polars_takes_them(dtype, first):
     chunk = pl.DataFrame({"a": [first, *range(1, 50)], "b": range(50)}).cast({"a": dtype})
     frame = pl.concat([chunk, chunk.slice(7)], rechunk=False)
     places = np.random.default_rng(0).permutation(frame.height).astype(np.int32)
-    assert frames.move(frame, places)[places].equals(frame)
+    assert frames.take(frame, places).equals(frame[places])
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.floats(-1e9, 1) | st.just(1.0)), min_size=1))
 def test_medians_by_passes_are_exact(pairs):
     values = pl.DataFrame(pairs, {"group": pl.Int32, "r2": pl.Float64}, orient="row")
     groups, r2 = values["group"].to_numpy(), values["r2"].to_numpy()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(medians, "GATHER_UP_TO", 0)
-        got = medians.medians(
-            lambda function: [function(part, None) for part in values.iter_slices(7)],
-            None,
-            np.bincount(groups, minlength=3).tolist(),
-        )
+    got = medians.medians(lambda function: [function(part, None) for part in values.iter_slices(7)], None, len(r2), 0)
     assert got == {medians.POOLED: np.median(r2)} | {group: np.median(r2[groups == group]) for group in set(groups)}
 
 

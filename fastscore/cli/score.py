@@ -7,6 +7,7 @@ from fastscore.cli.options import (
     CONFIG,
     ENGINE,
     GATES,
+    KEEP,
     OUTPUT,
     PRINTING,
     RUNNING,
@@ -17,14 +18,18 @@ from fastscore.cli.options import (
     with_flags,
 )
 from fastscore.config import with_config
+from fastscore.settings import Output
 
-FLAGS = SCORING | {"Output": GATES | OUTPUT | PRINTING, "Running": ENGINE | RUNNING | CONFIG}
+FLAGS = SCORING | {"Output": GATES | OUTPUT | KEEP | PRINTING, "Running": ENGINE | RUNNING | CONFIG}
 
 
 @with_flags(FLAGS)
 def score(truth: Truth, release: Release, **options: Any) -> int:
     """Score a release against its truth."""
     options = with_config(options, keywords_of(FLAGS))
+    if "out" not in options:  # Nobody could read the tables.
+        Output.pick(options)
+        options["keep"] = "none"
     printer = Printer(options)
     with printer.progress() as status:
         from fastscore.scoring import run

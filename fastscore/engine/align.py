@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fastscore.frames import number_rows, pick, take
+from fastscore.frames import pick, take
 from fastscore.kernels.jit import Ints
+from fastscore.numbering import number_rows
 
 PATIENCE = 4  # Windows in a row with little in common, after which the orders are taken to be unrelated.
 
@@ -18,10 +19,6 @@ class Aligned(NamedTuple):
     truth: pl.DataFrame | None
     release: pl.DataFrame | None
 
-    def slice(self, start: int, rows: int) -> "Aligned":
-        """Some of the rows, without a copy."""
-        return Aligned._make(None if frame is None else frame.slice(start, rows) for frame in self)
-
 
 class Overlap(NamedTuple):
     """Two frames, and the positions in each of the rows that they share."""
@@ -31,10 +28,10 @@ class Overlap(NamedTuple):
     in_truth: Ints
     in_release: Ints
 
-    def matched(self) -> Aligned:
+    def matched(self) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The shared rows, in the truth's order."""
         truth = self.truth if len(self.in_truth) == self.truth.height else take(self.truth, self.in_truth)
-        return Aligned(truth, take(self.release, self.in_release))
+        return truth, take(self.release, self.in_release)
 
     def unmatched(self) -> list[Aligned]:
         """Each side's other rows."""

@@ -1,18 +1,19 @@
 """What can be told about two tables only once they have been scored."""
 
+import numpy as np
+import polars as pl
+
 from fastscore.engine import diagnose
-from fastscore.engine.partial import Coverage, Totals
+from fastscore.engine.sink import EXAMPLES, Progress
 from fastscore.errors import plural, some
 from fastscore.kernels import tally
-from fastscore.tables.categories import BETWEEN_PARTS
 from fastscore.tables.pair import Tables
 
 
-def check_totals_make_sense(tables: Tables, totals: dict[int, Totals]) -> None:
+def check_totals_make_sense(tables: Tables, progress: Progress) -> None:
     """Refuse a score that a mistake has made meaningless."""
-    pooled = sum(totals.values(), Totals())
-    sums, coverage = pooled.segment, Coverage._make(pooled.coverage)
-    if coverage.truth_only_rows + coverage.release_only_rows == sums[tally.N]:
+    sums = progress.sums["segments"].sum(axis=0)
+    if sum(np.sum(progress.sums.get(f"{table.name}_only_rows", 0)) for table in tables.sides) == sums[tally.N]:
         raise diagnose.no_common_key(tables)
     for table, total, alone in zip(
         tables.sides, (tally.TRUTH_TOTAL, tally.RELEASE_TOTAL), (tally.FN, tally.FP), strict=True
@@ -22,11 +23,12 @@ def check_totals_make_sense(tables: Tables, totals: dict[int, Totals]) -> None:
             raise error
 
 
-def table_warnings(tables: Tables, one_sided: list[tuple[int, list[str]]]) -> list[str]:
-    """`one_sided` is how many categories each side alone has, and the first few."""
+def table_warnings(tables: Tables, progress: Progress) -> list[str]:
+    """Those of reading, and the categories that only one side has."""
     warnings = [warning for table in tables.sides for warning in table.layout.warnings]
-    for table, (count, labels) in zip(tables.sides, one_sided, strict=True):
+    for table, count in zip(tables.sides, progress.sums["categories"][1:].tolist(), strict=True):
         if count:
-            shown = some([label.replace(BETWEEN_PARTS, ", ") for label in labels], 8, count)
+            labels = progress.lone_categories[table.side].cast(pl.String).fill_null("").rows()
+            shown = some([", ".join(parts) for parts in labels], EXAMPLES, count)
             warnings.append(f"{plural(count, 'category', 'categories')} in the {table.name} only: {shown}.")
     return warnings

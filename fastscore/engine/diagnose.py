@@ -9,14 +9,14 @@ import polars as pl
 
 from fastscore.engine.groups import describe
 from fastscore.errors import InputError, RepeatedKeyError, quoted, some
-from fastscore.frames import pick, row_hashes
+from fastscore.frames import pick
 from fastscore.kernels.jit import Words
 from fastscore.kernels.metric import MAX_TOTAL
-from fastscore.tables.categories import BETWEEN_PARTS
+from fastscore.numbering import row_hashes
 from fastscore.tables.layout import numeric_columns, speakable
 from fastscore.tables.pair import Tables
 from fastscore.tables.source import find_column, fold
-from fastscore.tables.table import CATEGORY, Table
+from fastscore.tables.table import Table
 
 PIECE_BYTES = 32_000_000
 PIECES_COMPARED = 8
@@ -32,10 +32,10 @@ class Reread(NamedTuple):
 
 
 def reread(table: Table, also: list[str] | None = None) -> Iterator[Reread]:
-    """A table's pieces, with their categories as labels."""
+    """A table's pieces."""
     for piece in table.raw_pieces(PIECE_BYTES, also or []):
         raw = piece.read()
-        yield Reread(raw, table.clean(raw, piece.locate, None), piece.locate)
+        yield Reread(raw, table.clean(raw, piece.locate), piece.locate)
 
 
 def bad_counts(tables: Tables) -> InputError:
@@ -74,7 +74,7 @@ def repeated_keys(tables: Tables, hashes: Words) -> InputError | None:
     for table, other in zip(tables.sides, reversed(tables.sides), strict=True):
         if table.layout.kind == "records":
             continue
-        line_keys = [key.column for key, _ in table.keys] + [CATEGORY] * (not table.is_wide)
+        line_keys = [key.column for key, _ in table.keys]
         seen: dict[tuple[object, ...], tuple[Reread, int]] = {}
         for piece in reread(table, table.layout.unused):
             rows = pl.Series(np.isin(row_hashes(pick(piece.clean, tables.columns("map", "time"))), hashes)).arg_true()
@@ -95,8 +95,6 @@ def _repeat_error(
     first: tuple[Reread, int],
     second: tuple[Reread, int],
 ) -> InputError:
-    if CATEGORY in key:
-        key |= dict(zip(tables.columns("category"), str(key[CATEGORY]).split(BETWEEN_PARTS), strict=False))
     earlier, later = (piece.locate(row) for piece, row in (first, second))
     earlier = earlier.removeprefix(later.rpartition(", ")[0] + ", ")
     message = f"In {later}: the key {describe(tables.keys, key)} is repeated from {earlier}."
@@ -120,7 +118,7 @@ def _telling_columns(table: Table, other: Table, first: tuple[Reread, int], seco
         return plain
     # A column of groups takes no more values than one key has lines, and counts take many.
     piece = second[0]
-    keys = [key.column for key, _ in table.keys]
+    keys = table.columns("by", "map", "time")
     most = max(pick(piece.clean, keys).group_by(keys).len().get_column("len").to_list())
     return [name for name in differing if piece.raw.get_column(name).n_unique() <= most and piece.raw.height > 2 * most]
 

@@ -16,10 +16,10 @@ class BadCounts(Exception):
 class RepeatedKeys(Exception):
     """Some keys come twice in one table."""
 
-    def __init__(self, keys: pl.DataFrame, category: int | None = None) -> None:
+    def __init__(self, keys: pl.DataFrame, category: pl.DataFrame) -> None:
         super().__init__(keys, category)
         self.keys = keys  # Map and time keys of rows to look at.
-        self.category = category  # In a long table, the one that is repeated.
+        self.category = category  # The parts of the one that is repeated.
 
 
 class NeedsSurvey(Exception):

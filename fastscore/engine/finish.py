@@ -4,23 +4,22 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Protocol, TypeVar
 
-import numpy as np
 import polars as pl
 
-from fastscore.engine import reduce
+from fastscore.engine import categories, segments
 from fastscore.engine.checks import check_totals_make_sense, table_warnings
 from fastscore.engine.error_measures import size_figures
+from fastscore.engine.exchange import Keys
 from fastscore.engine.medians import medians
-from fastscore.engine.outlet import Outlet
-from fastscore.engine.plan import GROUP
-from fastscore.engine.summary import Trend, build_summary
-from fastscore.engine.time_axis import Axis, cut_into_windows
+from fastscore.engine.plan import CATEGORY, GROUP, Plan
+from fastscore.engine.sink import Sink
+from fastscore.engine.summary import SUBJECTS, build_summary
+from fastscore.engine.time_axis import TimeAxis, time_axis
 from fastscore.kernels import tally
 from fastscore.measures import TOTALS
 from fastscore.results.parts import Part
 from fastscore.settings import Settings
 from fastscore.tables.pair import Tables
-from fastscore.tables.table import CATEGORY
 
 Value = TypeVar("Value")
 
@@ -30,90 +29,90 @@ SEEDS_AT_ONCE = 100_000
 class Driver(Protocol):
     """Runs functions on partitions, on threads or on a cluster."""
 
-    outlet: Outlet
+    sink: Sink
 
-    def reduce(self, exchange: str, function: Callable[[pl.DataFrame, Outlet], Value]) -> list[Value]:
+    def reduce(self, exchange: str, function: Callable[[pl.DataFrame, Sink], Value]) -> list[Value]:
         """Apply a function to each partition of an exchange."""
 
     def gather(self, exchange: str, function: Callable[[pl.DataFrame], Value]) -> Value:
         """Apply a function to the whole of a small exchange, in one place."""
 
-    def each(self, function: Callable[[Any, Outlet], None], items: Sequence[Any]) -> None:
+    def each(self, function: Callable[[Any, Sink], None], items: Sequence[Any]) -> None:
         """Apply a function to each item."""
 
     def discard(self, parts: list[Part]) -> None:
         """Keep parts that have been written again out of the result."""
 
 
-def conclude(driver: Driver, tables: Tables, settings: Settings) -> dict[str, Any]:
-    """Once every row is scored: check the totals, write the other tables, and return the summary."""
-    plan, progress, codebook = driver.outlet.plan, driver.outlet.progress, tables.codebook
-    check_totals_make_sense(tables, progress.totals)
-    if not tables.all_wide:
-        codes = range(plan.categories)
-        driver.each(reduce.seed_categories, [codes[start : start + SEEDS_AT_ONCE] for start in codes[::SEEDS_AT_ONCE]])
-    trends = _finish(driver)
-    only = [codebook.labels().filter(~codebook.on_side(1 - side)) for side in range(2)]
-    warnings = table_warnings(tables, [(len(labels), labels.bottom_k(8).sort().to_list()) for labels in only])
-    return build_summary(settings, plan, progress.totals, trends, warnings)
-
-
-def _finish(driver: Driver) -> dict[str, Trend] | None:
-    """Write every table but `rows`. Returns the trends, if there is a time axis."""
-    outlet, plan = driver.outlet, driver.outlet.plan
-    _settle_key_types(driver)
-    lengths, times = zip(*driver.reduce("times", reduce.reduce_times), strict=True)
-    time_keys = [key for key in plan.keys if key.role == "time"]
-    window = plan.measures.trend_window
-    axis = cut_into_windows(pl.concat(times), time_keys, window) if window else Axis(sum(lengths) if time_keys else 1)
-
-    driver.reduce("curves", partial(reduce.reduce_curves, axis))
-    driver.reduce("cells", partial(reduce.reduce_cells, axis))
-    rows = np.array([outlet.progress.totals[group].segment[tally.N] for group in range(plan.groups.height)])
-    sums: dict[str, list[Any]] = {
-        "map": driver.reduce("maps", partial(reduce.reduce_maps, axis)),
-        "category": driver.reduce("categories", partial(reduce.reduce_categories, axis, rows)),
+def exchange_keys(plan: Plan) -> dict[str, Keys]:
+    """The exchanges that consumers may send to."""
+    maps, times = plan.columns("map"), plan.columns("time") or [GROUP]
+    return {
+        "row_parts": Keys(maps, sorted({GROUP, *maps, *times})),
+        "maps": Keys(maps, [GROUP, *maps]),
+        "map_points": Keys(maps, [GROUP, *maps]),
+        "times": Keys(times, times),
+        "curves": Keys(times, sorted({GROUP, *times})),
+        "points": Keys([CATEGORY], sorted({GROUP, CATEGORY, *times})),
+        "categories": Keys([CATEGORY], [GROUP, CATEGORY]),
+        "category_windows": Keys([CATEGORY], [GROUP, CATEGORY]),
+        "map_r2": Keys([], []),
+        "category_r2": Keys([], []),
     }
-    if window:
-        sums["map"] = driver.reduce("points", partial(reduce.reduce_points, axis))
-        sums["category"] = driver.reduce("category_windows", partial(reduce.reduce_category_windows, axis))
-    if not any(part.path.startswith("by_category_time/") for part in outlet.progress.parts):
-        _write_no_curves(outlet)
+
+
+def conclude(
+    driver: Driver, tables: Tables, settings: Settings, *, categories_are_written: bool = False
+) -> dict[str, Any]:
+    """Once every row is scored: check the totals, write the other tables, and return the summary."""
+    sink = driver.sink
+    plan, progress = sink.plan, sink.progress
+    check_totals_make_sense(tables, progress)
+    _settle_key_types(driver)
+    lengths, times = zip(*driver.reduce("times", segments.write_times), strict=True)
+    axis = time_axis(sum(lengths), list(times), plan)
+    driver.reduce("maps", partial(segments.write_maps, axis))
+    driver.reduce("map_points", partial(segments.write_map_windows, axis))
+    if not categories_are_written:
+        _write_categories(driver, axis)
+    if not any(part.table == "by_category_time" for part in progress.parts):
+        _write_no_points(sink)
     if plan.measures.errors:
-        _write_sizes(outlet)
-    if not time_keys:
-        return None
-    trends = {}
-    for subject, partials in sums.items():
-        total = np.sum(partials, axis=0)
-        counts = total[:, reduce.DEFINED].astype(int).tolist()
-        scan, gather = (partial(way, f"{subject}_r2") for way in (driver.reduce, driver.gather))
-        trends[f"by_{subject}"] = Trend(total, medians(scan, gather, counts))
-    return trends
+        sizes = size_figures(progress, plan)
+        sink.write("by_size", sizes.select(GROUP), sizes.to_dict)
+    found = {}
+    for subject in SUBJECTS if plan.columns("time") else ():
+        scan, gather = partial(driver.reduce, f"{subject}_r2"), partial(driver.gather, f"{subject}_r2")
+        defined = int(progress.sums[f"{subject}_trend"][:, tally.DEFINED].sum())
+        found[subject] = medians(scan, gather, defined, settings.resources.memory)
+    return build_summary(settings, plan, progress, found, table_warnings(tables, progress))
+
+
+def _write_categories(driver: Driver, axis: TimeAxis) -> None:
+    plan = driver.sink.plan
+    codes, step = range(plan.categories), max(SEEDS_AT_ONCE // plan.groups.height, 1)
+    driver.each(categories.seed_categories, [codes[start : start + step] for start in codes[::step]])
+    driver.reduce("curves", categories.curves_to_points)
+    driver.reduce("points", partial(categories.write_points, axis))
+    extent = categories.Extent(axis, driver.sink.progress.sums["segments"][:, tally.N])
+    driver.reduce("categories", partial(categories.write_categories, extent))
+    driver.reduce("category_windows", partial(categories.write_category_windows, axis))
 
 
 def _settle_key_types(driver: Driver) -> None:
-    progress = driver.outlet.progress
-    final = tuple(progress.fits[column].dtype for column in driver.outlet.plan.columns("map", "time"))
-    stale = [part for part in progress.parts if part.key_types != final]
-    progress.parts[:] = [part for part in progress.parts if part.key_types == final]
-    driver.each(lambda part, outlet: outlet.retype(part), stale)
+    progress = driver.sink.progress
+    final = tuple(progress.fits[column].dtype for column in driver.sink.plan.columns("map", "time"))
+    stale = [part for part in progress.parts if part.table == "rows" and part.key_types != final]
+    progress.parts[:] = set(progress.parts) - set(stale)
+    driver.each(lambda part, sink: sink.retype(part), stale)
     driver.discard(stale)
 
 
-def _write_sizes(outlet: Outlet) -> None:
-    sizes = pl.concat(
-        size_figures(totals.errors, outlet.plan.measures).with_columns(pl.lit(group).alias(GROUP))
-        for group, totals in sorted(outlet.progress.totals.items())
-        if totals.errors
-    )
-    outlet.write("by_size", sizes.select(GROUP), sizes.to_dict())
-
-
-def _write_no_curves(outlet: Outlet) -> None:
+def _write_no_points(sink: Sink) -> None:
     """An empty part, so that the table has its columns."""
-    schema: dict[str, Any] = {GROUP: pl.Int32, CATEGORY: pl.String if outlet.labels is None else pl.Int32}
-    keys = pl.DataFrame(
-        schema=schema | {key.column: key.spelling.dtype for key in outlet.plan.keys if key.role == "time"}
-    )
-    outlet.write("by_category_time", keys, dict.fromkeys(TOTALS, pl.Series(dtype=pl.Float64)))
+    types = {key.column: key.spelling.dtype for key in sink.plan.keys}
+    labels = pl.DataFrame(schema={name: types.get(name, pl.String()) for name in sink.plan.category_columns})
+    times = {name: types[name] for name in sink.plan.columns("time")}
+    keys = pl.DataFrame(schema={GROUP: pl.Int32(), CATEGORY: pl.Int32(), **times})
+    totals = dict.fromkeys(TOTALS, pl.Series(dtype=pl.Float64))
+    sink.with_categories(labels, sink.send).write("by_category_time", keys, totals.copy)

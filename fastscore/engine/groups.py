@@ -1,9 +1,15 @@
 """The releases that `by` splits a table into."""
 
+from typing import NamedTuple
+
+import numpy as np
 import polars as pl
 
 from fastscore.errors import InputError, quoted
-from fastscore.frames import number_rows, pick, take
+from fastscore.frames import pick
+from fastscore.kernels.jit import Floats, Ids, Ints
+from fastscore.kernels.lists import Sorted
+from fastscore.numbering import number_rows, sort_by_id
 from fastscore.results.key_types import fits_of, stored
 from fastscore.tables.table import Key
 
@@ -21,6 +27,8 @@ def as_stored(keys: pl.DataFrame) -> pl.DataFrame:
 def settle_groups(in_truth: pl.DataFrame, in_release: pl.DataFrame, keys: list[Key]) -> pl.DataFrame:
     """Every group, in order, from each table's distinct `by` keys. The truth may have only some of the columns."""
     groups = in_release
+    if not groups.width:
+        return pl.DataFrame(height=1)
     if shared := in_truth.columns:
         unknown = in_release.join(in_truth, on=shared, how="anti", nulls_equal=True)
         if unknown.height:
@@ -33,18 +41,29 @@ def settle_groups(in_truth: pl.DataFrame, in_release: pl.DataFrame, keys: list[K
     return groups.sort(as_stored(groups).get_columns())
 
 
-def split_by_group(frame: pl.DataFrame | None, groups: pl.DataFrame) -> list[pl.DataFrame | None]:
-    """Each group's rows of a frame. Rows without some `by` column serve every value of it."""
-    by = [] if frame is None else [column for column in groups.columns if column in frame.columns]
-    if frame is None or not by:
-        return [frame] * groups.height
-    ids, _ = number_rows(pl.concat([pick(groups, by), pick(frame, by)]))
-    wanted, found = ids[: groups.height], ids[groups.height :]
-    order = found.argsort(kind="stable")
-    in_order, starts, ends = (
-        take(frame, order),
-        *(found[order].searchsorted(wanted, side) for side in ("left", "right")),
+class Membership(NamedTuple):
+    """Which lines of a frame belong to which groups. A line without some `by` column serves every value of it."""
+
+    key_of_line: Ids  # A number for its `by` keys.
+    key_of_group: Ids  # The number of the lines that each group has.
+    lines: Sorted  # By that number.
+
+    def sums(self, values: Ints) -> Floats:
+        """For each group, the sum of its lines' values."""
+        return np.bincount(self.key_of_line, values, len(self.lines.starts))[self.key_of_group].astype(np.float64)
+
+    def lines_of(self, groups: range) -> tuple[Ids, Ids]:
+        """The lines of each of some groups in turn, and the group of each."""
+        keys = self.key_of_group[groups.start : groups.stop]
+        firsts, lengths = self.lines.starts[keys], np.diff(self.lines.starts)[keys]
+        places = np.arange(lengths.sum()) + np.repeat(firsts - (lengths.cumsum() - lengths), lengths)
+        return self.lines.order[places], np.arange(groups.start, groups.stop, dtype=np.int32).repeat(lengths)
+
+
+def in_groups(frame: pl.DataFrame, groups: pl.DataFrame) -> Membership:
+    """Match a frame's lines with the groups, by the `by` columns that it has."""
+    by = [column for column in groups.columns if column in frame.columns]
+    ids, keys = number_rows(
+        pl.concat([pick(groups, by), pick(frame, by)]) if by else pl.DataFrame(height=groups.height + frame.height)
     )
-    return [
-        in_order.slice(start, end - start) if end > start else None for start, end in zip(starts, ends, strict=True)
-    ]
+    return Membership(ids[groups.height :], ids[: groups.height], sort_by_id(ids[groups.height :], keys.height))

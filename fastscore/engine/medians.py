@@ -1,4 +1,4 @@
-"""Exact medians of more values than one machine should hold."""
+"""Exact medians of the series' r2, by Polars, even of more values than memory should hold."""
 
 from collections.abc import Callable
 from functools import partial
@@ -8,64 +8,39 @@ import numpy as np
 import polars as pl
 
 from fastscore.engine.plan import GROUP
-from fastscore.kernels.jit import Ints, Words
 
-GATHER_UP_TO = 2_000_000
-DIGIT_BITS = 16
 POOLED = -1
-_SIGN = np.uint64(1 << 63)
+BYTES_PER_VALUE = 64  # What one takes while it is gathered and sorted, with room to spare.
+BIN_SHIFT = 41  # A bin is the leading bits of 1 − r2, so it is 0.05% wide, even close to 1.
 
 # Applies a function to every partition of the values, which are frames of GROUP and r2.
-Scan = Callable[[Callable[[pl.DataFrame, Any], Any]], list[Any]]
-Gather = Callable[[Callable[[pl.DataFrame], Any]], Any]  # And to all of them as one frame.
+Scan = Callable[[Callable[[pl.DataFrame, Any], pl.DataFrame]], list[pl.DataFrame]]
+Gather = Callable[[Callable[[pl.DataFrame], dict[int, float]]], dict[int, float]]  # And to all of them as one frame.
 
 
-def medians(scan: Scan, gather: Gather, counts: list[int]) -> dict[int, float]:
-    """The median of each group that has values, and of them all under POOLED."""
-    total = sum(counts)
-    if not total:
-        return {}
-    if total <= GATHER_UP_TO:
-        return dict(gather(partial(_at_once, len(counts))))
-    sizes = {POOLED: total} | {group: count for group, count in enumerate(counts) if count and len(counts) > 1}
-    middles = _select(scan, [(group, rank) for group, size in sizes.items() for rank in ((size - 1) // 2, size // 2)])
-    found = {group: (low + high) / 2 for group, low, high in zip(sizes, middles[::2], middles[1::2], strict=True)}
-    return found if len(counts) > 1 else found | {0: found[POOLED]}
+def medians(scan: Scan, gather: Gather, count: int, memory: int) -> dict[int, float]:
+    """The median of each group that has values, and of all `count` of them under POOLED."""
+    if count * BYTES_PER_VALUE <= memory:
+        return gather(_at_once) if count else {}
+    bins = _middles(scan(partial(_count_values, []))).get_column("bin").to_list()
+    return dict(_middles(scan(partial(_count_values, bins))).group_by(GROUP).agg(pl.mean("r2")).rows())
 
 
-def _at_once(groups: int, values: pl.DataFrame) -> dict[int, float]:
-    found = {POOLED: values.select(pl.median("r2")).item()}
-    return found | (dict(values.group_by(GROUP).median().rows()) if groups > 1 else {0: found[POOLED]})
+def _at_once(values: pl.DataFrame) -> dict[int, float]:
+    pooled, first, last = values.select(pl.median("r2"), first=pl.min(GROUP), last=pl.max(GROUP)).row(0)
+    return {POOLED: pooled} | ({first: pooled} if first == last else dict(values.group_by(GROUP).median().rows()))
 
 
-def _sortable(frame: pl.DataFrame) -> Words:
-    """Floats as words that sort the same way."""
-    bits = frame.get_column("r2").to_numpy().view(np.uint64)
-    return np.where(bits & _SIGN, ~bits, bits | _SIGN)
+def _count_values(bins: list[int], values: pl.DataFrame, _: object) -> pl.DataFrame:
+    """How many values each bin has, and within some bins, how often each value comes."""
+    binned = values.with_columns(bin=-((1 - values["r2"].to_numpy()).view(np.int64) >> BIN_SHIFT)).lazy()
+    return binned.group_by(GROUP, "bin", pl.when(pl.col("bin").is_in(bins)).then("r2")).len().collect()
 
 
-def _next_digits(
-    wanted: set[tuple[int, int]], shift: int, frame: pl.DataFrame, _: object
-) -> dict[tuple[int, int], Ints]:
-    """For each (group, leading digits), the next digits that occur and how often."""
-    words, groups = _sortable(frame) >> np.uint64(shift), frame.get_column(GROUP).to_numpy()
-    found = {}
-    for group, prefix in wanted:
-        matching = words[(words >> np.uint64(DIGIT_BITS) == prefix) & ((groups == group) | (group == POOLED))]
-        counts = np.bincount(matching.astype(np.uint16))
-        found[group, prefix] = np.stack([np.flatnonzero(counts), counts[counts > 0]])
-    return found
-
-
-def _select(scan: Scan, targets: list[tuple[int, int]]) -> list[float]:
-    """The value at each (group, rank), a digit a pass."""
-    states = [(group, 0, rank) for group, rank in targets]
-    for shift in range(64 - DIGIT_BITS, -1, -DIGIT_BITS):
-        histograms = scan(partial(_next_digits, {(group, prefix) for group, prefix, _ in states}, shift))
-        for position, (group, prefix, rank) in enumerate(states):
-            digits, counts = np.concatenate([histogram[group, prefix] for histogram in histograms], axis=1)
-            up_to = np.bincount(digits, counts).cumsum()
-            digit = int(up_to.searchsorted(rank, side="right"))
-            states[position] = group, prefix << DIGIT_BITS | digit, rank - (int(up_to[digit - 1]) if digit else 0)
-    words = np.array([word for _, word, _ in states], np.uint64)
-    return [float(value) for value in np.where(words & _SIGN, words ^ _SIGN, ~words).view(np.float64)]
+def _middles(counts: list[pl.DataFrame]) -> pl.DataFrame:
+    """The one or two lines of some counts that hold the middle of each group."""
+    own, size = pl.concat(counts).lazy(), pl.col("len")
+    merged = pl.concat([own, own.with_columns(pl.lit(POOLED, pl.Int32).alias(GROUP))]).group_by(GROUP, "bin", "r2")
+    up_to, total = size.cum_sum().over(GROUP), size.sum().over(GROUP)
+    in_order = merged.agg(size.cast(pl.Int64).sum()).sort("bin", "r2")
+    return in_order.filter(2 * up_to >= total, 2 * (up_to - size) <= total).collect()

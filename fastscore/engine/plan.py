@@ -6,17 +6,18 @@ from functools import cached_property
 
 import polars as pl
 
+from fastscore.kernels.jit import Ids
 from fastscore.kernels.metric import Rules
 from fastscore.results.schema import stored_names
-from fastscore.settings import Measures, Metric, Settings
-from fastscore.tables.pair import Tables
-from fastscore.tables.table import Key
+from fastscore.settings import Columns, Measures, Metric, Settings
+from fastscore.tables.pair import SOLE_CATEGORY, Tables
+from fastscore.tables.table import Key, Table
 
 # The engine's own columns.
 GROUP = "group"  # A row of `Plan.groups`.
 WINDOW = "window"
 SUMS = "sums"  # A tally.
-MISSING = "missing"  # How many blank cells went into a row that has been summed.
+CATEGORY = "category"  # A row of the categories' labels.
 
 
 def rules_for(metric: Metric, categories: int) -> Rules:
@@ -38,29 +39,37 @@ def rules_for(metric: Metric, categories: int) -> Rules:
     )
 
 
+def is_summed(table: Table, columns: Columns) -> bool:
+    """Whether lines with the same keys are added up, and not refused."""
+    return table.layout.kind == "records" or columns.sum_duplicates
+
+
 @dataclass(frozen=True)
 class Plan:
     """The settings, the keys, and what reading the tables has shown."""
 
     metric: Metric
     measures: Measures
-    sum_duplicates: bool
+    summed: list[bool]  # For each side, whether its repeated keys are added up.
+    kept: frozenset[str]  # The tables to write.
     keys: list[Key]
     categories: int
     groups: pl.DataFrame  # The `by` keys, sorted. Without any it has one row and no columns.
-    headers: list[list[int]]  # For each side, the category of each wide column; empty for a long table.
+    headers: list[Ids]  # For each side, the category of each wide column; empty for a long table.
     batch_bytes: int
 
     @classmethod
-    def of(cls, tables: Tables, settings: Settings, groups: pl.DataFrame) -> "Plan":
-        """Make it once the long tables' categories are in the codebook."""
-        headers = tables.encode_headers()
+    def of(
+        cls, tables: Tables, settings: Settings, groups: pl.DataFrame, headers: list[Ids], categories: int
+    ) -> "Plan":
+        """Make it once the groups are known."""
         return cls(
             metric=settings.metric,
             measures=settings.measures,
-            sum_duplicates=settings.columns.sum_duplicates,
+            summed=[is_summed(table, settings.columns) for table in tables.sides],
+            kept=frozenset(settings.output.keep),
             keys=tables.keys,
-            categories=len(tables.codebook.labels()),
+            categories=categories,
             groups=groups,
             headers=headers,
             batch_bytes=settings.resources.piece_bytes,
@@ -78,13 +87,13 @@ class Plan:
     @cached_property
     def category_columns(self) -> list[str]:
         """The parts of a category. Two wide tables name none, and have one."""
-        return self.columns("category") or ["category0"]
+        return self.columns("category") or [SOLE_CATEGORY]
 
     @cached_property
     def stored_keys(self) -> dict[str, dict[str, str]]:
         """For each of the engine's key columns, its role, name and stored name."""
         keys = {key.column: (str(key.role), key.name) for key in self.keys}
-        keys.setdefault("category0", ("category", "category"))
+        keys.setdefault(SOLE_CATEGORY, ("category", "category"))
         names = stored_names(list(keys.values()))
         return {
             column: {"role": role, "name": name, "stored_name": stored}

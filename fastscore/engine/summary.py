@@ -1,42 +1,46 @@
 """From merged sums to the figures and warnings of summary.json."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
+import polars as pl
 
 from fastscore import __version__
-from fastscore.engine import reduce
 from fastscore.engine.error_measures import error_figures, ratio
 from fastscore.engine.groups import as_stored
 from fastscore.engine.medians import POOLED
-from fastscore.engine.partial import Coverage, Totals
 from fastscore.engine.plan import Plan
+from fastscore.engine.segments import segment_figures
+from fastscore.engine.sink import Progress
 from fastscore.errors import plural
 from fastscore.kernels import tally
 from fastscore.kernels.jit import Floats
-from fastscore.measures import CONFUSION, PARTS
+from fastscore.measures import CONFUSION, COVERAGE, PARTS
 from fastscore.results.gates import as_json
 from fastscore.results.schema import FORMAT_VERSION
 from fastscore.settings import Settings
 
+SUBJECTS = ("map", "category")  # What a trend's series are of.
 
-class Trend(NamedTuple):
-    """The series of one kind."""
-
-    sums: Floats  # A line for each group.
-    medians: dict[int, float]
+Medians = dict[str, dict[int, float]]  # By subject and group. Without a time axis there are no subjects.
 
 
 def build_summary(
-    settings: Settings, plan: Plan, totals: dict[int, Totals], trends: dict[str, Trend] | None, warnings: list[str]
+    settings: Settings, plan: Plan, progress: Progress, medians: Medians, warnings: list[str]
 ) -> dict[str, Any]:
     """The pooled figures, and each group's."""
-    pooled = _figures(plan, sum(totals.values(), Totals()), trends, POOLED)
-    groups = [
-        {"by": {key.name: as_json(values[key.column]) for key in plan.keys if key.role == "by"}}
-        | _figures(plan, totals[group], trends, group)
-        for group, values in enumerate(as_stored(plan.groups).to_dicts() if plan.groups.width else [])
-    ]
+    # Each has a line for each group and then the pool's, which POOLED finds from the end.
+    names = [name for name in ("segments", *COVERAGE, *(f"{own}_trend" for own in medians)) if name in progress.sums]
+    sums = {name: np.concatenate([progress.sums[name], progress.sums[name].sum(0, keepdims=True)]) for name in names}
+    segments = pl.DataFrame(segment_figures(sums["segments"], plan.categories)).to_dicts()
+
+    def figures(group: int) -> dict[str, Any]:
+        own = {name: lines[group] for name, lines in sums.items()}
+        found = _figures(plan, segments[group], own, {subject: of.get(group) for subject, of in medians.items()})
+        groups = range(plan.groups.height) if group == POOLED else [group]
+        return found | {"errors": error_figures(progress, groups, found["confusion"]) if plan.measures.errors else None}
+
+    pooled = figures(POOLED)
     return {
         "format_version": FORMAT_VERSION,
         "fastscore_version": __version__,
@@ -45,42 +49,40 @@ def build_summary(
         "warnings": [*warnings, *_coverage_warnings(pooled["coverage"], plan)],
         "gates": [],
         **pooled,
-        "groups": groups,
+        "groups": [
+            {"by": {key.name: as_json(values[key.column]) for key in plan.keys if key.role == "by"}} | figures(group)
+            for group, values in enumerate(as_stored(plan.groups).to_dicts() if plan.groups.width else [])
+        ],
     }
 
 
-def _figures(plan: Plan, totals: Totals, trends: dict[str, Trend] | None, group: int) -> dict[str, Any]:
-    sums = totals.segment
-    segment = {name: column.item() for name, column in reduce.segment_figures(sums[None], plan.categories).items()}
-    lines = {
-        name: trend.sums.sum(axis=0) if group == POOLED else trend.sums[group] for name, trend in (trends or {}).items()
-    }
-    clipped_r2 = ratio(lines["by_map"][reduce.CLIPPED_R2], lines["by_map"][reduce.DEFINED]) if lines else None
-    confusion = {name: segment[name] for name in CONFUSION}
-    weight = plan.measures.trend_weight
+def _figures(
+    plan: Plan, segment: dict[str, Any], sums: dict[str, Any], medians: dict[str, float | None]
+) -> dict[str, Any]:
+    line, weight = sums["segments"], plan.measures.trend_weight
+    clipped_r2 = ratio(sums["map_trend"][tally.CLIPPED_R2], sums["map_trend"][tally.DEFINED]) if medians else None
     return {
         "rows": segment["rows"],
         "categories": plan.categories,
         "score": segment["score"],
-        "score_sum": float(sums[tally.SCORE]),
-        "weighted_score": ratio(sums[tally.WEIGHTED_SCORE], sums[tally.TRUTH_TOTAL]),
+        "score_sum": float(line[tally.SCORE]),
+        "weighted_score": ratio(line[tally.WEIGHTED_SCORE], line[tally.TRUTH_TOTAL]),
         "combined_score": None if clipped_r2 is None else (1 - weight) * segment["score"] + weight * clipped_r2,
         "penalties": {name: segment[name] for name in PARTS},
-        "confusion": confusion,
-        "coverage": Coverage._make(totals.coverage.tolist())._asdict() | {"blind_rows": segment["blind_rows"]},
-        "trend": trends and {name: _trend(lines[name], trend.medians.get(group)) for name, trend in trends.items()},
-        "errors": totals.errors and error_figures(totals.errors, confusion),
+        "confusion": {name: segment[name] for name in CONFUSION},
+        "coverage": {name: int(segment.get(name, sums.get(name, 0))) for name in COVERAGE},
+        "trend": {f"by_{own}": _trend(sums[f"{own}_trend"], median) for own, median in medians.items()} or None,
     }
 
 
-def _trend(sums: np.ndarray, median: float | None) -> dict[str, Any]:
+def _trend(sums: Floats, median: float | None) -> dict[str, Any]:
     return {
-        "series": int(sums[reduce.SERIES]),
-        "undefined": int(sums[reduce.SERIES] - sums[reduce.DEFINED]),
-        "r2_mean": ratio(sums[reduce.R2], sums[reduce.DEFINED]),
+        "series": int(sums[tally.SERIES]),
+        "undefined": int(sums[tally.SERIES] - sums[tally.DEFINED]),
+        "r2_mean": ratio(sums[tally.R2], sums[tally.DEFINED]),
         "r2_median": median,
-        "shifted_r2_mean": ratio(sums[reduce.SHIFTED_R2], sums[reduce.DEFINED]),
-        "correlation_mean": ratio(sums[reduce.CORRELATION], sums[reduce.CORRELATED]),
+        "shifted_r2_mean": ratio(sums[tally.SHIFTED_R2], sums[tally.DEFINED]),
+        "correlation_mean": ratio(sums[tally.CORRELATION], sums[tally.CORRELATED]),
     }
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fastscore.engine.plan import WINDOW
+from fastscore.engine.plan import WINDOW, Plan
 from fastscore.errors import InputError, quoted
 from fastscore.kernels.jit import Floats, Ids
 from fastscore.results.key_types import fits_of, stored
@@ -13,7 +13,7 @@ from fastscore.tables import dates
 from fastscore.tables.table import Key
 
 
-class Axis(NamedTuple):
+class TimeAxis(NamedTuple):
     """Every time segment of either table."""
 
     length: int
@@ -56,10 +56,16 @@ def in_time_order(values: pl.Series, key: Key) -> pl.Series:
     )
 
 
-def cut_into_windows(times: pl.DataFrame, keys: list[Key], window: int) -> Axis:
+def _cut_into_windows(times: pl.DataFrame, keys: list[Key], window: int) -> TimeAxis:
     """From all the distinct time keys."""
     orders = [in_time_order(times.get_column(key.column), key) for key in keys]
     in_order = times.sort([*orders, *times.columns])
-    return Axis(
+    return TimeAxis(
         times.height, window, in_order.hstack([pl.Series(WINDOW, np.arange(times.height, dtype=np.int32) // window)])
     )
+
+
+def time_axis(length: int, times: list[pl.DataFrame], plan: Plan) -> TimeAxis:
+    """From how many distinct time keys there are. Only windows need the keys themselves."""
+    keys, window = [key for key in plan.keys if key.role == "time"], plan.measures.trend_window
+    return _cut_into_windows(pl.concat(times), keys, window) if window else TimeAxis(length if keys else 1)

@@ -1,6 +1,6 @@
-"""Scoring a batch of aligned wide rows."""
+"""Scoring a batch of aligned wide rows in their columns."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -8,17 +8,19 @@ import polars as pl
 
 from fastscore.allocation import empty
 from fastscore.buffers import frame_addresses
-from fastscore.engine.align import Aligned
-from fastscore.engine.error_measures import ErrorSums, measure_cells, with_totals
+from fastscore.engine.categories import every_category
+from fastscore.engine.error_measures import measure_cells
 from fastscore.engine.faults import check_totals
-from fastscore.engine.partial import Coverage, Partial, as_tally, summarise
-from fastscore.engine.plan import MISSING, Plan
-from fastscore.frames import number_rows, pick
+from fastscore.engine.plan import Plan
+from fastscore.engine.rows import Scored, deliver
+from fastscore.engine.sink import Sink
+from fastscore.engine.tallies import as_tally, number_in_groups
+from fastscore.frames import pick, take
 from fastscore.kernels import dense, tally
 from fastscore.kernels.jit import Floats, Ids, Ints
 from fastscore.kernels.lanes import WIDTH
 from fastscore.kernels.metric import Rows, Rules
-from fastscore.tables.table import CATEGORY, count_column
+from fastscore.numbering import number_rows
 
 LEAST_SPAN_ROWS = 20_000
 
@@ -31,65 +33,52 @@ def score_addresses(truth: Ints, release: Ints, times: Ids, rules: Rules, sums: 
     return rows
 
 
+def score_aligned(truth: pl.DataFrame, release: pl.DataFrame, sink: Sink) -> None:
+    """Score rows that have the same keys in the same order, and pass on their sums by category."""
+    plan, height = sink.plan, truth.height
+    keys = pick(truth, plan.columns("map", "time")).rechunk()
+    times = number_in_groups(keys, plan.columns("time"))
+    room, published = Rows.empty(height, empty), np.empty(height) if plan.measures.errors else None
+    most_times = max(plan.batch_bytes // 4 // (16 * plan.categories), WIDTH)
+    step = height if times.distinct.height <= most_times else most_times  # Or the curves would outgrow the batch.
+    for start in range(0, height, step):
+        inside = slice(start, start + step)
+        ids, periods = times if step == height else number_rows(take(times.distinct, times.ids[inside]))
+        sums, rest = dense.ColumnSums.zeros(plan.categories, periods.height), Rows._make(own[start:] for own in room)
+        sides = [truth[inside], release[inside]]
+        _score_spans(sides, ids, sums, rest, None if published is None else published[inside], sink)
+        sink.add("clipped_cells", sums.oddities[[dense.CLIPPED]])
+        sink.add("missing_cells", sums.oddities[[dense.MISSING]])
+        sink.send("curves", as_tally(periods, _curves_by_time(sums.curves)))
+        sink.send("categories", as_tally(every_category(range(plan.categories), range(1)), _confusion(sums.presence)))
+    deliver(Scored(keys, Rows._make(column[:height] for column in room), published, times), sink)
+
+
 def _contiguous_spans(frames: list[pl.DataFrame]) -> Iterable[tuple[int, int]]:
     """Stretches that lie in one chunk on both sides. Small chunks are cheaper to copy together."""
     edges = sorted({0, *(end for frame in frames for end in accumulate(frame.to_series(-1).chunk_lengths()))})
     return pairwise(edges if len(edges) * LEAST_SPAN_ROWS <= edges[-1] else [0, edges[-1]])
 
 
-def _score_spans(batch: Aligned, times: Ids, plan: Plan, sums: dense.ColumnSums) -> tuple[Rows, ErrorSums | None]:
-    room, errors = Rows.empty(len(times), empty), None
-    positions = [_positions(frame, codes, plan) for frame, codes in zip(batch, plan.headers, strict=True)]
-    for start, end in _contiguous_spans([frame for frame in batch if frame is not None]):
-        span = batch.slice(start, end - start)
-        with frame_addresses(span.truth, positions[0]) as truth, frame_addresses(span.release, positions[1]) as release:
+def _score_spans(
+    sides: list[pl.DataFrame], times: Ids, sums: dense.ColumnSums, room: Rows, published: Floats | None, sink: Sink
+) -> None:
+    positions = [_positions(frame, codes, sink.plan) for frame, codes in zip(sides, sink.plan.headers, strict=True)]
+    for start, end in _contiguous_spans(sides):
+        in_truth, in_release = (
+            frame_addresses(frame[start:end], own) for frame, own in zip(sides, positions, strict=True)
+        )
+        with in_truth as truth, in_release as release:
             rest = Rows._make(column[start:] for column in room)
-            rows = score_addresses(truth, release, times[start:end], plan.rules, sums, rest)
-            if plan.measures.errors:
-                found = with_totals(*measure_cells(truth, release, end - start, plan.measures), rows, plan.measures)
-                errors = errors + found if errors else found
-    return Rows._make(column[: len(times)] for column in room), errors
+            score_addresses(truth, release, times[start:end], sink.plan.rules, sums, rest)
+            if published is not None:
+                published[start:end] = measure_cells(0, truth, release, end - start, sink)
 
 
-def score_wide(batch: Aligned, group: int, plan: Plan) -> Iterator[Partial]:
-    """Score a batch, in parts if it has so many times that its categories' curves would outgrow it."""
-    frames = [frame for frame in batch if frame is not None]
-    height = frames[0].height
-    if not height:
-        return
-    keys = pick(frames[0], plan.columns("map", "time")).rechunk()
-    times = number_rows(pick(keys, plan.columns("time")))
-    most_times = max(plan.batch_bytes // 4 // (16 * plan.categories), WIDTH)
-    if times.distinct.height > most_times:
-        for start in range(0, height, most_times):
-            yield from score_wide(batch.slice(start, most_times), group, plan)
-        return
-
-    sums = dense.ColumnSums.zeros(plan.categories, times.distinct.height)
-    rows, errors = _score_spans(batch, times.ids, plan, sums)
-    coverage = Coverage(
-        truth_only_rows=height * (batch.release is None),
-        release_only_rows=height * (batch.truth is None),
-        clipped_cells=sums.oddities[dense.CLIPPED],
-        missing_cells=sums.oddities[dense.MISSING] + sum(map(summed_blanks, frames)),
-    )
-    partial = summarise(plan, group, keys, times, rows, coverage, errors)
-    partial.tallies["curves"] = as_tally(times.distinct, _curves_by_time(sums.curves), group)
-    codes = pl.DataFrame({CATEGORY: np.arange(plan.categories, dtype=np.int32)})
-    partial.tallies["categories"] = as_tally(codes, _confusion(sums.presence), group)
-    yield partial
-
-
-def summed_blanks(frame: pl.DataFrame) -> int:
-    """The blank cells that were counted before repeated keys were added up."""
-    return int(frame.get_column(MISSING).sum()) if MISSING in frame.columns else 0
-
-
-def _positions(frame: pl.DataFrame | None, codes: list[int], plan: Plan) -> Ints:
+def _positions(frame: pl.DataFrame, codes: Ids, plan: Plan) -> Ints:
     """Where each category's column is in a frame, or -1."""
     positions = np.full(plan.categories, -1)
-    if frame is not None:
-        positions[codes] = frame.get_column_index(count_column(0)) + np.arange(len(codes))
+    positions[codes] = np.arange(frame.width - len(codes), frame.width)
     return positions
 
 

@@ -27,7 +27,7 @@ from fastscore.kernels.lanes import (
 VALUES, VALIDITY, OFFSET, STRIDE, TYPE, TEXT_BUFFERS = range(6)
 FIELDS = 6
 
-ABSENT, INT32, INT64, FLOAT64, FLOAT32, UINT32, TEXT = range(7)
+ABSENT, INT32, INT64, FLOAT64, FLOAT32, UINT32, TEXT, INT8 = range(8)  # The last two are only for keys.
 TYPE_CODES = {
     "int32": INT32,
     "int64": INT64,
@@ -79,11 +79,11 @@ def valid_bits(bitmap: Any, first: int, rows: int) -> int:
 
 
 @inline
-def load(table: Ints, column: int, start: int, rows: int) -> tuple[Lanes, int]:
-    """Read a block of a column, with 0 for nulls, NaNs and lanes past `rows`. Also says how many are missing."""
+def load_raw(table: Ints, column: int, start: int, rows: int) -> tuple[Lanes, int]:
+    """Read a block of a column, and a bit for each of its first `rows` lanes that is neither null nor NaN."""
     address, kind = table[column, VALUES], table[column, TYPE]
     first, stride = table[column, OFFSET] + start, table[column, STRIDE]
-    wanted = valid = (1 << rows) - 1
+    valid = (1 << rows) - 1
     if kind == INT32:
         counts = read_items(pointer(address, np.int32), first, stride, rows, column)
     elif kind == INT64:
@@ -100,6 +100,20 @@ def load(table: Ints, column: int, start: int, rows: int) -> tuple[Lanes, int]:
         counts = spread(0.0)
     if table[column, VALIDITY]:
         valid &= valid_bits(pointer(table[column, VALIDITY], np.uint8), first, rows)
+    return counts, valid
+
+
+@inline
+def load(table: Ints, column: int, start: int, rows: int) -> tuple[Lanes, int]:
+    """Read a block of a column, with 0 for nulls, NaNs and lanes past `rows`. Also says how many are missing."""
+    counts, valid = load_raw(table, column, start, rows)
     if valid == ALL_LANES:
         return counts, 0
-    return where(mask_of(valid), counts, 0.0), count_ones(wanted ^ valid)
+    return where(mask_of(valid), counts, 0.0), rows - count_ones(valid)
+
+
+@inline
+def load_with_blanks(table: Ints, column: int, start: int, rows: int) -> Lanes:
+    """Read a block of a column, with NaN for nulls and lanes past `rows`."""
+    counts, valid = load_raw(table, column, start, rows)
+    return where(mask_of(valid), counts, np.nan)

@@ -40,8 +40,9 @@ from fastscore.kernels.metric import (
     near_cutoff,
     on_one_side,
     reciprocal,
-    score_row,
+    score_kept,
     share,
+    whole_side,
 )
 
 TRUTH, RELEASE = range(2)
@@ -248,7 +249,7 @@ def score_columns(
                 for column in range(len(block)):
                     one_row[TRUTH, column] = block[column, TRUTH, lane]
                     one_row[RELEASE, column] = block[column, RELEASE, lane]
-                score_row(one_row[TRUTH], one_row[RELEASE], rules, out, start + lane)
+                score_kept(whole_side(one_row[TRUTH]), whole_side(one_row[RELEASE]), rules, out, start + lane)
     for pattern in range(len(scratch.patterns)):
         if scratch.patterns[pattern, 0] >= 0:
             add_to_curves(scratch.pattern_sums[pattern], scratch.patterns[pattern], sums.curves)

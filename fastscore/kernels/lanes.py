@@ -287,3 +287,13 @@ def prefetch(_: Any, source: Any, index: Any) -> Any:
         _llvm(builder, "prefetch.p0", ir.VoidType(), address, _INDEX(0), _INDEX(2), _INDEX(1))
 
     return types.void(source, types.int64), generate
+
+
+@_intrinsic
+def flat(_: Any, array: Any) -> Any:
+    """A contiguous array as a pointer to its items. An index into an array costs a test for being negative."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return context.make_array(array)(context, builder, args[0]).data
+
+    return (types.CPointer(array.dtype)(array), generate) if array.layout == "C" else None

@@ -45,6 +45,14 @@ class Rules(NamedTuple):
     categories: int
 
 
+class Side(NamedTuple):
+    """One side of a row."""
+
+    counts: Floats  # Clean, in one order on both sides. A category that neither side keeps may be left out.
+    total: float  # Of all its counts.
+    is_whole: bool  # Whether they are all whole, so that integer arithmetic applies.
+
+
 class Rows(NamedTuple):
     """What kernels write for each row, in the order of the result's columns."""
 
@@ -180,29 +188,29 @@ def final_score(jsd: Number, mpp: Number, bp: Number, rcp: Number) -> Number:
 
 
 @step
-def describe_side(counts: Floats) -> tuple[float, float, bool]:
-    """A side's total, its largest count, and whether exact arithmetic applies."""
-    total = largest = 0.0
-    whole = True
+def whole_side(counts: Floats) -> Side:
+    """A side of a row from all its counts."""
+    total, whole = 0.0, True
     for i in range(len(counts)):
         total += counts[i]
-        largest = larger(counts[i], largest)
         whole &= counts[i] == np.floor(abs(counts[i]))  # A negative one is about to be refused.
-    return total, largest, whole and total < MAX_TOTAL
+    return Side(counts, total, whole and total < MAX_TOTAL)
 
 
 @step
-def score_row(truth: Floats, release: Floats, rules: Rules, out: Rows, row: int) -> None:
-    """Score one row of clean counts, which it overwrites. Categories at 0 on both sides may be left out."""
-    truth_total, truth_largest, truth_whole = describe_side(truth)
-    release_total, release_largest, release_whole = describe_side(release)
+def score_kept(truth_side: Side, release_side: Side, rules: Rules, out: Rows, row: int) -> None:
+    """Score one row into `out`, all but its confusion counts. It overwrites the sides' counts."""
+    truth, truth_total, truth_whole = truth_side
+    release, release_total, release_whole = release_side
     truth_cutoff = cutoff(truth_total, truth_whole, rules)
     release_cutoff = cutoff(release_total, release_whole, rules)
 
+    truth_largest = release_largest = 0.0
     survivors = 0
     for i in range(len(truth)):
         t, r = kept(truth[i], truth_cutoff), kept(release[i], release_cutoff)
         truth[survivors], release[survivors] = t, r
+        truth_largest, release_largest = larger(t, truth_largest), larger(r, release_largest)
         survivors += t + r > 0
 
     truth_kept = release_kept = spurious = moved = 0.0

@@ -1,121 +1,98 @@
-"""The row score for long tables: time and memory follow the cells that exist."""
+"""The row score and the sums by category, from cells in any order. Time and memory follow the cells that exist.
+
+A row's score needs only a few sums, and the cells that reach the threshold. A cell that reaches it in the whole row
+also does in any part of the row, so parts can be reduced on their own, and merged.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from fastscore.kernels.grouping import PLACES_AHEAD
-from fastscore.kernels.jit import Bytes, Floats, Ids, Ints, kernel, step
-from fastscore.kernels.lanes import larger, prefetch
-from fastscore.kernels.metric import Rows, Rules, score_row
+from fastscore.kernels.jit import Bytes, Floats, Ids, Ints, kernel
+from fastscore.kernels.lanes import flat, larger
+from fastscore.kernels.metric import MAX_TOTAL, TINY, Rows, Rules, Side, score_kept
 
-MISSING, CLIPPED, INVALID, REPEATED, TRUTH_ONLY, RELEASE_ONLY = range(6)
-CELL_FIELDS = 5  # Truth, release, tp, fp, fn.
-
-
-class Entries(NamedTuple):
-    """Both tables' lines, in order of row."""
-
-    starts: Ints  # Where each row's entries begin.
-    code: Ids  # 2 · category + side
-    counts: Floats
+# The sums of a row. The last four count nothing exactly, and only say whether there is any such cell.
+TRUTH, RELEASE, TP, FP, FN, PUBLISHED, CLIPPED, IN_TRUTH, IN_RELEASE, TRUTH_FRACTIONS, RELEASE_FRACTIONS = range(11)
+ROW_FIELDS = 11
+POINT_FIELDS = 5  # A category at a time has only the first few.
 
 
-class Cells(NamedTuple):
-    """The cells that either table lists, in order of row."""
+class Counts(NamedTuple):
+    """Each cell that either side lists. Every array is [cell]."""
 
-    starts: Ints
+    row: Ids
     category: Ids
-    counts: Floats  # [side, cell], as published
-
-
-class Scratch(NamedTuple):
-    """Working space, which comes zeroed."""
-
-    place: Ids  # For each category, 1 + its latest cell.
-    listed: Bytes  # For each cell, a bit for each side that has it.
-    one_row: Floats  # [side, category]
+    truth: Floats
+    release: Floats  # As published.
+    listed: Bytes  # 1 if the truth lists it, and 2 if the release does.
 
 
 @kernel
-def sort_entries(row: Ids, category: Ids, count: Floats, truth_entries: int, out: Entries) -> None:
-    """A counting sort by row. The truth's entries come first; `starts` comes zeroed, with two spare places."""
-    for i in range(len(row)):
-        out.starts[np.uint32(row[i] + 2)] += 1
-    for i in range(1, len(out.starts)):
-        out.starts[i] += out.starts[i - 1]
-    for i in range(len(row)):
-        soon = out.starts[np.uint32(row[min(i + PLACES_AHEAD, len(row) - 1)] + 1)]
-        prefetch(out.code, soon)
-        prefetch(out.counts, soon)
-        cursor = np.uint32(row[i] + 1)
-        place = np.uint64(out.starts[cursor])
-        out.code[place], out.counts[place] = 2 * category[i] + (i >= truth_entries), count[i]
-        out.starts[cursor] += 1
-
-
-@step
-def pair_up(entries: Entries, row: int, cells: Cells, scratch: Scratch, oddities: Ints) -> None:
-    """Merge a row's entries into cells. It has no branch on the data, which would be a coin toss."""
-    first = end = cells.starts[row]
-    sides = missing = 0
-    repeated = False
-    for i in range(np.uint64(entries.starts[row]), np.uint64(entries.starts[row + 1])):
-        category, side = np.uint32(entries.code[i] >> 1), np.uint32(entries.code[i] & 1)
-        is_new = scratch.place[category] <= first
-        cell = np.uint64(end if is_new else scratch.place[category] - 1)
-        end += is_new
-        scratch.place[category], cells.category[cell] = cell + np.uint64(1), category
-        repeated |= bool(scratch.listed[cell] >> side & 1)
-        scratch.listed[cell] |= side + 1
-        sides |= int(side + 1)
-        blank = np.isnan(entries.counts[i])
-        missing += blank
-        cells.counts[side, cell] += 0.0 if blank else entries.counts[i]
-    cells.starts[row + 1] = end
-    oddities[MISSING] += missing
-    oddities[REPEATED] |= repeated
-    oddities[TRUTH_ONLY] += sides == 1
-    oddities[RELEASE_ONLY] += sides == 2
-
-
-@kernel
-def score_entries(entries: Entries, rules: Rules, scratch: Scratch, cells: Cells, out: Rows, oddities: Ints) -> None:
-    """Score every row, and leave its cells in `cells`, which comes zeroed."""
-    for row in range(len(cells.starts) - 1):
-        pair_up(entries, row, cells, scratch, oddities)
-        first, end = cells.starts[row], cells.starts[row + 1]
-        truth, release = cells.counts[0, first:end], cells.counts[1, first:end]
-        in_truth = in_release = in_both = clipped = invalid = 0
-        for i in range(len(truth)):
-            t, r = truth[i], release[i]
-            scratch.one_row[0, i], scratch.one_row[1, i] = t, larger(r, 0.0)
+def sum_rows(cells: Counts, sums: Floats) -> None:
+    """Add each cell to `sums` [row, ROW_FIELDS]. A run of one row's cells is added up in registers."""
+    rows, truths, releases, i = flat(cells.row), flat(cells.truth), flat(cells.release), 0
+    while i < len(cells.row):
+        row = rows[i]
+        truth = release = published = 0.0
+        in_truth = in_release = in_both = clipped = flags = 0
+        while i < len(cells.row) and rows[i] == row:
+            t, r = truths[i], larger(releases[i], 0.0)
+            truth, release, published = truth + t, release + r, published + releases[i]
             in_truth += t > 0
             in_release += r > 0
             in_both += (t > 0) & (r > 0)
-            clipped += r < 0
-            invalid += (t < 0) | (r == -np.inf)
-        oddities[CLIPPED] += clipped
-        oddities[INVALID] += invalid
-        out.tp[row], out.fp[row], out.fn[row] = in_both, in_release - in_both, in_truth - in_both
-        score_row(scratch.one_row[0, : len(truth)], scratch.one_row[1, : len(truth)], rules, out, row)
+            clipped += releases[i] < 0
+            flags |= flat(cells.listed)[i] | (t != np.floor(t)) << 2 | (r != np.floor(r)) << 3
+            i += 1
+        line = sums[np.uint32(row)]
+        line[TRUTH] += truth
+        line[RELEASE] += release
+        line[TP] += in_both
+        line[FP] += in_release - in_both
+        line[FN] += in_truth - in_both
+        line[PUBLISHED] += published
+        line[CLIPPED] += clipped
+        for bit in range(4):
+            line[IN_TRUTH + bit] += flags >> bit & 1
 
 
 @kernel
-def name_cells(cells: Cells, times: Ids, categories: int, out: Ints) -> None:
-    """Give each cell one number for its time and category."""
-    for row in range(len(times)):
-        for i in range(np.uint64(cells.starts[row]), np.uint64(cells.starts[row + 1])):
-            out[i] = times[row] * categories + cells.category[i]
+def find_candidates(cells: Counts, sums: Floats, threshold: float, found: Ids) -> int:
+    """Write to `found` the cells that may reach the threshold on either side. Returns how many there are."""
+    share, count = threshold * (1.0 - 1e-9), 0  # Rounding must lose none. `score_kept` has the last word.
+    for i in range(len(cells.row)):
+        first = flat(cells.row)[i] * ROW_FIELDS
+        flat(found)[count] = i
+        in_truth = flat(cells.truth)[i] >= larger(share * flat(sums)[first + TRUTH], TINY)
+        count += in_truth | (flat(cells.release)[i] >= larger(share * flat(sums)[first + RELEASE], TINY))
+    return count
 
 
 @kernel
-def tally_cells(ids: Ints, cells: Cells, out: Floats) -> None:
-    """Add up totals and confusion counts by id."""
-    for i in range(len(ids)):
-        tally, t, r = out[np.uint64(ids[i])], cells.counts[0, i], cells.counts[1, i]
-        tally[0] += t
-        tally[1] += larger(r, 0.0)
-        tally[2] += (t > 0) & (r > 0)
-        tally[3] += (t <= 0) & (r > 0)
-        tally[4] += (t > 0) & (r <= 0)
+def score_candidates(sums: Floats, starts: Ints, counts: Floats, rules: Rules, room: Floats, out: Rows) -> None:
+    """Score whole rows from `sums` [row, ROW_FIELDS] and their candidates' `counts` [cell, side].
+
+    `starts` says where each row's candidates begin, and the last one's end. `room` is [side, the most of any row].
+    """
+    for row in range(len(sums)):
+        line, first, cells = sums[row], starts[row], starts[row + 1] - starts[row]
+        for i in range(cells):
+            room[0, i], room[1, i] = counts[first + i, 0], larger(counts[first + i, 1], 0.0)
+        truth = Side(room[0, :cells], line[TRUTH], line[TRUTH_FRACTIONS] == 0 and line[TRUTH] < MAX_TOTAL)
+        release = Side(room[1, :cells], line[RELEASE], line[RELEASE_FRACTIONS] == 0 and line[RELEASE] < MAX_TOTAL)
+        score_kept(truth, release, rules, out, row)
+        out.tp[row], out.fp[row], out.fn[row] = line[TP], line[FP], line[FN]
+
+
+@kernel
+def sum_points(cells: Counts, firsts: Ids, offsets: Ids, sums: Floats) -> None:
+    """Add each cell to `sums` [point, POINT_FIELDS]. Its point is `firsts` of its row + `offsets` of the cell."""
+    for i in range(len(offsets)):
+        line = sums[np.uint32(firsts[np.uint32(cells.row[i])] + offsets[i])]
+        t, r = cells.truth[i], cells.release[i]
+        line[TRUTH] += t
+        line[RELEASE] += larger(r, 0.0)
+        line[TP] += (t > 0) & (r > 0)
+        line[FP] += (t <= 0) & (r > 0)
+        line[FN] += (t > 0) & (r <= 0)

@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from fastscore.kernels.jit import Floats, Ids, inline, kernel
+from fastscore.kernels.lanes import larger, where
 from fastscore.kernels.metric import Rows
 
 N, ANCHOR_T, ANCHOR_R, SUM_T, SUM_R, SUM_TT, SUM_RR, SUM_TR = range(8)
@@ -18,6 +19,13 @@ TRUTH_TOTAL, RELEASE_TOTAL, TP, FP, FN = range(8, 13)
 CATEGORY_FIELDS = 13
 BLIND, SCORE, JSD, MPP, BP, RCP, WEIGHTED_SCORE = range(13, 20)
 SEGMENT_FIELDS = 20
+# Where a tally holds each measure that merges by adding.
+FIELD_OF = {"rows": N, "blind_rows": BLIND, "score": SCORE, "jsd": JSD, "mpp": MPP, "bp": BP, "rcp": RCP}
+FIELD_OF |= {"truth_total": TRUTH_TOTAL, "release_total": RELEASE_TOTAL, "tp": TP, "fp": FP, "fn": FN}
+
+# What `tally_fits` adds up.
+SERIES, DEFINED, R2, CLIPPED_R2, SHIFTED_R2, CORRELATED, CORRELATION = range(7)
+TREND_FIELDS = 7
 
 
 @inline
@@ -119,3 +127,18 @@ def fit_series(tallies: Floats, lengths: Floats, out: Floats) -> None:
             if varies(release_squares, tally[ANCHOR_R] + r, n):
                 correlation = products / truth_squares * math.sqrt(truth_squares / release_squares)
                 out[2, i] = min(max(correlation, -1.0), 1.0)
+
+
+@kernel
+def tally_fits(groups: Ids, fits: Floats, out: Floats) -> None:
+    """Add each series' `fits` [3, series], as `fit_series` writes them, to its group's line of `out`."""
+    for i in range(len(groups)):
+        line, r2, correlation = out[np.uint32(groups[i])], fits[0, i], fits[2, i]
+        is_defined, is_correlated = not np.isnan(r2), not np.isnan(correlation)
+        line[SERIES] += 1.0
+        line[DEFINED] += is_defined
+        line[R2] += where(is_defined, r2, 0.0)
+        line[CLIPPED_R2] += larger(r2, 0.0)
+        line[SHIFTED_R2] += where(is_defined, fits[1, i], 0.0)
+        line[CORRELATED] += is_correlated
+        line[CORRELATION] += where(is_correlated, correlation, 0.0)

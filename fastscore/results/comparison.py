@@ -35,9 +35,12 @@ def diff(a: Result | str | os.PathLike[str], b: Result | str | os.PathLike[str],
     results = [given if isinstance(given, Result) else load(given) for given in (a, b)]
     summaries = [result.summary for result in results]
     by, maps, times = (_shared_keys(summaries, role) for role in ("by", "map", "time"))
-    categories = _shared_categories(summaries)
+    categories, left_out = _shared_categories(summaries), list[str]()
 
     def join(table: str, keys: list[SharedKey], *figures: str) -> Joined | None:
+        if lacking := " and ".join(side for side, own in zip("AB", results, strict=True) if table not in own.tables):
+            left_out.extend([f"{table} is not compared: --keep left it out of {lacking}."] * bool(keys))
+            return None
         return Joined([getattr(result, table) for result in results], [*by, *keys], figures) if keys else None
 
     by_map, by_time = join("by_map", maps, "rows", "score"), join("by_time", times, "rows", "score")
@@ -47,7 +50,7 @@ def diff(a: Result | str | os.PathLike[str], b: Result | str | os.PathLike[str],
     return {
         "a": results[0].path,
         "b": results[1].path,
-        "warnings": _warnings(settings, truths_differ, bool(categories)),
+        "warnings": _warnings(settings, truths_differ, bool(categories)) + left_out,
         "settings": settings,
         "truths_differ": truths_differ,
         "figures": _figures(summaries[0], summaries[1]),

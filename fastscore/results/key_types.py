@@ -7,6 +7,7 @@ import polars as pl
 from fastscore.tables.keys import NUMBER, as_text, iso_text, plain_text
 
 _TIMESTAMP = "%Y-%m-%d %H:%M:%S%.f"
+FIRST_LOOK = 64  # Most text shows in its first few values that it is nothing else.
 
 
 class Fits(Flag):
@@ -35,6 +36,8 @@ def fits_of(keys: pl.Series, known: Fits = Fits.ANY) -> Fits:
     if keys.dtype != pl.String:
         return known & (Fits.DATE if keys.dtype == pl.Date else Fits.INTEGER)
     text = keys.drop_nulls()
+    if len(text) > FIRST_LOOK:
+        known = fits_of(text.head(FIRST_LOOK), known)
     if text.is_empty() or not known:
         return known
     if known & (Fits.INTEGER | Fits.FLOAT) and text.str.contains(NUMBER).all():

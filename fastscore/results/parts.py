@@ -1,8 +1,8 @@
 """Writing the Parquet parts of a result's tables."""
 
-import io
 import os
 import secrets
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import polars as pl
 
 from fastscore import stores
-from fastscore.results.plain_parquet import Buffer, Column, encode
+from fastscore.results.plain_parquet import Buffer, encode
 
 
 class Part(NamedTuple):
@@ -19,6 +19,11 @@ class Part(NamedTuple):
     path: str  # Within the folder, such as rows/1f3a-77c0.parquet.
     size: int
     key_types: tuple[pl.DataType, ...] = ()
+
+    @property
+    def table(self) -> str:
+        """The name of the table that it is a part of."""
+        return self.path.partition("/")[0]
 
 
 @dataclass(frozen=True)
@@ -57,27 +62,22 @@ class Shelf:
         else:
             os.remove(os.path.join(self.location, path))
 
+    def keep_only(self, parts: list[Part], tables: Collection[str]) -> list[Part]:
+        """Remove the other tables, which were written only for gates to read."""
+        for part in parts:
+            if part.table not in tables:
+                self.remove(part.path)
+                with suppress(OSError):  # It is empty after its last part. A store has no folders.
+                    os.rmdir(os.path.join(self.location, part.table))
+        return [part for part in parts if part.table in tables]
+
     def scan(self, parts: list[Part], table: str) -> pl.LazyFrame:
         """A table that has been written."""
-        paths = [f"{self.location}/{part.path}" for part in parts if part.path.startswith(f"{table}/")]
+        paths = [f"{self.location}/{part.path}" for part in parts if part.table == table]
         return pl.scan_parquet(paths, glob=False, hive_partitioning=False)
 
     def write(self, table: str, frame: pl.DataFrame) -> Part:
         """Add a part to a table."""
-        buffer = io.BytesIO()
-        # LZ4 takes half of zstd's time, for parts a third larger.
-        frame.write_parquet(buffer, compression="lz4", statistics=False, row_group_size=1 << 20)
-        return self._add(table, [buffer.getbuffer()])
-
-    def write_rows(self, batches: list[dict[str, Column]]) -> Part:
-        """Add a part to `rows`, by the quick writer if it can take them."""
-        columns = batches[0]
-        if len(batches) == 1 and not any(column.values.has_nulls() for column in columns.values()):
-            return self._add("rows", encode(columns, len(columns["score"].values)))
-        frames = (pl.DataFrame({name: column.decoded() for name, column in batch.items()}) for batch in batches)
-        return self.write("rows", pl.concat(frames, rechunk=True))
-
-    def _add(self, table: str, data: list[Buffer]) -> Part:
-        path = f"{table}/{self.run_id}-{secrets.token_hex(8)}.parquet"
+        path, data = f"{table}/{self.run_id}-{secrets.token_hex(8)}.parquet", encode(frame)
         self.put(path, data)
         return Part(path, sum(map(len, data)))

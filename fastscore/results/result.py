@@ -9,13 +9,13 @@ from typing import Any
 import polars as pl
 
 from fastscore import stores
-from fastscore.errors import FastscoreError, InputError
+from fastscore.errors import FastscoreError, InputError, flag
 from fastscore.results.leases import Lease
 from fastscore.results.parts import Part
 from fastscore.results.publish import complete_swap
 from fastscore.results.schema import FORMAT_VERSION, MANIFEST, SUMMARY
 
-_NEEDS = {"map_series": "--trend-window", "category_series": "--trend-window", "by_size": "--errors"}
+_NEEDS = {"map_series": "trend_window", "category_series": "trend_window", "by_size": "errors"}
 
 
 class Result:
@@ -48,6 +48,11 @@ class Result:
     def passed(self) -> bool:
         """Whether every gate held. True without gates."""
         return all(verdict["passed"] for verdict in self.gates)
+
+    @property
+    def tables(self) -> list[str]:
+        """The names of the tables that it has."""
+        return sorted({part.partition("/")[0] for part in self._parts})
 
     @property
     def rows(self) -> pl.LazyFrame:
@@ -92,7 +97,9 @@ class Result:
     def _table(self, name: str) -> pl.LazyFrame:
         paths = [f"{self._path}/{part}" for part in self._parts if part.startswith(f"{name}/")]
         if not paths:
-            raise InputError(f"This result has no {name} table: score with {_NEEDS.get(name, 'a later version')}.")
+            if name in _NEEDS and not self._summary["settings"][_NEEDS[name]]:
+                raise InputError(f"This result has no {name} table: score with {flag(_NEEDS[name])}.")
+            raise InputError(f"This result has no {name} table: --keep left it out. Score again, and keep it.")
         if not stores.is_url(self._path) and not os.path.exists(paths[0]):
             raise FastscoreError(f"The result in {self._path} has been replaced or removed. Load it again.")
         scan = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
@@ -179,6 +186,6 @@ def _load(location: str) -> Result:
         raise InputError(f"{location} cannot be read: a result is readable by its owner only.") from None
     if version > FORMAT_VERSION:
         raise InputError(f"{location} is in result format {version}, which needs a later fastscore than this.")
-    if not listed or any(sizes.get(part) != size for part, size in listed.items()):
+    if not isinstance(listed, dict) or any(sizes.get(part) != size for part, size in listed.items()):
         raise InputError(f"The result in {location} is damaged: a file is missing or cut short. Copy it again.")
     return Result(location, summary, list(listed))

@@ -50,7 +50,7 @@ class CountMeasures:
             f"{role}_keys": [name for name in truth.keys.columns if name.startswith(role)] for role in ("map", "time")
         }
         running = {"threads": 1, "tmp": resources.tmp, "memory": max(resources.memory // resources.threads, 10**6)}
-        self._options = keys | asdict(self.measures) | running | {"gate": [gate.text for gate in gates]}
+        self._options = keys | asdict(self.measures) | running | {"gate": [gate.text for gate in gates], "keep": "none"}
         absent = ("errors.",) * (not self.measures.errors) + ("trend.", "combined") * (not keys["time_keys"])
         self.names = [name for name, own in FIGURES.items() if own.better != "neither" and not name.startswith(absent)]
 

@@ -10,16 +10,16 @@ import polars as pl
 from fastscore.config import with_config
 from fastscore.engine.pool import Pool
 from fastscore.errors import InputError, io_failure, quoted
-from fastscore.frames import row_hashes, take
+from fastscore.frames import take
 from fastscore.kernels.jit import Floats, Words
 from fastscore.mechanisms.common import branch
-from fastscore.settings import Columns, Reading, Resources, keywords
+from fastscore.numbering import row_hashes
+from fastscore.settings import Columns, Reading, Resources, Settings, keywords
 from fastscore.status import Status
 from fastscore.stores import Location
 from fastscore.studies.choices import PER_CELL, Privacy
 from fastscore.studies.domain import Block, Domain
 from fastscore.studies.table_file import TableFile
-from fastscore.tables.pair import open_tables
 from fastscore.validation import reject_unknown
 from fastscore.workspace import Workspace
 
@@ -63,15 +63,14 @@ def run(truth: Any, options: Mapping[str, Any], status: Status) -> dict[str, Any
     """`privatize`, with a status that another thread can watch."""
     reject_unknown(options, KEYWORDS)
     options = with_config(options, KEYWORDS)
-    privacy, columns, resources = Privacy.pick(options), Columns.pick(options), Resources.pick(options)
+    privacy = Privacy.pick(options)
+    settings = Settings.from_options({name: options.get(name) for name in TRUTH_KEYWORDS})
     if len(privacy.mechanism) > 1:
         raise InputError("privatize takes one --mechanism. To compare several, use sweep.")
     out = TableFile(options, "out", {"truth": truth})
     try:
-        with Workspace(resources) as workspace, Pool(resources.threads) as pool:
-            domain = Domain(
-                open_tables([truth], columns, Reading.pick(options), workspace), columns, workspace, pool, status
-            )
+        with Workspace(settings.resources) as workspace, Pool(settings.resources.threads) as pool:
+            domain = Domain(truth, settings, workspace, pool, status)
             status.begin("Adding noise")
             lines = out.write(_releases(domain, privacy, pool, status))
     except OSError as error:
@@ -87,7 +86,8 @@ def run(truth: Any, options: Mapping[str, Any], status: Status) -> dict[str, Any
 
 def _releases(domain: Domain, privacy: Privacy, pool: Pool, status: Status) -> Iterator[pl.DataFrame]:
     (mechanism,), seed = privacy.mechanism, branch(privacy.seed)
-    labels = row_hashes(domain.labels.to_frame())
+    # What a seed gives is released behaviour, and it follows from a category's parts as this one text.
+    labels = row_hashes(domain.labels.select(pl.concat_str(pl.all().fill_null(""), separator="\x1f")))
 
     def per_cell(epsilon: float, make: Callable[[], Block]) -> pl.DataFrame:
         keys, counts = make()

@@ -18,7 +18,6 @@ from fastscore.studies.counts import CountMeasures, metric_grid, reference_trial
 from fastscore.studies.domain import Domain
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
 from fastscore.studies.runner import mechanism_trials, run_trials
-from fastscore.tables.pair import open_tables
 from fastscore.workspace import Workspace
 
 KEYWORDS = [*privatizing.KEYWORDS, *keywords(Metric, Measures), "repeats", "gate"]
@@ -50,10 +49,10 @@ def run(truth: Any, options: Mapping[str, Any], status: Status, render: Callable
     resources, (privacy, repeats, seed) = settings.resources, design
     with study_folder(options, (RUNS, REFERENCES, REPORT), resources.tmp) as draft:
         with Workspace(resources) as workspace, Pool(resources.threads) as pool:
-            tables = open_tables([truth], settings.columns, settings.reading, workspace)
-            block, shape = Domain(tables, settings.columns, workspace, pool, status).whole(
-                "a sweep", 100 * resources.threads
-            )
+            domain = Domain(truth, settings, workspace, pool, status)
+            block, shape = domain.whole("a sweep", 100 * resources.threads)
+            warnings = domain.table.layout.warnings
+            del domain
         measure = CountMeasures(block, options, settings.measures, gates, resources)
         counts = block.counts.reshape(shape)
         status.count, status.unit = 0, "releases"
@@ -67,7 +66,7 @@ def run(truth: Any, options: Mapping[str, Any], status: Status, render: Callable
             "settings": settings.recorded() | grid | asdict(measure.measures) | design.recorded(),
             "swept": measure.swept,
             "gates": [gate.text for gate in gates],
-            "warnings": [*privacy.warnings(), OUTSIDE_THE_GUARANTEE, *tables.sides[0].layout.warnings],
+            "warnings": [*privacy.warnings(), OUTSIDE_THE_GUARANTEE, *warnings],
             "rows": block.keys.height,
             "categories": shape[-1],
         }

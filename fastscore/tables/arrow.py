@@ -10,10 +10,10 @@ from typing import Any
 import polars as pl
 
 from fastscore.errors import InputError
-from fastscore.frames import pick
+from fastscore.frames import footprint, pick
 from fastscore.tables.files import File
 from fastscore.tables.source import SAMPLE_ROWS, Piece, Request, check_header, damaged, sentence
-from fastscore.workspace import Held, Workspace, footprint
+from fastscore.workspace import Held, Workspace
 
 
 def _piece(read: Callable[[], pl.DataFrame], label: str, start: int, share: float) -> Piece:

@@ -11,7 +11,8 @@ from decimal import Decimal
 import polars as pl
 
 from fastscore.errors import InputError
-from fastscore.frames import indices, number_rows
+from fastscore.frames import indices, take
+from fastscore.numbering import number_rows
 from fastscore.tables import dates
 
 NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$"
@@ -27,6 +28,10 @@ class KeyColumnError(InputError):
     def __init__(self, cause: str, value: object = None) -> None:
         super().__init__(cause)
         self.value = value
+
+
+class MixedTypesError(KeyColumnError):
+    """A later file's keys do not fit the type that the first file's have."""
 
 
 @dataclass(frozen=True)
@@ -135,14 +140,6 @@ def _by_distinct(values: pl.Series, convert: Callable[[pl.Series], pl.Series]) -
     return values if converted.equals(distinct.to_series(), check_dtypes=True) else converted.gather(indices(ids))
 
 
-def distinct_keys(values: pl.Series, spelling: Spelling, habits: Habits) -> tuple[pl.Series, pl.Series]:
-    """The canonical text of each distinct value, and which of them each row has."""
-    if values.dtype.is_nested() or values.dtype == pl.Object:
-        as_text(values)
-    ids, distinct = number_rows((_on_the_clock(values, spelling) if is_moment(values.dtype) else values).to_frame())
-    return _respell(distinct.to_series(), spelling, habits), indices(ids)
-
-
 def canonical(values: pl.Series, spelling: Spelling, habits: Habits) -> pl.Series:
     """A key column as the engine has it."""
     if values.dtype == spelling.dtype and spelling.dtype.is_integer():
@@ -151,7 +148,10 @@ def canonical(values: pl.Series, spelling: Spelling, habits: Habits) -> pl.Serie
         return values.cast(pl.Int64)
     if spelling.dtype == pl.Date and is_moment(values.dtype) and (spelling.unit or values.dtype == pl.Date):
         return _on_the_clock(values, spelling).cast(pl.Date)
-    text, ids = distinct_keys(values, spelling, habits)
+    if values.dtype.is_nested() or values.dtype == pl.Object:
+        as_text(values)
+    ids, distinct = number_rows((_on_the_clock(values, spelling) if is_moment(values.dtype) else values).to_frame())
+    text = _respell(distinct.to_series(), spelling, habits)
     if spelling.dtype != pl.String:  # A later file has another type than the first.
         typed = (
             text.str.to_date("%Y-%m-%d", strict=False)
@@ -159,11 +159,12 @@ def canonical(values: pl.Series, spelling: Spelling, habits: Habits) -> pl.Serie
             else text.cast(spelling.dtype, strict=False)
         )
         if not typed.cast(pl.String).equals(text):
-            raise KeyColumnError(
+            raise MixedTypesError(
                 f"it is {values.dtype} here and {spelling.dtype} in the first file. Give all files one type"
             )
         text = typed
-    return text.gather(ids)
+    is_unchanged = values.dtype == pl.String and text.equals(distinct.to_series(), check_dtypes=True)
+    return values if is_unchanged else take(text.to_frame(), ids).to_series()
 
 
 def _survey(sample: pl.Series, *, expected: bool, date_format: str | None) -> tuple[bool, bool]:

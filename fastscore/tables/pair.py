@@ -1,19 +1,23 @@
 """Opening a truth and a release together, so that their keys and categories meet."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from fastscore.errors import InputError, quoted, some
+from fastscore.kernels.jit import Ids
 from fastscore.settings import Columns, Reading
-from fastscore.tables.categories import Codebook, match_headers
+from fastscore.tables.codebook import Codebook, match_headers
 from fastscore.tables.formats import open_source
 from fastscore.tables.keys import Habits, Spelling, agree_on_spelling, canonical
 from fastscore.tables.layout import Layout, category_label, detect_layout, missing_column
 from fastscore.tables.source import Opening, Source, check_header, find_column, fold, sentence, values_of
 from fastscore.tables.table import SIDES, Key, Role, Table
 from fastscore.workspace import Workspace
+
+SOLE_CATEGORY = "category0"  # The engine's name for the category of a wide table, which has no column of it.
 
 
 @dataclass
@@ -22,7 +26,6 @@ class Tables:
 
     sides: list[Table]
     keys: list[Key]
-    codebook: Codebook = field(default_factory=Codebook)
 
     def columns(self, *roles: Role) -> list[str]:
         """The engine's names for the keys of some roles."""
@@ -41,12 +44,18 @@ class Tables:
         check_header(labels, table.source.label)
         return labels
 
-    def encode_headers(self) -> list[list[int]]:
+    def encode_headers(self, codebook: Codebook) -> list[Ids]:
         """Each side's codes for its wide columns. Call it once a long side has been read: its spellings win."""
-        codes: list[list[int]] = []
+        codes = []
         for table in self.sides:
-            labels = match_headers(self.headers(table), self.codebook.labels().to_list()) if table.is_wide else []
-            codes.append(self.codebook.encode(pl.Series(labels, dtype=pl.String), table.side).tolist())
+            if table.is_wide:
+                known = codebook.labels.to_series().fill_null("").to_list() if codebook.labels.width else []
+                labels = [label or None for label in match_headers(self.headers(table), known)]
+                codes.append(
+                    codebook.encode(pl.DataFrame({SOLE_CATEGORY: labels}, {SOLE_CATEGORY: pl.String}), table.side)
+                )
+            else:
+                codes.append(np.empty(0, np.int32))
         return codes
 
 
@@ -57,14 +66,18 @@ def opening_of(side: int, columns: Columns, reading: Reading) -> Opening:
     return Opening(SIDES[side], reading, (*columns.map_keys, *columns.time_keys))
 
 
-def open_tables(inputs: list[Any], columns: Columns, reading: Reading, workspace: Workspace) -> Tables:
+def open_sources(inputs: list[Any], columns: Columns, reading: Reading, workspace: Workspace) -> list[Source]:
     """Open the truth, and the release if there is one."""
-    sources = [open_source(table, opening_of(side, columns, reading), workspace) for side, table in enumerate(inputs)]
-    return pair_sources(sources, columns, reading)
+    return [open_source(table, opening_of(side, columns, reading), workspace) for side, table in enumerate(inputs)]
 
 
-def pair_sources(sources: list[Source], columns: Columns, reading: Reading) -> Tables:
-    """Detect each source's layout, and agree on the keys."""
+def pair_sources(
+    sources: list[Source], columns: Columns, reading: Reading, *, typed_categories: bool = False
+) -> Tables:
+    """Detect each source's layout, and agree on the keys.
+
+    Categories are text, as a wide table's are, unless `typed_categories` lets two long tables keep their type.
+    """
     layouts = [detect_layout(source, columns, SIDES[side]) for side, source in enumerate(sources)]
     for source in sources:
         if not source.sample.height:
@@ -90,12 +103,8 @@ def pair_sources(sources: list[Source], columns: Columns, reading: Reading) -> T
                 unit=columns.time_unit if role == "time" else None,
                 date_format=reading.date_format,
             )
-            key = Key(
-                role,
-                name,
-                f"{role}{position}",
-                replace(spelling, dtype=pl.String()) if role == "category" else spelling,
-            )
+            is_text = role == "category" and not (typed_categories and len(found) == len(sources))
+            key = Key(role, name, f"{role}{position}", replace(spelling, dtype=pl.String()) if is_text else spelling)
             keys.append(key)
             for side, column in found.items():
                 own_keys[side].append((key, column))

@@ -14,12 +14,14 @@ MAX_COLUMNS = 100_000
 MAX_PIECE_ROWS = 1_000_000
 MAX_PIECE_CELLS = 2_000_000  # A long table's line needs less working memory than a wide one's row.
 
+Locate = Callable[[int], str]  # Names the place of one of a piece's rows. It may be slow.
+
 
 class Piece(NamedTuple):
     """Some consecutive rows, which any thread can read."""
 
     read: Callable[[], pl.DataFrame]
-    locate: Callable[[int], str]  # Names the place of one of its rows. It may be slow.
+    locate: Locate
     share: float  # Its rough part of the whole source, for progress.
 
 

@@ -10,17 +10,26 @@ import numpy as np
 import polars as pl
 
 from fastscore.errors import InputError, quoted
-from fastscore.frames import number_rows, take
+from fastscore.frames import take
+from fastscore.numbering import Numbered, number_rows
 from fastscore.settings import Reading
 from fastscore.tables import numbers
-from fastscore.tables.categories import Codebook, join_parts
 from fastscore.tables.dates import DayOrder, shown_orders
-from fastscore.tables.keys import Habits, KeyColumnError, Spelling, canonical, distinct_keys
+from fastscore.tables.keys import Habits, KeyColumnError, MixedTypesError, Spelling, canonical
 from fastscore.tables.layout import Layout, stacked
-from fastscore.tables.source import MAX_PIECE_CELLS, MAX_PIECE_ROWS, Piece, Request, Scattered, Source, values_of
+from fastscore.tables.source import (
+    MAX_PIECE_CELLS,
+    MAX_PIECE_ROWS,
+    Locate,
+    Piece,
+    Request,
+    Scattered,
+    Source,
+    values_of,
+)
 
 SIDES = ("truth", "release")
-CATEGORY, COUNT = "category", "count"
+COUNT = "count"
 SEARCH_BYTES = 16_000_000
 _TOTAL_ROWS = [spell(name) for name in ("total", "totals", "grand total") for spell in (str, str.title, str.upper)]
 
@@ -49,7 +58,7 @@ class Table:
     """A source, read by its layout.
 
     A wide piece has the key columns, and then a column for each of `layout.counts`. A long one
-    has the key columns, CATEGORY and COUNT; records have no COUNT.
+    has the key columns, among them the parts of its category, and COUNT; records have no COUNT.
     """
 
     def __init__(
@@ -57,8 +66,7 @@ class Table:
     ) -> None:
         self.side, self.source, self.layout = side, source, layout
         self._lock = threading.Lock()
-        self.keys = [(key, own) for key, own in keys if key.role != "category"]
-        self._category_keys = [(key, own) for key, own in keys if key.role == "category"]
+        self.keys = list(keys)  # Those that it has, each with its own name for it.
         survey = source.survey if isinstance(source, Scattered) else self.survey
         self._orders = {own: DayOrder(reading.date_format, partial(survey, shown_orders, [own])) for _, own in keys}
         marks = partial(survey, numbers.shown_decimal, layout.counts)
@@ -92,7 +100,7 @@ class Table:
         """Those that `clean` looks at."""
         layout, sample = self.layout, self.source.sample
         watched = [name for name in layout.text if sample[name].dtype in (pl.String, pl.Null)]
-        wanted = {*(own for _, own in self.keys), *layout.category, *layout.counts, *watched, *also}
+        wanted = {*(own for _, own in self.keys), *layout.counts, *watched, *also}
         return [name for name in sample.columns if name in wanted]
 
     def raw_pieces(self, piece_bytes: int, also: Sequence[str] = ()) -> Iterator[Piece]:
@@ -101,63 +109,69 @@ class Table:
         request = Request(self.wanted_columns(also), piece_bytes, counts, self._decimal.number_type, most_rows=most)
         return self.source.pieces(request)
 
-    def read(self, piece: Piece, codebook: Codebook | None) -> pl.DataFrame:
-        """Read and clean a piece. Without a codebook, categories stay labels."""
-        return self.clean(piece.read(), piece.locate, codebook)
+    def columns(self, *roles: Role) -> list[str]:
+        """The engine's names for its keys of some roles."""
+        return [key.column for key, _ in self.keys if key.role in roles]
 
-    def clean(self, raw: pl.DataFrame, locate: Callable[[int], str], codebook: Codebook | None) -> pl.DataFrame:
+    def read(self, piece: Piece) -> pl.DataFrame:
+        """Read and clean a piece."""
+        return self.clean(piece.read(), piece.locate)
+
+    def clean(self, raw: pl.DataFrame, locate: Locate) -> pl.DataFrame:
         """Bring rows under the table's own names to the engine's."""
-        columns, counts = self.clean_keys(raw, locate, codebook), self.counts(raw, locate)
+        keys, counts = self.clean_keys(raw, locate), self.counts(raw, locate)
         counts.columns = [count_column(position) if self.is_wide else COUNT for position in range(counts.width)]
-        return pl.concat([pl.DataFrame(columns), counts], how="horizontal") if counts.width else pl.DataFrame(columns)
+        return pl.concat([keys, counts], how="horizontal") if counts.width else keys
 
-    def clean_keys(self, raw: pl.DataFrame, locate: Callable[[int], str], codebook: Codebook | None) -> list[pl.Series]:
+    def clean_keys(self, raw: pl.DataFrame, locate: Locate) -> pl.DataFrame:
         """All of `clean` but the counts."""
-        columns = self.key_columns(raw, locate)
-        self._note_total_row(columns)
-        if self.is_wide:
-            self._refuse_numbers_among_text(raw, locate)
-        else:
-            columns.append(self._categories(raw, locate, codebook))
-        return columns
+        keys = pl.DataFrame([self._canonical(values_of(raw, own), key, own, locate) for key, own in self.keys])
+        self._refuse_numbers_among_text(raw, locate)
+        return keys
 
-    def census_columns(self) -> list[str]:
-        """Those that `census` looks at."""
-        return [own for key, own in (*self.keys, *self._category_keys) if key.role in ("by", "category")]
+    def key_column(self, raw: pl.DataFrame, locate: Locate, column: str) -> pl.Series:
+        """One of the keys, by the engine's name for it."""
+        key, own = next(pair for pair in self.keys if pair[0].column == column)
+        return self._canonical(values_of(raw, own), key, own, locate)
 
-    def census(self, piece: Piece, codebook: Codebook) -> pl.DataFrame:
-        """Put a piece's categories in a codebook. Returns its distinct `by` keys."""
-        raw, by = piece.read(), [(key, own) for key, own in self.keys if key.role == "by"]
-        if not self.is_wide:
-            self._categories(raw, piece.locate, codebook)
-        keys = [self._placing_faults(canonical, raw, key, own, piece.locate).alias(key.column) for key, own in by]
-        return number_rows(pl.DataFrame(keys)).distinct
+    def encode(self, raw: pl.DataFrame, locate: Locate, columns: list[str]) -> Numbered:
+        """Number the lines by some of their keys, and clean each distinct key once.
 
-    def key_columns(self, raw: pl.DataFrame, locate: Callable[[int], str]) -> list[pl.Series]:
-        """The canonical `by`, map and time keys."""
-        return [self._placing_faults(canonical, raw, key, own, locate).alias(key.column) for key, own in self.keys]
+        Two spellings of one key get two numbers, with equal labels.
+        """
+        keys = [(key, own) for key, own in self.keys if key.column in columns]
+        values = {key.column: values_of(raw, own) for key, own in keys}
+        for key, own in keys:
+            if values[key.column].dtype.is_nested() or values[key.column].dtype == pl.Object:
+                self._canonical(values[key.column], key, own, locate)  # It refuses them.
+        ids, distinct = number_rows(pl.DataFrame(values))
 
-    def _note_total_row(self, columns: list[pl.Series]) -> None:
-        """A spreadsheet's line of totals would pass for one more map segment."""
-        for (key, own), values in zip(self.keys, columns, strict=True):
-            if key.role != "by" and values.dtype == pl.String and values.is_in(_TOTAL_ROWS).any():
-                warning = (
-                    f"In {self.source.label}, column {quoted(own)} holds 'Total': that looks like a sum of other "
-                    "rows, but was scored like them. Remove it if it is one."
-                )
-                with self._lock:
-                    if warning not in self.layout.warnings:
-                        self.layout.warnings.append(warning)
+        def locate_first(number: int) -> str:
+            return locate(int((ids == number).argmax()))
 
-    def _placing_faults(
-        self, convert: Callable[..., pl.Series], raw: pl.DataFrame, key: Key, own: str, locate: Callable[[int], str]
-    ) -> pl.Series:
-        values = values_of(raw, own)
+        labels = [self._canonical(values_of(distinct, key.column), key, own, locate_first) for key, own in keys]
+        return Numbered(ids, pl.DataFrame(labels))
+
+    def _canonical(self, values: pl.Series, key: Key, own: str, locate: Locate) -> pl.Series:
         try:
-            return convert(values, key.spelling, Habits(partial(self._day_first, own), self._comma_in_keys))
+            found = canonical(values, key.spelling, Habits(partial(self._day_first, own), self._comma_in_keys))
         except KeyColumnError as fault:
             row = 0 if fault.value is None else values.index_of(fault.value) or 0  # type: ignore[arg-type]
-            raise InputError(f"In {locate(row)}, column {quoted(own)}: {fault}.") from None
+            kind = MixedTypesError if isinstance(fault, MixedTypesError) else InputError
+            raise kind(f"In {locate(row)}, column {quoted(own)}: {fault}.") from None
+        if key.role in ("map", "time") and found.dtype == pl.String and found.is_in(_TOTAL_ROWS).any():
+            self._warn_of_total_row(own)
+        return found.alias(key.column)
+
+    def _warn_of_total_row(self, own: str) -> None:
+        """A spreadsheet's line of totals would pass for one more map segment."""
+        warning = (
+            f"In {self.source.label}, column {quoted(own)} holds 'Total': that looks like a sum of other "
+            "rows, but was scored like them. Remove it if it is one."
+        )
+        with self._lock:
+            if warning not in self.layout.warnings:
+                self.layout.warnings.append(warning)
 
     def _day_first(self, own: str) -> bool:
         orders = self._orders[own].settle()
@@ -169,23 +183,7 @@ class Table:
             )
         return next(iter(orders))
 
-    def _categories(self, raw: pl.DataFrame, locate: Callable[[int], str], codebook: Codebook | None) -> pl.Series:
-        def encoded(labels: pl.Series) -> pl.Series:
-            return pl.Series(codebook.encode(labels, self.side)) if codebook else labels
-
-        def single(values: pl.Series, spelling: Spelling, habits: Habits) -> pl.Series:
-            text, ids = distinct_keys(values, spelling, habits)
-            return encoded(text.fill_null("")).to_frame()[ids].to_series()  # Twice as fast as `gather`.
-
-        if len(self._category_keys) == 1:
-            return self._placing_faults(single, raw, *self._category_keys[0], locate).alias(CATEGORY)
-        parts = [
-            self._placing_faults(canonical, raw, key, own, locate).alias(key.column) for key, own in self._category_keys
-        ]
-        ids, distinct = number_rows(pl.DataFrame(parts))
-        return take(encoded(join_parts(distinct)).to_frame(CATEGORY), ids).to_series()
-
-    def counts(self, raw: pl.DataFrame, locate: Callable[[int], str]) -> pl.DataFrame:
+    def counts(self, raw: pl.DataFrame, locate: Locate) -> pl.DataFrame:
         """The columns of `layout.counts`, as numbers."""
         # Whole-frame calls where they will do: one for each of hundreds of columns holds the GIL for too long.
         first = raw.width - len(self.layout.counts)
@@ -214,7 +212,7 @@ class Table:
             counts |= {name: parsed.slice(position * raw.height, raw.height) for position, name in enumerate(text)}
         return pl.DataFrame(counts)
 
-    def _parse(self, cells: pl.Series, columns: list[str], locate: Callable[[int], str]) -> pl.Series:
+    def _parse(self, cells: pl.Series, columns: list[str], locate: Locate) -> pl.Series:
         """Stacked text columns as numbers. Counts repeat, so each spelling is parsed once."""
         ids, distinct = number_rows(cells.to_frame())
         text, noun = numbers.tidy(distinct.to_series()), self.layout.noun
@@ -239,7 +237,7 @@ class Table:
         refuse(unread, f"is not a number. Mend it, or {remedy}")
         return take(parsed.to_frame(), ids).to_series()
 
-    def _refuse_numbers_among_text(self, raw: pl.DataFrame, locate: Callable[[int], str]) -> None:
+    def _refuse_numbers_among_text(self, raw: pl.DataFrame, locate: Locate) -> None:
         for name in self.layout.text:
             if name in raw.columns and not (values := values_of(raw, name)).dtype.is_nested():
                 ids, distinct = number_rows(values.to_frame())

@@ -86,7 +86,7 @@ def has_key(column: str, dtype: pl.DataType, text: str | None) -> pl.Expr:
 
 
 def worst_row(rows: pl.LazyFrame, keys: Sequence[Key], wanted: Wanted) -> tuple[pl.DataFrame, int]:
-    """The stored keys of the worst row that matches, and how many match. `rows` has the engine's key names."""
+    """The worst row that matches, and how many match. `rows` has the engine's key names."""
     schema, columns = rows.collect_schema(), [key.column for key in keys]
     tests = {key: has_key(key.column, schema[key.column], text) for key, text in wanted.items()}
     matching = rows.filter(*tests.values()) if tests else rows
@@ -95,7 +95,7 @@ def worst_row(rows: pl.LazyFrame, keys: Sequence[Key], wanted: Wanted) -> tuple[
         raise _no_such_row(rows, wanted, tests)
     # Many rows can score 0: the one with most penalties is worst, and then the largest.
     order = [pl.col("score"), -pl.sum_horizontal(*PARTS), -pl.col("truth_total"), *map(pl.col, columns)]
-    return matching.sort(order).head(1).select(columns).collect(engine="streaming"), count
+    return matching.sort(order).head(1).collect(engine="streaming"), count
 
 
 def _no_such_row(rows: pl.LazyFrame, wanted: Wanted, tests: Mapping[Key, pl.Expr]) -> InputError:

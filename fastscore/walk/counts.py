@@ -1,38 +1,62 @@
 """One row's counts, picked out of a stream of pieces."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from fastscore.engine.plan import Plan
 from fastscore.engine.pool import Pool
+from fastscore.engine.sink import Sink
+from fastscore.frames import pick, take
 from fastscore.kernels.jit import Floats
-from fastscore.tables.categories import Codebook
+from fastscore.tables.codebook import Codebook
+from fastscore.tables.pair import Tables
 from fastscore.tables.source import Piece
-from fastscore.tables.table import CATEGORY, COUNT, Table
+from fastscore.tables.table import COUNT, Table
 from fastscore.walk.choice import has_key
 
 
-def gather_counts(
-    table: Table, where: Mapping[str, str | None], codebook: Codebook, plan: Plan, pool: Pool
-) -> Floats | None:
-    """The count of each category, by code, with negatives as published. None if the table lacks the row."""
-    own = [key.column for key, _ in table.keys]  # A truth without the `by` columns serves every group.
+class RowCounts(NamedTuple):
+    """The categories that either side lists in one row."""
+
+    labels: list[object]  # Each one's text, or a list of its parts.
+    counts: list[Floats]  # For each side, with negatives as published.
+    is_listed: list[bool]  # Whether each side has the row at all.
+
+
+def gather_row(tables: Tables, where: Mapping[str, str | None], sink: Sink, pool: Pool) -> RowCounts:
+    """Read both tables again. `sink` is that of their scoring, which has settled what wide headers mean."""
+    book, sides = Codebook(), []
+    for table in tables.sides:
+        counts, is_listed = np.zeros(0), False
+        for labels, amounts in _cells(table, where, sink, pool):
+            more = np.bincount(book.encode(labels, table.side), amounts, book.labels.height)
+            counts, is_listed = np.pad(counts, (0, len(more) - len(counts))) + more, True
+        sides.append((counts, is_listed))
+    return RowCounts(
+        [parts[0] if len(parts) == 1 else list(parts) for parts in book.labels.rows()],
+        [np.pad(counts, (0, book.labels.height - len(counts))) for counts, _ in sides],
+        [is_listed for _, is_listed in sides],
+    )
+
+
+def _cells(
+    table: Table, where: Mapping[str, str | None], sink: Sink, pool: Pool
+) -> Iterator[tuple[pl.DataFrame, Floats]]:
+    own = table.columns("by", "map", "time")  # A truth without the `by` columns serves every group.
 
     def matching_lines(piece: Piece) -> pl.DataFrame:
-        frame = table.read(piece, codebook)
+        frame = table.read(piece)
         return frame.filter(has_key(column, frame.schema[column], where[column]) for column in own).drop(own)
 
-    counts, is_listed = np.zeros(plan.categories), False
-    for lines in pool.stream(partial(matching_lines, piece) for piece in table.raw_pieces(plan.batch_bytes)):
+    for lines in pool.stream(partial(matching_lines, piece) for piece in table.raw_pieces(sink.plan.batch_bytes)):
         if lines.is_empty():
             continue
-        is_listed = True
         if table.is_wide:
-            np.add.at(counts, plan.headers[table.side], np.nansum(lines.cast(pl.Float64).to_numpy(), axis=0))
+            labels = take(sink.categories, sink.plan.headers[table.side])
+            yield labels, np.nansum(lines.cast(pl.Float64).to_numpy(), axis=0)
         else:
-            amounts = np.nan_to_num(lines[COUNT].cast(pl.Float64).to_numpy()) if COUNT in lines.columns else 1.0
-            np.add.at(counts, lines[CATEGORY].to_numpy(), amounts)
-    return counts if is_listed else None
+            counts = lines[COUNT].cast(pl.Float64).to_numpy() if COUNT in lines.columns else np.ones(lines.height)
+            yield pick(lines, table.columns("category")), np.nan_to_num(counts)

@@ -2,23 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from fastscore.arrays import score_arrays
-from fastscore.engine.plan import rules_for
 from fastscore.kernels.jit import Floats
 from fastscore.kernels.metric import EDGE, Rules
-from fastscore.measures import PARTS
-from fastscore.settings import Metric
 
 
-def walk_row(truth: Floats, release: Floats, labels: Sequence[object], metric: Metric) -> dict[str, Any]:
+def walk_row(truth: Floats, release: Floats, labels: Sequence[object], rules: Rules) -> dict[str, Any]:
     """Every step for one row. Categories come largest first, without those that are 0 on both sides."""
-    scores = score_arrays(truth[None], release[None], threads=1, **asdict(metric))._asdict()
-    rules, present = rules_for(metric, len(labels)), np.flatnonzero((truth != 0) | (release != 0)).tolist()
+    present = np.flatnonzero((truth != 0) | (release != 0)).tolist()
     present.sort(key=lambda code: (-truth[code], -release[code], str(labels[code])))
     (truth_side, truth_cells), (release_side, release_cells) = (
         _walk_side(counts[present].tolist(), rules) for counts in (truth, release)
@@ -34,12 +28,10 @@ def walk_row(truth: Floats, release: Floats, labels: Sequence[object], metric: M
         for code, in_truth, in_release in zip(present, truth_cells, release_cells, strict=True)
     ]
     return {
-        "score": scores["score"].item(),
-        "penalties": {name: scores[name].item() for name in PARTS},
         "blind": all(side["total"] and not side["kept"] for side in (truth_side, release_side)),
         "truth": truth_side,
         "release": release_side,
-        "empty_categories": len(labels) - len(present),
+        "empty_categories": rules.categories - len(present),
         "categories": categories,
     }
 

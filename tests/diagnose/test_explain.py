@@ -8,6 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import fastscore as fs
+from fastscore.engine.plan import rules_for
 from fastscore.settings import Metric
 from fastscore.walk.steps import walk_row
 from tests import oracle
@@ -56,7 +57,9 @@ COUNTS = st.integers(0, 20) | st.integers(0, 2**48) | st.integers(0, 30).map(lam
 @example(cells=[(10**14 - 1, 0.1), (9 * 10**14, 0.9)], threshold=0.05, bins=10, mode="flat")
 def test_decisions_are_the_oracles_and_give_the_kernels_penalties(cells, threshold, bins, mode):
     sides = np.array(cells, float).T
-    walk = walk_row(*sides, range(len(cells)), Metric(threshold=threshold, bins=bins, rank_mode=mode))
+    settings = {"threshold": threshold, "bins": bins, "rank_mode": mode}
+    walk = walk_row(*sides, range(len(cells)), rules_for(Metric(**settings), len(cells)))
+    scored = fs.score_arrays(*sides[:, None], **settings)
     lines = walk["categories"]
     for side, published in zip(("truth", "release"), sides, strict=True):
         counts = [max(Fraction(count), Fraction(0)) for count in published]
@@ -64,8 +67,8 @@ def test_decisions_are_the_oracles_and_give_the_kernels_penalties(cells, thresho
         want = list(zip(map(bool, kept), oracle.bins_of(kept, counts, bins), strict=True))
         assert [(line[side]["kept"], line[side]["bin"]) for line in lines] == [want[x["category"]] for x in lines]
     moves = sum(line["bins_moved"] if mode == "scaled" else line["bins_moved"] > 0 for line in lines)
-    assert walk["penalties"]["rcp"] == pytest.approx(0.1 * moves)
-    assert walk["penalties"]["mpp"] == pytest.approx(0.2 * sum(line["false_presence"] for line in lines))
+    assert scored.rcp[0] == pytest.approx(0.1 * moves)
+    assert scored.mpp[0] == pytest.approx(0.2 * sum(line["false_presence"] for line in lines))
 
 
 @pytest.mark.parametrize("layout", ["wide", "long", "records", "repeated"])

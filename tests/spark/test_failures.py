@@ -40,8 +40,10 @@ def kill_the_executor_of_a_write(nth, markers, monkeypatch):
     folder, executor = str(markers), EXECUTOR
 
     class Fatal(Shelf):
-        def write_rows(self, batches):
-            part = super().write_rows(batches)
+        def write(self, table, frame):
+            part = super().write(table, frame)
+            if table != "rows":
+                return part
             for number in count(1):
                 with suppress(FileExistsError):
                     os.mkdir(f"{folder}/{number}")
@@ -85,7 +87,7 @@ def test_all_executors_are_lost_after_scoring_so_that_rows_are_written_twice(bot
                 ):
                     process.kill()
         values = reduce(driver, exchange, function)
-        written.append(len(os.listdir(f"{driver.outlet.shelf.location}/rows")))
+        written.append(len(os.listdir(f"{driver.sink.shelf.location}/rows")))
         return values
 
     monkeypatch.setattr(SparkDriver, "reduce", after_a_loss)

@@ -9,21 +9,22 @@ from typing import Any, TypeVar
 import polars as pl
 
 from fastscore.engine import diagnose
+from fastscore.engine.categories import note_categories
 from fastscore.engine.faults import BadCounts, NeedsSurvey, RepeatedKeys
 from fastscore.engine.finish import conclude
 from fastscore.engine.groups import settle_groups
-from fastscore.engine.outlet import Outlet
 from fastscore.engine.plan import Plan
+from fastscore.engine.sink import Sink
 from fastscore.engine.spark import placing, tasks
 from fastscore.engine.spark.inputs import Input
 from fastscore.engine.spark.jobs import Cluster, UnreadFileError
 from fastscore.engine.spark.messages import ANSWER, Message, to_driver
 from fastscore.engine.spark.sources import Job, Reader
 from fastscore.errors import InputError
-from fastscore.frames import number_rows
 from fastscore.results.parts import Part, Shelf
 from fastscore.settings import Settings
 from fastscore.status import Status
+from fastscore.tables.codebook import Codebook
 
 Value = TypeVar("Value")
 
@@ -44,7 +45,7 @@ def _survey(job: Job, need: NeedsSurvey, read: Reader) -> Iterator[Message]:
 class SparkDriver:
     """Runs one job."""
 
-    outlet: Outlet
+    sink: Sink
 
     def __init__(self, inputs: list[Input], settings: Settings, cluster: Cluster, status: Status) -> None:
         self._inputs, self._settings, self._cluster, self._status = inputs, settings, cluster, status
@@ -67,7 +68,7 @@ class SparkDriver:
             self._inputs = [own._replace(fast=own.placed) for own in self._inputs]
             self._settle_and_score(shelf)
         self._status.begin("Summing")
-        return conclude(self, self._tables, self._settings), self.outlet.progress.parts
+        return conclude(self, self._tables, self._settings), self.sink.progress.parts
 
     def _settle_and_score(self, shelf: Shelf) -> None:
         while True:
@@ -85,7 +86,7 @@ class SparkDriver:
     def _score_or_explain(self, shelf: Shelf) -> None:
         reread = (self._job, self._inputs, self._cluster)
         try:
-            self._score(shelf, self._take_census())
+            self._score(shelf, *self._take_census())
         except RepeatedKeys as fault:
             raise placing.repeated_keys(fault, self._tables, *reread) from None
         except BadCounts:
@@ -96,27 +97,26 @@ class SparkDriver:
                 placing.refuse_bad_lines(*reread)
             raise
 
-    def _take_census(self) -> pl.DataFrame:
-        """Put the long tables' categories in the codebook. Returns the groups."""
+    def _take_census(self) -> tuple[Codebook, pl.DataFrame]:
+        """The long tables' categories, and the groups."""
         self._status.begin("Finding the categories and groups")
         stages = [
             own.fast.map(self._cluster, columns, partial(tasks.take_census, self._job, table.side), table.side)
             for own, table in zip(self._inputs, self._tables.sides, strict=True)
-            if (columns := table.census_columns())
+            if (columns := tasks.census_columns(table))
         ]
-        groups: list[list[pl.DataFrame]] = [[], []]
-        for census in self._cluster.answers(_union(stages)) if stages else ():
-            self._tables.codebook.encode(census.labels, census.side)
-            groups[census.side] += census.groups
-        truth, release = (number_rows(pl.concat(own)).distinct if own else pl.DataFrame() for own in groups)
-        return settle_groups(truth, release, self._tables.keys) if release.width else pl.DataFrame(height=1)
+        categories, groups = Codebook(), [Codebook(), Codebook()]
+        for side, role, keys in self._cluster.answers(_union(stages)) if stages else ():
+            (groups[side] if role == "by" else categories).encode(keys, side)
+        return categories, settle_groups(groups[0].labels, groups[1].labels, self._tables.keys)
 
-    def _score(self, shelf: Shelf, groups: pl.DataFrame) -> None:
+    def _score(self, shelf: Shelf, codebook: Codebook, groups: pl.DataFrame) -> None:
         self._status.begin("Scoring")
-        cluster, tables = self._cluster, self._tables
-        plan, labels = Plan.of(tables, self._settings, groups), tables.codebook.labels()
-        self.outlet = Outlet(plan, shelf, lambda *_: None, labels)
-        self.outlet.note_categories(labels)
+        cluster, tables, headers = self._cluster, self._tables, self._tables.encode_headers(codebook)
+        plan, labels = Plan.of(tables, self._settings, groups, headers, codebook.labels.height), codebook.labels
+        self.sink = Sink(plan, shelf, lambda *_: None, labels)
+        self.sink.note_types(labels)
+        note_categories(labels, codebook.sides, self.sink)
         rows = [
             own.fast.map(
                 cluster,
@@ -127,20 +127,17 @@ class SparkDriver:
             )
             for own, table in zip(self._inputs, tables.sides, strict=True)
         ]
-        score = partial(self._stage().score, [table.layout.kind for table in tables.sides])
-        self._merge(cluster.map(cluster.shuffle(_union(rows), 1 << self._bits), score, rank=len(rows)))
+        self._merge(cluster.map(cluster.shuffle(_union(rows), 1 << self._bits), self._stage().score, rank=len(rows)))
 
     def _stage(self) -> tasks.Stage:
-        outlet, labels = self.outlet, self._tables.codebook.labels()
-        return tasks.Stage(
-            outlet.plan, outlet.shelf, labels, outlet.progress.fits, self._settings.resources, self._bits
-        )
+        sink, resources = self.sink, self._settings.resources
+        return tasks.Stage(sink.plan, sink.shelf, sink.categories, sink.progress.fits, resources, self._bits)
 
     def _merge(self, messages: Any) -> list[Any]:
         """Run a stage, and take in what its tasks did. Returns their values."""
         done: list[tasks.Done] = self._cluster.answers(self._cluster.keep(messages))
         for own in done:
-            self.outlet.progress.merge(own.progress)
+            self.sink.progress.merge(own.progress)
             self._sent += own.sent
             for side, warning in own.warnings:
                 if warning not in (warnings := self._tables.sides[side].layout.warnings):
@@ -149,7 +146,7 @@ class SparkDriver:
             self._senders[topic].append(messages.where(messages.topic == topic))
         return [value for own in done for value in own.values]
 
-    def reduce(self, exchange: str, function: Callable[[pl.DataFrame, Outlet], Value]) -> list[Value]:
+    def reduce(self, exchange: str, function: Callable[[pl.DataFrame, Sink], Value]) -> list[Value]:
         """Apply a function to each partition of an exchange."""
         if not self._sent[exchange]:
             return []
@@ -163,7 +160,7 @@ class SparkDriver:
         value: Value = self._cluster.answers(self._cluster.map(whole, partial(tasks.gather, function)))[0]
         return value
 
-    def each(self, function: Callable[[Any, Outlet], None], items: Sequence[Any]) -> None:
+    def each(self, function: Callable[[Any, Sink], None], items: Sequence[Any]) -> None:
         """Apply a function to each item."""
         stage = self._stage()
 

@@ -12,7 +12,6 @@ import pyarrow as pa
 
 from fastscore.engine.spark.jobs import Cluster, is_from_spark
 from fastscore.engine.spark.messages import ANSWER, Message, to_driver
-from fastscore.engine.spark.packing import PACKED, from_lists
 from fastscore.engine.spark.session import is_spark_frame, time_zone_of
 from fastscore.engine.spark.sources import Reader, TaskSource
 from fastscore.errors import InputError
@@ -25,6 +24,7 @@ from fastscore.workspace import Workspace
 
 ReadingTask = Callable[[Reader], Iterator[Message]]
 
+PACKED = "\x1fcounts"  # A wide row's counts as one list. No name of the user's can clash with it.
 FILE_BYTES_PER_TASK = 128_000_000
 # Spark reads these from Parquet as Polars does. It has no nanoseconds, and forgets a timestamp's zone.
 _READ_ALIKE = (
@@ -38,8 +38,6 @@ _SKIP_NOTHING = {"ignoreCorruptFiles": "false", "ignoreMissingFiles": "false"}  
 
 def _as_polars(batch: Any, names: list[str], zone: str) -> pl.DataFrame:
     """A timestamp's own zone is the session's."""
-    if names[-1] == PACKED:
-        return _as_polars(batch.select(range(len(names) - 1)), names[:-1], zone).hstack([from_lists(batch.columns[-1])])
     fields = [own.with_type(pa.timestamp("us", zone)) if getattr(own.type, "tz", None) else own for own in batch.schema]
     frame = pl.DataFrame(batch if fields == list(batch.schema) else batch.cast(pa.schema(fields)))
     frame.columns = names

@@ -15,11 +15,11 @@ from fastscore.engine.spark.jobs import Cluster
 from fastscore.engine.spark.messages import ANSWER, Message, to_driver
 from fastscore.engine.spark.sources import Job, Reader
 from fastscore.errors import InputError, RepeatedKeyError
-from fastscore.frames import pick, row_hashes
+from fastscore.frames import pick
 from fastscore.kernels.jit import Words
+from fastscore.numbering import row_hashes
 from fastscore.tables.pair import Tables
 from fastscore.tables.source import Piece
-from fastscore.tables.table import CATEGORY
 
 MOST_LINES = 100  # Of one key, from one task.
 
@@ -49,13 +49,13 @@ def refuse_bad_lines(job: Job, inputs: list[Input], cluster: Cluster) -> None:
     _search(job, inputs, cluster, _check_lines)
 
 
-def _lines_of(hashes: Words, label: str | None, job: Job, side: int, read: Reader) -> Iterator[Message]:
+def _lines_of(hashes: Words, categories: Words, job: Job, side: int, read: Reader) -> Iterator[Message]:
     tables = job.reading({side: read})
     table, left = tables.sides[side], MOST_LINES
     for raw, clean, locate in diagnose.reread(table, table.layout.unused) if table.layout.counts else ():
         is_wanted = np.isin(row_hashes(pick(clean, tables.columns("map", "time"))), hashes)
         if not table.is_wide:
-            is_wanted &= (clean.get_column(CATEGORY) == label).fill_null(False).to_numpy()
+            is_wanted &= np.isin(row_hashes(pick(clean, table.columns("category"))), categories)
         if len(rows := np.flatnonzero(is_wanted)[:left]):
             left -= len(rows)
             yield to_driver(ANSWER, (raw[rows], [locate(int(row)) for row in rows]))
@@ -64,12 +64,11 @@ def _lines_of(hashes: Words, label: str | None, job: Job, side: int, read: Reade
 def repeated_keys(fault: RepeatedKeys, tables: Tables, job: Job, inputs: list[Input], cluster: Cluster) -> InputError:
     """The few lines with the repeated key come to the driver, which words the error as the local engine does."""
     hashes = row_hashes(fault.keys)
-    label = None if fault.category is None else tables.codebook.labels()[fault.category]
 
     def reader(lines: list[tuple[pl.DataFrame, list[str]]]) -> Reader:
         return lambda _: (Piece(raw.clone, places.__getitem__, 0.0) for raw, places in lines)
 
-    found = _search(job, inputs, cluster, partial(_lines_of, hashes, label))
+    found = _search(job, inputs, cluster, partial(_lines_of, hashes, row_hashes(fault.category)))
     key = describe(tables.keys, fault.keys.row(0, named=True))
     return diagnose.repeated_keys(job.reading(dict(enumerate(map(reader, found)))), hashes) or RepeatedKeyError(
         f"The key {key} is repeated. To add repeated keys up, use --sum-duplicates."

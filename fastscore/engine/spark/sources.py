@@ -4,14 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from fastscore.engine.faults import NeedsSurvey
 from fastscore.errors import InputError
 from fastscore.kernels.jit import Ids
 from fastscore.settings import Settings
-from fastscore.tables.categories import Codebook
+from fastscore.tables.codebook import Codebook
 from fastscore.tables.pair import Tables, pair_sources
 from fastscore.tables.source import Piece, Request
 
@@ -68,14 +67,12 @@ class Job:
 class SettledCodebook(Codebook):
     """The codes that the driver gave, the same in every task."""
 
-    def __init__(self, labels: pl.Series) -> None:
-        self._settled = pl.Enum(labels)
-
-    def encode(self, labels: pl.Series, side: int) -> Ids:
-        codes = labels.cast(self._settled, strict=False).to_physical()
-        if codes.has_nulls():
+    def encode(self, keys: pl.DataFrame, side: int) -> Ids:
+        known = self.labels.height
+        codes = super().encode(keys, side)
+        if self.labels.height > known:
             raise changed_table()
-        return codes.to_numpy().astype(np.int32)
+        return codes
 
 
 def changed_table() -> InputError:

@@ -5,27 +5,34 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
-from fastscore.engine.batches import condense, score_partition
-from fastscore.engine.exchange import Exchange
-from fastscore.engine.outlet import Outlet, Progress
+from fastscore.buffers import array_addresses
+from fastscore.engine.cells import pair_cells
+from fastscore.engine.consumers import consume, consumers_of
+from fastscore.engine.encoding import Encoder
+from fastscore.engine.exchange import Exchange, Keys, Partition, Sizes, only_side
+from fastscore.engine.finish import exchange_keys
+from fastscore.engine.listing import list_addresses
 from fastscore.engine.plan import Plan
 from fastscore.engine.pool import Pool
-from fastscore.engine.reduce import exchange_keys
+from fastscore.engine.sink import Progress, Sink
+from fastscore.engine.spark.inputs import PACKED
 from fastscore.engine.spark.messages import ANSWER, FAULT, Message, Outbox, from_batches, to_driver
-from fastscore.engine.spark.packing import PACKED, pack, unpack
 from fastscore.engine.spark.sources import Job, Reader, SettledCodebook, changed_table
-from fastscore.frames import number_rows, pick
+from fastscore.frames import pick
+from fastscore.numbering import number_rows
 from fastscore.results.key_types import Fits
 from fastscore.results.parts import Shelf
 from fastscore.settings import Resources
-from fastscore.tables.categories import Codebook
-from fastscore.tables.layout import Kind
+from fastscore.tables.codebook import Codebook
 from fastscore.tables.source import Piece, Request
-from fastscore.tables.table import NATIVE_COUNTS, SIDES, Table
+from fastscore.tables.table import NATIVE_COUNTS, SIDES, Role, Table
 from fastscore.workspace import Workspace
 
+COUNTED_ROLES: tuple[Role, ...] = ("by", "category")
+PARTITION_BYTES = 16_000_000
 BYTES_PER_BUCKET = 500_000  # Rows wait until each bucket has about this much, if memory allows.
 
 
@@ -33,8 +40,8 @@ class Census(NamedTuple):
     """What has to be known of a table before any row is scored."""
 
     side: int
-    groups: list[pl.DataFrame]  # None or one.
-    labels: pl.Series
+    role: Role
+    keys: pl.DataFrame
 
 
 class Done(NamedTuple):
@@ -46,14 +53,21 @@ class Done(NamedTuple):
     warnings: list[tuple[int, str]]  # With their sides.
 
 
+def census_columns(table: Table) -> list[str]:
+    """Those that `take_census` reads."""
+    return [own for key, own in table.keys if key.role in COUNTED_ROLES]
+
+
 def take_census(job: Job, side: int, read: Reader) -> Iterator[Message]:
     """The distinct `by` keys and categories of some pieces."""
-    tables = job.reading({side: read})
-    table = tables.sides[side]
-    pieces = read(Request(table.census_columns(), job.settings.resources.piece_bytes))
-    groups = [found for piece in pieces if (found := table.census(piece, tables.codebook)).width]
-    yield to_driver(
-        ANSWER, Census(side, groups and [number_rows(pl.concat(groups)).distinct], tables.codebook.labels())
+    table = job.reading({side: read}).sides[side]
+    books = {role: Codebook() for role in COUNTED_ROLES if table.columns(role)}
+    for piece in read(Request(census_columns(table), job.settings.resources.piece_bytes)):
+        raw = piece.read()
+        for role, book in books.items():
+            book.encode(table.encode(raw, piece.locate, table.columns(role)).distinct, side)
+    yield from (
+        to_driver(ANSWER, Census(side, role, book.labels)) for role, book in books.items() if book.labels.height
     )
 
 
@@ -61,24 +75,28 @@ def packable_columns(table: Table, plan: Plan) -> list[str]:
     """A wide table's counts, if they have one type that needs no parsing, and are not to be added up first."""
     dtypes = {type(table.source.sample[name].dtype) for name in table.layout.counts}
     is_plain = len(dtypes) == 1 and dtypes <= NATIVE_COUNTS
-    return table.layout.counts if table.is_wide and is_plain and not plan.sum_duplicates else []
+    return table.layout.counts if table.is_wide and is_plain and not plan.summed[table.side] else []
 
 
-def _ready_to_send(table: Table, piece: Piece, plan: Plan, codebook: Codebook | None) -> pl.DataFrame:
-    raw, keys = piece.read(), plan.columns("by", "map", "time")
+def _ready_to_send(table: Table, piece: Piece, plan: Plan, encoder: Encoder) -> pl.DataFrame:
+    raw, codes, summed = piece.read(), plan.headers[table.side], plan.summed[table.side]
+    if not raw.height:
+        return pl.DataFrame()
     if PACKED in raw.columns:
-        return pl.DataFrame([*table.clean_keys(raw, piece.locate, None), raw.get_column(PACKED)])
-    frame = table.clean(raw, piece.locate, codebook)
-    frame = condense(frame, table.layout.kind, table.side, keys, sum_duplicates=plan.sum_duplicates)
-    return pack(frame, len(table.layout.counts)) if table.is_wide and frame.height else frame
+        counts = raw.get_column(PACKED).rechunk().to_arrow().flatten().to_numpy(zero_copy_only=False)
+        matrix = np.asarray(counts).reshape(raw.height, -1)
+        return list_addresses(table.clean_keys(raw, piece.locate), array_addresses(matrix), codes)
+    if table.is_wide:
+        return encoder.encode_rows(table, raw, piece.locate, codes, summed=summed)
+    return encoder.encode_lines(table, raw, piece.locate, summed=summed)
 
 
-def send_rows(job: Job, side: int, plan: Plan, labels: pl.Series, bits: int, read: Reader) -> Iterator[Message]:
+def send_rows(job: Job, side: int, plan: Plan, labels: pl.DataFrame, bits: int, read: Reader) -> Iterator[Message]:
     """Clean some pieces, and address their rows by map key."""
     table, outbox = job.reading({side: read}).sides[side], Outbox({SIDES[side]: plan.columns("map")}, bits)
-    codebook = None if table.is_wide else SettledCodebook(labels)
+    encoder = Encoder(SettledCodebook(labels))
     for piece in table.raw_pieces(plan.batch_bytes):
-        frame = _ready_to_send(table, piece, plan, codebook)
+        frame = _ready_to_send(table, piece, plan, encoder)
         by = [column for column in plan.groups.columns if column in frame.columns]
         if by and number_rows(pick(frame, by)).distinct.join(plan.groups, by, "anti", nulls_equal=True).height:
             raise changed_table()
@@ -94,34 +112,34 @@ class Stage:
 
     plan: Plan
     shelf: Shelf
-    labels: pl.Series
+    labels: pl.DataFrame
     fits: dict[str, Fits]
     resources: Resources
     bits: int
 
-    def apply(self, function: Callable[[Any, Outlet], Any], items: Iterable[Any]) -> Iterator[Message]:
-        """Apply a function to each item, with an outlet whose tallies become messages."""
-        outbox = Outbox({topic: key for topic, (key, _) in exchange_keys(self.plan).items()}, self.bits)
-        outlet, values = Outlet(self.plan, self.shelf, outbox.send, self.labels), []
-        outlet.progress.fits.update(self.fits)
+    def apply(self, function: Callable[[Any, Sink], Any], items: Iterable[Any]) -> Iterator[Message]:
+        """Apply a function to each item, with a sink whose tallies become messages."""
+        outbox = Outbox({topic: keys.usual for topic, keys in exchange_keys(self.plan).items()}, self.bits)
+        sink, values = Sink(self.plan, self.shelf, outbox.send, self.labels), []
+        sink.progress.fits.update(self.fits)
         for item in items:
-            values.append(function(item, outlet))
+            values.append(function(item, sink))
             yield from outbox.ready()
         yield from outbox.ready(0)
-        yield to_driver(ANSWER, Done(outlet.progress, outbox.sent, values, []))
+        yield to_driver(ANSWER, Done(sink.progress, outbox.sent, values, []))
 
-    def score(self, kinds: list[Kind], batches: Iterator[Any]) -> Iterator[Message]:
+    def _exchange(self, workspace: Workspace, keys: Keys) -> Exchange:
+        return Exchange(workspace, workspace.for_counts, keys, Sizes(PARTITION_BYTES, self.plan.batch_bytes // 3))
+
+    def score(self, batches: Iterator[Any]) -> Iterator[Message]:
         """Score the rows of some map segments. The task's own exchange spills, and splits a huge segment by time."""
-        plan, keys = self.plan, self.plan.columns("by", "map", "time")
+        plan, encoder = self.plan, Encoder(Codebook(self.labels))
 
-        def score_one(read: Callable[[], list[pl.DataFrame | None]], outlet: Outlet) -> None:
-            pairs = zip(read(), kinds, strict=True)
-            sides = [unpack(frame, keys) if frame is not None and kind == "wide" else frame for frame, kind in pairs]
-            outlet.deliver(score_partition(sides, kinds, plan))
+        def score_one(read: Callable[[], Partition], sink: Sink) -> None:
+            consume(pair_cells(read(), encoder, plan), consumers_of(plan), sink)
 
         with Workspace(self.resources) as workspace, Pool(1) as pool:
-            size = plan.batch_bytes // 2
-            rows = Exchange(workspace, workspace.for_counts, plan.columns("map"), plan.columns("map", "time"), size)
+            rows = self._exchange(workspace, Keys(plan.columns("map"), plan.columns("map", "time")))
             for message in from_batches(batches):
                 if message.topic in (ANSWER, FAULT):
                     yield message
@@ -129,14 +147,13 @@ class Stage:
                     rows.add(message.frame(), SIDES.index(message.topic))
             yield from self.apply(score_one, rows.partitions(pool))
 
-    def reduce(self, topic: str, function: Callable[[Any, Outlet], Any], batches: Iterator[Any]) -> Iterator[Message]:
+    def reduce(self, topic: str, function: Callable[[Any, Sink], Any], batches: Iterator[Any]) -> Iterator[Message]:
         """Apply a function to the tallies of some keys, in as many parts as memory needs."""
         with Workspace(self.resources) as workspace, Pool(1) as pool:
-            size = self.plan.batch_bytes // 2
-            tallies = Exchange(workspace, workspace.for_counts, *exchange_keys(self.plan)[topic], size)
+            tallies = self._exchange(workspace, exchange_keys(self.plan)[topic])
             for message in from_batches(batches):
                 tallies.add(message.frame())
-            yield from self.apply(function, (read()[0] for read in tallies.partitions(pool)))
+            yield from self.apply(function, (only_side(read()) for read in tallies.partitions(pool)))
 
 
 def gather(function: Callable[[pl.DataFrame], Any], batches: Iterator[Any]) -> Iterator[Message]:

@@ -7,7 +7,7 @@ import polars as pl
 from fastscore.measures import CONFUSION, FITS, PARTS, TOTALS
 from fastscore.report.html.geography import segment_name
 from fastscore.report.html.periods import Periods, read_periods
-from fastscore.report.html.views import View, collect, label
+from fastscore.report.html.views import DRAWN, View, collect, label
 from fastscore.results.result import Result
 
 MOST_GROUPS = 12
@@ -21,24 +21,32 @@ R2_BINS = 10
 
 def deep_dive(result: Result, outlined: list[str], left_out: list[str]) -> list[dict[str, Any]]:
     """The charts of each group. `outlined` names the map's shapes, and `left_out` gains what did not fit."""
-    whole = View(result)
+    whole, windowed = View(result), result.summary["settings"]["trend_window"]
+    series = ["map_series", "category_series"] if windowed else ["by_map", "by_category"]
+    fits = series if whole.keys("time") else []
+    wanted = ["rows", "by_map", "by_category", *["by_category_time", *fits] * bool(fits)]
+    wanted += ["by_size"] * bool(result.summary["errors"])
+    if lacking := [table for table in dict.fromkeys(wanted) if not whole.has(table)]:
+        left_out.append(f"Some charts are missing, since --keep left out {', '.join(lacking)}.")
+    if not any(map(whole.has, DRAWN)):
+        return []
     periods, groups = read_periods(whole, left_out), list(whole.groups(MOST_GROUPS))
     if (count := len(result.summary["groups"])) > MOST_GROUPS:
         left_out.append(f"The closer look covers the first {MOST_GROUPS} of {count:,} groups.")
     entries = min(MOST_ENTRIES, MOST_CURVE_POINTS // (len(periods.labels) if periods else 1))
     most = min(MOST_LISTED, entries // len(groups))
-    windowed = result.summary["settings"]["trend_window"]
-    fits = ("map_series", "category_series") if windowed else ("by_map", "by_category")
     return [
         {
             "label": name,
             "periods": periods and periods.labels,
-            "scores": _histogram(view.table("rows"), _bin(pl.col("score"), SCORE_BINS), SCORE_BINS),
-            "fits": periods and [_r2_histogram(view.table(table)) for table in fits],
-            "segments": _segments(view, periods, most, left_out),
-            "categories": _categories(view, periods, most, left_out),
+            "scores": _histogram(view.table("rows"), _bin(pl.col("score"), SCORE_BINS), SCORE_BINS)
+            if view.has("rows")
+            else None,
+            "fits": [_r2_histogram(view.table(table)) if view.has(table) else None for table in fits],
+            "segments": _segments(view, periods, most, left_out) if view.has("by_map") else [],
+            "categories": _categories(view, periods, most, left_out) if view.has("by_category") else [],
             "sizes": _records(collect(view.table("by_size").drop(view.keys("by")).sort("size_from")))
-            if result.summary["errors"]
+            if view.has("by_size")
             else None,
             "shades": _shades(view, outlined) if outlined else None,
         }
@@ -97,7 +105,7 @@ def _segments(view: View, periods: Periods | None, most: int, left_out: list[str
         )
     chosen = chosen.sort("score", -pl.col("truth_total"), *keys)
     entries = _entries(chosen, keys, ("score", *PARTS, *TOTALS, *CONFUSION, *FITS))
-    if periods:
+    if periods and view.has("rows"):
         _add_curves(entries, view.table("rows"), chosen.select(keys), periods, scored=True)
     return entries
 
@@ -106,11 +114,13 @@ def _categories(view: View, periods: Periods | None, most: int, left_out: list[s
     keys = view.category_keys
     chosen, count = _choose(view.table("by_category"), keys, "r2", most)
     if count > most:
-        which = f"the {most // 2:,} with the lowest r², and the largest of the rest" if periods else "the largest"
+        which = (
+            f"the {most // 2:,} with the lowest r², and the largest of the rest" if view.keys("time") else "the largest"
+        )
         left_out.append(f"Of {count:,} categories, the picker holds {most:,}: {which}.")
     chosen = chosen.sort(-pl.col("truth_total"), *keys)
     entries = _entries(chosen, keys, (*TOTALS, *CONFUSION, *FITS))
-    if periods:
+    if periods and view.has("by_category_time"):
         _add_curves(entries, view.table("by_category_time"), chosen.select(keys), periods, scored=False)
     return entries
 

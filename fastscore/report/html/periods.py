@@ -20,10 +20,11 @@ class Periods(NamedTuple):
 
 
 def read_periods(view: View, left_out: list[str]) -> Periods | None:
-    """None without time keys."""
-    if not (keys := view.keys("time")):
+    """None without time keys, or without a table that lists them all."""
+    keys, table = view.keys("time"), next(filter(view.has, ("by_time", "rows")), None)
+    if not keys or not table:
         return None
-    periods = collect(view.table("by_time").select(keys).unique())
+    periods = collect(view.table(table).select(keys).unique())
     periods = periods.sort([pl.lit(_sortable(column, left_out)) for column in periods], nulls_last=True)
     width = math.ceil(periods.height / MOST_POINTS)
     if width > 1:

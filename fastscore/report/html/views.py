@@ -10,6 +10,8 @@ from fastscore.results.gates import as_json
 from fastscore.results.result import Result
 
 LONGEST_LABEL = 120
+# The tables that make a chart by themselves. Each lists every group.
+DRAWN = ("by_size", "by_map", "by_category", "rows", "map_series", "category_series")
 
 
 def label(values: Iterable[object]) -> str:
@@ -57,6 +59,10 @@ class View:
             return table
         return table.filter(pl.col(key.name).eq_missing(pl.lit(key).first()) for key in self.group)
 
+    def has(self, table: str) -> bool:
+        """Whether the result has a table."""
+        return table in self.result.tables
+
     @property
     def category_keys(self) -> list[str]:
         """A wide table's category is no column of the input, but is one here."""
@@ -67,7 +73,7 @@ class View:
         if not (groups := self.result.summary["groups"]):
             yield "", self
             return
-        found = collect(self.table("by_map").select(self.keys("by")).unique())
+        found = collect(self.table(next(filter(self.has, DRAWN))).select(self.keys("by")).unique())
         places = {tuple(map(as_json, values)): at for at, values in enumerate(found.iter_rows())}
         for group in groups[:most]:
             yield group_label(group), View(self.result, found.slice(places[tuple(group["by"].values())], 1))

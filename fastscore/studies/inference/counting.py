@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from fastscore.engine.pool import Pool
 from fastscore.errors import InputError, quoted
-from fastscore.frames import number_rows, take
+from fastscore.frames import take
 from fastscore.kernels.jit import Floats
+from fastscore.numbering import number_rows
 from fastscore.settings import Reading
 from fastscore.status import Status
 from fastscore.studies.inference.design import Design
@@ -105,7 +106,7 @@ def _count_piece(table: Table, design: Design, piece: Piece) -> Cells:
     for own, cut in cuts.items():
         if (values := values_of(raw, own)).dtype.is_numeric():
             raw.replace_column(raw.get_column_index(own), cut.of_numbers(values).alias(own))
-    ids, distinct = number_rows(pl.DataFrame(table.key_columns(raw, piece.locate)))
+    ids, distinct = table.encode(raw, piece.locate, table.columns("map"))
     columns = []
     for (key, own), values in zip(table.keys, distinct, strict=True):
         text = as_text(values)

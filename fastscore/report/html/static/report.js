@@ -83,7 +83,7 @@ function showEntry(kind, entry, periods) {
     cell.querySelector("b").textContent = percent(entry[name] / cells);
     cell.querySelector("small").textContent = `${amount(entry[name])} ${entry[name] === 1 ? "cell" : "cells"}`;
   }
-  if (!periods) return;
+  if (!entry.truth) return;
   const curve = (name, y, line) => ({
     name, y, line, cliponaxis: false, mode: periods.length > 60 ? "lines" : "lines+markers", text: periods.map(plain),
     hovertemplate: `%{text}<br>${name} %{y:,}<extra></extra>`,
@@ -96,7 +96,7 @@ function showEntry(kind, entry, periods) {
 
 function showFits({ fits }) {
   const bins = ["below −1", "−1 to 0", ...Array.from({ length: 10 }, (_, at) => `${fixed(at / 10, 1)}–${fixed((at + 1) / 10, 1)}`)];
-  ["Areas", "Categories"].forEach((title, side) => draw(`fits-${side}`, [{
+  ["Areas", "Categories"].forEach((title, side) => fits[side] && draw(`fits-${side}`, [{
     type: "bar", x: bins, y: fits[side], marker: { color: bins.map((_, at) => shade(at / (bins.length - 1))) },
     hovertemplate: "r² %{x}: %{y:,}<extra></extra>",
   }], { x: { title: "r²", type: "category", showgrid: false, tickangle: -45 }, y: { title, rangemode: "nonnegative" } }));
@@ -122,15 +122,14 @@ function showHistory(lines) {
 }
 
 function showGroup(dive) {
-  showWorst(dive);
-  showScores(dive);
+  if (byId("worst")) showWorst(dive);
+  if (dive.scores) showScores(dive);
   if (dive.shades) showMap(dive);
   if (dive.sizes) showSizes(dive);
-  if (dive.periods) {
-    showHeat(dive);
-    showFits(dive);
-  }
+  if (byId("heat")) showHeat(dive);
+  showFits(dive);
   for (const [kind, entries] of [["segment", dive.segments], ["category", dive.categories]]) {
+    if (!entries.length) continue;
     const labels = entries.map((entry) => entry.label);
     const kept = Math.max(labels.indexOf(byId(kind).value), 0); // So that one area can be followed across groups.
     fillPicker(kind, labels, (at) => showEntry(kind, entries[at], dive.periods), kept);
@@ -138,4 +137,4 @@ function showGroup(dive) {
 }
 
 if (DATA.history) showHistory(DATA.history);
-fillPicker("group", DATA.dives.map((dive) => dive.label), (at) => showGroup(DATA.dives[at]));
+if (DATA.dives.length) fillPicker("group", DATA.dives.map((dive) => dive.label), (at) => showGroup(DATA.dives[at]));

@@ -1,0 +1,119 @@
+"""From a partition of both tables' lists to their cells: each with its row, its category and both counts."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fastscore.allocation import empty
+from fastscore.engine.encoding import Encoder
+from fastscore.engine.exchange import Partition
+from fastscore.engine.faults import BadCounts, RepeatedKeys
+from fastscore.engine.groups import in_groups
+from fastscore.engine.listing import CELLS, Axis, as_lists, scratch_for
+from fastscore.engine.plan import GROUP, Plan
+from fastscore.frames import list_parts, pick, take
+from fastscore.kernels import lists
+from fastscore.kernels.jit import Bytes, Ids, Ints
+from fastscore.kernels.lists import Lists, Paired, Sorted
+from fastscore.kernels.sparse import Counts
+from fastscore.numbering import number_rows, sort_by_id
+
+LEAST_AT_ONCE = 100_000  # Cells, where a truth serves many groups.
+
+
+class Cells(NamedTuple):
+    """Every cell of some major keys, in some groups. They are in order of group."""
+
+    counts: Counts
+    rows: pl.DataFrame  # By `counts.row`: GROUP, and the map and time keys.
+    categories: pl.DataFrame  # By `counts.category`: its parts.
+    groups: range
+    group_starts: Ints  # Where each of those groups' cells begin, and the last one's end.
+    blanks: Ints  # For each of the job's groups, how many of these counts were blank.
+    major: Axis
+    major_sides: Bytes  # For each major key: 1 if the truth has it, and 2 if the release does.
+
+
+def pair_cells(partition: Partition, encoder: Encoder, plan: Plan) -> Iterator[Cells]:
+    """A truth that serves many groups is paired with a few at a time."""
+    major, minors = encoder.major, encoder.codebook.labels
+    names = plan.category_columns if major == "category" else plan.columns("map", "time")
+    sides = {side: as_lists(frame) for side, frame in enumerate(partition) if frame is not None}
+    both = pl.concat([pick(frame, [*names, CELLS]) for frame in sides.values()], rechunk=True)
+    given, (key_of_list, majors) = Lists(*list_parts(both.get_column(CELLS))), number_rows(pick(both, names))
+    majors = encoder.with_labels(majors)
+    truth_lists = sides[0].height if 0 in sides else 0
+    major_sides = np.zeros(majors.height, np.uint8)
+    if major == "category":
+        major_sides[key_of_list[:truth_lists]] = 1
+        major_sides[key_of_list[truth_lists:]] |= 2
+
+    for groups, chosen, group_of_list in _in_turns(
+        list(sides.values()), given, majors.height * (major == "category"), plan
+    ):
+        if chosen is None:
+            keys, room = sort_by_id(key_of_list, majors.height), given.starts[-1] - given.starts[0]
+            group_of_key, major_of_key = np.zeros(majors.height, np.int32), np.arange(majors.height, dtype=np.int32)
+        else:
+            found, ids = np.unique(group_of_list.astype(np.int64) << 32 | key_of_list[chosen], return_inverse=True)
+            starts, order = sort_by_id(ids.astype(np.int32), len(found))
+            keys, room = Sorted(starts, chosen[order]), np.diff(given.starts)[chosen].sum()
+            group_of_key, major_of_key = (found >> 32).astype(np.int32), found.astype(np.int32)
+
+        paired, blanks, report = _pair(given, keys, truth_lists, room, minors.height, plan)
+        if (key := report[lists.REPEATED_KEY]) >= 0:
+            own, minor = majors.slice(major_of_key[key], 1), minors.slice(report[lists.REPEATED_CODE], 1)
+            raise RepeatedKeys(*((own, minor) if major == "row" else (minor, own)))
+        if report[lists.IS_INVALID]:
+            raise BadCounts
+
+        first_keys = group_of_key.searchsorted(np.arange(groups.start, groups.stop + 1, dtype=np.int32))
+        group_starts = paired.key.searchsorted(first_keys.astype(np.int32))
+        if major == "row":
+            row, category, categories = paired.key, paired.code, minors
+            rows = _with_groups(group_of_key, majors if chosen is None else take(majors, major_of_key))
+        elif chosen is None:
+            row, category, categories = paired.code, paired.key, majors
+            rows = _with_groups(np.zeros(minors.height, np.int32), minors)
+        else:
+            row, pairs = number_rows(pl.DataFrame({GROUP: group_of_key[paired.key], "code": paired.code}))
+            category, categories = major_of_key[paired.key], majors
+            rows = _with_groups(pairs[GROUP].to_numpy(), take(minors, pairs["code"].to_numpy()))
+        by_group = np.bincount(group_of_key, blanks, plan.groups.height).astype(np.int64)
+        counts = Counts(row, category, paired.truth, paired.release, paired.listed)
+        yield Cells(counts, rows, categories, groups, group_starts, by_group, major, major_sides)
+
+
+def _with_groups(groups: Ids, keys: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame([pl.Series(GROUP, groups), *keys])
+
+
+def _in_turns(
+    sides: Sequence[pl.DataFrame], given: Lists, lines_per_group: int, plan: Plan
+) -> Iterator[tuple[range, Ids | None, Ids]]:
+    """Runs of groups, each with the numbers of its lists and their groups. Without any `by`, the lists are None."""
+    count = plan.groups.height
+    if not plan.groups.width:
+        yield range(count), None, np.empty(0, np.int32)
+        return
+    words, firsts = np.diff(given.starts), np.cumsum([0, *(frame.height for frame in sides)])
+    memberships = [in_groups(frame, plan.groups) for frame in sides]
+    sizes = np.full(count, float(lines_per_group))
+    for first, own in zip(firsts, memberships, strict=False):
+        sizes += own.sums(words[first : first + len(own.key_of_line)])
+    turns = (sizes.cumsum() - sizes) // max(words.sum(), LEAST_AT_ONCE)
+    edges = [0, *(np.flatnonzero(np.diff(turns)) + 1).tolist(), count]
+    for groups in map(range, edges, edges[1:]):
+        found = [own.lines_of(groups) for own in memberships]
+        chosen = np.concatenate([first + lines for first, (lines, _) in zip(firsts, found, strict=False)])
+        yield groups, chosen.astype(np.int32), np.concatenate([own for _, own in found])
+
+
+def _pair(given: Lists, keys: Sorted, truth_lists: int, room: int, codes: int, plan: Plan) -> tuple[Paired, Ids, Ints]:
+    out = Paired(empty(room, np.int32), empty(room, np.int32), empty(room), empty(room), empty(room, np.uint8))
+    blanks, report = empty(len(keys.starts) - 1, np.int32), np.zeros(4, np.int64)
+    summed = sum(is_summed << side for side, is_summed in enumerate(plan.summed))
+    lists.pair_lists(given, keys, truth_lists, summed, scratch_for(codes), out, blanks, report)
+    return Paired._make(column[: report[lists.CELLS]] for column in out), blanks, report

@@ -1,0 +1,118 @@
+"""Reading tables into an exchange of cells."""
+
+import threading
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+
+import numpy as np
+import polars as pl
+
+from fastscore.engine.encoding import Encoder
+from fastscore.engine.exchange import Exchange, Keys, Sizes
+from fastscore.engine.groups import in_groups
+from fastscore.engine.listing import CODE, MAJOR_ROLES, Axis, with_each_code
+from fastscore.engine.plan import is_summed
+from fastscore.engine.pool import Pool
+from fastscore.frames import pick
+from fastscore.kernels.jit import Floats, Ids
+from fastscore.numbering import number_rows
+from fastscore.results.key_types import Fits, fits_of
+from fastscore.settings import Columns
+from fastscore.status import Status
+from fastscore.tables.codebook import Codebook
+from fastscore.tables.pair import Tables
+from fastscore.tables.source import Piece
+from fastscore.tables.table import Table
+from fastscore.workspace import Workspace
+
+PARTITION_BYTES: dict[Axis, int] = {"row": 8_000_000, "category": 12_000_000}
+
+
+class CellReader:
+    """Holds the cells of some tables, and what reading them has shown."""
+
+    def __init__(
+        self, tables: Tables, columns: Columns, workspace: Workspace, status: Status, keys: Keys | None = None
+    ) -> None:
+        """`keys` are map and time keys to partition by. Without them, the first lines choose the major axis."""
+        self._tables, self._columns, self._workspace = tables, columns, workspace
+        self._status, self._keys = status, keys
+        self._lock = threading.Lock()
+        self._exchange: Exchange | None = None
+        self.encoder = Encoder(adapts=keys is None and not any(table.is_wide for table in tables.sides))
+        self.groups = [Codebook() for _ in tables.sides]  # Each side's `by` keys.
+        # Tables by category are written as their partitions come, so these must be known beforehand.
+        self.category_types: dict[str, Fits] = {}
+        self._grouped_rows = [Codebook() for _ in tables.sides]  # Each side's `by` keys beside its rows' codes.
+
+    @cached_property
+    def headers(self) -> list[Ids]:
+        """The codes of each wide table's columns. Ask once the long tables have been read: their spellings win."""
+        return self._tables.encode_headers(self.encoder.codebook)
+
+    @property
+    def exchange(self) -> Exchange:
+        """The cells, by major key."""
+        with self._lock:
+            if self._exchange is None:
+                self._exchange = self._new_exchange(self.encoder.major)
+            return self._exchange
+
+    def _new_exchange(self, major: Axis) -> Exchange:
+        tables, workspace, names = self._tables, self._workspace, self._tables.columns(*MAJOR_ROLES[major])
+        by_row = self._keys or Keys(tables.columns("map"), [*tables.sides[0].columns("by"), *names])
+        sizes = Sizes(PARTITION_BYTES[major], workspace.resources.piece_bytes // 3)
+        return Exchange(workspace, workspace.for_counts, by_row if major == "row" else Keys(names, names), sizes)
+
+    def pieces(self, table: Table) -> Iterator[Piece]:
+        """A table's pieces, whose reading shows in the status."""
+
+        def read(piece: Piece) -> pl.DataFrame:
+            frame = piece.read()
+            self._status.count += frame.height
+            self._status.done += piece.share / len(self._tables.sides)
+            return frame
+
+        for piece in table.raw_pieces(self._workspace.resources.piece_bytes):
+            yield piece._replace(read=partial(read, piece))
+
+    def read(self, pool: Pool, look: Callable[[pl.DataFrame], None] = lambda _: None) -> None:
+        """Read every table to its end. `look` is shown each piece, encoded."""
+        for table in sorted(self._tables.sides, key=lambda table: table.is_wide):
+            codes = self.headers[table.side] if table.is_wide else None
+            pool.run(partial(self._read_piece, table, piece, codes, look) for piece in self.pieces(table))
+
+    def _read_piece(self, table: Table, piece: Piece, codes: Ids | None, look: Callable[[pl.DataFrame], None]) -> None:
+        raw, summed = piece.read(), is_summed(table, self._columns)
+        if not raw.height:
+            return
+        if codes is None:
+            cells = self.encoder.encode_lines(table, raw, piece.locate, summed=summed)
+        else:
+            cells = self.encoder.encode_rows(table, raw, piece.locate, codes, summed=summed)
+        del raw
+        if by := table.columns("by"):
+            self.groups[table.side].encode(number_rows(pick(cells, by)).distinct, table.side)
+        if self.encoder.major == "category":
+            self._note_extent(table, cells)
+        look(cells)
+        self.exchange.add(cells, table.side)
+
+    def _note_extent(self, table: Table, cells: pl.DataFrame) -> None:
+        for name in table.columns("category"):
+            book = self.encoder.label_books.get(name)
+            labels = book.labels.to_series() if book else cells.get_column(name)
+            found = fits_of(labels, self.category_types.get(name, Fits.ANY))
+            with self._lock:
+                self.category_types[name] = self.category_types.get(name, Fits.ANY) & found
+        if self._columns.by:
+            lines = with_each_code(cells, table.columns("by"))
+            self._grouped_rows[table.side].encode(number_rows(lines).distinct, 0)
+
+    def rows_by_group(self, groups: pl.DataFrame) -> Floats:
+        """How many rows each group has, if rows are the minor axis."""
+        if not groups.width:
+            return np.array([float(self.encoder.codebook.labels.height)])
+        sides = [(in_groups(own.labels, groups), own.labels[CODE].to_numpy()) for own in self._grouped_rows]
+        found = ([codes[lines.lines_of(range(at, at + 1))[0]] for lines, codes in sides] for at in range(groups.height))
+        return np.array([len(np.union1d(*own)) for own in found], float)

@@ -1,0 +1,67 @@
+"""Finding repeated keys among rows that lined up, and so were never all seen together."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from fastscore.engine.exchange import Exchange, Keys, Partition, Sizes, only_side
+from fastscore.engine.pool import Pool
+from fastscore.kernels.jit import Words
+from fastscore.numbering import places_of, row_hashes
+from fastscore.workspace import Workspace
+
+PARTITION_BYTES = 4_000_000
+
+Span = tuple[tuple[object, ...], tuple[object, ...]]
+
+
+class RepeatFinder:
+    """It keeps a hash of each row's key. If the keys are numbers or dates that only ever rise, those are never read."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._spans: list[Span | None] = []
+        sizes = Sizes(PARTITION_BYTES, workspace.resources.piece_bytes)
+        self._rising, self._hashes = (
+            Exchange(workspace, workspace.for_tallies, Keys(key, key), sizes) for key in ([], ["hash"])
+        )
+
+    @property
+    def has_rows(self) -> bool:
+        """Whether it has been given any."""
+        return bool(self._spans)
+
+    def note(self, keys: pl.DataFrame) -> None:
+        """Take the map and time keys of a batch."""
+        if keys.height:
+            self._spans.append(span := _rising_span(keys))
+            (self._rising if span else self._hashes).add(pl.DataFrame({"hash": row_hashes(keys)}))
+
+    def suspects(self, pool: Pool) -> Iterator[Words]:
+        """Hashes that more than one row has. Call it when every row has been noted."""
+        spans = sorted(filter(None, self._spans))
+        if len(spans) == len(self._spans) and all(one[1] < other[0] for one, other in pairwise(spans)):
+            return
+        pool.run(partial(self._sort, read) for read in self._rising.partitions(pool))
+        yield from filter(len, pool.stream(partial(_repeated, read) for read in self._hashes.partitions(pool)))
+
+    def _sort(self, read: Callable[[], Partition]) -> None:
+        self._hashes.add(only_side(read()))
+
+
+def _rising_span(keys: pl.DataFrame) -> Span | None:
+    """The first and last key, if each is after the one before."""
+    if any(key.has_nulls() or key.dtype == pl.String for key in keys):
+        return None
+    columns, rises = [key.to_numpy() for key in keys], np.zeros(keys.height - 1, np.bool_)
+    for column in reversed(columns):
+        rises = (column[1:] > column[:-1]) | ((column[1:] == column[:-1]) & rises)
+    return (tuple(column[0] for column in columns), tuple(column[-1] for column in columns)) if rises.all() else None
+
+
+def _repeated(read: Callable[[], Partition]) -> Words:
+    frame = only_side(read())
+    (ids, firsts), hashes = places_of(frame), frame.to_series().to_numpy()
+    return hashes[:0] if len(firsts) == len(ids) else hashes[firsts[np.bincount(ids) > 1]]

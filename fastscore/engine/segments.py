@@ -1,0 +1,43 @@
+"""The tables by time and by map segment. Each function takes one partition of one exchange."""
+
+import polars as pl
+
+from fastscore.engine.plan import GROUP, SUMS
+from fastscore.engine.series import add_to_trend, fit, fit_figures, tally_figures, write_windows
+from fastscore.engine.sink import Sink
+from fastscore.engine.tallies import groups_of, merged, series_of
+from fastscore.engine.time_axis import TimeAxis
+from fastscore.frames import pick
+from fastscore.kernels import tally
+from fastscore.kernels.jit import Floats
+from fastscore.measures import SEGMENT
+from fastscore.numbering import number_rows
+
+
+def segment_figures(sums: Floats, categories: int) -> dict[str, pl.Series]:
+    """The columns that map segments, time segments and groups share."""
+    return tally_figures(sums, SEGMENT, sums[:, tally.N] * categories)
+
+
+def write_times(frame: pl.DataFrame, sink: Sink) -> tuple[int, pl.DataFrame]:
+    """Write `by_time`. Returns the number of times, and their keys if windows need them."""
+    (keys, sums), names = merged(frame, has_moments=False), sink.plan.columns("time")
+    kept = len(sums) if names else 0
+    sink.write("by_time", keys.head(kept), lambda: segment_figures(sums[:kept], sink.plan.categories))
+    times = number_rows(pick(keys, names)).distinct
+    return times.height, times if sink.plan.measures.trend_window else pl.DataFrame()
+
+
+def write_maps(axis: TimeAxis, frame: pl.DataFrame, sink: Sink) -> None:
+    """Write `by_map`."""
+    keys, sums = merged(frame, has_moments=True)
+    fits = fit(sums, axis.length)
+    sink.write("by_map", keys, lambda: segment_figures(sums, sink.plan.categories) | fit_figures(fits))
+    if not axis.window:
+        add_to_trend("map", groups_of(keys), fits, sink)
+
+
+def write_map_windows(axis: TimeAxis, frame: pl.DataFrame, sink: Sink) -> None:
+    """Write `map_series`."""
+    keys = pick(frame, [GROUP, *sink.plan.columns("map")]).hstack([axis.window_of(frame)])
+    write_windows("map", axis, *series_of(keys, frame.get_column(SUMS).to_numpy()), sink)

@@ -1,0 +1,115 @@
+"""Where consumers put what they make: parts of tables, tallies for an exchange, and sums for the summary."""
+
+import threading
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import polars as pl
+from numpy.typing import NDArray
+
+from fastscore.engine.groups import as_stored
+from fastscore.engine.plan import CATEGORY, GROUP, Plan
+from fastscore.frames import take
+from fastscore.measures import TABLES
+from fastscore.numbering import number_rows
+from fastscore.results.key_types import Fits, canonical_text, fits_of, stored
+from fastscore.results.parts import Part, Shelf
+
+Figures = Callable[[], Mapping[str, pl.Series]]  # Worked out only if their table is kept.
+
+EXAMPLES = 8
+
+
+@dataclass
+class Progress:
+    """What has been written and learnt so far. It is small, and merges."""
+
+    parts: list[Part] = field(default_factory=list)
+    sums: dict[Hashable, NDArray[Any]] = field(default_factory=dict)
+    fits: dict[str, Fits] = field(default_factory=dict)  # By key column.
+    lone_categories: dict[int, pl.DataFrame] = field(default_factory=dict)  # The first few that only this side has.
+
+    def merge(self, other: "Progress") -> None:
+        """Take in another's."""
+        self.parts += other.parts
+        for name, sums in other.sums.items():
+            self.sums[name] = self.sums[name] + sums if name in self.sums else sums
+        for column, fits in other.fits.items():
+            self.fits[column] = self.fits.get(column, Fits.ANY) & fits
+        for side, labels in other.lone_categories.items():
+            known = pl.concat([self.lone_categories.get(side, labels.clear()), labels])
+            self.lone_categories[side] = known.sort(known.columns).head(EXAMPLES)
+
+
+@dataclass
+class Sink:
+    """Gives keys their stored names and types. Any thread may use it."""
+
+    plan: Plan
+    shelf: Shelf
+    send: Callable[[str, pl.DataFrame], None]  # To the exchange of that name.
+    categories: pl.DataFrame  # The labels that CATEGORY stands for.
+    progress: Progress = field(default_factory=Progress)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def report(self, progress: Progress) -> None:
+        """Merge what a task has learnt."""
+        with self._lock:
+            self.progress.merge(progress)
+
+    def add(self, name: Hashable, sums: NDArray[Any]) -> None:
+        """Add to the sums of that name."""
+        self.report(Progress(sums={name: sums}))
+
+    def note_types(self, keys: pl.DataFrame) -> None:
+        """Learn what types some keys allow."""
+        known = self.progress.fits
+        self.report(
+            Progress(fits={key.name: fits_of(key, known.get(key.name, Fits.ANY)) for key in keys if key.name != GROUP})
+        )
+
+    def with_categories(self, labels: pl.DataFrame, send: Callable[[str, pl.DataFrame], None]) -> "Sink":
+        """The same sink, for a task that has numbered some categories itself."""
+        return replace(self, categories=labels, send=send)
+
+    @cached_property
+    def _stored_groups(self) -> pl.DataFrame:
+        return as_stored(self.plan.groups)
+
+    @cached_property
+    def _stored_categories(self) -> pl.DataFrame:
+        return pl.DataFrame([self._typed(part) for part in self.categories])
+
+    def _typed(self, key: pl.Series) -> pl.Series:
+        dtype = self.progress.fits[key.name].dtype
+        if key.dtype != pl.String or dtype == pl.String:
+            return stored(key, dtype)
+        ids, distinct = number_rows(key.to_frame())
+        return take(stored(distinct.to_series(), dtype).to_frame(), ids).to_series()
+
+    def write(self, table: str, keys: pl.DataFrame, figures: Figures) -> None:
+        """Add a part to a table, if it is kept. `keys` has GROUP, and then CATEGORY and other keys, as the table does.
+
+        Keys take the narrowest types that fit so far. Only `rows` is written before all are seen: see `retype`.
+        """
+        if table not in self.plan.kept:
+            return
+        columns, row_keys = [], []
+        for key in keys:
+            if key.name not in (GROUP, CATEGORY):
+                row_keys.append(self._typed(key))
+            elif (labels := self._stored_groups if key.name == GROUP else self._stored_categories).width:
+                columns += take(labels, key.to_numpy()).get_columns()
+        named, found = {self.plan.stored_keys[key.name]["stored_name"]: key for key in columns + row_keys}, figures()
+        part = self.shelf.write(table, pl.DataFrame(named | {name: found[name] for name in TABLES[table]}))
+        self.report(Progress([part._replace(key_types=tuple(key.dtype for key in row_keys))]))
+
+    def retype(self, part: Part) -> None:
+        """Write a part of `rows` again, with its keys in their final types. The old one stays."""
+        columns = self.shelf.read(part.path).get_columns()
+        for position, column in enumerate(self.plan.columns("map", "time"), self.plan.groups.width):
+            if columns[position].dtype != (dtype := self.progress.fits[column].dtype):
+                columns[position] = stored(canonical_text(columns[position]), dtype)
+        self.report(Progress([self.shelf.write("rows", pl.DataFrame(columns))]))

@@ -1,0 +1,55 @@
+"""Tallies as frames: keys beside their lines of sums, so that they can be partitioned and spilled."""
+
+import numpy as np
+import polars as pl
+
+from fastscore.allocation import zeros
+from fastscore.engine.plan import GROUP, SUMS
+from fastscore.frames import pick
+from fastscore.kernels import tally
+from fastscore.kernels.jit import Floats, Ids, read_only
+from fastscore.numbering import Numbered, number_rows
+
+
+def as_tally(keys: pl.DataFrame, sums: Floats) -> pl.DataFrame:
+    """Some keys and a line of sums for each."""
+    return pl.DataFrame([*keys, pl.Series(SUMS, sums)])
+
+
+def number_in_groups(keys: pl.DataFrame, names: list[str]) -> Numbered:
+    """Number lines by their group and some keys. Lines without a column GROUP are all of the only group."""
+    if GROUP in keys.columns:
+        return number_rows(pick(keys, [GROUP, *names]))
+    ids, distinct = number_rows(pick(keys, names))
+    return Numbered(ids, pl.DataFrame([pl.Series(GROUP, np.zeros(distinct.height, np.int32)), *distinct]))
+
+
+def groups_of(keys: pl.DataFrame) -> Ids:
+    """Each line's group."""
+    return keys.get_column(GROUP).to_numpy(writable=True)
+
+
+def add_by_id(ids: Ids, lines: Floats, distinct: int, *, has_moments: bool = False) -> Floats:
+    """Merge the tallies that share an id."""
+    sums = zeros((distinct, lines.shape[1]))
+    tally.merge_tallies(ids, read_only(lines), has_moments, sums)
+    return sums
+
+
+def merged(frame: pl.DataFrame, *, has_moments: bool) -> tuple[pl.DataFrame, Floats]:
+    """Each distinct key of some tallies, and its merged sums."""
+    ids, keys = number_rows(pick(frame, frame.columns[:-1]))
+    return keys, add_by_id(ids, frame.get_column(SUMS).to_numpy(), keys.height, has_moments=has_moments)
+
+
+def series_by_id(ids: Ids, points: Floats, distinct: int) -> Floats:
+    """The tally of each id's points: their moments, and then their sums."""
+    sums = zeros((distinct, tally.MOMENTS + points.shape[1]))
+    tally.tally_points(ids, read_only(points), sums)
+    return sums
+
+
+def series_of(keys: pl.DataFrame, points: Floats) -> tuple[pl.DataFrame, Floats]:
+    """Each distinct key, and the tally of its points."""
+    ids, distinct = number_rows(keys)
+    return distinct, series_by_id(ids, points, distinct.height)

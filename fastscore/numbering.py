@@ -1,0 +1,162 @@
+"""Keys as integers: numbering the distinct rows of a frame, and putting lines in order of their numbers."""
+
+from itertools import accumulate, count
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fastscore.allocation import empty, zeros
+from fastscore.buffers import integer_addresses, key_addresses
+from fastscore.frames import take
+from fastscore.kernels import grouping, hashing
+from fastscore.kernels.jit import Ids, Ints, Words, read_only
+from fastscore.kernels.lists import Sorted
+from fastscore.kernels.packing import BLOCK, Packing, find_ranges
+
+FEW_VIEWS = 2048
+VIEW_BITS = 13
+MANY_ROWS = 4 * FEW_VIEWS
+TABLE_BITS = (13, 17, 20)  # A table that fits a cache is much faster, so these sizes are tried first.
+PLACES_PER_ROW = 16  # A table with a place for every possible word beats a hashed one, up to about this many.
+
+
+class Numbered(NamedTuple):
+    """Distinct rows, in order of first appearance, and each row's place among them."""
+
+    ids: Ids
+    distinct: pl.DataFrame
+
+
+class Places(NamedTuple):
+    """Each row's id, and the first row that has each id."""
+
+    ids: Ids
+    firsts: Ids
+
+
+def number_rows(frame: pl.DataFrame) -> Numbered:
+    """Number a frame's distinct rows, exactly. Nulls equal each other, and floats are compared by their bits."""
+    ids, firsts = places_of(frame)
+    return Numbered(ids, frame if len(firsts) == frame.height else take(frame, firsts))
+
+
+def places_of(frame: pl.DataFrame) -> Places:
+    """As `number_rows`. Each column becomes an integer, and those are packed into a word; else rows are hashed."""
+    if not frame.width or not frame.height:
+        return Places(zeros(frame.height, np.int32), np.zeros(min(frame.height, 1), np.int32))
+    columns = frame.get_columns()
+    for at, column in enumerate(columns):
+        if column.dtype == pl.String and (found := repetitive_text(column)):
+            if frame.width == 1:
+                return found
+            columns[at] = pl.Series(column.name, found.ids)
+    return number_integers(columns) or _number_by_hash(pl.DataFrame(columns))
+
+
+def packing_of(table: Ints, rows: int) -> Packing | None:
+    """How some integer columns fit in a word, if they do."""
+    find_ranges(table, rows, np.empty(BLOCK, np.int64), ranges := np.empty((2, len(table)), np.int64))
+    shifts = [0, *accumulate((highest - lowest).bit_length() for lowest, highest in ranges.T.tolist())]
+    return Packing(ranges[0], np.array(shifts)) if shifts[-1] <= 64 else None
+
+
+def number_integers(columns: list[pl.Series], most: int | None = None) -> Places | None:
+    """None if a column has nulls or no fixed width, their ranges overflow a word, or over `most` rows are distinct."""
+    rows, block = len(columns[0]), np.zeros((2, BLOCK + grouping.AHEAD), np.int64)
+    with integer_addresses(columns[::-1]) as table:  # The first column is the likeliest to be in order.
+        if table is None or (packing := packing_of(table, rows)) is None:
+            return None
+        ids, firsts, most = empty(rows, np.int32), empty(rows, np.int32), rows if most is None else most
+        possible, enough = 1 << int(packing.shifts[-1]), max(2 * most - 1, 1).bit_length()
+        is_direct = possible <= PLACES_PER_ROW * max(most, 256)
+        for bits in [0] if is_direct else [*(bits for bits in TABLE_BITS if bits < enough - 1), enough]:
+            slots = zeros(1 << bits if bits else possible, np.int32)
+            words = empty(min(most, (1 << bits) // 2), np.int64)
+            found = grouping.number_packed(table, packing, bits, grouping.Numbering(slots, words, block, ids, firsts))
+            if 0 <= found <= most:
+                return Places(ids, firsts[:found])
+    return None
+
+
+def repetitive_text(column: pl.Series) -> Places | None:
+    """Number text without hashing each line's letters, if it has few values or comes in runs.
+
+    Short texts are their own views, and those from a Parquet dictionary share one. That holds within a chunk.
+    """
+    if len(column) < MANY_ROWS or column.has_nulls():
+        return None
+    chunks = column.get_chunks() if len(column) >= MANY_ROWS * column.n_chunks() else [column.rechunk()]
+    starts, ids, found = [0, *accumulate(map(len, chunks))], empty(len(column), np.int32), []
+    for chunk, start in zip(chunks, starts, strict=False):
+        if (firsts := _number_roughly(chunk, ids[start : start + len(chunk)])) is None:
+            return None
+        found.append(firsts)
+    same = places_of(pl.concat(take(chunk.to_frame(), own) for chunk, own in zip(chunks, found, strict=True)))
+    if len(same.firsts) < len(same.ids) or len(chunks) > 1:
+        for start, end, known in zip(starts, starts[1:], accumulate(map(len, found), initial=0), strict=False):
+            grouping.look_up(same.ids[known:], ids[start:end], ids[start:end])
+    return Places(ids, np.concatenate([own + start for own, start in zip(found, starts, strict=False)])[same.firsts])
+
+
+def _number_roughly(text: pl.Series, ids: Ids) -> Ids | None:
+    """Equal ids mean equal texts, but not the other way round. Returns each id's first line."""
+    if text.is_empty():
+        return ids
+    firsts = empty(len(text) // 4 + 1, np.int32)
+    with key_addresses(text.to_frame()) as table:
+        slots = zeros((1 << VIEW_BITS, 4), np.int64)
+        if (found := grouping.number_views(table[0], VIEW_BITS, slots, ids, firsts[:FEW_VIEWS])) < 0:
+            found = hashing.find_runs(table[0], ids, firsts)
+    return firsts[:found] if found >= 0 else None
+
+
+def _number_by_hash(frame: pl.DataFrame) -> Places:
+    with key_addresses(frame) as table:
+        for seed in count():  # Two rows might share a hash, so every row is checked.
+            found = number_integers([pl.Series(_hashes(table, frame.height, seed))])
+            assert found
+            if len(found.firsts) == frame.height or hashing.match_firsts(table, *found):
+                return found
+    raise AssertionError
+
+
+def _hashes(table: Ints, rows: int, seed: int) -> Words:
+    hashes = empty(rows, np.uint64)
+    hashing.hash_rows(table, seed, hashes)
+    return hashes
+
+
+def row_hashes(frame: pl.DataFrame, seed: int = 0) -> Words:
+    """A 64-bit hash of each row, the same on any machine."""
+    if not frame.height:
+        return np.empty(0, np.uint64)
+    with key_addresses(frame) as table:
+        return _hashes(table, frame.height, seed)
+
+
+def row_buckets(frame: pl.DataFrame, bits: int, seed: int) -> Ids:
+    """The lowest bits of `row_hashes`."""
+    buckets = empty(frame.height, np.int32)
+    with key_addresses(frame) as table:
+        hashing.hash_to_buckets(table, seed, bits, np.empty(BLOCK, np.uint64), buckets)
+    return buckets
+
+
+def looked_up(values: Ids, ids: Ids) -> Ids:
+    """`values[ids]`."""
+    grouping.look_up(values, ids, out := empty(len(ids), np.int32))
+    return out
+
+
+def starts_by_id(ids: Ids, distinct: int) -> Ints:
+    """Where each id's lines would begin, and the last one's end, if they were sorted. The ids are below `distinct`."""
+    grouping.count_ids(read_only(ids), starts := zeros(distinct + 1, np.int64))
+    return starts
+
+
+def sort_by_id(ids: Ids, distinct: int) -> Sorted:
+    """The lines in order of their ids."""
+    starts, order = starts_by_id(ids, distinct), empty(len(ids), np.int32)
+    grouping.order_by_id(read_only(ids), starts.copy(), order)
+    return Sorted(starts, order)
