@@ -34,8 +34,8 @@ _INTEGER_CODES: dict[type, int] = {
 _WIDENED: dict[type, type[pl.DataType]] = {pl.Boolean: pl.Int8, pl.Int16: pl.Int32, pl.UInt16: pl.Int32}
 
 # Arrow's C stream interface. Going through PyArrow would cost a Python call for each column.
-_Release = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
-_GetNext = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
+_Release = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)
+_GetNext = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
 _STREAM_GET_NEXT, _ARRAY_LENGTH, _ARRAY_RELEASE, _ARRAY_WORDS = 1, 0, 8, 10
 
 
@@ -75,7 +75,7 @@ def frame_addresses(
     frame: pl.DataFrame, positions: Sequence[int] | Ints, codes: dict[type, int] = _TYPE_CODES
 ) -> Iterator[Ints]:
     """A line for each of a frame's columns at `positions`, valid within the block. -1 is a column of zeros."""
-    capsule = frame.rechunk().__arrow_c_stream__()
+    capsule = (frame if max(frame.n_chunks("all")) == 1 else frame.rechunk()).__arrow_c_stream__()
     stream = _capsule_reader()(capsule, b"arrow_array_stream")
     array = (ctypes.c_int64 * _ARRAY_WORDS)()
     failed = _GetNext(ctypes.cast(stream, ctypes.POINTER(ctypes.c_int64))[_STREAM_GET_NEXT])(stream, array)

@@ -8,8 +8,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from fastscore.allocation import empty
+from fastscore.buffers import key_addresses
 from fastscore.kernels.grouping import copy_lists, gather_items, measure_lists
-from fastscore.kernels.jit import Ids, Ints, read_only
+from fastscore.kernels.jit import Bytes, Flags, Ids, Ints, read_only
+from fastscore.kernels.texts import compact_texts
 
 MANY_ROWS = 8192
 FEW_COLUMNS = 3
@@ -28,6 +30,11 @@ def pick(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     return pl.DataFrame([frame.get_column(name) for name in names]) if names else pl.DataFrame(height=frame.height)
 
 
+def sliced(frame: pl.DataFrame, start: int, rows: int) -> pl.DataFrame:
+    """As `slice`, which makes every column anew even if it leaves out nothing."""
+    return frame if not start and rows >= frame.height else frame.slice(start, rows)
+
+
 def list_column(name: str, starts: Ints, items: NDArray[Any]) -> pl.Series:
     """A column of lists, with no copy, from where each begins among some items and the last ends."""
     values = pa.Array.from_buffers(pa.from_numpy_dtype(items.dtype), len(items), [None, pa.py_buffer(items)])
@@ -35,6 +42,23 @@ def list_column(name: str, starts: Ints, items: NDArray[Any]) -> pl.Series:
         pa.large_list(values.type), len(starts) - 1, [None, pa.py_buffer(starts)], children=[values]
     )
     return pl.Series(name, lists)
+
+
+def text_column(name: str, views: Ints, letters: Bytes, is_valid: Flags | None = None) -> pl.Series:
+    """A column of text, with no copy, from its views [..., 2] and the letters of its long texts."""
+    validity = None if is_valid is None else pa.py_buffer(np.packbits(is_valid, bitorder="little"))
+    buffers = [validity, pa.py_buffer(views.reshape(-1)), pa.py_buffer(letters)]
+    return pl.Series(name, pa.Array.from_buffers(pa.string_view(), views.size // 2, buffers))
+
+
+def compacted(column: pl.Series) -> pl.Series:
+    """Text with its letters in order of line, so that neighbours share the cache, and nothing else is kept alive."""
+    if column.dtype != pl.String or column.has_nulls() or column.estimated_size() >= 1 << 31:
+        return column
+    views, letters = empty((len(column), 2), np.int64), empty(int(column.alias("").str.len_bytes().sum()), np.uint8)
+    with key_addresses(column.to_frame()) as table:
+        used = compact_texts(table[0], views, letters)
+    return text_column(column.name, views, letters[:used]) if used else column
 
 
 def list_parts(column: pl.Series) -> tuple[Ints, NDArray[Any]]:

@@ -8,7 +8,7 @@ import polars as pl
 
 from fastscore.allocation import empty, zeros
 from fastscore.buffers import integer_addresses, key_addresses
-from fastscore.frames import take
+from fastscore.frames import indices, take
 from fastscore.kernels import grouping, hashing
 from fastscore.kernels.jit import Ids, Ints, Words, read_only
 from fastscore.kernels.lists import Sorted
@@ -41,6 +41,11 @@ def number_rows(frame: pl.DataFrame) -> Numbered:
     return Numbered(ids, frame if len(firsts) == frame.height else take(frame, firsts))
 
 
+def each_its_own(frame: pl.DataFrame) -> Numbered:
+    """A number for each row, where it does no harm if equal rows get two."""
+    return Numbered(np.arange(frame.height, dtype=np.int32), frame)
+
+
 def places_of(frame: pl.DataFrame) -> Places:
     """As `number_rows`. Each column becomes an integer, and those are packed into a word; else rows are hashed."""
     if not frame.width or not frame.height:
@@ -61,20 +66,20 @@ def packing_of(table: Ints, rows: int) -> Packing | None:
     return Packing(ranges[0], np.array(shifts)) if shifts[-1] <= 64 else None
 
 
-def number_integers(columns: list[pl.Series], most: int | None = None) -> Places | None:
-    """None if a column has nulls or no fixed width, their ranges overflow a word, or over `most` rows are distinct."""
+def number_integers(columns: list[pl.Series]) -> Places | None:
+    """None if a column has nulls or no fixed width, or their ranges overflow a word."""
     rows, block = len(columns[0]), np.zeros((2, BLOCK + grouping.AHEAD), np.int64)
     with integer_addresses(columns[::-1]) as table:  # The first column is the likeliest to be in order.
         if table is None or (packing := packing_of(table, rows)) is None:
             return None
-        ids, firsts, most = empty(rows, np.int32), empty(rows, np.int32), rows if most is None else most
-        possible, enough = 1 << int(packing.shifts[-1]), max(2 * most - 1, 1).bit_length()
-        is_direct = possible <= PLACES_PER_ROW * max(most, 256)
+        ids, firsts = empty(rows, np.int32), empty(rows, np.int32)
+        possible, enough = 1 << int(packing.shifts[-1]), max(2 * rows - 1, 1).bit_length()
+        is_direct = possible <= PLACES_PER_ROW * max(rows, 256)
         for bits in [0] if is_direct else [*(bits for bits in TABLE_BITS if bits < enough - 1), enough]:
             slots = zeros(1 << bits if bits else possible, np.int32)
-            words = empty(min(most, (1 << bits) // 2), np.int64)
+            words = empty(min(rows, (1 << bits) // 2), np.int64)
             found = grouping.number_packed(table, packing, bits, grouping.Numbering(slots, words, block, ids, firsts))
-            if 0 <= found <= most:
+            if found >= 0:
                 return Places(ids, firsts[:found])
     return None
 
@@ -92,11 +97,12 @@ def repetitive_text(column: pl.Series) -> Places | None:
         if (firsts := _number_roughly(chunk, ids[start : start + len(chunk)])) is None:
             return None
         found.append(firsts)
-    same = places_of(pl.concat(take(chunk.to_frame(), own) for chunk, own in zip(chunks, found, strict=True)))
+    firsts = np.concatenate([own + start for own, start in zip(found, starts, strict=False)])
+    same = places_of(column.to_frame()[indices(firsts)])
     if len(same.firsts) < len(same.ids) or len(chunks) > 1:
         for start, end, known in zip(starts, starts[1:], accumulate(map(len, found), initial=0), strict=False):
             grouping.look_up(same.ids[known:], ids[start:end], ids[start:end])
-    return Places(ids, np.concatenate([own + start for own, start in zip(found, starts, strict=False)])[same.firsts])
+    return Places(ids, firsts[same.firsts])
 
 
 def _number_roughly(text: pl.Series, ids: Ids) -> Ids | None:

@@ -38,7 +38,7 @@ def test_three_readers_agree_with_the_quick_parquet_writer(tmp_path, rows):
     columns |= {f"é{position}": pl.Series(values) for position, values in enumerate(plain)}
     columns |= {f"gappy {name}": own.set(pl.Series(rng.random(rows) < 0.3), None) for name, own in columns.items()}
     want, path = pl.DataFrame(columns), tmp_path / "part.parquet"
-    path.write_bytes(b"".join(encode(want)))
+    path.write_bytes(b"".join(encode(want, has_statistics=True)))
     group = pq.read_metadata(path).row_group(0)
     for position, column in enumerate(want):
         found = group.column(position).statistics

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fastscore.frames import pick, take
+from fastscore.frames import pick, sliced, take
 from fastscore.kernels.jit import Ints
 from fastscore.numbering import number_rows
 
@@ -73,7 +73,7 @@ def zip_by_key(
         if not rows:
             break
         used = [rows, rows]
-        batch: Aligned | Overlap = Aligned(truth.head(rows), release.head(rows))
+        batch: Aligned | Overlap = Aligned(sliced(truth, 0, rows), sliced(release, 0, rows))
         if not pick(truth, keys).head(rows).equals(pick(release, keys).head(rows)):
             _, _, in_truth, in_release = overlap(truth, release, keys)
             if 4 * len(in_truth) >= rows:

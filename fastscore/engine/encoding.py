@@ -31,7 +31,8 @@ class Encoder:
 
     def encode_rows(self, table: Table, raw: pl.DataFrame, locate: Locate, codes: Ids, *, summed: bool) -> pl.DataFrame:
         """A piece of a wide table, whose columns have these codes."""
-        return self._added_up(listing.list_rows(table.clean(raw, locate), codes), summed)
+        listed = listing.list_rows(table.clean(raw, locate), codes)
+        return listing.add_up(listed, self.codebook.labels.height, has_distinct_keys=False) if summed else listed
 
     def encode_lines(self, table: Table, raw: pl.DataFrame, locate: Locate, *, summed: bool) -> pl.DataFrame:
         """A piece of a long table: as lists or, where those would be short, as lines that `as_lists` takes later."""
@@ -47,7 +48,8 @@ class Encoder:
         coded = [
             self._coded(number_rows(key.to_frame()), table) if key.name in self.label_books else key for key in keys
         ]
-        return self._added_up(listing.list_lines(Numbered(ids, pl.DataFrame(coded)), cells), summed)
+        listed = listing.list_lines(Numbered(ids, pl.DataFrame(coded)), cells)
+        return listing.add_up(listed, self.codebook.labels.height, has_distinct_keys=True) if summed else listed
 
     def _probe(self, table: Table, head: pl.DataFrame, locate: Locate, summed: bool) -> None:
         keys = {axis: table.encode(head, locate, table.columns(*roles)).distinct for axis, roles in MAJOR_ROLES.items()}
@@ -73,9 +75,6 @@ class Encoder:
     def _codes(keys: Numbered, codebook: Codebook, table: Table) -> Ids:
         look_up(codebook.encode(keys.distinct, table.side), keys.ids, keys.ids)
         return keys.ids
-
-    def _added_up(self, listed: pl.DataFrame, summed: bool) -> pl.DataFrame:
-        return listing.add_up(listed, self.codebook.labels.height) if summed else listed
 
     def with_labels(self, keys: pl.DataFrame) -> pl.DataFrame:
         """Major keys, with text in place of its codes."""

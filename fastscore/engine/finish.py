@@ -68,6 +68,7 @@ def conclude(
     sink = driver.sink
     plan, progress = sink.plan, sink.progress
     check_totals_make_sense(tables, progress)
+    sink.flush()
     _settle_key_types(driver)
     lengths, times = zip(*driver.reduce("times", segments.write_times), strict=True)
     axis = time_axis(sum(lengths), list(times), plan)
@@ -75,11 +76,13 @@ def conclude(
     driver.reduce("map_points", partial(segments.write_map_windows, axis))
     if not categories_are_written:
         _write_categories(driver, axis)
+    sink.flush()
     if not any(part.table == "by_category_time" for part in progress.parts):
         _write_no_points(sink)
     if plan.measures.errors:
         sizes = size_figures(progress, plan)
         sink.write("by_size", sizes.select(GROUP), sizes.to_dict)
+    sink.flush()
     found = {}
     for subject in SUBJECTS if plan.columns("time") else ():
         scan, gather = partial(driver.reduce, f"{subject}_r2"), partial(driver.gather, f"{subject}_r2")
@@ -102,7 +105,7 @@ def _write_categories(driver: Driver, axis: TimeAxis) -> None:
 def _settle_key_types(driver: Driver) -> None:
     progress = driver.sink.progress
     final = tuple(progress.fits[column].dtype for column in driver.sink.plan.columns("map", "time"))
-    stale = [part for part in progress.parts if part.table == "rows" and part.key_types != final]
+    stale = [part for part in progress.parts if part.table in ("rows", "by_map") and part.key_types != final]
     progress.parts[:] = set(progress.parts) - set(stale)
     driver.each(lambda part, sink: sink.retype(part), stale)
     driver.discard(stale)

@@ -17,7 +17,7 @@ from fastscore.kernels import lists
 from fastscore.kernels.jit import Ids, Ints
 from fastscore.kernels.lanes import WIDTH
 from fastscore.kernels.lists import Lists, Scratch
-from fastscore.numbering import Numbered, number_rows, sort_by_id
+from fastscore.numbering import Numbered, each_its_own, number_rows, sort_by_id
 from fastscore.tables.table import COUNT, Role
 
 Axis = Literal["row", "category"]
@@ -31,7 +31,8 @@ def list_lines(keys: Numbered, cells: pl.DataFrame) -> pl.DataFrame:
     """Lists from a long table's lines. `cells` has their CODE and, unless they are records, their COUNT."""
     first_words, starts = empty(cells.height + WIDTH, np.int32), zeros(keys.distinct.height + 2, np.int64)
     with frame_addresses(cells, range(cells.width)) as table:
-        lists.measure_lines(keys.ids, table[:1], table[1:], first_words, starts)
+        if lists.measure_lines(keys.ids, table[:1], table[1:], first_words, starts):
+            return keys.distinct.hstack([list_column(CELLS, starts[1:], first_words[: cells.height].view(np.uint32))])
         words = empty(starts[-1], np.uint32)
         lists.place_lines(keys.ids, table[1:], first_words, np.empty(WIDTH), Lists(starts, words))
     return keys.distinct.hstack([list_column(CELLS, starts[:-1], words)])
@@ -41,7 +42,7 @@ def as_lists(frame: pl.DataFrame) -> pl.DataFrame:
     """What was exchanged: lists already, or lines that have a major key, CODE and COUNT."""
     if CELLS in frame.columns:
         return frame
-    return list_lines(number_rows(pick(frame, frame.columns[:-2])), pick(frame, [CODE, COUNT]))
+    return list_lines(each_its_own(pick(frame, frame.columns[:-2])), pick(frame, [CODE, COUNT]))
 
 
 def with_each_code(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
@@ -73,9 +74,9 @@ def list_rows(frame: pl.DataFrame, codes: Ids) -> pl.DataFrame:
         return list_addresses(pick(frame, frame.columns[:first]), table, codes)
 
 
-def add_up(listed: pl.DataFrame, codes: int) -> pl.DataFrame:
+def add_up(listed: pl.DataFrame, codes: int, *, has_distinct_keys: bool) -> pl.DataFrame:
     """Add up the cells that have the same keys, so that less is exchanged. Their codes are below `codes`."""
-    ids, keys = number_rows(pick(listed, listed.columns[:-1]))
+    ids, keys = (each_its_own if has_distinct_keys else number_rows)(pick(listed, listed.columns[:-1]))
     given = Lists(*list_parts(listed.get_column(CELLS)))
     out = Lists(empty(keys.height + 1, np.int64), empty(len(given.words) * 3 // 2 + 1, np.uint32))
     lists.add_up_lists(given, sort_by_id(ids, keys.height), scratch_for(codes), out)

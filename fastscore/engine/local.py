@@ -24,16 +24,17 @@ from fastscore.engine.reading import CellReader
 from fastscore.engine.repeats import RepeatFinder
 from fastscore.engine.rows import score_row_parts
 from fastscore.engine.sink import Progress, Sink
+from fastscore.engine.tiles import score_as_tile
 from fastscore.engine.time_axis import time_axis
 from fastscore.engine.wide import score_aligned
-from fastscore.frames import footprint, pick
+from fastscore.frames import footprint, pick, sliced
 from fastscore.numbering import number_rows, row_hashes
 from fastscore.results.parts import Part, Shelf
 from fastscore.settings import Settings
 from fastscore.status import Status
 from fastscore.tables.keys import MixedTypesError
 from fastscore.tables.pair import Tables, pair_sources
-from fastscore.tables.source import Source
+from fastscore.tables.source import COLUMN_BYTES, Source
 from fastscore.tables.table import Table
 from fastscore.workspace import Workspace
 
@@ -76,6 +77,9 @@ class LocalDriver:
         self._pool, self._status = pool, status
         self._row_keys = tables.columns("map", "time")
         self._reader = CellReader(tables, settings.columns, workspace, status)
+        # Pieces of very many columns outgrow their share however few rows they have, so only one is in hand at a time.
+        widest = max(len(table.layout.counts) for table in tables.sides)
+        self._has_room = widest * COLUMN_BYTES <= 2 * workspace.resources.piece_bytes
         self._repeats = RepeatFinder(workspace)
         self._exchanges: dict[str, Exchange] = {}
 
@@ -102,14 +106,17 @@ class LocalDriver:
         if self._tables.all_wide and not columns.by and not columns.sum_duplicates:
             self._begin(shelf)
             truths, releases = map(self._clean_pieces, self._tables.sides)
-            pool.run(chain.from_iterable(map(self._tasks, zip_by_key(truths, releases, self._row_keys))))
+            pool.run(
+                chain.from_iterable(map(self._tasks, zip_by_key(truths, releases, self._row_keys))),
+                None if self._has_room else 0,
+            )
         else:
             reader.read(pool)
             self._begin(shelf)
 
     def _clean_pieces(self, table: Table) -> Iterator[pl.DataFrame]:
         tasks = (partial(table.read, piece) for piece in self._reader.pieces(table))
-        return self._pool.stream(tasks, (self._pool.threads + 1) // 2)
+        return self._pool.stream(tasks, (self._pool.threads + 1) // 2 * self._has_room)
 
     def _begin(self, shelf: Shelf) -> None:
         """Make the plan, now that the groups and the minor axis are known."""
@@ -131,7 +138,7 @@ class LocalDriver:
         else:
             step = -(-batch.truth.height // -(-footprint(batch.truth) // BATCH_BYTES))
             for start in range(0, batch.truth.height, step):
-                yield partial(self._score_aligned, batch.truth.slice(start, step), batch.release.slice(start, step))
+                yield partial(self._score_aligned, sliced(batch.truth, start, step), sliced(batch.release, start, step))
 
     def _score_aligned(self, truth: pl.DataFrame, release: pl.DataFrame) -> None:
         self._repeats.note(pick(truth, self._row_keys))
@@ -171,9 +178,14 @@ class LocalDriver:
 
     def _consume(self, consumers: list[Consumer]) -> None:
         reader = self._reader
+        self._tries_tiles = reader.encoder.major == "row"
 
         def task(read: Callable[[], Partition]) -> None:
-            consume(pair_cells(read(), reader.encoder, self.sink.plan), consumers, self.sink)
+            partition = read()
+            if self._tries_tiles and score_as_tile(partition, reader.encoder, self.sink):
+                return
+            self._tries_tiles = False  # Partitions are hashed, so they are all much alike.
+            consume(pair_cells(partition, reader.encoder, self.sink.plan), consumers, self.sink)
 
         self._pool.run(partial(task, read) for read in self._tracked(reader.exchange))
 

@@ -32,6 +32,6 @@ class Pool:
         while running:
             yield running.popleft().result()
 
-    def run(self, tasks: Iterable[Callable[[], object]]) -> None:
+    def run(self, tasks: Iterable[Callable[[], object]], ahead: int | None = None) -> None:
         """Do tasks for their effects."""
-        deque(self.stream(tasks), maxlen=0)
+        deque(self.stream(tasks, ahead), maxlen=0)

@@ -25,7 +25,7 @@ from fastscore.tables.source import Piece
 from fastscore.tables.table import Table
 from fastscore.workspace import Workspace
 
-PARTITION_BYTES: dict[Axis, int] = {"row": 8_000_000, "category": 12_000_000}
+PARTITION_BYTES: dict[Axis, int] = {"row": 16_000_000, "category": 12_000_000}
 
 
 class CellReader:

@@ -10,8 +10,10 @@ from fastscore.engine.cells import Cells
 from fastscore.engine.error_measures import measure_totals
 from fastscore.engine.faults import check_totals
 from fastscore.engine.plan import GROUP, SUMS
+from fastscore.engine.segments import write_whole_maps
 from fastscore.engine.sink import Sink
 from fastscore.engine.tallies import add_by_id, as_tally, groups_of, number_in_groups
+from fastscore.engine.time_axis import TimeAxis
 from fastscore.frames import gathered, list_column, list_parts, pick, take
 from fastscore.kernels import sparse, tally
 from fastscore.kernels.jit import Floats, Ints, read_only
@@ -38,7 +40,10 @@ def deliver(scored: Scored, sink: Sink) -> None:
         sums = zeros((distinct.height, tally.SEGMENT_FIELDS))
         tally.tally_rows(ids, rows, name == "maps", sums)
         sink.note_types(distinct)
-        sink.send(name, as_tally(distinct, sums))
+        if name == "maps" and not plan.columns("time"):  # Each row is a whole segment.
+            write_whole_maps(TimeAxis(1), distinct, sums, sink)
+        else:
+            sink.send(name, as_tally(distinct, sums))
     groups = groups_of(times.distinct)
     sink.add("segments", add_by_id(groups, sums, plan.groups.height))
     is_empty = (rows.truth_total == 0) & (rows.release_total == 0)

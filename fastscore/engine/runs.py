@@ -9,13 +9,13 @@ import polars as pl
 
 from fastscore.allocation import empty
 from fastscore.buffers import array_addresses, integer_addresses
-from fastscore.frames import footprint, list_parts, pick, take
+from fastscore.frames import compacted, footprint, list_parts, pick, take
 from fastscore.kernels import packing
-from fastscore.kernels.jit import Floats, Ints, read_only
+from fastscore.kernels.jit import Floats, Ints
 from fastscore.numbering import packing_of, row_buckets, sort_by_id, starts_by_id
 from fastscore.workspace import Allowance, Held, Workspace
 
-BUCKET_BITS = 10
+BUCKET_BITS = 8
 _STORED_AS: dict[type, type] = {pl.Int32: np.int32, pl.Date: np.int32, pl.Int64: np.int64}
 
 Schema = tuple[tuple[str, pl.DataType], ...]
@@ -36,7 +36,7 @@ def by_bucket(frame: pl.DataFrame, key: list[str], bits: int, seed: int) -> tupl
     if not key:
         return frame, np.linspace(0, frame.height, (1 << bits) + 1).astype(np.int64)
     starts, order = sort_by_id(row_buckets(pick(frame, key), bits, seed), 1 << bits)
-    return take(frame, order), starts
+    return pl.DataFrame(list(map(compacted, take(frame, order)))), starts
 
 
 def hold_run(frame: pl.DataFrame, key: list[str], seed: int, workspace: Workspace, allowance: Allowance) -> Run:
@@ -76,13 +76,13 @@ def read_buckets(runs: Sequence[Run], first: int, end: int) -> pl.DataFrame | No
 
 
 def _unpacked(parts: list[tuple[Run, pl.DataFrame]], schema: Schema) -> pl.DataFrame:
-    rows, start = sum(words.height for _, words in parts), 0
-    columns = [empty(rows, _STORED_AS[type(dtype)]) for _, dtype in schema]
-    table = np.concatenate([array_addresses(column[:, None]) for column in columns])
-    for run, words in parts:
-        assert run.layout
-        packing.unpack(read_only(words.to_series().to_numpy().view(np.uint64)), run.layout, table, start)
-        start += words.height
+    words = [frame.to_series().to_numpy() for _, frame in parts]
+    columns = [empty(sum(map(len, words)), _STORED_AS[type(dtype)]) for _, dtype in schema]
+    packing.unpack(
+        np.array([(own.ctypes.data, len(own)) for own in words]),
+        packing.Packing(*map(np.array, zip(*(run.layout or () for run, _ in parts), strict=True))),
+        np.concatenate([array_addresses(column[:, None]) for column in columns]),
+    )
     return pl.DataFrame([pl.Series(name, own).cast(dtype) for (name, dtype), own in zip(schema, columns, strict=True)])
 
 

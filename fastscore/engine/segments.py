@@ -30,7 +30,11 @@ def write_times(frame: pl.DataFrame, sink: Sink) -> tuple[int, pl.DataFrame]:
 
 def write_maps(axis: TimeAxis, frame: pl.DataFrame, sink: Sink) -> None:
     """Write `by_map`."""
-    keys, sums = merged(frame, has_moments=True)
+    write_whole_maps(axis, *merged(frame, has_moments=True), sink)
+
+
+def write_whole_maps(axis: TimeAxis, keys: pl.DataFrame, sums: Floats, sink: Sink) -> None:
+    """From each segment's one tally."""
     fits = fit(sums, axis.length)
     sink.write("by_map", keys, lambda: segment_figures(sums, sink.plan.categories) | fit_figures(fits))
     if not axis.window:

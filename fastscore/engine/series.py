@@ -21,12 +21,14 @@ WINDOWS_AT_ONCE = 1 << 20
 
 def tally_figures(sums: Floats, measures: Mapping[str, Measure], cells: Floats) -> dict[str, pl.Series]:
     """Those of some measures that tallies hold, and `tn` from how many cells each line covers."""
+    held = {name: measure for name, measure in measures.items() if measure.merge != "derived"}
+    rows, *columns = fields = empty((1 + len(held), len(sums)))
+    tally.read_fields(sums, np.array([tally.N, *map(tally.FIELD_OF.get, held)]), fields)
     figures = {}
-    for name, measure in measures.items():
-        if measure.merge != "derived":
-            values = sums[:, tally.FIELD_OF[name]]
-            values = values / sums[:, tally.N] if measure.merge == "mean" else values
-            figures[name] = values.astype(np.int64 if measure.is_count else np.float64)
+    for (name, measure), values in zip(held.items(), columns, strict=True):
+        if measure.merge == "mean":
+            np.divide(values, rows, out=values)
+        figures[name] = values.astype(np.int64) if measure.is_count else values
     figures["tn"] = cells.astype(np.int64) - figures["tp"] - figures["fp"] - figures["fn"]
     return {name: pl.Series(values) for name, values in figures.items()}
 

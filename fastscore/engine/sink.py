@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fastscore.engine.groups import as_stored
 from fastscore.engine.plan import CATEGORY, GROUP, Plan
-from fastscore.frames import take
+from fastscore.frames import footprint, take
 from fastscore.measures import TABLES
 from fastscore.numbering import number_rows
 from fastscore.results.key_types import Fits, canonical_text, fits_of, stored
@@ -19,7 +19,10 @@ from fastscore.results.parts import Part, Shelf
 
 Figures = Callable[[], Mapping[str, pl.Series]]  # Worked out only if their table is kept.
 
+PartKind = tuple[str, tuple[pl.DataType, ...]]  # A table, and the types of its map and time keys.
+
 EXAMPLES = 8
+LEAST_PART_BYTES = 4_000_000
 
 
 @dataclass
@@ -52,6 +55,7 @@ class Sink:
     send: Callable[[str, pl.DataFrame], None]  # To the exchange of that name.
     categories: pl.DataFrame  # The labels that CATEGORY stands for.
     progress: Progress = field(default_factory=Progress)
+    _waiting: dict[PartKind, list[pl.DataFrame]] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def report(self, progress: Progress) -> None:
@@ -90,9 +94,9 @@ class Sink:
         return take(stored(distinct.to_series(), dtype).to_frame(), ids).to_series()
 
     def write(self, table: str, keys: pl.DataFrame, figures: Figures) -> None:
-        """Add a part to a table, if it is kept. `keys` has GROUP, and then CATEGORY and other keys, as the table does.
+        """Add lines to a table, if it is kept. `keys` has GROUP, and then CATEGORY and other keys, as the table does.
 
-        Keys take the narrowest types that fit so far. Only `rows` is written before all are seen: see `retype`.
+        Keys take the narrowest types that fit so far. `rows` and `by_map` may be written before all are seen.
         """
         if table not in self.plan.kept:
             return
@@ -103,13 +107,28 @@ class Sink:
             elif (labels := self._stored_groups if key.name == GROUP else self._stored_categories).width:
                 columns += take(labels, key.to_numpy()).get_columns()
         named, found = {self.plan.stored_keys[key.name]["stored_name"]: key for key in columns + row_keys}, figures()
-        part = self.shelf.write(table, pl.DataFrame(named | {name: found[name] for name in TABLES[table]}))
-        self.report(Progress([part._replace(key_types=tuple(key.dtype for key in row_keys))]))
+        lines = pl.DataFrame(named | {name: found[name] for name in TABLES[table]})
+        kind = table, tuple(key.dtype for key in row_keys)
+        with self._lock:
+            frames = [*self._waiting.pop(kind, []), lines]
+            if sum(map(footprint, frames)) < LEAST_PART_BYTES:
+                self._waiting[kind] = frames
+                return
+        self._write_part(kind, frames)
+
+    def flush(self) -> None:
+        """Write the lines that are waiting for company. Call it while no thread is writing."""
+        while self._waiting:
+            self._write_part(*self._waiting.popitem())
+
+    def _write_part(self, kind: PartKind, frames: list[pl.DataFrame]) -> None:
+        part = self.shelf.write(kind[0], pl.concat(frames, rechunk=True) if len(frames) > 1 else frames[0])
+        self.report(Progress([part._replace(key_types=kind[1])]))
 
     def retype(self, part: Part) -> None:
-        """Write a part of `rows` again, with its keys in their final types. The old one stays."""
+        """Write a part of `rows` or `by_map` again, with its keys in their final types. The old one stays."""
         columns = self.shelf.read(part.path).get_columns()
         for position, column in enumerate(self.plan.columns("map", "time"), self.plan.groups.width):
             if columns[position].dtype != (dtype := self.progress.fits[column].dtype):
                 columns[position] = stored(canonical_text(columns[position]), dtype)
-        self.report(Progress([self.shelf.write("rows", pl.DataFrame(columns))]))
+        self.report(Progress([self.shelf.write(part.table, pl.DataFrame(columns))]))

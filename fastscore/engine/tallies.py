@@ -8,7 +8,7 @@ from fastscore.engine.plan import GROUP, SUMS
 from fastscore.frames import pick
 from fastscore.kernels import tally
 from fastscore.kernels.jit import Floats, Ids, read_only
-from fastscore.numbering import Numbered, number_rows
+from fastscore.numbering import Numbered, each_its_own, number_rows
 
 
 def as_tally(keys: pl.DataFrame, sums: Floats) -> pl.DataFrame:
@@ -16,11 +16,12 @@ def as_tally(keys: pl.DataFrame, sums: Floats) -> pl.DataFrame:
     return pl.DataFrame([*keys, pl.Series(SUMS, sums)])
 
 
-def number_in_groups(keys: pl.DataFrame, names: list[str]) -> Numbered:
-    """Number lines by their group and some keys. Lines without a column GROUP are all of the only group."""
-    if GROUP in keys.columns:
-        return number_rows(pick(keys, [GROUP, *names]))
-    ids, distinct = number_rows(pick(keys, names))
+def number_in_groups(rows: pl.DataFrame, names: list[str]) -> Numbered:
+    """Number rows by their group and some of their keys. Rows without a column GROUP are all of the only group."""
+    number = each_its_own if {*rows.columns} <= {GROUP, *names} else number_rows
+    if GROUP in rows.columns:
+        return number(pick(rows, [GROUP, *names]))
+    ids, distinct = number(pick(rows, names))
     return Numbered(ids, pl.DataFrame([pl.Series(GROUP, np.zeros(distinct.height, np.int32)), *distinct]))
 
 

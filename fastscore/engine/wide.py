@@ -1,13 +1,14 @@
-"""Scoring a batch of aligned wide rows in their columns."""
+"""Scoring aligned rows in their columns, with the vector kernel."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from fastscore.allocation import empty
-from fastscore.buffers import frame_addresses
+from fastscore.buffers import frame_addresses, from_row
 from fastscore.engine.categories import every_category
 from fastscore.engine.error_measures import measure_cells
 from fastscore.engine.faults import check_totals
@@ -15,7 +16,7 @@ from fastscore.engine.plan import Plan
 from fastscore.engine.rows import Scored, deliver
 from fastscore.engine.sink import Sink
 from fastscore.engine.tallies import as_tally, number_in_groups
-from fastscore.frames import pick, take
+from fastscore.frames import pick, sliced, take
 from fastscore.kernels import dense, tally
 from fastscore.kernels.jit import Floats, Ids, Ints
 from fastscore.kernels.lanes import WIDTH
@@ -23,6 +24,15 @@ from fastscore.kernels.metric import Rows, Rules
 from fastscore.numbering import number_rows
 
 LEAST_SPAN_ROWS = 20_000
+
+
+class Span(NamedTuple):
+    """Some rows, and on each side the address of each category's column from the first of them."""
+
+    start: int
+    end: int
+    truth: Ints
+    release: Ints
 
 
 def score_addresses(truth: Ints, release: Ints, times: Ids, rules: Rules, sums: dense.ColumnSums, room: Rows) -> Rows:
@@ -34,45 +44,54 @@ def score_addresses(truth: Ints, release: Ints, times: Ids, rules: Rules, sums: 
 
 
 def score_aligned(truth: pl.DataFrame, release: pl.DataFrame, sink: Sink) -> None:
-    """Score rows that have the same keys in the same order, and pass on their sums by category."""
-    plan, height = sink.plan, truth.height
-    keys = pick(truth, plan.columns("map", "time")).rechunk()
-    times = number_in_groups(keys, plan.columns("time"))
-    room, published = Rows.empty(height, empty), np.empty(height) if plan.measures.errors else None
+    """Score rows that have the same keys in the same order."""
+    score_in_columns(pick(truth, sink.plan.columns("map", "time")).rechunk(), _spans([truth, release], sink.plan), sink)
+
+
+def score_in_columns(keys: pl.DataFrame, spans: Iterable[Span], sink: Sink) -> None:
+    """Score whole rows, and pass on their sums by category."""
+    plan, height = sink.plan, keys.height
+    times, room = number_in_groups(keys, plan.columns("time")), Rows.empty(height, empty)
+    published = np.empty(height) if plan.measures.errors else None
     most_times = max(plan.batch_bytes // 4 // (16 * plan.categories), WIDTH)
-    step = height if times.distinct.height <= most_times else most_times  # Or the curves would outgrow the batch.
-    for start in range(0, height, step):
-        inside = slice(start, start + step)
-        ids, periods = times if step == height else number_rows(take(times.distinct, times.ids[inside]))
-        sums, rest = dense.ColumnSums.zeros(plan.categories, periods.height), Rows._make(own[start:] for own in room)
-        sides = [truth[inside], release[inside]]
-        _score_spans(sides, ids, sums, rest, None if published is None else published[inside], sink)
-        sink.add("clipped_cells", sums.oddities[[dense.CLIPPED]])
-        sink.add("missing_cells", sums.oddities[[dense.MISSING]])
-        sink.send("curves", as_tally(periods, _curves_by_time(sums.curves)))
-        sink.send("categories", as_tally(every_category(range(plan.categories), range(1)), _confusion(sums.presence)))
+    shared = (
+        dense.ColumnSums.zeros(plan.categories, times.distinct.height) if times.distinct.height <= most_times else None
+    )
+    for first, end, truth, release in spans:
+        step = end - first if shared else most_times  # Or the curves would outgrow the batch.
+        for start in range(first, end, step):
+            ids, rest = times.ids[start : min(start + step, end)], Rows._make(own[start:] for own in room)
+            ids, periods = (ids, times.distinct) if shared else number_rows(take(times.distinct, ids))
+            sums = shared or dense.ColumnSums.zeros(plan.categories, periods.height)
+            score_addresses(
+                from_row(truth, start - first), from_row(release, start - first), ids, plan.rules, sums, rest
+            )
+            if not shared:
+                _pass_on(sums, periods, sink)
+        if published is not None:
+            published[first:end] = measure_cells(0, truth, release, end - first, sink)
+    if shared:
+        _pass_on(shared, times.distinct, sink)
     deliver(Scored(keys, Rows._make(column[:height] for column in room), published, times), sink)
 
 
-def _contiguous_spans(frames: list[pl.DataFrame]) -> Iterable[tuple[int, int]]:
+def _pass_on(sums: dense.ColumnSums, periods: pl.DataFrame, sink: Sink) -> None:
+    sink.add("clipped_cells", sums.oddities[[dense.CLIPPED]])
+    sink.add("missing_cells", sums.oddities[[dense.MISSING]])
+    sink.send("curves", as_tally(periods, _curves_by_time(sums.curves)))
+    sink.send("categories", as_tally(every_category(range(sink.plan.categories), range(1)), _confusion(sums.presence)))
+
+
+def _spans(sides: list[pl.DataFrame], plan: Plan) -> Iterator[Span]:
     """Stretches that lie in one chunk on both sides. Small chunks are cheaper to copy together."""
-    edges = sorted({0, *(end for frame in frames for end in accumulate(frame.to_series(-1).chunk_lengths()))})
-    return pairwise(edges if len(edges) * LEAST_SPAN_ROWS <= edges[-1] else [0, edges[-1]])
-
-
-def _score_spans(
-    sides: list[pl.DataFrame], times: Ids, sums: dense.ColumnSums, room: Rows, published: Floats | None, sink: Sink
-) -> None:
-    positions = [_positions(frame, codes, sink.plan) for frame, codes in zip(sides, sink.plan.headers, strict=True)]
-    for start, end in _contiguous_spans(sides):
-        in_truth, in_release = (
-            frame_addresses(frame[start:end], own) for frame, own in zip(sides, positions, strict=True)
-        )
-        with in_truth as truth, in_release as release:
-            rest = Rows._make(column[start:] for column in room)
-            score_addresses(truth, release, times[start:end], sink.plan.rules, sums, rest)
-            if published is not None:
-                published[start:end] = measure_cells(0, truth, release, end - start, sink)
+    positions = [_positions(frame, codes, plan) for frame, codes in zip(sides, plan.headers, strict=True)]
+    edges = sorted({0, *(end for frame in sides for end in accumulate(frame.to_series(-1).chunk_lengths()))})
+    for start, end in pairwise(edges if len(edges) * LEAST_SPAN_ROWS <= edges[-1] else [0, edges[-1]]):
+        with (
+            frame_addresses(sliced(sides[0], start, end - start), positions[0]) as truth,
+            frame_addresses(sliced(sides[1], start, end - start), positions[1]) as release,
+        ):
+            yield Span(start, end, truth, release)
 
 
 def _positions(frame: pl.DataFrame, codes: Ids, plan: Plan) -> Ints:

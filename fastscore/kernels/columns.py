@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastscore.kernels.jit import Ints, inline, kernel
+from fastscore.kernels.jit import Ints, brief_kernel, inline
 from fastscore.kernels.lanes import (
     WIDTH,
     Lanes,
@@ -39,7 +39,7 @@ ROWS_AHEAD = 4 * WIDTH  # The processor cannot follow hundreds of columns by its
 ALL_LANES = (1 << WIDTH) - 1
 
 
-@kernel
+@brief_kernel
 def describe_arrow_children(array: int, table: Ints) -> None:
     """Fill in the buffers of each typed column of a record batch: an ArrowArray of the C data interface."""
     null_count, offset, buffers, children = 1, 2, 5, 6  # Words of the struct.

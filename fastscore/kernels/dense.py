@@ -14,11 +14,14 @@ from fastscore.kernels.lanes import (
     WIDTH,
     Lanes,
     Mask,
+    Number,
     bits_of,
     count_ones,
+    flat,
     floor,
     larger,
     magnitude,
+    multiply_add,
     read,
     smaller,
     spread,
@@ -49,6 +52,9 @@ TRUTH, RELEASE = range(2)
 MISSING, CLIPPED, INVALID = range(3)
 IN_TRUTH, IN_RELEASE, IN_BOTH = range(3)
 IN_TURN, ALL_AT_ONCE, IN_NO_ORDER = range(3)
+# Cells in the truth, in the release and in both are counted as three digits of one float: registers are few.
+DIGIT = 2.0**17  # It is above the most columns of a table.
+ROWS_PER_COUNT = 1 << 16
 PATTERNS = 13  # A prime, so that the usual periods do not share a place.
 
 
@@ -58,6 +64,7 @@ class Scratch(NamedTuple):
     block: Floats  # [column, side, lane]
     patterns: Ids  # [pattern, lane]: the times of some blocks, or -1
     pattern_sums: Floats  # [pattern, column, side, lane]
+    presence: Floats  # [column], as three digits
     surviving_columns: Ints
     one_row: Floats  # [side, column]
 
@@ -69,7 +76,9 @@ class Scratch(NamedTuple):
         first = -room.ctypes.data % 64 // 8
         blocks = room[first : first + len(room) - 8].reshape(-1, columns, 2, WIDTH)
         patterns = np.full((places, WIDTH), -1, np.int32)
-        return cls(blocks[0], patterns, blocks[1:], np.empty(columns, np.int64), np.empty((2, columns)))
+        return cls(
+            blocks[0], patterns, blocks[1:], np.zeros(columns), np.empty(columns, np.int64), np.empty((2, columns))
+        )
 
 
 class ColumnSums(NamedTuple):
@@ -92,12 +101,30 @@ def in_block(column: int, side: int) -> int:
 
 
 @inline
+def digits_of(presence: Number) -> tuple[Number, Number, Number]:
+    """The cells in the truth, in the release and in both."""
+    upper = floor(presence * (1 / DIGIT))
+    in_both = floor(upper * (1 / DIGIT))
+    return presence - upper * DIGIT, upper - in_both * DIGIT, in_both
+
+
+@step
+def move_presence(counted: Floats, presence: Ints) -> None:
+    """Empty each column's digits into `ColumnSums.presence`, before one overflows."""
+    for column in range(len(counted)):
+        for field, cells in enumerate(digits_of(counted[column])):
+            presence[column, field] += int(cells)
+        counted[column] = 0.0
+
+
+@inline
 def read_block(
-    truth: Ints, release: Ints, start: int, rows: int, block: Floats, out: Rows, sums: ColumnSums
+    truth: Ints, release: Ints, start: int, rows: int, scratch: Scratch, out: Rows, sums: ColumnSums
 ) -> tuple[Lanes, Lanes]:
     """Load and clean a block, and count its confusion matrix. Returns both sides' row totals."""
-    truth_total = release_total = in_truth = in_release = in_both = spread(0.0)
+    truth_total = release_total = presence = spread(0.0)
     missing = clipped = invalid = 0
+    block, by_column = scratch.block, flat(scratch.presence)
     for column in range(len(truth)):
         t, truth_missing = load(truth, column, start, rows)
         r, release_missing = load(release, column, start, rows)
@@ -111,18 +138,17 @@ def read_block(
 
         truth_total += t
         release_total += r
-        in_truth = where(t > 0.0, in_truth + 1.0, in_truth)
-        in_release = where(r > 0.0, in_release + 1.0, in_release)
-        in_both = where((t > 0.0) & (r > 0.0), in_both + 1.0, in_both)
-        sums.presence[column, IN_TRUTH] += count_ones(bits_of(t > 0.0))
-        sums.presence[column, IN_RELEASE] += count_ones(bits_of(r > 0.0))
-        sums.presence[column, IN_BOTH] += count_ones(bits_of(t > 0.0) & bits_of(r > 0.0))
+        in_truth, in_release = where(t > 0.0, 1.0, 0.0), where(r > 0.0, DIGIT, 0.0)
+        digits = multiply_add(in_truth, multiply_add(in_release, DIGIT, 1.0), in_release)
+        presence += digits
+        by_column[column] += total_of(digits)
 
     sums.oddities[MISSING] += missing
     sums.oddities[CLIPPED] += clipped
     sums.oddities[INVALID] |= invalid
     write(out.truth_total, start, truth_total)
     write(out.release_total, start, release_total)
+    in_truth, in_release, in_both = digits_of(presence)
     write(out.tp, start, in_both)
     write(out.fp, start, in_release - in_both)
     write(out.fn, start, in_truth - in_both)
@@ -240,7 +266,9 @@ def score_columns(
     block, one_row = scratch.block, scratch.one_row
     for start in range(0, len(times), WIDTH):
         rows = min(WIDTH, len(times) - start)
-        truth_total, release_total = read_block(truth, release, start, rows, block, out, sums)
+        truth_total, release_total = read_block(truth, release, start, rows, scratch, out, sums)
+        if start % ROWS_PER_COUNT == 0 or start + rows == len(times):
+            move_presence(scratch.presence, sums.presence)
         if sums.curves.shape[2] > WIDTH and not add_to_pattern(times[start : start + rows], scratch):
             add_to_curves(block, times[start : start + rows], sums.curves)
         delicate = score_block(truth_total, release_total, scratch, rules, out, start)

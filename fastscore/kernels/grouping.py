@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fastscore.kernels.columns import OFFSET, VALUES
-from fastscore.kernels.jit import Halves, Ids, Ints, inline, kernel
+from fastscore.kernels.jit import Halves, Ids, Ints, Shorts, inline, kernel
 from fastscore.kernels.lanes import flat, pointer, prefetch
 from fastscore.kernels.packing import BLOCK, Packing, pack_block
 
 AHEAD = 16  # A place in a large table is asked for this many lines early, or each line would wait for memory.
+INDEX_BITS = 17
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -88,6 +89,27 @@ def number_views(column: Ints, bits: int, table: Ints, ids: Ids, firsts: Ids) ->
             count += 1
             slots[place], slots[place + 1], slots[place + 2] = head, tail, count
         flat(ids)[i] = slots[place + 2] - 1
+    return count
+
+
+@kernel
+def index_words(words: Ints, slots: Shorts, entries: Ints, places: Shorts) -> int:
+    """Write the distinct words to `entries`, and each word's place among them. Returns how many there are.
+
+    `slots` [2^INDEX_BITS] comes zeroed. This gives up, with -1, once `entries` is full or most words so far were new.
+    """
+    table, known, count = flat(slots), flat(entries), 0
+    for i in range(len(words)):
+        word = flat(words)[i]
+        place = top_bits(word, INDEX_BITS)
+        while table[place] and known[table[place] - 1] != word:
+            place = place + 1 & (1 << INDEX_BITS) - 1
+        if not table[place]:
+            if count == len(entries) or count > 2048 + i // 4:
+                return -1
+            known[count] = word
+            count = table[place] = count + 1
+        flat(places)[i] = table[place] - 1
     return count
 
 

@@ -1,13 +1,13 @@
-"""Hashing, comparing and copying the values of Arrow key columns: 4 bytes, 8 bytes, or text views."""
+"""Hashing and comparing the values of Arrow key columns: 4 bytes, 8 bytes, or text views."""
 
 import numpy as np
 
 from fastscore.kernels.columns import INT32, OFFSET, TEXT, TEXT_BUFFERS, TYPE, VALIDITY, VALUES
-from fastscore.kernels.jit import Bytes, Ids, Ints, Words, inline, kernel, step
-from fastscore.kernels.lanes import flat, pointer
+from fastscore.kernels.jit import Ids, Ints, Words, inline, kernel, step
+from fastscore.kernels.lanes import flat, pointer, prefetch
 from fastscore.kernels.packing import BLOCK
+from fastscore.kernels.texts import INLINE_BYTES, TEXTS_AHEAD, ask_for, is_null, letters_of, same_words, word_at
 
-INLINE_BYTES = 12  # A view holds a text of up to this length itself, and otherwise points to it.
 NULL = np.uint64(0x5851F42D4C957F2D)
 _ODD, _HALF = np.uint64(0xD6E8FEB86659FD93), np.uint64(32)
 
@@ -21,27 +21,14 @@ def mix(state: np.uint64, word: np.uint64) -> np.uint64:
 
 
 @inline
-def is_null(validity: int, row: int) -> bool:
-    """Whether a bitmap, if there is one, marks a row as null."""
-    return validity != 0 and not pointer(validity, np.uint8)[row >> 3] >> (row & 7) & 1
-
-
-@inline
-def text_word(view: int, buffers: int, start: int) -> np.uint64:
-    """Eight bytes of a long text. The last word overlaps the one before, so nothing past the end is read."""
-    fields = pointer(view, np.int32)
-    length, buffer, offset = fields[0], fields[2], fields[3]
-    return np.uint64(pointer(pointer(buffers, np.int64)[buffer] + offset + min(start, length - 8), np.uint64)[0])
-
-
-@inline
 def mix_text(state: np.uint64, view: int, buffers: int) -> np.uint64:
     """Fold a text into a hash."""
     length, state = pointer(view, np.int32)[0], mix(state, pointer(view, np.uint64)[0])
     if length <= INLINE_BYTES:
         return mix(state, pointer(view, np.uint64)[1])
+    letters = letters_of(view, buffers)
     for start in range(0, length, 8):
-        state = mix(state, text_word(view, buffers, start))
+        state = mix(state, np.uint64(word_at(letters, length, start)))
     return state
 
 
@@ -53,9 +40,7 @@ def same_text(view: int, other: int, buffers: int) -> bool:
     same = bool(ours[0] == theirs[0])
     if ours[1] == theirs[1] or length <= INLINE_BYTES or not same:
         return same & bool(ours[1] == theirs[1])
-    for start in range(0, length, 8):
-        same &= text_word(view, buffers, start) == text_word(other, buffers, start)
-    return same
+    return same_words(letters_of(view, buffers), letters_of(other, buffers), length)
 
 
 @inline
@@ -81,6 +66,7 @@ def hash_block(table: Ints, seed: int, start: int, out: Words) -> None:
             if is_null(validity, first + i):
                 hashes[i] = mix(hashes[i], NULL) + NULL
             elif kind == TEXT:
+                ask_for(table[column], start + min(i + TEXTS_AHEAD, len(out) - 1))
                 hashes[i] = mix_text(hashes[i], values + 16 * (first + i), table[column, TEXT_BUFFERS])
             else:
                 hashes[i] = mix(hashes[i], number_at(values, kind, first + i))
@@ -138,22 +124,8 @@ def match_firsts(table: Ints, ids: Ids, firsts: Ids) -> bool:
             if is_null(validity, row) or is_null(validity, first):
                 same &= is_null(validity, row) and is_null(validity, first)
             elif kind == TEXT:
+                prefetch(pointer(values, np.int64), 2 * (offset + firsts[ids[min(i + TEXTS_AHEAD, len(ids) - 1)]]))
                 same &= same_text(values + 16 * row, values + 16 * first, buffers)
             else:
                 same &= number_at(values, kind, row) == number_at(values, kind, first)
     return same
-
-
-@kernel
-def copy_texts(column: Ints, lines: int, out: Bytes) -> None:
-    """Write each text of a column without nulls after four bytes of its length, as Parquet's plain encoding has it."""
-    end = np.uint64(0)
-    for line in range(lines):
-        view = column[VALUES] + 16 * (column[OFFSET] + line)
-        fields = pointer(view, np.int32)
-        is_inline = fields[0] <= INLINE_BYTES
-        letters = view + 4 if is_inline else pointer(column[TEXT_BUFFERS], np.int64)[fields[2]] + fields[3]
-        for address, size in ((view, 4), (letters, np.int64(fields[0]))):
-            for i in range(np.uint64(size)):
-                out[end + i] = pointer(address, np.uint8)[i]
-            end += np.uint64(size)

@@ -13,6 +13,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Ids = NDArray[np.int32]
 Halves = NDArray[np.uint32]
+Shorts = NDArray[np.uint16]
 Words = NDArray[np.uint64]
 Bytes = NDArray[np.uint8]
 Flags = NDArray[np.bool_]
@@ -28,23 +29,29 @@ _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
 _SOURCE_STAMP = f"{zlib.crc32(b''.join(path.read_bytes() for path in _SOURCES)):08x}"
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, *, is_brief: bool = False) -> Function:
     """Compile an entry point on first use, and keep it on disk where there is a place for it.
 
     Call it with one signature only: processes that fill a cold cache together can
     mix up the entries of a function that has several.
     """
     function.__qualname__ += f"_{_SOURCE_STAMP}"
+    options = _OPTIONS | {"no_cfunc_wrapper": True, "nogil": not is_brief}
     try:
-        compiled = numba.njit(cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+        compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
-        compiled = numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function)
+        compiled = numba.njit(**options)(function)
     # Before reading its cache, Numba imports all that it needs to compile, SciPy too: a third of a small job's
     # time. Kernels that allocate nothing need none of it.
     cache = getattr(compiled, "_cache", None)
     if cache is not None and hasattr(cache, "_load_overload"):
         cache.load_overload = cache._load_overload
     return cast(Function, compiled)
+
+
+def brief_kernel(function: Function) -> Function:
+    """A kernel that keeps the GIL, since getting it back would take longer than it does."""
+    return kernel(function, is_brief=True)
 
 
 def step(function: Function) -> Function:

@@ -14,6 +14,7 @@ from numba import extending, types
 from numba.core import cgutils
 
 WIDTH = 16
+STOP_WINDOW = 32
 
 Lanes: TypeAlias = Any
 Mask: TypeAlias = Any
@@ -42,11 +43,11 @@ def _like(value: Any, element: ir.Type) -> ir.Type:
     return ir.VectorType(element, WIDTH) if isinstance(value.type, ir.VectorType) else element
 
 
-def _broadcast(builder: Any, value: Any) -> Any:
+def _broadcast(builder: Any, value: Any, width: int = WIDTH) -> Any:
     if isinstance(value.type, ir.VectorType):
         return value
-    first = builder.insert_element(ir.VectorType(value.type, WIDTH)(ir.Undefined), value, _INDEX(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, WIDTH)([0] * WIDTH))
+    first = builder.insert_element(ir.VectorType(value.type, width)(ir.Undefined), value, _INDEX(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, width)([0] * width))
 
 
 def _llvm(builder: Any, name: str, result: ir.Type, *args: Any, fast: tuple[str, ...] = ()) -> Any:
@@ -214,6 +215,20 @@ def count_ones(_: Any, bits: Any) -> Any:
 
 
 @_intrinsic
+def find_stops(_: Any, address: Any, separator: Any) -> Any:
+    """A bit for each of the STOP_WINDOW bytes at an address that is the separator, or is below a space."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        window = ir.VectorType(ir.IntType(8), STOP_WINDOW)
+        text = builder.load(builder.inttoptr(args[0], window.as_pointer()), align=1)
+        wanted = _broadcast(builder, builder.trunc(args[1], window.element), STOP_WINDOW)
+        stops = builder.or_(builder.icmp_unsigned("==", text, wanted), builder.icmp_unsigned("<", text, window(32)))
+        return builder.zext(builder.bitcast(stops, ir.IntType(STOP_WINDOW)), _WORD)
+
+    return types.int64(types.int64, types.int64), generate
+
+
+@_intrinsic
 def pointer(_: Any, address: Any, dtype: Any) -> Any:
     """View an integer address as a pointer to `dtype`."""
     result = types.CPointer(dtype.instance_type)
@@ -287,6 +302,16 @@ def prefetch(_: Any, source: Any, index: Any) -> Any:
         _llvm(builder, "prefetch.p0", ir.VoidType(), address, _INDEX(0), _INDEX(2), _INDEX(1))
 
     return types.void(source, types.int64), generate
+
+
+@_intrinsic
+def address_of(_: Any, array: Any) -> Any:
+    """Where an array's first item is."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.ptrtoint(context.make_array(array)(context, builder, args[0]).data, _WORD)
+
+    return types.int64(array), generate
 
 
 @_intrinsic

@@ -96,12 +96,14 @@ def cell_at(words: Any, at: int) -> tuple[int, float, int]:
 
 
 @kernel
-def measure_lines(keys: Ids, codes: Ints, counts: Ints, first_words: Ids, starts: Ints) -> None:
+def measure_lines(keys: Ids, codes: Ints, counts: Ints, first_words: Ids, starts: Ints) -> bool:
     """The first pass of a counting sort of lines by key.
 
-    `keys` is [line]. `codes` and `counts` are tables of one column's address; without one, each line counts 1.
+    `keys` is [line], and skips no number. `codes` and `counts` are tables of one column's address; without counts,
+    each line counts 1.
     Writes each line's word to `first_words`, which has WIDTH spare places, or -1 - its code if it needs three. Writes
     where each key's list will begin to `starts` [key + 1], which comes zeroed with two more places than there are keys.
+    Returns whether `first_words` are the lists already, as they are for lines in order of key.
     """
     sizes, words = flat(starts), flat(first_words)
     for start in range(0, len(keys), WIDTH):
@@ -109,10 +111,18 @@ def measure_lines(keys: Ids, codes: Ints, counts: Ints, first_words: Ids, starts
         own = load_with_blanks(codes, 0, start, lines)
         short, fits = short_words(own, load_with_blanks(counts, 0, start, lines) if len(counts) else spread(1.0))
         write(first_words, start, where(fits, short, -1.0 - own))
+    is_listed = words[0] >= 0
+    for line in range(1, len(keys)):
+        is_listed &= (words[line] >= 0) & (flat(keys)[line] >= flat(keys)[line - 1])
+    if is_listed:
+        for line in range(len(keys)):
+            sizes[flat(keys)[line] + 2] = line + 1
+        return True
     for line in range(len(keys)):
         sizes[flat(keys)[line] + 2] += MOST_WORDS if words[line] < 0 else 1
     for key in range(1, len(starts)):
         sizes[key] += sizes[key - 1]
+    return False
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastscore.kernels.columns import INT8, INT32, OFFSET, TYPE, VALUES
-from fastscore.kernels.jit import Ids, Ints, Words, kernel, step
+from fastscore.kernels.jit import Ids, Ints, kernel, step
 from fastscore.kernels.lanes import flat, pointer, prefetch
 
 BLOCK = 512  # Lines that are packed at a time, so that their words stay in the nearest cache.
@@ -76,18 +76,24 @@ def pack_by_bucket(table: Ints, packing: Packing, buckets: Ids, cursors: Ints, b
 
 
 @kernel
-def unpack(words: Words, packing: Packing, table: Ints, start: int) -> None:
-    """Write words back to a table of columns of 4 or 8 bytes, from line `start`."""
-    packed = flat(words)
-    for column in range(len(table)):
-        lowest, shift = packing.lowest[column], np.uint64(packing.shifts[column] & 63)
-        bits = packing.shifts[column + 1] - packing.shifts[column]
-        mask = np.uint64(-1 if bits == 64 else (1 << bits) - 1)
-        if table[column, TYPE] == INT32:
-            fours = pointer(table[column, VALUES] + 4 * start, np.int32)
-            for i in range(len(words)):
-                fours[i] = np.int64(packed[i] >> shift & mask) + lowest
-        else:
-            eights = pointer(table[column, VALUES] + 8 * start, np.int64)
-            for i in range(len(words)):
-                eights[i] = np.int64(packed[i] >> shift & mask) + lowest
+def unpack(parts: Ints, layouts: Packing, table: Ints) -> None:
+    """Write words back to a table of columns of 4 or 8 bytes.
+
+    `parts` [part, 2] has the address and the number of some words. Each array of `layouts` has a line for each part.
+    """
+    start = 0
+    for part in range(len(parts)):
+        packed, lines, shifts = pointer(parts[part, 0], np.uint64), parts[part, 1], layouts.shifts[part]
+        for column in range(len(table)):
+            lowest, shift = layouts.lowest[part, column], np.uint64(shifts[column] & 63)
+            bits = shifts[column + 1] - shifts[column]
+            mask = np.uint64(-1 if bits == 64 else (1 << bits) - 1)
+            if table[column, TYPE] == INT32:
+                fours = pointer(table[column, VALUES] + 4 * start, np.int32)
+                for i in range(lines):
+                    fours[i] = np.int64(packed[i] >> shift & mask) + lowest
+            else:
+                eights = pointer(table[column, VALUES] + 8 * start, np.int64)
+                for i in range(lines):
+                    eights[i] = np.int64(packed[i] >> shift & mask) + lowest
+        start += lines

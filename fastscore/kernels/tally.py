@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from fastscore.kernels.jit import Floats, Ids, inline, kernel
+from fastscore.kernels.jit import Floats, Ids, Ints, inline, kernel
 from fastscore.kernels.lanes import larger, where
 from fastscore.kernels.metric import Rows
 
@@ -98,6 +98,15 @@ def merge_tallies(ids: Ids, tallies: Floats, has_moments: bool, out: Floats) -> 
         sums, more = tally[first:], other[first:]
         for field in range(len(sums)):
             sums[field] += more[field]
+
+
+@kernel
+def read_fields(tallies: Floats, fields: Ints, out: Floats) -> None:
+    """Copy some fields of `tallies` [line, field] to `out` [field, line], in one pass."""
+    for first in range(0, len(tallies), 64):
+        for column in range(len(fields)):
+            for line in range(np.uint64(first), np.uint64(min(first + 64, len(tallies)))):
+                out[column, line] = tallies[line, np.uint64(fields[column])]
 
 
 @inline

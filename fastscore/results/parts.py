@@ -78,6 +78,8 @@ class Shelf:
 
     def write(self, table: str, frame: pl.DataFrame) -> Part:
         """Add a part to a table."""
-        path, data = f"{table}/{self.run_id}-{secrets.token_hex(8)}.parquet", encode(frame)
+        # The other tables' parts are always hashed, so their bounds would let a query skip nothing.
+        data = encode(frame, has_statistics=table == "rows")
+        path = f"{table}/{self.run_id}-{secrets.token_hex(8)}.parquet"
         self.put(path, data)
         return Part(path, sum(map(len, data)))

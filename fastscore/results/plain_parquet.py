@@ -12,16 +12,18 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from fastscore.allocation import empty
+from fastscore.allocation import empty, zeros
 from fastscore.buffers import key_addresses
 from fastscore.frames import physical, take
-from fastscore.kernels.hashing import copy_texts
-from fastscore.numbering import number_integers, repetitive_text
+from fastscore.kernels.grouping import INDEX_BITS, index_words
+from fastscore.kernels.jit import read_only
+from fastscore.kernels.texts import copy_texts
+from fastscore.numbering import repetitive_text
 from fastscore.results.thrift import Int64, struct_bytes, varint
 
 Buffer = bytes | memoryview
 
-MOST_DICTIONARY_VALUES = 1 << 16  # Past it an index takes four bytes, which fastparquet misreads.
+MOST_DICTIONARY_VALUES = (1 << 16) - 1  # Past it an index takes four bytes, which fastparquet misreads.
 LEAST_ROWS_PER_VALUE = 8
 ROW_GROUP_ROWS = 1 << 20
 ROW_GROUP_TEXT_BYTES = 1 << 27  # A column of a row group is one page, whose size has 31 bits.
@@ -62,10 +64,10 @@ def _plain(values: pl.Series) -> Buffer:
     if values.dtype == pl.Boolean:
         return _raw(np.packbits(values.to_numpy(), bitorder="little"))
     if values.dtype == pl.String:
-        out = empty(int(values.str.len_bytes().sum()) + 4 * len(values), np.uint8)
+        out = empty(int(values.str.len_bytes().sum()) + 4 * len(values) + 16, np.uint8)
         with key_addresses(values.to_frame()) as table:
             copy_texts(table[0], len(values), out)
-        return out.data
+        return out[:-16].data
     return _raw(physical(values))
 
 
@@ -107,32 +109,48 @@ def _statistics(values: pl.Series, nulls: int) -> dict[int, Any]:
     return {3: Int64(nulls), 5: bounds[1], 6: bounds[0]}
 
 
-def _column_chunk(column: pl.Series, start: int) -> tuple[list[Page], dict[int, Any]]:
+def _dictionary(values: pl.Series) -> tuple[pl.Series, NDArray[Any]] | None:
+    """The distinct values, if they are few enough, and each value's place among them."""
+    most = min(len(values) // LEAST_ROWS_PER_VALUE, MOST_DICTIONARY_VALUES)
+    if not most or values.dtype == pl.Boolean:
+        return None
+    if values.dtype == pl.String:
+        found = repetitive_text(values)
+        return (
+            (take(values.to_frame(), found.firsts).to_series(), found.ids)
+            if found and len(found.firsts) <= most
+            else None
+        )
+    numbers, entries, places = physical(values), np.empty(most, np.int64), empty(len(values), np.uint16)
+    is_date = values.dtype == pl.Date
+    words = read_only(numbers.astype(np.int64) if is_date else numbers.view(np.int64))
+    if (count := index_words(words, zeros(1 << INDEX_BITS, np.uint16), entries, places)) < 0:
+        return None
+    return pl.Series(entries[:count].astype(np.int32) if is_date else entries[:count].view(numbers.dtype)), places
+
+
+def _column_chunk(column: pl.Series, start: int, has_statistics: bool) -> tuple[list[Page], dict[int, Any]]:
     """The pages of a column that begins at byte `start`, and its ColumnMetaData."""
     name, rows = column.name, len(column)
     column = column.alias("")
     values = column.drop_nulls() if column.has_nulls() else column
-    is_text, most = column.dtype == pl.String, min(len(values) // LEAST_ROWS_PER_VALUE, MOST_DICTIONARY_VALUES)
-    found = None
-    if most and column.dtype != pl.Boolean:
-        found = repetitive_text(values) if is_text else number_integers([values], most)
-    if found and len(found.firsts) <= most:
-        values, codec = take(values.to_frame(), found.firsts).to_series(), _UNCOMPRESSED
-        places = found.ids.astype(np.min_scalar_type(len(values) - 1))
+    if found := _dictionary(values):
+        values, codec = found[0], _UNCOMPRESSED
+        places = found[1].astype(np.min_scalar_type(len(values) - 1), copy=False)
         body = [bytes([8 * places.itemsize]), *_bit_packed(_raw(places), len(places), 8 * places.itemsize)]
         pages = [_page(_DICTIONARY_PAGE, {7: {1: len(values), 2: _PLAIN}}, [_plain(values)], codec)]
     else:
-        pages, body, codec = [], [_plain(values)], _LZ4_RAW if is_text else _UNCOMPRESSED
+        pages, body, codec = [], [_plain(values)], _LZ4_RAW if column.dtype == pl.String else _UNCOMPRESSED
     offsets = {9: Int64(start + pages[0].size), 11: Int64(start)} if pages else {9: Int64(start)}
     encodings = [_RLE, _PLAIN, _RLE_DICTIONARY][: 2 + len(pages)]
     header = {5: {1: rows, 2: encodings[-1], 3: _RLE, 4: _RLE}}
     pages.append(_page(_DATA_PAGE, header, [_presence(column), *body], codec))
     sizes = {6: Int64(sum(page.plain_size for page in pages)), 7: Int64(sum(page.size for page in pages))}
     kind = {1: _TYPES[column.dtype.base_type()][1], 2: encodings, 3: [name], 4: codec, 5: Int64(rows)}
-    return pages, kind | sizes | offsets | {12: _statistics(values, column.null_count())}
+    return pages, kind | sizes | offsets | ({12: _statistics(values, column.null_count())} if has_statistics else {})
 
 
-def encode(frame: pl.DataFrame) -> list[Buffer]:
+def encode(frame: pl.DataFrame, *, has_statistics: bool) -> list[Buffer]:
     """A file, from columns of the types that a result has. No float may be NaN."""
     file: list[Buffer] = [b"PAR1"]
     row_groups, start = list[dict[int, Any]](), 4
@@ -140,7 +158,7 @@ def encode(frame: pl.DataFrame) -> list[Buffer]:
     for rows in frame.iter_slices(step):
         chunks: list[dict[int, Any]] = []
         for column in rows:
-            pages, metadata = _column_chunk(column, start)
+            pages, metadata = _column_chunk(column, start, has_statistics)
             chunks.append({2: Int64(0), 3: metadata})
             file += [buffer for page in pages for buffer in page.buffers]
             start += metadata[7]

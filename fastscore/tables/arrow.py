@@ -12,12 +12,12 @@ import polars as pl
 from fastscore.errors import InputError
 from fastscore.frames import footprint, pick
 from fastscore.tables.files import File
-from fastscore.tables.source import SAMPLE_ROWS, Piece, Request, check_header, damaged, sentence
+from fastscore.tables.source import SAMPLE_ROWS, Piece, Request, check_header, damaged, row_of, sentence
 from fastscore.workspace import Held, Workspace
 
 
 def _piece(read: Callable[[], pl.DataFrame], label: str, start: int, share: float) -> Piece:
-    return Piece(read, lambda row: f"{label}, row {start + row + 1}", share)
+    return Piece(read, partial(row_of, label, start), share)
 
 
 def in_portions(frames: Iterable[pl.DataFrame], enough: Callable[[pl.DataFrame], int]) -> Iterator[pl.DataFrame]:

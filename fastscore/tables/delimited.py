@@ -1,15 +1,15 @@
 """CSV, TSV and their kin, read in blocks that threads parse side by side."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import count
 
 import polars as pl
 
 from fastscore.errors import InputError, plural
-from fastscore.kernels import text as splitter
-from fastscore.tables.header import find_header, rewrite
+from fastscore.kernels.splitting import CONTROL_CHARACTER, FINE, OPEN_QUOTE, TOO_FEW_FIELDS, TOO_MANY_FIELDS
+from fastscore.tables.fields import Fields, split_fields
+from fastscore.tables.header import find_header
 from fastscore.tables.source import SAMPLE_ROWS, Opening, Piece, Request, check_header, sentence
 from fastscore.tables.streams import MAX_LINE_BYTES, TextStream
 
@@ -35,8 +35,8 @@ class DelimitedSource:
         body = head[header.body :]
         names = _with_blanks_named(header.names)
         if not header.names[-1] and len(names) > 1:  # Separators that trail the header need not trail the lines.
-            lines = rewrite(body, header.separator, most=SAMPLE_ROWS).as_lists()
-            while not header.names[len(names) - 1] and all(len(line) < len(names) for line in lines):
+            widest = split_fields(body, header.separator, most=SAMPLE_ROWS).most_fields
+            while not header.names[len(names) - 1] and widest < len(names):
                 names.pop()
         if header.has_keys:
             check_header(names, self.label)
@@ -44,10 +44,10 @@ class DelimitedSource:
             check_header([str(position) for position in range(len(names))], self.label)
             names = names if len(set(names)) == len(names) else list(_numbered_apart(names))
         self._names = names
-        first = rewrite(body, header.separator, len(names), header.line, SAMPLE_ROWS)
-        if header.has_keys and not first.records:
-            self._check(first.status, first.fields, header.body + first.position)
-        self.sample = self._parse(first.text, dict.fromkeys(names, pl.String()))
+        first = self._split(body, names, SAMPLE_ROWS)
+        if header.has_keys and not len(first.bounds):
+            self._check(first, header.body)
+        self.sample = pl.DataFrame(_apart(first.texts(len(names)), names))
 
     def pieces(self, request: Request) -> Iterator[Piece]:
         """Blocks of whole records."""
@@ -70,53 +70,51 @@ class DelimitedSource:
         """Where to cut whole lines, so that a quoted line break stays with its record."""
         if self._header.separator == "\t" or b'"' not in text:
             return len(text)
-        found = rewrite(text, self._header.separator, len(self._names))
-        return found.position if found.status == splitter.OPEN_QUOTE else len(text)
+        found = split_fields(text, self._header.separator, width=len(self._names))
+        return found.position if found.status == OPEN_QUOTE else len(text)
 
     def _piece(self, text: bytes, offset: int, request: Request, share: float) -> Piece:
-        return Piece(partial(self._read, text, offset, request), partial(self._locate, text, offset), share)
+        return Piece(
+            partial(self._read, text, offset, request.columns, request.numbers),
+            partial(self._locate, text, offset),
+            share,
+        )
 
-    def _read(self, text: bytes, offset: int, request: Request) -> pl.DataFrame:
-        clean = rewrite(text, self._header.separator, len(self._names), self._header.line)
-        self._check(clean.status, clean.fields, offset + clean.position)
-        as_text: dict[str, pl.DataType] = dict.fromkeys(request.columns, pl.String())
-        if request.numbers and (number_type := request.number_type()) is not None:
-            with suppress(pl.exceptions.ComputeError):
-                return self._parse(clean.text, as_text | dict.fromkeys(request.numbers, number_type))
-        return self._parse(clean.text, as_text)
-
-    def _parse(self, clean: bytes, wanted: dict[str, pl.DataType]) -> pl.DataFrame:
-        if not clean:
-            return pl.DataFrame(schema=wanted)
+    def _split(self, text: bytes, wanted: list[str], most: int = 0) -> Fields:
         positions = {name: position for position, name in enumerate(self._names)}
-        frame = pl.read_csv(
-            # A first record of blanks keeps Polars from taking a key for a byte order mark or a gzip stream.
-            bytes([splitter.FIELD_END] * len(self._names) + [splitter.RECORD_END])[1:] + clean,
-            has_header=False,
-            separator=chr(splitter.FIELD_END),
-            eol_char=chr(splitter.RECORD_END),
-            quote_char=None,
-            schema={str(positions[name]): wanted.get(name, pl.String) for name in self._names},
-            columns=None if list(wanted) == self._names else [positions[name] for name in wanted],
-        ).slice(1)
-        frame.columns = list(wanted)
-        return frame
+        header, width = self._header, len(self._names)
+        return split_fields(text, header.separator, [positions[name] for name in wanted], width, header.line, most)
+
+    def _read(self, text: bytes, offset: int, columns: Sequence[str], numbers: frozenset[str]) -> pl.DataFrame:
+        texts, counts = ([name for name in columns if (name in numbers) == is_number] for is_number in (False, True))
+        found = self._split(text, texts + counts)
+        self._check(found, offset)
+        if counts and (parsed := found.whole_numbers(len(counts))) is not None:
+            made = _apart(found.texts(len(texts)), texts) | _apart(parsed, counts)
+        else:
+            made = _apart(found.texts(len(columns)), texts + counts)
+        return pl.DataFrame({name: made[name] for name in columns})
 
     def _locate(self, text: bytes, offset: int, row: int) -> str:
-        through = rewrite(text, self._header.separator, len(self._names), self._header.line, row + 1)
+        through = self._split(text, [], row + 1)
         return f"{self.label}, line {self._stream.line_at(offset + through.position - 1)}"
 
-    def _check(self, status: int, fields: int, offset: int) -> None:
-        if status == splitter.FINE:
+    def _check(self, found: Fields, offset: int) -> None:
+        if found.status == FINE:
             return
-        counts = f"it has {plural(fields, 'field')} where {self._given_by or 'the header'} has {len(self._names)}"
+        counts = f"it has {plural(found.fields, 'field')} where {self._given_by or 'the header'} has {len(self._names)}"
         cause = {
-            splitter.TOO_FEW_FIELDS: f"{counts}. The file is cut short or damaged; a note has to start with #",
-            splitter.TOO_MANY_FIELDS: f"{counts}. Put a field that holds {self._header.separator!r} in quotes",
-            splitter.OPEN_QUOTE: "a quote opens and does not close. The file is cut short, or the quote is a stray one",
-            splitter.CONTROL_CHARACTER: "it holds a control character. The file is damaged, or needs --encoding",
-        }[status]
-        raise InputError(f"In {self.label}, line {self._stream.line_at(offset)}: {cause}.")
+            TOO_FEW_FIELDS: f"{counts}. The file is cut short or damaged; a note has to start with #",
+            TOO_MANY_FIELDS: f"{counts}. Put a field that holds {self._header.separator!r} in quotes",
+            OPEN_QUOTE: "a quote opens and does not close. The file is cut short, or the quote is a stray one",
+            CONTROL_CHARACTER: "it holds a control character. The file is damaged, or needs --encoding",
+        }[found.status]
+        raise InputError(f"In {self.label}, line {self._stream.line_at(offset + found.position)}: {cause}.")
+
+
+def _apart(stacked: pl.Series, names: list[str]) -> dict[str, pl.Series]:
+    rows = len(stacked) // max(len(names), 1)
+    return {name: stacked.slice(position * rows, rows) for position, name in enumerate(names)}
 
 
 def _with_blanks_named(names: list[str]) -> list[str]:

@@ -40,6 +40,18 @@ def partition_table(files: Sequence[File], stored: Sequence[str], label: str) ->
     )
 
 
+def with_partitions(frame: pl.DataFrame, values: pl.DataFrame, heights: Sequence[int] | None = None) -> pl.DataFrame:
+    """Some files' rows, with the hive `values` of each. `heights` says how many rows each of several has."""
+    if not values.width:
+        return frame
+    repeated = take(values, np.repeat(np.arange(values.height), heights or frame.height))
+    return frame.hstack(repeated) if frame.width else repeated
+
+
+def _as_in_table(read: Callable[[], pl.DataFrame], renames: dict[str, str], values: pl.DataFrame) -> pl.DataFrame:
+    return with_partitions(read().rename(renames) if renames else read(), values)
+
+
 class FileSet:
     """Files that are opened one by one."""
 
@@ -50,7 +62,7 @@ class FileSet:
         self.format, self.separator = self._first.format, self._first.separator
         self._names = self._first.sample.columns
         self._partitions = partition_table(files, self._names, label)
-        self.sample = self._finish(lambda: self._first.sample, {}, self._index)
+        self.sample = with_partitions(self._first.sample, self._partitions.slice(self._index, 1))
 
     def pieces(self, request: Request) -> Iterator[Piece]:
         """Each file's pieces in turn."""
@@ -67,9 +79,5 @@ class FileSet:
             for piece in source.pieces(
                 replace(request, columns=[own[name] for name in wanted], numbers=numbers, skip_files=0)
             ):
-                read = partial(self._finish, piece.read, renames, index)
+                read = partial(_as_in_table, piece.read, renames, self._partitions.slice(index, 1))
                 yield Piece(read, piece.locate, piece.share * file.size / total_size)
-
-    def _finish(self, read: Callable[[], pl.DataFrame], renames: dict[str, str], index: int) -> pl.DataFrame:
-        frame = read().rename(renames) if renames else read()
-        return frame.hstack(take(self._partitions, np.full(frame.height, index))) if self._partitions.width else frame

@@ -65,12 +65,16 @@ def _root_of(pattern: str) -> str:
     return os.path.dirname(re.split(r"[*?[]", pattern)[0])
 
 
+def _open_bytes(path: str) -> IO[bytes]:
+    return open(path, "rb")
+
+
 def _local_files(path: str, workspace: Workspace) -> list[File]:
     def describe(name: str, relative: str) -> File:
         if not os.access(name, os.R_OK):
             os.close(os.open(name, os.O_RDONLY))  # For the system's own reason.
         whole = os.path.join(os.getcwd(), name)  # Another process may open it.
-        return File(name, os.path.getsize(name), lambda: open(whole, "rb"), whole, partition_of(relative))
+        return File(name, os.path.getsize(name), partial(_open_bytes, whole), whole, partition_of(relative))
 
     def fail(error: OSError) -> None:
         raise error  # A folder that is skipped in silence would lose rows.

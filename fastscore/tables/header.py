@@ -3,28 +3,12 @@
 from collections import Counter
 from typing import NamedTuple
 
-import numpy as np
-
-from fastscore.kernels import text as splitter
+from fastscore.kernels.splitting import OPEN_QUOTE
+from fastscore.tables.fields import Fields, split_fields
 from fastscore.tables.source import Opening, fold
 
 SEPARATORS = ",\t;|"
 LINES_SEARCHED = 200
-
-
-class Rewritten(NamedTuple):
-    """What `kernels.text.rewrite` made of some text."""
-
-    text: bytes
-    status: int
-    position: int  # Where it stopped.
-    records: int
-    fields: int  # Of the last record that it saw.
-
-    def as_lists(self) -> list[list[str]]:
-        """The records' fields."""
-        records = self.text.decode().split(chr(splitter.RECORD_END))[:-1]
-        return [record.split(chr(splitter.FIELD_END)) for record in records]
 
 
 class Header(NamedTuple):
@@ -37,13 +21,8 @@ class Header(NamedTuple):
     has_keys: bool  # Whether it holds the key columns, and so is surely not a line of counts.
 
 
-def rewrite(text: bytes, separator: str, width: int = 0, header: bytes = b"", most: int = 1 << 62) -> Rewritten:
-    """Split whole lines into fields."""
-    source = np.frombuffer(text if text.endswith(b"\n") else text + b"\n", np.uint8)
-    out, report = np.empty(len(source) + 1, np.uint8), np.zeros(5, np.int64)
-    splitter.rewrite(source, ord(separator), width, np.frombuffer(header, np.uint8), most, out, report)
-    status, position, written, records, fields = report.tolist()
-    return Rewritten(out[:written].tobytes(), status, position, records, fields)
+def _first_record(lines: bytes, separator: str) -> Fields:
+    return split_fields(lines, separator, range(lines.count(separator.encode()) + 1), most=1)
 
 
 def _lines(head: bytes, separator: str) -> list[Header]:
@@ -52,12 +31,12 @@ def _lines(head: bytes, separator: str) -> list[Header]:
     start = 0
     while start < len(head) and len(found) < LINES_SEARCHED:
         end = head.find(b"\n", start) + 1 or len(head)
-        record = rewrite(head[start:end], separator, most=1)
-        if record.status == splitter.OPEN_QUOTE:  # A name may hold a line break.
-            record = rewrite(head[start : end + 65_536], separator, most=1)
-        if record.records:
-            body = start + record.position
-            found.append(Header(separator, record.as_lists()[0], head[start:body], body, False))
+        record = _first_record(head[start:end], separator)
+        if record.status == OPEN_QUOTE:  # A name may hold a line break.
+            record = _first_record(head[start : end + 65_536], separator)
+        if len(record.bounds):
+            body, names = start + record.position, [name or "" for name in record.texts(record.fields).to_list()]
+            found.append(Header(separator, names, head[start:body], body, False))
         start = end
     return found
 

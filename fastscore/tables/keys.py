@@ -8,10 +8,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 
+import numpy as np
 import polars as pl
 
+from fastscore.allocation import empty
+from fastscore.buffers import key_addresses
 from fastscore.errors import InputError
 from fastscore.frames import indices, take
+from fastscore.kernels.texts import find_unusual
 from fastscore.numbering import number_rows
 from fastscore.tables import dates
 
@@ -77,9 +81,18 @@ def as_text(values: pl.Series) -> pl.Series:
         raise KeyColumnError("it holds values that are not text. Encode them first, for example as hex") from None
 
 
+def _is_plain(text: pl.Series) -> bool:
+    if text.is_empty():
+        return True
+    found = empty(len(text), np.int32)
+    with key_addresses(text.to_frame()) as table:
+        unusual = found[: find_unusual(table[0], found)]
+    return not (len(unusual) and text.gather(indices(unusual)).str.contains(_NEEDS_WORK).any())
+
+
 def plain_text(text: pl.Series, decimal_comma: bool = False) -> pl.Series:
     """Text without padding, and with each number in its shortest form."""
-    if not text.str.contains(_NEEDS_WORK).any():
+    if _is_plain(text):
         return text
     value = pl.lit(text).str.strip_chars().str.normalize("NFC")
     if decimal_comma:
@@ -148,6 +161,12 @@ def canonical(values: pl.Series, spelling: Spelling, habits: Habits) -> pl.Serie
         return values.cast(pl.Int64)
     if spelling.dtype == pl.Date and is_moment(values.dtype) and (spelling.unit or values.dtype == pl.Date):
         return _on_the_clock(values, spelling).cast(pl.Date)
+    if (
+        values.dtype == spelling.dtype == pl.String
+        and not (spelling.reads_dates or spelling.booleans)
+        and _is_plain(values)
+    ):
+        return values
     if values.dtype.is_nested() or values.dtype == pl.Object:
         as_text(values)
     ids, distinct = number_rows((_on_the_clock(values, spelling) if is_moment(values.dtype) else values).to_frame())

@@ -55,10 +55,6 @@ class DecimalMark:
         self.known, self._search = known, search
         self._lock, self._searched = threading.Lock(), False
 
-    def number_type(self) -> pl.DataType | None:
-        """What Polars can parse counts as without being wrong."""
-        return {".": pl.Float64(), ",": None, None: pl.Int64()}[self.known]
-
     def settle(self) -> str | None:
         """The mark, or None if every value can be read both ways."""
         with self._lock:

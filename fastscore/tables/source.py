@@ -1,7 +1,7 @@
 """What every kind of input looks like to the rest of fastscore."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import polars as pl
@@ -11,6 +11,7 @@ from fastscore.settings import Reading
 
 SAMPLE_ROWS = 1000
 MAX_COLUMNS = 100_000
+COLUMN_BYTES = 4000  # What the libraries take to decode and hold a column, beside its values.
 MAX_PIECE_ROWS = 1_000_000
 MAX_PIECE_CELLS = 2_000_000  # A long table's line needs less working memory than a wide one's row.
 
@@ -18,7 +19,7 @@ Locate = Callable[[int], str]  # Names the place of one of a piece's rows. It ma
 
 
 class Piece(NamedTuple):
-    """Some consecutive rows, which any thread can read."""
+    """Some consecutive rows, which any thread can read. Those of files and of frames in memory also pickle."""
 
     read: Callable[[], pl.DataFrame]
     locate: Locate
@@ -33,7 +34,6 @@ class Request:
     piece_bytes: int
     # Text formats parse these straight to numbers where they can, and otherwise leave them as text.
     numbers: frozenset[str] = frozenset()
-    number_type: Callable[[], pl.DataType | None] = field(default=lambda: None)
     skip_files: int = 0  # Files that are there only for the others to be checked against.
     most_rows: int = MAX_PIECE_ROWS
 
@@ -42,6 +42,8 @@ class Request:
         dtypes = dict(zip(sample.columns, sample.dtypes, strict=True))
         sizes: dict[object, int] = {pl.Int32: 4, pl.UInt32: 4, pl.Float32: 4, pl.String: 32}
         row_bytes = sum(sizes.get(dtypes[name].base_type(), 8) for name in self.columns)
+        texts = (values_of(sample, name) for name in self.columns if dtypes[name] == pl.String)
+        row_bytes += sum(max(int(text.estimated_size()) // max(len(text), 1) - 16, 0) for text in texts)
         return max(min(self.piece_bytes // max(row_bytes, 1), self.most_rows), 16)
 
 
@@ -80,6 +82,11 @@ class Opening:
     def given_columns(self) -> tuple[str, ...]:
         """The user's names for a file without a header."""
         return self.reading.truth_columns if self.side == "truth" else self.reading.release_columns
+
+
+def row_of(label: str, first: int, row: int) -> str:
+    """The place of a piece's row, where the piece begins at row `first` of its source."""
+    return f"{label}, row {first + row + 1}"
 
 
 def sentence(text: str) -> str:

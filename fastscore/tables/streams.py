@@ -47,6 +47,15 @@ def _detect_encoding(start: bytes) -> str | None:
     return None
 
 
+def _to_line_end(raw: IO[bytes], size: int) -> int:
+    """A little more than `size`, so that a chunk of whole lines need not be cut and joined."""
+    start = raw.tell()
+    raw.seek(start + size)
+    size += len(raw.readline(4096))
+    raw.seek(start)
+    return size
+
+
 class TextStream:
     """Reads one text file from its start, as often as needed."""
 
@@ -68,7 +77,8 @@ class TextStream:
             try:
                 if self.compression:
                     stream = stack.enter_context(_decompressed(raw, self.compression))
-                while chunk := stream.read(size):
+                is_plain = self.file.local_path and not self.compression
+                while chunk := stream.read(_to_line_end(raw, size) if is_plain else size):
                     yield chunk, raw.tell() / max(self.file.size, 1)
             except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, zipfile.BadZipFile):
                 raise damaged(self.label, self.compression or "zip") from None
@@ -121,7 +131,7 @@ class TextStream:
             if len(rest) + (text.find(b"\n") if end else len(text)) > MAX_LINE_BYTES:
                 raise self.line_too_long()
             if end:
-                yield self._as_utf8(b"".join((rest, memoryview(text)[:end]))), progress
+                yield self._as_utf8(b"".join((rest, memoryview(text)[:end])) if rest else text[:end]), progress
             rest = text[end:] if end else rest + text
         if rest:
             yield self._as_utf8(rest), progress

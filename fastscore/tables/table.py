@@ -106,7 +106,7 @@ class Table:
     def raw_pieces(self, piece_bytes: int, also: Sequence[str] = ()) -> Iterator[Piece]:
         """Pieces under the table's own names, for `clean`."""
         counts, most = frozenset(self.layout.counts), MAX_PIECE_ROWS if self.is_wide else MAX_PIECE_CELLS
-        request = Request(self.wanted_columns(also), piece_bytes, counts, self._decimal.number_type, most_rows=most)
+        request = Request(self.wanted_columns(also), piece_bytes, counts, most_rows=most)
         return self.source.pieces(request)
 
     def columns(self, *roles: Role) -> list[str]:
@@ -213,7 +213,12 @@ class Table:
         return pl.DataFrame(counts)
 
     def _parse(self, cells: pl.Series, columns: list[str], locate: Locate) -> pl.Series:
-        """Stacked text columns as numbers. Counts repeat, so each spelling is parsed once."""
+        """Stacked text columns as numbers. Those that are not plain repeat, so each spelling is parsed once."""
+        if (
+            self._decimal.known == "."
+            and (plain := cells.cast(pl.Float64, strict=False)).null_count() == cells.null_count()
+        ):
+            return plain
         ids, distinct = number_rows(cells.to_frame())
         text, noun = numbers.tidy(distinct.to_series()), self.layout.noun
 

@@ -5,6 +5,7 @@ import io
 import zipfile
 import zlib
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from fastscore.errors import InputError, some
@@ -32,7 +33,7 @@ def open_workbook(file: File, label: str, opening: Opening) -> DelimitedSource:
     if len(tables) > 1:
         raise InputError(f"{sentence(label)} has the table on several sheets: {some(tables)}. Save one on its own.")
     text = next((sheets[title] for title in tables or filled), b"")
-    source = DelimitedSource(TextStream(File(file.name, len(text), lambda: io.BytesIO(text)), label, "utf-8"), opening)
+    source = DelimitedSource(TextStream(File(file.name, len(text), partial(io.BytesIO, text)), label, "utf-8"), opening)
     source.format = "xlsx"
     return source
 

@@ -125,6 +125,7 @@ class Stage:
         for item in items:
             values.append(function(item, sink))
             yield from outbox.ready()
+        sink.flush()
         yield from outbox.ready(0)
         yield to_driver(ANSWER, Done(sink.progress, outbox.sent, values, []))
 
