@@ -60,6 +60,6 @@ def test_long(store, scratch, race, record):
     records = pl.scan_parquet(pair.files).select(pl.len()).collect().item()
     for name in queries:
         assert_same_scores(outcome.answer, scratch / f"{name}.parquet")
-        target = at_least(1.5) if name == outcome.fastest().name else None
+        target = at_least(2.5) if name == outcome.fastest().name else None
         label = f"Long, {records / 1e6:.0f}M records in all"
         record(Figure(label, outcome.seconds, peer=outcome.fastest(name), target=target))

@@ -12,6 +12,7 @@ from benchmarks.harness.fresh import Run, run_fresh, run_here
 from benchmarks.harness.race import Job, Race
 from benchmarks.report.figures import Figure, Point
 from benchmarks.workloads.core import long, paper_size
+from benchmarks.workloads.real import census, views, views_titles
 from benchmarks.workloads.store import DEFAULT_FOLDER, FULL, SCALES, TINY, Store
 from benchmarks.workloads.variants import shuffled
 
@@ -35,7 +36,7 @@ def _compiled(store: Store) -> None:
     """Fill Numba's cache, or the first fresh process would count the compiler's time and memory."""
     small = Store(store.root, TINY)
     with TemporaryDirectory(prefix="scratch-", dir=store.root) as folder:
-        for workload in (paper_size, long, shuffled):
+        for workload in (paper_size, long, shuffled, census, views, views_titles):
             Job(small[workload], Path(folder, workload.name))()
     gc.freeze()  # Or each collection between rounds would walk all that the libraries have loaded.
 

@@ -1,14 +1,16 @@
 """Parts that only large inputs reach through the public functions, against other people's code."""
 
 import datetime as dt
+import inspect
 import sys
 
 import duckdb
+import fastparquet
 import numpy as np
 import polars as pl
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
@@ -16,16 +18,18 @@ import fastscore as fs
 from fastscore import frames, numbering
 from fastscore.engine import medians
 from fastscore.results.plain_parquet import encode
+from fastscore.settings import OPTIONS
+from fastscore.tables import keys
 from tests.helpers import KEYS
 from tests.input.support import LONG, grid, long, shuffled
 
 
-@pytest.mark.parametrize("rows", [1, 9, 300, 70_001])
+@pytest.mark.parametrize("rows", [1, 9, 300, 70_001, 530_000])
 def test_three_readers_agree_with_the_quick_parquet_writer(tmp_path, rows):
     rng = np.random.default_rng(rows)
     dictionaries = {
         "text": ["", "naïve", "longer than a view holds"],
-        "many": [f"area {i}" for i in range(rows)],
+        "many": [f"area {i}" for i in range(min(rows, 65_537))],
         "date": [dt.date(1960, 1, 1), dt.date(2019, 2, 3)],
         "moment": [dt.datetime(2019, 2, 3, 4, 5, 6, 7)],
         "whole": [-(2**62), 5],
@@ -39,6 +43,8 @@ def test_three_readers_agree_with_the_quick_parquet_writer(tmp_path, rows):
     columns |= {f"gappy {name}": own.set(pl.Series(rng.random(rows) < 0.3), None) for name, own in columns.items()}
     want, path = pl.DataFrame(columns), tmp_path / "part.parquet"
     path.write_bytes(b"".join(encode(want, has_statistics=True)))
+    with path.open("rb") as file:
+        assert fastparquet.ParquetFile(file).to_pandas()["many"].tolist() == want["many"].to_list()
     group = pq.read_metadata(path).row_group(0)
     for position, column in enumerate(want):
         found = group.column(position).statistics
@@ -114,3 +120,19 @@ def test_every_kernel_has_one_signature():
     cached = [kernel for kernel in kernels if kernel.stats.cache_path]
     assert len(cached) > 15
     assert [kernel for kernel in cached if len(kernel.signatures) > 1] == []
+
+
+@given(
+    st.lists(
+        st.none() | st.text(" \t-0.,eE1a\u00a0\u0301é", max_size=4).map(lambda end: "1" * (len(end) % 2 * 12) + end)
+    )
+)
+@settings(max_examples=10 * settings().max_examples)
+def test_the_quick_look_at_text_misses_nothing_that_needs_respelling(texts):
+    for text in texts:
+        column = pl.Series([text], dtype=pl.String)
+        assert keys._is_plain(column) == (not column.str.contains(keys._NEEDS_WORK).any())
+
+
+def test_score_takes_every_declared_option():
+    assert set(OPTIONS) <= set(inspect.signature(fs.score).parameters)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from operator import call
 from typing import Self, TypeVar
 
 Value = TypeVar("Value")
@@ -23,6 +24,9 @@ class Pool:
 
     def stream(self, tasks: Iterable[Callable[[], Value]], ahead: int | None = None) -> Iterator[Value]:
         """The tasks' values in order, with `ahead` more under way while each is in use."""
+        if ahead == 0:  # In this thread, whose allocator can reuse what the last task freed.
+            yield from map(call, tasks)
+            return
         running: deque[Future[Value]] = deque()
         for task in tasks:
             running.append(self._executor.submit(task))

@@ -58,7 +58,8 @@ class ParquetSource:
         label = self._label_of(file)
         with decoding(label, file), file.open() as raw:
             metadata = pq.read_metadata(file.local_path or raw)
-            schema, every = metadata.schema, map(metadata.row_group, range(metadata.num_row_groups))
+            schema = pq.ParquetSchema(metadata)  # `metadata.schema` makes a cycle, which would outlive this call.
+            every = map(metadata.row_group, range(metadata.num_row_groups))
             groups = [RowGroup(group.num_rows, group.total_byte_size) for group in every]
             names = self._names if self._names and schema.equals(self._schema) else schema.to_arrow_schema().names
         if names is not self._names:

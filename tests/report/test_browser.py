@@ -71,3 +71,23 @@ def test_in_a_notebook(visit):
     report = fs.build_report(fs.score(*map(wide, noisy_pair()), **KEYS))
     frame = visit(f"<meta charset=utf-8>{report._repr_html_()}").frame_locator("iframe")
     assert "true total" in frame.locator("#category-facts:not(:empty)").inner_text()
+
+
+@pytest.mark.parametrize(
+    ("keep", "drawn"),
+    [
+        ("none", []),
+        ("rows", ["scores"]),
+        ("by_map", ["worst", "segment-card", "fits-0"]),
+        ("rows,by_map", ["scores", "worst", "heat", "segment-card", "segment-curve", "fits-0"]),
+        ("by_category,by_category_time,by_time", ["category-card", "category-curve", "fits-1"]),
+    ],
+)
+def test_the_page_draws_what_was_kept(visit, keep, drawn):
+    truth, release = map(wide, noisy_pair())
+    result = fs.score(truth, release.with_columns(epsilon=1), **KEYS, by="epsilon", keep=keep)
+    page = visit(fs.build_report(result).html)
+    parts = page.locator(".chart, #worst, [id$=-card]").all()
+    assert [part.get_attribute("id") for part in parts] == drawn
+    assert all(part.inner_text() for part in parts)
+    assert "--keep left out" in page.inner_text("#about")

@@ -57,6 +57,14 @@ def from_batches(batches: Iterable[Any]) -> Iterator[Message]:
         yield from map(Message, *(column.to_pylist() for column in batch.columns))
 
 
+def _serialized(frame: pl.DataFrame) -> bytes:
+    """By way of PyArrow, whose text holds only a slice's own letters. Views would bring all the frame's."""
+    table, stream = frame.to_arrow(), io.BytesIO()
+    with pa.ipc.new_stream(stream, table.schema) as writer:
+        writer.write_table(table)
+    return stream.getvalue()
+
+
 class Outbox:
     """Frames on their way to a shuffle. They wait for company, so that each bucket's messages are few and large."""
 
@@ -79,8 +87,6 @@ class Outbox:
             step = max(MESSAGE_BYTES * frame.height // max(self._waiting_bytes.pop(topic), 1), 1)
             for bucket, (start, end) in enumerate(pairwise(starts.tolist())):
                 for first in range(start, end, step):
-                    # The oldest layout holds only a slice's own text, where views would bring all the frame's.
-                    part = frame.slice(first, min(step, end - first))
-                    payload = part.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getvalue()
+                    payload = _serialized(frame.slice(first, min(step, end - first)))
                     self.sent[topic] += len(payload)
                     yield Message(topic, bucket, payload)
