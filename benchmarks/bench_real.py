@@ -16,7 +16,7 @@ from benchmarks.workloads import real
 SECTION = Section(
     5,
     "Real shapes",
-    "The census has a line for each of 20M persons a side, in 500,000 blocks with codes of text, and 252 categories of\n"
+    "The census has a line for each of 20M persons a side, in 500,000 blocks with text codes, and 252 categories of\n"
     "three parts. The page views have 28M lines in all, over 200 countries, 20 days and 9M categories of two parts.\n"
     "The Polars query joins the two sides' cells, and writes the rows and the sums by category. It is checked to give\n"
     "the same totals and confusion counts, and the same score wherever both sides keep a category. As CSV, the census\n"

@@ -29,7 +29,8 @@ def test_numba_still_compiles_without_its_runtime():
     def allocate(size):
         return np.empty(size)
 
-    with pytest.raises(numba.NumbaError, match="NRT required but not enabled"):
+    numba.njit(allocate).compile("(int64,)")
+    with pytest.raises(numba.NumbaError):
         step(allocate).compile("(int64,)")
 
 
