@@ -33,7 +33,8 @@ SHAPES = {
     "full": Shape(34, 1, 3, 0.9, 1, "tile"),
     "full, over time": Shape(8, 3, 4, 0.9, 1, "tile"),
     "sparse": Shape(12, 3, 24, 0.08, 1, "row lines"),
-    "many cells a row": Shape(5, 2, 19, 1.0, 1, "row lists"),
+    "many cells a row": Shape(5, 2, 19, 1.0, 1, "tile"),
+    "many cells a row, of far more": Shape(9, 5, 85, 0.22, 1, "row lists"),
     "records": Shape(34, 1, 4, 0.5, 0, "row lists"),
     "repeats": Shape(6, 2, 5, 0.7, 3, "row lists"),
     "long tail": Shape(2, 3, 60, 0.3, 1, "category lines"),
@@ -126,6 +127,7 @@ def watch(patch, is_cramped):
         patch.setattr(exchange.Exchange, "add", in_halves)
         patch.setattr(exchange, "RUN_BYTES", 1)
         patch.setattr(reading, "PARTITION_BYTES", {"row": 4000, "category": 4000})
+        patch.setattr("fastscore.engine.cells.BYTES_PER_CELL", 10**7)
         patch.setattr(sink, "LEAST_PART_BYTES", 1000)
     return seen
 

@@ -93,14 +93,14 @@ def seed_categories(categories: range, sink: Sink) -> None:
     sink.send("categories", as_tally(keys, np.zeros((keys.height, tally.CATEGORY_FIELDS))))
 
 
-def curves_to_points(frame: pl.DataFrame, sink: Sink) -> None:
-    """From a partition of aligned rows' totals, which have a line for each time with every category's two."""
-    times, sums = merged(frame, has_moments=False)
-    totals = sums.reshape(-1, 2)
+def send_totals(times: pl.DataFrame, totals: Floats, sink: Sink) -> None:
+    """From the `totals` [time, category, side] of some rows that were scored in columns, confusion apart."""
+    totals = totals.reshape(-1, 2)
     filled = np.flatnonzero(totals[:, 0] + totals[:, 1])
     period, category = np.divmod(filled, sink.plan.categories)
-    keys = take(times, period).insert_column(1, pl.Series(CATEGORY, category.astype(np.int32)))
-    sink.send("points", as_tally(keys, np.pad(totals[filled], [(0, 0), (0, sparse.POINT_FIELDS - 2)])))
+    keys, points = take(times, period), zeros((len(filled), sparse.POINT_FIELDS))
+    points[:, :2] = gathered(totals, filled)
+    sink.send("points", as_tally(keys.insert_column(1, pl.Series(CATEGORY, category.astype(np.int32))), points))
 
 
 def write_points(axis: TimeAxis, frame: pl.DataFrame, sink: Sink) -> None:

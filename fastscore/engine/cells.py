@@ -1,6 +1,7 @@
 """From a partition of both tables' lists to their cells: each with its row, its category and both counts."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from fastscore.kernels.lists import Lists, Paired, Sorted
 from fastscore.kernels.sparse import Counts
 from fastscore.numbering import number_rows, sort_by_id
 
+BYTES_PER_CELL = 100  # Of a batch: it is four in a list, but consumers make several arrays of it.
 LEAST_AT_ONCE = 100_000  # Cells, where a truth serves many groups.
 
 
@@ -36,8 +38,8 @@ class Cells(NamedTuple):
     major_sides: Bytes  # For each major key: 1 if the truth has it, and 2 if the release does.
 
 
-def pair_cells(partition: Partition, encoder: Encoder, plan: Plan) -> Iterator[Cells]:
-    """A truth that serves many groups is paired with a few at a time."""
+def pair_cells(partition: Partition, encoder: Encoder, plan: Plan, *, at_once: bool = False) -> Iterator[Cells]:
+    """A truth that serves many groups is paired with a few at a time, and many rows are too, unless `at_once`."""
     major, minors = encoder.major, encoder.codebook.labels
     names = plan.category_columns if major == "category" else plan.columns("map", "time")
     sides = {side: as_lists(frame) for side, frame in enumerate(partition) if frame is not None}
@@ -50,18 +52,11 @@ def pair_cells(partition: Partition, encoder: Encoder, plan: Plan) -> Iterator[C
         major_sides[key_of_list[:truth_lists]] = 1
         major_sides[key_of_list[truth_lists:]] |= 2
 
-    for groups, chosen, group_of_list in _in_turns(
-        list(sides.values()), given, majors.height * (major == "category"), plan
+    most_words = None if at_once or major == "category" else max(plan.batch_bytes // BYTES_PER_CELL, 1)
+    turns = _in_turns(list(sides.values()), given, majors.height * (major == "category"), plan)
+    for groups, keys, group_of_key, major_of_key, room in _batches(
+        turns, given, key_of_list, majors.height, most_words
     ):
-        if chosen is None:
-            keys, room = sort_by_id(key_of_list, majors.height), given.starts[-1] - given.starts[0]
-            group_of_key, major_of_key = np.zeros(majors.height, np.int32), np.arange(majors.height, dtype=np.int32)
-        else:
-            found, ids = np.unique(group_of_list.astype(np.int64) << 32 | key_of_list[chosen], return_inverse=True)
-            starts, order = sort_by_id(ids.astype(np.int32), len(found))
-            keys, room = Sorted(starts, chosen[order]), np.diff(given.starts)[chosen].sum()
-            group_of_key, major_of_key = (found >> 32).astype(np.int32), found.astype(np.int32)
-
         paired, blanks, report = _pair(given, keys, truth_lists, room, minors.height, plan)
         if (key := report[lists.REPEATED_KEY]) >= 0:
             own, minor = majors.slice(major_of_key[key], 1), minors.slice(report[lists.REPEATED_CODE], 1)
@@ -73,8 +68,11 @@ def pair_cells(partition: Partition, encoder: Encoder, plan: Plan) -> Iterator[C
         group_starts = paired.key.searchsorted(first_keys.astype(np.int32))
         if major == "row":
             row, category, categories = paired.key, paired.code, minors
-            rows = _with_groups(group_of_key, majors if chosen is None else take(majors, major_of_key))
-        elif chosen is None:
+            rows = _with_groups(
+                group_of_key,
+                majors if len(major_of_key) == majors.height and not plan.groups.width else take(majors, major_of_key),
+            )
+        elif not plan.groups.width:
             row, category, categories = paired.code, paired.key, majors
             rows = _with_groups(np.zeros(minors.height, np.int32), minors)
         else:
@@ -84,6 +82,41 @@ def pair_cells(partition: Partition, encoder: Encoder, plan: Plan) -> Iterator[C
         by_group = np.bincount(group_of_key, blanks, plan.groups.height).astype(np.int64)
         counts = Counts(row, category, paired.truth, paired.release, paired.listed)
         yield Cells(counts, rows, categories, groups, group_starts, by_group, major, major_sides)
+
+
+class _Batch(NamedTuple):
+    """Some pairs of a group and a major key, which are called keys here."""
+
+    groups: range
+    keys: Sorted  # Each one's lists.
+    group_of_key: Ids
+    major_of_key: Ids
+    words: int  # In all their lists.
+
+
+def _batches(
+    turns: Iterator[tuple[range, Ids | None, Ids]],
+    given: Lists,
+    major_of_list: Ids,
+    majors: int,
+    most_words: int | None,
+) -> Iterator[_Batch]:
+    for groups, chosen, group_of_list in turns:
+        if chosen is None:
+            (starts, order), words = sort_by_id(major_of_list, majors), given.starts[-1] - given.starts[0]
+            group_of_key, major_of_key = np.zeros(majors, np.int32), np.arange(majors, dtype=np.int32)
+        else:
+            found, ids = np.unique(group_of_list.astype(np.int64) << 32 | major_of_list[chosen], return_inverse=True)
+            starts, order = sort_by_id(ids.astype(np.int32), len(found))
+            order, words = chosen[order], np.diff(given.starts)[chosen].sum()
+            group_of_key, major_of_key = (found >> 32).astype(np.int32), found.astype(np.int32)
+        if most_words is None or words <= most_words:
+            yield _Batch(groups, Sorted(starts, order), group_of_key, major_of_key, words)
+            continue
+        before = np.append(0, np.diff(given.starts)[order].cumsum())[starts]
+        for first, end in pairwise([0, *(np.flatnonzero(np.diff(before[:-1] // most_words)) + 1), len(starts) - 1]):
+            keys = Sorted(starts[first : end + 1], order)
+            yield _Batch(groups, keys, group_of_key[first:end], major_of_key[first:end], before[end] - before[first])
 
 
 def _with_groups(groups: Ids, keys: pl.DataFrame) -> pl.DataFrame:

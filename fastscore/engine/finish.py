@@ -24,6 +24,7 @@ from fastscore.tables.pair import Tables
 Value = TypeVar("Value")
 
 SEEDS_AT_ONCE = 100_000
+MANY_CATEGORIES = 10_000
 
 
 class Driver(Protocol):
@@ -47,13 +48,14 @@ class Driver(Protocol):
 def exchange_keys(plan: Plan) -> dict[str, Keys]:
     """The exchanges that consumers may send to."""
     maps, times = plan.columns("map"), plan.columns("time") or [GROUP]
+    point = sorted({GROUP, CATEGORY, *times})
     return {
         "row_parts": Keys(maps, sorted({GROUP, *maps, *times})),
         "maps": Keys(maps, [GROUP, *maps]),
         "map_points": Keys(maps, [GROUP, *maps]),
         "times": Keys(times, times),
-        "curves": Keys(times, sorted({GROUP, *times})),
-        "points": Keys([CATEGORY], sorted({GROUP, CATEGORY, *times})),
+        # A category whose points stay together sends on one tally, but a few long ones would make uneven partitions.
+        "points": Keys([CATEGORY] if plan.categories > MANY_CATEGORIES else point, point),
         "categories": Keys([CATEGORY], [GROUP, CATEGORY]),
         "category_windows": Keys([CATEGORY], [GROUP, CATEGORY]),
         "map_r2": Keys([], []),
@@ -95,7 +97,6 @@ def _write_categories(driver: Driver, axis: TimeAxis) -> None:
     plan = driver.sink.plan
     codes, step = range(plan.categories), max(SEEDS_AT_ONCE // plan.groups.height, 1)
     driver.each(categories.seed_categories, [codes[start : start + step] for start in codes[::step]])
-    driver.reduce("curves", categories.curves_to_points)
     driver.reduce("points", partial(categories.write_points, axis))
     extent = categories.Extent(axis, driver.sink.progress.sums["segments"][:, tally.N])
     driver.reduce("categories", partial(categories.write_categories, extent))

@@ -178,7 +178,7 @@ class LocalDriver:
 
     def _consume(self, consumers: list[Consumer]) -> None:
         reader = self._reader
-        self._tries_tiles = reader.encoder.major == "row"
+        self._tries_tiles = reader.encoder.major == "row" and not self._repeats.has_rows
 
         def task(read: Callable[[], Partition]) -> None:
             partition = read()

@@ -1,4 +1,4 @@
-"""A partition of two long tables that is nearly full is laid out in columns, for the vector kernel."""
+"""A partition that is nearly full is laid out in columns, for the vector kernel."""
 
 import numpy as np
 import polars as pl
@@ -8,47 +8,61 @@ from fastscore.buffers import array_addresses, frame_addresses
 from fastscore.engine.encoding import Encoder
 from fastscore.engine.exchange import Partition
 from fastscore.engine.faults import RepeatedKeys
-from fastscore.engine.listing import CODE
+from fastscore.engine.listing import CELLS, CODE
 from fastscore.engine.sink import Sink
 from fastscore.engine.wide import Span, score_in_columns
-from fastscore.frames import pick
-from fastscore.kernels.jit import read_only
+from fastscore.frames import list_parts, pick
+from fastscore.kernels.jit import Bytes, Ids, Ints, read_only
 from fastscore.kernels.lanes import WIDTH
-from fastscore.kernels.tiles import UNLISTED, fill_tile
+from fastscore.kernels.lists import LONG_CELL, Lists
+from fastscore.kernels.tiles import UNLISTED, fill_from_lines, fill_from_lists
 from fastscore.numbering import number_rows
 from fastscore.tables.source import MAX_COLUMNS
 from fastscore.tables.table import COUNT
 
-MOST_CELLS_PER_LINE = 2  # Of one side's cells, for the lines of both.
+MOST_PLACES_PER_CELL = 2  # Of one side's tile, for the cells that both sides list.
 LEAST_ROWS = 4 * WIDTH
 
 
 def score_as_tile(partition: Partition, encoder: Encoder, sink: Sink) -> bool:
-    """Score a partition by row, if both sides have lines that fill enough of it. Returns whether they did."""
-    plan, sides = sink.plan, [frame for frame in partition if frame is not None and CODE in frame.columns]
-    if len(sides) < 2 or plan.groups.width or plan.categories > MAX_COLUMNS:
+    """Score a partition by row, if its cells fill enough of it. Returns whether they did."""
+    plan, sides = sink.plan, [frame for frame in partition if frame is not None]
+    if len(sides) < 2 or any(plan.summed) or plan.groups.width or plan.categories > MAX_COLUMNS:
         return False
     ids, keys = number_rows(pl.concat([pick(frame, plan.columns("map", "time")) for frame in sides], rechunk=True))
-    if keys.height < LEAST_ROWS or keys.height * plan.categories > MOST_CELLS_PER_LINE * len(ids):
+    lists = [Lists(*list_parts(frame.get_column(CELLS))) if CELLS in frame.columns else None for frame in sides]
+    cells = sum(
+        own.starts[-1] - own.starts[0] if own else frame.height for own, frame in zip(lists, sides, strict=True)
+    )
+    if keys.height < LEAST_ROWS or keys.height * plan.categories > MOST_PLACES_PER_CELL * cells:
         return False
-    keys, is_listed = encoder.with_labels(keys), np.zeros((2, keys.height), np.uint8)
-    tiles = []
-    for frame, rows, listed in zip(sides, np.split(ids, [sides[0].height]), is_listed, strict=True):
-        # The odd height keeps columns out of each other's cache sets.
-        tiles.append(empty((plan.categories, (keys.height + 31) // 32 * 32 + 16), _exact_type(frame.get_column(COUNT))))
+    keys, is_listed, tiles = encoder.with_labels(keys), np.zeros((2, keys.height), np.uint8), []
+    for frame, own, rows, listed in zip(sides, lists, np.split(ids, [sides[0].height]), is_listed, strict=True):
+        tiles.append(empty((keys.height, plan.categories), np.float32 if _is_short(frame, own) else np.float64))
         tiles[-1].fill(UNLISTED)
-        codes = read_only(frame.get_column(CODE).to_numpy())
-        with frame_addresses(pick(frame, [COUNT]), [0]) as counts:
-            if (line := fill_tile(rows, codes, counts, array_addresses(tiles[-1].T), listed, np.empty(WIDTH))) >= 0:
-                raise RepeatedKeys(keys.slice(rows[line], 1), sink.categories.slice(codes[line], 1))
+        if (repeated := _fill(array_addresses(tiles[-1]), frame, own, rows, listed)) >= 0:
+            row, code = divmod(repeated, plan.categories)
+            raise RepeatedKeys(keys.slice(row, 1), sink.categories.slice(code, 1))
     for name, lacks in zip(("release_only_rows", "truth_only_rows"), is_listed == 0, strict=True):
         sink.add(name, np.array([lacks.sum()]))
-    score_in_columns(keys, [Span(0, keys.height, *(array_addresses(tile.T) for tile in tiles))], sink)
+    score_in_columns(keys, [Span(0, keys.height, *map(array_addresses, tiles))], sink)
     return True
 
 
-def _exact_type(counts: pl.Series) -> type:
+def _is_short(frame: pl.DataFrame, lists: Lists | None) -> bool:
+    """Whether a float of four bytes holds every count exactly."""
+    if lists:
+        return bool(lists.words.max() < LONG_CELL)
+    counts = frame.get_column(COUNT)
     if not counts.dtype.is_integer() or counts.has_nulls():
-        return np.float64
+        return False
     numbers = counts.to_numpy()
-    return np.float32 if max(-int(numbers.min()), int(numbers.max())) <= 1 << 24 else np.float64
+    return max(-int(numbers.min()), int(numbers.max())) <= 1 << 24
+
+
+def _fill(tile: Ints, frame: pl.DataFrame, lists: Lists | None, rows: Ids, is_listed: Bytes) -> int:
+    if lists:
+        return fill_from_lists(rows, lists, tile, is_listed)
+    with frame_addresses(pick(frame, [COUNT]), [0]) as counts:
+        codes = read_only(frame.get_column(CODE).to_numpy())
+        return fill_from_lines(rows, codes, counts, tile, is_listed, np.empty(WIDTH))

@@ -9,7 +9,7 @@ import polars as pl
 
 from fastscore.allocation import empty
 from fastscore.buffers import frame_addresses, from_row
-from fastscore.engine.categories import every_category
+from fastscore.engine.categories import every_category, send_totals
 from fastscore.engine.error_measures import measure_cells
 from fastscore.engine.faults import check_totals
 from fastscore.engine.plan import Plan
@@ -78,7 +78,7 @@ def score_in_columns(keys: pl.DataFrame, spans: Iterable[Span], sink: Sink) -> N
 def _pass_on(sums: dense.ColumnSums, periods: pl.DataFrame, sink: Sink) -> None:
     sink.add("clipped_cells", sums.oddities[[dense.CLIPPED]])
     sink.add("missing_cells", sums.oddities[[dense.MISSING]])
-    sink.send("curves", as_tally(periods, _curves_by_time(sums.curves)))
+    send_totals(periods, _curves_by_time(sums.curves), sink)
     sink.send("categories", as_tally(every_category(range(sink.plan.categories), range(1)), _confusion(sums.presence)))
 
 

@@ -73,7 +73,7 @@ class Domain:
 
     def _cells(self, read: Callable[[], Partition]) -> Cells:
         try:
-            (cells,) = pair_cells(read(), self._encoder, self._plan)
+            (cells,) = pair_cells(read(), self._encoder, self._plan, at_once=True)
         except BadCounts:
             raise diagnose.bad_counts(self._tables) from None
         except RepeatedKeys as fault:
