@@ -19,10 +19,10 @@ SECTION = Section(
     "The peers compute only the row scores, to one Parquet file, and each is checked to give fastscore's score for\n"
     "every row, to 1e-7. The long tables hold the cells above 0 of the first 250,000 wide rows, shuffled, with text\n"
     "labels for the categories.\n\n"
-    "Where the time goes. Wide: about half is decoding and a fifth the kernel; the rest is writing, grouping by map\n"
-    "segment and the check for repeated keys. Narrow: writing the rows and grouping them cost more than decoding.\n"
-    "Long: fastscore holds, partitions and pairs up every cell, for the confusion matrix and the check for repeats,\n"
-    "and decoding is only a fifth of its time; the queries drop all but the few cells above the threshold first.",
+    "Where the time goes. Wide: decoding and the kernel take about two fifths each, and the rest is writing and the\n"
+    "sums by segment. Narrow: the kernel and writing each cost more than decoding. Long: decoding takes a fifth,\n"
+    "packing and partitioning a third, and laying the lines out in tiles another third. fastscore has to pair up every\n"
+    "cell, for the confusion matrix and the check for repeats, while the queries keep only those above the threshold.",
 )
 
 

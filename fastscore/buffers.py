@@ -30,8 +30,9 @@ _KEY_CODES: dict[type, int] = {
 _INTEGER_CODES: dict[type, int] = {
     **{dtype: code for dtype, code in _KEY_CODES.items() if code != columns.TEXT},
     **dict.fromkeys([pl.Int8, pl.UInt8], columns.INT8),
+    pl.Boolean: columns.BIT,
 }
-_WIDENED: dict[type, type[pl.DataType]] = {pl.Boolean: pl.Int8, pl.Int16: pl.Int32, pl.UInt16: pl.Int32}
+_WIDENED: dict[type, type[pl.DataType]] = {pl.Int16: pl.Int32, pl.UInt16: pl.Int32}
 
 # Arrow's C stream interface. Going through PyArrow would cost a Python call for each column.
 _Release = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)

@@ -11,7 +11,7 @@ from fastscore.allocation import empty
 from fastscore.buffers import key_addresses
 from fastscore.kernels.grouping import copy_lists, gather_items, measure_lists
 from fastscore.kernels.jit import Bytes, Flags, Ids, Ints, read_only
-from fastscore.kernels.texts import compact_texts
+from fastscore.kernels.texts import compact_texts, gather_views
 
 MANY_ROWS = 8192
 FEW_COLUMNS = 3
@@ -51,14 +51,13 @@ def text_column(name: str, views: Ints, letters: Bytes, is_valid: Flags | None =
     return pl.Series(name, pa.Array.from_buffers(pa.string_view(), views.size // 2, buffers))
 
 
-def compacted(column: pl.Series) -> pl.Series:
-    """Text with its letters in order of line, so that neighbours share the cache, and nothing else is kept alive."""
-    if column.dtype != pl.String or column.has_nulls() or column.estimated_size() >= 1 << 31:
-        return column
-    views, letters = empty((len(column), 2), np.int64), empty(int(column.alias("").str.len_bytes().sum()), np.uint8)
+def _take_texts(column: pl.Series, chosen: Ids) -> pl.Series | None:
+    views = empty((len(chosen), 2), np.int64)
     with key_addresses(column.to_frame()) as table:
-        used = compact_texts(table[0], views, letters)
-    return text_column(column.name, views, letters[:used]) if used else column
+        if (size := gather_views(table[0], chosen, views)) >= 1 << 31:  # The most that a view can point into.
+            return None
+        compact_texts(table[0], views, letters := empty(size, np.uint8))
+    return text_column(column.name, views, letters)
 
 
 def list_parts(column: pl.Series) -> tuple[Ints, NDArray[Any]]:
@@ -83,8 +82,11 @@ def gathered(values: NDArray[Any], positions: NDArray[Any]) -> NDArray[Any]:
     return out
 
 
-def take(frame: pl.DataFrame, positions: NDArray[Any]) -> pl.DataFrame:
-    """The rows at some positions. Many plain numbers, and lists, are gathered several times faster than by Polars."""
+def take(frame: pl.DataFrame, positions: NDArray[Any], *, compacts_text: bool = False) -> pl.DataFrame:
+    """The rows at some positions. Many plain numbers, and lists, are gathered several times faster than by Polars.
+
+    Compacted text has its letters in order of row, so neighbours share the cache and nothing else is kept alive.
+    """
     if not frame.width:
         return pl.DataFrame(height=len(positions))
     is_small = len(positions) < MANY_ROWS and frame.width > FEW_COLUMNS and not frame.dtypes[-1].is_nested()
@@ -101,6 +103,8 @@ def take(frame: pl.DataFrame, positions: NDArray[Any]) -> pl.DataFrame:
             )
         elif is_whole and dtype in (pl.List(pl.UInt32), pl.List(pl.Float64)):
             columns[at] = _take_lists(column, chosen)
+        elif is_whole and compacts_text and dtype == pl.String and (texts := _take_texts(column, chosen)) is not None:
+            columns[at] = texts
         else:
             columns[at] = (column.rechunk() if is_whole else column).to_frame()[indices(chosen)].to_series()
     return pl.DataFrame(columns)

@@ -38,7 +38,7 @@ class Places(NamedTuple):
 def number_rows(frame: pl.DataFrame) -> Numbered:
     """Number a frame's distinct rows, exactly. Nulls equal each other, and floats are compared by their bits."""
     ids, firsts = places_of(frame)
-    return Numbered(ids, frame if len(firsts) == frame.height else take(frame, firsts))
+    return Numbered(ids, frame if len(firsts) == frame.height else take(frame, firsts, compacts_text=True))
 
 
 def each_its_own(frame: pl.DataFrame) -> Numbered:

@@ -91,6 +91,11 @@ def test_pairs_of_small_numbers_are_numbered_exactly(rows):
     assert_numbered_exactly(pl.DataFrame(rows, {"a": pl.Int32, "b": pl.Int32}, orient="row").slice(1))
 
 
+@given(st.lists(st.tuples(st.booleans(), st.integers(-128, 127)), min_size=12, max_size=60), st.integers(0, 9))
+def test_booleans_are_numbered_from_any_bit(rows, start):
+    assert_numbered_exactly(pl.DataFrame(rows, {"a": pl.Boolean, "b": pl.Int8}, orient="row").slice(start))
+
+
 @pytest.mark.parametrize("dtype", [pl.Int32, pl.UInt32, pl.Float32, pl.Int64, pl.Float64, pl.Date, pl.String])
 @pytest.mark.parametrize("first", [0, None])
 def test_rows_are_taken_as_polars_takes_them(dtype, first):

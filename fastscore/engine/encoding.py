@@ -48,6 +48,8 @@ class Encoder:
         coded = [
             self._coded(number_rows(key.to_frame()), table) if key.name in self.label_books else key for key in keys
         ]
+        if not table.layout.counts:
+            return listing.list_records(Numbered(ids, pl.DataFrame(coded)), codes, self.codebook.labels.height)
         listed = listing.list_lines(Numbered(ids, pl.DataFrame(coded)), cells)
         return listing.add_up(listed, self.codebook.labels.height, has_distinct_keys=True) if summed else listed
 

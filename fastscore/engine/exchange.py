@@ -4,6 +4,7 @@ Frames are sorted into runs by a hash of their key, and held in the workspace. A
 range of hash buckets from every run. The ranges are chosen last, when the sizes are known.
 """
 
+import math
 import threading
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -17,8 +18,6 @@ from fastscore.engine.runs import Run, concat, hold_run, read_buckets
 from fastscore.frames import footprint
 from fastscore.workspace import Allowance, Workspace
 
-# Reading a partition touches every run, so past this many, larger ones or a second level of splitting are cheaper.
-MOST_PARTITIONS = 256
 RUN_BYTES = 8_000_000
 
 Partition = list[pl.DataFrame | None]  # A frame for each side that has rows in it.
@@ -82,11 +81,13 @@ class Exchange:
         self._waiting = [[], []]
         before, (ideal, most) = np.sum([run.bytes_before for runs in self._runs for run in runs], axis=0), self._sizes
         total = before[-1]
-        size = max(min(ideal, max(total / (2 * pool.threads), ideal / 8)), total / MOST_PARTITIONS)
-        first = 0
+        # The threads get as many partitions each, unless those would be too small to be worth a task.
+        count = min(math.ceil(total / ideal / pool.threads) * pool.threads, math.ceil(8 * total / ideal))
+        size, first = total / count, 0
         while before[first] < total:
             first = int(np.searchsorted(before, before[first], side="right")) - 1
-            end = max(int(np.searchsorted(before, before[first] + size, side="right")) - 1, first + 1)
+            goal = min((round(before[first] / size) + 1) * size, total)
+            end = max(int(abs(before - goal).argmin()), first + 1)
             found, self.handed_out = before[end] - before[first], before[end] / total
             if found <= most or (self._level and found == total):  # One key cannot be split.
                 yield partial(self._read, first, end)

@@ -17,7 +17,7 @@ from fastscore.kernels import lists
 from fastscore.kernels.jit import Ids, Ints
 from fastscore.kernels.lanes import WIDTH
 from fastscore.kernels.lists import Lists, Scratch
-from fastscore.numbering import Numbered, each_its_own, number_rows, sort_by_id
+from fastscore.numbering import Numbered, each_its_own, looked_up, number_rows, sort_by_id
 from fastscore.tables.table import COUNT, Role
 
 Axis = Literal["row", "category"]
@@ -28,7 +28,7 @@ WIDE_CELLS_AT_ONCE = 1_000_000
 
 
 def list_lines(keys: Numbered, cells: pl.DataFrame) -> pl.DataFrame:
-    """Lists from a long table's lines. `cells` has their CODE and, unless they are records, their COUNT."""
+    """Lists from a long table's lines. `cells` has their CODE and COUNT."""
     first_words, starts = empty(cells.height + WIDTH, np.int32), zeros(keys.distinct.height + 2, np.int64)
     with frame_addresses(cells, range(cells.width)) as table:
         if lists.measure_lines(keys.ids, table[:1], table[1:], first_words, starts):
@@ -36,6 +36,17 @@ def list_lines(keys: Numbered, cells: pl.DataFrame) -> pl.DataFrame:
         words = empty(starts[-1], np.uint32)
         lists.place_lines(keys.ids, table[1:], first_words, np.empty(WIDTH), Lists(starts, words))
     return keys.distinct.hstack([list_column(CELLS, starts[:-1], words)])
+
+
+def list_records(keys: Numbered, codes: Ids, known: int) -> pl.DataFrame:
+    """Lists of how many records have each key and code. The codes are below `known`."""
+    ids, count = keys.ids, keys.distinct.height
+    if (ids[1:] < ids[:-1]).any():
+        order = sort_by_id(ids, count).order
+        ids, codes = looked_up(ids, order), looked_up(codes, order)
+    out = Lists(empty(count + 1, np.int64), empty(min(len(ids), count * known) * lists.MOST_WORDS, np.uint32))
+    lists.count_records(ids, codes, np.zeros(known, np.int32), np.empty(known + 1, np.int32), out)
+    return keys.distinct.hstack([list_column(CELLS, out.starts, copied(out.words[: out.starts[-1]]))])
 
 
 def as_lists(frame: pl.DataFrame) -> pl.DataFrame:

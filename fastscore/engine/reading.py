@@ -78,9 +78,13 @@ class CellReader:
 
     def read(self, pool: Pool, look: Callable[[pl.DataFrame], None] = lambda _: None) -> None:
         """Read every table to its end. `look` is shown each piece, encoded."""
-        for table in sorted(self._tables.sides, key=lambda table: table.is_wide):
-            codes = self.headers[table.side] if table.is_wide else None
-            pool.run(partial(self._read_piece, table, piece, codes, look) for piece in self.pieces(table))
+        for is_wide in (False, True):
+            pool.run(
+                partial(self._read_piece, table, piece, self.headers[table.side] if is_wide else None, look)
+                for table in self._tables.sides
+                if table.is_wide == is_wide
+                for piece in self.pieces(table)
+            )
 
     def _read_piece(self, table: Table, piece: Piece, codes: Ids | None, look: Callable[[pl.DataFrame], None]) -> None:
         raw, summed = piece.read(), is_summed(table, self._columns)

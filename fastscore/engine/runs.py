@@ -9,13 +9,13 @@ import polars as pl
 
 from fastscore.allocation import empty
 from fastscore.buffers import array_addresses, integer_addresses
-from fastscore.frames import compacted, footprint, list_parts, pick, take
+from fastscore.frames import footprint, list_parts, pick, take
 from fastscore.kernels import packing
 from fastscore.kernels.jit import Floats, Ints
 from fastscore.numbering import packing_of, row_buckets, sort_by_id, starts_by_id
 from fastscore.workspace import Allowance, Held, Workspace
 
-BUCKET_BITS = 8
+BUCKET_BITS = 8  # A partition touches every run, so past 256 of them, a second level of splitting is cheaper.
 _STORED_AS: dict[type, type] = {pl.Int32: np.int32, pl.Date: np.int32, pl.Int64: np.int64}
 
 Schema = tuple[tuple[str, pl.DataType], ...]
@@ -36,7 +36,7 @@ def by_bucket(frame: pl.DataFrame, key: list[str], bits: int, seed: int) -> tupl
     if not key:
         return frame, np.linspace(0, frame.height, (1 << bits) + 1).astype(np.int64)
     starts, order = sort_by_id(row_buckets(pick(frame, key), bits, seed), 1 << bits)
-    return pl.DataFrame(list(map(compacted, take(frame, order)))), starts
+    return take(frame, order, compacts_text=True), starts
 
 
 def hold_run(frame: pl.DataFrame, key: list[str], seed: int, workspace: Workspace, allowance: Allowance) -> Run:

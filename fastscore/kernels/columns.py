@@ -27,7 +27,7 @@ from fastscore.kernels.lanes import (
 VALUES, VALIDITY, OFFSET, STRIDE, TYPE, TEXT_BUFFERS = range(6)
 FIELDS = 6
 
-ABSENT, INT32, INT64, FLOAT64, FLOAT32, UINT32, TEXT, INT8 = range(8)  # The last two are only for keys.
+ABSENT, INT32, INT64, FLOAT64, FLOAT32, UINT32, TEXT, INT8, BIT = range(9)  # The last three are only for keys.
 TYPE_CODES = {
     "int32": INT32,
     "int64": INT64,

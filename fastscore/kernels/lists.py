@@ -99,8 +99,7 @@ def cell_at(words: Any, at: int) -> tuple[int, float, int]:
 def measure_lines(keys: Ids, codes: Ints, counts: Ints, first_words: Ids, starts: Ints) -> bool:
     """The first pass of a counting sort of lines by key.
 
-    `keys` is [line], and skips no number. `codes` and `counts` are tables of one column's address; without counts,
-    each line counts 1.
+    `keys` is [line], and skips no number. `codes` and `counts` are tables of one column's address.
     Writes each line's word to `first_words`, which has WIDTH spare places, or -1 - its code if it needs three. Writes
     where each key's list will begin to `starts` [key + 1], which comes zeroed with two more places than there are keys.
     Returns whether `first_words` are the lists already, as they are for lines in order of key.
@@ -109,7 +108,7 @@ def measure_lines(keys: Ids, codes: Ints, counts: Ints, first_words: Ids, starts
     for start in range(0, len(keys), WIDTH):
         lines = min(WIDTH, len(keys) - start)
         own = load_with_blanks(codes, 0, start, lines)
-        short, fits = short_words(own, load_with_blanks(counts, 0, start, lines) if len(counts) else spread(1.0))
+        short, fits = short_words(own, load_with_blanks(counts, 0, start, lines))
         write(first_words, start, where(fits, short, -1.0 - own))
     is_listed = words[0] >= 0
     for line in range(1, len(keys)):
@@ -135,8 +134,30 @@ def place_lines(keys: Ids, counts: Ints, first_words: Ids, room: Floats, out: Li
         if word >= 0:
             words[at], cursors[key] = word, at + 1
         else:
-            write(room, 0, load_with_blanks(counts, 0, line, 1) if len(counts) else spread(1.0))
+            write(room, 0, load_with_blanks(counts, 0, line, 1))
             cursors[key] = put_cell(words, at, -1 - word, room[0])
+
+
+@kernel
+def count_records(keys: Ids, codes: Ids, tallies: Ids, touched: Ids, out: Lists) -> None:
+    """A list for each key, of how many records it has with each code.
+
+    `keys` and `codes` are [record], in order of key, and no key is skipped. `tallies` [code] comes zeroed, and is left
+    so. `touched` has a place for each code and one more, and `out` has room for MOST_WORDS words for each cell.
+    """
+    owners, counts, seen, words = flat(keys), flat(tallies), flat(touched), flat(out.words)
+    record = end = out.starts[0] = 0
+    for key in range(len(out.starts) - 1):
+        cells = 0
+        while record < len(keys) and owners[record] == key:
+            code = seen[cells] = flat(codes)[record]
+            cells += counts[code] == 0
+            counts[code] += 1
+            record += 1
+        for i in range(cells):
+            end = put_cell(words, end, seen[i], float(counts[seen[i]]))
+            counts[seen[i]] = 0
+        out.starts[key + 1] = end
 
 
 @kernel

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastscore.kernels.columns import INT8, INT32, OFFSET, TYPE, VALUES
+from fastscore.kernels.columns import BIT, INT8, INT32, OFFSET, TYPE, VALUES
 from fastscore.kernels.jit import Ids, Ints, kernel, step
 from fastscore.kernels.lanes import flat, pointer, prefetch
 
@@ -20,9 +20,18 @@ class Packing(NamedTuple):
 
 @step
 def read_integers(column: Ints, start: int, lines: int, out: Ints) -> None:
-    """Fill `out` from line `start` of a column of 1, 4 or 8 bytes, whose bits are read as a signed integer."""
+    """Fill `out` from line `start` of a column of booleans, or of 1, 4 or 8 bytes read as signed integers."""
     first, values = column[OFFSET] + start, flat(out)
-    if column[TYPE] == INT8:
+    if column[TYPE] == BIT:
+        for byte in range(first >> 3, first + lines + 7 >> 3):
+            bits, at = np.int64(pointer(column[VALUES], np.uint8)[byte]), 8 * byte - first
+            if 0 <= at <= lines - 8:
+                for bit in range(8):
+                    values[at + bit] = bits >> bit & 1
+            else:
+                for i in range(max(at, 0), min(at + 8, lines)):
+                    values[i] = bits >> i - at & 1
+    elif column[TYPE] == INT8:
         ones = pointer(column[VALUES] + first, np.int8)
         for i in range(lines):
             values[i] = ones[i]

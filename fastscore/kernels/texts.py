@@ -79,19 +79,27 @@ def copy_texts(column: Ints, lines: int, out: Bytes) -> None:
 
 
 @kernel
-def compact_texts(column: Ints, views: Ints, letters: Bytes) -> int:
-    """Copy a column without nulls to `views` [line, 2], with its long texts end to end. Returns their total length."""
-    words, used, lines = flat(views), 0, len(views)
-    for line in range(lines):
-        ask_for(column, min(line + TEXTS_AHEAD, lines - 1))
-        view = column[VALUES] + 16 * (column[OFFSET] + line)
-        words[2 * line], words[2 * line + 1] = pointer(view, np.int64)[0], pointer(view, np.int64)[1]
-        length = pointer(view, np.int32)[0]
+def gather_views(column: Ints, chosen: Ids, views: Ints) -> int:
+    """Copy the `chosen` views of a column without nulls to `views` [line, 2]. Returns the length of the long texts."""
+    source, words, size = pointer(column[VALUES] + 16 * column[OFFSET], np.int64), flat(views), 0
+    for i in range(len(chosen)):
+        words[2 * i], words[2 * i + 1] = source[2 * flat(chosen)[i]], source[2 * flat(chosen)[i] + 1]
+        length = words[2 * i] & 0xFFFFFFFF
+        size += length if length > INLINE_BYTES else 0
+    return size
+
+
+@kernel
+def compact_texts(column: Ints, views: Ints, letters: Bytes) -> None:
+    """Copy the long texts of some of a column's `views` [line, 2] end to end, and point the views there."""
+    first, buffers, used, last = address_of(views), column[TEXT_BUFFERS], 0, len(views) - 1
+    for line in range(len(views) if len(letters) else 0):
+        prefetch(pointer(letters_of(first + 16 * min(line + TEXTS_AHEAD, last), buffers), np.uint8), 0)
+        length = pointer(first + 16 * line, np.int32)[0]
         if length > INLINE_BYTES:
-            copy_words(letters_of(view, column[TEXT_BUFFERS]), length, address_of(letters) + used)
-            words[2 * line + 1] = used << 32
+            copy_words(letters_of(first + 16 * line, buffers), length, address_of(letters) + used)
+            flat(views)[2 * line + 1] = used << 32
             used += length
-    return used
 
 
 @kernel

@@ -13,7 +13,7 @@ from fastscore.tables.header import find_header
 from fastscore.tables.source import SAMPLE_ROWS, Opening, Piece, Request, check_header, sentence
 from fastscore.tables.streams import MAX_LINE_BYTES, TextStream
 
-MAX_BLOCK_BYTES = 8_000_000
+MAX_BLOCK_BYTES = 24_000_000
 UNNAMED = "Unnamed: "  # What pandas calls a column without a name, too.
 
 
