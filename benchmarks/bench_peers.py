@@ -21,7 +21,7 @@ SECTION = Section(
     "labels for the categories.\n\n"
     "Where the time goes. Wide: decoding and the kernel take about two fifths each, and the rest is writing and the\n"
     "sums by segment. Narrow: the kernel and writing each cost more than decoding. Long: decoding takes a fifth,\n"
-    "packing and partitioning a third, and laying the lines out in tiles another third. fastscore has to pair up every\n"
+    "packing and partitioning a third, and laying the lines out in tiles a third. fastscore has to pair up every\n"
     "cell, for the confusion matrix and the check for repeats, while the queries keep only those above the threshold.",
 )
 
