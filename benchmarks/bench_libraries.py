@@ -18,9 +18,9 @@ SECTION = Section(
     "cannot be used: it takes a line that was cut short for one with blanks.",
 )
 
-NUMBERING, WRITING = "fastscore.numbering.places_of", "fastscore.results.parts.encode"
+NUMBERING, WRITING = "fastscore.runtime.factorizing.factorize_indices", "fastscore.results.parts.encode"
 SPLITTING = "fastscore.tables.delimited.DelimitedSource._read"
-GROUPERS = {"Polars' grouping": library_parts.number_by_polars}
+GROUPERS = {"Polars' grouping": library_parts.factorize_by_polars}
 WRITERS = {f"Polars' writer, {own}": partial(library_parts.write_by_polars, own) for own in ("uncompressed", "lz4")}
 RACES = {
     "Hash tables, on the census": (real.census, NUMBERING, GROUPERS),

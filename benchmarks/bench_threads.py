@@ -5,7 +5,7 @@ import pytest
 from benchmarks.harness.fresh import run_fresh
 from benchmarks.report.figures import Figure, Section, Timing
 from benchmarks.workloads import core
-from fastscore import machine
+from fastscore.core import machine
 
 SECTION = Section(
     60,

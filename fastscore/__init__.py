@@ -3,24 +3,26 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fastscore.errors import FastscoreError, InputError
+from fastscore.core.errors import FastscoreError, InputError
 
 if TYPE_CHECKING:
     from fastscore import mechanisms, visual
-    from fastscore.arrays import RowScores, row_score, score_arrays
     from fastscore.batch.running import score_batch
-    from fastscore.explaining import explain
+    from fastscore.diagnostics.diff.comparison import diff
+    from fastscore.diagnostics.explain.explaining import explain
+    from fastscore.engine.arrays import RowScores, row_score, score_arrays
+    from fastscore.engine.scoring import score
     from fastscore.report.html.build import build_report
-    from fastscore.report.html.rating import build_rating_page
-    from fastscore.results.comparison import diff
     from fastscore.results.result import Result, load
-    from fastscore.scoring import score
+    from fastscore.studies.inference.running import inference
     from fastscore.studies.inference.study import Inference
     from fastscore.studies.privatizing import privatize
     from fastscore.studies.ratings.analysis import Ratings, ratings
+    from fastscore.studies.ratings.page import build_rating_page
+    from fastscore.studies.scatter.running import scatter
     from fastscore.studies.scatter.study import Scatter
-    from fastscore.studies.sweeping import Sweep
-    from fastscore.sweeps import inference, scatter, sweep
+    from fastscore.studies.sweep.running import sweep
+    from fastscore.studies.sweep.study import Sweep
 
 __version__ = "0.1.0"
 __all__ = [
@@ -52,26 +54,26 @@ __all__ = [
 
 # Polars and Numba are imported with the first name that needs them.
 _HOMES = {
-    "Result": "results.result",
-    "RowScores": "arrays",
-    "build_report": "report.html.build",
-    "diff": "results.comparison",
-    "explain": "explaining",
-    "load": "results.result",
-    "row_score": "arrays",
-    "score": "scoring",
-    "score_arrays": "arrays",
-    "score_batch": "batch.running",
-    "privatize": "studies.privatizing",
-    "Sweep": "studies.sweeping",
-    "sweep": "sweeps",
-    "Scatter": "studies.scatter.study",
-    "scatter": "sweeps",
     "Inference": "studies.inference.study",
-    "inference": "sweeps",
-    "build_rating_page": "report.html.rating",
     "Ratings": "studies.ratings.analysis",
+    "Result": "results.result",
+    "RowScores": "engine.arrays",
+    "Scatter": "studies.scatter.study",
+    "Sweep": "studies.sweep.study",
+    "build_rating_page": "studies.ratings.page",
+    "build_report": "report.html.build",
+    "diff": "diagnostics.diff.comparison",
+    "explain": "diagnostics.explain.explaining",
+    "inference": "studies.inference.running",
+    "load": "results.result",
+    "privatize": "studies.privatizing",
     "ratings": "studies.ratings.analysis",
+    "row_score": "engine.arrays",
+    "scatter": "studies.scatter.running",
+    "score": "engine.scoring",
+    "score_arrays": "engine.arrays",
+    "score_batch": "batch.running",
+    "sweep": "studies.sweep.running",
 }
 
 

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, Phase, settings
 
 pytest.register_assert_rewrite("tests.helpers")
+pytest_plugins = ["tests.pages"]
 
 # The same examples on every run; HYPOTHESIS_PROFILE=thorough hunts for new ones, and shrinks what it finds.
 UNTIMED = {"deadline": None, "database": None, "suppress_health_check": [HealthCheck.too_slow]}

@@ -7,17 +7,19 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.csv
 
-from fastscore.numbering import Places
+from fastscore.runtime.factorizing import FactorIndices
 
 
-def number_by_polars(frame: pl.DataFrame) -> Places:
-    """`places_of`, with a lazy window over the keys."""
+def factorize_by_polars(frame: pl.DataFrame) -> FactorIndices:
+    """`factorize_indices`, with a lazy window over the keys."""
     if not frame.width or not frame.height:
-        return Places(np.zeros(frame.height, np.int32), np.zeros(min(frame.height, 1), np.int32))
+        return FactorIndices(np.zeros(frame.height, np.int32), np.zeros(min(frame.height, 1), np.int32))
     keyed = pl.DataFrame({str(position): key for position, key in enumerate(frame)})
     first = keyed.lazy().with_row_index().select(pl.first("index").over(keyed.columns)).collect().to_series().to_numpy()
     is_first = first == np.arange(len(first), dtype=np.uint32)
-    return Places((is_first.cumsum(dtype=np.int32) - np.int32(1))[first], np.flatnonzero(is_first).astype(np.int32))
+    return FactorIndices(
+        (is_first.cumsum(dtype=np.int32) - np.int32(1))[first], np.flatnonzero(is_first).astype(np.int32)
+    )
 
 
 def write_by_polars(compression: str, frame: pl.DataFrame, *, has_statistics: bool) -> list[memoryview]:

@@ -9,7 +9,7 @@ from benchmarks.report import chart
 from benchmarks.report.figures import GB, Findings, Point
 from benchmarks.report.tables import table, verdict
 from benchmarks.workloads.store import FULL, Scale
-from fastscore import machine
+from fastscore.core import machine
 
 INTRODUCTION = """\
 # Performance

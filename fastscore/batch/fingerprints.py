@@ -6,12 +6,12 @@ import stat
 import time
 from typing import Any, NamedTuple, cast
 
-from fastscore import stores
-from fastscore.errors import FastscoreError
+from fastscore.core import stores
+from fastscore.core.errors import FastscoreError
+from fastscore.core.settings import Resources
 from fastscore.results.documents import digest
-from fastscore.settings import Resources
+from fastscore.runtime.workspace import Workspace
 from fastscore.tables.files import File, find_files
-from fastscore.workspace import Workspace
 
 # A file this new could be written again within one tick of its file system's clock.
 SETTLED_AFTER_NS = 3_000_000_000

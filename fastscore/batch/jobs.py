@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from fastscore import stores
-from fastscore.config import as_keywords, layered, read_toml, with_config
-from fastscore.errors import InputError, did_you_mean, quoted
+from fastscore.core import stores
+from fastscore.core.config import as_keywords, layered, read_toml, with_config
+from fastscore.core.errors import InputError, did_you_mean, quoted
+from fastscore.engine.scoring import KEYWORDS
 from fastscore.results.documents import digest
-from fastscore.scoring import KEYWORDS
 
 _TOP_LEVEL = ("history", "junit", "defaults", "job", "jobs")
 _SIDES = ("truth", "release")

@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree as ET
 
 from fastscore.batch.outcome import JobOutcome
-from fastscore.errors import GATE_FAILED, InputError
+from fastscore.core.errors import GATE_FAILED, InputError, printable
 from fastscore.results.documents import write_whole
 
 
@@ -31,7 +31,7 @@ def _is_junit(path: Path) -> bool:
 
 def _legal(text: str) -> str:
     """XML cannot hold control characters or lone surrogates, even escaped."""
-    return "".join(letter if letter.isprintable() or letter == "\n" else ascii(letter)[1:-1] for letter in text)
+    return printable(text, keeps_lines=True)
 
 
 def write_junit(path: Path, suite_name: str, jobs: Sequence[JobOutcome]) -> None:

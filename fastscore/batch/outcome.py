@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from fastscore.errors import BAD_INPUT, FAILURE, GATE_FAILED
+from fastscore.core.errors import BAD_INPUT, FAILURE, GATE_FAILED
 
 _VERDICTS = {0: "passed", GATE_FAILED: "failed", BAD_INPUT: "bad input", FAILURE: "error"}
 

@@ -6,13 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from fastscore import __version__, stores
+from fastscore import __version__
 from fastscore.batch.fingerprints import Fingerprint
 from fastscore.batch.jobs import Job
-from fastscore.errors import FastscoreError, InputError
+from fastscore.core import stores
+from fastscore.core.errors import FastscoreError, InputError
+from fastscore.core.settings import Resources, keywords
 from fastscore.results.documents import digest, write_whole
 from fastscore.results.result import Result, load
-from fastscore.settings import Resources, keywords
 
 _CHANGE_NO_FILE = ("overwrite", "engine", "spark_master", *keywords(Resources), "quiet", "json")
 

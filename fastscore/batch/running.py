@@ -9,21 +9,22 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-from fastscore import scoring, stores
 from fastscore.batch.fingerprints import Fingerprint, Fingerprinter
 from fastscore.batch.jobs import Job, read_jobs
 from fastscore.batch.junit import clear_junit, write_junit
 from fastscore.batch.outcome import BatchOutcome, JobOutcome
 from fastscore.batch.receipts import Receipt
-from fastscore.errors import BAD_INPUT, FAILURE, GATE_FAILED, InputError, explain_failure
+from fastscore.core import stores
+from fastscore.core.errors import BAD_INPUT, FAILURE, GATE_FAILED, InputError, explain_failure
+from fastscore.core.settings import Reading
+from fastscore.core.status import Status
+from fastscore.core.stores import Location
+from fastscore.core.validation import switch
+from fastscore.engine import scoring
 from fastscore.results.documents import digest
 from fastscore.results.gates import describe_failure
 from fastscore.results.history import id_of_settings, record
 from fastscore.results.result import Result
-from fastscore.settings import Reading
-from fastscore.status import Status
-from fastscore.stores import Location
-from fastscore.validation import switch
 
 Progress = Callable[[], AbstractContextManager[Status]]
 

@@ -6,7 +6,7 @@ import typer
 
 from fastscore.cli.console import Printer, say
 from fastscore.cli.options import PRINTING, Flags, with_flags
-from fastscore.errors import GATE_FAILED
+from fastscore.core.errors import GATE_FAILED
 
 BATCH: Flags = {
     "history": (str, "DIR", "Where summaries are kept; by default JOBS-history, beside the jobs file."),
@@ -21,7 +21,7 @@ def batch(jobs: Jobs, **options: Any) -> int:
     """Score many releases, skip those that are unchanged, and keep a history."""
     printer = Printer(options)
     from fastscore.batch.running import run_batch
-    from fastscore.report.batch_table import batch_view
+    from fastscore.batch.view import batch_view
 
     outcome = run_batch(jobs, options["history"], options["junit"], bool(options["force"]), printer.progress)
     scored = [(job.name, job.summary) for job in outcome.jobs if job.summary and not job.skipped]

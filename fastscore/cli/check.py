@@ -11,7 +11,7 @@ def check(truth: Truth, release: Release, **options: Any) -> int:
     """Say what two tables hold, and suggest the score command. It needs no flags."""
     printer = Printer(options)
     with printer.progress() as status:
-        from fastscore.checking import check_tables
+        from fastscore.diagnostics.check.checking import check_tables
 
         findings = check_tables(truth, release, options, status)
     from fastscore.report.terminal import findings_view

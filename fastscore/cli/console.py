@@ -9,19 +9,20 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
-from fastscore.validation import switch
+from fastscore.core.errors import printable
+from fastscore.core.validation import switch
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
-    from fastscore.status import Status
+    from fastscore.core.status import Status
 
 PROGRESS_AFTER_SECONDS = 0.5
 
 
 def say(label: str, message: str) -> None:
     """One line on standard error, never wrapped, so that logs can be searched."""
-    text = "".join(letter if letter.isprintable() or letter == "\n" else ascii(letter)[1:-1] for letter in message)
+    text = printable(message, keeps_lines=True)
     colour = {"Error": 31, "Failed": 31, "Warning": 33}.get(label, 36)
     is_coloured = sys.stderr.isatty() and "NO_COLOR" not in os.environ
     print(f"\x1b[1;{colour}m{label}:\x1b[0m {text}" if is_coloured else f"{label}: {text}", file=sys.stderr)
@@ -52,7 +53,7 @@ class Printer:
         """On a terminal, show a long run's status, and say when the kernels are being compiled."""
         import polars  # noqa: F401, ICN001
 
-        from fastscore.status import Status
+        from fastscore.core.status import Status
 
         signal.siginterrupt(signal.SIGINT, True)  # Importing Polars makes a blocked read sit through Ctrl-C.
         status, finished = Status(), threading.Event()

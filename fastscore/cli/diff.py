@@ -17,8 +17,8 @@ def diff(
 ) -> int:
     """Say what changed between two results, and what accounts for it."""
     printer = Printer(options)
-    from fastscore.report.comparison_view import comparison_view
-    from fastscore.results.comparison import diff as compare
+    from fastscore.diagnostics.diff.comparison import diff as compare
+    from fastscore.diagnostics.diff.view import comparison_view
 
     changes = compare(a, b, top=top)
     # The view leads with its warnings, so only JSON needs them said beside it.

@@ -5,7 +5,7 @@ from typing import Any
 from fastscore.cli import score
 from fastscore.cli.console import Printer
 from fastscore.cli.options import CONFIG, PRINTING, RUNNING, SCORING, Flags, Release, Truth, keywords_of, with_flags
-from fastscore.config import with_config
+from fastscore.core.config import with_config
 
 ROW: Flags = {"row": (str, "KEYS", "Such as area=north,month=2, or north,2. By default the worst row.")}
 
@@ -17,10 +17,10 @@ def explain(truth: Truth, release: Release, **options: Any) -> int:
     options = with_config(options, keywords_of(score.FLAGS))
     printer = Printer(options)
     with printer.progress() as status:
-        from fastscore.explaining import explain_row
+        from fastscore.diagnostics.explain.explaining import explain_row
 
-        walk = explain_row(truth, release, row, options, status)
-    from fastscore.report.explanation_view import explanation_view
+        steps = explain_row(truth, release, row, options, status)
+    from fastscore.diagnostics.explain.view import explanation_view
 
-    printer.show(walk, lambda: explanation_view(walk), walk["warnings"])
+    printer.show(steps, lambda: explanation_view(steps), steps["warnings"])
     return 0

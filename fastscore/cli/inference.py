@@ -41,10 +41,10 @@ def inference(data: Data, **options: Any) -> int:
     options = with_study_config(options, keywords_of(FLAGS))
     printer = Printer(options)
     with printer.progress() as status:
-        from fastscore.sweeps import run_inference
+        from fastscore.studies.inference.running import run_inference
 
         summary = run_inference(data, options, status).summary
-    from fastscore.report.inference_view import inference_view
+    from fastscore.studies.inference.view import inference_view
 
     printer.show(summary, lambda: inference_view(summary), summary["warnings"])
     return 0

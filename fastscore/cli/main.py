@@ -27,7 +27,7 @@ from fastscore.cli import (
     sweep,
 )
 from fastscore.cli.console import say
-from fastscore.errors import BAD_INPUT, FAILURE, INTERRUPTED, explain_failure
+from fastscore.core.errors import BAD_INPUT, FAILURE, INTERRUPTED, explain_failure
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})
 for command in (

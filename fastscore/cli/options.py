@@ -1,4 +1,4 @@
-"""The flags that commands share. Their names, defaults and checks are those of `fastscore.settings`."""
+"""The flags that commands share. Their names, defaults and checks are those of `fastscore.core.settings`."""
 
 import inspect
 from collections.abc import Callable
@@ -6,8 +6,8 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from fastscore.errors import flag
-from fastscore.settings import OPTIONS, Columns, Measures, Metric, Output, Reading, Resources, Section
+from fastscore.core.errors import flag
+from fastscore.core.settings import OPTIONS, Columns, Measures, Metric, Output, Reading, Resources, Section
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 Flags = dict[str, tuple[Any, str | None, str]]  # A keyword's type, the word for its value, and its help.

@@ -4,8 +4,8 @@ from typing import Any
 
 from fastscore.cli.console import Printer
 from fastscore.cli.options import CONFIG, ONE_TABLE, PRINTING, PRIVACY, RUNNING, Flags, Truth, keywords_of, with_flags
-from fastscore.config import with_config
-from fastscore.errors import plural
+from fastscore.core.config import with_config
+from fastscore.core.errors import plural
 
 FILE: Flags = {
     "out": (str, "FILE", "The release: a .parquet, .csv or .csv.gz file."),

@@ -19,7 +19,7 @@ def rate(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier file.")] = False,
 ) -> int:
     """Make an offline page on which your team rates private scatterplots, blind."""
-    from fastscore.report.html.rating import build_rating_page
+    from fastscore.studies.ratings.page import build_rating_page
 
     build_rating_page(folders, out, task=task, overwrite=overwrite)
     say("Written", f"{out}. It shows the truth, so give it only to raters who may see that.")

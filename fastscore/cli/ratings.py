@@ -7,7 +7,7 @@ import typer
 from fastscore.cli import options as shared
 from fastscore.cli.console import Printer
 from fastscore.cli.options import with_flags
-from fastscore.errors import InputError
+from fastscore.core.errors import InputError
 
 Paths = Annotated[
     list[str],
@@ -19,9 +19,9 @@ Paths = Annotated[
 def ratings(paths: Paths, **options: Any) -> int:
     """Turn your raters' files into median ratings, their agreement, and each measure's τ."""
     printer = Printer(options)
-    from fastscore.report.ratings_view import ratings_view
     from fastscore.studies.ratings import analysis
     from fastscore.studies.ratings.plots import local_paths
+    from fastscore.studies.ratings.view import ratings_view
 
     given = local_paths(paths, "folder")
     for path in given:

@@ -41,10 +41,10 @@ def scatter(
     options = with_study_config(options, keywords_of(FLAGS))
     printer = Printer(options)
     with printer.progress() as status:
-        from fastscore.sweeps import run_scatter
+        from fastscore.studies.scatter.running import run_scatter
 
         summary = run_scatter(data, options, status).summary
-    from fastscore.report.scatter_view import scatter_view
+    from fastscore.studies.scatter.view import scatter_view
 
     printer.show(summary, lambda: scatter_view(summary), summary["warnings"])
     return 0

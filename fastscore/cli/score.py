@@ -17,8 +17,8 @@ from fastscore.cli.options import (
     keywords_of,
     with_flags,
 )
-from fastscore.config import with_config
-from fastscore.settings import Output
+from fastscore.core.config import with_config
+from fastscore.core.settings import Output
 
 FLAGS = SCORING | {"Output": GATES | OUTPUT | KEEP | PRINTING, "Running": ENGINE | RUNNING | CONFIG}
 
@@ -32,7 +32,7 @@ def score(truth: Truth, release: Release, **options: Any) -> int:
         options["keep"] = "none"
     printer = Printer(options)
     with printer.progress() as status:
-        from fastscore.scoring import run
+        from fastscore.engine.scoring import run
 
         result = run(truth, release, options, status)
     from fastscore.report.terminal import summary_view

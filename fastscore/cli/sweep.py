@@ -5,7 +5,7 @@ from typing import Any
 from fastscore.cli import options as shared
 from fastscore.cli.console import Printer
 from fastscore.cli.options import Flags, Truth, keywords_of, with_flags
-from fastscore.config import with_config
+from fastscore.core.config import with_config
 
 SWEPT: Flags = {name: (str, f"{word},…", text) for name, (_, word, text) in shared.METRIC.items()}
 DESIGN: Flags = {
@@ -26,10 +26,10 @@ def sweep(truth: Truth, **options: Any) -> int:
     options = with_config(options, keywords_of(FLAGS))
     printer = Printer(options)
     with printer.progress() as status:
-        from fastscore.sweeps import run_sweep
+        from fastscore.studies.sweep.running import run_sweep
 
         summary = run_sweep(truth, options, status).summary
-    from fastscore.report.sweep_view import sweep_view
+    from fastscore.studies.sweep.view import sweep_view
 
     printer.show(summary, lambda: sweep_view(summary), summary["warnings"])
     return 0

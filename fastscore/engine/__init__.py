@@ -1,1 +1,4 @@
-"""Scan, align, score, merge, write: batches yield row scores, and partial sums that merge."""
+"""`score` and `score_arrays`: split, encode, cells, consumers, sink.
+
+Start with `scoring.py`, and follow a run through `local.py`. `consumers.py` lists what is done with the cells.
+"""

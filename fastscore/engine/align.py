@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fastscore.frames import pick, sliced, take
 from fastscore.kernels.jit import Ints
-from fastscore.numbering import number_rows
+from fastscore.runtime.factorizing import factorize
+from fastscore.runtime.frames import pick, sliced, take
 
 PATIENCE = 4  # Windows in a row with little in common, after which the orders are taken to be unrelated.
 
@@ -46,7 +46,7 @@ class Overlap(NamedTuple):
 
 def overlap(truth: pl.DataFrame, release: pl.DataFrame, keys: list[str]) -> Overlap:
     """Pair rows one to one. Of a repeated key, one row is paired."""
-    ids, distinct = number_rows(pl.concat([pick(truth, keys), pick(release, keys)], rechunk=True))
+    ids, distinct = factorize(pl.concat([pick(truth, keys), pick(release, keys)], rechunk=True))
     positions = np.full((2, distinct.height), -1)
     positions[0, ids[: truth.height]] = np.arange(truth.height)
     positions[1, ids[truth.height :]] = np.arange(release.height)

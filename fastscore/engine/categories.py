@@ -9,18 +9,18 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fastscore.allocation import zeros
+from fastscore.core.measures import TABLES, TOTALS
 from fastscore.engine.cells import Cells
 from fastscore.engine.plan import CATEGORY, GROUP, WINDOW
 from fastscore.engine.series import add_to_trend, fit, fit_figures, tally_figures, write_windows
 from fastscore.engine.sink import EXAMPLES, Progress, Sink
-from fastscore.engine.tallies import as_tally, groups_of, merged, number_in_groups, series_by_id, series_of
+from fastscore.engine.tallies import as_tally, factorize_in_groups, groups_of, merged, series_by_id, series_of
 from fastscore.engine.time_axis import TimeAxis
-from fastscore.frames import gathered, pick, take
 from fastscore.kernels import sparse, tally
 from fastscore.kernels.jit import Bytes, Floats
-from fastscore.measures import TABLES, TOTALS
-from fastscore.numbering import looked_up, number_rows
+from fastscore.runtime.allocation import zeros
+from fastscore.runtime.factorizing import factorize, looked_up
+from fastscore.runtime.frames import gathered, pick, take
 
 
 class Extent(NamedTuple):
@@ -41,15 +41,13 @@ def note_categories(labels: pl.DataFrame, sides: Bytes, sink: Sink) -> None:
 def _points(cells: Cells, sink: Sink) -> tuple[pl.DataFrame, Floats]:
     """The keys and sums of the points that are not 0 on both sides."""
     counts, categories = cells.counts, cells.categories.height
-    periods = number_in_groups(cells.rows, sink.plan.columns("time"))
+    periods = factorize_in_groups(cells.rows, sink.plan.columns("time"))
     if (possible := periods.distinct.height * categories) <= len(counts.row):  # Few enough to need no numbering.
         sums = zeros((possible, sparse.POINT_FIELDS))
         sparse.sum_points(counts, periods.ids * np.int32(categories), counts.category, sums)
         period, category = np.divmod(np.arange(possible, dtype=np.int32), categories)
     else:
-        ids, found = number_rows(
-            pl.DataFrame({CATEGORY: counts.category, "period": looked_up(periods.ids, counts.row)})
-        )
+        ids, found = factorize(pl.DataFrame({CATEGORY: counts.category, "period": looked_up(periods.ids, counts.row)}))
         sums = zeros((found.height, sparse.POINT_FIELDS))
         sparse.sum_points(counts, np.zeros(cells.rows.height, np.int32), ids, sums)
         category, period = (column.to_numpy() for column in found)

@@ -7,19 +7,19 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fastscore.allocation import empty
 from fastscore.engine.encoding import Encoder
-from fastscore.engine.exchange import Partition
 from fastscore.engine.faults import BadCounts, RepeatedKeys
 from fastscore.engine.groups import in_groups
 from fastscore.engine.listing import CELLS, Axis, as_lists, scratch_for
 from fastscore.engine.plan import GROUP, Plan
-from fastscore.frames import list_parts, pick, take
 from fastscore.kernels import lists
 from fastscore.kernels.jit import Bytes, Ids, Ints
 from fastscore.kernels.lists import Lists, Paired, Sorted
 from fastscore.kernels.sparse import Counts
-from fastscore.numbering import number_rows, sort_by_id
+from fastscore.runtime.allocation import empty
+from fastscore.runtime.exchange import Partition
+from fastscore.runtime.factorizing import factorize, sort_by_id
+from fastscore.runtime.frames import list_parts, pick, take
 
 BYTES_PER_CELL = 100  # Of a batch: it is four in a list, but consumers make several arrays of it.
 LEAST_AT_ONCE = 100_000  # Cells, where a truth serves many groups.
@@ -44,7 +44,7 @@ def pair_cells(partition: Partition, encoder: Encoder, plan: Plan, *, at_once: b
     names = plan.category_columns if major == "category" else plan.columns("map", "time")
     sides = {side: as_lists(frame) for side, frame in enumerate(partition) if frame is not None}
     both = pl.concat([pick(frame, [*names, CELLS]) for frame in sides.values()], rechunk=True)
-    given, (key_of_list, majors) = Lists(*list_parts(both.get_column(CELLS))), number_rows(pick(both, names))
+    given, (key_of_list, majors) = Lists(*list_parts(both.get_column(CELLS))), factorize(pick(both, names))
     majors = encoder.with_labels(majors)
     truth_lists = sides[0].height if 0 in sides else 0
     major_sides = np.zeros(majors.height, np.uint8)
@@ -76,7 +76,7 @@ def pair_cells(partition: Partition, encoder: Encoder, plan: Plan, *, at_once: b
             row, category, categories = paired.code, paired.key, majors
             rows = _with_groups(np.zeros(minors.height, np.int32), minors)
         else:
-            row, pairs = number_rows(pl.DataFrame({GROUP: group_of_key[paired.key], "code": paired.code}))
+            row, pairs = factorize(pl.DataFrame({GROUP: group_of_key[paired.key], "code": paired.code}))
             category, categories = major_of_key[paired.key], majors
             rows = _with_groups(pairs[GROUP].to_numpy(), take(minors, pairs["code"].to_numpy()))
         by_group = np.bincount(group_of_key, blanks, plan.groups.height).astype(np.int64)

@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
+from fastscore.core.errors import first_few, plural
 from fastscore.engine import diagnose
 from fastscore.engine.sink import EXAMPLES, Progress
-from fastscore.errors import plural, some
 from fastscore.kernels import tally
 from fastscore.tables.pair import Tables
 
@@ -29,6 +29,6 @@ def table_warnings(tables: Tables, progress: Progress) -> list[str]:
     for table, count in zip(tables.sides, progress.sums["categories"][1:].tolist(), strict=True):
         if count:
             labels = progress.lone_categories[table.side].cast(pl.String).fill_null("").rows()
-            shown = some([", ".join(parts) for parts in labels], EXAMPLES, count)
+            shown = first_few([", ".join(parts) for parts in labels], EXAMPLES, count)
             warnings.append(f"{plural(count, 'category', 'categories')} in the {table.name} only: {shown}.")
     return warnings

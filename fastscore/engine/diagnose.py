@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from fastscore.core.errors import InputError, RepeatedKeyError, first_few, quoted
 from fastscore.engine.groups import describe
-from fastscore.errors import InputError, RepeatedKeyError, quoted, some
-from fastscore.frames import pick
 from fastscore.kernels.jit import Words
 from fastscore.kernels.metric import MAX_TOTAL
-from fastscore.numbering import row_hashes
-from fastscore.tables.layout import numeric_columns, speakable
+from fastscore.runtime.factorizing import row_hashes
+from fastscore.runtime.frames import pick
+from fastscore.tables.layout import numeric_columns, quotable_names
 from fastscore.tables.pair import Tables
 from fastscore.tables.source import find_column, fold
 from fastscore.tables.table import Table
@@ -100,7 +100,9 @@ def _repeat_error(
     message = f"In {later}: the key {describe(tables.keys, key)} is repeated from {earlier}."
     if telling := _telling_columns(table, other, first, second):
         category = ", or to --category if it names categories" if table.is_wide else ""
-        message += f" Column {some(telling, 3)} tells them apart: give it to --by if it splits the release{category}."
+        message += (
+            f" Column {first_few(telling, 3)} tells them apart: give it to --by if it splits the release{category}."
+        )
     if any(key.spelling.unit for key in tables.keys):
         message += " --time-unit can make keys equal."
     error = RepeatedKeyError(f"{message} To add repeated keys up, use --sum-duplicates.")
@@ -111,7 +113,7 @@ def _repeat_error(
 def _telling_columns(table: Table, other: Table, first: tuple[Reread, int], second: tuple[Reread, int]) -> list[str]:
     """Columns that differ between two lines with one key, and that are no ordinary counts."""
     layout, shared = table.layout, set(map(fold, other.source.sample.columns))
-    candidates = speakable([*layout.unused, *(layout.counts if table.is_wide else [])])
+    candidates = quotable_names([*layout.unused, *(layout.counts if table.is_wide else [])])
     lines = [piece.raw.row(row, named=True) for piece, row in (first, second)]
     differing = [name for name in candidates if name in lines[0] and lines[0][name] != lines[1][name]]
     if plain := [name for name in differing if name in layout.unused or (other.is_wide and fold(name) not in shared)]:
@@ -146,7 +148,7 @@ def no_common_key(tables: Tables) -> InputError:
         cause = _likely_cause(ours, theirs, key.spelling.expects_dates)
         return InputError(f"{start} in column {quoted(key.name)}: {examples}. {cause}.")
     keys = [key.name for key in tables.keys if key.role != "category"]
-    return InputError(f"{start}: no row has the same {some(keys)} in both. Check that the files belong together.")
+    return InputError(f"{start}: no row has the same {first_few(keys)} in both. Check that the files belong together.")
 
 
 def _likely_cause(ours: pl.Series, theirs: pl.Series, are_dates: bool) -> str:
@@ -164,11 +166,12 @@ def _likely_cause(ours: pl.Series, theirs: pl.Series, are_dates: bool) -> str:
 
 def forgotten_count(table: Table) -> InputError | None:
     """The error for records with one line for each key and category, if a column looks like their counts."""
-    shares = numeric_columns(table.source.sample, speakable(table.layout.unused))
+    shares = numeric_columns(table.source.sample, quotable_names(table.layout.unused))
     numeric = [name for name, share in shares.items() if share and share > 0.5]
     if not numeric:
         return None
     return InputError(
-        f"In {table.source.label}, each key and category has exactly one line, beside the numbers in {some(numeric)}. "
-        "Name the column of counts with --count or, if these really are records, leave it out with --ignore."
+        f"In {table.source.label}, each key and category has exactly one line, beside the numbers in "
+        f"{first_few(numeric)}. Name the column of counts with --count or, if these really are records, leave it out "
+        "with --ignore."
     )

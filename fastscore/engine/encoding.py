@@ -6,10 +6,10 @@ import polars as pl
 
 from fastscore.engine import listing
 from fastscore.engine.listing import CODE, MAJOR_ROLES, MINOR_ROLES, Axis
-from fastscore.frames import take
 from fastscore.kernels.grouping import look_up
 from fastscore.kernels.jit import Ids
-from fastscore.numbering import Numbered, number_rows
+from fastscore.runtime.factorizing import Factorized, factorize
+from fastscore.runtime.frames import take
 from fastscore.tables.codebook import Codebook
 from fastscore.tables.source import Locate
 from fastscore.tables.table import COUNT, Table
@@ -45,12 +45,10 @@ class Encoder:
         if self._stays_flat.get(table.side):
             return pl.DataFrame([*(self._column(table, raw, locate, name) for name in names), *cells])
         ids, keys = table.encode(raw, locate, names)
-        coded = [
-            self._coded(number_rows(key.to_frame()), table) if key.name in self.label_books else key for key in keys
-        ]
+        coded = [self._coded(factorize(key.to_frame()), table) if key.name in self.label_books else key for key in keys]
         if not table.layout.counts:
-            return listing.list_records(Numbered(ids, pl.DataFrame(coded)), codes, self.codebook.labels.height)
-        listed = listing.list_lines(Numbered(ids, pl.DataFrame(coded)), cells)
+            return listing.list_records(Factorized(ids, pl.DataFrame(coded)), codes, self.codebook.labels.height)
+        listed = listing.list_lines(Factorized(ids, pl.DataFrame(coded)), cells)
         return listing.add_up(listed, self.codebook.labels.height, has_distinct_keys=True) if summed else listed
 
     def _probe(self, table: Table, head: pl.DataFrame, locate: Locate, summed: bool) -> None:
@@ -69,12 +67,12 @@ class Encoder:
             return self._coded(table.encode(raw, locate, [name]), table)
         return table.key_column(raw, locate, name)
 
-    def _coded(self, values: Numbered, table: Table) -> pl.Series:
+    def _coded(self, values: Factorized, table: Table) -> pl.Series:
         (name,) = values.distinct.columns
         return pl.Series(name, self._codes(values, self.label_books[name], table))
 
     @staticmethod
-    def _codes(keys: Numbered, codebook: Codebook, table: Table) -> Ids:
+    def _codes(keys: Factorized, codebook: Codebook, table: Table) -> Ids:
         look_up(codebook.encode(keys.distinct, table.side), keys.ids, keys.ids)
         return keys.ids
 

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fastscore.allocation import zeros
-from fastscore.buffers import array_addresses
+from fastscore.core.measures import ERRORS
 from fastscore.engine.cells import Cells
 from fastscore.engine.plan import GROUP, Plan
 from fastscore.engine.sink import Progress, Sink
@@ -17,8 +16,9 @@ from fastscore.kernels import errors
 from fastscore.kernels.jit import Floats, Ids, Ints
 from fastscore.kernels.lanes import WIDTH
 from fastscore.kernels.metric import EDGE, Rows
-from fastscore.measures import ERRORS
-from fastscore.numbering import sort_by_id
+from fastscore.runtime.allocation import zeros
+from fastscore.runtime.buffers import array_addresses
+from fastscore.runtime.factorizing import sort_by_id
 
 ROWS, SCORE = errors.FIELDS, errors.FIELDS + 1  # What a size class adds up beside its errors.
 

@@ -6,19 +6,19 @@ from typing import Any, Protocol, TypeVar
 
 import polars as pl
 
+from fastscore.core.measures import TOTALS
+from fastscore.core.settings import Settings
 from fastscore.engine import categories, segments
 from fastscore.engine.checks import check_totals_make_sense, table_warnings
 from fastscore.engine.error_measures import size_figures
-from fastscore.engine.exchange import Keys
 from fastscore.engine.medians import medians
 from fastscore.engine.plan import CATEGORY, GROUP, Plan
 from fastscore.engine.sink import Sink
 from fastscore.engine.summary import SUBJECTS, build_summary
 from fastscore.engine.time_axis import TimeAxis, time_axis
 from fastscore.kernels import tally
-from fastscore.measures import TOTALS
 from fastscore.results.parts import Part
-from fastscore.settings import Settings
+from fastscore.runtime.exchange import Keys
 from fastscore.tables.pair import Tables
 
 Value = TypeVar("Value")
@@ -105,7 +105,7 @@ def _write_categories(driver: Driver, axis: TimeAxis) -> None:
 
 def _settle_key_types(driver: Driver) -> None:
     progress = driver.sink.progress
-    final = tuple(progress.fits[column].dtype for column in driver.sink.plan.columns("map", "time"))
+    final = tuple(progress.key_types[column].dtype for column in driver.sink.plan.columns("map", "time"))
     stale = [part for part in progress.parts if part.table in ("rows", "by_map") and part.key_types != final]
     progress.parts[:] = set(progress.parts) - set(stale)
     driver.each(lambda part, sink: sink.retype(part), stale)

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fastscore.errors import InputError, quoted
-from fastscore.frames import pick
+from fastscore.core.errors import InputError, quoted
 from fastscore.kernels.jit import Floats, Ids, Ints
 from fastscore.kernels.lists import Sorted
-from fastscore.numbering import number_rows, sort_by_id
-from fastscore.results.key_types import fits_of, stored
+from fastscore.results.key_types import possible_types, stored
+from fastscore.runtime.factorizing import factorize, sort_by_id
+from fastscore.runtime.frames import pick
 from fastscore.tables.table import Key
 
 
@@ -21,7 +21,7 @@ def describe(keys: list[Key], values: dict[str, object]) -> str:
 
 def as_stored(keys: pl.DataFrame) -> pl.DataFrame:
     """All the values of some keys, in the types that fit them."""
-    return pl.DataFrame([stored(column, fits_of(column).dtype) for column in keys]) if keys.width else keys
+    return pl.DataFrame([stored(column, possible_types(column).dtype) for column in keys]) if keys.width else keys
 
 
 def settle_groups(in_truth: pl.DataFrame, in_release: pl.DataFrame, keys: list[Key]) -> pl.DataFrame:
@@ -63,7 +63,7 @@ class Membership(NamedTuple):
 def in_groups(frame: pl.DataFrame, groups: pl.DataFrame) -> Membership:
     """Match a frame's lines with the groups, by the `by` columns that it has."""
     by = [column for column in groups.columns if column in frame.columns]
-    ids, keys = number_rows(
+    ids, keys = factorize(
         pl.concat([pick(groups, by), pick(frame, by)]) if by else pl.DataFrame(height=groups.height + frame.height)
     )
     return Membership(ids[groups.height :], ids[: groups.height], sort_by_id(ids[groups.height :], keys.height))

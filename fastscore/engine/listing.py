@@ -10,14 +10,14 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from fastscore.allocation import copied, empty, zeros
-from fastscore.buffers import frame_addresses, from_row
-from fastscore.frames import list_column, list_parts, pick, take
 from fastscore.kernels import lists
 from fastscore.kernels.jit import Ids, Ints
 from fastscore.kernels.lanes import WIDTH
 from fastscore.kernels.lists import Lists, Scratch
-from fastscore.numbering import Numbered, each_its_own, looked_up, number_rows, sort_by_id
+from fastscore.runtime.allocation import copied, empty, zeros
+from fastscore.runtime.buffers import frame_addresses, from_row
+from fastscore.runtime.factorizing import Factorized, factorize, looked_up, one_id_a_row, sort_by_id
+from fastscore.runtime.frames import list_column, list_parts, pick, take
 from fastscore.tables.table import COUNT, Role
 
 Axis = Literal["row", "category"]
@@ -27,7 +27,7 @@ CELLS, CODE = "cells", "code"
 WIDE_CELLS_AT_ONCE = 1_000_000
 
 
-def list_lines(keys: Numbered, cells: pl.DataFrame) -> pl.DataFrame:
+def list_lines(keys: Factorized, cells: pl.DataFrame) -> pl.DataFrame:
     """Lists from a long table's lines. `cells` has their CODE and COUNT."""
     first_words, starts = empty(cells.height + WIDTH, np.int32), zeros(keys.distinct.height + 2, np.int64)
     with frame_addresses(cells, range(cells.width)) as table:
@@ -38,7 +38,7 @@ def list_lines(keys: Numbered, cells: pl.DataFrame) -> pl.DataFrame:
     return keys.distinct.hstack([list_column(CELLS, starts[:-1], words)])
 
 
-def list_records(keys: Numbered, codes: Ids, known: int) -> pl.DataFrame:
+def list_records(keys: Factorized, codes: Ids, known: int) -> pl.DataFrame:
     """Lists of how many records have each key and code. The codes are below `known`."""
     ids, count = keys.ids, keys.distinct.height
     if (ids[1:] < ids[:-1]).any():
@@ -53,7 +53,7 @@ def as_lists(frame: pl.DataFrame) -> pl.DataFrame:
     """What was exchanged: lists already, or lines that have a major key, CODE and COUNT."""
     if CELLS in frame.columns:
         return frame
-    return list_lines(each_its_own(pick(frame, frame.columns[:-2])), pick(frame, [CODE, COUNT]))
+    return list_lines(one_id_a_row(pick(frame, frame.columns[:-2])), pick(frame, [CODE, COUNT]))
 
 
 def with_each_code(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
@@ -87,7 +87,7 @@ def list_rows(frame: pl.DataFrame, codes: Ids) -> pl.DataFrame:
 
 def add_up(listed: pl.DataFrame, codes: int, *, has_distinct_keys: bool) -> pl.DataFrame:
     """Add up the cells that have the same keys, so that less is exchanged. Their codes are below `codes`."""
-    ids, keys = (each_its_own if has_distinct_keys else number_rows)(pick(listed, listed.columns[:-1]))
+    ids, keys = (one_id_a_row if has_distinct_keys else factorize)(pick(listed, listed.columns[:-1]))
     given = Lists(*list_parts(listed.get_column(CELLS)))
     out = Lists(empty(keys.height + 1, np.int64), empty(len(given.words) * 3 // 2 + 1, np.uint32))
     lists.add_up_lists(given, sort_by_id(ids, keys.height), scratch_for(codes), out)

@@ -9,17 +9,17 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
+from fastscore.core.settings import Settings
+from fastscore.core.status import Status
 from fastscore.engine import diagnose, listing
 from fastscore.engine.align import Aligned, Overlap, zip_by_key
 from fastscore.engine.categories import Extent, note_categories
 from fastscore.engine.cells import Cells, pair_cells
 from fastscore.engine.consumers import Consumer, consume, consumers_of
-from fastscore.engine.exchange import Exchange, Partition, Sizes, only_side
 from fastscore.engine.faults import BadCounts, RepeatedKeys
 from fastscore.engine.finish import conclude, exchange_keys
 from fastscore.engine.groups import settle_groups
 from fastscore.engine.plan import Plan
-from fastscore.engine.pool import Pool
 from fastscore.engine.reading import CellReader
 from fastscore.engine.repeats import RepeatFinder
 from fastscore.engine.rows import score_row_parts
@@ -27,16 +27,16 @@ from fastscore.engine.sink import Progress, Sink
 from fastscore.engine.tiles import score_as_tile
 from fastscore.engine.time_axis import time_axis
 from fastscore.engine.wide import score_aligned
-from fastscore.frames import footprint, pick, sliced
-from fastscore.numbering import number_rows, row_hashes
-from fastscore.results.parts import Part, Shelf
-from fastscore.settings import Settings
-from fastscore.status import Status
+from fastscore.results.parts import Part, PartStore
+from fastscore.runtime.exchange import Exchange, Partition, Sizes, only_side
+from fastscore.runtime.factorizing import factorize, row_hashes
+from fastscore.runtime.frames import footprint, pick, sliced
+from fastscore.runtime.pool import Pool
+from fastscore.runtime.workspace import Workspace
 from fastscore.tables.keys import MixedTypesError
 from fastscore.tables.pair import Tables, pair_sources
 from fastscore.tables.source import COLUMN_BYTES, Source
 from fastscore.tables.table import Table
-from fastscore.workspace import Workspace
 
 Value = TypeVar("Value")
 
@@ -45,7 +45,7 @@ BATCH_BYTES = 48_000_000  # Of one side. A larger piece is scored in several tas
 
 
 class Outcome(NamedTuple):
-    """A job that has been scored onto a shelf."""
+    """A job that has been scored into a store of parts."""
 
     summary: dict[str, Any]
     parts: list[Part]
@@ -53,18 +53,18 @@ class Outcome(NamedTuple):
 
 
 def score_sources(
-    sources: list[Source], settings: Settings, shelf: Shelf, workspace: Workspace, pool: Pool, status: Status
+    sources: list[Source], settings: Settings, part_store: PartStore, workspace: Workspace, pool: Pool, status: Status
 ) -> Outcome:
     """Score a truth and a release that have been opened."""
     tables = pair_sources(sources, settings.columns, settings.reading, typed_categories=True)
     try:
-        return LocalDriver(tables, settings, workspace, pool, status).run(shelf)
+        return LocalDriver(tables, settings, workspace, pool, status).run(part_store)
     except MixedTypesError:
         if all(key.spelling.dtype == pl.String for key in tables.keys if key.role == "category"):
             raise
     # A later file's categories are of another type. As text they all meet, and nothing has been written yet.
     tables = pair_sources(sources, settings.columns, settings.reading)
-    return LocalDriver(tables, settings, workspace, pool, status).run(shelf)
+    return LocalDriver(tables, settings, workspace, pool, status).run(part_store)
 
 
 class LocalDriver:
@@ -83,10 +83,10 @@ class LocalDriver:
         self._repeats = RepeatFinder(workspace)
         self._exchanges: dict[str, Exchange] = {}
 
-    def run(self, shelf: Shelf) -> Outcome:
-        """Score the tables onto a shelf."""
+    def run(self, part_store: PartStore) -> Outcome:
+        """Score the tables into a store of parts."""
         try:
-            self._read(shelf)
+            self._read(part_store)
             self._status.begin("Joining")
             (self._score_by_row if self._reader.encoder.major == "row" else self._score_by_category)()
         except BadCounts:
@@ -100,11 +100,11 @@ class LocalDriver:
         summary = conclude(self, self._tables, self._settings, categories_are_written=categories_are_written)
         return Outcome(summary, self.sink.progress.parts, self.sink)
 
-    def _read(self, shelf: Shelf) -> None:
+    def _read(self, part_store: PartStore) -> None:
         """Wide tables are walked together, and the rows that line up are scored in place. The rest become lists."""
         columns, reader, pool = self._settings.columns, self._reader, self._pool
         if self._tables.all_wide and not columns.by and not columns.sum_duplicates:
-            self._begin(shelf)
+            self._begin(part_store)
             truths, releases = map(self._clean_pieces, self._tables.sides)
             pool.run(
                 chain.from_iterable(map(self._tasks, zip_by_key(truths, releases, self._row_keys))),
@@ -112,13 +112,13 @@ class LocalDriver:
             )
         else:
             reader.read(pool)
-            self._begin(shelf)
+            self._begin(part_store)
 
     def _clean_pieces(self, table: Table) -> Iterator[pl.DataFrame]:
         tasks = (partial(table.read, piece) for piece in self._reader.pieces(table))
         return self._pool.stream(tasks, (self._pool.threads + 1) // 2 * self._has_room)
 
-    def _begin(self, shelf: Shelf) -> None:
+    def _begin(self, part_store: PartStore) -> None:
         """Make the plan, now that the groups and the minor axis are known."""
         tables, reader, workspace = self._tables, self._reader, self._workspace
         groups = settle_groups(reader.groups[0].labels, reader.groups[1].labels, tables.keys)
@@ -127,7 +127,9 @@ class LocalDriver:
         exchanges = self._exchanges = {
             name: Exchange(workspace, workspace.for_tallies, keys, sizes) for name, keys in exchange_keys(plan).items()
         }
-        self.sink = Sink(plan, shelf, lambda name, frame: exchanges[name].add(frame), reader.encoder.codebook.labels)
+        self.sink = Sink(
+            plan, part_store, lambda name, frame: exchanges[name].add(frame), reader.encoder.codebook.labels
+        )
         self.sink.note_types(reader.encoder.codebook.labels)
 
     def _tasks(self, batch: Aligned | Overlap) -> Iterator[Callable[[], None]]:
@@ -168,8 +170,8 @@ class LocalDriver:
 
     def _score_by_category(self) -> None:
         plan, reader = self.sink.plan, self._reader
-        self.sink.report(Progress(fits=reader.category_types))
-        times = number_rows(pick(reader.encoder.codebook.labels, plan.columns("time"))).distinct
+        self.sink.report(Progress(key_types=reader.category_types))
+        times = factorize(pick(reader.encoder.codebook.labels, plan.columns("time"))).distinct
         self._consume(
             consumers_of(plan, Extent(time_axis(times.height, [times], plan), reader.rows_by_group(plan.groups)))
         )
@@ -219,4 +221,4 @@ class LocalDriver:
     def discard(self, parts: list[Part]) -> None:
         """Remove parts that have been written again."""
         for part in parts:
-            self.sink.shelf.remove(part.path)
+            self.sink.part_store.remove(part.path)

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import polars as pl
 
+from fastscore.core.settings import Columns, Measures, Metric, Settings
 from fastscore.kernels.jit import Ids
 from fastscore.kernels.metric import Rules
 from fastscore.results.schema import stored_names
-from fastscore.settings import Columns, Measures, Metric, Settings
 from fastscore.tables.pair import SOLE_CATEGORY, Tables
 from fastscore.tables.table import Key, Table
 

@@ -7,23 +7,23 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
+from fastscore.core.settings import Columns
+from fastscore.core.status import Status
 from fastscore.engine.encoding import Encoder
-from fastscore.engine.exchange import Exchange, Keys, Sizes
 from fastscore.engine.groups import in_groups
 from fastscore.engine.listing import CODE, MAJOR_ROLES, Axis, with_each_code
 from fastscore.engine.plan import is_summed
-from fastscore.engine.pool import Pool
-from fastscore.frames import pick
 from fastscore.kernels.jit import Floats, Ids
-from fastscore.numbering import number_rows
-from fastscore.results.key_types import Fits, fits_of
-from fastscore.settings import Columns
-from fastscore.status import Status
+from fastscore.results.key_types import KeyTypes, possible_types
+from fastscore.runtime.exchange import Exchange, Keys, Sizes
+from fastscore.runtime.factorizing import factorize
+from fastscore.runtime.frames import pick
+from fastscore.runtime.pool import Pool
+from fastscore.runtime.workspace import Workspace
 from fastscore.tables.codebook import Codebook
 from fastscore.tables.pair import Tables
 from fastscore.tables.source import Piece
 from fastscore.tables.table import Table
-from fastscore.workspace import Workspace
 
 PARTITION_BYTES: dict[Axis, int] = {"row": 16_000_000, "category": 12_000_000}
 
@@ -42,7 +42,7 @@ class CellReader:
         self.encoder = Encoder(adapts=keys is None and not any(table.is_wide for table in tables.sides))
         self.groups = [Codebook() for _ in tables.sides]  # Each side's `by` keys.
         # Tables by category are written as their partitions come, so these must be known beforehand.
-        self.category_types: dict[str, Fits] = {}
+        self.category_types: dict[str, KeyTypes] = {}
         self._grouped_rows = [Codebook() for _ in tables.sides]  # Each side's `by` keys beside its rows' codes.
 
     @cached_property
@@ -96,7 +96,7 @@ class CellReader:
             cells = self.encoder.encode_rows(table, raw, piece.locate, codes, summed=summed)
         del raw
         if by := table.columns("by"):
-            self.groups[table.side].encode(number_rows(pick(cells, by)).distinct, table.side)
+            self.groups[table.side].encode(factorize(pick(cells, by)).distinct, table.side)
         if self.encoder.major == "category":
             self._note_extent(table, cells)
         look(cells)
@@ -106,12 +106,12 @@ class CellReader:
         for name in table.columns("category"):
             book = self.encoder.label_books.get(name)
             labels = book.labels.to_series() if book else cells.get_column(name)
-            found = fits_of(labels, self.category_types.get(name, Fits.ANY))
+            found = possible_types(labels, self.category_types.get(name, KeyTypes.ANY))
             with self._lock:
-                self.category_types[name] = self.category_types.get(name, Fits.ANY) & found
+                self.category_types[name] = self.category_types.get(name, KeyTypes.ANY) & found
         if self._columns.by:
             lines = with_each_code(cells, table.columns("by"))
-            self._grouped_rows[table.side].encode(number_rows(lines).distinct, 0)
+            self._grouped_rows[table.side].encode(factorize(lines).distinct, 0)
 
     def rows_by_group(self, groups: pl.DataFrame) -> Floats:
         """How many rows each group has, if rows are the minor axis."""

@@ -7,11 +7,11 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from fastscore.engine.exchange import Exchange, Keys, Partition, Sizes, only_side
-from fastscore.engine.pool import Pool
 from fastscore.kernels.jit import Words
-from fastscore.numbering import places_of, row_hashes
-from fastscore.workspace import Workspace
+from fastscore.runtime.exchange import Exchange, Keys, Partition, Sizes, only_side
+from fastscore.runtime.factorizing import factorize_indices, row_hashes
+from fastscore.runtime.pool import Pool
+from fastscore.runtime.workspace import Workspace
 
 PARTITION_BYTES = 4_000_000
 
@@ -63,5 +63,5 @@ def _rising_span(keys: pl.DataFrame) -> Span | None:
 
 def _repeated(read: Callable[[], Partition]) -> Words:
     frame = only_side(read())
-    (ids, firsts), hashes = places_of(frame), frame.to_series().to_numpy()
+    (ids, firsts), hashes = factorize_indices(frame), frame.to_series().to_numpy()
     return hashes[:0] if len(firsts) == len(ids) else hashes[firsts[np.bincount(ids) > 1]]

@@ -5,20 +5,20 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fastscore.allocation import empty, zeros
 from fastscore.engine.cells import Cells
 from fastscore.engine.error_measures import measure_totals
 from fastscore.engine.faults import check_totals
 from fastscore.engine.plan import GROUP, SUMS
 from fastscore.engine.segments import write_whole_maps
 from fastscore.engine.sink import Sink
-from fastscore.engine.tallies import add_by_id, as_tally, groups_of, number_in_groups
+from fastscore.engine.tallies import add_by_id, as_tally, factorize_in_groups, groups_of
 from fastscore.engine.time_axis import TimeAxis
-from fastscore.frames import gathered, list_column, list_parts, pick, take
 from fastscore.kernels import sparse, tally
 from fastscore.kernels.jit import Floats, Ints, read_only
 from fastscore.kernels.metric import Rows
-from fastscore.numbering import Numbered, looked_up, number_rows, sort_by_id
+from fastscore.runtime.allocation import empty, zeros
+from fastscore.runtime.factorizing import Factorized, factorize, looked_up, sort_by_id
+from fastscore.runtime.frames import gathered, list_column, list_parts, pick, take
 
 CANDIDATES = "candidates"  # A column of lists: both counts of each cell that may reach the threshold.
 
@@ -29,13 +29,16 @@ class Scored(NamedTuple):
     keys: pl.DataFrame  # GROUP, unless there is only one, and the map and time keys.
     rows: Rows
     published: Floats | None  # The release's totals with their negatives, if the error measures are wanted.
-    times: Numbered | None = None  # The keys by group and time, if they have been numbered.
+    times: Factorized | None = None  # The keys by group and time, if they have been numbered.
 
 
 def deliver(scored: Scored, sink: Sink) -> None:
     """Write scored rows, and add them up by map segment, by time and by group."""
     plan, (keys, rows, published, times) = sink.plan, scored
-    maps, times = number_in_groups(keys, plan.columns("map")), times or number_in_groups(keys, plan.columns("time"))
+    maps, times = (
+        factorize_in_groups(keys, plan.columns("map")),
+        times or factorize_in_groups(keys, plan.columns("time")),
+    )
     for name, (ids, distinct) in {"maps": maps, "times": times}.items():
         sums = zeros((distinct.height, tally.SEGMENT_FIELDS))
         tally.tally_rows(ids, rows, name == "maps", sums)
@@ -70,7 +73,7 @@ def send_row_parts(cells: Cells, sink: Sink) -> None:
 
 def score_row_parts(parts: pl.DataFrame, sink: Sink) -> None:
     """From all the parts of some rows."""
-    ids, keys = number_rows(pick(parts, parts.columns[:-2]))
+    ids, keys = factorize(pick(parts, parts.columns[:-2]))
     firsts, order = sort_by_id(ids, keys.height)
     starts, counts = list_parts(take(pick(parts, [CANDIDATES]), order).to_series())
     sums = add_by_id(ids, parts.get_column(SUMS).to_numpy(), keys.height)

@@ -2,16 +2,16 @@
 
 import polars as pl
 
+from fastscore.core.measures import SEGMENT
 from fastscore.engine.plan import GROUP, SUMS
 from fastscore.engine.series import add_to_trend, fit, fit_figures, tally_figures, write_windows
 from fastscore.engine.sink import Sink
 from fastscore.engine.tallies import groups_of, merged, series_of
 from fastscore.engine.time_axis import TimeAxis
-from fastscore.frames import pick
 from fastscore.kernels import tally
 from fastscore.kernels.jit import Floats
-from fastscore.measures import SEGMENT
-from fastscore.numbering import number_rows
+from fastscore.runtime.factorizing import factorize
+from fastscore.runtime.frames import pick
 
 
 def segment_figures(sums: Floats, categories: int) -> dict[str, pl.Series]:
@@ -24,7 +24,7 @@ def write_times(frame: pl.DataFrame, sink: Sink) -> tuple[int, pl.DataFrame]:
     (keys, sums), names = merged(frame, has_moments=False), sink.plan.columns("time")
     kept = len(sums) if names else 0
     sink.write("by_time", keys.head(kept), lambda: segment_figures(sums[:kept], sink.plan.categories))
-    times = number_rows(pick(keys, names)).distinct
+    times = factorize(pick(keys, names)).distinct
     return times.height, times if sink.plan.measures.trend_window else pl.DataFrame()
 
 

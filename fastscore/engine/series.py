@@ -5,16 +5,16 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from fastscore.allocation import empty
+from fastscore.core.measures import FITS, Measure
 from fastscore.engine.plan import GROUP, WINDOW
 from fastscore.engine.sink import Sink
 from fastscore.engine.tallies import groups_of
 from fastscore.engine.time_axis import TimeAxis
-from fastscore.frames import take
 from fastscore.kernels import tally
 from fastscore.kernels.jit import Floats, Ids
-from fastscore.measures import FITS, Measure
-from fastscore.numbering import number_rows
+from fastscore.runtime.allocation import empty
+from fastscore.runtime.factorizing import factorize
+from fastscore.runtime.frames import take
 
 WINDOWS_AT_ONCE = 1 << 20
 
@@ -59,7 +59,7 @@ def write_windows(subject: str, axis: TimeAxis, keys: pl.DataFrame, sums: Floats
     """Write every window of each subject: one with no points is a series too, and undefined."""
     windows = keys.get_column(WINDOW).to_numpy()
     fits = fit(sums, axis.window_lengths(windows))
-    ids, subjects = number_rows(keys.drop(WINDOW))
+    ids, subjects = factorize(keys.drop(WINDOW))
     places = ids.astype(np.int64) * axis.window_count + windows
     for start in range(0, subjects.height * axis.window_count, WINDOWS_AT_ONCE):
         wanted = np.arange(start, min(start + WINDOWS_AT_ONCE, subjects.height * axis.window_count))

@@ -9,13 +9,13 @@ from typing import Any
 import polars as pl
 from numpy.typing import NDArray
 
+from fastscore.core.measures import TABLES
 from fastscore.engine.groups import as_stored
 from fastscore.engine.plan import CATEGORY, GROUP, Plan
-from fastscore.frames import footprint, take
-from fastscore.measures import TABLES
-from fastscore.numbering import number_rows
-from fastscore.results.key_types import Fits, canonical_text, fits_of, stored
-from fastscore.results.parts import Part, Shelf
+from fastscore.results.key_types import KeyTypes, canonical_text, possible_types, stored
+from fastscore.results.parts import Part, PartStore
+from fastscore.runtime.factorizing import factorize
+from fastscore.runtime.frames import footprint, take
 
 Figures = Callable[[], Mapping[str, pl.Series]]  # Worked out only if their table is kept.
 
@@ -31,7 +31,7 @@ class Progress:
 
     parts: list[Part] = field(default_factory=list)
     sums: dict[Hashable, NDArray[Any]] = field(default_factory=dict)
-    fits: dict[str, Fits] = field(default_factory=dict)  # By key column.
+    key_types: dict[str, KeyTypes] = field(default_factory=dict)  # By key column.
     lone_categories: dict[int, pl.DataFrame] = field(default_factory=dict)  # The first few that only this side has.
 
     def merge(self, other: "Progress") -> None:
@@ -39,8 +39,8 @@ class Progress:
         self.parts += other.parts
         for name, sums in other.sums.items():
             self.sums[name] = self.sums[name] + sums if name in self.sums else sums
-        for column, fits in other.fits.items():
-            self.fits[column] = self.fits.get(column, Fits.ANY) & fits
+        for column, key_types in other.key_types.items():
+            self.key_types[column] = self.key_types.get(column, KeyTypes.ANY) & key_types
         for side, labels in other.lone_categories.items():
             known = pl.concat([self.lone_categories.get(side, labels.clear()), labels])
             self.lone_categories[side] = known.sort(known.columns).head(EXAMPLES)
@@ -51,7 +51,7 @@ class Sink:
     """Gives keys their stored names and types. Any thread may use it."""
 
     plan: Plan
-    shelf: Shelf
+    part_store: PartStore
     send: Callable[[str, pl.DataFrame], None]  # To the exchange of that name.
     categories: pl.DataFrame  # The labels that CATEGORY stands for.
     progress: Progress = field(default_factory=Progress)
@@ -69,9 +69,15 @@ class Sink:
 
     def note_types(self, keys: pl.DataFrame) -> None:
         """Learn what types some keys allow."""
-        known = self.progress.fits
+        known = self.progress.key_types
         self.report(
-            Progress(fits={key.name: fits_of(key, known.get(key.name, Fits.ANY)) for key in keys if key.name != GROUP})
+            Progress(
+                key_types={
+                    key.name: possible_types(key, known.get(key.name, KeyTypes.ANY))
+                    for key in keys
+                    if key.name != GROUP
+                }
+            )
         )
 
     def with_categories(self, labels: pl.DataFrame, send: Callable[[str, pl.DataFrame], None]) -> "Sink":
@@ -87,10 +93,10 @@ class Sink:
         return pl.DataFrame([self._typed(part) for part in self.categories])
 
     def _typed(self, key: pl.Series) -> pl.Series:
-        dtype = self.progress.fits[key.name].dtype
+        dtype = self.progress.key_types[key.name].dtype
         if key.dtype != pl.String or dtype == pl.String:
             return stored(key, dtype)
-        ids, distinct = number_rows(key.to_frame())
+        ids, distinct = factorize(key.to_frame())
         return take(stored(distinct.to_series(), dtype).to_frame(), ids).to_series()
 
     def write(self, table: str, keys: pl.DataFrame, figures: Figures) -> None:
@@ -122,13 +128,13 @@ class Sink:
             self._write_part(*self._waiting.popitem())
 
     def _write_part(self, kind: PartKind, frames: list[pl.DataFrame]) -> None:
-        part = self.shelf.write(kind[0], pl.concat(frames, rechunk=True) if len(frames) > 1 else frames[0])
+        part = self.part_store.write(kind[0], pl.concat(frames, rechunk=True) if len(frames) > 1 else frames[0])
         self.report(Progress([part._replace(key_types=kind[1])]))
 
     def retype(self, part: Part) -> None:
         """Write a part of `rows` or `by_map` again, with its keys in their final types. The old one stays."""
-        columns = self.shelf.read(part.path).get_columns()
+        columns = self.part_store.read(part.path).get_columns()
         for position, column in enumerate(self.plan.columns("map", "time"), self.plan.groups.width):
-            if columns[position].dtype != (dtype := self.progress.fits[column].dtype):
+            if columns[position].dtype != (dtype := self.progress.key_types[column].dtype):
                 columns[position] = stored(canonical_text(columns[position]), dtype)
-        self.report(Progress([self.shelf.write(part.table, pl.DataFrame(columns))]))
+        self.report(Progress([self.part_store.write(part.table, pl.DataFrame(columns))]))

@@ -6,19 +6,19 @@ import numpy as np
 import polars as pl
 
 from fastscore import __version__
+from fastscore.core.errors import plural
+from fastscore.core.measures import CONFUSION, COVERAGE, PARTS
+from fastscore.core.settings import Settings
 from fastscore.engine.error_measures import error_figures, ratio
 from fastscore.engine.groups import as_stored
 from fastscore.engine.medians import POOLED
 from fastscore.engine.plan import Plan
 from fastscore.engine.segments import segment_figures
 from fastscore.engine.sink import Progress
-from fastscore.errors import plural
 from fastscore.kernels import tally
 from fastscore.kernels.jit import Floats
-from fastscore.measures import CONFUSION, COVERAGE, PARTS
 from fastscore.results.gates import as_json
 from fastscore.results.schema import FORMAT_VERSION
-from fastscore.settings import Settings
 
 SUBJECTS = ("map", "category")  # What a trend's series are of.
 

@@ -3,12 +3,12 @@
 import numpy as np
 import polars as pl
 
-from fastscore.allocation import zeros
 from fastscore.engine.plan import GROUP, SUMS
-from fastscore.frames import pick
 from fastscore.kernels import tally
 from fastscore.kernels.jit import Floats, Ids, read_only
-from fastscore.numbering import Numbered, each_its_own, number_rows
+from fastscore.runtime.allocation import zeros
+from fastscore.runtime.factorizing import Factorized, factorize, one_id_a_row
+from fastscore.runtime.frames import pick
 
 
 def as_tally(keys: pl.DataFrame, sums: Floats) -> pl.DataFrame:
@@ -16,13 +16,13 @@ def as_tally(keys: pl.DataFrame, sums: Floats) -> pl.DataFrame:
     return pl.DataFrame([*keys, pl.Series(SUMS, sums)])
 
 
-def number_in_groups(rows: pl.DataFrame, names: list[str]) -> Numbered:
+def factorize_in_groups(rows: pl.DataFrame, names: list[str]) -> Factorized:
     """Number rows by their group and some of their keys. Rows without a column GROUP are all of the only group."""
-    number = each_its_own if {*rows.columns} <= {GROUP, *names} else number_rows
+    number = one_id_a_row if {*rows.columns} <= {GROUP, *names} else factorize
     if GROUP in rows.columns:
         return number(pick(rows, [GROUP, *names]))
     ids, distinct = number(pick(rows, names))
-    return Numbered(ids, pl.DataFrame([pl.Series(GROUP, np.zeros(distinct.height, np.int32)), *distinct]))
+    return Factorized(ids, pl.DataFrame([pl.Series(GROUP, np.zeros(distinct.height, np.int32)), *distinct]))
 
 
 def groups_of(keys: pl.DataFrame) -> Ids:
@@ -39,7 +39,7 @@ def add_by_id(ids: Ids, lines: Floats, distinct: int, *, has_moments: bool = Fal
 
 def merged(frame: pl.DataFrame, *, has_moments: bool) -> tuple[pl.DataFrame, Floats]:
     """Each distinct key of some tallies, and its merged sums."""
-    ids, keys = number_rows(pick(frame, frame.columns[:-1]))
+    ids, keys = factorize(pick(frame, frame.columns[:-1]))
     return keys, add_by_id(ids, frame.get_column(SUMS).to_numpy(), keys.height, has_moments=has_moments)
 
 
@@ -52,5 +52,5 @@ def series_by_id(ids: Ids, points: Floats, distinct: int) -> Floats:
 
 def series_of(keys: pl.DataFrame, points: Floats) -> tuple[pl.DataFrame, Floats]:
     """Each distinct key, and the tally of its points."""
-    ids, distinct = number_rows(keys)
+    ids, distinct = factorize(keys)
     return distinct, series_by_id(ids, points, distinct.height)

@@ -3,20 +3,20 @@
 import numpy as np
 import polars as pl
 
-from fastscore.allocation import empty
-from fastscore.buffers import array_addresses, frame_addresses
 from fastscore.engine.encoding import Encoder
-from fastscore.engine.exchange import Partition
 from fastscore.engine.faults import RepeatedKeys
 from fastscore.engine.listing import CELLS, CODE
 from fastscore.engine.sink import Sink
 from fastscore.engine.wide import Span, score_in_columns
-from fastscore.frames import list_parts, pick
 from fastscore.kernels.jit import Bytes, Ids, Ints, read_only
 from fastscore.kernels.lanes import WIDTH
 from fastscore.kernels.lists import LONG_CELL, Lists
 from fastscore.kernels.tiles import UNLISTED, fill_from_lines, fill_from_lists
-from fastscore.numbering import number_rows
+from fastscore.runtime.allocation import empty
+from fastscore.runtime.buffers import array_addresses, frame_addresses
+from fastscore.runtime.exchange import Partition
+from fastscore.runtime.factorizing import factorize
+from fastscore.runtime.frames import list_parts, pick
 from fastscore.tables.source import MAX_COLUMNS
 from fastscore.tables.table import COUNT
 
@@ -29,7 +29,7 @@ def score_as_tile(partition: Partition, encoder: Encoder, sink: Sink) -> bool:
     plan, sides = sink.plan, [frame for frame in partition if frame is not None]
     if len(sides) < 2 or any(plan.summed) or plan.groups.width or plan.categories > MAX_COLUMNS:
         return False
-    ids, keys = number_rows(pl.concat([pick(frame, plan.columns("map", "time")) for frame in sides], rechunk=True))
+    ids, keys = factorize(pl.concat([pick(frame, plan.columns("map", "time")) for frame in sides], rechunk=True))
     lists = [Lists(*list_parts(frame.get_column(CELLS))) if CELLS in frame.columns else None for frame in sides]
     cells = sum(
         own.starts[-1] - own.starts[0] if own else frame.height for own, frame in zip(lists, sides, strict=True)

@@ -7,21 +7,21 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fastscore.allocation import empty
-from fastscore.buffers import frame_addresses, from_row
 from fastscore.engine.categories import every_category, send_totals
 from fastscore.engine.error_measures import measure_cells
 from fastscore.engine.faults import check_totals
 from fastscore.engine.plan import Plan
 from fastscore.engine.rows import Scored, deliver
 from fastscore.engine.sink import Sink
-from fastscore.engine.tallies import as_tally, number_in_groups
-from fastscore.frames import pick, sliced, take
+from fastscore.engine.tallies import as_tally, factorize_in_groups
 from fastscore.kernels import dense, tally
 from fastscore.kernels.jit import Floats, Ids, Ints
 from fastscore.kernels.lanes import WIDTH
 from fastscore.kernels.metric import Rows, Rules
-from fastscore.numbering import number_rows
+from fastscore.runtime.allocation import empty
+from fastscore.runtime.buffers import frame_addresses, from_row
+from fastscore.runtime.factorizing import factorize
+from fastscore.runtime.frames import pick, sliced, take
 
 LEAST_SPAN_ROWS = 20_000
 
@@ -51,7 +51,7 @@ def score_aligned(truth: pl.DataFrame, release: pl.DataFrame, sink: Sink) -> Non
 def score_in_columns(keys: pl.DataFrame, spans: Iterable[Span], sink: Sink) -> None:
     """Score whole rows, and pass on their sums by category."""
     plan, height = sink.plan, keys.height
-    times, room = number_in_groups(keys, plan.columns("time")), Rows.empty(height, empty)
+    times, room = factorize_in_groups(keys, plan.columns("time")), Rows.empty(height, empty)
     published = np.empty(height) if plan.measures.errors else None
     most_times = max(plan.batch_bytes // 4 // (16 * plan.categories), WIDTH)
     shared = (
@@ -61,7 +61,7 @@ def score_in_columns(keys: pl.DataFrame, spans: Iterable[Span], sink: Sink) -> N
         step = end - first if shared else most_times  # Or the curves would outgrow the batch.
         for start in range(first, end, step):
             ids, rest = times.ids[start : min(start + step, end)], Rows._make(own[start:] for own in room)
-            ids, periods = (ids, times.distinct) if shared else number_rows(take(times.distinct, ids))
+            ids, periods = (ids, times.distinct) if shared else factorize(take(times.distinct, ids))
             sums = shared or dense.ColumnSums.zeros(plan.categories, periods.height)
             score_addresses(
                 from_row(truth, start - first), from_row(release, start - first), ids, plan.rules, sums, rest

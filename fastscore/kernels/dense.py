@@ -262,7 +262,12 @@ def score_block(truth_total: Lanes, release_total: Lanes, scratch: Scratch, rule
 def score_columns(
     truth: Ints, release: Ints, times: Ids, rules: Rules, scratch: Scratch, out: Rows, sums: ColumnSums
 ) -> None:
-    """Score as many rows as `times` has, from two tables of column addresses."""
+    """Score rows by the formulas of `metric.py`, sixteen at a time.
+
+    `truth` and `release` are [category, FIELDS]: each category's column, as `columns.py` describes it. `times` [row]
+    is each row's place on the time axis of `sums.curves`. Writes each row's figures to `out`, whose arrays have WIDTH
+    spare places, and adds each category's totals and cells to `sums`.
+    """
     block, one_row = scratch.block, scratch.one_row
     for start in range(0, len(times), WIDTH):
         rows = min(WIDTH, len(times) - start)

@@ -14,7 +14,7 @@ INDEX_BITS = 17
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
-class Numbering(NamedTuple):
+class FactorSpace(NamedTuple):
     """Working space, and the outcome."""
 
     slots: Ids  # Zeroed: for each place of the table, 1 + the id that is there.
@@ -31,7 +31,7 @@ def top_bits(word: int, bits: int) -> int:
 
 
 @kernel
-def number_packed(table: Ints, packing: Packing, bits: int, out: Numbering) -> int:
+def factorize_packed(table: Ints, packing: Packing, bits: int, out: FactorSpace) -> int:
     """Give each distinct line of some integer columns an id, in order of first appearance. Returns how many there are.
 
     With `bits` of 0, a line's word is its place in `out.slots`. Otherwise that is a hashed table of 2^bits places
@@ -71,8 +71,8 @@ def number_packed(table: Ints, packing: Packing, bits: int, out: Numbering) -> i
 
 
 @kernel
-def number_views(column: Ints, bits: int, table: Ints, ids: Ids, firsts: Ids) -> int:
-    """As `number_packed`, for the two words of each of a text column's views, while `firsts` has room.
+def factorize_views(column: Ints, bits: int, table: Ints, ids: Ids, firsts: Ids) -> int:
+    """As `factorize_packed`, for the two words of each of a text column's views, while `firsts` has room.
 
     `table` [2^bits, 4] comes zeroed. A place in it has a view's words and 1 + their id.
     """

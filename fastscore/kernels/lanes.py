@@ -6,12 +6,16 @@ whatever vector registers the processor has. This file is the only one that spea
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numba.core.base import BaseContext
+from numba.core.datamodel import DataModelManager
+from numba.core.datamodel.models import DataModel
+from numba.core.typing import Context, Signature
 
 WIDTH = 16
 STOP_WINDOW = 32
@@ -19,6 +23,10 @@ STOP_WINDOW = 32
 Lanes: TypeAlias = Any
 Mask: TypeAlias = Any
 Number: TypeAlias = Any  # Lanes or a float.
+
+Values: TypeAlias = Sequence[ir.Value]
+Emitter: TypeAlias = Callable[..., ir.Value]  # It adds instructions to a builder, and returns their result.
+Definition: TypeAlias = tuple[Signature, Callable[[BaseContext, ir.IRBuilder, Signature, Values], object]]
 
 _DOUBLE, _BIT, _WORD, _INDEX = ir.DoubleType(), ir.IntType(1), ir.IntType(64), ir.IntType(32)
 _numba: Any = extending  # Its decorators carry no types.
@@ -31,7 +39,7 @@ class _Vector(types.Type):  # type: ignore[misc]
         super().__init__(name)
 
 
-def _model(manager: Any, kind: _Vector) -> Any:
+def _model(manager: DataModelManager, kind: _Vector) -> DataModel:
     return _numba.models.PrimitiveModel(manager, kind, ir.VectorType(kind.element, WIDTH))
 
 
@@ -39,38 +47,40 @@ _numba.register_model(_Vector)(_model)
 _LANES, _MASK = _Vector("Lanes", _DOUBLE), _Vector("Mask", _BIT)
 
 
-def _like(value: Any, element: ir.Type) -> ir.Type:
+def _like(value: ir.Value, element: ir.Type) -> ir.Type:
     return ir.VectorType(element, WIDTH) if isinstance(value.type, ir.VectorType) else element
 
 
-def _broadcast(builder: Any, value: Any, width: int = WIDTH) -> Any:
+def _broadcast(builder: ir.IRBuilder, value: ir.Value, width: int = WIDTH) -> ir.Value:
     if isinstance(value.type, ir.VectorType):
         return value
     first = builder.insert_element(ir.VectorType(value.type, width)(ir.Undefined), value, _INDEX(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, width)([0] * width))
 
 
-def _llvm(builder: Any, name: str, result: ir.Type, *args: Any, fast: tuple[str, ...] = ()) -> Any:
+def _llvm(builder: ir.IRBuilder, name: str, result: ir.Type, *args: ir.Value, fast: tuple[str, ...] = ()) -> ir.Value:
     signature = ir.FunctionType(result, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}"), args, fastmath=fast)
 
 
-def _elementwise(name: str) -> Callable[..., Any]:
-    def emit(builder: Any, *args: Any) -> Any:
+def _elementwise(name: str) -> Emitter:
+    def emit(builder: ir.IRBuilder, *args: ir.Value) -> ir.Value:
         suffix = f"v{WIDTH}f64" if isinstance(args[0].type, ir.VectorType) else "f64"
         return _llvm(builder, f"{name}.{suffix}", args[0].type, *args)
 
     return emit
 
 
-def _define_operator(functions: tuple[Any, ...], operand: _Vector, result: _Vector, emit: Any) -> None:
+def _define_operator(
+    functions: tuple[Callable[..., object], ...], operand: _Vector, result: _Vector, emit: Emitter
+) -> None:
     scalar = types.float64 if operand is _LANES else types.boolean
     pairs = [(operand, operand), (operand, scalar), (scalar, operand)]
 
-    def typer(left: Any, right: Any) -> Any:
+    def typer(left: types.Type, right: types.Type) -> types.Type | None:
         return result if (left, right) in pairs else None
 
-    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+    def generate(_context: BaseContext, builder: ir.IRBuilder, _signature: Signature, args: Values) -> ir.Value:
         return emit(builder, *(_broadcast(builder, arg) for arg in args))
 
     for function in functions:
@@ -92,11 +102,11 @@ _define_operator((operator.or_, operator.ior), _MASK, _MASK, ir.IRBuilder.or_)
 _define_operator((operator.xor,), _MASK, _MASK, ir.IRBuilder.xor)
 
 
-def _generic(emit: Callable[..., Any], *kinds: Any) -> Any:
+def _generic(emit: Emitter, *kinds: types.Type) -> Definition:
     """The typing and code of a function that gives lanes if any argument is a vector."""
     vector = any(isinstance(kind, _Vector) for kind in kinds)
 
-    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+    def generate(_context: BaseContext, builder: ir.IRBuilder, _signature: Signature, args: Values) -> ir.Value:
         return emit(builder, *(_broadcast(builder, arg) if vector else arg for arg in args))
 
     kinds = tuple(kind if isinstance(kind, _Vector | types.Boolean) else types.float64 for kind in kinds)
@@ -104,68 +114,68 @@ def _generic(emit: Callable[..., Any], *kinds: Any) -> Any:
 
 
 @_intrinsic
-def where(_: Any, condition: Any, yes: Any, no: Any) -> Any:
+def where(_: Context, condition: types.Type, yes: types.Type, no: types.Type) -> Definition:
     """`yes if condition else no`."""
     return _generic(ir.IRBuilder.select, condition, yes, no)
 
 
 @_intrinsic
-def larger(_: Any, a: Any, b: Any) -> Any:
+def larger(_: Context, a: types.Type, b: types.Type) -> Definition:
     """`max` in one instruction: `b` if either is NaN."""
     return _generic(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b), a, b)
 
 
 @_intrinsic
-def smaller(_: Any, a: Any, b: Any) -> Any:
+def smaller(_: Context, a: types.Type, b: types.Type) -> Definition:
     """`min` in one instruction: `b` if either is NaN."""
     return _generic(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b), a, b)
 
 
 @_intrinsic
-def magnitude(_: Any, x: Any) -> Any:
+def magnitude(_: Context, x: types.Type) -> Definition:
     """The absolute value."""
     return _generic(_elementwise("fabs"), x)
 
 
 @_intrinsic
-def floor(_: Any, x: Any) -> Any:
+def floor(_: Context, x: types.Type) -> Definition:
     """Round down."""
     return _generic(_elementwise("floor"), x)
 
 
 @_intrinsic
-def sqrt(_: Any, x: Any) -> Any:
+def sqrt(_: Context, x: types.Type) -> Definition:
     """The square root."""
     return _generic(_elementwise("sqrt"), x)
 
 
 @_intrinsic
-def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+def multiply_add(_: Context, a: types.Type, b: types.Type, c: types.Type) -> Definition:
     """a·b + c, fused where the processor can."""
     return _generic(_elementwise("fmuladd"), a, b, c)
 
 
-def _bits_above_root_half(builder: Any, x: Any) -> tuple[Any, Any]:
+def _bits_above_root_half(builder: ir.IRBuilder, x: ir.Value) -> tuple[ir.Value, ir.Value]:
     words = _like(x, _WORD)
     bits = builder.bitcast(x, words)
     return bits, builder.ashr(builder.sub(bits, words(0x3FE6A09E667F3BCD)), words(52))
 
 
 @_intrinsic
-def exponent(_: Any, x: Any) -> Any:
+def exponent(_: Context, x: types.Type) -> Definition:
     """The e for which x / 2^e lies in √½..√2."""
 
-    def emit(builder: Any, x: Any) -> Any:
+    def emit(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
         return builder.sitofp(builder.trunc(_bits_above_root_half(builder, x)[1], _like(x, _INDEX)), x.type)
 
     return _generic(emit, x)
 
 
 @_intrinsic
-def mantissa(_: Any, x: Any) -> Any:
+def mantissa(_: Context, x: types.Type) -> Definition:
     """x / 2^exponent(x)."""
 
-    def emit(builder: Any, x: Any) -> Any:
+    def emit(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
         bits, power = _bits_above_root_half(builder, x)
         return builder.bitcast(builder.sub(bits, builder.shl(power, bits.type(52))), x.type)
 
@@ -173,52 +183,52 @@ def mantissa(_: Any, x: Any) -> Any:
 
 
 @_intrinsic
-def spread(_: Any, x: Any) -> Any:
+def spread(_: Context, x: types.Type) -> Definition:
     """One float in every lane."""
     return _LANES(types.float64), lambda _c, builder, _s, args: _broadcast(builder, args[0])
 
 
 @_intrinsic
-def total_of(_: Any, x: Any) -> Any:
+def total_of(_: Context, x: types.Type) -> Definition:
     """The sum of the lanes."""
 
-    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+    def generate(_context: BaseContext, builder: ir.IRBuilder, _signature: Signature, args: Values) -> ir.Value:
         return _llvm(builder, f"vector.reduce.fadd.v{WIDTH}f64", _DOUBLE, _DOUBLE(-0.0), args[0], fast=("reassoc",))
 
     return types.float64(_LANES), generate
 
 
 @_intrinsic
-def bits_of(_: Any, mask: Any) -> Any:
+def bits_of(_: Context, mask: types.Type) -> Definition:
     """A mask as an integer, with lane 0 in the lowest bit."""
 
-    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+    def generate(_context: BaseContext, builder: ir.IRBuilder, _signature: Signature, args: Values) -> ir.Value:
         return builder.zext(builder.bitcast(args[0], ir.IntType(WIDTH)), _WORD)
 
     return types.int64(_MASK), generate
 
 
-def _mask_of(builder: Any, bits: Any) -> Any:
+def _mask_of(builder: ir.IRBuilder, bits: ir.Value) -> ir.Value:
     return builder.bitcast(builder.trunc(bits, ir.IntType(WIDTH)), ir.VectorType(_BIT, WIDTH))
 
 
 @_intrinsic
-def mask_of(_: Any, bits: Any) -> Any:
+def mask_of(_: Context, bits: types.Type) -> Definition:
     """The inverse of `bits_of`."""
     return _MASK(types.int64), lambda _c, builder, _s, args: _mask_of(builder, args[0])
 
 
 @_intrinsic
-def count_ones(_: Any, bits: Any) -> Any:
+def count_ones(_: Context, bits: types.Type) -> Definition:
     """How many bits are set."""
     return types.int64(types.int64), lambda _c, builder, _s, args: builder.ctpop(args[0])
 
 
 @_intrinsic
-def find_stops(_: Any, address: Any, separator: Any) -> Any:
+def find_stops(_: Context, address: types.Type, separator: types.Type) -> Definition:
     """A bit for each of the STOP_WINDOW bytes at an address that is the separator, or is below a space."""
 
-    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+    def generate(_context: BaseContext, builder: ir.IRBuilder, _signature: Signature, args: Values) -> ir.Value:
         window = ir.VectorType(ir.IntType(8), STOP_WINDOW)
         text = builder.load(builder.inttoptr(args[0], window.as_pointer()), align=1)
         wanted = _broadcast(builder, builder.trunc(args[1], window.element), STOP_WINDOW)
@@ -229,23 +239,23 @@ def find_stops(_: Any, address: Any, separator: Any) -> Any:
 
 
 @_intrinsic
-def pointer(_: Any, address: Any, dtype: Any) -> Any:
+def pointer(_: Context, address: types.Type, dtype: types.Type) -> Definition:
     """View an integer address as a pointer to `dtype`."""
     result = types.CPointer(dtype.instance_type)
 
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+    def generate(context: BaseContext, builder: ir.IRBuilder, _signature: Signature, args: Values) -> ir.Value:
         return builder.inttoptr(args[0], context.get_value_type(result))
 
     return result(types.int64, dtype), generate
 
 
-def _item(context: Any, builder: Any, kind: Any, source: Any, index: Any) -> Any:
+def _item(context: BaseContext, builder: ir.IRBuilder, kind: types.Type, source: ir.Value, index: ir.Value) -> ir.Value:
     """The address of an item behind a pointer, or in a contiguous array read as flat."""
     data = context.make_array(kind)(context, builder, source).data if isinstance(kind, types.Array) else source
     return builder.gep(data, [index])
 
 
-def _as_doubles(builder: Any, dtype: Any, items: Any) -> Any:
+def _as_doubles(builder: ir.IRBuilder, dtype: ir.Value, items: ir.Value) -> ir.Value:
     doubles = ir.VectorType(_DOUBLE, WIDTH)
     if isinstance(dtype, types.Float):
         return items if dtype == types.float64 else builder.fpext(items, doubles)
@@ -253,10 +263,10 @@ def _as_doubles(builder: Any, dtype: Any, items: Any) -> Any:
 
 
 @_intrinsic
-def read(_: Any, source: Any, index: Any) -> Any:
+def read(_: Context, source: types.Type, index: types.Type) -> Definition:
     """`source[index : index + WIDTH]`, of any numeric type."""
 
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+    def generate(context: BaseContext, builder: ir.IRBuilder, _signature: Signature, args: Values) -> ir.Value:
         first = _item(context, builder, source, *args)
         items = builder.load(builder.bitcast(first, ir.VectorType(first.type.pointee, WIDTH).as_pointer()), align=1)
         return _as_doubles(builder, source.dtype, items)
@@ -265,10 +275,10 @@ def read(_: Any, source: Any, index: Any) -> Any:
 
 
 @_intrinsic
-def gather(_: Any, source: Any, index: Any, stride: Any, last: Any) -> Any:
+def gather(_: Context, source: types.Type, index: types.Type, stride: types.Type, last: types.Type) -> Definition:
     """Every `stride`th item from `index`. Lanes after `last` repeat it, so nothing beyond is touched."""
 
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+    def generate(context: BaseContext, builder: ir.IRBuilder, _signature: Signature, args: Values) -> ir.Value:
         first = _item(context, builder, source, *args[:2])
         items = ir.VectorType(first.type.pointee, WIDTH)(ir.Undefined)
         for lane in range(WIDTH):
@@ -280,10 +290,10 @@ def gather(_: Any, source: Any, index: Any, stride: Any, last: Any) -> Any:
 
 
 @_intrinsic
-def write(_: Any, target: Any, index: Any, x: Any) -> Any:
+def write(_: Context, target: types.Type, index: types.Type, x: types.Type) -> Definition:
     """`target[index : index + WIDTH] = x`, for floats, integers or flags."""
 
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+    def generate(context: BaseContext, builder: ir.IRBuilder, _signature: Signature, args: Values) -> None:
         first = _item(context, builder, target, *args[:2])
         items = ir.VectorType(first.type.pointee, WIDTH)
         convert = builder.zext if x is _MASK else builder.fptosi
@@ -294,10 +304,10 @@ def write(_: Any, target: Any, index: Any, x: Any) -> Any:
 
 
 @_intrinsic
-def prefetch(_: Any, source: Any, index: Any) -> Any:
+def prefetch(_: Context, source: types.Type, index: types.Type) -> Definition:
     """Ask for an item ahead of its use. Any index is safe."""
 
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> None:
+    def generate(context: BaseContext, builder: ir.IRBuilder, _signature: Signature, args: Values) -> None:
         address = builder.bitcast(_item(context, builder, source, *args), cgutils.voidptr_t)
         _llvm(builder, "prefetch.p0", ir.VoidType(), address, _INDEX(0), _INDEX(2), _INDEX(1))
 
@@ -305,20 +315,20 @@ def prefetch(_: Any, source: Any, index: Any) -> Any:
 
 
 @_intrinsic
-def address_of(_: Any, array: Any) -> Any:
+def address_of(_: Context, array: types.Type) -> Definition:
     """Where an array's first item is."""
 
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+    def generate(context: BaseContext, builder: ir.IRBuilder, _signature: Signature, args: Values) -> ir.Value:
         return builder.ptrtoint(context.make_array(array)(context, builder, args[0]).data, _WORD)
 
     return types.int64(array), generate
 
 
 @_intrinsic
-def flat(_: Any, array: Any) -> Any:
+def flat(_: Context, array: types.Type) -> Definition | None:
     """A contiguous array as a pointer to its items. An index into an array costs a test for being negative."""
 
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+    def generate(context: BaseContext, builder: ir.IRBuilder, _signature: Signature, args: Values) -> ir.Value:
         return context.make_array(array)(context, builder, args[0]).data
 
     return (types.CPointer(array.dtype)(array), generate) if array.layout == "C" else None

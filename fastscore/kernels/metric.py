@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastscore.kernels.jit import Flags, Floats, Ints, inline, step
+from fastscore.kernels.jit import Flags, Floats, Ints, inline, kernel, step
 from fastscore.kernels.lanes import (
     WIDTH,
     Mask,
@@ -195,6 +195,21 @@ def whole_side(counts: Floats) -> Side:
         total += counts[i]
         whole &= counts[i] == np.floor(abs(counts[i]))  # A negative one is about to be refused.
     return Side(counts, total, whole and total < MAX_TOTAL)
+
+
+@kernel
+def keep_and_bin(counts: Floats, rules: Rules, kept_counts: Floats, bins: Floats) -> None:
+    """The decisions about one side of a row, for `explain` to show. Every array is [category].
+
+    Writes each clean count to `kept_counts`, or 0 if it is dropped, and its bin, from 0, to `bins`.
+    """
+    _, total, is_whole = whole_side(counts)
+    least, largest = cutoff(total, is_whole, rules), 0.0
+    for i in range(len(counts)):
+        kept_counts[i] = kept(counts[i], least)
+        largest = larger(kept_counts[i], largest)
+    for i in range(len(counts)):
+        bins[i] = rank_bin(kept_counts[i], largest, is_whole, rules)
 
 
 @step

@@ -56,7 +56,10 @@ def merge_moments(tally: Floats, other: Floats) -> None:
 
 @kernel
 def tally_rows(ids: Ids, rows: Rows, is_series: bool, out: Floats) -> None:
-    """Add scored rows to their segments' tallies. Only a series needs the moments."""
+    """Add scored `rows` to their segments' tallies in `out` [segment, SEGMENT_FIELDS].
+
+    `ids` [row] is each row's segment. Only a series needs the moments.
+    """
     for i in range(len(ids)):
         tally = out[np.uint32(ids[i])]
         if is_series:
@@ -79,7 +82,10 @@ def tally_rows(ids: Ids, rows: Rows, is_series: bool, out: Floats) -> None:
 
 @kernel
 def tally_points(ids: Ids, points: Floats, out: Floats) -> None:
-    """Add points to their series. A point is truth, release, and whatever else is to be summed."""
+    """Add `points` [point, field] to the tallies of their series in `out` [series, MOMENTS + field].
+
+    `ids` [point] is each one's series. A point's fields are its truth, its release, and whatever else is to be summed.
+    """
     for i in range(len(ids)):
         tally = out[np.uint32(ids[i])]
         add_points(tally, points[i, 0], points[i, 1], 1.0)
@@ -89,7 +95,7 @@ def tally_points(ids: Ids, points: Floats, out: Floats) -> None:
 
 @kernel
 def merge_tallies(ids: Ids, tallies: Floats, has_moments: bool, out: Floats) -> None:
-    """Merge the tallies that share an id."""
+    """Merge `tallies` [line, field] into `out` [id, field], by their `ids` [line]. Moments move to one anchor."""
     first = MOMENTS if has_moments else 0
     for i in range(len(ids)):
         tally, other = out[np.uint32(ids[i])], tallies[i]
@@ -117,7 +123,12 @@ def varies(squares: float, mean: float, n: float) -> bool:
 
 @kernel
 def fit_series(tallies: Floats, lengths: Floats, out: Floats) -> None:
-    """Write r2, shifted_r2 and correlation, or NaN. Points that a tally lacks are added to it as 0."""
+    """Write each series' r2, shifted_r2 and correlation to `out` [3, series], or NaN where one is undefined.
+
+    `tallies` is [series, field], and `lengths` [series] says how many points each should have: those that it lacks are
+    added to it as 0. r2 is 1 − Σ(t − r)² / Σ(t − mean t)², shifted_r2 is the same with the means made equal, and the
+    correlation is Pearson's.
+    """
     for i in range(len(tallies)):
         tally, n = tallies[i], lengths[i]
         absent = n - tally[N]

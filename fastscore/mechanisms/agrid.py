@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastscore.core.validation import number
 from fastscore.kernels.jit import Floats
 from fastscore.mechanisms.common import Seed, noisy, start
-from fastscore.validation import number
 
 TOTAL_SHARE = 0.05
 

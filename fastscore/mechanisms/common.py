@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastscore import machine
-from fastscore.errors import InputError
+from fastscore.core import machine
+from fastscore.core.errors import InputError
+from fastscore.core.validation import number, whole_number
 from fastscore.kernels.jit import Floats
-from fastscore.validation import number, whole_number
 
 LEAST_EPSILON, MOST_EPSILON = 1e-9, 1e9
 

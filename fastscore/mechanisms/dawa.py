@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastscore.errors import InputError
+from fastscore.core.errors import InputError
+from fastscore.core.validation import switch
 from fastscore.kernels.jit import Floats, Ids, Ints, inline, kernel
 from fastscore.mechanisms.common import Noise, Seed, check_room, noisy, start
 from fastscore.mechanisms.range_tree import Buckets, measure_buckets
-from fastscore.validation import switch
 
 PARTITION_SHARE = 0.25
 RANDOM_RANGES = 200

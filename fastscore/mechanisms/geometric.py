@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastscore.errors import InputError
+from fastscore.core.errors import InputError
+from fastscore.core.validation import whole_number
 from fastscore.kernels.jit import Floats
 from fastscore.mechanisms.common import Seed, start
-from fastscore.validation import whole_number
 
 
 def geometric(

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastscore.core.validation import number
 from fastscore.kernels.jit import Floats, Ints, inline, kernel, step
 from fastscore.mechanisms.common import Seed, noisy, release_groups, start
-from fastscore.validation import number
 
 LOW, HIGH = range(2)
 

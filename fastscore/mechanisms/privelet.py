@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fastscore.core.validation import listed, whole_number
 from fastscore.kernels.jit import Floats
 from fastscore.mechanisms.common import Seed, check_room, noisy, start
-from fastscore.validation import listed, whole_number
 
 
 def privelet(

@@ -8,7 +8,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from fastscore.errors import flag, plural, some
+from fastscore.core.errors import first_few, flag, plural, printable
 
 BAR_WIDTH = 24
 MOST_GROUPS = 50
@@ -22,7 +22,7 @@ PENALTIES = {
 
 def plain(value: object, style: str = "") -> Text:
     """Users' text, never read as markup or as terminal codes."""
-    return Text("".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(value)), style)
+    return Text(printable(value), style)
 
 
 def figure(value: float | None) -> str:
@@ -108,7 +108,7 @@ def summary_view(summary: dict[str, Any]) -> Group:
 def findings_view(findings: dict[str, Any]) -> Group:
     """What `check` found."""
     sides = [
-        (side, found["format"], found["layout"] or "unknown", some(found["columns"], 8, found["column_count"]))
+        (side, found["format"], found["layout"] or "unknown", first_few(found["columns"], 8, found["column_count"]))
         for side in ("truth", "release")
         for found in [findings[side]]
     ]

@@ -1,10 +1,14 @@
-"""Small files that appear whole or not at all, and short names for what they hold."""
+"""Files that appear whole or not at all, and short names for what they hold."""
 
 import hashlib
 import json
 import os
-import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
+
+from fastscore.results.leases import Lease
 
 
 def digest(document: object) -> str:
@@ -12,15 +16,22 @@ def digest(document: object) -> str:
     return hashlib.sha256(json.dumps(document, sort_keys=True, default=repr).encode()).hexdigest()[:32]
 
 
-def write_whole(path: Path, content: bytes, mode: int = 0o600) -> None:
-    """Write beside the path under a hidden name, and rename into place."""
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".fastscore-", suffix=".part")
+@contextmanager
+def atomic_file(path: Path, *, overwrite: bool = True, mode: int = 0o600) -> Iterator[BinaryIO]:
+    """A file that takes the path's place when the block ends well. The next writer clears what a kill has left."""
+    lease = Lease(path.parent, ".fastscore-file-")
     try:
-        with open(descriptor, "wb") as file:
-            file.write(content)
+        with (pending := lease.path / "file").open("wb") as file:
+            os.fchmod(file.fileno(), mode)
+            yield file
             file.flush()
-            os.fchmod(descriptor, mode)
-            os.fsync(descriptor)
-        os.replace(draft, path)
+            os.fsync(file.fileno())
+        (os.replace if overwrite else os.link)(pending, path)
     finally:
-        Path(draft).unlink(missing_ok=True)
+        lease.release()
+
+
+def write_whole(path: Path, content: bytes, mode: int = 0o600) -> None:
+    """Write a small file atomically."""
+    with atomic_file(path, mode=mode) as file:
+        file.write(content)

@@ -9,10 +9,10 @@ from typing import Any
 
 import polars as pl
 
-from fastscore.errors import InputError, did_you_mean, plural, quoted
-from fastscore.frames import pick
-from fastscore.measures import COLUMNS, FIGURES, reveals
-from fastscore.settings import Settings
+from fastscore.core.errors import InputError, did_you_mean, plural, quoted
+from fastscore.core.measures import COLUMNS, FIGURES, reveals
+from fastscore.core.settings import Settings
+from fastscore.runtime.frames import pick
 
 EXAMPLES = 10
 ROUNDING = 1e-12  # 1 − 0.1 − 0.2 has to pass a limit of 0.7.

@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from fastscore import stores
-from fastscore.errors import InputError
-from fastscore.measures import reveals
+from fastscore.core import stores
+from fastscore.core.errors import InputError
+from fastscore.core.measures import reveals
+from fastscore.core.settings import OPTIONS, Reading, as_recorded
 from fastscore.results.documents import digest, write_whole
 from fastscore.results.leases import locked
-from fastscore.settings import OPTIONS, Reading, as_recorded
 
 HISTORY_VERSION = 1
 _FIELDS = {"name": str, "time": str, "sequence": int, "settings_id": str, "run_id": str, "summary": dict}

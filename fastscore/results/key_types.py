@@ -10,7 +10,7 @@ _TIMESTAMP = "%Y-%m-%d %H:%M:%S%.f"
 FIRST_LOOK = 64  # Most text shows in its first few values that it is nothing else.
 
 
-class Fits(Flag):
+class KeyTypes(Flag):
     """The types that hold every value seen, beside text. Findings combine with `&`."""
 
     INTEGER = auto()
@@ -23,30 +23,30 @@ class Fits(Flag):
     def dtype(self) -> pl.DataType:
         """The narrowest of them."""
         types = {
-            Fits.INTEGER: pl.Int64(),
-            Fits.FLOAT: pl.Float64(),
-            Fits.DATE: pl.Date(),
-            Fits.TIMESTAMP: pl.Datetime("us"),
+            KeyTypes.INTEGER: pl.Int64(),
+            KeyTypes.FLOAT: pl.Float64(),
+            KeyTypes.DATE: pl.Date(),
+            KeyTypes.TIMESTAMP: pl.Datetime("us"),
         }
         return next((dtype for kind, dtype in types.items() if kind in self), pl.String())
 
 
-def fits_of(keys: pl.Series, known: Fits = Fits.ANY) -> Fits:
+def possible_types(keys: pl.Series, known: KeyTypes = KeyTypes.ANY) -> KeyTypes:
     """Narrow `known` by some canonical keys. A type fits if each value comes back from it unchanged."""
     if keys.dtype != pl.String:
-        return known & (Fits.DATE if keys.dtype == pl.Date else Fits.INTEGER)
+        return known & (KeyTypes.DATE if keys.dtype == pl.Date else KeyTypes.INTEGER)
     text = keys.drop_nulls()
     if len(text) > FIRST_LOOK:
-        known = fits_of(text.head(FIRST_LOOK), known)
+        known = possible_types(text.head(FIRST_LOOK), known)
     if text.is_empty() or not known:
         return known
-    if known & (Fits.INTEGER | Fits.FLOAT) and text.str.contains(NUMBER).all():
+    if known & (KeyTypes.INTEGER | KeyTypes.FLOAT) and text.str.contains(NUMBER).all():
         is_short = text.str.len_bytes() <= 15
-        fits = Fits.FLOAT if _survives(text.filter(~is_short), pl.Float64()) else Fits(0)
-        return known & (fits if text.cast(pl.Int64, strict=False).has_nulls() else fits | Fits.INTEGER)
-    if known & Fits.TIMESTAMP and _survives(text, pl.Datetime("us")):
-        return known & (Fits.TIMESTAMP if (text.str.len_bytes() > 10).any() else Fits.TIMESTAMP | Fits.DATE)
-    return Fits(0)
+        key_types = KeyTypes.FLOAT if _survives(text.filter(~is_short), pl.Float64()) else KeyTypes(0)
+        return known & (key_types if text.cast(pl.Int64, strict=False).has_nulls() else key_types | KeyTypes.INTEGER)
+    if known & KeyTypes.TIMESTAMP and _survives(text, pl.Datetime("us")):
+        return known & (KeyTypes.TIMESTAMP if (text.str.len_bytes() > 10).any() else KeyTypes.TIMESTAMP | KeyTypes.DATE)
+    return KeyTypes(0)
 
 
 def _survives(text: pl.Series, dtype: pl.DataType) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from fastscore import stores
+from fastscore.core import stores
 from fastscore.results.plain_parquet import Buffer, encode
 
 
@@ -27,7 +27,7 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Shelf:
+class PartStore:
     """A folder that is being filled, on a disk or in an object store."""
 
     location: str

@@ -12,14 +12,14 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from fastscore.allocation import empty, zeros
-from fastscore.buffers import key_addresses
-from fastscore.frames import physical, take
 from fastscore.kernels.grouping import INDEX_BITS, index_words
 from fastscore.kernels.jit import read_only
 from fastscore.kernels.texts import copy_texts
-from fastscore.numbering import repetitive_text
 from fastscore.results.thrift import Int64, struct_bytes, varint
+from fastscore.runtime.allocation import empty, zeros
+from fastscore.runtime.buffers import key_addresses
+from fastscore.runtime.factorizing import repetitive_text
+from fastscore.runtime.frames import physical, take
 
 Buffer = bytes | memoryview
 

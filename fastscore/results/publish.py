@@ -11,11 +11,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from fastscore import stores
-from fastscore.errors import InputError, some
-from fastscore.measures import TABLES
+from fastscore.core import stores
+from fastscore.core.errors import InputError, first_few
+from fastscore.core.measures import TABLES
 from fastscore.results.leases import Lease, leased_folders, locked
-from fastscore.results.parts import Shelf
+from fastscore.results.parts import PartStore
 from fastscore.results.schema import MANIFEST, SUMMARY
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
@@ -24,7 +24,7 @@ _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 Strangers = Callable[[Path], list[str]]
 
 
-def strangers_in_result(folder: Path) -> list[str]:
+def foreign_files(folder: Path) -> list[str]:
     """What a result folder holds beside the result."""
     found = []
     for entry in folder.iterdir():
@@ -57,7 +57,7 @@ def complete_swap(target: Path) -> None:
             shutil.rmtree(old, ignore_errors=True)
 
 
-class Draft:
+class PendingFolder:
     """A folder in the making. It is removed unless it is published."""
 
     def __init__(
@@ -66,7 +66,7 @@ class Draft:
         *,
         overwrite: bool,
         tmp: str | None,
-        strangers: Strangers = strangers_in_result,
+        strangers: Strangers = foreign_files,
     ) -> None:
         self._overwrite, self._strangers, self._published = overwrite, strangers, False
         self._target: Path | None = None
@@ -91,7 +91,7 @@ class Draft:
             except BaseException:
                 self.lease.release()
                 raise
-        self.shelf = Shelf(str(self.lease.path) if self.lease else str(out).rstrip("/"), secrets.token_hex(6))
+        self.part_store = PartStore(str(self.lease.path) if self.lease else str(out).rstrip("/"), secrets.token_hex(6))
 
     def __enter__(self) -> Self:
         return self
@@ -106,9 +106,9 @@ class Draft:
     def _remove_own_objects(self) -> None:
         from pyarrow import fs
 
-        store, folder = stores.connect(self.shelf.location)
+        store, folder = stores.connect(self.part_store.location)
         for info in store.get_file_info(fs.FileSelector(folder, allow_not_found=True, recursive=True)):
-            if info.is_file and info.base_name.startswith(self.shelf.run_id):
+            if info.is_file and info.base_name.startswith(self.part_store.run_id):
                 store.delete_file(info.path)
 
     def _holds_earlier(self, target: Path) -> bool:
@@ -125,20 +125,20 @@ class Draft:
             raise InputError(f"{target} already holds a result. Replace it with --overwrite, or choose another --out.")
         if strangers := self._strangers(target):
             raise InputError(
-                f"--overwrite removes only a result, and {target} also holds {some(strangers)}. Move that."
+                f"--overwrite removes only a result, and {target} also holds {first_few(strangers)}. Move that."
             )
         return True
 
     def publish(self, documents: dict[str, bytes]) -> str:
         """Write the last files, of which the summary is the very last, and put the folder in place."""
         if not self.lease:
-            _refuse_used_url(self.shelf.location, self.shelf.run_id)
+            _refuse_used_url(self.part_store.location, self.part_store.run_id)
         for name in sorted(documents, key=lambda name: name == SUMMARY):
-            self.shelf.put(name, [documents[name]])
+            self.part_store.put(name, [documents[name]])
         if self._target and self.lease:
             self._move(self.lease.path, self._target)
         self._published = True
-        return str(self._target or self.shelf.location)
+        return str(self._target or self.part_store.location)
 
     def _move(self, new: Path, target: Path) -> None:
         if target.exists():

@@ -8,8 +8,8 @@ from typing import Any
 
 import polars as pl
 
-from fastscore import stores
-from fastscore.errors import FastscoreError, InputError, flag
+from fastscore.core import stores
+from fastscore.core.errors import FastscoreError, InputError, flag
 from fastscore.results.leases import Lease
 from fastscore.results.parts import Part
 from fastscore.results.publish import complete_swap

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fastscore.measures import TABLES
+from fastscore.core.measures import TABLES
 
 FORMAT_VERSION = 1
 SUMMARY = "summary.json"

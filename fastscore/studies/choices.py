@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastscore import mechanisms
-from fastscore.errors import InputError, did_you_mean, flag, quoted
+from fastscore.core.errors import InputError, did_you_mean, flag, quoted
+from fastscore.core.settings import Section, keywords
+from fastscore.core.validation import choice, listed, number, switch, whole_number
 from fastscore.kernels.jit import Floats
 from fastscore.mechanisms.common import LEAST_EPSILON, MOST_EPSILON, Seed, tidy
-from fastscore.settings import Section, keywords
 from fastscore.studies.comparisons import posthocs
-from fastscore.validation import choice, listed, number, switch, whole_number
 
 PER_CELL = ("laplace", "geometric")
 MOST_AXES = 30

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from fastscore.extras import from_extra
+from fastscore.core.extras import from_extra
 from fastscore.kernels.jit import Floats
 
 

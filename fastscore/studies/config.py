@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fastscore.config import with_config
+from fastscore.core.config import with_config
 
 _SIMULATING = ("mechanism", "epsilon", "sensitivity", "clip", "round", "repeats", "entropy_threshold")
 

@@ -8,25 +8,26 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from fastscore.core.settings import Settings
+from fastscore.core.status import Status
 from fastscore.engine import diagnose
 from fastscore.engine.cells import Cells, pair_cells
-from fastscore.engine.exchange import Keys, Partition
 from fastscore.engine.faults import BadCounts, RepeatedKeys
 from fastscore.engine.groups import as_stored
 from fastscore.engine.plan import Plan
-from fastscore.engine.pool import Pool
 from fastscore.engine.reading import CellReader
-from fastscore.frames import pick, take
 from fastscore.kernels.jit import Floats
 from fastscore.kernels.metric import MAX_TOTAL
 from fastscore.mechanisms.common import check_room
-from fastscore.numbering import number_rows, row_hashes
-from fastscore.results.key_types import Fits, fits_of, stored
-from fastscore.settings import Settings
-from fastscore.status import Status
+from fastscore.results.key_types import KeyTypes, possible_types, stored
+from fastscore.results.time_order import in_time_order
+from fastscore.runtime.exchange import Keys, Partition
+from fastscore.runtime.factorizing import factorize, row_hashes
+from fastscore.runtime.frames import pick, take
+from fastscore.runtime.pool import Pool
+from fastscore.runtime.workspace import Workspace
 from fastscore.tables.codebook import Codebook
 from fastscore.tables.pair import open_sources, pair_sources
-from fastscore.workspace import Workspace
 
 BLOCK_CELLS = 1_000_000
 
@@ -47,13 +48,17 @@ class Domain:
         (self.table,), self._pool = tables.sides, pool
         self._maps, self._times = tables.columns("map"), tables.columns("time")
         self._block_cells = min(BLOCK_CELLS, workspace.resources.piece_bytes // 16)
-        self._fits, self._periods, self._lock = dict.fromkeys(self._maps, Fits.ANY), Codebook(), threading.Lock()
+        self._key_types, self._periods, self._lock = (
+            dict.fromkeys(self._maps, KeyTypes.ANY),
+            Codebook(),
+            threading.Lock(),
+        )
         reader = CellReader(tables, columns, workspace, status, Keys(self._maps, self._maps))
         reader.read(pool, self._note_keys)
         self.exchange, self._encoder, labels = reader.exchange, reader.encoder, reader.encoder.codebook.labels
         self._plan = Plan.of(tables, settings, pl.DataFrame(height=1), reader.headers, labels.height)
         times = self._periods.labels
-        self._time_keys = times.sort(as_stored(times).get_columns()) if self._times else pl.DataFrame(height=1)
+        self._time_keys = in_time_order(times) if self._times else pl.DataFrame(height=1)
         self._stored_times, categories = as_stored(self._time_keys), as_stored(labels)
         # Threads number a long table's categories as they meet them, so they are put in order.
         in_order = categories.with_row_index().sort(categories.columns).to_series().to_numpy()
@@ -65,11 +70,11 @@ class Domain:
 
     def _note_keys(self, lists: pl.DataFrame) -> None:
         if self._times:
-            self._periods.encode(number_rows(pick(lists, self._times)).distinct, 0)
-        for key in number_rows(pick(lists, self._maps)).distinct:
-            fits = fits_of(key, self._fits[key.name])
+            self._periods.encode(factorize(pick(lists, self._times)).distinct, 0)
+        for key in factorize(pick(lists, self._maps)).distinct:
+            key_types = possible_types(key, self._key_types[key.name])
             with self._lock:
-                self._fits[key.name] &= fits
+                self._key_types[key.name] &= key_types
 
     def _cells(self, read: Callable[[], Partition]) -> Cells:
         try:
@@ -92,12 +97,16 @@ class Domain:
     def _blocks_of(self, read: Callable[[], Partition]) -> tuple[int, Iterator[Callable[[], Block]]]:
         """How many rows a partition's map segments have in the domain, and their blocks."""
         cells = self._cells(read)
-        ids, maps = number_rows(pick(cells.rows, self._maps))
-        maps = pl.DataFrame([stored(key, self._fits[key.name].dtype) for key in maps]).with_row_index().sort(self._maps)
+        ids, maps = factorize(pick(cells.rows, self._maps))
+        maps = (
+            pl.DataFrame([stored(key, self._key_types[key.name].dtype) for key in maps])
+            .with_row_index()
+            .sort(self._maps)
+        )
         periods, categories = self._time_keys.height, len(self.labels)
         rows = maps.to_series().to_numpy().argsort()[ids] * periods
         if self._times:
-            rows += number_rows(pl.concat([self._time_keys, pick(cells.rows, self._times)])).ids[periods:]
+            rows += factorize(pl.concat([self._time_keys, pick(cells.rows, self._times)])).ids[periods:]
         places = rows[cells.counts.row] * categories + self._places[cells.counts.category]
         order = places.argsort()
         places, counts = places[order], cells.counts.truth[order]

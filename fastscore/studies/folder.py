@@ -10,10 +10,10 @@ from typing import Any
 import polars as pl
 
 from fastscore import __version__
-from fastscore.errors import io_failure
-from fastscore.results.publish import Draft
+from fastscore.core.errors import io_failure
+from fastscore.core.validation import switch
+from fastscore.results.publish import PendingFolder
 from fastscore.results.schema import SUMMARY
-from fastscore.validation import switch
 
 FORMAT_VERSION = 1
 RUNS, REPORT = "runs.parquet", "report.html"
@@ -21,7 +21,7 @@ OUTSIDE_THE_GUARANTEE = "Choosing a mechanism or ε by looking at confidential d
 
 
 @contextmanager
-def study_folder(options: Mapping[str, Any], names: Collection[str], tmp: str | None = None) -> Iterator[Draft]:
+def study_folder(options: Mapping[str, Any], names: Collection[str], tmp: str | None = None) -> Iterator[PendingFolder]:
     """A draft of `out`, refused before any work is done. `names` are the files that `overwrite` may remove."""
 
     def strangers(folder: Path) -> list[str]:
@@ -29,8 +29,8 @@ def study_folder(options: Mapping[str, Any], names: Collection[str], tmp: str | 
 
     overwrite = switch("overwrite", options.get("overwrite") or False)
     try:
-        with Draft(options.get("out"), overwrite=overwrite, tmp=tmp, strangers=strangers) as draft:
-            yield draft
+        with PendingFolder(options.get("out"), overwrite=overwrite, tmp=tmp, strangers=strangers) as pending:
+            yield pending
     except OSError as error:
         raise io_failure(error) from error
 
@@ -48,7 +48,9 @@ def _as_bytes(content: pl.DataFrame | str | bytes) -> bytes:
     return content.encode(errors="backslashreplace") if isinstance(content, str) else content
 
 
-def publish(draft: Draft, summary: Mapping[str, Any], files: Mapping[str, pl.DataFrame | str | bytes]) -> None:
+def publish(
+    pending: PendingFolder, summary: Mapping[str, Any], files: Mapping[str, pl.DataFrame | str | bytes]
+) -> None:
     """Write the files, frames as Parquet, and put the folder in place."""
     contents = {**files, SUMMARY: json.dumps(summary, indent=2) + "\n"}
-    draft.publish({name: _as_bytes(content) for name, content in contents.items()})
+    pending.publish({name: _as_bytes(content) for name, content in contents.items()})

@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fastscore.config import with_config
-from fastscore.engine.pool import Pool
-from fastscore.errors import InputError, io_failure, quoted
-from fastscore.frames import take
+from fastscore.core.config import with_config
+from fastscore.core.errors import InputError, io_failure, quoted
+from fastscore.core.settings import Columns, Reading, Resources, Settings, keywords
+from fastscore.core.status import Status
+from fastscore.core.stores import Location
+from fastscore.core.validation import reject_unknown
 from fastscore.kernels.jit import Floats, Words
 from fastscore.mechanisms.common import branch
-from fastscore.numbering import row_hashes
-from fastscore.settings import Columns, Reading, Resources, Settings, keywords
-from fastscore.status import Status
-from fastscore.stores import Location
+from fastscore.runtime.factorizing import row_hashes
+from fastscore.runtime.frames import take
+from fastscore.runtime.pool import Pool
+from fastscore.runtime.workspace import Workspace
 from fastscore.studies.choices import PER_CELL, Privacy
 from fastscore.studies.domain import Block, Domain
 from fastscore.studies.table_file import TableFile
-from fastscore.validation import reject_unknown
-from fastscore.workspace import Workspace
 
 TRUTH_KEYWORDS = [name for name in keywords(Columns, Reading, Resources) if name not in ("by", "release_columns")]
 KEYWORDS = [*TRUTH_KEYWORDS, *keywords(Privacy), "out", "overwrite", "config", "quiet", "json"]

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from fastscore.engine.pool import Pool
+from fastscore.core.status import Status
 from fastscore.kernels.jit import Floats
 from fastscore.mechanisms.common import branch
-from fastscore.status import Status
+from fastscore.runtime.pool import Pool
 from fastscore.studies.choices import Privacy
 
 Measure = Callable[[Any], Iterable[Mapping[str, Any]]]  # From a release to one or more lines of figures.

@@ -9,10 +9,10 @@ from typing import Any
 
 import polars as pl
 
-from fastscore import stores
-from fastscore.errors import InputError, flag
-from fastscore.results.leases import Lease
-from fastscore.validation import switch
+from fastscore.core import stores
+from fastscore.core.errors import InputError, flag
+from fastscore.core.validation import switch
+from fastscore.results.documents import atomic_file
 
 SUFFIXES = (".parquet", ".csv", ".csv.gz")
 
@@ -36,30 +36,18 @@ class TableFile:
 
     def write(self, frames: Iterable[pl.DataFrame]) -> int:
         """Write frames of one schema as they come. Returns the number of lines."""
-        lease = Lease(self.path.parent, f".{self.path.name[:50]}.fastscore-new-")
-        try:
-            lines = _write(frames, draft := lease.path / self.path.name)
-            (os.replace if self._overwrite else os.link)(draft, self.path)
-        finally:
-            lease.release()
+        import pyarrow.parquet as pq
+
+        lines, writer = 0, None
+        with atomic_file(self.path, overwrite=self._overwrite) as whole, ExitStack() as stack:
+            is_gzip = self.path.suffix == ".gz"
+            file = stack.enter_context(gzip.GzipFile("", "wb", 1, whole)) if is_gzip else whole
+            for frame in frames:
+                if self.path.suffix == ".parquet":
+                    table = frame.to_arrow()
+                    writer = writer or stack.enter_context(pq.ParquetWriter(file, table.schema, compression="zstd"))
+                    writer.write_table(table)
+                else:
+                    file.write(frame.write_csv(include_header=not lines).encode())
+                lines += frame.height
         return lines
-
-
-def _write(frames: Iterable[pl.DataFrame], path: Path) -> int:
-    import pyarrow.parquet as pq
-
-    path.touch(0o600)
-    lines, writer = 0, None
-    with ExitStack() as stack:
-        file: Any = stack.enter_context(path.open("wb"))
-        if path.suffix == ".gz":
-            file = stack.enter_context(gzip.GzipFile(fileobj=file, mode="wb", compresslevel=1))
-        for frame in frames:
-            if path.suffix == ".parquet":
-                table = frame.to_arrow()
-                writer = writer or stack.enter_context(pq.ParquetWriter(file, table.schema, compression="zstd"))
-                writer.write_table(table)
-            else:
-                file.write(frame.write_csv(include_header=not lines).encode())
-            lines += frame.height
-    return lines

@@ -9,11 +9,11 @@ from typing import Any
 
 import polars as pl
 
-from fastscore.errors import InputError
-from fastscore.frames import footprint, pick
+from fastscore.core.errors import InputError
+from fastscore.runtime.frames import footprint, pick
+from fastscore.runtime.workspace import RowReader, Workspace
 from fastscore.tables.files import File
 from fastscore.tables.source import SAMPLE_ROWS, Piece, Request, check_header, damaged, row_of, sentence
-from fastscore.workspace import Held, Workspace
 
 
 def _piece(read: Callable[[], pl.DataFrame], label: str, start: int, share: float) -> Piece:
@@ -33,12 +33,12 @@ def in_portions(frames: Iterable[pl.DataFrame], enough: Callable[[pl.DataFrame],
         yield pl.concat(waiting, how="vertical_relaxed")
 
 
-class HeldSource:
+class BufferedSource:
     """Frames that are in memory, or in the workspace."""
 
     format, separator = "frame", None
 
-    def __init__(self, parts: list[tuple[Held, int]], label: str) -> None:
+    def __init__(self, parts: list[tuple[RowReader, int]], label: str) -> None:
         self.label, self._parts = label, parts
         self.sample = parts[0][0](0, SAMPLE_ROWS)
         check_header(self.sample.columns, label)
@@ -121,17 +121,17 @@ class IpcSource:
             start += frame.height
 
 
-def hold_frames(frames: Iterable[pl.DataFrame], label: str, workspace: Workspace) -> HeldSource:
+def hold_frames(frames: Iterable[pl.DataFrame], label: str, workspace: Workspace) -> BufferedSource:
     """Read a stream to its end. It may not be readable twice, nor beside another from one connection."""
 
     def enough(frame: pl.DataFrame) -> int:
         return workspace.resources.piece_bytes // 3 // (8 * max(frame.width, 8))
 
     parts = [(workspace.hold(frame, workspace.for_counts), frame.height) for frame in in_portions(frames, enough)]
-    return HeldSource(parts, label)
+    return BufferedSource(parts, label)
 
 
-def open_object(table: Any, side: str, workspace: Workspace) -> HeldSource | LazySource:
+def open_object(table: Any, side: str, workspace: Workspace) -> BufferedSource | LazySource:
     """A table that the caller holds."""
     label = f"the {side}"
     if isinstance(table, pl.LazyFrame):
@@ -151,7 +151,7 @@ def open_object(table: Any, side: str, workspace: Workspace) -> HeldSource | Laz
         if not isinstance(table, pa.Table):
             return hold_frames(map(pl.DataFrame, chain(reader, [reader.schema.empty_table()])), label, workspace)
         table = pl.DataFrame(table)
-    return HeldSource([(table.slice, table.height)], label)
+    return BufferedSource([(table.slice, table.height)], label)
 
 
 def _from_pandas(frame: Any, label: str) -> pl.DataFrame:

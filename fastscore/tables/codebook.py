@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from fastscore.frames import take
 from fastscore.kernels.jit import Bytes, Ids
-from fastscore.numbering import places_of
+from fastscore.runtime.factorizing import factorize_indices
+from fastscore.runtime.frames import take
 from fastscore.tables.source import fold
 
 
@@ -26,7 +26,7 @@ class Codebook:
         with self._lock:
             known = self.labels.height
             both = pl.concat([self.labels, keys], rechunk=True) if known else keys
-            ids, firsts = places_of(both)
+            ids, firsts = factorize_indices(both)
             if len(firsts) > known:
                 self.labels, self.sides = take(both, firsts), np.pad(self.sides, (0, len(firsts) - known))
             self.sides[ids[known:]] |= 1 << side

@@ -6,11 +6,11 @@ from itertools import count
 
 import polars as pl
 
-from fastscore.errors import InputError, plural
+from fastscore.core.errors import InputError, plural
 from fastscore.kernels.splitting import CONTROL_CHARACTER, FINE, OPEN_QUOTE, TOO_FEW_FIELDS, TOO_MANY_FIELDS
 from fastscore.tables.fields import Fields, split_fields
 from fastscore.tables.header import find_header
-from fastscore.tables.source import SAMPLE_ROWS, Opening, Piece, Request, check_header, sentence
+from fastscore.tables.source import SAMPLE_ROWS, OpenOptions, Piece, Request, check_header, sentence
 from fastscore.tables.streams import MAX_LINE_BYTES, TextStream
 
 MAX_BLOCK_BYTES = 24_000_000
@@ -20,13 +20,13 @@ UNNAMED = "Unnamed: "  # What pandas calls a column without a name, too.
 class DelimitedSource:
     """One file of delimited text."""
 
-    def __init__(self, stream: TextStream, opening: Opening) -> None:
+    def __init__(self, stream: TextStream, open_options: OpenOptions) -> None:
         self.label, self._stream = stream.label, stream
         head = stream.head()
-        header = find_header(head, opening)
+        header = find_header(head, open_options)
         if header is None:
             raise InputError(f"{sentence(self.label)} has no rows: it is empty, or is not a table.")
-        self._header, self._given_by = header, f"--{opening.side}-columns" if opening.given_columns else None
+        self._header, self._given_by = header, f"--{open_options.side}-columns" if open_options.given_columns else None
         self.separator: str | None = header.separator
         self.format = ", ".join(
             filter(None, [f"text split at {header.separator!r}", stream.compression, stream.encoding])

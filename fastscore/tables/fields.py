@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fastscore.allocation import copied, empty
-from fastscore.frames import text_column
 from fastscore.kernels import splitting
 from fastscore.kernels.jit import Bytes, Ids
 from fastscore.kernels.lanes import STOP_WINDOW
+from fastscore.runtime.allocation import copied, empty
+from fastscore.runtime.frames import text_column
 
 
 class Fields(NamedTuple):

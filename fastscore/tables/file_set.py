@@ -8,8 +8,8 @@ from itertools import islice
 import numpy as np
 import polars as pl
 
-from fastscore.errors import InputError, some
-from fastscore.frames import take
+from fastscore.core.errors import InputError, first_few
+from fastscore.runtime.frames import take
 from fastscore.tables.files import File
 from fastscore.tables.source import Piece, Request, Source, fold, has_digit, sentence
 
@@ -20,7 +20,7 @@ def match_columns(own: Sequence[str], names: Sequence[str], label: str) -> list[
     found = [name if name in exact else folded.get(fold(name), name) for name in names]
     if len(set(found)) != len(names) or set(found) != exact:
         odd = [name for name in sorted(exact ^ set(found)) if name not in exact or not has_digit(name)]
-        detail = f" Only one of them has {some(odd)}." if odd else ""
+        detail = f" Only one of them has {first_few(odd)}." if odd else ""
         raise InputError(
             f"{sentence(label)} has other columns than the first file.{detail} Use a glob to leave one out."
         )

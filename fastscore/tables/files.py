@@ -12,9 +12,9 @@ from pathlib import PurePosixPath
 from typing import IO, Any, cast
 from urllib.parse import unquote
 
-from fastscore import stores
-from fastscore.errors import FastscoreError, InputError
-from fastscore.workspace import Workspace
+from fastscore.core import stores
+from fastscore.core.errors import FastscoreError, InputError
+from fastscore.runtime.workspace import Workspace
 
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _NOT_DATA = re.compile(r"[._~].*|.*(\.crc|_\$folder\$)|readme(\..*)?|thumbs\.db", re.IGNORECASE | re.DOTALL)

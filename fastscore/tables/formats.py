@@ -8,27 +8,27 @@ from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any, cast
 
-from fastscore import stores
-from fastscore.errors import InputError
+from fastscore.core import stores
+from fastscore.core.errors import InputError
+from fastscore.runtime.workspace import Workspace
 from fastscore.tables.arrow import IpcSource, open_object
 from fastscore.tables.delimited import DelimitedSource
 from fastscore.tables.file_set import FileSet
 from fastscore.tables.files import File, find_files, is_marker, partition_of
 from fastscore.tables.ndjson import NdjsonSource
-from fastscore.tables.source import Opening, Source, damaged, sentence
+from fastscore.tables.source import OpenOptions, Source, damaged, sentence
 from fastscore.tables.streams import TextStream
 from fastscore.tables.workbook import open_workbook
-from fastscore.workspace import Workspace
 
 _MAGIC = {b"PAR1": "parquet", b"ARRO": "ipc", b"\xff\xff\xff\xff": "ipc", b"PK\3\4": "zip", b"\xd0\xcf\x11\xe0": "xls"}
 _SUFFIXES = {".parquet": "Parquet", ".xlsx": "a workbook", ".arrow": "Arrow IPC", ".feather": "Arrow IPC"}
 
 
-def open_source(table: Any, opening: Opening, workspace: Workspace) -> Source:
+def open_source(table: Any, open_options: OpenOptions, workspace: Workspace) -> Source:
     """Look at a table's start."""
     if not isinstance(table, str | os.PathLike):
-        return unnamed(open_object(table, opening.side, workspace), opening)
-    return open_files(*list_files(table, opening.side, workspace), opening, workspace.resources.piece_bytes)
+        return refusing_given_names(open_object(table, open_options.side, workspace), open_options)
+    return open_files(*list_files(table, open_options.side, workspace), open_options, workspace.resources.piece_bytes)
 
 
 def _label_of(side: str, file: File) -> str:
@@ -46,25 +46,27 @@ def list_files(location: str | os.PathLike[str], side: str, workspace: Workspace
     return files if _kind(filled[0]) == "parquet" else filled, label
 
 
-def open_files(files: list[File], label: str, opening: Opening, piece_bytes: int) -> Source:
+def open_files(files: list[File], label: str, open_options: OpenOptions, piece_bytes: int) -> Source:
     """Those files as one table."""
-    label_of = partial(_label_of, opening.side)
+    label_of = partial(_label_of, open_options.side)
     if _kind(next((file for file in files if file.size), files[0])) == "parquet":
         from fastscore.tables.parquet import ParquetSource
 
-        return unnamed(ParquetSource(files, label, label_of, piece_bytes), opening)
+        return refusing_given_names(ParquetSource(files, label, label_of, piece_bytes), open_options)
     if len(files) == 1 and not files[0].partition:
-        return _open_file(files[0], label_of(files[0]), opening)
+        return _open_file(files[0], label_of(files[0]), open_options)
     in_folders = {name.casefold() for name in files[0].partition}
-    in_files = tuple(name for name in opening.key_names if name.casefold() not in in_folders)
-    inner = Opening(opening.side, opening.reading, in_files)
+    in_files = tuple(name for name in open_options.key_names if name.casefold() not in in_folders)
+    inner = OpenOptions(open_options.side, open_options.reading, in_files)
     return FileSet(files, label, lambda file: _open_file(file, label_of(file), inner))
 
 
-def unnamed(source: Source, opening: Opening) -> Source:
+def refusing_given_names(source: Source, open_options: OpenOptions) -> Source:
     """A source that names its own columns, unless the user has tried to."""
-    if opening.given_columns:
-        raise InputError(f"{sentence(source.label)} names its own columns: --{opening.side}-columns is for text files.")
+    if open_options.given_columns:
+        raise InputError(
+            f"{sentence(source.label)} names its own columns: --{open_options.side}-columns is for text files."
+        )
     return source
 
 
@@ -73,22 +75,22 @@ def _kind(file: File) -> str:
         return _MAGIC.get(raw.read(4), "text")
 
 
-def _open_file(file: File, label: str, opening: Opening) -> Source:
+def _open_file(file: File, label: str, open_options: OpenOptions) -> Source:
     kind = _kind(file)
     if kind == "ipc":
-        return unnamed(IpcSource(file, label), opening)
+        return refusing_given_names(IpcSource(file, label), open_options)
     if kind == "zip":
-        return open_workbook(file, label, opening)
+        return open_workbook(file, label, open_options)
     if kind == "xls":
         raise InputError(f"{sentence(label)} is an old or encrypted Excel file. Save it as xlsx or CSV.")
     if kind == "parquet":
         raise InputError(f"{sentence(label)} is Parquet among files of another format. Use a glob to pick one kind.")
     if expected := _SUFFIXES.get(os.path.splitext(file.name)[1].lower()):
         raise damaged(label, expected)
-    stream = TextStream(file, label, opening.reading.encoding)
+    stream = TextStream(file, label, open_options.reading.encoding)
     if re.match(rb'\s*\{\s*"[^\n]*:', stream.head()):
-        return unnamed(NdjsonSource(stream), opening)
-    return DelimitedSource(stream, opening)
+        return refusing_given_names(NdjsonSource(stream), open_options)
+    return DelimitedSource(stream, open_options)
 
 
 @contextmanager

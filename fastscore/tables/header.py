@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from fastscore.kernels.splitting import OPEN_QUOTE
 from fastscore.tables.fields import Fields, split_fields
-from fastscore.tables.source import Opening, fold
+from fastscore.tables.source import OpenOptions, fold
 
 SEPARATORS = ",\t;|"
 LINES_SEARCHED = 200
@@ -60,22 +60,22 @@ def _regularity(lines: list[Header]) -> tuple[int, int]:
     return max(((lines, width) for width, lines in widths.items()), default=(0, 1))
 
 
-def find_header(head: bytes, opening: Opening) -> Header | None:
+def find_header(head: bytes, open_options: OpenOptions) -> Header | None:
     """The first line with all the key columns, or else the first that is like the rest. None for no text."""
-    separators = opening.reading.separator or SEPARATORS
+    separators = open_options.reading.separator or SEPARATORS
     present = [separator for separator in separators if separator.encode() in head] or [separators[0]]
     readings = [_lines(head, separator) for separator in present]
     if not any(readings):
         return None
-    if given := opening.given_columns:
+    if given := open_options.given_columns:
         lines = max(readings, key=lambda lines: sum(len(line.names) == len(given) for line in lines))
         if own := _holding(set(map(fold, given)), lines[:1]):
             return own._replace(names=list(given))
         return Header(lines[0].separator, list(given), b"", 0, True)
     readings.sort(key=_regularity, reverse=True)
-    if opening.key_names:
+    if open_options.key_names:
         for lines in readings:
-            if header := _holding(set(map(fold, opening.key_names)), lines):
+            if header := _holding(set(map(fold, open_options.key_names)), lines):
                 return header
     lines = next(lines for lines in readings if lines)
     width = _regularity(lines)[1]

@@ -11,12 +11,12 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 
-from fastscore.allocation import empty
-from fastscore.buffers import key_addresses
-from fastscore.errors import InputError
-from fastscore.frames import indices, take
+from fastscore.core.errors import InputError
 from fastscore.kernels.texts import find_unusual
-from fastscore.numbering import number_rows
+from fastscore.runtime.allocation import empty
+from fastscore.runtime.buffers import key_addresses
+from fastscore.runtime.factorizing import factorize
+from fastscore.runtime.frames import indices, take
 from fastscore.tables import dates
 
 NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$"
@@ -52,7 +52,7 @@ class Spelling:
 
 
 @dataclass(frozen=True)
-class Habits:
+class KeyConventions:
     """How one table writes one key."""
 
     day_first: Callable[[], bool] = lambda: True
@@ -122,17 +122,17 @@ def _on_the_clock(moments: pl.Series, spelling: Spelling) -> pl.Series:
     return cut
 
 
-def _respell(values: pl.Series, spelling: Spelling, habits: Habits) -> pl.Series:
+def _respell(values: pl.Series, spelling: Spelling, conventions: KeyConventions) -> pl.Series:
     """The canonical text of some distinct values."""
     if is_moment(values.dtype):
         return values.cast(pl.String) if values.dtype == pl.Date else iso_text(values)
-    text = plain_text(as_text(values), habits.decimal_comma)
+    text = plain_text(as_text(values), conventions.decimal_comma)
     if spelling.booleans:
         text = text.str.replace("(?i)^true$", "true").str.replace("(?i)^false$", "false")
     if not spelling.reads_dates:
         return text
     clock, offset = dates.parse(
-        text, expected=spelling.expects_dates, pattern=spelling.date_format, day_first=habits.day_first
+        text, expected=spelling.expects_dates, pattern=spelling.date_format, day_first=conventions.day_first
     )
     if spelling.unit and len(odd := (clock.is_null() & text.is_not_null()).arg_true()):
         raise KeyColumnError(
@@ -148,12 +148,12 @@ def _respell(values: pl.Series, spelling: Spelling, habits: Habits) -> pl.Series
 
 def _by_distinct(values: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """Keys repeat, so each is converted once."""
-    ids, distinct = number_rows(values.to_frame())
+    ids, distinct = factorize(values.to_frame())
     converted = convert(distinct.to_series())
     return values if converted.equals(distinct.to_series(), check_dtypes=True) else converted.gather(indices(ids))
 
 
-def canonical(values: pl.Series, spelling: Spelling, habits: Habits) -> pl.Series:
+def canonical(values: pl.Series, spelling: Spelling, conventions: KeyConventions) -> pl.Series:
     """A key column as the engine has it."""
     if values.dtype == spelling.dtype and spelling.dtype.is_integer():
         return values
@@ -169,8 +169,8 @@ def canonical(values: pl.Series, spelling: Spelling, habits: Habits) -> pl.Serie
         return values
     if values.dtype.is_nested() or values.dtype == pl.Object:
         as_text(values)
-    ids, distinct = number_rows((_on_the_clock(values, spelling) if is_moment(values.dtype) else values).to_frame())
-    text = _respell(distinct.to_series(), spelling, habits)
+    ids, distinct = factorize((_on_the_clock(values, spelling) if is_moment(values.dtype) else values).to_frame())
+    text = _respell(distinct.to_series(), spelling, conventions)
     if spelling.dtype != pl.String:  # A later file has another type than the first.
         typed = (
             text.str.to_date("%Y-%m-%d", strict=False)

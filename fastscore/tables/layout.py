@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from fastscore.errors import InputError, did_you_mean, flag, quoted, some
-from fastscore.settings import Columns
+from fastscore.core.errors import InputError, did_you_mean, first_few, flag, quoted
+from fastscore.core.settings import Columns
 from fastscore.tables import numbers
 from fastscore.tables.source import Source, find_column, fold, has_digit, sentence, values_of
 
@@ -42,7 +42,7 @@ def category_label(column: str) -> str:
     return "" if _UNNAMED.fullmatch(column) else column
 
 
-def speakable(columns: list[str]) -> list[str]:
+def quotable_names(columns: list[str]) -> list[str]:
     """The names that a message may show. The "header" of a file without one is made of counts."""
     names = [name for name in columns if not _UNNAMED.fullmatch(name)]
     may_be_data = any(_STARTS_AS_NUMBER.match(name) or _UNSPLIT.search(name) for name in names)
@@ -52,12 +52,12 @@ def speakable(columns: list[str]) -> list[str]:
 def missing_column(name: str, role: str, source: Source, side: str) -> InputError:
     """Say which columns there are, and what to do."""
     columns = source.sample.columns
-    spoken = speakable(columns)
+    spoken = quotable_names(columns)
     may_be_data = source.separator and role in ("map_keys", "time_keys")
     shown = [column for column in spoken if not (may_be_data and has_digit(column))]
     message = f"{sentence(source.label)} has no column {quoted(name)} ({flag(role)})."
     if shown:
-        message += f" It has {some(shown, 12, len(columns))}."
+        message += f" It has {first_few(shown, 12, len(columns))}."
     message += did_you_mean(name, spoken if has_digit(name) else shown)
     if source.separator and len(columns) == 1:
         message += " Only one column was found: set --separator."
@@ -142,7 +142,7 @@ def _sort_wide_columns(layout: Layout, source: Source) -> None:
             "If it lists records, or has a line for each category, name that column with --category."
         )
     if named := [name for name in layout.text if shares[name] == 0]:
-        layout.warnings.append(f"In {source.label}, columns that hold no numbers were skipped: {some(named)}.")
+        layout.warnings.append(f"In {source.label}, columns that hold no numbers were skipped: {first_few(named)}.")
     if total := _total_column(source.sample, layout.counts):
         layout.warnings.append(
             f"In {source.label}, column {quoted(total)} looks like a row total, but was scored as a category. "

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from fastscore.errors import InputError
+from fastscore.core.errors import InputError
 from fastscore.tables.source import SAMPLE_ROWS, Piece, Request, check_header
 from fastscore.tables.streams import TextStream
 

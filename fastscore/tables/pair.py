@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fastscore.errors import InputError, quoted, some
+from fastscore.core.errors import InputError, first_few, quoted
+from fastscore.core.settings import Columns, Reading
 from fastscore.kernels.jit import Ids
-from fastscore.settings import Columns, Reading
+from fastscore.runtime.workspace import Workspace
 from fastscore.tables.codebook import Codebook, match_headers
 from fastscore.tables.formats import open_source
-from fastscore.tables.keys import Habits, Spelling, agree_on_spelling, canonical
+from fastscore.tables.keys import KeyConventions, Spelling, agree_on_spelling, canonical
 from fastscore.tables.layout import Layout, category_label, detect_layout, missing_column
-from fastscore.tables.source import Opening, Source, check_header, find_column, fold, sentence, values_of
+from fastscore.tables.source import OpenOptions, Source, check_header, find_column, fold, sentence, values_of
 from fastscore.tables.table import SIDES, Key, Role, Table
-from fastscore.workspace import Workspace
 
 SOLE_CATEGORY = "category0"  # The engine's name for the category of a wide table, which has no column of it.
 
@@ -40,7 +40,7 @@ class Tables:
         """The canonical label of each of a wide table's counts."""
         spelling = next((key.spelling for key in self.keys if key.role == "category"), Spelling(pl.String()))
         names = pl.Series([category_label(name) for name in table.layout.counts])
-        labels: list[str] = canonical(names, spelling, Habits()).fill_null("").to_list()
+        labels: list[str] = canonical(names, spelling, KeyConventions()).fill_null("").to_list()
         check_header(labels, table.source.label)
         return labels
 
@@ -59,16 +59,16 @@ class Tables:
         return codes
 
 
-def opening_of(side: int, columns: Columns, reading: Reading) -> Opening:
+def open_options_of(side: int, columns: Columns, reading: Reading) -> OpenOptions:
     """What is known about a side of a job."""
     if not columns.map_keys:
         raise InputError("Name the columns that identify a map segment with --map.")
-    return Opening(SIDES[side], reading, (*columns.map_keys, *columns.time_keys))
+    return OpenOptions(SIDES[side], reading, (*columns.map_keys, *columns.time_keys))
 
 
 def open_sources(inputs: list[Any], columns: Columns, reading: Reading, workspace: Workspace) -> list[Source]:
     """Open the truth, and the release if there is one."""
-    return [open_source(table, opening_of(side, columns, reading), workspace) for side, table in enumerate(inputs)]
+    return [open_source(table, open_options_of(side, columns, reading), workspace) for side, table in enumerate(inputs)]
 
 
 def pair_sources(
@@ -109,7 +109,7 @@ def pair_sources(
             for side, column in found.items():
                 own_keys[side].append((key, column))
     if columns.time_unit and not any(key.spelling.unit for key in keys):
-        raise InputError(f"--time-unit needs dates, and {some(columns.time_keys)} holds none. Try --date-format.")
+        raise InputError(f"--time-unit needs dates, and {first_few(columns.time_keys)} holds none. Try --date-format.")
     tables = [Table(side, source, layouts[side], own_keys[side], reading) for side, source in enumerate(sources)]
     return Tables(tables, keys)
 

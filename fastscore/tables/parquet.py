@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fastscore.frames import pick, take
+from fastscore.runtime.frames import pick, take
 from fastscore.tables.file_set import match_columns, partition_table, with_partitions
 from fastscore.tables.files import File
 from fastscore.tables.parquet_reading import (

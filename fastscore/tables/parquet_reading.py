@@ -9,7 +9,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from fastscore.frames import pick
+from fastscore.runtime.frames import pick
 from fastscore.tables.file_set import with_partitions
 from fastscore.tables.files import File
 from fastscore.tables.source import damaged, row_of

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import polars as pl
 
-from fastscore.errors import InputError, quoted
-from fastscore.settings import Reading
+from fastscore.core.errors import InputError, quoted
+from fastscore.core.settings import Reading
 
 SAMPLE_ROWS = 1000
 MAX_COLUMNS = 100_000
@@ -71,7 +71,7 @@ class Scattered(Protocol):
 
 
 @dataclass(frozen=True)
-class Opening:
+class OpenOptions:
     """What is known about a side before it is opened."""
 
     side: str

@@ -10,7 +10,7 @@ from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from typing import IO, Any
 
-from fastscore.errors import InputError
+from fastscore.core.errors import InputError
 from fastscore.tables.files import File
 from fastscore.tables.source import damaged, sentence
 

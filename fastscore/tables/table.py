@@ -9,13 +9,13 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from fastscore.errors import InputError, quoted
-from fastscore.frames import take
-from fastscore.numbering import Numbered, number_rows
-from fastscore.settings import Reading
+from fastscore.core.errors import InputError, quoted
+from fastscore.core.settings import Reading
+from fastscore.runtime.factorizing import Factorized, factorize
+from fastscore.runtime.frames import take
 from fastscore.tables import numbers
 from fastscore.tables.dates import DayOrder, shown_orders
-from fastscore.tables.keys import Habits, KeyColumnError, MixedTypesError, Spelling, canonical
+from fastscore.tables.keys import KeyColumnError, KeyConventions, MixedTypesError, Spelling, canonical
 from fastscore.tables.layout import Layout, stacked
 from fastscore.tables.source import (
     MAX_PIECE_CELLS,
@@ -134,7 +134,7 @@ class Table:
         key, own = next(pair for pair in self.keys if pair[0].column == column)
         return self._canonical(values_of(raw, own), key, own, locate)
 
-    def encode(self, raw: pl.DataFrame, locate: Locate, columns: list[str]) -> Numbered:
+    def encode(self, raw: pl.DataFrame, locate: Locate, columns: list[str]) -> Factorized:
         """Number the lines by some of their keys, and clean each distinct key once.
 
         Two spellings of one key get two numbers, with equal labels.
@@ -144,17 +144,17 @@ class Table:
         for key, own in keys:
             if values[key.column].dtype.is_nested() or values[key.column].dtype == pl.Object:
                 self._canonical(values[key.column], key, own, locate)  # It refuses them.
-        ids, distinct = number_rows(pl.DataFrame(values))
+        ids, distinct = factorize(pl.DataFrame(values))
 
         def locate_first(number: int) -> str:
             return locate(int((ids == number).argmax()))
 
         labels = [self._canonical(values_of(distinct, key.column), key, own, locate_first) for key, own in keys]
-        return Numbered(ids, pl.DataFrame(labels))
+        return Factorized(ids, pl.DataFrame(labels))
 
     def _canonical(self, values: pl.Series, key: Key, own: str, locate: Locate) -> pl.Series:
         try:
-            found = canonical(values, key.spelling, Habits(partial(self._day_first, own), self._comma_in_keys))
+            found = canonical(values, key.spelling, KeyConventions(partial(self._day_first, own), self._comma_in_keys))
         except KeyColumnError as fault:
             row = 0 if fault.value is None else values.index_of(fault.value) or 0  # type: ignore[arg-type]
             kind = MixedTypesError if isinstance(fault, MixedTypesError) else InputError
@@ -219,7 +219,7 @@ class Table:
             and (plain := cells.cast(pl.Float64, strict=False)).null_count() == cells.null_count()
         ):
             return plain
-        ids, distinct = number_rows(cells.to_frame())
+        ids, distinct = factorize(cells.to_frame())
         text, noun = numbers.tidy(distinct.to_series()), self.layout.noun
 
         def refuse(faulty: pl.Series, cause: str) -> None:
@@ -245,7 +245,7 @@ class Table:
     def _refuse_numbers_among_text(self, raw: pl.DataFrame, locate: Locate) -> None:
         for name in self.layout.text:
             if name in raw.columns and not (values := values_of(raw, name)).dtype.is_nested():
-                ids, distinct = number_rows(values.to_frame())
+                ids, distinct = factorize(values.to_frame())
                 is_number = numbers.looks_numeric(numbers.tidy(distinct.to_series())).fill_null(False)
                 if is_number.any():
                     raise InputError(

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastscore.errors import InputError
+from fastscore.core.errors import InputError
 from fastscore.visual.grids import as_numbers, as_pair
 
 RECTANGLES = 1000

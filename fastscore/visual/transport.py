@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
-from fastscore import machine
-from fastscore.errors import FastscoreError
-from fastscore.extras import from_extra
+from fastscore.core import machine
+from fastscore.core.errors import FastscoreError
+from fastscore.core.extras import from_extra
 from fastscore.visual.grids import Floats, UndefinedMeasureError, as_pair, shares
 
 BYTES_A_ROUTE = 48  # The costs, the plan, and the solver's own arcs.

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter1d
 
-from fastscore.errors import InputError
+from fastscore.core.errors import InputError
 from fastscore.visual.grids import Floats, as_pair, shaded
 
 

@@ -10,7 +10,7 @@ from xml.etree import ElementTree as ET
 import pytest
 
 import fastscore as fs
-from fastscore import scoring
+from fastscore.engine import scoring
 from fastscore.results.history import read_history
 from tests.batch.support import DEFAULTS, TRUTH, job, write_jobs
 from tests.helpers import ROOT, environment, strict_json

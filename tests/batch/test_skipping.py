@@ -6,11 +6,11 @@ import shutil
 import pytest
 
 import fastscore as fs
-from fastscore import scoring
 from fastscore.batch import receipts
+from fastscore.engine import scoring
 from tests.batch.support import CLOSE, FAR, history_of, job, write_jobs
 from tests.helpers import KEYS, run_cli, strict_json
-from tests.input.test_s3 import store  # noqa: F401
+from tests.tables.test_s3 import store  # noqa: F401
 
 
 def only(jobs, **options):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pytest
 
 import fastscore as fs
-from fastscore import measures, settings
+from fastscore.core import measures, settings
 from fastscore.results.gates import Gate, judge_all
 from fastscore.results.history import id_of_settings, read_history
 from tests.helpers import assert_same_figures

@@ -104,3 +104,10 @@ def test_a_study_misses_the_extra_before_it_reads_anything(study, tmp_path, monk
     (config := tmp_path / "study.toml").write_text('out = "out"')
     with pytest.raises(fs.InputError, match="report extra"):
         getattr(fs, study)(tmp_path / "absent.csv", config=config)
+
+
+def test_periods_are_drawn_in_the_order_that_windows_take_them(chart_data):
+    months = ["Jan 2019", "Feb 2019", "Mar 2019", "Apr 2019"]
+    truth = pl.DataFrame({"area": "north", "month": months, "a": [1, 2, 3, 4], "b": 9})
+    (dive,) = chart_data(fs.build_report(fs.score(truth, truth, **KEYS)))["dives"]
+    assert dive["segments"][0]["truth"] == [10, 11, 12, 13]

@@ -14,7 +14,7 @@ from scipy import stats
 
 import fastscore as fs
 from benchmarks.peers import scipy_ms_ssim
-from fastscore import machine
+from fastscore.core import machine
 from fastscore.visual import apqe, emd, ks, ms_ssim, scagnostics_distance, transport
 from fastscore.visual.grids import enlarged, shaded
 from tests.helpers import ROOT

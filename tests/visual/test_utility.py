@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from fastscore.errors import InputError
+from fastscore.core.errors import InputError
 from fastscore.visual.utility import LEVEL_CUTS, LEVELS, utility, utility_level
 
 TESTS = Path(__file__).parent.parent

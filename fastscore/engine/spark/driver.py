@@ -8,6 +8,9 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from fastscore.core.errors import InputError
+from fastscore.core.settings import Settings
+from fastscore.core.status import Status
 from fastscore.engine import diagnose
 from fastscore.engine.categories import note_categories
 from fastscore.engine.faults import BadCounts, NeedsSurvey, RepeatedKeys
@@ -20,10 +23,7 @@ from fastscore.engine.spark.inputs import Input
 from fastscore.engine.spark.jobs import Cluster, UnreadFileError
 from fastscore.engine.spark.messages import ANSWER, Message, to_driver
 from fastscore.engine.spark.sources import Job, Reader
-from fastscore.errors import InputError
-from fastscore.results.parts import Part, Shelf
-from fastscore.settings import Settings
-from fastscore.status import Status
+from fastscore.results.parts import Part, PartStore
 from fastscore.tables.codebook import Codebook
 
 Value = TypeVar("Value")
@@ -57,23 +57,23 @@ class SparkDriver:
         wanted = min(sum(own.size for own in inputs) // STORED_BYTES_PER_PARTITION, most)
         self._bits = (max(wanted, cluster.slots) - 1).bit_length()
 
-    def run(self, shelf: Shelf) -> tuple[dict[str, Any], list[Part]]:
-        """Score the tables onto a shelf. Returns the summary, and the parts that count."""
+    def run(self, part_store: PartStore) -> tuple[dict[str, Any], list[Part]]:
+        """Score the tables into a store of parts. Returns the summary, and the parts that count."""
         try:
-            self._settle_and_score(shelf)
+            self._settle_and_score(part_store)
         except UnreadFileError:
             if all(own.fast is own.placed for own in self._inputs):
                 raise
             # Our readers either can read the file, as with a stale .crc beside it, or say what is wrong with it.
             self._inputs = [own._replace(fast=own.placed) for own in self._inputs]
-            self._settle_and_score(shelf)
+            self._settle_and_score(part_store)
         self._status.begin("Summing")
         return conclude(self, self._tables, self._settings), self.sink.progress.parts
 
-    def _settle_and_score(self, shelf: Shelf) -> None:
+    def _settle_and_score(self, part_store: PartStore) -> None:
         while True:
             try:
-                return self._score_or_explain(shelf)
+                return self._score_or_explain(part_store)
             except NeedsSurvey as need:
                 self._status.begin("Settling how dates and numbers are written")
                 own = self._inputs[need.side]
@@ -83,10 +83,10 @@ class SparkDriver:
                 own.source.surveys[need.examine, *need.columns] = found
                 self._tables = self._job.tables()
 
-    def _score_or_explain(self, shelf: Shelf) -> None:
+    def _score_or_explain(self, part_store: PartStore) -> None:
         reread = (self._job, self._inputs, self._cluster)
         try:
-            self._score(shelf, *self._take_census())
+            self._score(part_store, *self._take_census())
         except RepeatedKeys as fault:
             raise placing.repeated_keys(fault, self._tables, *reread) from None
         except BadCounts:
@@ -110,11 +110,11 @@ class SparkDriver:
             (groups[side] if role == "by" else categories).encode(keys, side)
         return categories, settle_groups(groups[0].labels, groups[1].labels, self._tables.keys)
 
-    def _score(self, shelf: Shelf, codebook: Codebook, groups: pl.DataFrame) -> None:
+    def _score(self, part_store: PartStore, codebook: Codebook, groups: pl.DataFrame) -> None:
         self._status.begin("Scoring")
         cluster, tables, headers = self._cluster, self._tables, self._tables.encode_headers(codebook)
         plan, labels = Plan.of(tables, self._settings, groups, headers, codebook.labels.height), codebook.labels
-        self.sink = Sink(plan, shelf, lambda *_: None, labels)
+        self.sink = Sink(plan, part_store, lambda *_: None, labels)
         self.sink.note_types(labels)
         note_categories(labels, codebook.sides, self.sink)
         rows = [
@@ -131,7 +131,7 @@ class SparkDriver:
 
     def _stage(self) -> tasks.Stage:
         sink, resources = self.sink, self._settings.resources
-        return tasks.Stage(sink.plan, sink.shelf, sink.categories, sink.progress.fits, resources, self._bits)
+        return tasks.Stage(sink.plan, sink.part_store, sink.categories, sink.progress.key_types, resources, self._bits)
 
     def _merge(self, messages: Any) -> list[Any]:
         """Run a stage, and take in what its tasks did. Returns their values."""

@@ -10,17 +10,17 @@ from typing import Any, NamedTuple
 import polars as pl
 import pyarrow as pa
 
+from fastscore.core.errors import InputError
 from fastscore.engine.spark.jobs import Cluster, is_from_spark
 from fastscore.engine.spark.messages import ANSWER, Message, to_driver
 from fastscore.engine.spark.session import is_spark_frame, time_zone_of
 from fastscore.engine.spark.sources import Reader, TaskSource
-from fastscore.errors import InputError
+from fastscore.runtime.workspace import Workspace
 from fastscore.tables.arrow import in_portions
 from fastscore.tables.files import File
-from fastscore.tables.formats import list_files, open_files, unnamed
-from fastscore.tables.source import MAX_PIECE_ROWS, SAMPLE_ROWS, Opening, Piece, Request, check_header, sentence
+from fastscore.tables.formats import list_files, open_files, refusing_given_names
+from fastscore.tables.source import MAX_PIECE_ROWS, SAMPLE_ROWS, OpenOptions, Piece, Request, check_header, sentence
 from fastscore.tables.table import SIDES
-from fastscore.workspace import Workspace
 
 ReadingTask = Callable[[Reader], Iterator[Message]]
 
@@ -88,11 +88,11 @@ class Files:
 
     files: list[File]
     label: str
-    opening: Opening
+    open_options: OpenOptions
 
     def _pieces(self, numbers: list[int], request: Request) -> Iterator[Piece]:
         first = [0] * (numbers[0] > 0)
-        source = open_files([self.files[number] for number in first + numbers], self.label, self.opening, 0)
+        source = open_files([self.files[number] for number in first + numbers], self.label, self.open_options, 0)
         return source.pieces(replace(request, skip_files=len(first)))
 
     def spread(self, cluster: Cluster, task: Callable[[list[int]], Iterator[Message]], rank: int = 0) -> Any:
@@ -170,31 +170,31 @@ def _read_by_spark(files: Files, source: TaskSource, cluster: Cluster) -> FrameP
     return FramePartitions(frame, frame.columns, source.label) if frame.columns == source.sample.columns else None
 
 
-def _open_frame(frame: Any, side: int, opening: Opening, cluster: Cluster) -> Input:
-    label, names = f"the {opening.side}", frame.columns
+def _open_frame(frame: Any, side: int, open_options: OpenOptions, cluster: Cluster) -> Input:
+    label, names = f"the {open_options.side}", frame.columns
     check_header(names, label)
     head = frame.toDF(*(f"c{position}" for position in range(len(names)))).limit(SAMPLE_ROWS).toArrow()
     zone = time_zone_of(frame, label)
     source = TaskSource(side, label, "Spark frame", None, _as_polars(head, names, zone))
     partitions = FramePartitions(frame, names, label, zone)
-    unnamed(source, opening)
+    refusing_given_names(source, open_options)
     size = int(str(frame._jdf.queryExecution().optimizedPlan().stats().sizeInBytes()))
     return Input(source, partitions, partitions, size)
 
 
-def open_input(table: Any, side: int, opening: Opening, cluster: Cluster, workspace: Workspace) -> Input:
+def open_input(table: Any, side: int, open_options: OpenOptions, cluster: Cluster, workspace: Workspace) -> Input:
     """Look at a table's start. Only that reaches the driver."""
     if is_spark_frame(table):
-        return _open_frame(table, side, opening, cluster)
+        return _open_frame(table, side, open_options, cluster)
     if not isinstance(table, str | os.PathLike):
         raise InputError(
             f"On Spark, the {SIDES[side]} must be a Spark DataFrame or a path, not {type(table).__name__}."
         )
-    files = Files(*list_files(table, opening.side, workspace), opening)
+    files = Files(*list_files(table, open_options.side, workspace), open_options)
     if any(file.is_copy for file in files.files):
         raise InputError(
             f"{sentence(files.label)} is a pipe or a download, which executors cannot share. Save it first."
         )
-    found = open_files(files.files, files.label, opening, 0)
+    found = open_files(files.files, files.label, open_options, 0)
     source = TaskSource(side, found.label, found.format, found.separator, found.sample)
     return Input(source, _read_by_spark(files, source, cluster) or files, files, sum(file.size for file in files.files))

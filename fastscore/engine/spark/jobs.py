@@ -15,9 +15,9 @@ from contextlib import suppress
 from typing import Any, Self
 
 from fastscore import __version__
+from fastscore.core.errors import FastscoreError, InputError, explain_failure
 from fastscore.engine.faults import BadCounts, NeedsSurvey, RepeatedKeys
 from fastscore.engine.spark.messages import ANSWER, FAULT, SCHEMA, Message, as_batches, to_driver
-from fastscore.errors import FastscoreError, InputError, explain_failure
 
 Task = Callable[[Iterator[Any]], Iterator[Message]]  # From a partition's Arrow batches.
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import polars as pl
 import pyarrow as pa
 
-from fastscore.engine.runs import by_bucket, concat
-from fastscore.frames import footprint
+from fastscore.runtime.frames import footprint
+from fastscore.runtime.runs import by_bucket, concat
 
 SCHEMA = "topic string, bucket int, payload binary"
 ANSWER, FAULT = "answer", "fault"  # Topics whose payloads are pickles, for the driver. The others are frames.

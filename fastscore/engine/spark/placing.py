@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fastscore.core.errors import InputError, RepeatedKeyError
 from fastscore.engine import diagnose
 from fastscore.engine.faults import RepeatedKeys
 from fastscore.engine.groups import describe
@@ -14,10 +15,9 @@ from fastscore.engine.spark.inputs import Input
 from fastscore.engine.spark.jobs import Cluster
 from fastscore.engine.spark.messages import ANSWER, Message, to_driver
 from fastscore.engine.spark.sources import Job, Reader
-from fastscore.errors import InputError, RepeatedKeyError
-from fastscore.frames import pick
 from fastscore.kernels.jit import Words
-from fastscore.numbering import row_hashes
+from fastscore.runtime.factorizing import row_hashes
+from fastscore.runtime.frames import pick
 from fastscore.tables.pair import Tables
 from fastscore.tables.source import Piece
 

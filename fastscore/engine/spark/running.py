@@ -1,9 +1,11 @@
-"""One job on Spark, from the user's tables to a draft of the result."""
+"""One job on Spark, from the user's tables to the pending result."""
 
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from fastscore.core.settings import Settings
+from fastscore.core.status import Status
 from fastscore.engine.spark.driver import SparkDriver
 from fastscore.engine.spark.inputs import open_input
 from fastscore.engine.spark.jobs import Cluster
@@ -11,27 +13,30 @@ from fastscore.engine.spark.messages import ANSWER, to_driver
 from fastscore.engine.spark.session import session_for
 from fastscore.engine.spark.staging import promote, staging
 from fastscore.results.gates import Gate, judge_all
-from fastscore.results.parts import Part, Shelf
-from fastscore.settings import Settings
-from fastscore.status import Status
-from fastscore.tables.pair import opening_of
-from fastscore.workspace import Workspace
+from fastscore.results.parts import Part, PartStore
+from fastscore.runtime.workspace import Workspace
+from fastscore.tables.pair import open_options_of
 
 
 def run_on_spark(
-    tables: Sequence[Any], settings: Settings, gates: list[Gate], master: str | None, shelf: Shelf, status: Status
+    tables: Sequence[Any],
+    settings: Settings,
+    gates: list[Gate],
+    master: str | None,
+    part_store: PartStore,
+    status: Status,
 ) -> tuple[dict[str, Any], list[Part]]:
-    """Fill a shelf. Returns the summary, with the gates' verdicts, and the parts."""
-    openings = [opening_of(side, settings.columns, settings.reading) for side in range(len(tables))]
+    """Fill a store of parts. Returns the summary, with the gates' verdicts, and the parts."""
+    every_options = [open_options_of(side, settings.columns, settings.reading) for side in range(len(tables))]
     status.begin("Starting Spark")
     spark = session_for(tables, master)
-    with staging(shelf) as staged, Cluster(spark) as cluster, Workspace(settings.resources) as workspace:
-        inputs = [open_input(table, side, openings[side], cluster, workspace) for side, table in enumerate(tables)]
+    with staging(part_store) as staged, Cluster(spark) as cluster, Workspace(settings.resources) as workspace:
+        inputs = [open_input(table, side, every_options[side], cluster, workspace) for side, table in enumerate(tables)]
         summary, parts = SparkDriver(inputs, settings, cluster, status).run(staged)
         judge = partial(judge_all, gates, summary, partial(staged.scan, parts))
         if any(gate.table for gate in gates):  # They read rows, which must not come to the driver.
             (summary["gates"],) = cluster.answers(cluster.spread(1, lambda _: iter([to_driver(ANSWER, judge())]), 1))
         else:
             summary["gates"] = judge()
-        promote(parts, staged, shelf)
+        promote(parts, staged, part_store)
     return summary, parts

@@ -12,8 +12,8 @@ from typing import Any
 
 import polars as pl
 
-from fastscore.errors import FastscoreError, InputError, quoted
-from fastscore.extras import from_extra
+from fastscore.core.errors import FastscoreError, InputError, quoted
+from fastscore.core.extras import from_extra
 
 LEAST_SPARK = (4, 1)
 _MASTER = re.compile(r"yarn|(spark|k8s)://.+|local(\[([1-9]\d*|\*)(\s*,\s*\d+)?\])?|local-cluster\[[\d\s,]+\]")

@@ -6,10 +6,10 @@ from typing import Any
 
 import polars as pl
 
+from fastscore.core.errors import InputError
+from fastscore.core.settings import Settings
 from fastscore.engine.faults import NeedsSurvey
-from fastscore.errors import InputError
 from fastscore.kernels.jit import Ids
-from fastscore.settings import Settings
 from fastscore.tables.codebook import Codebook
 from fastscore.tables.pair import Tables, pair_sources
 from fastscore.tables.source import Piece, Request

@@ -6,34 +6,34 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from fastscore import stores
+from fastscore.core import stores
 from fastscore.results.leases import Lease
-from fastscore.results.parts import Part, Shelf
+from fastscore.results.parts import Part, PartStore
 
 MOVES_AT_ONCE = 32  # A store's move is a copy on its side, and mostly waiting.
 
 
 @contextmanager
-def staging(final: Shelf) -> Iterator[Shelf]:
-    """A shelf that is removed afterwards, with whatever failed attempts left on it."""
+def staging(final: PartStore) -> Iterator[PartStore]:
+    """A store of parts that is removed afterwards, with whatever failed attempts left on it."""
     if stores.is_url(final.location):
-        shelf = Shelf(f"{final.location}/_attempts", final.run_id)
+        part_store = PartStore(f"{final.location}/_attempts", final.run_id)
         try:
-            yield shelf
+            yield part_store
         finally:
-            store, folder = stores.connect(shelf.location)
+            store, folder = stores.connect(part_store.location)
             with suppress(OSError):
                 store.delete_dir(folder)
     else:
         lease = Lease(Path(final.location).parent, ".fastscore-attempts-")
         try:
-            yield Shelf(str(lease.path), final.run_id)
+            yield PartStore(str(lease.path), final.run_id)
         finally:
             lease.release()
 
 
-def promote(parts: list[Part], staged: Shelf, final: Shelf) -> None:
-    """Move parts into the result's draft."""
+def promote(parts: list[Part], staged: PartStore, final: PartStore) -> None:
+    """Move parts into the pending result."""
     if not stores.is_url(final.location):
         for part in parts:
             (target := Path(final.location, part.path)).parent.mkdir(0o700, exist_ok=True)

@@ -8,28 +8,28 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from fastscore.buffers import array_addresses
+from fastscore.core.settings import Resources
 from fastscore.engine.cells import pair_cells
 from fastscore.engine.consumers import consume, consumers_of
 from fastscore.engine.encoding import Encoder
-from fastscore.engine.exchange import Exchange, Keys, Partition, Sizes, only_side
 from fastscore.engine.finish import exchange_keys
 from fastscore.engine.listing import list_addresses
 from fastscore.engine.plan import Plan
-from fastscore.engine.pool import Pool
 from fastscore.engine.sink import Progress, Sink
 from fastscore.engine.spark.inputs import PACKED
 from fastscore.engine.spark.messages import ANSWER, FAULT, Message, Outbox, from_batches, to_driver
 from fastscore.engine.spark.sources import Job, Reader, SettledCodebook, changed_table
-from fastscore.frames import pick
-from fastscore.numbering import number_rows
-from fastscore.results.key_types import Fits
-from fastscore.results.parts import Shelf
-from fastscore.settings import Resources
+from fastscore.results.key_types import KeyTypes
+from fastscore.results.parts import PartStore
+from fastscore.runtime.buffers import array_addresses
+from fastscore.runtime.exchange import Exchange, Keys, Partition, Sizes, only_side
+from fastscore.runtime.factorizing import factorize
+from fastscore.runtime.frames import pick
+from fastscore.runtime.pool import Pool
+from fastscore.runtime.workspace import Workspace
 from fastscore.tables.codebook import Codebook
 from fastscore.tables.source import Piece, Request
 from fastscore.tables.table import NATIVE_COUNTS, SIDES, Role, Table
-from fastscore.workspace import Workspace
 
 COUNTED_ROLES: tuple[Role, ...] = ("by", "category")
 PARTITION_BYTES = 16_000_000
@@ -98,7 +98,7 @@ def send_rows(job: Job, side: int, plan: Plan, labels: pl.DataFrame, bits: int, 
     for piece in table.raw_pieces(plan.batch_bytes):
         frame = _ready_to_send(table, piece, plan, encoder)
         by = [column for column in plan.groups.columns if column in frame.columns]
-        if by and number_rows(pick(frame, by)).distinct.join(plan.groups, by, "anti", nulls_equal=True).height:
+        if by and factorize(pick(frame, by)).distinct.join(plan.groups, by, "anti", nulls_equal=True).height:
             raise changed_table()
         outbox.send(SIDES[side], frame)
         yield from outbox.ready(min(BYTES_PER_BUCKET << bits, plan.batch_bytes))
@@ -111,17 +111,17 @@ class Stage:
     """All that a task needs in order to write parts and send tallies."""
 
     plan: Plan
-    shelf: Shelf
+    part_store: PartStore
     labels: pl.DataFrame
-    fits: dict[str, Fits]
+    key_types: dict[str, KeyTypes]
     resources: Resources
     bits: int
 
     def apply(self, function: Callable[[Any, Sink], Any], items: Iterable[Any]) -> Iterator[Message]:
         """Apply a function to each item, with a sink whose tallies become messages."""
         outbox = Outbox({topic: keys.usual for topic, keys in exchange_keys(self.plan).items()}, self.bits)
-        sink, values = Sink(self.plan, self.shelf, outbox.send, self.labels), []
-        sink.progress.fits.update(self.fits)
+        sink, values = Sink(self.plan, self.part_store, outbox.send, self.labels), []
+        sink.progress.key_types.update(self.key_types)
         for item in items:
             values.append(function(item, sink))
             yield from outbox.ready()

@@ -1,6 +1,7 @@
 """From a result folder to its report."""
 
-from fastscore.errors import InputError
+from fastscore.core.errors import InputError
+from fastscore.core.stores import Location
 from fastscore.report.html.deep_dive import deep_dive
 from fastscore.report.html.geography import read_outlines
 from fastscore.report.html.overview import overview, shareable_overview
@@ -9,7 +10,6 @@ from fastscore.report.html.timeline import timeline
 from fastscore.report.html.views import group_label
 from fastscore.results.gates import describe_failure
 from fastscore.results.result import Result, load
-from fastscore.stores import Location
 
 MOST_COMPARED_GROUPS = 60
 

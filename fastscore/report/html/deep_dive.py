@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from fastscore.measures import CONFUSION, FITS, PARTS, TOTALS
+from fastscore.core.measures import CONFUSION, FITS, PARTS, TOTALS
 from fastscore.report.html.geography import segment_name
 from fastscore.report.html.periods import Periods, read_periods
 from fastscore.report.html.views import DRAWN, View, collect, label

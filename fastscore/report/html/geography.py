@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from fastscore import stores
-from fastscore.errors import InputError, plural, quoted, some
+from fastscore.core import stores
+from fastscore.core.errors import InputError, first_few, plural, quoted
+from fastscore.core.stores import Location
 from fastscore.report.html.views import View, collect
 from fastscore.results.result import Result
-from fastscore.stores import Location
 
 GRIDS = (4000, 2000, 1000, 500, 250)
 MOST_BYTES = 2_500_000
@@ -45,7 +45,7 @@ def read_outlines(path: Location, key: str | None, result: Result, left_out: lis
     known = list(dict.fromkeys(name for feature in features for name in feature.properties))
     if key is not None and key not in known:
         raise InputError(
-            f"No shape in {path} has the property {quoted(key)}. Set --geojson-key to one of {some(known)}."
+            f"No shape in {path} has the property {quoted(key)}. Set --geojson-key to one of {first_few(known)}."
         )
     segments = view.table("by_map").select(segment_name(view)).unique()
     names = {name: [_text(feature.properties.get(name)) for feature in features] for name in ([key] if key else known)}
@@ -54,7 +54,7 @@ def read_outlines(path: Location, key: str | None, result: Result, left_out: lis
     if not found:
         raise InputError(
             f"No shape in {path} is named after a map segment. --geojson-key must be a property that holds the "
-            f"values of --map; the file has {some(known) or 'none'}."
+            f"values of --map; the file has {first_few(known) or 'none'}."
         )
     best = max(names.values(), key=lambda texts: len(found.intersection(texts)))
     if missing := collect(segments.select(pl.len())).item() - len(found.intersection(best)):

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastscore.measures import CONFUSION, PARTS
+from fastscore.core.measures import CONFUSION, PARTS
 
 PENALTIES = {
     "jsd": ("Shares differ", "The categories make up different shares of a row than they do in the truth."),

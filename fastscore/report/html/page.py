@@ -1,8 +1,6 @@
 """What every HTML report shares: rendering, embedding data safely, and saving."""
 
 import json
-import os
-import tempfile
 from dataclasses import dataclass, field
 from html import escape
 from importlib.resources import files
@@ -10,9 +8,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from fastscore import __version__, stores
-from fastscore.errors import InputError, plural
-from fastscore.stores import Location
+from fastscore import __version__
+from fastscore.core import stores
+from fastscore.core.errors import InputError, plural
+from fastscore.core.stores import Location
+from fastscore.results.documents import write_whole
 
 
 @dataclass(frozen=True)
@@ -53,15 +53,21 @@ def percent(share: float, places: int = 1) -> str:
 
 def render(template: str, **context: Any) -> Page:
     """Fill a template that extends shell.html. With `charts`, the page gets Plotly and that data as `DATA`."""
+    return render_from(__package__, template, **context)
+
+
+def render_from(package: str, template: str, /, **context: Any) -> Page:
+    """As `render`, for a package that has `templates/` and `static/` folders of its own."""
     require_extra()
     import jinja2
     from markupsafe import Markup
 
-    def asset(package: str, path: str) -> Markup:
-        return Markup(files(package).joinpath(path).read_text(encoding="utf-8"))
+    def asset(path: str, homes: tuple[str, ...] = (package, __package__)) -> str:
+        found = (file for home in homes if (file := files(home).joinpath(path)).is_file())
+        return next(found).read_text(encoding="utf-8")
 
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
+        loader=jinja2.ChoiceLoader([jinja2.PackageLoader(package), jinja2.PackageLoader(__package__)]),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -73,8 +79,8 @@ def render(template: str, **context: Any) -> Page:
     environment.globals.update(
         version=__version__,
         charts=None,
-        static=lambda name: asset(__package__, f"static/{name}"),
-        plotly=lambda: asset("plotly", "package_data/plotly.min.js"),
+        static=lambda name: Markup(asset(f"static/{name}")),
+        plotly=lambda: Markup(asset("package_data/plotly.min.js", ("plotly",))),
     )
     return Page(environment.get_template(template).render(context))
 
@@ -95,12 +101,4 @@ def destination(out: Location, overwrite: bool) -> Path:
 
 def save(page: Page, path: Path) -> None:
     """Whole or not at all, and readable by its owner only."""
-    descriptor, draft = tempfile.mkstemp(prefix=".fastscore-", suffix=".tmp", dir=path.parent)
-    try:
-        with open(descriptor, "w", encoding="utf-8", errors="backslashreplace") as file:
-            file.write(page.html)
-            file.flush()
-            os.fsync(descriptor)
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    write_whole(path, page.html.encode(errors="backslashreplace"))

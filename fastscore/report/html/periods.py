@@ -6,7 +6,7 @@ from typing import NamedTuple
 import polars as pl
 
 from fastscore.report.html.views import View, collect, label
-from fastscore.tables.dates import MONTHS
+from fastscore.results.time_order import in_time_order, time_order
 
 MOST_POINTS = 400
 
@@ -25,7 +25,9 @@ def read_periods(view: View, left_out: list[str]) -> Periods | None:
     if not keys or not table:
         return None
     periods = collect(view.table(table).select(keys).unique())
-    periods = periods.sort([pl.lit(_sortable(column, left_out)) for column in periods], nulls_last=True)
+    periods = in_time_order(periods)
+    if any(time_order(key) is None for key in periods):
+        left_out.append("A time key is text, so its periods are drawn in alphabetical order.")
     width = math.ceil(periods.height / MOST_POINTS)
     if width > 1:
         left_out.append(
@@ -38,14 +40,3 @@ def read_periods(view: View, left_out: list[str]) -> Periods | None:
         [label(periods.row(start)) for start in starts],
         [min(width, periods.height - start) for start in starts],
     )
-
-
-def _sortable(column: pl.Series, left_out: list[str]) -> pl.Series:
-    if column.dtype != pl.String:
-        return column
-    months = column.str.to_lowercase().str.strip_suffix(".").replace_strict(MONTHS, default=None)
-    for reading in (column.cast(pl.Float64, strict=False), months):
-        if reading.null_count() == column.null_count():
-            return reading
-    left_out.append("A time key is text, so its periods are drawn in alphabetical order.")
-    return column

@@ -3,10 +3,10 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from fastscore.errors import InputError
+from fastscore.core.errors import InputError
+from fastscore.core.stores import Location
 from fastscore.report.html.views import label
 from fastscore.results.history import read_history
-from fastscore.stores import Location
 
 MOST_LINES = 20
 MOST_RUNS = 1000

@@ -7,21 +7,21 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from fastscore.engine.pool import Pool
-from fastscore.errors import InputError
+from fastscore.core.errors import InputError
+from fastscore.core.settings import Reading, Resources
+from fastscore.core.status import Status
 from fastscore.kernels.jit import Flags, Floats
-from fastscore.results.key_types import fits_of, stored
-from fastscore.settings import Reading, Resources
-from fastscore.status import Status
+from fastscore.results.key_types import possible_types, stored
+from fastscore.runtime.pool import Pool
+from fastscore.runtime.workspace import Workspace
 from fastscore.studies.inference import cautions
 from fastscore.studies.inference.counting import Cells, check_size, count_cells, only, open_sides
 from fastscore.studies.inference.cuts import Cut
 from fastscore.studies.inference.design import Design
 from fastscore.studies.inference.levels import MISSING_LEVEL, declared_order, in_order, respellings
 from fastscore.tables.formats import open_source
-from fastscore.tables.source import Opening, sentence
+from fastscore.tables.source import OpenOptions, sentence
 from fastscore.tables.table import SIDES
-from fastscore.workspace import Workspace
 
 BYTES_PER_CELL = 120  # What a mechanism and a fit need, on each thread.
 RECORDS_AT_ONCE = 500_000
@@ -44,7 +44,7 @@ class Contingency(NamedTuple):
     def typed(self, variable: str) -> pl.Series:
         """A variable's levels as numbers or dates, where they all are. The missing level is null."""
         text = pl.Series(self.levels[variable], dtype=pl.String).replace(MISSING_LEVEL, None)
-        return stored(text, fits_of(text).dtype)
+        return stored(text, possible_types(text).dtype)
 
     def records(self, counts: Floats) -> Iterator[pl.DataFrame]:
         """A line for each record of a table of whole counts, in batches."""
@@ -119,7 +119,7 @@ def read_contingency(
     most_cells = min(resources.memory // (BYTES_PER_CELL * resources.threads), 2**31 - 1)
     with Workspace(resources) as workspace, Pool(resources.threads) as pool:
         sources = [
-            open_source(table, Opening(SIDES[side], reading, design.variables), workspace)
+            open_source(table, OpenOptions(SIDES[side], reading, design.variables), workspace)
             for side, table in enumerate([data] if release is None else [data, release])
         ]
         sides = open_sides(sources, design, reading)

@@ -9,13 +9,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from fastscore.engine.pool import Pool
-from fastscore.errors import InputError, quoted
-from fastscore.frames import take
+from fastscore.core.errors import InputError, quoted
+from fastscore.core.settings import Reading
+from fastscore.core.status import Status
 from fastscore.kernels.jit import Floats
-from fastscore.numbering import number_rows
-from fastscore.settings import Reading
-from fastscore.status import Status
+from fastscore.runtime.factorizing import factorize
+from fastscore.runtime.frames import take
+from fastscore.runtime.pool import Pool
 from fastscore.studies.inference.design import Design
 from fastscore.tables import numbers
 from fastscore.tables.keys import Spelling, agree_on_spelling, as_text
@@ -36,7 +36,7 @@ class Cells(NamedTuple):
 
 def summed(labels: pl.DataFrame, counts: NDArray[Any], mended_lines: int = 0) -> Cells:
     """Add up the lines with the same labels."""
-    ids, distinct = number_rows(labels)
+    ids, distinct = factorize(labels)
     return Cells(distinct, np.bincount(ids, counts, distinct.height).astype(np.float64), mended_lines)
 
 

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from fastscore.errors import InputError, quoted
-from fastscore.validation import listed, number
+from fastscore.core.errors import InputError, quoted
+from fastscore.core.validation import listed, number
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from typing import Any
 
 import polars as pl
 
-from fastscore.errors import InputError, flag, quoted
-from fastscore.settings import Section
+from fastscore.core.errors import InputError, flag, quoted
+from fastscore.core.settings import Section
+from fastscore.core.validation import choice, listed, names, number, whole_number
 from fastscore.studies.inference.cuts import Cut
 from fastscore.tables.keys import plain_text
 from fastscore.tables.source import find_column
-from fastscore.validation import choice, listed, names, number, whole_number
 
 MOST_VARIABLES = 30
 

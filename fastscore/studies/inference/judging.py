@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from fastscore.engine.pool import Pool
 from fastscore.kernels.jit import Floats
 from fastscore.mechanisms.common import branch
+from fastscore.runtime.pool import Pool
 from fastscore.studies import comparisons
 from fastscore.studies.inference.importance import importances, ranking
 from fastscore.studies.inference.questions import Question, Questions

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fastscore.errors import InputError, quoted, some
+from fastscore.core.errors import InputError, first_few, quoted
 from fastscore.kernels.jit import Floats
 from fastscore.studies.inference.contingency import Contingency, has_records
 from fastscore.studies.inference.design import Design
@@ -67,7 +67,7 @@ class Questions:
                 raise InputError(f"The response {quoted(name)} must be binary, with two levels in the truth: {remedy}.")
             if extra := [level for level in levels[name] if level not in self._filled(name)]:
                 raise InputError(
-                    f"The response {quoted(name)} must be binary, but also has {some(extra)}. Recode that."
+                    f"The response {quoted(name)} must be binary, but also has {first_few(extra)}. Recode that."
                 )
         for name in design.predictors:
             if len(self._filled(name)) < 2:
@@ -84,7 +84,7 @@ class Questions:
         filled = self._filled(variable)
         level = respellings([named[variable]], filled).get(named[variable], named[variable])
         if level not in filled:
-            shown = f" It has {some(filled)}." if len(filled) <= 8 else ""
+            shown = f" It has {first_few(filled)}." if len(filled) <= 8 else ""
             raise InputError(f"--{keyword}: the truth has no level {quoted(level)} of {quoted(variable)}.{shown}")
         return self.table.levels[variable].index(level)
 

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fastscore.engine.pool import Pool
-from fastscore.errors import InputError, plural, quoted, some
-from fastscore.extras import from_extra
+from fastscore.core.errors import InputError, first_few, plural, quoted
+from fastscore.core.extras import from_extra
+from fastscore.core.settings import Reading, Resources, keywords
+from fastscore.core.status import Status
+from fastscore.core.validation import listed, number, whole_number
 from fastscore.kernels.jit import Floats
 from fastscore.mechanisms.common import branch
-from fastscore.settings import Reading, Resources, keywords
-from fastscore.status import Status
+from fastscore.runtime.pool import Pool
 from fastscore.studies.choices import SIMULATION, SWEEP_KEYWORDS, Mechanism, Sweeping, choose_sweep
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
 from fastscore.studies.inference import tabulating
@@ -24,7 +25,6 @@ from fastscore.studies.inference.judging import Judge
 from fastscore.studies.inference.questions import Questions
 from fastscore.studies.runner import Trial, brought_release, measure_trials, mechanism_trials
 from fastscore.studies.table_file import TableFile
-from fastscore.validation import listed, number, whole_number
 
 PAPER_MECHANISMS = ("cell", "kdtree", "basic", "adhoc")
 THRESHOLDS = (0.4, 0.7, 0.9, 1.0)
@@ -91,7 +91,7 @@ def run(data: Any, options: Mapping[str, Any], status: Status, render: Callable[
     records_file = _records_file(data, options, sweep)
     for library in ("statsmodels.base.model", "sklearn.tree"):
         from_extra(library, "studies", "Inference")
-    with study_folder(options, (RUNS, COEFFICIENTS, REPORT), resources.tmp) as draft:
+    with study_folder(options, (RUNS, COEFFICIENTS, REPORT), resources.tmp) as pending:
         table = read_contingency(data, options.get("release"), design, Reading.pick(options), resources, status)
         status.begin("Analysing the truth")
         questions = Questions(table, design)
@@ -120,7 +120,7 @@ def run(data: Any, options: Mapping[str, Any], status: Status, render: Callable[
         if records_file:
             records_file.write(table.records(trials[0].release(seed)[0]))
         if page:
-            publish(draft, study.summary, {RUNS: study.runs, COEFFICIENTS: study.coefficients, REPORT: page})
+            publish(pending, study.summary, {RUNS: study.runs, COEFFICIENTS: study.coefficients, REPORT: page})
     return study
 
 
@@ -142,10 +142,12 @@ def _warnings(questions: Questions, runs: pl.DataFrame, sweep: Sweeping | None) 
         if constant := [
             name for name, own in zip(questions.design.predictors, question.present, strict=True) if own.sum() < 2
         ]:
-            yield f"In the truth's records for {title}, these are constant and have no odds ratio: {some(constant)}."
+            names = first_few(constant)
+            yield f"In the truth's records for {title}, these are constant and have no odds ratio: {names}."
         placed = zip(questions.design.predictors, question.present, question.references, strict=True)
         if lost := [name for name, own, reference in placed if not own[reference]]:
-            yield f"In the truth's records for {title}, these lack their --reference, and so odds ratios: {some(lost)}."
+            names = first_few(lost)
+            yield f"In the truth's records for {title}, these lack their --reference, and so odds ratios: {names}."
     if flagged := runs["flag"].count():
         yield (
             f"Flagged: {flagged:,} of {plural(runs.height, 'fit')} of a release "

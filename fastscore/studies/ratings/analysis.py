@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from fastscore.errors import plural, quoted
-from fastscore.stores import Location
+from fastscore.core.errors import plural, quoted
+from fastscore.core.stores import Location
 from fastscore.studies.folder import publish, stamped, study_folder
 from fastscore.studies.ratings import figures
 from fastscore.studies.ratings.files import read_answers
@@ -33,8 +33,8 @@ def ratings(folders: Locations, files: Locations, *, out: Location | None = None
     """
     found = _digest(folders, files)
     if out is not None:
-        with study_folder({"out": out, "overwrite": overwrite}, [RATINGS, MEDIANS]) as draft:
-            publish(draft, found.summary, {RATINGS: found.ratings, MEDIANS: found.medians})
+        with study_folder({"out": out, "overwrite": overwrite}, [RATINGS, MEDIANS]) as pending:
+            publish(pending, found.summary, {RATINGS: found.ratings, MEDIANS: found.medians})
     return found
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from fastscore.errors import InputError, plural, quoted
+from fastscore.core.errors import InputError, plural, quoted
 from fastscore.studies.ratings.plots import Locations, local_paths
 from fastscore.studies.tasks import TASKS
 

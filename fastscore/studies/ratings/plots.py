@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from fastscore import stores
-from fastscore.errors import InputError
+from fastscore.core import stores
+from fastscore.core.errors import InputError
+from fastscore.core.stores import Location
 from fastscore.results.schema import SUMMARY
-from fastscore.stores import Location
 from fastscore.studies.tasks import TASKS
 
 Locations = Location | Iterable[Location]

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fastscore import stores
-from fastscore.errors import InputError
+from fastscore.core import stores
+from fastscore.core.errors import InputError
 from fastscore.kernels.jit import Floats
 from fastscore.studies.scatter.design import MOST_BINS
 from fastscore.studies.scatter.points import Range

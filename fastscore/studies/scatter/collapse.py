@@ -8,8 +8,8 @@ from typing import Any
 
 import polars as pl
 
+from fastscore.core.status import Status
 from fastscore.mechanisms.common import LEAST_EPSILON, MOST_EPSILON
-from fastscore.status import Status
 from fastscore.studies.choices import Privacy, Sweeping
 from fastscore.studies.runner import Trial, mechanism_trials, run_trials
 from fastscore.studies.scatter.judging import Judge

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
-from fastscore.errors import InputError, flag
-from fastscore.settings import Section
+from fastscore.core.errors import InputError, flag
+from fastscore.core.settings import Section
+from fastscore.core.validation import choice, listed, number, whole_number
 from fastscore.studies.scatter.scales import SCALES
 from fastscore.studies.tasks import TASKS
-from fastscore.validation import choice, listed, number, whole_number
 
 OF_PICTURES = ("utility", "ms_ssim")  # Only these can tell grid sizes and colour scales apart.
 OF_COUNTS = ("apqe", "emd", "ks", "scagnostics")

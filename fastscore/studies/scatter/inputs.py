@@ -4,19 +4,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastscore.engine.pool import Pool
-from fastscore.errors import InputError, quoted
+from fastscore.core.errors import InputError, quoted
+from fastscore.core.settings import Reading, Resources
+from fastscore.core.status import Status
 from fastscore.kernels.jit import Floats
-from fastscore.settings import Reading, Resources
-from fastscore.status import Status
+from fastscore.runtime.pool import Pool
+from fastscore.runtime.workspace import Workspace
 from fastscore.studies.scatter.cells import around_corners, as_matrix, misfit
 from fastscore.studies.scatter.design import MOST_BINS, Design
 from fastscore.studies.scatter.points import Binned, Points, Range
 from fastscore.tables.formats import open_source
 from fastscore.tables.layout import missing_column
-from fastscore.tables.source import Opening, Source, find_column
+from fastscore.tables.source import OpenOptions, Source, find_column
 from fastscore.tables.table import SIDES
-from fastscore.workspace import Workspace
 
 
 class Grids(NamedTuple):
@@ -71,7 +71,9 @@ def read_grids(
     matrix, axes = None if reading.release_columns else as_matrix(release), (design.x, design.y)
     tables = [data] if release is None or matrix is not None else [data, release]
     with Workspace(resources) as workspace, Pool(resources.threads) as pool:
-        sources = [open_source(own, Opening(SIDES[side], reading, axes), workspace) for side, own in enumerate(tables)]
+        sources = [
+            open_source(own, OpenOptions(SIDES[side], reading, axes), workspace) for side, own in enumerate(tables)
+        ]
         counts, warnings = _count_columns(sources, design.count, axes)
         sides = [Points(side, source, axes, counts[side], reading) for side, source in enumerate(sources)]
         if any(counts[1:]) and not (grid_given and len(design.grid) == 1):

@@ -7,12 +7,12 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
-from fastscore.engine.pool import Pool
-from fastscore.errors import InputError, quoted
+from fastscore.core.errors import InputError, quoted
+from fastscore.core.settings import Reading
+from fastscore.core.status import Status
 from fastscore.kernels.binning import bin_points
 from fastscore.kernels.jit import Floats, read_only
-from fastscore.settings import Reading
-from fastscore.status import Status
+from fastscore.runtime.pool import Pool
 from fastscore.studies.scatter.design import FARTHEST
 from fastscore.tables.layout import Layout, missing_column, numeric_columns
 from fastscore.tables.source import Piece, Source, find_column, sentence, values_of

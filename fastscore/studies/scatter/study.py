@@ -6,9 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from fastscore.errors import plural
-from fastscore.settings import Reading, Resources, keywords
-from fastscore.status import Status
+from fastscore.core.errors import plural
+from fastscore.core.settings import Reading, Resources, keywords
+from fastscore.core.status import Status
 from fastscore.studies.choices import SIMULATION, SWEEP_KEYWORDS, Sweeping, choose_sweep
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
 from fastscore.studies.runner import brought_release, run_trials
@@ -37,7 +37,7 @@ def run(data: Any, options: Mapping[str, Any], status: Status, render: Callable[
     """Run the study. With `out`, write its folder, for which `render` makes the report and the images."""
     design, reading, resources = Design.pick(options), Reading.pick(options), Resources.pick(options)
     sweep = choose_sweep(options, PAPER_MECHANISMS, repeats=5)
-    with study_folder(options, (RUNS, PLOTS, REPORT, *IMAGES), resources.tmp) as draft:
+    with study_folder(options, (RUNS, PLOTS, REPORT, *IMAGES), resources.tmp) as pending:
         grids = read_grids(data, options.get("release"), design, "grid" in options, reading, resources, status)
         design = replace(design, grid=tuple(grids.truth), x_range=grids.ranges[0], y_range=grids.ranges[1])
         judge, points = Judge(grids.truth, design), float(grids.truth[design.grid[0]].sum())
@@ -71,7 +71,7 @@ def run(data: Any, options: Mapping[str, Any], status: Status, render: Callable[
         }
         study = Scatter(stamped("scatter", findings), runs, plot_table(runs, judge, release_of))
         if options.get("out") is not None:
-            publish(draft, study.summary, {RUNS: runs, PLOTS: study.plots, **render(study)})
+            publish(pending, study.summary, {RUNS: runs, PLOTS: study.plots, **render(study)})
     return study
 
 

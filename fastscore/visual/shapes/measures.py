@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastscore.errors import InputError
+from fastscore.core.errors import InputError
 from fastscore.visual.grids import Floats, UndefinedMeasureError, as_grid, as_numbers, as_pair, shaded, shares
 from fastscore.visual.shapes.hexagons import binned
 from fastscore.visual.shapes.outline import convex_and_skinny

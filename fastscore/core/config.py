@@ -1,0 +1,60 @@
+"""Flags from a TOML file."""
+
+import os
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from fastscore.core import stores
+from fastscore.core.errors import InputError, did_you_mean, quoted
+
+_ALIASES = {"map": "map_keys", "time": "time_keys", "gates": "gate"}
+_PATHS = ("truth", "release", "out", "records_out", "tmp", "history", "junit", "config")
+
+
+def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """A whole file, or one clear error."""
+    try:
+        return tomllib.loads(Path(path).expanduser().read_bytes().decode("utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text, as TOML has to be.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from None
+
+
+def as_keywords(table: Mapping[str, Any], known: Sequence[str], path: str | os.PathLike[str]) -> dict[str, Any]:
+    """A TOML table's flags as keywords. Its paths are relative to its file."""
+    options: dict[str, Any] = {}
+    for written, value in table.items():
+        name = written.lstrip("-").replace("-", "_")
+        name = _ALIASES.get(name, name)
+        if name not in known:
+            spellings = [keyword.removesuffix("_keys") for keyword in known]
+            raise InputError(f"In {path}, there is no setting {quoted(written)}.{did_you_mean(name, spellings)}")
+        if name in options:
+            raise InputError(f"In {path}, {quoted(written)} is set twice, in two spellings.")
+        if isinstance(value, dict) or (name in _PATHS and not (isinstance(value, str) and value)):
+            raise InputError(
+                f"In {path}, {quoted(written)} must be {'a path' if name in _PATHS else 'a value or a list'}."
+            )
+        is_path = name in _PATHS and not stores.is_url(value)
+        options[name] = os.path.join(Path(path).expanduser().parent, stores.local_path(value)) if is_path else value
+    return options
+
+
+def layered(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
+    """`above` wins, where it is not None. Gates add up instead, so that none is lost by giving another."""
+    layers = [{name: value for name, value in layer.items() if value is not None} for layer in (below, above)]
+    given = [layer["gate"] for layer in layers if "gate" in layer]
+    gates = [gate for some in given for gate in (some if isinstance(some, list | tuple | set) else [some])]
+    return layers[0] | layers[1] | ({"gate": gates} if gates else {})
+
+
+def with_config(options: Mapping[str, Any], known: Sequence[str]) -> dict[str, Any]:
+    """Options laid over those of the file that their `config` names, if any."""
+    path = options.get("config")
+    from_file = {} if path is None else as_keywords(read_toml(path), [name for name in known if name != "config"], path)
+    return layered(from_file, {**options, "config": None})

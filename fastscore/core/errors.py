@@ -1,0 +1,73 @@
+"""The errors that fastscore raises, and wording that its messages share."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+GATE_FAILED, BAD_INPUT, FAILURE, INTERRUPTED = 1, 2, 3, 130  # Exit statuses.
+
+
+class FastscoreError(Exception):
+    """Any failure of fastscore's."""
+
+
+class InputError(FastscoreError, ValueError):
+    """A table or a setting that cannot be used. The message never holds a count from the truth."""
+
+
+class RepeatedKeyError(InputError):
+    """Bad input that `sum_duplicates` would mend."""
+
+    splitting: Sequence[str] = ()  # The release's columns that tell its repeats apart, and that the truth lacks.
+
+
+def io_failure(error: OSError) -> FastscoreError:
+    """A full disk or a lost connection, in a sentence."""
+    cause = f"{error.strerror}{f' ({error.filename})' if error.filename else ''}" if error.strerror else str(error)
+    return FastscoreError(
+        f"Reading or writing failed, and nothing was published: {cause}. Results go to --out, and spills to --tmp."
+    )
+
+
+def explain_failure(error: BaseException) -> tuple[int, str]:
+    """An exit status and a message. An unforeseen error's own text could quote the truth, so it stays hidden."""
+    if isinstance(error, FastscoreError):
+        return BAD_INPUT if isinstance(error, InputError) else FAILURE, str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return FAILURE, f"{error.strerror}{f' ({error.filename})' if error.filename else ''}."
+    if isinstance(error, MemoryError):
+        return FAILURE, "Out of memory. Lower --memory or --threads."
+    return FAILURE, f"An unexpected {type(error).__name__}, which is a bug. Set FASTSCORE_DEBUG=1 to see where."
+
+
+def flag(name: str) -> str:
+    """The command-line spelling of a keyword."""
+    return "--" + name.removesuffix("_keys").replace("_", "-")
+
+
+def printable(text: object, *, keeps_lines: bool = False) -> str:
+    """A user's text with its control characters spelt out, so that no terminal obeys them and XML can hold them."""
+    kept = "\n" * keeps_lines
+    return "".join(letter if letter.isprintable() or letter in kept else ascii(letter)[1:-1] for letter in str(text))
+
+
+def quoted(text: object, limit: int = 60) -> str:
+    """A user's text, short and with no control characters."""
+    text = "" if text is None else str(text)
+    return repr(text if len(text) <= limit else text[: limit - 1] + "…")
+
+
+def first_few(names: Sequence[object], limit: int = 8, total: int | None = None) -> str:
+    """The first few names, and how many more there are."""
+    more = (len(names) if total is None else total) - min(limit, len(names))
+    return ", ".join(quoted(name) for name in names[:limit]) + (f" and {more:,} more" if more else "")
+
+
+def plural(count: int, noun: str, nouns: str | None = None) -> str:
+    """'1 row', '2 rows'."""
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def did_you_mean(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
+    """A sentence that suggests the nearest name, or nothing."""
+    nearest = difflib.get_close_matches(name, list(known), n=1, cutoff=cutoff)
+    return f" Did you mean {quoted(nearest[0])}?" if nearest else ""

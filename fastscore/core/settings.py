@@ -1,0 +1,274 @@
+"""Every option of scoring, declared once.
+
+A field made by `option` is a keyword of `score`, a flag, a key of config and jobs files and, if it decides a figure,
+a line of the summary's `settings` and a part of what tells one history from another.
+"""
+
+import codecs
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from itertools import pairwise
+from typing import Any, NamedTuple, Self, TypeVar, cast
+
+from fastscore.core import machine
+from fastscore.core.errors import InputError, did_you_mean, flag, quoted
+from fastscore.core.measures import TABLES
+from fastscore.core.validation import choice, listed, names, number, reject_unknown, size_in_bytes, switch, whole_number
+
+Names = str | Sequence[str] | None
+Value = TypeVar("Value")
+
+METRICS = ("confusion-matrix", "pie-chart")
+RANK_MODES = ("flat", "scaled")
+TIME_UNITS = ("year", "month", "week", "day", "hour")
+MAX_BINS = 1_000_000
+MAX_PENALTY = 1_000_000
+
+
+class Option(NamedTuple):
+    """What is known about an option, beside its name."""
+
+    default: object
+    kind: Any  # What the command line reads its value as.
+    word: str | None  # What stands for its value in the help.
+    help: str
+    decides_figures: bool
+
+
+def option(default: Value, kind: Any, word: str | None, text: str, *, decides_figures: bool = True) -> Value:
+    """Declare a field of a section as an option."""
+    return field(default=default, metadata={Option: Option(default, kind, word, text, decides_figures)})
+
+
+def as_recorded(value: object) -> object:
+    """A setting as JSON holds it."""
+    return list(value) if isinstance(value, tuple) else value
+
+
+@dataclass(frozen=True)
+class Section:
+    """A group of settings that checks and normalises itself."""
+
+    def _store(self, **values: object) -> None:
+        for name, value in values.items():
+            object.__setattr__(self, name, value)
+
+    @classmethod
+    def pick(cls, options: Mapping[str, Any]) -> Self:
+        """Build from those of `options` that are fields here. None stands for the default."""
+        return cls(**{f.name: options[f.name] for f in fields(cls) if options.get(f.name) is not None})
+
+    @classmethod
+    def options(cls) -> dict[str, Option]:
+        """The declarations, by keyword."""
+        return {f.name: f.metadata[Option] for f in fields(cls)}
+
+    def deciding(self) -> dict[str, Any]:
+        """The values that decide a figure, as JSON holds them."""
+        return {name: as_recorded(getattr(self, name)) for name, own in self.options().items() if own.decides_figures}
+
+
+@dataclass(frozen=True)
+class Columns(Section):
+    """What the tables' columns mean."""
+
+    map_keys: tuple[str, ...] = option((), str, "COLS", "The columns that identify a map segment, comma-separated.")
+    time_keys: tuple[str, ...] = option((), str, "COLS", "The columns that identify a time segment.")
+    category: tuple[str, ...] = option((), str, "COLS", "The category columns of a long or record table.")
+    count: tuple[str, ...] = option((), str, "COL", "A long table's column of counts; by default one named count.")
+    by: tuple[str, ...] = option((), str, "COLS", "Columns that split the release into several, such as epsilon.")
+    ignore: tuple[str, ...] = option((), str, "COLS", "Columns that are not categories.")
+    sum_duplicates: bool = option(False, bool, None, "Add up repeated keys, which also rolls finer rows up.")
+    time_unit: str | None = option(
+        None, str, "UNIT", "Cut a date or timestamp key to a year, month, week, day or hour."
+    )
+
+    def __post_init__(self) -> None:
+        used: dict[str, str] = {}
+        for role in ("map_keys", "time_keys", "category", "count", "by", "ignore"):
+            self._store(**{role: names(getattr(self, role))})
+            for name in getattr(self, role):
+                if not name:
+                    raise InputError(f"{flag(role)} has an empty column name.")
+                if name in used:
+                    raise InputError(f"Column {quoted(name)} is named twice: in {flag(used[name])} and {flag(role)}.")
+                used[name] = role
+        self._store(sum_duplicates=switch("sum_duplicates", self.sum_duplicates))
+        if self.count and not self.category:
+            raise InputError("--count is for long tables: name the column of categories with --category.")
+        if self.time_unit is not None:
+            choice("time_unit", self.time_unit, TIME_UNITS)
+            if not self.time_keys:
+                raise InputError("--time-unit needs a date or timestamp column: name it with --time.")
+
+
+@dataclass(frozen=True)
+class Reading(Section):
+    """What detection cannot settle about a text file."""
+
+    truth_columns: tuple[str, ...] = option((), str, "NAMES", "Column names for a truth without a header.")
+    release_columns: tuple[str, ...] = option((), str, "NAMES", "Column names for a release without a header.")
+    separator: str | None = option(None, str, "CHAR", "The field separator, or tab.")
+    decimal: str | None = option(None, str, "CHAR", "The decimal mark: a point or a comma.")
+    encoding: str | None = option(None, str, "NAME", "The text encoding, such as cp1250.")
+    date_format: str | None = option(None, str, "PATTERN", "How dates are written, such as %d/%m/%Y.")
+
+    def __post_init__(self) -> None:
+        self._store(truth_columns=names(self.truth_columns), release_columns=names(self.release_columns))
+        if self.separator is not None:
+            separator = "\t" if self.separator in ("tab", r"\t") else str(self.separator)
+            if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
+                raise InputError(f"--separator must be one ASCII character, or tab, not {quoted(self.separator)}.")
+            self._store(separator=separator)
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal must be '.' or ',', not {quoted(self.decimal)}.")
+        if self.encoding is not None:
+            try:
+                "a".encode(self.encoding)
+            except (LookupError, TypeError, ValueError):
+                raise InputError(f"--encoding {quoted(self.encoding)} is unknown; try utf-8 or cp1252.") from None
+            self._store(encoding=codecs.lookup(self.encoding).name)
+        if self.date_format is not None and "%" not in str(self.date_format):
+            raise InputError(f"--date-format must be a pattern such as %d/%m/%Y, not {quoted(self.date_format)}.")
+
+
+@dataclass(frozen=True)
+class Metric(Section):
+    """How one row is scored."""
+
+    metric: str = option("confusion-matrix", str, "NAME", "confusion-matrix or pie-chart.")
+    threshold: float = option(0.05, float, "SHARE", "The least share of a row that is kept.")
+    presence_penalty: float = option(0.2, float, "X", "For each category kept in the release alone.")
+    bias_threshold: float = option(500.0, float, "N", "How far a row's totals may differ.")
+    bias_penalty: float = option(0.25, float, "X", "For totals that differ by more.")
+    bins: int = option(10, int, "N", "The number of rank bins.")
+    rank_penalty: float = option(0.1, float, "X", "For each category that changes bin.")
+    rank_mode: str = option("flat", str, "MODE", "flat, or scaled by how far it moves.")
+
+    def __post_init__(self) -> None:
+        self._store(
+            metric=choice("metric", self.metric, METRICS),
+            threshold=number("threshold", self.threshold, high=1),
+            presence_penalty=number("presence_penalty", self.presence_penalty, high=MAX_PENALTY),
+            bias_threshold=number("bias_threshold", self.bias_threshold),
+            bias_penalty=number("bias_penalty", self.bias_penalty, high=MAX_PENALTY),
+            bins=whole_number("bins", self.bins, high=MAX_BINS),
+            rank_penalty=number("rank_penalty", self.rank_penalty, high=MAX_PENALTY),
+            rank_mode=choice("rank_mode", self.rank_mode, RANK_MODES),
+        )
+
+
+@dataclass(frozen=True)
+class Measures(Section):
+    """What is measured over the whole release."""
+
+    trend_window: int | None = option(None, int, "N", "Cut the time axis into series of N segments.")
+    trend_weight: float = option(0.5, float, "W", "The trend's part in the combined score.")
+    errors: bool = option(False, bool, None, "Add the error measures: MAE, RMSE, MAPE and more.")
+    drop_above: float = option(0.0, float, "N", "The drop rate is of true counts above this.")
+    size_classes: tuple[float, ...] = option(
+        (0, 10, 100, 1000, 10_000, 100_000), str, "EDGES", "The edges of the classes of row total."
+    )
+
+    def __post_init__(self) -> None:
+        edges = tuple(number("size_classes", edge) for edge in listed(self.size_classes))
+        if not edges or any(low >= high for low, high in pairwise(edges)):
+            raise InputError("--size-classes must be rising numbers, such as 0,10,100.")
+        self._store(
+            trend_window=None if self.trend_window is None else whole_number("trend_window", self.trend_window, 1, 1e9),
+            trend_weight=number("trend_weight", self.trend_weight, high=1),
+            errors=switch("errors", self.errors),
+            drop_above=number("drop_above", self.drop_above),
+            size_classes=edges if edges[0] == 0 else (0.0, *edges),
+        )
+
+
+@dataclass(frozen=True)
+class Output(Section):
+    """What a run leaves behind."""
+
+    keep: tuple[str, ...] = option(
+        ("all",), str, "TABLES", "The tables to write, such as rows,by_map; all, or none.", decides_figures=False
+    )
+
+    def __post_init__(self) -> None:
+        words = {"all": tuple(TABLES), "none": ()}
+        given = names(self.keep)
+        if len(given) == 1 and given[0] in words:
+            given = words[given[0]]
+        for name in given:
+            if name not in TABLES:
+                advice = did_you_mean(name, TABLES) or f" Give all, none, or some of {', '.join(TABLES)}."
+                raise InputError(f"--keep names {quoted(name)}, which is no table of a result.{advice}")
+        self._store(keep=given)
+
+
+@dataclass(frozen=True)
+class Resources(Section):
+    """How much of the machine a run may use."""
+
+    memory: int = option(
+        cast(int, None),
+        str,
+        "SIZE",
+        "Spill to disk beyond this, such as 2GB; by default a quarter of the machine.",
+        decides_figures=False,
+    )
+    threads: int = option(cast(int, None), int, "N", "By default one for each core.", decides_figures=False)
+    tmp: str | None = option(None, str, "DIR", "Where to spill.", decides_figures=False)
+
+    def __post_init__(self) -> None:
+        memory, threads = cast(object, self.memory), cast(object, self.threads)
+        self._store(
+            memory=size_in_bytes(machine.memory() // 4 if memory is None else memory),
+            threads=whole_number("threads", machine.cores() if threads is None else threads, high=4096),
+        )
+        if self.tmp is not None:
+            self._store(tmp=os.path.abspath(os.path.expanduser(str(self.tmp))))
+            if not os.path.isdir(self.tmp):
+                raise InputError(f"--tmp {self.tmp} is not a folder.")
+
+    @property
+    def piece_bytes(self) -> int:
+        """The most decoded data in one task. Each thread has a few such pieces in flight."""
+        return max(min(self.memory // (8 * self.threads), 192_000_000), 50_000)
+
+
+SECTIONS = (Columns, Metric, Measures, Reading, Output, Resources)
+OPTIONS = {name: own for section in SECTIONS for name, own in section.options().items()}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Everything that a scoring job is told."""
+
+    columns: Columns
+    metric: Metric
+    measures: Measures
+    reading: Reading
+    output: Output
+    resources: Resources
+
+    @classmethod
+    def from_options(cls, options: Mapping[str, Any]) -> "Settings":
+        """Sort flat keywords into their sections."""
+        reject_unknown(options, list(OPTIONS))
+        settings = cls(*cast(Any, (section.pick(options) for section in SECTIONS)))
+        if settings.measures.trend_window and not settings.columns.time_keys:
+            raise InputError("--trend-window needs a time axis: name its columns with --time.")
+        return settings
+
+    def recorded(self) -> dict[str, Any]:
+        """The summary's `settings`. Those for reading are left out, since a file's format decides no figure."""
+        return self.columns.deciding() | self.metric.deciding() | self.measures.deciding()
+
+
+def with_defaults(recorded: Mapping[str, Any]) -> dict[str, Any]:
+    """A summary's `settings`, and the default of each option that was added after it was written."""
+    return Settings.from_options({}).recorded() | dict(recorded)
+
+
+def keywords(*sections: type[Section]) -> list[str]:
+    """The names of some sections' fields."""
+    return [f.name for section in sections for f in fields(section)]

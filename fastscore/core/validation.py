@@ -1,0 +1,78 @@
+"""Checks of the values that users give to options."""
+
+import math
+import numbers
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from fastscore.core.errors import InputError, did_you_mean, flag, quoted
+
+MIN_MEMORY = 1_000_000
+
+
+def number(name: str, value: object, low: float = 0, high: float = math.inf) -> float:
+    """A finite number in a closed range. A Float32 keeps the decimal that it shows."""
+    try:
+        result = math.nan if isinstance(value, bool) else float(str(value))
+    except ValueError:
+        result = float(value) if isinstance(value, numbers.Real) else math.nan
+    if not (math.isfinite(result) and low <= result <= high):
+        limits = f"from {low:,.15g} to {high:,.15g}" if high < math.inf else f"of at least {low:,.15g}"
+        raise InputError(f"{flag(name)} must be a number {limits}, not {quoted(value)}.")
+    return result
+
+
+def whole_number(name: str, value: object, low: int = 1, high: float = math.inf) -> int:
+    """An integer in a closed range."""
+    result = number(name, value, low, high)
+    if not result.is_integer():
+        raise InputError(f"{flag(name)} must be a whole number, not {quoted(value)}.")
+    return int(value) if isinstance(value, numbers.Integral) else int(result)
+
+
+def choice(name: str, value: object, choices: Sequence[str]) -> str:
+    """One of a few words."""
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{flag(name)} must be one of {', '.join(choices)}, not {quoted(value)}.")
+    return value
+
+
+def switch(name: str, value: object) -> bool:
+    """True or false, and not a word that merely looks like one."""
+    if value not in (True, False):
+        raise InputError(f"{flag(name)} must be true or false, not {quoted(value)}.")
+    return bool(value)
+
+
+def listed(value: object) -> tuple[Any, ...]:
+    """A comma-separated text, a list or one value, as a tuple."""
+    if isinstance(value, str):
+        return tuple(part.strip() for part in value.split(",")) if value.strip() else ()
+    if isinstance(value, Iterable):
+        return tuple(value)
+    return () if value is None else (value,)
+
+
+def names(value: object) -> tuple[str, ...]:
+    """Column names. A name that holds a comma has to come in a list."""
+    return tuple(str(name).strip() for name in listed(value))
+
+
+def size_in_bytes(value: object) -> int:
+    """'2GB', '512 MiB' or a number of bytes."""
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([kmgt])(i?))?b?", str(value).strip().lower())
+    if not match:
+        raise InputError(f"--memory must be a size such as 500MB or 2GB, not {quoted(value)}.")
+    amount, prefix, binary = match.groups()
+    size = int(float(amount) * (1024 if binary else 1000) ** " kmgt".index(prefix or " "))
+    if size < MIN_MEMORY:
+        raise InputError(f"--memory must be at least 1MB, not {quoted(value)}.")
+    return size
+
+
+def reject_unknown(options: Iterable[str], known: Sequence[str]) -> None:
+    """A misspelt setting must not fall back to its default."""
+    for name in options:
+        if name not in known:
+            raise InputError(f"There is no setting {quoted(name)}.{did_you_mean(name, known)}")

@@ -1,0 +1,1 @@
+"""What two tables hold, and the command that scores them. Start with `checking.py`."""

@@ -1,0 +1,160 @@
+"""`diff`: what changed between two results."""
+
+import os
+import re
+from typing import Any
+
+import polars as pl
+
+from fastscore.core.errors import InputError, first_few, flag, quoted
+from fastscore.core.measures import FIGURES
+from fastscore.core.settings import with_defaults
+from fastscore.core.validation import whole_number
+from fastscore.diagnostics.diff.movers import Joined, SharedKey, category_movers, segment_movers
+from fastscore.results.gates import figure_at
+from fastscore.results.result import Result, load
+from fastscore.tables.keys import plain_text
+from fastscore.tables.source import fold
+
+Summary = dict[str, Any]
+
+MOST_LINES = 1_000_000
+# The keys are compared on their own, and a table's layout decides no figure.
+_COLUMN_SETTINGS = ("map_keys", "time_keys", "by", "category", "count")
+
+
+def diff(a: Result | str | os.PathLike[str], b: Result | str | os.PathLike[str], *, top: int = 10) -> dict[str, Any]:
+    """What changed from result `a` to result `b`, and the `top` segments, periods and categories behind it.
+
+    Each is a `Result` or a result folder. Every change is b − a. The answer is as confidential as the
+    results; docs/diagnose.md lists its fields.
+
+    >>> diff("monday", "tuesday")["by_map"]["top"][0]  # doctest: +SKIP
+    """
+    top = whole_number("top", top, 0, MOST_LINES)
+    results = [given if isinstance(given, Result) else load(given) for given in (a, b)]
+    summaries = [result.summary for result in results]
+    by, maps, times = (_shared_keys(summaries, role) for role in ("by", "map", "time"))
+    categories, left_out = _shared_categories(summaries), list[str]()
+
+    def join(table: str, keys: list[SharedKey], *figures: str) -> Joined | None:
+        if lacking := " and ".join(side for side, own in zip("AB", results, strict=True) if table not in own.tables):
+            left_out.extend([f"{table} is not compared: --keep left it out of {lacking}."] * bool(keys))
+            return None
+        return Joined([getattr(result, table) for result in results], [*by, *keys], figures) if keys else None
+
+    by_map, by_time = join("by_map", maps, "rows", "score"), join("by_time", times, "rows", "score")
+    by_category = join("by_category", categories, "release_total", "fp", "fn")
+    settings = _changed_settings(summaries)
+    truths_differ = any(joined.truths_differ() for joined in (by_map, by_time, by_category) if joined)
+    return {
+        "a": results[0].path,
+        "b": results[1].path,
+        "warnings": _warnings(settings, truths_differ, bool(categories)) + left_out,
+        "settings": settings,
+        "truths_differ": truths_differ,
+        "figures": _figures(summaries[0], summaries[1]),
+        "groups": _groups(summaries, by),
+        "gates": _gates(summaries),
+        "by_map": by_map and segment_movers(by_map, summaries, top),
+        "by_time": by_time and segment_movers(by_time, summaries, top),
+        "by_category": by_category and category_movers(by_category, top),
+    }
+
+
+def _keys_of(summaries: list[Summary], role: str) -> list[list[dict[str, str]]]:
+    return [[key for key in summary["keys"] if key["role"] == role] for summary in summaries]
+
+
+def _shared_keys(summaries: list[Summary], role: str) -> list[SharedKey]:
+    """Keys meet by name, in any order."""
+    a, b = _keys_of(summaries, role)
+    a_sorted, b_sorted = (sorted(keys, key=lambda key: (fold(key["name"]), key["name"])) for keys in (a, b))
+    if [fold(key["name"]) for key in a_sorted] != [fold(key["name"]) for key in b_sorted]:
+        in_a, in_b = (first_few([key["name"] for key in keys]) or "not set" for keys in (a, b))
+        raise InputError(
+            f"The results cannot be compared: --{role} is {in_a} in A and {in_b} in B. Score both with the same keys."
+        )
+    partners = [b_sorted[a_sorted.index(key)] for key in a]
+    return _paired(role, a, partners)
+
+
+def _shared_categories(summaries: list[Summary]) -> list[SharedKey]:
+    """A single category meets under any name, since a wide table gives it none."""
+    a, b = _keys_of(summaries, "category")
+    try:
+        return _paired("category", a, b) if len(a) == len(b) == 1 else _shared_keys(summaries, "category")
+    except InputError:
+        return []
+
+
+def _paired(role: str, a: list[dict[str, str]], b: list[dict[str, str]]) -> list[SharedKey]:
+    return [SharedKey(role, x["name"], (x["stored_name"], y["stored_name"])) for x, y in zip(a, b, strict=True)]
+
+
+def _changed_settings(summaries: list[Summary]) -> dict[str, Any]:
+    a, b = (with_defaults(summary["settings"]) for summary in summaries)
+    changed = [name for name in a | b if name not in _COLUMN_SETTINGS and a.get(name) != b.get(name)]
+    return {name: {"a": a.get(name), "b": b.get(name)} for name in changed}
+
+
+def _shown(setting: object) -> str:
+    if setting is None or setting == []:
+        return "not set"
+    return quoted(",".join(map(str, setting)) if isinstance(setting, list) else setting)
+
+
+def _warnings(settings: dict[str, Any], truths_differ: bool, shares_categories: bool) -> list[str]:
+    warnings = []
+    if settings:
+        changes = "; ".join(
+            f"{flag(name)} is {_shown(values['a'])} in A and {_shown(values['b'])} in B"
+            for name, values in settings.items()
+        )
+        warnings.append(f"The settings differ, so a change may not be the release's: {changes}.")
+    if truths_differ:
+        warnings.append("The truth's totals differ, so the two releases were not scored against the same truth.")
+    if not shares_categories:
+        warnings.append("The categories are made of different columns (--category), so they are not compared.")
+    return warnings
+
+
+def _figures(a: Summary | None, b: Summary | None) -> dict[str, Any]:
+    """Every figure that either side defines."""
+    pairs = {name: [None if side is None else figure_at(side, name) for side in (a, b)] for name in FIGURES}
+    return {
+        name: {"a": before, "b": after, "change": None if before is None or after is None else after - before}
+        for name, (before, after) in pairs.items()
+        if (before, after) != (None, None)
+    }
+
+
+def _groups(summaries: list[Summary], by: list[SharedKey]) -> list[dict[str, Any]]:
+    def identity(group: Summary) -> tuple[str | None, ...]:
+        return tuple(_as_text(group["by"][name]) for name in sorted(group["by"], key=fold))
+
+    a, b = ({identity(group): group for group in summary["groups"]} for summary in summaries)
+    return [
+        {
+            "by": {key.name: {fold(name): value for name, value in group["by"].items()}[fold(key.name)] for key in by},
+            "only_in": "a" if found not in b else "b" if found not in a else None,
+            "figures": _figures(a.get(found), b.get(found)),
+        }
+        for found, group in (a | b).items()
+    ]
+
+
+def _as_text(key: object) -> str | None:
+    """A summary's group key in canonical form, whichever type it was stored as."""
+    if key is None:
+        return None
+    text = re.sub(r"^(\d{4}-\d\d-\d\d)T(?=\d\d:)", r"\1 ", str(key)).removesuffix(" 00:00:00")
+    return str(plain_text(pl.Series([text]))[0])
+
+
+def _gates(summaries: list[Summary]) -> list[dict[str, Any]]:
+    a, b = (
+        {gate["gate"]: {name: gate[name] for name in ("passed", "checked", "failed")} for gate in summary["gates"]}
+        for summary in summaries
+    )
+    return [{"gate": text, "a": a.get(text), "b": b.get(text)} for text in a | b]

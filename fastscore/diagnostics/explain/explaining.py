@@ -1,0 +1,85 @@
+"""`explain`: why one row scored what it did."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+import polars as pl
+
+from fastscore.core.config import with_config
+from fastscore.core.errors import io_failure
+from fastscore.core.measures import PARTS
+from fastscore.core.settings import Columns, Measures, Metric, Output, Reading, Resources, Settings, keywords
+from fastscore.core.status import Status
+from fastscore.core.validation import reject_unknown
+from fastscore.diagnostics.explain.choice import parse_row, worst_row
+from fastscore.diagnostics.explain.counts import gather_row
+from fastscore.diagnostics.explain.steps import break_down_row
+from fastscore.engine.local import score_sources
+from fastscore.engine.plan import Plan
+from fastscore.engine.scoring import KEYWORDS
+from fastscore.results.gates import as_json
+from fastscore.results.key_types import canonical_text
+from fastscore.results.publish import PendingFolder
+from fastscore.runtime.pool import Pool
+from fastscore.runtime.workspace import Workspace
+from fastscore.tables.pair import open_sources, pair_sources
+from fastscore.tables.table import SIDES
+
+_SETTINGS = keywords(Columns, Metric, Measures, Reading, Resources)
+
+
+def explain(truth: Any, release: Any, *, row: Any = None, **options: Any) -> dict[str, Any]:
+    """Walk one row through the metric: counts, shares, what was dropped, bins and each penalty.
+
+    `row` is {"area": "north", "month": 2}, the values in key order, or the text of `--row`. Of the rows
+    that fit it, or of all rows without it, the worst is explained. The tables and `options` are those of
+    `score`, less `out`, `overwrite` and `gate`. The answer holds true counts; docs/diagnose.md lists its fields.
+
+    >>> explain("truth.csv", "release.csv", map_keys="area", row="north")["penalties"]  # doctest: +SKIP
+    """
+    reject_unknown(options, [*_SETTINGS, "config", "quiet"])
+    return explain_row(truth, release, row, options, Status())
+
+
+def explain_row(truth: Any, release: Any, row: Any, options: Mapping[str, Any], status: Status) -> dict[str, Any]:
+    """`explain`, with a status that another thread can watch."""
+    # A config file is shared with `score`, so its gates and its `out` are passed over.
+    given = {name: value for name, value in with_config(options, KEYWORDS).items() if name in _SETTINGS}
+    settings = replace(Settings.from_options(given), measures=Measures(), output=Output(("rows",)))
+    try:
+        with Workspace(settings.resources) as workspace, Pool(settings.resources.threads) as pool:
+            sources = open_sources([truth, release], settings.columns, settings.reading, workspace)
+            tables = pair_sources(sources, settings.columns, settings.reading)
+            keys = [key for key in tables.keys if key.role != "category"]
+            wanted = parse_row(row, keys)
+            # Scoring it all finds the worst row and every category, and refuses whatever `score` refuses.
+            with PendingFolder(None, overwrite=False, tmp=settings.resources.tmp) as pending:
+                summary, parts, sink = score_sources(sources, settings, pending.part_store, workspace, pool, status)
+                rows = _with_engine_names(pending.part_store.scan(parts, "rows"), sink.plan)
+                chosen, matching = worst_row(rows, keys, wanted)
+            status.begin("Reading the row")
+            where = {key.column: canonical_text(chosen[key.column])[0] for key in keys}
+            found = gather_row(tables, where, sink, pool)
+    except OSError as error:
+        raise io_failure(error) from error
+
+    steps = break_down_row(found.counts[0], found.counts[1], found.labels, sink.plan.rules)
+    for side, is_listed in zip(SIDES, found.is_listed, strict=True):
+        steps[side]["listed"] = is_listed
+    return {
+        "notice": "This shows true counts: it is as confidential as the truth.",
+        "row": {key.name: as_json(chosen[key.column][0]) for key in keys},
+        "worst_of": matching,
+        "settings": asdict(settings.metric),
+        "warnings": summary["warnings"],
+        "score": chosen["score"].item(),
+        "penalties": {name: chosen[name].item() for name in PARTS},
+        **steps,
+    }
+
+
+def _with_engine_names(rows: pl.LazyFrame, plan: Plan) -> pl.LazyFrame:
+    """By position: Polars would read a name such as ^a.*$ as a pattern."""
+    names = {key["stored_name"]: column for column, key in plan.stored_keys.items()}
+    return rows.select(pl.nth(at).alias(names.get(name, name)) for at, name in enumerate(rows.collect_schema()))

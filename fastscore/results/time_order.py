@@ -1,0 +1,30 @@
+"""The order of time, for trend windows, charts and the axes that mechanisms see."""
+
+from collections.abc import Callable
+
+import polars as pl
+
+from fastscore.results.key_types import possible_types, stored
+from fastscore.tables import dates
+
+_READINGS: tuple[Callable[[pl.Series], pl.Series], ...] = (
+    lambda text: text.cast(pl.Float64, strict=False).fill_nan(None),
+    lambda text: text.str.to_lowercase().str.strip_suffix(".").replace_strict(dates.MONTHS, default=None),
+    lambda text: dates.parse(text, expected=True, pattern=None, day_first=lambda: True).to_series(),
+)
+
+
+def time_order(values: pl.Series) -> pl.Series | None:
+    """Something to sort a time key by: its numbers, dates or months. None for other text. A blank stays one."""
+    if values.dtype != pl.String:
+        return values
+    if key_types := possible_types(values):
+        return stored(values, key_types.dtype)
+    orders = (read(values).alias(values.name) for read in _READINGS)
+    return next((order for order in orders if order.null_count() == values.null_count()), None)
+
+
+def in_time_order(times: pl.DataFrame) -> pl.DataFrame:
+    """Distinct time keys, sorted column by column. Text that has no order of time goes by the alphabet."""
+    orders = [key if (order := time_order(key)) is None else order for key in times]
+    return times.sort([*map(pl.lit, orders), *times.columns])

@@ -1,0 +1,110 @@
+"""Bringing equal keys together in bounded memory.
+
+Frames are sorted into runs by a hash of their key, and held in the workspace. A partition is a
+range of hash buckets from every run. The ranges are chosen last, when the sizes are known.
+"""
+
+import math
+import threading
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fastscore.runtime.frames import footprint
+from fastscore.runtime.pool import Pool
+from fastscore.runtime.runs import Run, concat, hold_run, read_buckets
+from fastscore.runtime.workspace import MemoryBudget, Workspace
+
+RUN_BYTES = 8_000_000
+
+Partition = list[pl.DataFrame | None]  # A frame for each side that has rows in it.
+
+
+class Keys(NamedTuple):
+    """The columns that an exchange partitions by. With none, it only holds frames, and hands them out in portions."""
+
+    usual: list[str]
+    finest: list[str]  # For a partition that is too large, so that one huge map segment, say, is spread by time.
+
+
+class Sizes(NamedTuple):
+    """The bytes of a partition."""
+
+    ideal: int  # What the caches hold while it is worked on.
+    most: int  # What memory does.
+
+
+def only_side(partition: Partition) -> pl.DataFrame:
+    """The frame of an exchange that is given no sides."""
+    assert partition[0] is not None
+    return partition[0]
+
+
+class Exchange:
+    """Frames go in from any thread; partitions come out, with all the rows of a key in one."""
+
+    def __init__(self, workspace: Workspace, budget: MemoryBudget, keys: Keys, sizes: Sizes, level: int = 0) -> None:
+        self._workspace, self._budget, self._keys, self._level = workspace, budget, keys, level
+        self._sizes = Sizes(min(sizes.ideal, sizes.most // 2), sizes.most)
+        self._lock = threading.Lock()
+        self._runs: list[list[Run]] = [[], []]
+        self._waiting: list[list[pl.DataFrame]] = [[], []]
+        self._waiting_bytes = [0, 0]
+        self.handed_out = 0.0  # The share of the data that `partitions` has got through.
+
+    def add(self, frame: pl.DataFrame, side: int = 0) -> None:
+        """Take in a frame. Small ones wait for company, so that a small job sorts nothing."""
+        if not frame.height:
+            return
+        with self._lock:
+            self._waiting[side].append(frame)
+            self._waiting_bytes[side] += footprint(frame)
+            if self._waiting_bytes[side] < min(self._sizes.most // 2, RUN_BYTES):
+                return
+            frames, self._waiting[side], self._waiting_bytes[side] = self._waiting[side], [], 0
+        self._sort(frames, side)
+
+    def _sort(self, frames: list[pl.DataFrame], side: int) -> None:
+        run = hold_run(concat(frames), self._keys.usual, 1000 + self._level, self._workspace, self._budget)
+        self._runs[side].append(run)
+
+    def partitions(self, pool: Pool) -> Iterator[Callable[[], Partition]]:
+        """A reader for each partition. Call it when everything has been added."""
+        if not any(self._runs):
+            if any(self._waiting):
+                yield lambda: [concat(frames) if frames else None for frames in self._waiting]
+            return
+        pool.run(partial(self._sort, frames, side) for side, frames in enumerate(self._waiting) if frames)
+        self._waiting = [[], []]
+        before, (ideal, most) = np.sum([run.bytes_before for runs in self._runs for run in runs], axis=0), self._sizes
+        total = before[-1]
+        # The threads get as many partitions each, unless those would be too small to be worth a task.
+        count = min(math.ceil(total / ideal / pool.threads) * pool.threads, math.ceil(8 * total / ideal))
+        size, first = total / count, 0
+        while before[first] < total:
+            first = int(np.searchsorted(before, before[first], side="right")) - 1
+            goal = min((round(before[first] / size) + 1) * size, total)
+            end = max(int(abs(before - goal).argmin()), first + 1)
+            found, self.handed_out = before[end] - before[first], before[end] / total
+            if found <= most or (self._level and found == total):  # One key cannot be split.
+                yield partial(self._read, first, end)
+            else:
+                yield from self._split(first, end, pool)
+            first = end
+
+    def _read(self, first: int, end: int) -> Partition:
+        return [read_buckets(runs, first, end) for runs in self._runs]
+
+    def _split(self, first: int, end: int, pool: Pool) -> Iterator[Callable[[], Partition]]:
+        keys = Keys(self._keys.finest, self._keys.finest)
+        inner = Exchange(self._workspace, self._budget, keys, self._sizes, self._level + 1)
+
+        def pass_on(side: int, run: Run) -> None:
+            if (frame := read_buckets([run], first, end)) is not None:
+                inner.add(frame, side)
+
+        pool.run(partial(pass_on, side, run) for side, runs in enumerate(self._runs) for run in runs)
+        yield from inner.partitions(pool)

@@ -1,0 +1,82 @@
+"""Room for frames that have to wait: in memory while a budget lasts, and then on disk."""
+
+import mmap
+import os
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack
+from typing import IO, Self
+
+import polars as pl
+import pyarrow as pa
+
+from fastscore.core.settings import Resources
+from fastscore.runtime.frames import footprint
+
+# Reads `length` rows from row `start` of a frame that is being held.
+RowReader = Callable[[int, int], pl.DataFrame]
+
+
+class MemoryBudget:
+    """Bytes of memory that held frames may fill."""
+
+    def __init__(self, size: int) -> None:
+        self._left = size
+        self._lock = threading.Lock()
+
+    def claim(self, size: int) -> bool:
+        """Take some, if that many are left."""
+        with self._lock:
+            granted = size <= self._left
+            self._left -= size * granted
+            return granted
+
+
+class Workspace:
+    """One run's waiting room. Its files are owner-only and have no name, so not even a kill leaves one behind."""
+
+    def __init__(self, resources: Resources) -> None:
+        self.resources = resources
+        self.for_counts = MemoryBudget(resources.memory * 30 // 100)
+        self.for_tallies = MemoryBudget(min(resources.memory // 10, 64_000_000))
+        self._files = ExitStack()
+        self._lock = threading.Lock()
+        self._spill: IO[bytes] | None = None
+        self.spilled_bytes = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._files.close()
+
+    def scratch_file(self) -> IO[bytes]:
+        """A file that lasts as long as the workspace."""
+        return self._files.enter_context(tempfile.TemporaryFile(dir=self.resources.tmp, prefix="fastscore-"))
+
+    def hold(self, frame: pl.DataFrame, budget: MemoryBudget) -> RowReader:
+        """Keep a frame for later."""
+        if not frame.height or budget.claim(footprint(frame)):
+            return frame.slice
+        return self._write(frame)
+
+    def _write(self, frame: pl.DataFrame) -> RowReader:
+        (batch,) = frame.rechunk().to_arrow().to_batches()
+        data, schema = memoryview(batch.serialize()), batch.schema
+        size = len(data)
+        with self._lock:
+            self._spill = spill = self._spill or self.scratch_file()
+            offset = self.spilled_bytes
+            self.spilled_bytes += size + -size % mmap.ALLOCATIONGRANULARITY
+        done = 0
+        while done < size:
+            done += os.pwrite(spill.fileno(), data[done:], offset + done)
+
+        def read(start: int, length: int) -> pl.DataFrame:
+            # Mapping touches only the wanted rows of each column; the copy lets the mapping go.
+            mapped = mmap.mmap(spill.fileno(), size, offset=offset, access=mmap.ACCESS_READ)
+            rows = pa.ipc.read_record_batch(pa.py_buffer(mapped), schema).slice(start, length)
+            return pl.DataFrame(pa.concat_batches([rows]))
+
+        return read

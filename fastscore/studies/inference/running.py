@@ -1,0 +1,30 @@
+"""`inference`: the study, joined to its report."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fastscore.core.status import Status
+from fastscore.core.validation import reject_unknown
+from fastscore.report.html.page import require_extra
+from fastscore.studies.config import with_study_config
+from fastscore.studies.inference import study
+from fastscore.studies.inference.page import inference_page
+
+
+def inference(data: Any, **options: Any) -> study.Inference:
+    """Compare regressions and feature rankings on a `release`, or on simulated ones, with those on the truth.
+
+    The keywords are the flags of `fastscore inference`. `cut`, `reference` and `event` may be dicts by column.
+
+    >>> inference("survey.csv", predictors="education,income", response="vote", epsilon=1)  # doctest: +SKIP
+    """
+    return run_inference(data, options, Status())
+
+
+def run_inference(data: Any, options: Mapping[str, Any], status: Status) -> study.Inference:
+    """`inference`, with a status that another thread can watch."""
+    reject_unknown(options, study.KEYWORDS)
+    options = with_study_config(options, study.KEYWORDS)
+    if "out" in options:
+        require_extra()
+    return study.run(data, options, status, lambda summary: inference_page(summary).html)

@@ -1,0 +1,32 @@
+"""`scatter`: the study, joined to its report."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fastscore.core.status import Status
+from fastscore.core.validation import reject_unknown
+from fastscore.report.html.page import require_extra
+from fastscore.studies.config import with_study_config
+from fastscore.studies.scatter import study
+from fastscore.studies.scatter.image import require_matplotlib
+from fastscore.studies.scatter.page import scatter_files
+
+
+def scatter(data: Any, **options: Any) -> study.Scatter:
+    """Judge a `release` of a scatterplot, or simulate releases at each `epsilon` and recommend one.
+
+    The keywords are the flags of `fastscore scatter`. The points are binned as they are read.
+
+    >>> scatter("points.parquet", x="age", y="pay", epsilon=0.1).summary["recommended"]  # doctest: +SKIP
+    """
+    return run_scatter(data, options, Status())
+
+
+def run_scatter(data: Any, options: Mapping[str, Any], status: Status) -> study.Scatter:
+    """`scatter`, with a status that another thread can watch."""
+    reject_unknown(options, study.KEYWORDS)
+    options = with_study_config(options, study.KEYWORDS)
+    if "out" in options:
+        require_extra()
+        require_matplotlib()
+    return study.run(data, options, status, scatter_files)

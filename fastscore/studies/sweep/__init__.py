@@ -1,0 +1,1 @@
+"""Whether the counts survive, for each mechanism and ε. Start with `study.py`."""

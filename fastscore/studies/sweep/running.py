@@ -1,0 +1,30 @@
+"""`sweep`: the study, joined to its report."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fastscore.core.config import with_config
+from fastscore.core.status import Status
+from fastscore.core.validation import reject_unknown
+from fastscore.report.html.page import require_extra
+from fastscore.studies.sweep import study
+from fastscore.studies.sweep.page import sweep_page
+
+
+def sweep(truth: Any, **options: Any) -> study.Sweep:
+    """Privatize and score a truth for each mechanism, ε and repeat, reading it once.
+
+    The keywords are the flags of `fastscore sweep`. The metric's settings may be lists, and are then swept too.
+
+    >>> sweep("truth.csv", map_keys="dest", epsilon=[0.5, 1, 4], gate="score>=0.7").summary  # doctest: +SKIP
+    """
+    return run_sweep(truth, options, Status())
+
+
+def run_sweep(truth: Any, options: Mapping[str, Any], status: Status) -> study.Sweep:
+    """`sweep`, with a status that another thread can watch."""
+    reject_unknown(options, study.KEYWORDS)
+    options = with_config(options, study.KEYWORDS)
+    if "out" in options:
+        require_extra()
+    return study.run(truth, options, status, lambda summary: sweep_page(summary).html)

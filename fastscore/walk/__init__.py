@@ -1,1 +1,0 @@
-"""One row, found in its tables and taken through the metric step by step."""

@@ -1,0 +1,40 @@
+"""An inference study's report, in a browser."""
+
+import polars as pl
+import pytest
+
+import fastscore as fs
+from tests.studies.inference.support import MODEL, survey
+
+HOSTILE = "z</script><a href='https://example.invalid'>part</a>"
+
+
+def renamed(records):
+    return records.with_columns(pl.col("job").replace("part", HOSTILE))
+
+
+def test_a_sweep_has_the_papers_figures(tmp_path, visit):
+    design = MODEL | {"split_by": "sex", "mechanism": "cell,basic", "epsilon": [0.05, 1], "repeats": 3, "trees": 5}
+    runs = fs.inference(survey(), **design, seed=0, out=tmp_path / "out").runs.filter(sex="m", mechanism="basic")
+    page = visit((tmp_path / "out" / "report.html").read_text(encoding="utf-8"))
+    page.select_option("#pooled", "ill = yes, where sex = m")
+    figures = {
+        "odds_ratio_distance": pl.mean("odds_ratio_distance"),
+        "type_i_rate": pl.mean("type_i") / 5,
+        "type_ii_rate": pl.mean("type_ii") / 5,
+        "good_runs": pl.mean("good_run"),
+    }
+    for chart, figure in figures.items():
+        expected = runs.group_by("epsilon", maintain_order=True).agg(y=figure)["y"].to_list()
+        assert page.evaluate(f"byId('{chart}').data[1].y") == pytest.approx(expected)
+
+
+def test_the_forest_plot_and_the_flips_keep_text_as_text(tmp_path, visit):
+    release = renamed(survey(seed=1, effect=0))
+    lines = fs.inference(renamed(survey()), release=release, **MODEL, out=tmp_path / "out").coefficients
+    page = visit((tmp_path / "out" / "report.html").read_text(encoding="utf-8"))
+    ratios = page.evaluate("byId('forest').data.map((trace) => trace.x)")
+    assert ratios == [lines["truth_odds_ratio"].to_list(), lines["release_odds_ratio"].to_list()]
+    assert page.locator("#flips li").count() == lines["flip"].count() > 0
+    assert all(HOSTILE in page.text_content(place) for place in ("#flips", "#forest"))
+    assert page.locator("main a").count() == 0
