@@ -1,22 +1,28 @@
 """How much use is left in a differentially private release."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from fastscore.core.errors import FastscoreError, InputError
 
 if TYPE_CHECKING:
     from fastscore import mechanisms, visual
+    from fastscore.batch.outcome import BatchOutcome, JobOutcome
     from fastscore.batch.running import score_batch
+    from fastscore.diagnostics.check.checking import Findings, check
+    from fastscore.diagnostics.diff.changes import Comparison
     from fastscore.diagnostics.diff.comparison import diff
     from fastscore.diagnostics.explain.explaining import explain
+    from fastscore.diagnostics.explain.steps import Explanation
     from fastscore.engine.arrays import RowScores, row_score, score_arrays
     from fastscore.engine.scoring import score
     from fastscore.report.html.build import build_report
+    from fastscore.report.html.page import Page
     from fastscore.results.result import Result, load
+    from fastscore.results.summary import Summary, Verdict
     from fastscore.studies.inference.running import inference
     from fastscore.studies.inference.study import Inference
-    from fastscore.studies.privatizing import privatize
+    from fastscore.studies.privatizing import Privatized, privatize
     from fastscore.studies.ratings.analysis import Ratings, ratings
     from fastscore.studies.ratings.page import build_rating_page
     from fastscore.studies.scatter.running import scatter
@@ -26,16 +32,26 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "BatchOutcome",
+    "Comparison",
+    "Explanation",
     "FastscoreError",
+    "Findings",
     "Inference",
     "InputError",
+    "JobOutcome",
+    "Page",
+    "Privatized",
     "Ratings",
     "Result",
     "RowScores",
     "Scatter",
+    "Summary",
     "Sweep",
+    "Verdict",
     "build_rating_page",
     "build_report",
+    "check",
     "diff",
     "explain",
     "inference",
@@ -54,14 +70,24 @@ __all__ = [
 
 # Polars and Numba are imported with the first name that needs them.
 _HOMES = {
+    "BatchOutcome": "batch.outcome",
+    "Comparison": "diagnostics.diff.changes",
+    "Explanation": "diagnostics.explain.steps",
+    "Findings": "diagnostics.check.checking",
     "Inference": "studies.inference.study",
+    "JobOutcome": "batch.outcome",
+    "Page": "report.html.page",
+    "Privatized": "studies.privatizing",
     "Ratings": "studies.ratings.analysis",
     "Result": "results.result",
     "RowScores": "engine.arrays",
     "Scatter": "studies.scatter.study",
+    "Summary": "results.summary",
     "Sweep": "studies.sweep.study",
+    "Verdict": "results.summary",
     "build_rating_page": "studies.ratings.page",
     "build_report": "report.html.build",
+    "check": "diagnostics.check.checking",
     "diff": "diagnostics.diff.comparison",
     "explain": "diagnostics.explain.explaining",
     "inference": "studies.inference.running",
@@ -77,12 +103,14 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
-    if name in ("mechanisms", "visual"):
-        return import_module(f"fastscore.{name}")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'fastscore' has no attribute {name!r}")
-    return getattr(import_module(f"fastscore.{_HOMES[name]}"), name)
+if not TYPE_CHECKING:  # Or a checker would take any misspelt name for a real one.
+
+    def __getattr__(name: str) -> object:
+        if name in ("mechanisms", "visual"):
+            return import_module(f"fastscore.{name}")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'fastscore' has no attribute {name!r}")
+        return getattr(import_module(f"fastscore.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -4,6 +4,9 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from fastscore.core.errors import BAD_INPUT, FAILURE, GATE_FAILED
+from fastscore.results.summary import (
+    Summary,
+)
 
 _VERDICTS = {0: "passed", GATE_FAILED: "failed", BAD_INPUT: "bad input", FAILURE: "error"}
 
@@ -17,7 +20,7 @@ class JobOutcome:
     messages: list[str]  # Why it did not pass.
     skipped: bool = False
     out: str | None = None
-    summary: dict[str, Any] | None = field(default=None, repr=False)
+    summary: Summary | None = field(default=None, repr=False)
     change: float | None = None  # In the score, since the last run with the same name and settings.
     seconds: float = 0.0
 

@@ -30,13 +30,21 @@ Progress = Callable[[], AbstractContextManager[Status]]
 
 
 def score_batch(
-    jobs: Location, *, history: Location | None = None, junit: Location | None = None, force: bool = False
+    jobs: Location,
+    *,
+    history: Location | None = None,
+    junit: Location | None = None,
+    force: bool = False,
+    quiet: bool | None = None,
 ) -> BatchOutcome:
-    """Score every job of a TOML file, as `fastscore batch` does; docs/nightly.md describes the file.
+    r"""Score every job of a TOML file, as `fastscore batch` does; docs/nightly.md describes the file.
 
     A job that fails does not raise: see the outcome's `passed`, `exit_status` and `jobs`.
 
-    >>> [(job.name, job.verdict, job.score) for job in score_batch("nightly.toml").jobs]  # doctest: +SKIP
+    >>> job = dict(name="flights", truth="data/truth.csv", release="data/release.csv", map="dest", time="month")
+    >>> _ = Path("nightly.toml").write_text("[[job]]\n" + "".join(f'{key} = "{job[key]}"\n' for key in job))
+    >>> [(job.name, job.verdict) for job in score_batch("nightly.toml").jobs]
+    [('flights', 'passed')]
     """
     return run_batch(jobs, history, junit, switch("force", force), lambda: nullcontext(Status()))
 

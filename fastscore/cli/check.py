@@ -14,7 +14,7 @@ def check(truth: Truth, release: Release, **options: Any) -> int:
         from fastscore.diagnostics.check.checking import check_tables
 
         findings = check_tables(truth, release, options, status)
-    from fastscore.report.terminal import findings_view
+    from fastscore.diagnostics.check.view import findings_view
 
     printer.show(findings, lambda: findings_view(findings), findings["warnings"])
     if not printer.json:

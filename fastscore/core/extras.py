@@ -1,12 +1,12 @@
 """Libraries that are heavy, and so optional."""
 
 from importlib import import_module
-from typing import Any
+from types import ModuleType
 
 from fastscore.core.errors import InputError
 
 
-def from_extra(module: str, extra: str, purpose: str) -> Any:
+def from_extra(module: str, extra: str, purpose: str) -> ModuleType:
     """Import a module, or say which extra brings it."""
     try:
         return import_module(module)

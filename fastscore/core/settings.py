@@ -6,7 +6,7 @@ a line of the summary's `settings` and a part of what tells one history from ano
 
 import codecs
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from itertools import pairwise
 from typing import Any, NamedTuple, Self, TypeVar, cast
@@ -16,7 +16,6 @@ from fastscore.core.errors import InputError, did_you_mean, flag, quoted
 from fastscore.core.measures import TABLES
 from fastscore.core.validation import choice, listed, names, number, reject_unknown, size_in_bytes, switch, whole_number
 
-Names = str | Sequence[str] | None
 Value = TypeVar("Value")
 
 METRICS = ("confusion-matrix", "pie-chart")

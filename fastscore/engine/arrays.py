@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from fastscore.core.errors import InputError, quoted
+from fastscore.core.keywords import MetricKeywords
 from fastscore.core.settings import Metric, Resources, keywords
 from fastscore.core.validation import reject_unknown
 from fastscore.engine.faults import BadCounts
@@ -36,7 +37,9 @@ class RowScores(NamedTuple):
     rcp: Floats
 
 
-def score_arrays(truth: ArrayLike, release: ArrayLike, *, threads: int | None = None, **settings: Any) -> RowScores:
+def score_arrays(
+    truth: ArrayLike, release: ArrayLike, *, threads: int | None = None, **settings: Unpack[MetricKeywords]
+) -> RowScores:
     """Score each row of a release against the same row of the truth.
 
     Both are rows × categories, of any numeric type and memory order. NaN, and a negative count
@@ -70,7 +73,9 @@ def score_arrays(truth: ArrayLike, release: ArrayLike, *, threads: int | None = 
     return RowScores(*scores)
 
 
-def row_score(truth: Sequence[str | pl.Expr], release: Sequence[str | pl.Expr], **settings: Any) -> pl.Expr:
+def row_score(
+    truth: Sequence[str | pl.Expr], release: Sequence[str | pl.Expr], **settings: Unpack[MetricKeywords]
+) -> pl.Expr:
     """A Polars expression named `score`, from the columns of each side in the same order of categories.
 
     It works row by row, so it stays lazy and streams. `settings` are as for `score_arrays`.
@@ -90,7 +95,7 @@ def row_score(truth: Sequence[str | pl.Expr], release: Sequence[str | pl.Expr], 
     return pl.map_batches(columns, partial(_score_series, rules), pl.Float64, is_elementwise=True).alias("score")
 
 
-def _rules(settings: dict[str, Any], categories: int) -> Rules:
+def _rules(settings: MetricKeywords, categories: int) -> Rules:
     reject_unknown(settings, keywords(Metric))
     return rules_for(Metric.pick(settings), categories)
 

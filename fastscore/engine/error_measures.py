@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,6 +15,9 @@ from fastscore.kernels import errors
 from fastscore.kernels.jit import Floats, Ids, Ints
 from fastscore.kernels.lanes import WIDTH
 from fastscore.kernels.metric import EDGE, Rows
+from fastscore.results.summary import (
+    Errors,
+)
 from fastscore.runtime.allocation import zeros
 from fastscore.runtime.buffers import array_addresses
 from fastscore.runtime.factorizing import sort_by_id
@@ -64,12 +66,12 @@ def ratio(above: float, below: float) -> float | None:
     return float(above / below) if below else None
 
 
-def _means(sums: Floats, count: int) -> dict[str, Any]:
+def _means(sums: Floats, count: int) -> dict[str, float | None]:
     means = {name: ratio(total, count) for name, total in zip(list(ERRORS)[1:], sums, strict=False)}
     return {"n": count} | means | {"rmse": math.sqrt(sums[errors.SQUARED] / count) if count else None}
 
 
-def error_figures(progress: Progress, groups: Iterable[int], confusion: dict[str, int]) -> dict[str, Any]:
+def error_figures(progress: Progress, groups: Iterable[int], confusion: dict[str, int]) -> Errors:
     """A summary's `errors`, over some groups."""
     groups = list(groups)
     cells, sketch = (np.sum([progress.sums[name, own] for own in groups], axis=0) for name in ("cell_errors", "sketch"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
 import polars as pl
 
@@ -18,6 +18,9 @@ from fastscore.engine.summary import SUBJECTS, build_summary
 from fastscore.engine.time_axis import TimeAxis, time_axis
 from fastscore.kernels import tally
 from fastscore.results.parts import Part
+from fastscore.results.summary import (
+    Summary,
+)
 from fastscore.runtime.exchange import Keys
 from fastscore.tables.pair import Tables
 
@@ -38,7 +41,7 @@ class Driver(Protocol):
     def gather(self, exchange: str, function: Callable[[pl.DataFrame], Value]) -> Value:
         """Apply a function to the whole of a small exchange, in one place."""
 
-    def each(self, function: Callable[[Any, Sink], None], items: Sequence[Any]) -> None:
+    def each(self, function: Callable[[Value, Sink], None], items: Sequence[Value]) -> None:
         """Apply a function to each item."""
 
     def discard(self, parts: list[Part]) -> None:
@@ -63,9 +66,7 @@ def exchange_keys(plan: Plan) -> dict[str, Keys]:
     }
 
 
-def conclude(
-    driver: Driver, tables: Tables, settings: Settings, *, categories_are_written: bool = False
-) -> dict[str, Any]:
+def conclude(driver: Driver, tables: Tables, settings: Settings, *, categories_are_written: bool = False) -> Summary:
     """Once every row is scored: check the totals, write the other tables, and return the summary."""
     sink = driver.sink
     plan, progress = sink.plan, sink.progress

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -28,6 +28,9 @@ from fastscore.engine.tiles import score_as_tile
 from fastscore.engine.time_axis import time_axis
 from fastscore.engine.wide import score_aligned
 from fastscore.results.parts import Part, PartStore
+from fastscore.results.summary import (
+    Summary,
+)
 from fastscore.runtime.exchange import Exchange, Partition, Sizes, only_side
 from fastscore.runtime.factorizing import factorize, row_hashes
 from fastscore.runtime.frames import footprint, pick, sliced
@@ -47,7 +50,7 @@ BATCH_BYTES = 48_000_000  # Of one side. A larger piece is scored in several tas
 class Outcome(NamedTuple):
     """A job that has been scored into a store of parts."""
 
-    summary: dict[str, Any]
+    summary: Summary
     parts: list[Part]
     sink: Sink
 
@@ -214,7 +217,7 @@ class LocalDriver:
         """Apply a function to the whole of a small exchange."""
         return function(pl.concat(self.reduce(exchange, lambda frame, _: frame)))
 
-    def each(self, function: Callable[[Any, Sink], None], items: Sequence[Any]) -> None:
+    def each(self, function: Callable[[Value, Sink], None], items: Sequence[Value]) -> None:
         """Apply a function to each item."""
         self._pool.run(partial(function, item, self.sink) for item in items)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -14,7 +13,7 @@ BYTES_PER_VALUE = 64  # What one takes while it is gathered and sorted, with roo
 BIN_SHIFT = 41  # A bin is the leading bits of 1 − r2, so it is 0.05% wide, even close to 1.
 
 # Applies a function to every partition of the values, which are frames of GROUP and r2.
-Scan = Callable[[Callable[[pl.DataFrame, Any], pl.DataFrame]], list[pl.DataFrame]]
+Scan = Callable[[Callable[[pl.DataFrame, object], pl.DataFrame]], list[pl.DataFrame]]
 Gather = Callable[[Callable[[pl.DataFrame], dict[int, float]]], dict[int, float]]  # And to all of them as one frame.
 
 

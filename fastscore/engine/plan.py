@@ -10,6 +10,9 @@ from fastscore.core.settings import Columns, Measures, Metric, Settings
 from fastscore.kernels.jit import Ids
 from fastscore.kernels.metric import Rules
 from fastscore.results.schema import stored_names
+from fastscore.results.summary import (
+    StoredKey,
+)
 from fastscore.tables.pair import SOLE_CATEGORY, Tables
 from fastscore.tables.table import Key, Table
 
@@ -90,7 +93,7 @@ class Plan:
         return self.columns("category") or [SOLE_CATEGORY]
 
     @cached_property
-    def stored_keys(self) -> dict[str, dict[str, str]]:
+    def stored_keys(self) -> dict[str, StoredKey]:
         """For each of the engine's key columns, its role, name and stored name."""
         keys = {key.column: (str(key.role), key.name) for key in self.keys}
         keys.setdefault(SOLE_CATEGORY, ("category", "category"))

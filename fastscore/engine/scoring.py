@@ -8,7 +8,8 @@ from typing import Any
 
 from fastscore.core.config import with_config
 from fastscore.core.errors import InputError, io_failure
-from fastscore.core.settings import Names, Output, Settings
+from fastscore.core.keywords import Names, TableLike
+from fastscore.core.settings import Output, Settings
 from fastscore.core.status import Status
 from fastscore.core.stores import Location
 from fastscore.core.validation import choice, switch
@@ -25,8 +26,8 @@ TASK_MEMORY = "1GB"  # On Spark, --memory is for each task.
 
 
 def score(
-    truth: Any,
-    release: Any,
+    truth: TableLike,
+    release: TableLike,
     *,
     map_keys: Names = None,
     time_keys: Names = None,
@@ -75,7 +76,8 @@ def score(
     as long as anything uses them. The library prints nothing, so `quiet` changes nothing here.
     A failed gate does not raise: see `Result.passed`.
 
-    >>> score("data/truth.csv", "data/release.csv", map_keys="dest", time_keys="month").score  # doctest: +SKIP
+    >>> score("data/truth.csv", "data/release.csv", map_keys="dest", time_keys="month")
+    <fastscore.Result score=0.7266 rows=1,260>
     """
     options = dict(locals())
     return run(options.pop("truth"), options.pop("release"), options, Status())
@@ -84,7 +86,7 @@ def score(
 KEYWORDS = [*list(inspect.signature(score).parameters)[2:], "json"]  # What a config file may hold.
 
 
-def _engine(tables: list[Any], given: object, master: object) -> tuple[str, str | None]:
+def _engine(tables: list[TableLike], given: object, master: object) -> tuple[str, str | None]:
     """Spark's frames are scored where they are, unless the user says otherwise."""
     default = "spark" if any(map(is_spark_frame, tables)) else "local"
     engine = choice("engine", default if given is None else given, ("local", "spark"))
@@ -93,7 +95,7 @@ def _engine(tables: list[Any], given: object, master: object) -> tuple[str, str 
     return engine, None if master is None else str(master)
 
 
-def run(truth: Any, release: Any, options: Mapping[str, Any], status: Status) -> Result:
+def run(truth: TableLike, release: TableLike, options: Mapping[str, Any], status: Status) -> Result:
     """`score`, with a status that another thread can watch."""
     options = {name: value for name, value in with_config(options, KEYWORDS).items() if name not in ("quiet", "json")}
     gates = parse_gates(options.pop("gate", []))

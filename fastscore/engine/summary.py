@@ -19,26 +19,29 @@ from fastscore.kernels import tally
 from fastscore.kernels.jit import Floats
 from fastscore.results.gates import as_json
 from fastscore.results.schema import FORMAT_VERSION
+from fastscore.results.summary import (
+    Figures,
+    Summary,
+)
 
 SUBJECTS = ("map", "category")  # What a trend's series are of.
 
 Medians = dict[str, dict[int, float]]  # By subject and group. Without a time axis there are no subjects.
 
 
-def build_summary(
-    settings: Settings, plan: Plan, progress: Progress, medians: Medians, warnings: list[str]
-) -> dict[str, Any]:
+def build_summary(settings: Settings, plan: Plan, progress: Progress, medians: Medians, warnings: list[str]) -> Summary:
     """The pooled figures, and each group's."""
     # Each has a line for each group and then the pool's, which POOLED finds from the end.
     names = [name for name in ("segments", *COVERAGE, *(f"{own}_trend" for own in medians)) if name in progress.sums]
     sums = {name: np.concatenate([progress.sums[name], progress.sums[name].sum(0, keepdims=True)]) for name in names}
     segments = pl.DataFrame(segment_figures(sums["segments"], plan.categories)).to_dicts()
 
-    def figures(group: int) -> dict[str, Any]:
+    def figures(group: int) -> Figures:
         own = {name: lines[group] for name, lines in sums.items()}
         found = _figures(plan, segments[group], own, {subject: of.get(group) for subject, of in medians.items()})
         groups = range(plan.groups.height) if group == POOLED else [group]
-        return found | {"errors": error_figures(progress, groups, found["confusion"]) if plan.measures.errors else None}
+        found["errors"] = error_figures(progress, groups, found["confusion"]) if plan.measures.errors else None
+        return found
 
     pooled = figures(POOLED)
     return {
@@ -50,15 +53,13 @@ def build_summary(
         "gates": [],
         **pooled,
         "groups": [
-            {"by": {key.name: as_json(values[key.column]) for key in plan.keys if key.role == "by"}} | figures(group)
+            {"by": {key.name: as_json(values[key.column]) for key in plan.keys if key.role == "by"}, **figures(group)}
             for group, values in enumerate(as_stored(plan.groups).to_dicts() if plan.groups.width else [])
         ],
     }
 
 
-def _figures(
-    plan: Plan, segment: dict[str, Any], sums: dict[str, Any], medians: dict[str, float | None]
-) -> dict[str, Any]:
+def _figures(plan: Plan, segment: dict[str, Any], sums: dict[str, Any], medians: dict[str, float | None]) -> Figures:
     line, weight = sums["segments"], plan.measures.trend_weight
     clipped_r2 = ratio(sums["map_trend"][tally.CLIPPED_R2], sums["map_trend"][tally.DEFINED]) if medians else None
     return {
@@ -72,10 +73,11 @@ def _figures(
         "confusion": {name: segment[name] for name in CONFUSION},
         "coverage": {name: int(segment.get(name, sums.get(name, 0))) for name in COVERAGE},
         "trend": {f"by_{own}": _trend(sums[f"{own}_trend"], median) for own, median in medians.items()} or None,
+        "errors": None,
     }
 
 
-def _trend(sums: Floats, median: float | None) -> dict[str, Any]:
+def _trend(sums: Floats, median: float | None) -> dict[str, float | None]:
     return {
         "series": int(sums[tally.SERIES]),
         "undefined": int(sums[tally.SERIES] - sums[tally.DEFINED]),

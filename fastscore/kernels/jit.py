@@ -18,6 +18,7 @@ Words = NDArray[np.uint64]
 Bytes = NDArray[np.uint8]
 Flags = NDArray[np.bool_]
 
+Item = TypeVar("Item", bound=np.generic)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Callers allocate, so kernels need not count references to the arrays that they slice.
@@ -64,7 +65,7 @@ def inline(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, **_INTERNAL)(function))
 
 
-def read_only(array: NDArray[Any]) -> NDArray[Any]:
+def read_only(array: NDArray[Item]) -> NDArray[Item]:
     """Give NumPy's and Arrow's arrays one Numba type, so that a kernel has one signature."""
     view = np.ascontiguousarray(array).view()
     view.flags.writeable = False

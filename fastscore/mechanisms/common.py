@@ -84,7 +84,7 @@ def noisy(values: Floats, scale: float, noise: Noise) -> Floats:
     return np.asarray(values + noise.laplace(0.0, scale, values.shape), np.float64)
 
 
-def release_groups(counts: Floats, groups: NDArray[Any], epsilon: float, noise: Noise) -> Floats:
+def release_groups(counts: Floats, groups: NDArray[np.integer], epsilon: float, noise: Noise) -> Floats:
     """Each group's true total plus noise, spread evenly over its cells."""
     totals = noisy(np.bincount(groups, counts.ravel()).astype(np.float64), 1 / epsilon, noise)
     return np.asarray((totals / np.bincount(groups))[groups].reshape(counts.shape))

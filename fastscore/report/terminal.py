@@ -8,7 +8,10 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from fastscore.core.errors import first_few, flag, plural, printable
+from fastscore.core.errors import plural, printable
+from fastscore.results.summary import (
+    Summary,
+)
 
 BAR_WIDTH = 24
 MOST_GROUPS = 50
@@ -55,7 +58,7 @@ def _bar(value: float) -> Text:
     return Text("━" * round(min(value, 1) * BAR_WIDTH), "yellow", justify="left")
 
 
-def summary_view(summary: dict[str, Any]) -> Group:
+def summary_view(summary: Summary) -> Group:
     """The score, its parts, the confusion matrix, the trend and the groups."""
     size = f"{plural(summary['rows'], 'row')}, {plural(summary['categories'], 'category', 'categories')}"
     headline = Text.assemble(("Score ", "bold"), (figure(summary["score"]), "bold cyan"), f" of 1   {size}")
@@ -102,37 +105,4 @@ def summary_view(summary: dict[str, Any]) -> Group:
         words = {True: Text("passed", "green"), False: Text("FAILED", "bold red")}
         rows = [(gate["gate"], words[gate["passed"]], gate["checked"], gate["failed"]) for gate in gates]
         blocks.append(table_of(["Gate", "verdict", "checked", "failed"], rows, labels=2))
-    return spaced(blocks)
-
-
-def findings_view(findings: dict[str, Any]) -> Group:
-    """What `check` found."""
-    sides = [
-        (side, found["format"], found["layout"] or "unknown", first_few(found["columns"], 8, found["column_count"]))
-        for side in ("truth", "release")
-        for found in [findings[side]]
-    ]
-    keys = [
-        (
-            flag(name),
-            ", ".join(value) if isinstance(value, tuple) else value,
-            "guessed" * (flag(name) in findings["guessed"]),
-        )
-        for name, value in findings["flags"].items()
-    ]
-    blocks: list[RenderableType] = [
-        table_of(["Table", "format", "layout", "columns"], sides, labels=4),
-        table_of(["Keys", "", ""], keys, labels=3),
-    ]
-    if overlap := findings["overlap"]:
-        counts = {
-            "rows in both": overlap["rows"] - overlap["truth_only_rows"] - overlap["release_only_rows"],
-            "rows in the truth only": overlap["truth_only_rows"],
-            "rows in the release only": overlap["release_only_rows"],
-            "categories": overlap["categories"],
-            "negative counts in the release": overlap["clipped_cells"],
-            "blank counts": overlap["missing_cells"],
-            "repeated keys": Text("yes" if findings["repeats"] else "none"),
-        }
-        blocks.append(table_of(["Overlap", ""], counts.items()))
     return spaced(blocks)

@@ -12,13 +12,17 @@ import polars as pl
 from fastscore.core.errors import InputError, did_you_mean, plural, quoted
 from fastscore.core.measures import COLUMNS, FIGURES, reveals
 from fastscore.core.settings import Settings
+from fastscore.results.summary import (
+    Failure,
+    KeyValue,
+    Summary,
+    Verdict,
+)
 from fastscore.runtime.frames import pick
 
 EXAMPLES = 10
 ROUNDING = 1e-12  # 1 − 0.1 − 0.2 has to pass a limit of 0.7.
 _GRAMMAR = re.compile(r"\s*([\w.]+)\s*(>=|<=|==|>|<)\s*([+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)\s*")
-
-Verdict = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,7 @@ class Gate:
         number = value.cast(pl.Float64)
         fails, distance = ~self.holds(number).fill_null(False), (number - self.limit).abs().fill_null(math.inf)
         checked, failed = named.select(pl.len(), fails.sum()).collect(engine="streaming").row(0)
-        failures = []
+        failures: list[Failure] = []
         if failed:
             order = [-distance, *(pl.col(str(at)) for at in range(len(places)))]
             worst = named.filter(fails).sort(order).head(EXAMPLES).collect(engine="streaming")
@@ -88,11 +92,19 @@ class Gate:
                 )
         if not checked:  # A table with no rows has no value, and that fails.
             failed, failures = 1, [{"where": {}, "value": None}]
-        stated = {"gate": self.text, "field": self.field, "operator": self.operator, "limit": self.limit}
-        return stated | {"passed": not failed, "checked": checked, "failed": failed, "failures": failures}
+        return Verdict(
+            gate=self.text,
+            field=self.field,
+            operator=self.operator,
+            limit=self.limit,
+            passed=not failed,
+            checked=checked,
+            failed=failed,
+            failures=failures,
+        )
 
 
-def as_json(key: object) -> object:
+def as_json(key: KeyValue | dt.date) -> KeyValue:
     """A stored key as JSON holds it."""
     return key.isoformat() if isinstance(key, dt.date) else key
 
@@ -120,7 +132,7 @@ def figure_at(figures: Mapping[str, Any], field: str) -> Any:
     return found
 
 
-def judge_all(gates: list[Gate], summary: Mapping[str, Any], scan: Callable[[str], pl.LazyFrame]) -> list[Verdict]:
+def judge_all(gates: list[Gate], summary: Summary, scan: Callable[[str], pl.LazyFrame]) -> list[Verdict]:
     """The verdicts that a summary holds."""
     verdicts = []
     for gate in gates:
@@ -135,10 +147,10 @@ def judge_all(gates: list[Gate], summary: Mapping[str, Any], scan: Callable[[str
             )
             verdicts.append(gate.judge(scan(gate.table), keys | own, gate.field.partition(".")[2]))
         else:
-            groups = summary["groups"] or [summary]
-            by = list(groups[0].get("by", {}))
+            groups = summary["groups"]
+            by = list(groups[0]["by"]) if groups else []
             columns = {str(at): [group["by"][name] for group in groups] for at, name in enumerate(by)}
-            values = pl.LazyFrame(columns | {"value": [figure_at(group, gate.field) for group in groups]})
+            values = pl.LazyFrame(columns | {"value": [figure_at(group, gate.field) for group in groups or [summary]]})
             verdicts.append(gate.judge(values, {str(at): name for at, name in enumerate(by)}, "value"))
     return verdicts
 
@@ -146,7 +158,7 @@ def judge_all(gates: list[Gate], summary: Mapping[str, Any], scan: Callable[[str
 def describe_failure(verdict: Verdict) -> str:
     """The gate, the segments, their values and the limit. A true total stays out of logs."""
 
-    def one(failure: dict[str, Any]) -> str:
+    def one(failure: Failure) -> str:
         value = failure["value"]
         shown = "undefined" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
         shown = repr(value) if shown == f"{verdict['limit']:.6g}" and value != verdict["limit"] else shown

@@ -13,6 +13,10 @@ from fastscore.core.measures import reveals
 from fastscore.core.settings import OPTIONS, Reading, as_recorded
 from fastscore.results.documents import digest, write_whole
 from fastscore.results.leases import locked
+from fastscore.results.summary import (
+    Summary,
+    Verdict,
+)
 
 HISTORY_VERSION = 1
 _FIELDS = {"name": str, "time": str, "sequence": int, "settings_id": str, "run_id": str, "summary": dict}
@@ -66,7 +70,7 @@ def _read_entry(file: Path) -> Entry | None:
 
 
 def record(
-    folder: Path, name: str, summary: Mapping[str, Any], *, settings_id: str, run_id: str, is_fresh: bool = True
+    folder: Path, name: str, summary: Summary, *, settings_id: str, run_id: str, is_fresh: bool = True
 ) -> Entry | None:
     """Add a run unless it is there already, and return the comparable entry before it, if any.
 
@@ -94,7 +98,7 @@ def record(
     return series[-1] if series else None
 
 
-def _without_true_totals(summary: Mapping[str, Any]) -> dict[str, Any]:
+def _without_true_totals(summary: Summary) -> Summary:
     """A summary states one only in the failures of a few gates."""
-    gates = [gate | {"failures": []} if reveals(gate["field"]) else gate for gate in summary["gates"]]
+    gates: list[Verdict] = [{**gate, "failures": []} if reveals(gate["field"]) else gate for gate in summary["gates"]]
     return {**summary, "gates": gates}

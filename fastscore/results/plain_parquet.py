@@ -54,7 +54,7 @@ class Page(NamedTuple):
         return sum(map(len, self.buffers))
 
 
-def _raw(array: NDArray[Any]) -> memoryview:
+def _raw(array: NDArray[np.generic]) -> memoryview:
     return np.ascontiguousarray(array).view(np.uint8).data
 
 
@@ -109,7 +109,7 @@ def _statistics(values: pl.Series, nulls: int) -> dict[int, Any]:
     return {3: Int64(nulls), 5: bounds[1], 6: bounds[0]}
 
 
-def _dictionary(values: pl.Series) -> tuple[pl.Series, NDArray[Any]] | None:
+def _dictionary(values: pl.Series) -> tuple[pl.Series, NDArray[np.generic]] | None:
     """The distinct values, if they are few enough, and each value's place among them."""
     most = min(len(values) // LEAST_ROWS_PER_VALUE, MOST_DICTIONARY_VALUES)
     if not most or values.dtype == pl.Boolean:

@@ -14,6 +14,10 @@ from fastscore.results.leases import Lease
 from fastscore.results.parts import Part
 from fastscore.results.publish import complete_swap
 from fastscore.results.schema import FORMAT_VERSION, MANIFEST, SUMMARY
+from fastscore.results.summary import (
+    Summary,
+    Verdict,
+)
 
 _NEEDS = {"map_series": "trend_window", "category_series": "trend_window", "by_size": "errors"}
 
@@ -21,7 +25,7 @@ _NEEDS = {"map_series": "trend_window", "category_series": "trend_window", "by_s
 class Result:
     """The figures and tables of one run. `score` and `load` make it. It reveals the truth."""
 
-    def __init__(self, path: str, summary: dict[str, Any], parts: Sequence[str], lease: Lease | None = None) -> None:
+    def __init__(self, path: str, summary: Summary, parts: Sequence[str], lease: Lease | None = None) -> None:
         self._path, self._summary, self._parts, self._lease = path, summary, sorted(parts), lease
 
     @property
@@ -30,7 +34,7 @@ class Result:
         return self._path
 
     @property
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Summary:
         """What summary.json holds."""
         return self._summary
 
@@ -40,7 +44,7 @@ class Result:
         return float(self._summary["score"])
 
     @property
-    def gates(self) -> list[dict[str, Any]]:
+    def gates(self) -> list[Verdict]:
         """Each gate's verdict."""
         return list(self._summary["gates"])
 
@@ -114,7 +118,7 @@ class Result:
         return f"<fastscore.Result score={self.score:.4f} rows={self._summary['rows']:,}>"
 
 
-def documents(summary: dict[str, Any], parts: Sequence[Part]) -> dict[str, bytes]:
+def documents(summary: Summary, parts: Sequence[Part]) -> dict[str, bytes]:
     """The summary, and a list of the parts by which `load` knows that none is missing."""
     return {
         MANIFEST: json.dumps({part.path: part.size for part in sorted(parts)}, indent=0).encode(),
@@ -159,7 +163,9 @@ def _stored_snapshot(url: str) -> tuple[bytes, bytes, dict[str, int]]:
 def load(path: str | os.PathLike[str]) -> Result:
     """Open a result folder.
 
-    >>> fastscore.load("result").by_map.sort("score").head(5).collect()  # doctest: +SKIP
+    >>> _ = fs.score("data/truth.csv", "data/release.csv", map_keys="dest", time_keys="month", out="result")
+    >>> load("result").by_time.collect().height
+    12
     """
     location = str(path).rstrip("/") if stores.is_url(path) else str(Path(stores.local_path(path)).resolve())
     for retries_left in (2, 1, 0):  # An overwrite may remove the folder while it is being read.

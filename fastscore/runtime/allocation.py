@@ -4,12 +4,13 @@ NumPy hands a large array's pages back to the system, which must then fault and 
 """
 
 import math
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
+Item = TypeVar("Item", bound=np.generic)
 POOLED_BYTES = 1 << 17
 
 
@@ -28,7 +29,7 @@ def zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArra
     return array
 
 
-def copied(array: NDArray[Any]) -> NDArray[Any]:
+def copied(array: NDArray[Item]) -> NDArray[Item]:
     """As `array.copy`: a slice that is kept would keep the whole of its array."""
     copy = empty(array.shape, array.dtype)
     copy[...] = array

@@ -92,12 +92,12 @@ def frame_addresses(
             _Release(array[_ARRAY_RELEASE])(array)
 
 
-def is_readable_in_place(array: NDArray[Any]) -> bool:
+def is_readable_in_place(array: NDArray[np.generic]) -> bool:
     """Whether `array_addresses` can describe a 2-D array."""
     return array.dtype.name in columns.TYPE_CODES and array.dtype.isnative and array.strides[0] % array.itemsize == 0
 
 
-def array_addresses(array: NDArray[Any]) -> Ints:
+def array_addresses(array: NDArray[np.generic]) -> Ints:
     """A line for each column of a 2-D array, in any memory order, valid while the array lives."""
     table = np.zeros((array.shape[1], columns.FIELDS), np.int64)
     table[:, columns.VALUES] = array.ctypes.data + np.arange(array.shape[1]) * array.strides[1]

@@ -1,6 +1,6 @@
 """Picking from Polars frames, and weighing them, where Polars' own calls are slow or read names as patterns."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,8 @@ from fastscore.kernels.texts import compact_texts, gather_views
 from fastscore.runtime.allocation import empty
 from fastscore.runtime.buffers import key_addresses
 
+Item = TypeVar("Item", bound=np.generic)
+
 MANY_ROWS = 8192
 FEW_COLUMNS = 3
 FEW_OF_MANY = 16  # For less than one row in this many, it does not pay to join a column's chunks first.
@@ -20,7 +22,7 @@ TEXT_VIEW_BYTES = 16
 _PLAIN = (pl.Date, pl.Int32, pl.Int64, pl.UInt32, pl.UInt64, pl.Float32, pl.Float64, pl.Array)
 
 
-def indices(positions: NDArray[Any]) -> pl.Series:
+def indices(positions: NDArray[np.integer]) -> pl.Series:
     """Positions as Polars gathers by them, with no copy of 32-bit ones."""
     return pl.Series(positions.view(np.uint32) if positions.dtype == np.int32 else positions.astype(np.uint32))
 
@@ -35,7 +37,7 @@ def sliced(frame: pl.DataFrame, start: int, rows: int) -> pl.DataFrame:
     return frame if not start and rows >= frame.height else frame.slice(start, rows)
 
 
-def list_column(name: str, starts: Ints, items: NDArray[Any]) -> pl.Series:
+def list_column(name: str, starts: Ints, items: NDArray[np.number]) -> pl.Series:
     """A column of lists, with no copy, from where each begins among some items and the last ends."""
     values = pa.Array.from_buffers(pa.from_numpy_dtype(items.dtype), len(items), [None, pa.py_buffer(items)])
     lists = pa.Array.from_buffers(
@@ -74,7 +76,7 @@ def _take_lists(column: pl.Series, chosen: Ids) -> pl.Series:
     return list_column(column.name, new_starts, out)
 
 
-def gathered(values: NDArray[Any], positions: NDArray[Any]) -> NDArray[Any]:
+def gathered(values: NDArray[Item], positions: NDArray[np.integer]) -> NDArray[Item]:
     """`values[positions]`, for items of a multiple of four bytes."""
     out, size = empty((len(positions), *values.shape[1:]), values.dtype), values[:1].nbytes // 4
     chosen = read_only(positions.astype(np.int32, copy=False))
@@ -82,7 +84,7 @@ def gathered(values: NDArray[Any], positions: NDArray[Any]) -> NDArray[Any]:
     return out
 
 
-def take(frame: pl.DataFrame, positions: NDArray[Any], *, compacts_text: bool = False) -> pl.DataFrame:
+def take(frame: pl.DataFrame, positions: NDArray[np.integer], *, compacts_text: bool = False) -> pl.DataFrame:
     """The rows at some positions. Many plain numbers, and lists, are gathered several times faster than by Polars.
 
     Compacted text has its letters in order of row, so neighbours share the cache and nothing else is kept alive.

@@ -89,7 +89,7 @@ def _option_value(text: str) -> Any:
 class Privacy(Section):
     """How releases are made."""
 
-    mechanism: tuple[Any, ...] = ("laplace",)
+    mechanism: tuple[Mechanism, ...] = (Mechanism("laplace"),)
     epsilon: tuple[float, ...] = ()
     sensitivity: float = 1.0
     clip: bool = False

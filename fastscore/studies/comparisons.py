@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,7 +31,7 @@ def friedman(scores: Floats) -> Outcome:
     return Outcome(*map(_finite, stats.friedmanchisquare(*scores.T)))
 
 
-def posthocs() -> Any:
+def posthocs() -> ModuleType:
     """The library of post-hoc tests."""
     return from_extra("scikit_posthocs", "studies", "Comparing over two mechanisms")
 

@@ -3,11 +3,12 @@
 import threading
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from fastscore.core.keywords import TableLike
 from fastscore.core.settings import Settings
 from fastscore.core.status import Status
 from fastscore.engine import diagnose
@@ -42,7 +43,7 @@ class Block(NamedTuple):
 class Domain:
     """Reads a truth once, and holds it partitioned by map segment."""
 
-    def __init__(self, truth: Any, settings: Settings, workspace: Workspace, pool: Pool, status: Status) -> None:
+    def __init__(self, truth: TableLike, settings: Settings, workspace: Workspace, pool: Pool, status: Status) -> None:
         columns, reading = settings.columns, settings.reading
         tables = self._tables = pair_sources(open_sources([truth], columns, reading, workspace), columns, reading)
         (self.table,), self._pool = tables.sides, pool

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 import polars as pl
 
 from fastscore.core.config import with_config
 from fastscore.core.errors import InputError, io_failure, quoted
+from fastscore.core.keywords import PrivatizeKeywords, TableLike
 from fastscore.core.settings import Columns, Reading, Resources, Settings, keywords
 from fastscore.core.status import Status
 from fastscore.core.stores import Location
@@ -26,6 +27,16 @@ from fastscore.studies.table_file import TableFile
 TRUTH_KEYWORDS = [name for name in keywords(Columns, Reading, Resources) if name not in ("by", "release_columns")]
 KEYWORDS = [*TRUTH_KEYWORDS, *keywords(Privacy), "out", "overwrite", "config", "quiet", "json"]
 EPSILON = "epsilon"
+
+
+class Privatized(TypedDict):
+    """What `privatize` wrote."""
+
+    out: str
+    lines: int
+    mechanism: str
+    epsilon: list[float]
+    warnings: list[str]
 
 
 class CellNoise:
@@ -49,17 +60,18 @@ def _mixed(words: Words) -> Words:
     return words ^ words >> np.uint64(31)
 
 
-def privatize(truth: Any, out: Location, **options: Any) -> dict[str, Any]:
+def privatize(truth: TableLike, out: Location, **options: Unpack[PrivatizeKeywords]) -> Privatized:
     """Write a simulated release of a truth to a Parquet or CSV file. It is not fit to publish.
 
     The keywords are the flags of `fastscore privatize`. Returns what was written, with its warnings.
 
-    >>> privatize("truth.csv", "release.csv", map_keys="dest", epsilon=[0.5, 4], seed=1)  # doctest: +SKIP
+    >>> privatize("data/truth.csv", "noisy.csv", map_keys="dest", time_keys="month", epsilon=[0.5, 4])["lines"]
+    2520
     """
-    return run(truth, options | {"out": out}, Status())
+    return run(truth, {**options, "out": out}, Status())
 
 
-def run(truth: Any, options: Mapping[str, Any], status: Status) -> dict[str, Any]:
+def run(truth: TableLike, options: Mapping[str, Any], status: Status) -> Privatized:
     """`privatize`, with a status that another thread can watch."""
     reject_unknown(options, KEYWORDS)
     options = with_config(options, KEYWORDS)
@@ -75,13 +87,13 @@ def run(truth: Any, options: Mapping[str, Any], status: Status) -> dict[str, Any
             lines = out.write(_releases(domain, privacy, pool, status))
     except OSError as error:
         raise io_failure(error) from error
-    made = {
+    return {
         "out": str(out.path),
         "lines": lines,
         "mechanism": str(privacy.mechanism[0]),
         "epsilon": list(privacy.epsilon),
+        "warnings": [*privacy.warnings(), *domain.table.layout.warnings],
     }
-    return made | {"warnings": [*privacy.warnings(), *domain.table.layout.warnings]}
 
 
 def _releases(domain: Domain, privacy: Privacy, pool: Pool, status: Status) -> Iterator[pl.DataFrame]:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import PurePosixPath
-from typing import IO, Any, cast
+from typing import IO, cast
 from urllib.parse import unquote
 
 from fastscore.core import stores
@@ -109,7 +109,7 @@ def _stored_files(url: str) -> list[File]:
     store, path = stores.connect(url)
     scheme = url.partition("://")[0]
 
-    def describe(info: Any, relative: str) -> File:
+    def describe(info: fs.FileInfo, relative: str) -> File:
         opener = partial(store.open_input_file, info.path)
         return File(f"{scheme}://{info.path}", info.size, opener, None, partition_of(relative))
 

@@ -10,6 +10,7 @@ from typing import IO, Any, cast
 
 from fastscore.core import stores
 from fastscore.core.errors import InputError
+from fastscore.core.keywords import TableLike
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.arrow import IpcSource, open_object
 from fastscore.tables.delimited import DelimitedSource
@@ -24,7 +25,7 @@ _MAGIC = {b"PAR1": "parquet", b"ARRO": "ipc", b"\xff\xff\xff\xff": "ipc", b"PK\3
 _SUFFIXES = {".parquet": "Parquet", ".xlsx": "a workbook", ".arrow": "Arrow IPC", ".feather": "Arrow IPC"}
 
 
-def open_source(table: Any, open_options: OpenOptions, workspace: Workspace) -> Source:
+def open_source(table: TableLike, open_options: OpenOptions, workspace: Workspace) -> Source:
     """Look at a table's start."""
     if not isinstance(table, str | os.PathLike):
         return refusing_given_names(open_object(table, open_options.side, workspace), open_options)

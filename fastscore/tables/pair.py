@@ -1,12 +1,13 @@
 """Opening a truth and a release together, so that their keys and categories meet."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from fastscore.core.errors import InputError, first_few, quoted
+from fastscore.core.keywords import TableLike
 from fastscore.core.settings import Columns, Reading
 from fastscore.kernels.jit import Ids
 from fastscore.runtime.workspace import Workspace
@@ -66,7 +67,7 @@ def open_options_of(side: int, columns: Columns, reading: Reading) -> OpenOption
     return OpenOptions(SIDES[side], reading, (*columns.map_keys, *columns.time_keys))
 
 
-def open_sources(inputs: list[Any], columns: Columns, reading: Reading, workspace: Workspace) -> list[Source]:
+def open_sources(inputs: Sequence[TableLike], columns: Columns, reading: Reading, workspace: Workspace) -> list[Source]:
     """Open the truth, and the release if there is one."""
     return [open_source(table, open_options_of(side, columns, reading), workspace) for side, table in enumerate(inputs)]
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -43,7 +42,7 @@ class ParquetSource:
     def __init__(self, files: Sequence[File], label: str, label_of: Callable[[File], str], piece_bytes: int) -> None:
         self.label, self._files, self._label_of = label, files, label_of
         self._names: list[str] = []
-        self._schema: Any = None  # The first file's, if there are others to compare with it.
+        self._schema: pq.ParquetSchema | None = None  # The first file's, if there are others to compare with it.
         self._first_group: list[pl.DataFrame] = []  # Decoded for the sample, and kept for its piece.
         self._first = self._footer(files[0])
         self._names = self._first.names

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -29,7 +29,7 @@ class Footer(NamedTuple):
     label: str
     groups: list[RowGroup]
     names: list[str]  # Its own spellings, in the order of the table's columns.
-    remote_metadata: Any = None  # So that it is fetched once.
+    remote_metadata: pq.FileMetaData | None = None  # So that it is fetched once.
 
     @property
     def rows(self) -> int:
@@ -72,7 +72,9 @@ def fetch(footer: Footer, groups: list[int], names: list[str]) -> pl.DataFrame:
         return pl.DataFrame(reader.read_row_groups(groups, names))
 
 
-def stream(footer: Footer, groups: list[int] | None, names: list[str] | None, rows: int) -> Iterator[Any]:
+def stream(
+    footer: Footer, groups: list[int] | None, names: list[str] | None, rows: int
+) -> Iterator[pa.RecordBatch | pa.Table]:
     """Batches of some row groups, and then an empty table, with little of the file in memory at a time."""
     with decoding(footer.label, footer.file), footer.file.open() as raw:
         source, buffer_size = footer.file.local_path or raw, 1 << (16 if footer.file.local_path else 20)

@@ -1,14 +1,17 @@
 """`check`: what two tables hold, and the command that scores them."""
 
+import os
 import shlex
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from fastscore.core.errors import InputError, RepeatedKeyError, flag
+from fastscore.core.keywords import CheckKeywords
 from fastscore.core.settings import Columns, Settings
 from fastscore.core.status import Status
-from fastscore.core.validation import names
+from fastscore.core.stores import Location
+from fastscore.core.validation import names, reject_unknown
 from fastscore.diagnostics.check.guessing import guess_columns
 from fastscore.engine.scoring import run
 from fastscore.runtime.workspace import Workspace
@@ -18,7 +21,40 @@ from fastscore.tables.source import OpenOptions, Source
 from fastscore.tables.table import SIDES
 
 
-def check_tables(truth: str, release: str, options: Mapping[str, Any], status: Status) -> dict[str, Any]:
+class TableFindings(TypedDict):
+    """What one table looks like."""
+
+    format: str
+    layout: str | None
+    column_count: int
+    columns: list[str]
+
+
+class Findings(TypedDict):
+    """What `check` found."""
+
+    truth: TableFindings
+    release: TableFindings
+    flags: dict[str, object]  # Keywords for `score`.
+    guessed: list[str]  # The flags among them that were not given.
+    repeats: bool
+    overlap: dict[str, int] | None
+    problem: str | None  # Why scoring with those flags would fail.
+    warnings: list[str]
+    command: str
+
+
+def check(truth: Location, release: Location, **options: Unpack[CheckKeywords]) -> Findings:
+    """Say what two tables hold, and guess the keywords that `score` needs for them. Read the guesses before use.
+
+    >>> check("data/truth.csv", "data/release.csv")["command"]
+    'fastscore score data/truth.csv data/release.csv --map dest --time month'
+    """
+    reject_unknown(options, list(CheckKeywords.__annotations__))
+    return check_tables(os.fspath(truth), os.fspath(release), {**options, "quiet": None}, Status())
+
+
+def check_tables(truth: str, release: str, options: Mapping[str, Any], status: Status) -> Findings:
     """Guess the flags that `options` lack, and try them on the whole of both tables."""
     given = {name: value for name, value in options.items() if value is not None}
     settings = Settings.from_options(
@@ -30,17 +66,24 @@ def check_tables(truth: str, release: str, options: Mapping[str, Any], status: S
         sources = [open_source(path, OpenOptions(side, settings.reading, keys), workspace) for side, path in paths]
         guessed = guess_columns(sources, asdict(settings.columns))
         flags = {name: value for name, value in guessed.items() if value} | given
-        findings: dict[str, Any] = {
-            side: _describe(source, flags, side) for side, source in zip(SIDES, sources, strict=True)
-        }
+        described = [_describe(source, flags, side) for side, source in zip(SIDES, sources, strict=True)]
 
-    findings |= {"flags": flags, "guessed": [flag(name) for name in flags if name not in given]}
-    findings |= {"repeats": False, "overlap": None, "problem": None, "warnings": []}
+    findings = Findings(
+        truth=described[0],
+        release=described[1],
+        flags=flags,
+        guessed=[flag(name) for name in flags if name not in given],
+        repeats=False,
+        overlap=None,
+        problem=None,
+        warnings=[],
+        command="",
+    )
     try:
         try:
             summary = run(truth, release, flags | {"keep": "none"}, status).summary
         except RepeatedKeyError as error:
-            findings |= {"repeats": True, "warnings": [str(error)]}
+            findings["repeats"], findings["warnings"] = True, [str(error)]
             remedy = (
                 {"by": (*names(flags.get("by")), *error.splitting)} if error.splitting else {"sum_duplicates": True}
             )
@@ -51,10 +94,11 @@ def check_tables(truth: str, release: str, options: Mapping[str, Any], status: S
         findings["warnings"] += summary["warnings"]
     except InputError as error:
         findings["problem"] = str(error)
-    return findings | {"command": _command(truth, release, flags)}
+    findings["command"] = _command(truth, release, flags)
+    return findings
 
 
-def _describe(source: Source, flags: Mapping[str, Any], side: str) -> dict[str, Any]:
+def _describe(source: Source, flags: Mapping[str, Any], side: str) -> TableFindings:
     try:
         layout = detect_layout(source, Columns.pick(flags), side).kind if flags.get("map_keys") else None
     except InputError:
@@ -67,6 +111,8 @@ def _command(truth: str, release: str, flags: Mapping[str, Any]) -> str:
     words = ["fastscore", "score", truth, release]
     for name, value in {"map_keys": "COLS", **flags}.items():
         words += (
-            [flag(name)] if value is True else [flag(name), ",".join(value) if isinstance(value, tuple) else str(value)]
+            [flag(name)]
+            if value is True
+            else [flag(name), ",".join(value) if isinstance(value, tuple | list) else str(value)]
         )
     return shlex.join(words)

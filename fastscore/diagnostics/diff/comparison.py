@@ -2,7 +2,6 @@
 
 import os
 import re
-from typing import Any
 
 import polars as pl
 
@@ -10,26 +9,39 @@ from fastscore.core.errors import InputError, first_few, flag, quoted
 from fastscore.core.measures import FIGURES
 from fastscore.core.settings import with_defaults
 from fastscore.core.validation import whole_number
+from fastscore.diagnostics.diff.changes import Change, Comparison, GateChange, GroupChange, Tally
 from fastscore.diagnostics.diff.movers import Joined, SharedKey, category_movers, segment_movers
 from fastscore.results.gates import figure_at
 from fastscore.results.result import Result, load
+from fastscore.results.summary import (
+    Figures,
+    GroupFigures,
+    Setting,
+    StoredKey,
+    Summary,
+)
 from fastscore.tables.keys import plain_text
 from fastscore.tables.source import fold
-
-Summary = dict[str, Any]
 
 MOST_LINES = 1_000_000
 # The keys are compared on their own, and a table's layout decides no figure.
 _COLUMN_SETTINGS = ("map_keys", "time_keys", "by", "category", "count")
 
 
-def diff(a: Result | str | os.PathLike[str], b: Result | str | os.PathLike[str], *, top: int = 10) -> dict[str, Any]:
+def diff(
+    a: Result | str | os.PathLike[str], b: Result | str | os.PathLike[str], *, top: int = 10, quiet: bool | None = None
+) -> Comparison:
     """What changed from result `a` to result `b`, and the `top` segments, periods and categories behind it.
 
     Each is a `Result` or a result folder. Every change is b − a. The answer is as confidential as the
     results; docs/diagnose.md lists its fields.
 
-    >>> diff("monday", "tuesday")["by_map"]["top"][0]  # doctest: +SKIP
+    >>> a, b = (
+    ...     fs.score("data/truth.csv", release, map_keys="dest", time_keys="month")
+    ...     for release in ("data/release.csv", "data/truth.csv")
+    ... )
+    >>> round(diff(a, b)["figures"]["score"]["change"], 4)
+    0.2734
     """
     top = whole_number("top", top, 0, MOST_LINES)
     results = [given if isinstance(given, Result) else load(given) for given in (a, b)]
@@ -56,13 +68,13 @@ def diff(a: Result | str | os.PathLike[str], b: Result | str | os.PathLike[str],
         "figures": _figures(summaries[0], summaries[1]),
         "groups": _groups(summaries, by),
         "gates": _gates(summaries),
-        "by_map": by_map and segment_movers(by_map, summaries, top),
-        "by_time": by_time and segment_movers(by_time, summaries, top),
-        "by_category": by_category and category_movers(by_category, top),
+        "by_map": segment_movers(by_map, summaries, top) if by_map else None,
+        "by_time": segment_movers(by_time, summaries, top) if by_time else None,
+        "by_category": category_movers(by_category, top) if by_category else None,
     }
 
 
-def _keys_of(summaries: list[Summary], role: str) -> list[list[dict[str, str]]]:
+def _keys_of(summaries: list[Summary], role: str) -> list[list[StoredKey]]:
     return [[key for key in summary["keys"] if key["role"] == role] for summary in summaries]
 
 
@@ -88,11 +100,11 @@ def _shared_categories(summaries: list[Summary]) -> list[SharedKey]:
         return []
 
 
-def _paired(role: str, a: list[dict[str, str]], b: list[dict[str, str]]) -> list[SharedKey]:
+def _paired(role: str, a: list[StoredKey], b: list[StoredKey]) -> list[SharedKey]:
     return [SharedKey(role, x["name"], (x["stored_name"], y["stored_name"])) for x, y in zip(a, b, strict=True)]
 
 
-def _changed_settings(summaries: list[Summary]) -> dict[str, Any]:
+def _changed_settings(summaries: list[Summary]) -> dict[str, dict[str, Setting]]:
     a, b = (with_defaults(summary["settings"]) for summary in summaries)
     changed = [name for name in a | b if name not in _COLUMN_SETTINGS and a.get(name) != b.get(name)]
     return {name: {"a": a.get(name), "b": b.get(name)} for name in changed}
@@ -104,7 +116,7 @@ def _shown(setting: object) -> str:
     return quoted(",".join(map(str, setting)) if isinstance(setting, list) else setting)
 
 
-def _warnings(settings: dict[str, Any], truths_differ: bool, shares_categories: bool) -> list[str]:
+def _warnings(settings: dict[str, dict[str, Setting]], truths_differ: bool, shares_categories: bool) -> list[str]:
     warnings = []
     if settings:
         changes = "; ".join(
@@ -119,7 +131,7 @@ def _warnings(settings: dict[str, Any], truths_differ: bool, shares_categories: 
     return warnings
 
 
-def _figures(a: Summary | None, b: Summary | None) -> dict[str, Any]:
+def _figures(a: Figures | None, b: Figures | None) -> dict[str, Change]:
     """Every figure that either side defines."""
     pairs = {name: [None if side is None else figure_at(side, name) for side in (a, b)] for name in FIGURES}
     return {
@@ -129,8 +141,8 @@ def _figures(a: Summary | None, b: Summary | None) -> dict[str, Any]:
     }
 
 
-def _groups(summaries: list[Summary], by: list[SharedKey]) -> list[dict[str, Any]]:
-    def identity(group: Summary) -> tuple[str | None, ...]:
+def _groups(summaries: list[Summary], by: list[SharedKey]) -> list[GroupChange]:
+    def identity(group: GroupFigures) -> tuple[str | None, ...]:
         return tuple(_as_text(group["by"][name]) for name in sorted(group["by"], key=fold))
 
     a, b = ({identity(group): group for group in summary["groups"]} for summary in summaries)
@@ -152,9 +164,12 @@ def _as_text(key: object) -> str | None:
     return str(plain_text(pl.Series([text]))[0])
 
 
-def _gates(summaries: list[Summary]) -> list[dict[str, Any]]:
+def _gates(summaries: list[Summary]) -> list[GateChange]:
     a, b = (
-        {gate["gate"]: {name: gate[name] for name in ("passed", "checked", "failed")} for gate in summary["gates"]}
+        {
+            gate["gate"]: Tally(passed=gate["passed"], checked=gate["checked"], failed=gate["failed"])
+            for gate in summary["gates"]
+        }
         for summary in summaries
     )
     return [{"gate": text, "a": a.get(text), "b": b.get(text)} for text in a | b]

@@ -1,12 +1,16 @@
 """The segments and categories that account for the change between two results."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import polars as pl
 
+from fastscore.diagnostics.diff.changes import Movers
 from fastscore.results.gates import as_json
 from fastscore.results.key_types import canonical_text
+from fastscore.results.summary import (
+    Summary,
+)
 
 ROUNDING = 1e-9  # Sums of the same fractions differ by less, whatever their order.
 
@@ -53,7 +57,7 @@ class Joined:
         groups = self.frame.group_by(by).agg(**facts) if by else self.frame.select(**facts)
         return not groups.filter(*facts).head(1).collect(engine="streaming").is_empty()
 
-    def largest(self, figures: dict[str, pl.Expr], changes: Sequence[str], top: int) -> dict[str, Any]:
+    def largest(self, figures: dict[str, pl.Expr], changes: Sequence[str], top: int) -> Movers:
         """The lines with the largest `changes`, and those changes summed over all the others."""
         only = {side: pl.col(f"{other}_truth_total").is_null() for side, other in ("ab", "ba")}
         only_in = pl.when(only["a"]).then(pl.lit("a")).when(only["b"]).then(pl.lit("b"))
@@ -68,16 +72,14 @@ class Joined:
         )
         totals = sums.collect(engine="streaming").row(0, named=True)
         rest = {name: totals.pop(name) - first[name].sum() for name in changes}
-        return totals | {
-            "top": [
-                {"where": {key.name: as_json(line.pop(column)) for column, key in self._keys.items()}, **line}
-                for line in first.to_dicts()
-            ],
-            "rest": {"count": totals["count"] - first.height, **rest},
-        }
+        listed = [
+            {"where": {key.name: as_json(line.pop(column)) for column, key in self._keys.items()}, **line}
+            for line in first.to_dicts()
+        ]
+        return cast(Movers, totals | {"top": listed, "rest": {"count": totals["count"] - first.height, **rest}})
 
 
-def segment_movers(joined: Joined, summaries: Sequence[dict[str, Any]], top: int) -> dict[str, Any]:
+def segment_movers(joined: Joined, summaries: Sequence[Summary], top: int) -> Movers:
     """Each segment's contribution. They add up to the change in score.
 
     Scores are taken about A's mean, so a segment that comes or goes counts by how far it lies from that
@@ -91,7 +93,7 @@ def segment_movers(joined: Joined, summaries: Sequence[dict[str, Any]], top: int
     return joined.largest(figures | {"contribution": b - a}, ["contribution"], top)
 
 
-def category_movers(joined: Joined, top: int) -> dict[str, Any]:
+def category_movers(joined: Joined, top: int) -> Movers:
     """A row's score has no part for each category, so these go by their totals' error, then by wrong cells."""
     figures = {}
     for side in "ab":

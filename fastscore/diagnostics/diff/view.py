@@ -1,24 +1,26 @@
 """The change between two results, on a terminal."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from rich.console import Group, RenderableType
 from rich.panel import Panel
 from rich.text import Text
 
+from fastscore.diagnostics.diff.changes import Change, Comparison, GroupChange, Movers, Tally
 from fastscore.report.terminal import MOST_GROUPS, figure, plain, spaced, table_of
 
 ROUNDING = 1e-12
 
 
-def comparison_view(changes: dict[str, Any]) -> Group:
+def comparison_view(changes: Comparison) -> Group:
     """Warnings first, since they decide what the rest means."""
     score = changes["figures"]["score"]
     headline = Text.assemble(
         ("Score ", "bold"), (f"{figure(score['a'])} to {figure(score['b'])}   ", "bold cyan"), _signed(score["change"])
     )
     blocks: list[RenderableType] = [
-        Group(headline, *(plain(f"{side.upper()}: {changes[side]}", "dim") for side in "ab"))
+        Group(headline, plain(f"A: {changes['a']}", "dim"), plain(f"B: {changes['b']}", "dim"))
     ]
     if changes["warnings"]:
         blocks.append(Panel(Group(*map(plain, changes["warnings"])), title="Not like for like", border_style="red"))
@@ -28,10 +30,10 @@ def comparison_view(changes: dict[str, Any]) -> Group:
         blocks.append(_groups(changes["groups"]))
     if gates := changes["gates"]:
         blocks.append(table_of(["Gate", "A", "B"], [(g["gate"], _verdict(g["a"]), _verdict(g["b"])) for g in gates]))
-    for table, title in (("by_map", "Map segments"), ("by_time", "Periods")):
-        if changes[table]:
+    for movers, title in ((changes["by_map"], "Map segments"), (changes["by_time"], "Periods")):
+        if movers:
             columns = {"a_score": "A", "b_score": "B", "contribution": "contribution"}
-            blocks.append(_movers(changes[table], f"{title}, by their part in the change of score", columns))
+            blocks.append(_movers(movers, f"{title}, by their part in the change of score", columns))
     if changes["by_category"]:
         columns = {"a_error": "error A", "b_error": "error B", "error_change": "grew by"}
         columns |= {"fp_change": "fp change", "fn_change": "fn change"}
@@ -46,15 +48,15 @@ def _signed(change: float | None) -> Text:
     return Text(("+" if change and change > 0 else "") + figure(change))
 
 
-def _has_moved(pair: dict[str, Any]) -> bool:
-    return pair["change"] is None or abs(pair["change"]) > ROUNDING * max(abs(pair["a"]), 1)
+def _has_moved(pair: Change) -> bool:
+    return pair["change"] is None or abs(pair["change"]) > ROUNDING * max(abs(pair["a"] or 0), 1)
 
 
-def _cells(pair: dict[str, Any]) -> tuple[Any, ...]:
+def _cells(pair: Change) -> tuple[object, ...]:
     return pair["a"], pair["b"], _signed(pair["change"])
 
 
-def _verdict(gate: dict[str, Any] | None) -> Text:
+def _verdict(gate: Tally | None) -> Text:
     if gate is None:
         return Text("not set", "dim")
     if gate["passed"]:
@@ -62,19 +64,19 @@ def _verdict(gate: dict[str, Any] | None) -> Text:
     return Text(f"FAILED {gate['failed']:,} of {gate['checked']:,}", "bold red")
 
 
-def _groups(groups: list[dict[str, Any]]) -> Group:
+def _groups(groups: list[GroupChange]) -> Group:
     by = list(groups[0]["by"])
     rows = [(*group["by"].values(), *_cells(group["figures"]["score"])) for group in groups[:MOST_GROUPS]]
     more = [Text(f"{len(groups) - len(rows):,} more groups: see --json.", "dim")] * (len(groups) > len(rows))
     return Group(table_of([*by, "score A", "score B", "change"], rows, len(by)), *more)
 
 
-def _movers(movers: dict[str, Any], title: str, columns: dict[str, str]) -> Group:
+def _movers(movers: Movers, title: str, columns: dict[str, str]) -> Group:
     lines, rest = movers["top"], movers["rest"]
     if not lines:
         return Group(Text(title, "bold"), Text("None to list.", "dim"))
 
-    def cell(line: dict[str, Any], name: str) -> Any:
+    def cell(line: Mapping[str, Any], name: str) -> Any:
         value = line.get(name)
         if name.endswith(("error", "change")) and value is not None and float(value).is_integer():
             value = int(value)
@@ -91,6 +93,8 @@ def _movers(movers: dict[str, Any], title: str, columns: dict[str, str]) -> Grou
     if rest["count"]:
         others = Text(f"{rest['count']:,} more", "dim")
         rows.append((others, *[""] * (len(keys) - 1), *(cell(rest, name) for name in columns)))
-    alone = [f"{count:,} only in {side.upper()}" for side in "ab" if (count := movers[f"only_in_{side}"])]
+    alone = [
+        f"{count:,} only in {side}" for side, count in (("A", movers["only_in_a"]), ("B", movers["only_in_b"])) if count
+    ]
     notes = [Text(", ".join(alone) + ".", "yellow")] if alone else []
     return Group(Text(title, "bold"), table_of([*keys, *columns.values()], rows, len(keys)), *notes)

@@ -2,19 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, Unpack
 
 import polars as pl
 
 from fastscore.core.config import with_config
 from fastscore.core.errors import io_failure
+from fastscore.core.keywords import ExplainKeywords, TableLike
 from fastscore.core.measures import PARTS
 from fastscore.core.settings import Columns, Measures, Metric, Output, Reading, Resources, Settings, keywords
 from fastscore.core.status import Status
 from fastscore.core.validation import reject_unknown
 from fastscore.diagnostics.explain.choice import parse_row, worst_row
 from fastscore.diagnostics.explain.counts import gather_row
-from fastscore.diagnostics.explain.steps import break_down_row
+from fastscore.diagnostics.explain.steps import Explanation, break_down_row
 from fastscore.engine.local import score_sources
 from fastscore.engine.plan import Plan
 from fastscore.engine.scoring import KEYWORDS
@@ -24,25 +25,30 @@ from fastscore.results.publish import PendingFolder
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.pair import open_sources, pair_sources
-from fastscore.tables.table import SIDES
 
 _SETTINGS = keywords(Columns, Metric, Measures, Reading, Resources)
 
 
-def explain(truth: Any, release: Any, *, row: Any = None, **options: Any) -> dict[str, Any]:
+def explain(
+    truth: TableLike, release: TableLike, *, row: object = None, **options: Unpack[ExplainKeywords]
+) -> Explanation:
     """Walk one row through the metric: counts, shares, what was dropped, bins and each penalty.
 
     `row` is {"area": "north", "month": 2}, the values in key order, or the text of `--row`. Of the rows
     that fit it, or of all rows without it, the worst is explained. The tables and `options` are those of
     `score`, less `out`, `overwrite` and `gate`. The answer holds true counts; docs/diagnose.md lists its fields.
 
-    >>> explain("truth.csv", "release.csv", map_keys="area", row="north")["penalties"]  # doctest: +SKIP
+    >>> steps = explain("data/truth.csv", "data/release.csv", map_keys="dest", time_keys="month", row="ATL,2")
+    >>> steps["row"], list(steps["penalties"])
+    ({'dest': 'ATL', 'month': 2}, ['jsd', 'mpp', 'bp', 'rcp'])
     """
     reject_unknown(options, [*_SETTINGS, "config", "quiet"])
     return explain_row(truth, release, row, options, Status())
 
 
-def explain_row(truth: Any, release: Any, row: Any, options: Mapping[str, Any], status: Status) -> dict[str, Any]:
+def explain_row(
+    truth: TableLike, release: TableLike, row: object, options: Mapping[str, Any], status: Status
+) -> Explanation:
     """`explain`, with a status that another thread can watch."""
     # A config file is shared with `score`, so its gates and its `out` are passed over.
     given = {name: value for name, value in with_config(options, KEYWORDS).items() if name in _SETTINGS}
@@ -65,8 +71,7 @@ def explain_row(truth: Any, release: Any, row: Any, options: Mapping[str, Any], 
         raise io_failure(error) from error
 
     steps = break_down_row(found.counts[0], found.counts[1], found.labels, sink.plan.rules)
-    for side, is_listed in zip(SIDES, found.is_listed, strict=True):
-        steps[side]["listed"] = is_listed
+    steps["truth"]["listed"], steps["release"]["listed"] = found.is_listed
     return {
         "notice": "This shows true counts: it is as confidential as the truth.",
         "row": {key.name: as_json(chosen[key.column][0]) for key in keys},

@@ -2,22 +2,79 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
 from fastscore.kernels.jit import Floats
 from fastscore.kernels.metric import Rules, keep_and_bin
+from fastscore.results.summary import (
+    KeyValue,
+    Setting,
+)
 
 
-def break_down_row(truth: Floats, release: Floats, labels: Sequence[object], rules: Rules) -> dict[str, Any]:
+class CellSteps(TypedDict):
+    """What became of one side's count of a category."""
+
+    count: float
+    share: float
+    kept: bool
+    kept_share: float
+    bin: int
+
+
+class CategorySteps(TypedDict):
+    """A category that is not 0 on both sides."""
+
+    category: object  # Its text, or a list of its parts.
+    truth: CellSteps
+    release: CellSteps
+    false_presence: bool
+    bins_moved: int
+
+
+class SideSteps(TypedDict):
+    """One side of the row."""
+
+    total: float
+    kept: int
+    dropped: int
+    negative: int
+    largest_kept: float
+    listed: bool
+
+
+class Steps(TypedDict):
+    """The decisions about one row."""
+
+    blind: bool
+    truth: SideSteps
+    release: SideSteps
+    empty_categories: int
+    categories: list[CategorySteps]
+
+
+class Explanation(Steps):
+    """What `explain` returns. docs/diagnose.md says what each field means."""
+
+    notice: str
+    row: dict[str, KeyValue]
+    worst_of: int
+    settings: dict[str, Setting]
+    warnings: list[str]
+    score: float
+    penalties: dict[str, float]
+
+
+def break_down_row(truth: Floats, release: Floats, labels: Sequence[object], rules: Rules) -> Steps:
     """Every step for one row. Categories come largest first, without those that are 0 on both sides."""
     present = np.flatnonzero((truth != 0) | (release != 0)).tolist()
     present.sort(key=lambda code: (-truth[code], -release[code], str(labels[code])))
     (truth_side, truth_cells), (release_side, release_cells) = (
         _break_down_side(counts[present].tolist(), rules) for counts in (truth, release)
     )
-    categories = [
+    categories: list[CategorySteps] = [
         {
             "category": labels[code],
             "truth": in_truth,
@@ -36,13 +93,13 @@ def break_down_row(truth: Floats, release: Floats, labels: Sequence[object], rul
     }
 
 
-def _break_down_side(published: list[float], rules: Rules) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+def _break_down_side(published: list[float], rules: Rules) -> tuple[SideSteps, list[CellSteps]]:
     counts = [max(count, 0.0) for count in published]
     total, (kept_counts, bins) = math.fsum(counts), np.empty((2, len(counts)))
     keep_and_bin(np.array(counts, np.float64), rules, kept_counts, bins)
     kept = kept_counts.tolist()
     kept_total = math.fsum(kept)
-    cells = [
+    cells: list[CellSteps] = [
         {
             "count": _tidy(as_published),
             "share": count / total if count else 0.0,
@@ -52,12 +109,13 @@ def _break_down_side(published: list[float], rules: Rules) -> tuple[dict[str, An
         }
         for as_published, count, left, rank in zip(published, counts, kept, bins, strict=True)
     ]
-    side = {
+    side: SideSteps = {
         "total": _tidy(total),
         "kept": sum(left > 0 for left in kept),
         "dropped": sum(count > left for count, left in zip(counts, kept, strict=True)),
         "negative": sum(count < 0 for count in published),
         "largest_kept": _tidy(max(kept, default=0.0)),
+        "listed": True,
     }
     return side, cells
 

@@ -1,5 +1,6 @@
 """One row's steps through the metric, on a terminal."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from rich.console import Group, RenderableType
@@ -11,7 +12,7 @@ from fastscore.report.terminal import PENALTIES, figure, plain, spaced, table_of
 MOST_CATEGORIES = 25
 SIDES = ("truth", "release")
 
-Explanation = dict[str, Any]
+Explanation = Mapping[str, Any]
 
 
 def explanation_view(steps: Explanation) -> Group:

@@ -1,10 +1,12 @@
 """The driver for a cluster: the local driver's stages, with shuffles for its exchanges."""
 
+from __future__ import annotations
+
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from functools import reduce as fold
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import polars as pl
 
@@ -24,7 +26,13 @@ from fastscore.engine.spark.jobs import Cluster, UnreadFileError
 from fastscore.engine.spark.messages import ANSWER, Message, to_driver
 from fastscore.engine.spark.sources import Job, Reader
 from fastscore.results.parts import Part, PartStore
+from fastscore.results.summary import (
+    Summary,
+)
 from fastscore.tables.codebook import Codebook
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 Value = TypeVar("Value")
 
@@ -32,7 +40,7 @@ STORED_BYTES_PER_PARTITION = 12_000_000  # Counts take some ten times as much on
 TALLY_BYTES_PER_PARTITION = 64_000_000
 
 
-def _union(frames: Sequence[Any]) -> Any:
+def _union(frames: Sequence[DataFrame]) -> DataFrame:
     return fold(lambda first, second: first.union(second), frames)
 
 
@@ -51,13 +59,13 @@ class SparkDriver:
         self._inputs, self._settings, self._cluster, self._status = inputs, settings, cluster, status
         self._job = Job([own.source for own in inputs], settings)
         self._tables = self._job.tables()
-        self._senders: dict[str, list[Any]] = defaultdict(list)  # For each exchange, the stages that sent to it.
+        self._senders: dict[str, list[DataFrame]] = defaultdict(list)  # For each exchange, the stages that sent to it.
         self._sent: Counter[str] = Counter()  # Bytes, by topic.
         most = int(cluster.spark.conf.get("spark.sql.shuffle.partitions"))
         wanted = min(sum(own.size for own in inputs) // STORED_BYTES_PER_PARTITION, most)
         self._bits = (max(wanted, cluster.slots) - 1).bit_length()
 
-    def run(self, part_store: PartStore) -> tuple[dict[str, Any], list[Part]]:
+    def run(self, part_store: PartStore) -> tuple[Summary, list[Part]]:
         """Score the tables into a store of parts. Returns the summary, and the parts that count."""
         try:
             self._settle_and_score(part_store)
@@ -133,7 +141,7 @@ class SparkDriver:
         sink, resources = self.sink, self._settings.resources
         return tasks.Stage(sink.plan, sink.part_store, sink.categories, sink.progress.key_types, resources, self._bits)
 
-    def _merge(self, messages: Any) -> list[Any]:
+    def _merge(self, messages: DataFrame) -> list[Any]:
         """Run a stage, and take in what its tasks did. Returns their values."""
         done: list[tasks.Done] = self._cluster.answers(self._cluster.keep(messages))
         for own in done:
@@ -160,7 +168,7 @@ class SparkDriver:
         value: Value = self._cluster.answers(self._cluster.map(whole, partial(tasks.gather, function)))[0]
         return value
 
-    def each(self, function: Callable[[Any, Sink], None], items: Sequence[Any]) -> None:
+    def each(self, function: Callable[[Value, Sink], None], items: Sequence[Value]) -> None:
         """Apply a function to each item."""
         stage = self._stage()
 

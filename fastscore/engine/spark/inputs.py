@@ -1,16 +1,19 @@
 """The user's tables, as work for tasks: a Spark frame's partitions, or files."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 import pyarrow as pa
 
 from fastscore.core.errors import InputError
+from fastscore.core.keywords import TableLike
 from fastscore.engine.spark.jobs import Cluster, is_from_spark
 from fastscore.engine.spark.messages import ANSWER, Message, to_driver
 from fastscore.engine.spark.session import is_spark_frame, time_zone_of
@@ -21,6 +24,9 @@ from fastscore.tables.files import File
 from fastscore.tables.formats import list_files, open_files, refusing_given_names
 from fastscore.tables.source import MAX_PIECE_ROWS, SAMPLE_ROWS, OpenOptions, Piece, Request, check_header, sentence
 from fastscore.tables.table import SIDES
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 ReadingTask = Callable[[Reader], Iterator[Message]]
 
@@ -36,7 +42,7 @@ _NOT_ASCII_ESCAPE = re.compile("%[89a-f]", re.IGNORECASE)
 _SKIP_NOTHING = {"ignoreCorruptFiles": "false", "ignoreMissingFiles": "false"}  # Whatever the session says.
 
 
-def _as_polars(batch: Any, names: list[str], zone: str) -> pl.DataFrame:
+def _as_polars(batch: pa.RecordBatch, names: list[str], zone: str) -> pl.DataFrame:
     """A timestamp's own zone is the session's."""
     fields = [own.with_type(pa.timestamp("us", zone)) if getattr(own.type, "tz", None) else own for own in batch.schema]
     frame = pl.DataFrame(batch if fields == list(batch.schema) else batch.cast(pa.schema(fields)))
@@ -44,7 +50,9 @@ def _as_polars(batch: Any, names: list[str], zone: str) -> pl.DataFrame:
     return frame
 
 
-def _batch_pieces(batches: Iterator[Any], names: list[str], zone: str, label: str, request: Request) -> Iterator[Piece]:
+def _batch_pieces(
+    batches: Iterator[pa.RecordBatch], names: list[str], zone: str, label: str, request: Request
+) -> Iterator[Piece]:
     from pyspark import TaskContext
 
     start, partition = 0, context.partitionId() if (context := TaskContext.get()) else 0
@@ -63,14 +71,14 @@ def _batch_pieces(batches: Iterator[Any], names: list[str], zone: str, label: st
 class FramePartitions:
     """What Spark reads."""
 
-    frame: Any
+    frame: DataFrame
     names: list[str]  # Of its columns, which Spark knows by position: it reads a dot as a path, and ignores case.
     label: str
     zone: str = "UTC"
 
     def map(
         self, cluster: Cluster, columns: list[str], task: ReadingTask, rank: int, packed: Sequence[str] = ()
-    ) -> Any:
+    ) -> DataFrame:
         """The messages of a task on each partition. `packed` columns come as one, which Spark converts far faster."""
         places, apart = {name: f"c{position}" for position, name in enumerate(self.names)}, set(columns) - set(packed)
         names = [name for name in columns if name in apart]
@@ -95,14 +103,14 @@ class Files:
         source = open_files([self.files[number] for number in first + numbers], self.label, self.open_options, 0)
         return source.pieces(replace(request, skip_files=len(first)))
 
-    def spread(self, cluster: Cluster, task: Callable[[list[int]], Iterator[Message]], rank: int = 0) -> Any:
+    def spread(self, cluster: Cluster, task: Callable[[list[int]], Iterator[Message]], rank: int = 0) -> DataFrame:
         """The messages of tasks that share out the files' numbers."""
         most = max(2 * cluster.slots, sum(file.size for file in self.files) // FILE_BYTES_PER_TASK)
         return cluster.spread(len(self.files), task, most, rank)
 
     def map(
         self, cluster: Cluster, columns: list[str], task: ReadingTask, rank: int, packed: Sequence[str] = ()
-    ) -> Any:
+    ) -> DataFrame:
         """The messages of a task on each few files. Its reader picks the columns, and packs none."""
         return self.spread(cluster, lambda numbers: task(partial(self._pieces, numbers)), rank)
 
@@ -170,7 +178,7 @@ def _read_by_spark(files: Files, source: TaskSource, cluster: Cluster) -> FrameP
     return FramePartitions(frame, frame.columns, source.label) if frame.columns == source.sample.columns else None
 
 
-def _open_frame(frame: Any, side: int, open_options: OpenOptions, cluster: Cluster) -> Input:
+def _open_frame(frame: DataFrame, side: int, open_options: OpenOptions, cluster: Cluster) -> Input:
     label, names = f"the {open_options.side}", frame.columns
     check_header(names, label)
     head = frame.toDF(*(f"c{position}" for position in range(len(names)))).limit(SAMPLE_ROWS).toArrow()
@@ -182,7 +190,7 @@ def _open_frame(frame: Any, side: int, open_options: OpenOptions, cluster: Clust
     return Input(source, partitions, partitions, size)
 
 
-def open_input(table: Any, side: int, open_options: OpenOptions, cluster: Cluster, workspace: Workspace) -> Input:
+def open_input(table: TableLike, side: int, open_options: OpenOptions, cluster: Cluster, workspace: Workspace) -> Input:
     """Look at a table's start. Only that reaches the driver."""
     if is_spark_frame(table):
         return _open_frame(table, side, open_options, cluster)

@@ -4,6 +4,8 @@ A task's only effects are its messages and uniquely named files that they list. 
 attempt of each task, so a retried or speculative one never counts twice.
 """
 
+from __future__ import annotations
+
 import logging
 import os
 import pickle
@@ -12,14 +14,19 @@ import secrets
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
+
+import pyarrow as pa
 
 from fastscore import __version__
 from fastscore.core.errors import FastscoreError, InputError, explain_failure
 from fastscore.engine.faults import BadCounts, NeedsSurvey, RepeatedKeys
 from fastscore.engine.spark.messages import ANSWER, FAULT, SCHEMA, Message, as_batches, to_driver
 
-Task = Callable[[Iterator[Any]], Iterator[Message]]  # From a partition's Arrow batches.
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, Row, SparkSession
+
+Task = Callable[[Iterator[pa.RecordBatch]], Iterator[Message]]  # From a partition's Arrow batches.
 
 # Running these again would not help, so they travel as messages, and Spark neither retries nor logs them.
 FAULTS = (InputError, BadCounts, RepeatedKeys, NeedsSurvey)
@@ -39,7 +46,7 @@ class UnreadFileError(ClusterError):
     """Spark's own reader gave up on a file."""
 
 
-def run_task(task: Task, batches: Iterator[Any], rank: int) -> Iterator[Any]:
+def run_task(task: Task, batches: Iterator[pa.RecordBatch], rank: int) -> Iterator[pa.RecordBatch]:
     """On an executor. Of several faults, the driver reports the one of lowest `rank`."""
 
     def messages() -> Iterator[Message]:
@@ -62,13 +69,13 @@ def run_task(task: Task, batches: Iterator[Any], rank: int) -> Iterator[Any]:
     return as_batches(messages())
 
 
-def _entry(task: Task, rank: int, threads: str) -> Callable[[Iterator[Any]], Iterator[Any]]:
+def _entry(task: Task, rank: int, threads: str) -> Callable[[Iterator[pa.RecordBatch]], Iterator[pa.RecordBatch]]:
     """A function that Spark can ship by value, and that needs nothing of fastscore until it has checked for it."""
     from pyspark import cloudpickle
 
     shipped, version = cloudpickle.dumps((run_task, task)), __version__
 
-    def entry(batches: Iterator[Any]) -> Iterator[Any]:
+    def entry(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         os.environ.setdefault("POLARS_MAX_THREADS", threads)
         try:
             from fastscore import __version__ as found
@@ -105,10 +112,10 @@ def _if_debugging(error: Exception) -> Exception | None:
 class Cluster:
     """One run's use of a session. Leaving it cancels its jobs, drops what it cached, and shortens Spark's errors."""
 
-    def __init__(self, spark: Any) -> None:
+    def __init__(self, spark: SparkSession) -> None:
         self.spark, self._tag = spark, f"fastscore-{secrets.token_hex(8)}"
         self._threads = spark.sparkContext.getConf().get("spark.task.cpus", "1")
-        self._kept: list[Any] = []
+        self._kept: list[DataFrame] = []
         self._callers_error = sys.exc_info()[1]
 
     def _follows_interruption(self, error: BaseException | None) -> bool:
@@ -151,36 +158,36 @@ class Cluster:
         """How many tasks run at once."""
         return int(self.spark.sparkContext.defaultParallelism)
 
-    def map(self, frame: Any, task: Task, rank: int = 0) -> Any:
+    def map(self, frame: DataFrame, task: Task, rank: int = 0) -> DataFrame:
         """The messages of a task on each partition."""
         return frame.mapInArrow(_entry(task, rank, self._threads), SCHEMA)
 
-    def spread(self, items: int, task: Callable[[list[int]], Iterator[Message]], most: int, rank: int = 0) -> Any:
+    def spread(self, items: int, task: Callable[[list[int]], Iterator[Message]], most: int, rank: int = 0) -> DataFrame:
         """The messages of at most `most` tasks, which share out the numbers below `items`."""
 
-        def on_numbers(batches: Iterator[Any]) -> Iterator[Message]:
+        def on_numbers(batches: Iterator[pa.RecordBatch]) -> Iterator[Message]:
             return task([number for batch in batches for number in batch.column(0).to_pylist()])
 
         return self.map(self.spark.range(items, numPartitions=min(items, most)), on_numbers, rank)
 
-    def shuffle(self, messages: Any, partitions: int) -> Any:
+    def shuffle(self, messages: DataFrame, partitions: int) -> DataFrame:
         """Bring each bucket's messages together."""
         return messages.repartitionById(partitions, "bucket") if partitions > 1 else messages.coalesce(1)
 
-    def keep(self, messages: Any) -> Any:
+    def keep(self, messages: DataFrame) -> DataFrame:
         """Have executors hold messages that several stages read. Spark makes lost ones again."""
         from pyspark import StorageLevel
 
         self._kept.append(messages.persist(StorageLevel.DISK_ONLY))
         return messages
 
-    def _collect(self, messages: Any, attempt: int = 1) -> Any:
+    def _collect(self, messages: DataFrame, attempt: int = 1) -> list[Row]:
         """Rows that are read again after a loss may come in another order, and Spark then ends a job that is part done.
 
         Running it anew is safe, since a new query shares no shuffle with the old one.
         """
         try:
-            return messages.where(messages.topic.isin(ANSWER, FAULT)).collect()
+            return list(messages.where(messages.topic.isin(ANSWER, FAULT)).collect())
         except Exception as error:
             self.raise_interruption(error)
             if attempt == MOST_ATTEMPTS or not _ROLLBACK.search(str(error)):
@@ -190,7 +197,7 @@ class Cluster:
             messages.unpersist().persist(level)
         return self._collect(messages, attempt + 1)
 
-    def answers(self, messages: Any) -> list[Any]:
+    def answers(self, messages: DataFrame) -> list[Any]:
         """Run the job. Raises the first fault, if there is one."""
         try:
             rows = self._collect(messages)

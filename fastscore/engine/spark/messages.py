@@ -5,7 +5,7 @@ import pickle
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import polars as pl
 import pyarrow as pa
@@ -37,7 +37,7 @@ def to_driver(topic: str, value: object) -> Message:
     return Message(topic, 0, pickle.dumps(value))
 
 
-def as_batches(messages: Iterable[Message]) -> Iterator[Any]:
+def as_batches(messages: Iterable[Message]) -> Iterator[pa.RecordBatch]:
     """As Arrow, a few megabytes at a time."""
     schema = pa.schema({"topic": pa.string(), "bucket": pa.int32(), "payload": pa.binary()})
     waiting: list[Message] = []
@@ -51,7 +51,7 @@ def as_batches(messages: Iterable[Message]) -> Iterator[Any]:
         yield pa.record_batch(list(zip(*waiting, strict=True)), schema)
 
 
-def from_batches(batches: Iterable[Any]) -> Iterator[Message]:
+def from_batches(batches: Iterable[pa.RecordBatch]) -> Iterator[Message]:
     """The inverse."""
     for batch in batches:
         yield from map(Message, *(column.to_pylist() for column in batch.columns))

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
+from fastscore.core.keywords import TableLike
 from fastscore.core.settings import Settings
 from fastscore.core.status import Status
 from fastscore.engine.spark.driver import SparkDriver
@@ -14,18 +14,21 @@ from fastscore.engine.spark.session import session_for
 from fastscore.engine.spark.staging import promote, staging
 from fastscore.results.gates import Gate, judge_all
 from fastscore.results.parts import Part, PartStore
+from fastscore.results.summary import (
+    Summary,
+)
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.pair import open_options_of
 
 
 def run_on_spark(
-    tables: Sequence[Any],
+    tables: Sequence[TableLike],
     settings: Settings,
     gates: list[Gate],
     master: str | None,
     part_store: PartStore,
     status: Status,
-) -> tuple[dict[str, Any], list[Part]]:
+) -> tuple[Summary, list[Part]]:
     """Fill a store of parts. Returns the summary, with the gates' verdicts, and the parts."""
     every_options = [open_options_of(side, settings.columns, settings.reading) for side in range(len(tables))]
     status.begin("Starting Spark")

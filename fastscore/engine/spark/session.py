@@ -1,5 +1,7 @@
 """Finding or starting Spark."""
 
+from __future__ import annotations
+
 import atexit
 import os
 import re
@@ -8,12 +10,16 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from fastscore.core.errors import FastscoreError, InputError, quoted
 from fastscore.core.extras import from_extra
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
 
 LEAST_SPARK = (4, 1)
 _MASTER = re.compile(r"yarn|(spark|k8s)://.+|local(\[([1-9]\d*|\*)(\s*,\s*\d+)?\])?|local-cluster\[[\d\s,]+\]")
@@ -25,7 +31,7 @@ def is_spark_frame(table: object) -> bool:
     return sql is not None and isinstance(table, sql.DataFrame)
 
 
-def time_zone_of(frame: Any, label: str) -> str:
+def time_zone_of(frame: DataFrame, label: str) -> str:
     """The zone of a frame's timestamps, as Polars spells it. Java has other names, such as PST and GMT+1."""
     if all(kind != "timestamp" for _, kind in frame.dtypes):
         return "UTC"
@@ -45,7 +51,7 @@ def _has_java() -> bool:
     return bool(shutil.which(os.path.join(home, "bin", "java") if home else "java"))
 
 
-def _start(sql: Any, master: str | None) -> Any:
+def _start(sql: ModuleType, master: str | None) -> SparkSession:
     builder = sql.SparkSession.builder.master(master) if master else sql.SparkSession.builder
     if "PYSPARK_GATEWAY_PORT" not in os.environ:  # Under spark-submit, Java is running and its settings stand.
         if not _has_java():
@@ -70,7 +76,7 @@ def _start(sql: Any, master: str | None) -> Any:
     return spark
 
 
-def session_for(tables: Sequence[Any], master: str | None) -> Any:
+def session_for(tables: Sequence[DataFrame], master: str | None) -> SparkSession:
     """The frames' own session, or the running one, or a new one that lasts as long as the process."""
     if master is not None and not _MASTER.fullmatch(master):  # Spark would print a Java stack.
         raise InputError(f"--spark-master {quoted(master)} is not a master's URL, such as local[4].")

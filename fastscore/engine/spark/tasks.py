@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 
 from fastscore.core.settings import Resources
 from fastscore.engine.cells import pair_cells
@@ -30,6 +31,8 @@ from fastscore.runtime.workspace import Workspace
 from fastscore.tables.codebook import Codebook
 from fastscore.tables.source import Piece, Request
 from fastscore.tables.table import NATIVE_COUNTS, SIDES, Role, Table
+
+Item = TypeVar("Item")
 
 COUNTED_ROLES: tuple[Role, ...] = ("by", "category")
 PARTITION_BYTES = 16_000_000
@@ -117,7 +120,7 @@ class Stage:
     resources: Resources
     bits: int
 
-    def apply(self, function: Callable[[Any, Sink], Any], items: Iterable[Any]) -> Iterator[Message]:
+    def apply(self, function: Callable[[Item, Sink], object], items: Iterable[Item]) -> Iterator[Message]:
         """Apply a function to each item, with a sink whose tallies become messages."""
         outbox = Outbox({topic: keys.usual for topic, keys in exchange_keys(self.plan).items()}, self.bits)
         sink, values = Sink(self.plan, self.part_store, outbox.send, self.labels), []
@@ -132,7 +135,7 @@ class Stage:
     def _exchange(self, workspace: Workspace, keys: Keys) -> Exchange:
         return Exchange(workspace, workspace.for_counts, keys, Sizes(PARTITION_BYTES, self.plan.batch_bytes // 3))
 
-    def score(self, batches: Iterator[Any]) -> Iterator[Message]:
+    def score(self, batches: Iterator[pa.RecordBatch]) -> Iterator[Message]:
         """Score the rows of some map segments. The task's own exchange spills, and splits a huge segment by time."""
         plan, encoder = self.plan, Encoder(Codebook(self.labels))
 
@@ -148,7 +151,9 @@ class Stage:
                     rows.add(message.frame(), SIDES.index(message.topic))
             yield from self.apply(score_one, rows.partitions(pool))
 
-    def reduce(self, topic: str, function: Callable[[Any, Sink], Any], batches: Iterator[Any]) -> Iterator[Message]:
+    def reduce(
+        self, topic: str, function: Callable[[pl.DataFrame, Sink], object], batches: Iterator[pa.RecordBatch]
+    ) -> Iterator[Message]:
         """Apply a function to the tallies of some keys, in as many parts as memory needs."""
         with Workspace(self.resources) as workspace, Pool(1) as pool:
             tallies = self._exchange(workspace, exchange_keys(self.plan)[topic])
@@ -157,6 +162,6 @@ class Stage:
             yield from self.apply(function, (only_side(read()) for read in tallies.partitions(pool)))
 
 
-def gather(function: Callable[[pl.DataFrame], Any], batches: Iterator[Any]) -> Iterator[Message]:
+def gather(function: Callable[[pl.DataFrame], object], batches: Iterator[pa.RecordBatch]) -> Iterator[Message]:
     """Apply a function to all the frames of a partition at once."""
     yield to_driver(ANSWER, function(pl.concat([message.frame() for message in from_batches(batches)])))

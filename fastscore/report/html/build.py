@@ -23,10 +23,13 @@ def build_report(
     history: Location | None = None,
     shareable: bool = False,
     overwrite: bool = False,
+    quiet: bool | None = None,
 ) -> Page:
     """One offline page about a result, saved if `out` is given. Unless `shareable`, it reveals the truth.
 
-    >>> fastscore.build_report("result", "report.html")  # doctest: +SKIP
+    >>> result = fs.score("data/truth.csv", "data/release.csv", map_keys="dest", time_keys="month")
+    >>> "0.73" in build_report(result, "report.html").html
+    True
     """
     require_extra()
     if shareable and (geojson or history):
@@ -56,7 +59,7 @@ def _full_report(result: Result, geojson: Location | None, geojson_key: str | No
     return render(
         "report.html",
         summary=summary,
-        overview=overview(summary),
+        overview=overview(summary, summary["gates"]),
         groups=[{"label": group_label(group), "figures": group, "overview": overview(group)} for group in groups],
         failures=[describe_failure(verdict) for verdict in summary["gates"] if not verdict["passed"]],
         has_time=any(key["role"] == "time" for key in summary["keys"]),

@@ -1,8 +1,14 @@
 """The overall figures in plain words, and the allow-list of a shareable page."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from fastscore.core.measures import CONFUSION, PARTS
+from fastscore.results.summary import (
+    Figures,
+    Summary,
+    Verdict,
+)
 
 PENALTIES = {
     "jsd": ("Shares differ", "The categories make up different shares of a row than they do in the truth."),
@@ -19,10 +25,10 @@ _READINGS = (
 )
 
 
-def overview(figures: dict[str, Any]) -> dict[str, Any]:
+def overview(figures: Figures, gates: Sequence[Verdict] = ()) -> dict[str, Any]:
     """Of a summary, or of one of its groups."""
     cells = sum(figures["confusion"].values())
-    gates, trend = figures.get("gates"), figures["trend"]
+    trend = figures["trend"]
     return _in_words(
         score=figures["score"] or 0.0,
         weighted=figures["weighted_score"],
@@ -34,13 +40,13 @@ def overview(figures: dict[str, Any]) -> dict[str, Any]:
     )
 
 
-def shareable_overview(summary: dict[str, Any]) -> dict[str, Any]:
+def shareable_overview(summary: Summary) -> dict[str, Any]:
     """The allow-list. All else on the page is derived from these, after they are rounded."""
 
     def rounded(value: float | None) -> float | None:
         return None if value is None else round(value, 2)
 
-    exact = overview(summary)
+    exact = overview(summary, summary["gates"])
     return _in_words(
         score=round(exact["score"], 2),
         weighted=rounded(exact["weighted"]),

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
 
 from fastscore.results.gates import as_json
 from fastscore.results.result import Result
+from fastscore.results.summary import (
+    GroupFigures,
+)
 
 LONGEST_LABEL = 120
 # The tables that make a chart by themselves. Each lists every group.
@@ -20,7 +22,7 @@ def label(values: Iterable[object]) -> str:
     return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
 
 
-def group_label(group: dict[str, Any]) -> str:
+def group_label(group: GroupFigures) -> str:
     """Such as `epsilon = 0.5`."""
     return label(f"{name} = {label([value])}" for name, value in group["by"].items())
 

@@ -8,6 +8,7 @@ import polars as pl
 from scipy import special
 
 from fastscore.core.errors import InputError
+from fastscore.core.keywords import TableLike
 from fastscore.core.settings import Reading, Resources
 from fastscore.core.status import Status
 from fastscore.kernels.jit import Flags, Floats
@@ -113,7 +114,7 @@ def _one_sided(levels: dict[str, list[str]], tables: list[Floats], side: int) ->
 
 
 def read_contingency(
-    data: Any, release: Any, design: Design, reading: Reading, resources: Resources, status: Status
+    data: TableLike, release: Any, design: Design, reading: Reading, resources: Resources, status: Status
 ) -> Contingency:
     """Count the truth, and the release if there is one."""
     most_cells = min(resources.memory // (BYTES_PER_CELL * resources.threads), 2**31 - 1)

@@ -1,8 +1,9 @@
 """`inference`: the study, joined to its report."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Unpack
 
+from fastscore.core.keywords import InferenceKeywords, TableLike
 from fastscore.core.status import Status
 from fastscore.core.validation import reject_unknown
 from fastscore.report.html.page import require_extra
@@ -11,17 +12,19 @@ from fastscore.studies.inference import study
 from fastscore.studies.inference.page import inference_page
 
 
-def inference(data: Any, **options: Any) -> study.Inference:
+def inference(data: TableLike, **options: Unpack[InferenceKeywords]) -> study.Inference:
     """Compare regressions and feature rankings on a `release`, or on simulated ones, with those on the truth.
 
     The keywords are the flags of `fastscore inference`. `cut`, `reference` and `event` may be dicts by column.
 
-    >>> inference("survey.csv", predictors="education,income", response="vote", epsilon=1)  # doctest: +SKIP
+    >>> model = dict(predictors="income,leaning", response="vote", trees=0)
+    >>> inference("data/survey.csv", **model, mechanism="cell", epsilon=1, repeats=3).runs.height
+    3
     """
     return run_inference(data, options, Status())
 
 
-def run_inference(data: Any, options: Mapping[str, Any], status: Status) -> study.Inference:
+def run_inference(data: TableLike, options: Mapping[str, Any], status: Status) -> study.Inference:
     """`inference`, with a status that another thread can watch."""
     reject_unknown(options, study.KEYWORDS)
     options = with_study_config(options, study.KEYWORDS)

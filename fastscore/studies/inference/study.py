@@ -10,6 +10,7 @@ import polars as pl
 
 from fastscore.core.errors import InputError, first_few, plural, quoted
 from fastscore.core.extras import from_extra
+from fastscore.core.keywords import TableLike
 from fastscore.core.settings import Reading, Resources, keywords
 from fastscore.core.status import Status
 from fastscore.core.validation import listed, number, whole_number
@@ -33,7 +34,7 @@ COEFFICIENTS = "coefficients.parquet"
 KEYWORDS = [
     *keywords(Design, Reading, Resources),
     *(name for name in SWEEP_KEYWORDS if name not in ("clip", "round")),
-    *("entropy_threshold", "release", "records_out", "out", "overwrite", "config"),
+    *("entropy_threshold", "release", "records_out", "out", "overwrite", "config", "quiet", "json"),
 ]
 
 
@@ -59,10 +60,12 @@ def _sweep(options: Mapping[str, Any]) -> Sweeping | None:
     mechanisms = [
         one for own in sweep.privacy.mechanism for one in (trees if trees and str(own) == "kdtree" else [own])
     ]
-    return sweep._replace(privacy=replace(sweep.privacy, mechanism=tuple(mechanisms), clip=True, round=True))
+    return sweep._replace(
+        privacy=replace(sweep.privacy, mechanism=tuple(map(Mechanism.parse, mechanisms)), clip=True, round=True)
+    )
 
 
-def _records_file(data: Any, options: Mapping[str, Any], sweep: Sweeping | None) -> TableFile | None:
+def _records_file(data: TableLike, options: Mapping[str, Any], sweep: Sweeping | None) -> TableFile | None:
     if "records_out" not in options:
         return None
     if sweep and len(sweep.privacy.mechanism) * len(sweep.privacy.epsilon) > 1:
@@ -84,7 +87,9 @@ def _trials(judge: Judge, sweep: Sweeping | None) -> list[Trial]:
     return [trial._replace(make=partial(_with_seed, trial.make)) for trial in trials]
 
 
-def run(data: Any, options: Mapping[str, Any], status: Status, render: Callable[[dict[str, Any]], str]) -> Inference:
+def run(
+    data: TableLike, options: Mapping[str, Any], status: Status, render: Callable[[dict[str, Any]], str]
+) -> Inference:
     """Run the study. With `out`, write its folder, in which `render` makes the report of the summary."""
     design, resources, sweep = Design.pick(options), Resources.pick(options), _sweep(options)
     seed = sweep.seed if sweep else whole_number("seed", options.get("seed", 0), low=0)

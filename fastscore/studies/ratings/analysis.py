@@ -26,10 +26,23 @@ class Ratings:
     medians: pl.DataFrame  # A line for each plot and task that has a rating, with the plot's labels and measures.
 
 
-def ratings(folders: Locations, files: Locations, *, out: Location | None = None, overwrite: bool = False) -> Ratings:
+def ratings(
+    folders: Locations,
+    files: Locations,
+    *,
+    out: Location | None = None,
+    overwrite: bool = False,
+    quiet: bool | None = None,
+) -> Ratings:
     """Digest the `files` that raters saved from the page of these `folders`. With `out`, write a folder.
 
-    >>> ratings(["ages", "incomes"], Path("returned").glob("*.json")).summary["best_measure"]  # doctest: +SKIP
+    >>> plot = dict(x="distance", y="air_time", grid=32, measures="ms_ssim")
+    >>> plots = fs.scatter("data/points.csv", **plot, release="data/points.csv", out="study").plots
+    >>> answers = [{"plot": plots["plot"][0], "task": "clusters", "rating": 3}]
+    >>> saved = {"kind": "fastscore ratings", "format_version": 1, "rater": "rater 1", "ratings": answers}
+    >>> _ = Path("rater.json").write_text(json.dumps(saved))
+    >>> ratings("study", "rater.json").medians["median"].to_list()
+    [3.0]
     """
     found = _digest(folders, files)
     if out is not None:

@@ -16,13 +16,21 @@ from fastscore.studies.tasks import TASKS
 
 
 def build_rating_page(
-    folders: Locations, out: Location | None = None, *, task: str | Sequence[str] | None = None, overwrite: bool = False
+    folders: Locations,
+    out: Location | None = None,
+    *,
+    task: str | Sequence[str] | None = None,
+    overwrite: bool = False,
+    quiet: bool | None = None,
 ) -> Page:
     """One offline page that collects ratings of the plots in `scatter`'s folders. It shows the truth.
 
     Each plot is rated for every `task`: by default its folder's, or all three if the folder has none.
 
-    >>> build_rating_page(["ages", "incomes"], "rate.html", task="clusters")  # doctest: +SKIP
+    >>> plot = dict(x="distance", y="air_time", grid=32, measures="ms_ssim")
+    >>> plots = fs.scatter("data/points.csv", **plot, release="data/points.csv", out="study").plots
+    >>> plots["plot"][0] in build_rating_page("study", "rate.html", task="clusters").html
+    True
     """
     require_extra()
     chosen = [choice("task", name, list(TASKS)) for name in listed(task)]

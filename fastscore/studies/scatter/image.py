@@ -2,6 +2,7 @@
 
 import io
 import textwrap
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from fastscore.core.extras import from_extra
 from fastscore.studies.scatter.view import described
 
 
-def require_matplotlib() -> Any:
+def require_matplotlib() -> ModuleType:
     """Its figures, which unlike pyplot keep no global state."""
     return from_extra("matplotlib.figure", "studies", "Drawing the plot")
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastscore.core.errors import InputError, quoted
+from fastscore.core.keywords import TableLike
 from fastscore.core.settings import Reading, Resources
 from fastscore.core.status import Status
 from fastscore.kernels.jit import Floats
@@ -63,7 +64,13 @@ def _left_out(side: str, lines: dict[str, int]) -> list[str]:
 
 
 def read_grids(
-    data: Any, release: Any, design: Design, grid_given: bool, reading: Reading, resources: Resources, status: Status
+    data: TableLike,
+    release: Any,
+    design: Design,
+    grid_given: bool,
+    reading: Reading,
+    resources: Resources,
+    status: Status,
 ) -> Grids:
     """Bin the truth, and the release if there is one, over the same ranges."""
     if isinstance(data, np.ndarray | dict):

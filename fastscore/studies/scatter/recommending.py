@@ -1,6 +1,6 @@
 """From a scatter study's runs to what to publish."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import polars as pl
@@ -34,7 +34,7 @@ def best_of(runs: pl.DataFrame, by: Sequence[str], objective: str) -> pl.DataFra
 def candidates(runs: pl.DataFrame, design: Design) -> list[dict[str, Any]]:
     """Every measure's spread for each candidate, and the level of its mean utility."""
 
-    def badness(name: str) -> Any:
+    def badness(name: str) -> Callable[[float], float]:
         return (lambda value: -value) if name in OF_PICTURES else float
 
     lines = digest.digest(runs, CANDIDATE, design.measures, badness)

@@ -7,8 +7,10 @@ from typing import Any
 import polars as pl
 
 from fastscore.core.errors import plural
+from fastscore.core.keywords import TableLike
 from fastscore.core.settings import Reading, Resources, keywords
 from fastscore.core.status import Status
+from fastscore.kernels.jit import Floats
 from fastscore.studies.choices import SIMULATION, SWEEP_KEYWORDS, Sweeping, choose_sweep
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
 from fastscore.studies.runner import brought_release, run_trials
@@ -20,7 +22,16 @@ from fastscore.studies.scatter.judging import Judge
 from fastscore.studies.scatter.plots import PLOTS, plot_table
 
 PAPER_MECHANISMS = ("laplace", "geometric", "dawa", "ahp", "agrid")
-KEYWORDS = [*keywords(Design, Reading, Resources), *SWEEP_KEYWORDS, "release", "out", "overwrite", "config"]
+KEYWORDS = [
+    *keywords(Design, Reading, Resources),
+    *SWEEP_KEYWORDS,
+    "release",
+    "out",
+    "overwrite",
+    "config",
+    "quiet",
+    "json",
+]
 IMAGES = ("plot.png", "plot.svg")
 
 
@@ -33,7 +44,9 @@ class Scatter:
     plots: pl.DataFrame  # One drawing of each mechanism, ε and grid.
 
 
-def run(data: Any, options: Mapping[str, Any], status: Status, render: Callable[[Scatter], dict[str, Any]]) -> Scatter:
+def run(
+    data: TableLike, options: Mapping[str, Any], status: Status, render: Callable[[Scatter], dict[str, Any]]
+) -> Scatter:
     """Run the study. With `out`, write its folder, for which `render` makes the report and the images."""
     design, reading, resources = Design.pick(options), Reading.pick(options), Resources.pick(options)
     sweep = choose_sweep(options, PAPER_MECHANISMS, repeats=5)
@@ -50,7 +63,7 @@ def run(data: Any, options: Mapping[str, Any], status: Status, render: Callable[
         status.begin("Sweeping")
         runs = run_trials(trials, judge, seed, resources.threads, status)
 
-        def release_of(line: dict[str, Any]) -> Any:
+        def release_of(line: dict[str, Any]) -> Floats:
             first = line | {"repeat": 0}
             return next(trial for trial in trials if trial.labels.items() <= first.items()).release(seed)
 

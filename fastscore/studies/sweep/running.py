@@ -1,9 +1,10 @@
 """`sweep`: the study, joined to its report."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Unpack
 
 from fastscore.core.config import with_config
+from fastscore.core.keywords import SweepKeywords, TableLike
 from fastscore.core.status import Status
 from fastscore.core.validation import reject_unknown
 from fastscore.report.html.page import require_extra
@@ -11,17 +12,19 @@ from fastscore.studies.sweep import study
 from fastscore.studies.sweep.page import sweep_page
 
 
-def sweep(truth: Any, **options: Any) -> study.Sweep:
+def sweep(truth: TableLike, **options: Unpack[SweepKeywords]) -> study.Sweep:
     """Privatize and score a truth for each mechanism, ε and repeat, reading it once.
 
     The keywords are the flags of `fastscore sweep`. The metric's settings may be lists, and are then swept too.
 
-    >>> sweep("truth.csv", map_keys="dest", epsilon=[0.5, 1, 4], gate="score>=0.7").summary  # doctest: +SKIP
+    >>> found = sweep("data/truth.csv", map_keys="dest", time_keys="month", epsilon=[0.5, 4], repeats=2, seed=1)
+    >>> found.runs["epsilon"].to_list()
+    [0.5, 0.5, 4.0, 4.0]
     """
     return run_sweep(truth, options, Status())
 
 
-def run_sweep(truth: Any, options: Mapping[str, Any], status: Status) -> study.Sweep:
+def run_sweep(truth: TableLike, options: Mapping[str, Any], status: Status) -> study.Sweep:
     """`sweep`, with a status that another thread can watch."""
     reject_unknown(options, study.KEYWORDS)
     options = with_config(options, study.KEYWORDS)

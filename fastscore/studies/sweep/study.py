@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from fastscore.core.keywords import TableLike
 from fastscore.core.measures import FIGURES
 from fastscore.core.settings import Measures, Metric, Settings, keywords
 from fastscore.core.status import Status
@@ -38,7 +39,7 @@ def _badness(measure: str) -> Callable[[float], float]:
     return abs if better == "nearer 0" else neg if better == "higher" else float
 
 
-def run(truth: Any, options: Mapping[str, Any], status: Status, render: Callable[[dict[str, Any]], str]) -> Sweep:
+def run(truth: TableLike, options: Mapping[str, Any], status: Status, render: Callable[[dict[str, Any]], str]) -> Sweep:
     """Run a sweep. With `out`, write its folder, in which `render` makes the report of the summary."""
     design, gates = Sweeping.pick(options, repeats=10), parse_gates(options.get("gate", []))
     settings = Settings.from_options(

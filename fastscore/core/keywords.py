@@ -1,0 +1,171 @@
+"""The keywords of the public functions, for editors and type checkers. A test keeps them equal to the flags.
+
+None always stands for the default. A list may also be comma-separated text, as it is on the command line.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import Protocol, TypedDict
+
+from fastscore.core.stores import Location
+
+Names = str | Iterable[str] | None
+Numbers = str | float | Iterable[float] | None
+Levels = str | Iterable[str] | Mapping[str, object] | None  # By column, or as COLUMN=VALUE.
+
+
+class ArrowStream(Protocol):
+    """Anything that offers Arrow's stream interface, such as a PyArrow table or a DuckDB relation."""
+
+    def __arrow_c_stream__(self) -> object: ...
+
+
+class Frame(Protocol):
+    """A frame of Polars, pandas or Spark."""
+
+    @property
+    def columns(self) -> object: ...
+
+
+TableLike = Location | Frame | ArrowStream
+
+
+class RunKeywords(TypedDict, total=False):
+    """How text files are read, and how much of the machine is used."""
+
+    truth_columns: Names
+    separator: str | None
+    decimal: str | None
+    encoding: str | None
+    date_format: str | None
+    memory: str | int | None
+    threads: int | None
+    tmp: Location | None
+    quiet: bool | None
+
+
+class TruthKeywords(RunKeywords, total=False):
+    """What one table's columns mean."""
+
+    map_keys: Names
+    time_keys: Names
+    category: Names
+    count: Names
+    ignore: Names
+    sum_duplicates: bool | None
+    time_unit: str | None
+
+
+class CheckKeywords(TruthKeywords, total=False):
+    """What two tables' columns mean."""
+
+    by: Names
+    release_columns: Names
+
+
+class MetricKeywords(TypedDict, total=False):
+    """The settings of the row score."""
+
+    metric: str | None
+    threshold: float | None
+    presence_penalty: float | None
+    bias_threshold: float | None
+    bias_penalty: float | None
+    bins: int | None
+    rank_penalty: float | None
+    rank_mode: str | None
+
+
+class MeasureKeywords(TypedDict, total=False):
+    """What is measured over the whole release."""
+
+    trend_window: int | None
+    trend_weight: float | None
+    errors: bool | None
+    drop_above: float | None
+    size_classes: Numbers
+
+
+class ExplainKeywords(CheckKeywords, MetricKeywords, MeasureKeywords, total=False):
+    """Those of `explain`."""
+
+    config: Location | None
+
+
+class SimulationKeywords(TypedDict, total=False):
+    """How releases are made."""
+
+    mechanism: Names
+    epsilon: Numbers
+    sensitivity: float | None
+    seed: int | None
+    overwrite: bool | None
+    config: Location | None
+
+
+class PrivatizeKeywords(TruthKeywords, SimulationKeywords, total=False):
+    """Those of `privatize`."""
+
+    clip: bool | None
+    round: bool | None
+
+
+class SweepKeywords(PrivatizeKeywords, MeasureKeywords, total=False):
+    """Those of `sweep`, in which each setting of the metric may be a list."""
+
+    metric: Names
+    threshold: Numbers
+    presence_penalty: Numbers
+    bias_threshold: Numbers
+    bias_penalty: Numbers
+    bins: Numbers
+    rank_penalty: Numbers
+    rank_mode: Names
+    repeats: int | None
+    gate: Names
+    out: Location | None
+
+
+class StudyKeywords(RunKeywords, SimulationKeywords, total=False):
+    """Those of a study that either judges a release or simulates some."""
+
+    release_columns: Names
+    count: str | None
+    repeats: int | None
+    out: Location | None
+
+
+class ScatterKeywords(StudyKeywords, total=False):
+    """Those of `scatter`. Its release may also be a grid of counts."""
+
+    release: TableLike | Iterable[Iterable[float]] | None
+    x: str | None
+    y: str | None
+    x_range: Numbers
+    y_range: Numbers
+    grid: Numbers
+    scale: Names
+    truth_scale: str | None
+    objective: str | None
+    measures: Names
+    task: str | None
+    records: Numbers
+    clip: bool | None
+    round: bool | None
+
+
+class InferenceKeywords(StudyKeywords, total=False):
+    """Those of `inference`."""
+
+    release: TableLike | None
+    predictors: Names
+    response: Names
+    split_by: Names
+    variables: Names
+    cut: Levels
+    reference: Levels
+    event: Levels
+    missing: str | None
+    alpha: float | None
+    trees: int | None
+    entropy_threshold: Numbers
+    records_out: Location | None

@@ -1,0 +1,43 @@
+"""What `check` found, on a terminal."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from fastscore.core.errors import first_few, flag
+from fastscore.report.terminal import spaced, table_of
+
+
+def findings_view(findings: Mapping[str, Any]) -> Group:
+    """What `check` found."""
+    sides = [
+        (side, found["format"], found["layout"] or "unknown", first_few(found["columns"], 8, found["column_count"]))
+        for side in ("truth", "release")
+        for found in [findings[side]]
+    ]
+    keys = [
+        (
+            flag(name),
+            ", ".join(value) if isinstance(value, tuple) else value,
+            "guessed" * (flag(name) in findings["guessed"]),
+        )
+        for name, value in findings["flags"].items()
+    ]
+    blocks: list[RenderableType] = [
+        table_of(["Table", "format", "layout", "columns"], sides, labels=4),
+        table_of(["Keys", "", ""], keys, labels=3),
+    ]
+    if overlap := findings["overlap"]:
+        counts = {
+            "rows in both": overlap["rows"] - overlap["truth_only_rows"] - overlap["release_only_rows"],
+            "rows in the truth only": overlap["truth_only_rows"],
+            "rows in the release only": overlap["release_only_rows"],
+            "categories": overlap["categories"],
+            "negative counts in the release": overlap["clipped_cells"],
+            "blank counts": overlap["missing_cells"],
+            "repeated keys": Text("yes" if findings["repeats"] else "none"),
+        }
+        blocks.append(table_of(["Overlap", ""], counts.items()))
+    return spaced(blocks)

@@ -1,0 +1,78 @@
+"""The shape of a summary. docs/results.md says what each field means, and `core/measures.py` lists the figures."""
+
+from typing import TypedDict
+
+KeyValue = str | float | None  # As JSON holds a key.
+Setting = str | float | list[str] | list[float] | None
+
+
+class StoredKey(TypedDict):
+    """A key column of the job."""
+
+    role: str
+    name: str
+    stored_name: str
+
+
+class Failure(TypedDict):
+    """A group, or a line of a table, that failed a gate."""
+
+    where: dict[str, KeyValue]
+    value: float | None
+
+
+class Verdict(TypedDict):
+    """How one gate fared."""
+
+    gate: str
+    field: str
+    operator: str
+    limit: float
+    passed: bool
+    checked: int
+    failed: int
+    failures: list[Failure]  # The worst few.
+
+
+class Errors(TypedDict):
+    """The error measures."""
+
+    cells: dict[str, float | None]
+    totals: dict[str, float | None]
+    spurious_rate: float | None
+    drop_rate: float | None
+    median_relative_error: float | None
+
+
+class Figures(TypedDict):
+    """What is known of a whole release, or of one group."""
+
+    rows: int
+    categories: int
+    score: float
+    score_sum: float
+    weighted_score: float | None
+    combined_score: float | None
+    penalties: dict[str, float]
+    confusion: dict[str, int]
+    coverage: dict[str, int]
+    trend: dict[str, dict[str, float | None]] | None
+    errors: Errors | None
+
+
+class GroupFigures(Figures):
+    """One of the releases that `by` splits a table into."""
+
+    by: dict[str, KeyValue]
+
+
+class Summary(Figures):
+    """What summary.json holds."""
+
+    format_version: int
+    fastscore_version: str
+    settings: dict[str, Setting]
+    keys: list[StoredKey]
+    warnings: list[str]
+    gates: list[Verdict]
+    groups: list[GroupFigures]
