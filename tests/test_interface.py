@@ -25,11 +25,19 @@ from tests.helpers import KEYS, ROOT, noisy_pair, wide, write_pair
 FUNCTIONS = [own for name in fs.__all__ if inspect.isfunction(own := getattr(fs, name))]
 
 
-@pytest.mark.parametrize("function", FUNCTIONS, ids=lambda function: function.__name__)
+OF_ARRAYS = [
+    own
+    for home in (fs.mechanisms, fs.visual)
+    for name in home.__all__
+    if inspect.isfunction(own := getattr(home, name))
+]
+
+
+@pytest.mark.parametrize("function", FUNCTIONS + OF_ARRAYS, ids=lambda function: function.__name__)
 def test_its_example_runs(function, tmp_path, monkeypatch):
     (tmp_path / "data").symlink_to(ROOT / "data")
     monkeypatch.chdir(tmp_path)
-    names = {"fs": fs, "pl": pl, "json": json, "Path": Path, function.__name__: function}
+    names = {"fs": fs, "pl": pl, "json": json, "Path": Path} | function.__globals__
     (example,) = doctest.DocTestFinder().find(function, globs=names)
     failed, tried = doctest.DocTestRunner().run(example)
     assert tried

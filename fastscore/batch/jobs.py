@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from fastscore.core import stores
 from fastscore.core.config import as_keywords, layered, read_toml, with_config
@@ -27,7 +26,7 @@ class Job:
     release: str = ""
     out: str = ""
     has_own_folder: bool = False  # The batch chose `out`, so a result there is this job's.
-    options: dict[str, Any] = field(default_factory=dict)
+    options: dict[str, object] = field(default_factory=dict)
     problem: str | None = None  # A mistake in one job's table fails that job alone.
 
 
@@ -53,29 +52,30 @@ def read_jobs(location: str | os.PathLike[str]) -> JobsFile:
     if not isinstance(shared := document.get("defaults", {}), dict):
         raise InputError(f"In {path}, the defaults must be one table, headed [defaults].")
     defaults, results = _options(shared, path), path.with_name(f"{path.stem}-results")
-    parent = defaults.pop("out", str(results))
+    parent = str(defaults.pop("out", results))
     tables = enumerate(_job_tables(document, path), 1)
     jobs = [_job(table, position, defaults, parent, path) for position, table in tables]
     _refuse_clashes(jobs, path)
     places = {"history": f"{path.stem}-history", "junit": f"{path.stem}-junit.xml"}
-    places = as_keywords({key: document.get(key, usual) for key, usual in places.items()}, list(places), path)
-    return JobsFile(path.stem, jobs, results, places["history"], places["junit"])
+    given = as_keywords({key: document.get(key, usual) for key, usual in places.items()}, list(places), path)
+    return JobsFile(path.stem, jobs, results, str(given["history"]), str(given["junit"]))
 
 
-def _job_tables(document: Mapping[str, Any], path: Path) -> list[dict[str, Any]]:
+def _job_tables(document: Mapping[str, object], path: Path) -> list[dict[str, object]]:
     lists = [tables for key, tables in document.items() if key in ("job", "jobs")]
-    if not all(isinstance(tables, list) and all(isinstance(table, dict) for table in tables) for tables in lists):
+    jobs = [table for tables in lists for table in (tables if isinstance(tables, list) else [None])]
+    if not all(isinstance(table, dict) for table in jobs):
         raise InputError(f"In {path}, each job must be a table headed [[job]], in double brackets.")
-    if not any(lists):
+    if not jobs:
         raise InputError(f"{path} has no jobs. Add a [[job]] table with a name, a truth and a release.")
-    return [table for tables in lists for table in tables]
+    return [table for table in jobs if table is not None]
 
 
-def _options(table: Mapping[str, Any], path: Path) -> dict[str, Any]:
+def _options(table: Mapping[str, object], path: Path) -> dict[str, object]:
     return with_config(as_keywords(table, [*_SIDES, *KEYWORDS], path), KEYWORDS)
 
 
-def _job(table: dict[str, Any], position: int, defaults: Mapping[str, Any], parent: str, path: Path) -> Job:
+def _job(table: dict[str, object], position: int, defaults: Mapping[str, object], parent: str, path: Path) -> Job:
     release = str(table.get("release", ""))
     name = table.pop("name", Path(release.partition("?")[0] if stores.is_url(release) else release).stem or None)
     name = f"job {position}" if name is None else name
@@ -87,8 +87,8 @@ def _job(table: dict[str, Any], position: int, defaults: Mapping[str, Any], pare
         return Job(name, problem=str(error))
     if missing := [side for side in _SIDES if side not in options]:
         return Job(name, problem=f"In {path}, this job has no {' and no '.join(missing)}.")
-    truth, release, out = options.pop("truth"), options.pop("release"), options.pop("out", None)
-    return Job(name, truth, release, out or os.path.join(parent, folder_name(name)), out is None, options)
+    truth, release, out = (str(options.pop(name, "")) for name in (*_SIDES, "out"))
+    return Job(name, truth, release, out or os.path.join(parent, folder_name(name)), not out, options)
 
 
 def folder_name(name: str) -> str:

@@ -1,12 +1,9 @@
 """What came of each job, and of the batch."""
 
 from dataclasses import asdict, dataclass, field
-from typing import Any
 
 from fastscore.core.errors import BAD_INPUT, FAILURE, GATE_FAILED
-from fastscore.results.summary import (
-    Summary,
-)
+from fastscore.results.summary import Summary
 
 _VERDICTS = {0: "passed", GATE_FAILED: "failed", BAD_INPUT: "bad input", FAILURE: "error"}
 
@@ -54,7 +51,7 @@ class BatchOutcome:
         """Whether every job was scored and every gate held."""
         return self.exit_status == 0
 
-    def as_dict(self) -> dict[str, Any]:
+    def as_dict(self) -> dict[str, object]:
         """What --json prints."""
         jobs = [{"name": job.name, "verdict": job.verdict, "score": job.score} | asdict(job) for job in self.jobs]
         return {"exit_status": self.exit_status, "passed": self.passed} | vars(self) | {"jobs": jobs}

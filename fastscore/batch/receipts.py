@@ -4,7 +4,6 @@ import json
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from fastscore import __version__
 from fastscore.batch.fingerprints import Fingerprint
@@ -26,7 +25,7 @@ class Receipt:
         out = local_folder / digest(job.out) if stores.is_url(job.out) else Path(job.out).resolve()
         self._path = out.parent / f".fastscore-job-{digest(out.name)[:16]}.json"
 
-    def _read(self) -> dict[str, Any]:
+    def _read(self) -> dict[str, object]:
         with suppress(OSError, ValueError, TypeError):
             return dict(json.loads(self._path.read_bytes()))
         return {}

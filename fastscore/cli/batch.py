@@ -1,12 +1,13 @@
 """`fastscore batch`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from fastscore.cli.console import Printer, say
 from fastscore.cli.options import PRINTING, Flags, with_flags
 from fastscore.core.errors import GATE_FAILED
+from fastscore.core.validation import location
 
 BATCH: Flags = {
     "history": (str, "DIR", "Where summaries are kept; by default JOBS-history, beside the jobs file."),
@@ -17,13 +18,14 @@ Jobs = Annotated[str, typer.Argument(metavar="JOBS.toml", help="Shared defaults,
 
 
 @with_flags({"Batch": BATCH, "Output": PRINTING})
-def batch(jobs: Jobs, **options: Any) -> int:
+def batch(jobs: Jobs, **options: object) -> int:
     """Score many releases, skip those that are unchanged, and keep a history."""
     printer = Printer(options)
     from fastscore.batch.running import run_batch
     from fastscore.batch.view import batch_view
 
-    outcome = run_batch(jobs, options["history"], options["junit"], bool(options["force"]), printer.progress)
+    history, junit = (location(name, options[name]) for name in ("history", "junit"))
+    outcome = run_batch(jobs, history, junit, bool(options["force"]), printer.progress)
     scored = [(job.name, job.summary) for job in outcome.jobs if job.summary and not job.skipped]
     warnings = [f"{name}: {warning}" for name, summary in scored for warning in summary["warnings"]]
     printer.show(outcome.as_dict(), lambda: batch_view(outcome), warnings)

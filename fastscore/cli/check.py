@@ -1,13 +1,11 @@
 """`fastscore check`."""
 
-from typing import Any
-
 from fastscore.cli.console import Printer, say
 from fastscore.cli.options import COLUMNS, PRINTING, READING, RUNNING, Release, Truth, with_flags
 
 
 @with_flags({"Columns": COLUMNS, "Text files": READING, "Output": PRINTING, "Running": RUNNING})
-def check(truth: Truth, release: Release, **options: Any) -> int:
+def check(truth: Truth, release: Release, **options: object) -> int:
     """Say what two tables hold, and suggest the score command. It needs no flags."""
     printer = Printer(options)
     with printer.progress() as status:

@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from fastscore.core.errors import printable
 from fastscore.core.validation import switch
@@ -31,7 +31,7 @@ def say(label: str, message: str) -> None:
 class Printer:
     """What --json and --quiet ask for."""
 
-    def __init__(self, options: dict[str, Any]) -> None:
+    def __init__(self, options: dict[str, object]) -> None:
         self.json, self.quiet = (switch(name, options.pop(name, None) or False) for name in ("json", "quiet"))
         if isinstance(threads := options.get("threads"), int) and threads > 0 and "polars" not in sys.modules:
             os.environ["POLARS_MAX_THREADS"] = str(threads)  # Polars reads it once, as it starts.

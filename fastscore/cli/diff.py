@@ -1,6 +1,6 @@
 """`fastscore diff`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -13,7 +13,7 @@ def diff(
     a: Annotated[str, typer.Argument(metavar="A", help="The earlier result folder.")],
     b: Annotated[str, typer.Argument(metavar="B", help="The later one.")],
     top: Annotated[int, typer.Option(metavar="N", help="How many segments, periods and categories to list.")] = 10,
-    **options: Any,
+    **options: object,
 ) -> int:
     """Say what changed between two results, and what accounts for it."""
     printer = Printer(options)

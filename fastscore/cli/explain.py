@@ -1,7 +1,5 @@
 """`fastscore explain`."""
 
-from typing import Any
-
 from fastscore.cli import score
 from fastscore.cli.console import Printer
 from fastscore.cli.options import CONFIG, PRINTING, RUNNING, SCORING, Flags, Release, Truth, keywords_of, with_flags
@@ -11,7 +9,7 @@ ROW: Flags = {"row": (str, "KEYS", "Such as area=north,month=2, or north,2. By d
 
 
 @with_flags({"Row": ROW} | SCORING | {"Output": PRINTING, "Running": RUNNING | CONFIG})
-def explain(truth: Truth, release: Release, **options: Any) -> int:
+def explain(truth: Truth, release: Release, **options: object) -> int:
     """Walk one row through the metric. It shows true counts."""
     row = options.pop("row")
     options = with_config(options, keywords_of(score.FLAGS))

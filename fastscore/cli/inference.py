@@ -1,6 +1,6 @@
 """`fastscore inference`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -36,7 +36,7 @@ Data = Annotated[str, typer.Argument(metavar="DATA", help="The confidential reco
 
 
 @with_flags(FLAGS)
-def inference(data: Data, **options: Any) -> int:
+def inference(data: Data, **options: object) -> int:
     """Ask whether regressions and feature rankings on a release agree with the truth's."""
     options = with_study_config(options, keywords_of(FLAGS))
     printer = Printer(options)

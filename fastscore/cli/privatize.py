@@ -1,7 +1,5 @@
 """`fastscore privatize`."""
 
-from typing import Any
-
 from fastscore.cli.console import Printer
 from fastscore.cli.options import CONFIG, ONE_TABLE, PRINTING, PRIVACY, RUNNING, Flags, Truth, keywords_of, with_flags
 from fastscore.core.config import with_config
@@ -15,7 +13,7 @@ FLAGS = ONE_TABLE | {"Privacy": PRIVACY, "Output": FILE | PRINTING, "Running": R
 
 
 @with_flags(FLAGS)
-def privatize(truth: Truth, **options: Any) -> int:
+def privatize(truth: Truth, **options: object) -> int:
     """Simulate a release of a truth. It is for trying things out, not for publishing."""
     options = with_config(options, keywords_of(FLAGS))
     printer = Printer(options)

@@ -1,6 +1,6 @@
 """`fastscore ratings`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -8,6 +8,7 @@ from fastscore.cli import options as shared
 from fastscore.cli.console import Printer
 from fastscore.cli.options import with_flags
 from fastscore.core.errors import InputError
+from fastscore.core.validation import location
 
 Paths = Annotated[
     list[str],
@@ -16,7 +17,7 @@ Paths = Annotated[
 
 
 @with_flags({"Output": shared.OUTPUT | shared.PRINTING})
-def ratings(paths: Paths, **options: Any) -> int:
+def ratings(paths: Paths, **options: object) -> int:
     """Turn your raters' files into median ratings, their agreement, and each measure's τ."""
     printer = Printer(options)
     from fastscore.studies.ratings import analysis
@@ -28,6 +29,8 @@ def ratings(paths: Paths, **options: Any) -> int:
         if not path.exists():
             raise InputError(f"{path} does not exist.")
     folders, files = [path for path in given if path.is_dir()], [path for path in given if not path.is_dir()]
-    summary = analysis.ratings(folders, files, out=options["out"], overwrite=bool(options["overwrite"])).summary
+    summary = analysis.ratings(
+        folders, files, out=location("out", options["out"]), overwrite=bool(options["overwrite"])
+    ).summary
     printer.show(summary, lambda: ratings_view(summary), summary["warnings"])
     return 0

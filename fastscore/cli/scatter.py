@@ -1,6 +1,6 @@
 """`fastscore scatter`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -35,7 +35,7 @@ FLAGS = {"Points": POINTS, "Picture": PICTURE, "Privacy": SWEEP} | shared.STUDY
 
 @with_flags(FLAGS)
 def scatter(
-    data: Annotated[str, typer.Argument(metavar="DATA", help="The confidential points.")], **options: Any
+    data: Annotated[str, typer.Argument(metavar="DATA", help="The confidential points.")], **options: object
 ) -> int:
     """Judge a private scatterplot, or find the mechanism, bins and colour scale that keep the picture."""
     options = with_study_config(options, keywords_of(FLAGS))

@@ -1,7 +1,5 @@
 """`fastscore score`."""
 
-from typing import Any
-
 from fastscore.cli.console import Printer, say
 from fastscore.cli.options import (
     CONFIG,
@@ -24,7 +22,7 @@ FLAGS = SCORING | {"Output": GATES | OUTPUT | KEEP | PRINTING, "Running": ENGINE
 
 
 @with_flags(FLAGS)
-def score(truth: Truth, release: Release, **options: Any) -> int:
+def score(truth: Truth, release: Release, **options: object) -> int:
     """Score a release against its truth."""
     options = with_config(options, keywords_of(FLAGS))
     if "out" not in options:  # Nobody could read the tables.

@@ -1,7 +1,5 @@
 """`fastscore sweep`."""
 
-from typing import Any
-
 from fastscore.cli import options as shared
 from fastscore.cli.console import Printer
 from fastscore.cli.options import Flags, Truth, keywords_of, with_flags
@@ -21,7 +19,7 @@ FLAGS = shared.ONE_TABLE | {
 
 
 @with_flags(FLAGS)
-def sweep(truth: Truth, **options: Any) -> int:
+def sweep(truth: Truth, **options: object) -> int:
     """Try mechanisms and values of ε on a truth, before there is a release."""
     options = with_config(options, keywords_of(FLAGS))
     printer = Printer(options)

@@ -4,16 +4,16 @@ import os
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from fastscore.core import stores
 from fastscore.core.errors import InputError, did_you_mean, quoted
+from fastscore.core.validation import location
 
 _ALIASES = {"map": "map_keys", "time": "time_keys", "gates": "gate"}
 _PATHS = ("truth", "release", "out", "records_out", "tmp", "history", "junit", "config")
 
 
-def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
+def read_toml(path: str | os.PathLike[str]) -> dict[str, object]:
     """A whole file, or one clear error."""
     try:
         return tomllib.loads(Path(path).expanduser().read_bytes().decode("utf-8-sig"))
@@ -25,9 +25,9 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
 
 
-def as_keywords(table: Mapping[str, Any], known: Sequence[str], path: str | os.PathLike[str]) -> dict[str, Any]:
+def as_keywords(table: Mapping[str, object], known: Sequence[str], path: str | os.PathLike[str]) -> dict[str, object]:
     """A TOML table's flags as keywords. Its paths are relative to its file."""
-    options: dict[str, Any] = {}
+    options: dict[str, object] = {}
     for written, value in table.items():
         name = written.lstrip("-").replace("-", "_")
         name = _ALIASES.get(name, name)
@@ -41,11 +41,13 @@ def as_keywords(table: Mapping[str, Any], known: Sequence[str], path: str | os.P
                 f"In {path}, {quoted(written)} must be {'a path' if name in _PATHS else 'a value or a list'}."
             )
         is_path = name in _PATHS and not stores.is_url(value)
-        options[name] = os.path.join(Path(path).expanduser().parent, stores.local_path(value)) if is_path else value
+        options[name] = (
+            os.path.join(Path(path).expanduser().parent, stores.local_path(str(value))) if is_path else value
+        )
     return options
 
 
-def layered(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
+def layered(below: Mapping[str, object], above: Mapping[str, object]) -> dict[str, object]:
     """`above` wins, where it is not None. Gates add up instead, so that none is lost by giving another."""
     layers = [{name: value for name, value in layer.items() if value is not None} for layer in (below, above)]
     given = [layer["gate"] for layer in layers if "gate" in layer]
@@ -53,8 +55,8 @@ def layered(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any
     return layers[0] | layers[1] | ({"gate": gates} if gates else {})
 
 
-def with_config(options: Mapping[str, Any], known: Sequence[str]) -> dict[str, Any]:
+def with_config(options: Mapping[str, object], known: Sequence[str]) -> dict[str, object]:
     """Options laid over those of the file that their `config` names, if any."""
-    path = options.get("config")
+    path = location("config", options.get("config"))
     from_file = {} if path is None else as_keywords(read_toml(path), [name for name in known if name != "config"], path)
     return layered(from_file, {**options, "config": None})

@@ -17,6 +17,7 @@ from fastscore.core.measures import TABLES
 from fastscore.core.validation import choice, listed, names, number, reject_unknown, size_in_bytes, switch, whole_number
 
 Value = TypeVar("Value")
+Setting = str | float | list[str] | list[float] | None  # As JSON holds one.
 
 METRICS = ("confusion-matrix", "pie-chart")
 RANK_MODES = ("flat", "scaled")
@@ -40,9 +41,9 @@ def option(default: Value, kind: Any, word: str | None, text: str, *, decides_fi
     return field(default=default, metadata={Option: Option(default, kind, word, text, decides_figures)})
 
 
-def as_recorded(value: object) -> object:
+def as_recorded(value: object) -> Setting:
     """A setting as JSON holds it."""
-    return list(value) if isinstance(value, tuple) else value
+    return cast(Setting, list(value) if isinstance(value, tuple) else value)
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Section:
             object.__setattr__(self, name, value)
 
     @classmethod
-    def pick(cls, options: Mapping[str, Any]) -> Self:
+    def pick(cls, options: Mapping[str, object]) -> Self:
         """Build from those of `options` that are fields here. None stands for the default."""
         return cls(**{f.name: options[f.name] for f in fields(cls) if options.get(f.name) is not None})
 
@@ -63,7 +64,7 @@ class Section:
         """The declarations, by keyword."""
         return {f.name: f.metadata[Option] for f in fields(cls)}
 
-    def deciding(self) -> dict[str, Any]:
+    def deciding(self) -> dict[str, Setting]:
         """The values that decide a figure, as JSON holds them."""
         return {name: as_recorded(getattr(self, name)) for name, own in self.options().items() if own.decides_figures}
 
@@ -250,7 +251,7 @@ class Settings:
     resources: Resources
 
     @classmethod
-    def from_options(cls, options: Mapping[str, Any]) -> "Settings":
+    def from_options(cls, options: Mapping[str, object]) -> "Settings":
         """Sort flat keywords into their sections."""
         reject_unknown(options, list(OPTIONS))
         settings = cls(*cast(Any, (section.pick(options) for section in SECTIONS)))
@@ -258,12 +259,12 @@ class Settings:
             raise InputError("--trend-window needs a time axis: name its columns with --time.")
         return settings
 
-    def recorded(self) -> dict[str, Any]:
+    def recorded(self) -> dict[str, Setting]:
         """The summary's `settings`. Those for reading are left out, since a file's format decides no figure."""
         return self.columns.deciding() | self.metric.deciding() | self.measures.deciding()
 
 
-def with_defaults(recorded: Mapping[str, Any]) -> dict[str, Any]:
+def with_defaults(recorded: Mapping[str, Setting]) -> dict[str, Setting]:
     """A summary's `settings`, and the default of each option that was added after it was written."""
     return Settings.from_options({}).recorded() | dict(recorded)
 

@@ -2,9 +2,9 @@
 
 import math
 import numbers
+import os
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from fastscore.core.errors import InputError, did_you_mean, flag, quoted
 
@@ -45,7 +45,7 @@ def switch(name: str, value: object) -> bool:
     return bool(value)
 
 
-def listed(value: object) -> tuple[Any, ...]:
+def listed(value: object) -> tuple[object, ...]:
     """A comma-separated text, a list or one value, as a tuple."""
     if isinstance(value, str):
         return tuple(part.strip() for part in value.split(",")) if value.strip() else ()
@@ -76,3 +76,10 @@ def reject_unknown(options: Iterable[str], known: Sequence[str]) -> None:
     for name in options:
         if name not in known:
             raise InputError(f"There is no setting {quoted(name)}.{did_you_mean(name, known)}")
+
+
+def location(name: str, value: object) -> str | None:
+    """A path or a URL, if one is given."""
+    if value is not None and not isinstance(value, str | os.PathLike):
+        raise InputError(f"{flag(name)} must be a path, not {quoted(value)}.")
+    return None if value is None else str(os.fspath(value))

@@ -15,9 +15,7 @@ from fastscore.kernels import errors
 from fastscore.kernels.jit import Floats, Ids, Ints
 from fastscore.kernels.lanes import WIDTH
 from fastscore.kernels.metric import EDGE, Rows
-from fastscore.results.summary import (
-    Errors,
-)
+from fastscore.results.summary import Errors
 from fastscore.runtime.allocation import zeros
 from fastscore.runtime.buffers import array_addresses
 from fastscore.runtime.factorizing import sort_by_id

@@ -1,7 +1,6 @@
 """Faults that a batch notices but cannot place. `diagnose` turns them into messages."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -25,7 +24,7 @@ class RepeatedKeys(Exception):
 class NeedsSurvey(Exception):
     """A task met a date or a number that only the whole column can settle."""
 
-    def __init__(self, side: int, examine: Callable[[pl.Series], Any], columns: list[str]) -> None:
+    def __init__(self, side: int, examine: Callable[[pl.Series], object], columns: list[str]) -> None:
         super().__init__(side, examine, columns)
         self.side, self.examine, self.columns = side, examine, columns
 

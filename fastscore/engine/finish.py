@@ -18,9 +18,7 @@ from fastscore.engine.summary import SUBJECTS, build_summary
 from fastscore.engine.time_axis import TimeAxis, time_axis
 from fastscore.kernels import tally
 from fastscore.results.parts import Part
-from fastscore.results.summary import (
-    Summary,
-)
+from fastscore.results.summary import Summary
 from fastscore.runtime.exchange import Keys
 from fastscore.tables.pair import Tables
 

@@ -28,9 +28,7 @@ from fastscore.engine.tiles import score_as_tile
 from fastscore.engine.time_axis import time_axis
 from fastscore.engine.wide import score_aligned
 from fastscore.results.parts import Part, PartStore
-from fastscore.results.summary import (
-    Summary,
-)
+from fastscore.results.summary import Summary
 from fastscore.runtime.exchange import Exchange, Partition, Sizes, only_side
 from fastscore.runtime.factorizing import factorize, row_hashes
 from fastscore.runtime.frames import footprint, pick, sliced

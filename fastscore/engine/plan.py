@@ -10,9 +10,7 @@ from fastscore.core.settings import Columns, Measures, Metric, Settings
 from fastscore.kernels.jit import Ids
 from fastscore.kernels.metric import Rules
 from fastscore.results.schema import stored_names
-from fastscore.results.summary import (
-    StoredKey,
-)
+from fastscore.results.summary import StoredKey
 from fastscore.tables.pair import SOLE_CATEGORY, Tables
 from fastscore.tables.table import Key, Table
 

@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from fastscore.core.config import with_config
 from fastscore.core.errors import InputError, io_failure
@@ -12,7 +11,7 @@ from fastscore.core.keywords import Names, TableLike
 from fastscore.core.settings import Output, Settings
 from fastscore.core.status import Status
 from fastscore.core.stores import Location
-from fastscore.core.validation import choice, switch
+from fastscore.core.validation import choice, location, switch
 from fastscore.engine.local import score_sources
 from fastscore.engine.spark.session import is_spark_frame
 from fastscore.results.gates import check_gates_apply, judge_all, parse_gates
@@ -95,13 +94,13 @@ def _engine(tables: list[TableLike], given: object, master: object) -> tuple[str
     return engine, None if master is None else str(master)
 
 
-def run(truth: TableLike, release: TableLike, options: Mapping[str, Any], status: Status) -> Result:
+def run(truth: TableLike, release: TableLike, options: Mapping[str, object], status: Status) -> Result:
     """`score`, with a status that another thread can watch."""
     options = {name: value for name, value in with_config(options, KEYWORDS).items() if name not in ("quiet", "json")}
     gates = parse_gates(options.pop("gate", []))
     if any(gate.needs_errors for gate in gates):
         options["errors"] = True
-    out, overwrite = options.pop("out", None), switch("overwrite", options.pop("overwrite", False))
+    out, overwrite = location("out", options.pop("out", None)), switch("overwrite", options.pop("overwrite", False))
     engine, master = _engine([truth, release], options.pop("engine", None), master=options.pop("spark_master", None))
     if engine == "spark":
         if out is None:
@@ -123,7 +122,7 @@ def run(truth: TableLike, release: TableLike, options: Mapping[str, Any], status
                     summary, parts, _ = score_sources(sources, settings, pending.part_store, workspace, pool, status)
                 summary["gates"] = judge_all(gates, summary, partial(pending.part_store.scan, parts))
             parts = pending.part_store.keep_only(parts, kept)
-            location = pending.publish(documents(summary, parts))
+            folder = pending.publish(documents(summary, parts))
     except OSError as error:
         raise io_failure(error) from error
-    return Result(location, summary, [part.path for part in parts], pending.lease if out is None else None)
+    return Result(folder, summary, [part.path for part in parts], pending.lease if out is None else None)

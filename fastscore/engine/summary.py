@@ -19,10 +19,7 @@ from fastscore.kernels import tally
 from fastscore.kernels.jit import Floats
 from fastscore.results.gates import as_json
 from fastscore.results.schema import FORMAT_VERSION
-from fastscore.results.summary import (
-    Figures,
-    Summary,
-)
+from fastscore.results.summary import Figures, Summary
 
 SUBJECTS = ("map", "category")  # What a trend's series are of.
 

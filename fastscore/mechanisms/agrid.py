@@ -18,6 +18,9 @@ def agrid(
     """Measure blocks of a 2-D array with half of ε, and their pieces with the other half. For simulation only.
 
     Give `total` only if the number of records is public. Otherwise 5% of ε goes on estimating it.
+
+    >>> agrid([[900, 0], [40, 300]], epsilon=1, seed=1).shape
+    (2, 2)
     """
     counts, epsilon, noise = start("agrid", counts, epsilon, sensitivity, seed, axes=[2], size=96)
     if total is None:

@@ -13,7 +13,11 @@ ZEROING = 0.35
 
 
 def ahp(counts: ArrayLike, epsilon: float, *, seed: Seed = None, sensitivity: float = 1) -> Floats:
-    """Sort and group the cells with 85% of ε, and measure the groups with the rest. For simulation only."""
+    """Sort and group the cells with 85% of ε, and measure the groups with the rest. For simulation only.
+
+    >>> ahp([[900, 0], [40, 300]], epsilon=1, seed=1).shape
+    (2, 2)
+    """
     counts, epsilon, noise = start("ahp", counts, epsilon, sensitivity, seed)
     for_sorting, for_totals = SORTING_SHARE * epsilon, (1 - SORTING_SHARE) * epsilon
     values = noisy(counts.ravel(), 1 / for_sorting, noise)

@@ -27,6 +27,9 @@ def dawa(
 
     `workload` is the ranges to be accurate on, inclusive: rows of (x0, x1), or of (x0, x1, y0, y1) in 2-D.
     `dpcomp=True` reproduces DPComp, whose choice of buckets is **not** differentially private at this ε.
+
+    >>> dawa([[900, 0], [40, 300]], epsilon=1, seed=1).shape
+    (2, 2)
     """
     counts, epsilon, noise = start("dawa", counts, epsilon, sensitivity, seed, axes=[1, 2], size=BYTES_PER_CELL)
     ranges = _ranges(workload, counts.shape)

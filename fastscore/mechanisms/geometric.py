@@ -20,7 +20,11 @@ def geometric(
     lower: int | None = 0,
     upper: int | None = None,
 ) -> Floats:
-    """Add a whole k, with probability ∝ exp(−ε·|k| / sensitivity), and clamp. For simulation only."""
+    """Add a whole k, with probability ∝ exp(−ε·|k| / sensitivity), and clamp. For simulation only.
+
+    >>> geometric([900, 40], epsilon=100, seed=1).round()
+    array([900.,  40.])
+    """
     counts, epsilon, noise = start("geometric", counts, epsilon, sensitivity, seed)
     low = -math.inf if lower is None else whole_number("lower", lower, -(2**53))
     high = math.inf if upper is None else whole_number("upper", upper, -(2**53))

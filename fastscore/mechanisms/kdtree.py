@@ -38,6 +38,9 @@ def kdtree(
     A box is left whole once its entropy / ln(cells) reaches `entropy_threshold`, or its best cut gains
     less than `information_gain`. A cut's gain is the Kullback-Leibler divergence, in nats, of the two
     halves' shares of the counts from their shares of the cells.
+
+    >>> kdtree([[900, 0], [40, 300]], epsilon=1, seed=1).shape
+    (2, 2)
     """
     counts, epsilon, noise = start("kdtree", counts, epsilon, sensitivity, seed)
     limits = number("entropy_threshold", entropy_threshold, high=1), number("information_gain", information_gain)

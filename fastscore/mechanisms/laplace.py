@@ -7,6 +7,10 @@ from fastscore.mechanisms.common import Seed, noisy, start
 
 
 def laplace(counts: ArrayLike, epsilon: float, *, seed: Seed = None, sensitivity: float = 1) -> Floats:
-    """Add Lap(sensitivity / ε) to every cell: Hill et al.'s cell-based method. For simulation only."""
+    """Add Lap(sensitivity / ε) to every cell: Hill et al.'s cell-based method. For simulation only.
+
+    >>> laplace([900, 40], epsilon=100, seed=1).round()
+    array([900.,  40.])
+    """
     counts, epsilon, noise = start("laplace", counts, epsilon, sensitivity, seed, size=24)
     return noisy(counts, 1 / epsilon, noise)

@@ -22,6 +22,9 @@ def privelet(
     """Add Lap(Π(a + 1) / ε) to the Haar coefficients of axes padded to 2^a. For simulation only.
 
     `plain_axes` are left untransformed, which suits short ones.
+
+    >>> privelet([[900, 0], [40, 300]], epsilon=1, seed=1).shape
+    (2, 2)
     """
     counts, epsilon, noise = start("privelet", counts, epsilon, sensitivity, seed)
     plain = {

@@ -1,7 +1,7 @@
 """A summary at a glance."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import cast
 
 from rich import box
 from rich.console import Group, RenderableType
@@ -9,9 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from fastscore.core.errors import plural, printable
-from fastscore.results.summary import (
-    Summary,
-)
+from fastscore.results.summary import Summary
 
 BAR_WIDTH = 24
 MOST_GROUPS = 50
@@ -35,14 +33,14 @@ def figure(value: float | None) -> str:
     return f"{value:,}" if isinstance(value, int) else f"{value:.4f}" if abs(value) < 1e6 else f"{value:.3e}"
 
 
-def table_of(headings: Sequence[str], rows: Iterable[Sequence[Any]], labels: int = 1) -> Table:
+def table_of(headings: Sequence[str], rows: Iterable[Sequence[object]], labels: int = 1) -> Table:
     """Labels on the left, figures on the right."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for position, heading in enumerate(headings):
         table.add_column(plain(heading), justify="left" if position < labels else "right", overflow="fold")
     for row in rows:
         cells = (
-            cell if isinstance(cell, Text) else plain(cell if at < labels else figure(cell))
+            cell if isinstance(cell, Text) else plain(cell if at < labels else figure(cast(float | None, cell)))
             for at, cell in enumerate(row)
         )
         table.add_row(*cells)
@@ -88,7 +86,9 @@ def summary_view(summary: Summary) -> Group:
         fields = ("mae", "rmse", "mean_error", "mape", "over_5_percent")
         rows = [(name, *(errors[name][field] for field in fields)) for name in ("cells", "totals")]
         rates = (
-            f"{name.replace('_', ' ')} {figure(value)}" for name, value in errors.items() if not isinstance(value, dict)
+            f"{name.replace('_', ' ')} {figure(value)}"
+            for name, value in errors.items()
+            if isinstance(value, float | None)
         )
         table = table_of(["Errors", "MAE", "RMSE", "mean", "MAPE %", "share over 5%"], rows)
         blocks.append(Group(table, Text("   ".join(rates), "dim")))
@@ -103,6 +103,6 @@ def summary_view(summary: Summary) -> Group:
             blocks.append(Text(f"{len(groups) - MOST_GROUPS:,} more groups are in the summary (--json).", "dim"))
     if gates := summary["gates"]:
         words = {True: Text("passed", "green"), False: Text("FAILED", "bold red")}
-        rows = [(gate["gate"], words[gate["passed"]], gate["checked"], gate["failed"]) for gate in gates]
-        blocks.append(table_of(["Gate", "verdict", "checked", "failed"], rows, labels=2))
+        verdicts = [(gate["gate"], words[gate["passed"]], gate["checked"], gate["failed"]) for gate in gates]
+        blocks.append(table_of(["Gate", "verdict", "checked", "failed"], verdicts, labels=2))
     return spaced(blocks)

@@ -12,12 +12,7 @@ import polars as pl
 from fastscore.core.errors import InputError, did_you_mean, plural, quoted
 from fastscore.core.measures import COLUMNS, FIGURES, reveals
 from fastscore.core.settings import Settings
-from fastscore.results.summary import (
-    Failure,
-    KeyValue,
-    Summary,
-    Verdict,
-)
+from fastscore.results.summary import Failure, Figures, KeyValue, Summary, Verdict
 from fastscore.runtime.frames import pick
 
 EXAMPLES = 10
@@ -147,10 +142,10 @@ def judge_all(gates: list[Gate], summary: Summary, scan: Callable[[str], pl.Lazy
             )
             verdicts.append(gate.judge(scan(gate.table), keys | own, gate.field.partition(".")[2]))
         else:
-            groups = summary["groups"]
+            groups, whole = summary["groups"], list[Figures]([summary])
             by = list(groups[0]["by"]) if groups else []
             columns = {str(at): [group["by"][name] for group in groups] for at, name in enumerate(by)}
-            values = pl.LazyFrame(columns | {"value": [figure_at(group, gate.field) for group in groups or [summary]]})
+            values = pl.LazyFrame(columns | {"value": [figure_at(group, gate.field) for group in [*groups] or whole]})
             verdicts.append(gate.judge(values, {str(at): name for at, name in enumerate(by)}, "value"))
     return verdicts
 

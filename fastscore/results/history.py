@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
 from fastscore.core import stores
 from fastscore.core.errors import InputError
@@ -13,10 +13,7 @@ from fastscore.core.measures import reveals
 from fastscore.core.settings import OPTIONS, Reading, as_recorded
 from fastscore.results.documents import digest, write_whole
 from fastscore.results.leases import locked
-from fastscore.results.summary import (
-    Summary,
-    Verdict,
-)
+from fastscore.results.summary import Summary, Verdict
 
 HISTORY_VERSION = 1
 _FIELDS = {"name": str, "time": str, "sequence": int, "settings_id": str, "run_id": str, "summary": dict}
@@ -28,10 +25,20 @@ _FIRST_OPTIONS = {
     *("truth_columns", "release_columns", "separator", "decimal", "encoding", "date_format"),
 }
 
-Entry = dict[str, Any]
+
+class Entry(TypedDict):
+    """One run of one job."""
+
+    history_version: int
+    name: str
+    time: str
+    sequence: int
+    settings_id: str
+    run_id: str
+    summary: Summary
 
 
-def id_of_settings(recorded: Mapping[str, Any], reading: Reading) -> str:
+def id_of_settings(recorded: Mapping[str, object], reading: Reading) -> str:
     """What runs have in common if they may be compared.
 
     An option that was added after format 1 counts only away from its default, so that adding one restarts no history.
@@ -83,7 +90,7 @@ def record(
         if same and (same[-1] == len(series) - 1 or not is_fresh):
             return series[same[-1] - 1] if same[-1] else None
         sequence = series[-1]["sequence"] + 1 if series else 1
-        entry = {
+        entry: Entry = {
             "history_version": HISTORY_VERSION,
             "name": name,
             "time": dt.datetime.now(dt.UTC).isoformat(timespec="microseconds"),

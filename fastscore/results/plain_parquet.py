@@ -5,7 +5,8 @@ most columns take few values. So a column is a dictionary and whole-byte indices
 compressed. The numbers below are those of parquet.thrift, in Apache's parquet-format.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from fastscore.kernels.grouping import INDEX_BITS, index_words
 from fastscore.kernels.jit import read_only
 from fastscore.kernels.texts import copy_texts
-from fastscore.results.thrift import Int64, struct_bytes, varint
+from fastscore.results.thrift import Field, Int64, struct_bytes, varint
 from fastscore.runtime.allocation import empty, zeros
 from fastscore.runtime.buffers import key_addresses
 from fastscore.runtime.factorizing import repetitive_text
@@ -32,7 +33,7 @@ _DATA_PAGE, _DICTIONARY_PAGE = 0, 2
 _OPTIONAL, _UNCOMPRESSED, _LZ4_RAW = 1, 0, 7
 
 # Fields of a SchemaElement: 1 is the physical type, 6 and 10 the older and newer logical ones.
-_TYPES: dict[object, dict[int, Any]] = {
+_TYPES: dict[object, dict[int, Field]] = {
     pl.Boolean: {1: 0},
     pl.Date: {1: 1, 6: 6, 10: {6: {}}},
     pl.Int64: {1: 2},
@@ -87,15 +88,15 @@ def _presence(column: pl.Series) -> Buffer:
     return sum(map(len, runs)).to_bytes(4, "little") + b"".join(runs)
 
 
-def _page(kind: int, header: dict[int, Any], body: list[Buffer], codec: int) -> Page:
+def _page(kind: int, header: Mapping[int, Field], body: list[Buffer], codec: int) -> Page:
     size = sum(map(len, body))
     if codec == _LZ4_RAW:
         body = [memoryview(pa.compress(b"".join(body), "lz4_raw")).cast("B")]
-    head = struct_bytes({1: kind, 2: size, 3: sum(map(len, body))} | header)
+    head = struct_bytes({1: kind, 2: size, 3: sum(map(len, body)), **header})
     return Page([head, *body], len(head) + size)
 
 
-def _statistics(values: pl.Series, nulls: int) -> dict[int, Any]:
+def _statistics(values: pl.Series, nulls: int) -> dict[int, Field]:
     """By which a query skips a part. The format has a zero's sign point outwards."""
     if values.is_empty():
         return {3: Int64(nulls)}
@@ -129,7 +130,7 @@ def _dictionary(values: pl.Series) -> tuple[pl.Series, NDArray[np.generic]] | No
     return pl.Series(entries[:count].astype(np.int32) if is_date else entries[:count].view(numbers.dtype)), places
 
 
-def _column_chunk(column: pl.Series, start: int, has_statistics: bool) -> tuple[list[Page], dict[int, Any]]:
+def _column_chunk(column: pl.Series, start: int, has_statistics: bool) -> tuple[list[Page], dict[int, Field]]:
     """The pages of a column that begins at byte `start`, and its ColumnMetaData."""
     name, rows = column.name, len(column)
     column = column.alias("")
@@ -153,17 +154,18 @@ def _column_chunk(column: pl.Series, start: int, has_statistics: bool) -> tuple[
 def encode(frame: pl.DataFrame, *, has_statistics: bool) -> list[Buffer]:
     """A file, from columns of the types that a result has. No float may be NaN."""
     file: list[Buffer] = [b"PAR1"]
-    row_groups, start = list[dict[int, Any]](), 4
+    row_groups, start = list[dict[int, Field]](), 4
     step = min(ROW_GROUP_ROWS, ROW_GROUP_TEXT_BYTES * frame.height // (int(frame.estimated_size()) + 1) + 1)
     for rows in frame.iter_slices(step):
-        chunks: list[dict[int, Any]] = []
+        chunks, size = list[Field](), 0
         for column in rows:
             pages, metadata = _column_chunk(column, start, has_statistics)
             chunks.append({2: Int64(0), 3: metadata})
             file += [buffer for page in pages for buffer in page.buffers]
-            start += metadata[7]
-        row_groups.append({1: chunks, 2: Int64(sum(chunk[3][6] for chunk in chunks)), 3: Int64(rows.height)})
-    columns = [_TYPES[column.dtype.base_type()] | {3: _OPTIONAL, 4: column.name} for column in frame]
-    schema, orders = [{4: "schema", 5: frame.width}, *columns], [{1: dict[int, Any]()}] * frame.width
+            start, size = start + sum(page.size for page in pages), size + sum(page.plain_size for page in pages)
+        row_groups.append({1: chunks, 2: Int64(size), 3: Int64(rows.height)})
+    columns: list[Field] = [_TYPES[column.dtype.base_type()] | {3: _OPTIONAL, 4: column.name} for column in frame]
+    schema: list[Field] = [{4: "schema", 5: frame.width}, *columns]
+    orders = [{1: dict[int, Field]()}] * frame.width
     footer = struct_bytes({1: 1, 2: schema, 3: Int64(frame.height), 4: row_groups, 6: "fastscore version 2", 7: orders})
     return [*file, footer, len(footer).to_bytes(4, "little"), b"PAR1"]

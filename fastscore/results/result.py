@@ -14,10 +14,7 @@ from fastscore.results.leases import Lease
 from fastscore.results.parts import Part
 from fastscore.results.publish import complete_swap
 from fastscore.results.schema import FORMAT_VERSION, MANIFEST, SUMMARY
-from fastscore.results.summary import (
-    Summary,
-    Verdict,
-)
+from fastscore.results.summary import Summary, Verdict
 
 _NEEDS = {"map_series": "trend_window", "category_series": "trend_window", "by_size": "errors"}
 

@@ -2,8 +2,9 @@
 
 from typing import TypedDict
 
+from fastscore.core.settings import Setting
+
 KeyValue = str | float | None  # As JSON holds a key.
-Setting = str | float | list[str] | list[float] | None
 
 
 class StoredKey(TypedDict):

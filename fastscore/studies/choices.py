@@ -133,7 +133,7 @@ class Sweeping(NamedTuple):
     seed: int
 
     @classmethod
-    def pick(cls, options: Mapping[str, Any], repeats: int) -> "Sweeping":
+    def pick(cls, options: Mapping[str, object], repeats: int) -> "Sweeping":
         """From flat keywords. A seed is drawn if none is given, so that it can be recorded."""
         privacy = Privacy.pick(options)
         if len(privacy.mechanism) > 2:
@@ -141,13 +141,13 @@ class Sweeping(NamedTuple):
         seed = secrets.randbits(48) if privacy.seed is None else privacy.seed
         return cls(privacy, whole_number("repeats", options.get("repeats", repeats), high=100_000), seed)
 
-    def recorded(self) -> dict[str, Any]:
+    def recorded(self) -> dict[str, object]:
         """As a summary holds it."""
         mechanism = list(map(str, self.privacy.mechanism))
         return asdict(self.privacy) | {"mechanism": mechanism, "seed": self.seed, "repeats": self.repeats}
 
 
-def choose_sweep(options: Mapping[str, Any], mechanism: Sequence[str], repeats: int) -> Sweeping | None:
+def choose_sweep(options: Mapping[str, object], mechanism: Sequence[str], repeats: int) -> Sweeping | None:
     """A sweep with these defaults, or None if the user brings a release."""
     if options.get("release") is None:
         if "epsilon" not in options:

@@ -14,12 +14,12 @@ TREATMENT = ["mechanism", "options"]
 Badness = Callable[[str], Callable[[float], float]]
 
 
-def _parts(runs: pl.DataFrame, by: Sequence[str]) -> list[tuple[dict[str, Any], pl.DataFrame]]:
+def _parts(runs: pl.DataFrame, by: Sequence[str]) -> list[tuple[dict[str, object], pl.DataFrame]]:
     found = runs.partition_by(list(by), as_dict=True) if by else {(): runs}
     return [(dict(zip(by, key, strict=True)), part) for key, part in found.items()]
 
 
-def spread(values: pl.Series, badness: Callable[[float], float]) -> dict[str, Any]:
+def spread(values: pl.Series, badness: Callable[[float], float]) -> dict[str, object]:
     """The mean, standard deviation and worst of the repeats in which a measure is defined."""
     defined = values.drop_nulls()
     worst = max(defined, key=badness, default=None)
@@ -36,7 +36,7 @@ def digest(runs: pl.DataFrame, by: Sequence[str], measures: Sequence[str], badne
     ]
 
 
-def smallest_epsilons(runs: pl.DataFrame, settings: Sequence[str]) -> list[dict[str, Any]]:
+def smallest_epsilons(runs: pl.DataFrame, settings: Sequence[str]) -> list[dict[str, object]]:
     """For each mechanism and setting, the smallest ε at which every repeat passed, or None."""
     found = []
     for labels, part in _parts(runs, [*TREATMENT, *settings]) if "passed" in runs.columns else []:
@@ -47,12 +47,12 @@ def smallest_epsilons(runs: pl.DataFrame, settings: Sequence[str]) -> list[dict[
     return found
 
 
-def label_of(labels: dict[str, Any]) -> str:
+def label_of(labels: dict[str, object]) -> str:
     """A mechanism as it is written, with its options."""
     return f"{labels['mechanism']}:{labels['options']}".rstrip(":") if labels["mechanism"] else "your release"
 
 
-def mechanism_tests(runs: pl.DataFrame, settings: Sequence[str], measure: str) -> list[dict[str, Any]]:
+def mechanism_tests(runs: pl.DataFrame, settings: Sequence[str], measure: str) -> list[dict[str, object]]:
     """Mechanisms against each other under each setting, blocked by ε and repeat."""
     tests = []
     for labels, part in _parts(runs, settings):
@@ -73,7 +73,7 @@ def factor_importance(runs: pl.DataFrame, settings: Sequence[str], measure: str)
     return comparisons.factor_importance(np.asarray(runs[measure]), varied)
 
 
-def compare(runs: pl.DataFrame, settings: Sequence[str], measure: str) -> dict[str, Any]:
+def compare(runs: pl.DataFrame, settings: Sequence[str], measure: str) -> dict[str, object]:
     """Both, as a summary holds them."""
     tests, importance = mechanism_tests(runs, settings, measure), factor_importance(runs, settings, measure)
     return {"measure": measure, "mechanisms": tests, "aic_without": importance}

@@ -5,13 +5,12 @@ import json
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from fastscore import __version__
 from fastscore.core.errors import io_failure
-from fastscore.core.validation import switch
+from fastscore.core.validation import location, switch
 from fastscore.results.publish import PendingFolder
 from fastscore.results.schema import SUMMARY
 
@@ -21,21 +20,23 @@ OUTSIDE_THE_GUARANTEE = "Choosing a mechanism or ε by looking at confidential d
 
 
 @contextmanager
-def study_folder(options: Mapping[str, Any], names: Collection[str], tmp: str | None = None) -> Iterator[PendingFolder]:
+def study_folder(
+    options: Mapping[str, object], names: Collection[str], tmp: str | None = None
+) -> Iterator[PendingFolder]:
     """A draft of `out`, refused before any work is done. `names` are the files that `overwrite` may remove."""
 
     def strangers(folder: Path) -> list[str]:
         return [entry.name for entry in folder.iterdir() if entry.name not in (SUMMARY, ".DS_Store", *names)]
 
-    overwrite = switch("overwrite", options.get("overwrite") or False)
+    out, overwrite = location("out", options.get("out")), switch("overwrite", options.get("overwrite") or False)
     try:
-        with PendingFolder(options.get("out"), overwrite=overwrite, tmp=tmp, strangers=strangers) as pending:
+        with PendingFolder(out, overwrite=overwrite, tmp=tmp, strangers=strangers) as pending:
             yield pending
     except OSError as error:
         raise io_failure(error) from error
 
 
-def stamped(study: str, findings: Mapping[str, Any]) -> dict[str, Any]:
+def stamped(study: str, findings: Mapping[str, object]) -> dict[str, object]:
     """A summary, exactly as its file will hold it."""
     summary = {"format_version": FORMAT_VERSION, "fastscore_version": __version__, "study": study, **findings}
     return dict(json.loads(json.dumps(summary, allow_nan=False)))
@@ -49,7 +50,7 @@ def _as_bytes(content: pl.DataFrame | str | bytes) -> bytes:
 
 
 def publish(
-    pending: PendingFolder, summary: Mapping[str, Any], files: Mapping[str, pl.DataFrame | str | bytes]
+    pending: PendingFolder, summary: Mapping[str, object], files: Mapping[str, pl.DataFrame | str | bytes]
 ) -> None:
     """Write the files, frames as Parquet, and put the folder in place."""
     contents = {**files, SUMMARY: json.dumps(summary, indent=2) + "\n"}

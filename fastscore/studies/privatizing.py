@@ -71,7 +71,7 @@ def privatize(truth: TableLike, out: Location, **options: Unpack[PrivatizeKeywor
     return run(truth, {**options, "out": out}, Status())
 
 
-def run(truth: TableLike, options: Mapping[str, Any], status: Status) -> Privatized:
+def run(truth: TableLike, options: Mapping[str, object], status: Status) -> Privatized:
     """`privatize`, with a status that another thread can watch."""
     reject_unknown(options, KEYWORDS)
     options = with_config(options, KEYWORDS)

@@ -27,7 +27,7 @@ class Trial(NamedTuple):
         return self.make(branch(seed, *self.labels.items()))
 
 
-def mechanism_trials(truth: Floats, privacy: Privacy, repeats: int, **labels: Any) -> list[Trial]:
+def mechanism_trials(truth: Floats, privacy: Privacy, repeats: int, **labels: object) -> list[Trial]:
     """Mechanisms × ε × repeats, with any further labels."""
     return [
         Trial(
@@ -41,7 +41,7 @@ def mechanism_trials(truth: Floats, privacy: Privacy, repeats: int, **labels: An
     ]
 
 
-def brought_release(release: Any, **labels: Any) -> Trial:
+def brought_release(release: Any, **labels: object) -> Trial:
     """The user's own release, which has no mechanism or ε."""
     return Trial({"mechanism": None, "options": None, "epsilon": None, "repeat": 0} | labels, lambda _: release)
 

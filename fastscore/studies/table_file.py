@@ -5,13 +5,12 @@ import os
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from fastscore.core import stores
 from fastscore.core.errors import InputError, flag
-from fastscore.core.validation import switch
+from fastscore.core.validation import location, switch
 from fastscore.results.documents import atomic_file
 
 SUFFIXES = (".parquet", ".csv", ".csv.gz")
@@ -20,10 +19,10 @@ SUFFIXES = (".parquet", ".csv", ".csv.gz")
 class TableFile:
     """The file that a keyword names. It is checked before any work is done."""
 
-    def __init__(self, options: Mapping[str, Any], keyword: str, inputs: Mapping[str, Any]) -> None:
-        given, name = options.get(keyword, ""), flag(keyword)
+    def __init__(self, options: Mapping[str, object], keyword: str, inputs: Mapping[str, object]) -> None:
+        given, name = location(keyword, options.get(keyword)) or "", flag(keyword)
         self._overwrite = switch("overwrite", options.get("overwrite", False))
-        if stores.is_url(given) or not str(given).endswith(SUFFIXES):
+        if stores.is_url(given) or not given.endswith(SUFFIXES):
             raise InputError(f"{name} must be a local file that ends in {', '.join(SUFFIXES)}.")
         self.path = path = Path(stores.local_path(given)).resolve()
         if not path.parent.is_dir() or path.is_dir():

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import polars as pl
 
@@ -50,7 +49,7 @@ class NdjsonSource:
         records = self._objects(text, offset)  # Slower, but it reads NaN and any integer, and finds the bad line.
         return pl.DataFrame({name: [_as_text(record.get(name)) for record in records] for name in columns}, schema)
 
-    def _objects(self, text: bytes, offset: int) -> list[dict[str, Any]]:
+    def _objects(self, text: bytes, offset: int) -> list[dict[str, object]]:
         records = []
         for row, line in enumerate(line for line in text.split(b"\n") if line.strip()):
             try:

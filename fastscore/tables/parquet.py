@@ -127,7 +127,7 @@ class ParquetSource:
             return Piece(partial(part.read, decode, rows), partial(row_of, footer.label, start), rows * per_row)
 
         start = 0
-        for groups, rows in _runs_of_groups(footer.groups, most // 2):
+        for groups, rows in _runs_of_groups(footer.groups, most // 3):
             is_large = sum(footer.groups[group].size for group in groups) > STREAM_ABOVE_PIECES * request.piece_bytes
             if rows > most and (not is_local or (is_large and not is_huge)):
                 done = start

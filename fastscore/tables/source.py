@@ -66,7 +66,7 @@ class Source(Protocol):
 class Scattered(Protocol):
     """A source whose pieces are only a part of the table, the rest being on other machines."""
 
-    def survey(self, examine: Callable[[pl.Series], Any], columns: list[str]) -> Iterable[Any]:
+    def survey(self, examine: Callable[[pl.Series], object], columns: list[str]) -> Iterable[Any]:
         """What `examine` finds in the text of some columns, in each piece of the whole table."""
 
 

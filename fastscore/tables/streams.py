@@ -3,6 +3,7 @@
 import bz2
 import codecs
 import gzip
+import json
 import lzma
 import zipfile
 import zlib
@@ -19,13 +20,6 @@ HEAD_BYTES = 1 << 18
 
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\xfd7zXZ\0": "xz"}
 _COMPRESSIONS |= {b"BZh%d1AY" % level: "bzip2" for level in range(1, 10)}
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
 def _decompressed(raw: IO[bytes], compression: str) -> Any:
@@ -34,17 +28,6 @@ def _decompressed(raw: IO[bytes], compression: str) -> Any:
 
         return pa.CompressedInputStream(raw, "zstd")
     return {"gzip": gzip, "bzip2": bz2, "xz": lzma}[compression].open(raw)
-
-
-def _detect_encoding(start: bytes) -> str | None:
-    """What a byte order mark or the zeros of UTF-16 say; None leaves UTF-8 and Windows-1252."""
-    for mark, encoding in _MARKS.items():
-        if start.startswith(mark):
-            return encoding
-    for encoding, high_bytes in (("utf-16-le", start[1::2]), ("utf-16-be", start[::2])):
-        if high_bytes.count(0) > 0.8 * len(high_bytes) > 0:
-            return encoding
-    return None
 
 
 def _to_line_end(raw: IO[bytes], size: int) -> int:
@@ -65,9 +48,8 @@ class TextStream:
             magic = raw.read(8)
         self.compression = next((name for start, name in _COMPRESSIONS.items() if magic.startswith(start)), None)
         with closing(self._raw_chunks(4096)) as chunks:
-            start, _ = next(chunks, (b"", 0.0))
-        detected = _detect_encoding(start)
-        self.encoding = detected if detected and start.startswith(tuple(_MARKS)) else encoding or detected
+            marked = json.detect_encoding(next(chunks, (b"", 0.0))[0])  # By its byte order mark, or its zeros.
+        self.encoding = encoding if marked == "utf-8" else marked
         self._eight_bit: str | None = None  # Which of UTF-8 and Windows-1252 the text has shown itself to be.
 
     def _raw_chunks(self, size: int) -> Generator[tuple[bytes, float]]:
@@ -107,7 +89,7 @@ class TextStream:
         return lines if self.encoding or lines.isascii() else self._from_eight_bit(lines)
 
     def _from_eight_bit(self, lines: bytes) -> bytes:
-        """Whole lines of a file whose encoding is still open. One file must not be both."""
+        """Whole lines of a file with no mark. Windows-1252 is released behaviour, but one file must not be both."""
         try:
             lines.decode()
             found = "utf-8"

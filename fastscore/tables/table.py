@@ -91,7 +91,7 @@ class Table:
         shown = reading.decimal or (numbers.shown_decimal(stacked(self.source.sample, text)) if text else None)
         return shown or ("." if self.source.separator in (None, ",") else None)
 
-    def survey(self, examine: Callable[[pl.Series], Any], columns: list[str]) -> Iterator[Any]:
+    def survey(self, examine: Callable[[pl.Series], object], columns: list[str]) -> Iterator[Any]:
         """What `examine` finds in the distinct text of some columns, in each of the source's pieces."""
         for piece in self.source.pieces(Request(columns, SEARCH_BYTES)):
             yield examine(stacked(piece.read(), columns).unique(maintain_order=True))

@@ -13,6 +13,9 @@ def apqe(truth: ArrayLike, release: ArrayLike, rectangles: ArrayLike | None = No
     """Average per-query error: the mean absolute error, in counts, of the raw release's sums over rectangles.
 
     `rectangles` are rows of x0, x1, y0, y1, inclusive. By default they are 1,000 random ones, fixed for each shape.
+
+    >>> apqe([[1, 0], [0, 1]], [[1, 0], [0, 1]])
+    0.0
     """
     first, second = as_pair(truth, release)
     x0, x1, y0, y1 = (_random(first.shape) if rectangles is None else _checked(rectangles, first.shape)).T

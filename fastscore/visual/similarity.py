@@ -39,6 +39,9 @@ def ms_ssim(truth: ArrayLike, release: ArrayLike) -> float:
     """From 0 to 1, where 1 is the same picture. Each grid is shaded by its own range, and drawn on 256 × 256 pixels.
 
     An axis of more than 256 cells keeps a pixel for each.
+
+    >>> round(ms_ssim([[1, 0], [0, 1]], [[9, 0], [0, 9]]), 6)
+    1.0
     """
     first, second = map(shaded, as_pair(truth, release))
     # In terms of the sum and the difference, SSIM needs four local moments rather than five.

@@ -45,6 +45,9 @@ def emd(truth: ArrayLike, release: ArrayLike) -> float:
     """The least mean distance that mass must move to turn one clipped, normalised grid into the other.
 
     Distances are Euclidean, between cell centres in the unit square.
+
+    >>> emd([[1, 0], [0, 0]], [[0, 1], [0, 0]])
+    0.5
     """
     first, second = as_pair(truth, release)
     # By the triangle inequality, some best plan leaves the mass that the grids share where it is.

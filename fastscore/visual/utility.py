@@ -37,13 +37,20 @@ def utility(truth: ArrayLike, release: ArrayLike) -> float:
 
     Each grid is shaded by its own range, so neither's scale or offset matters. A constant grid is blank: it scores 1
     with another blank grid, and 0 with any other.
+
+    >>> round(utility([[1, 0], [0, 1]], [[9, 0], [0, 9]]), 6)
+    1.0
     """
     first, second = as_pair(truth, release)
     return likeness(drawn(first), drawn(second), FITTED)
 
 
 def utility_level(value: float) -> str:
-    """The experts' level, one of `LEVELS`, that a utility stands for. A cut point belongs to the level above it."""
+    """The experts' level, one of `LEVELS`, that a utility stands for. A cut point belongs to the level above it.
+
+    >>> utility_level(1.0) == LEVELS[-1]
+    True
+    """
     if not isinstance(value, Real) or not 0 <= value <= 1:
         raise InputError(f"A utility is a number from 0 to 1, not {value!r}.")
     return LEVELS[bisect_right(LEVEL_CUTS, value)]

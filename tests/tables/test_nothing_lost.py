@@ -36,7 +36,7 @@ class Job:
         self.run_again()
 
     def start(self, name, step):
-        return python("-m", "tests.input.signalled", name, step, self.parent, *self.arguments)
+        return python("-m", "tests.tables.signalled", name, step, self.parent, *self.arguments)
 
     def run_again(self):
         fs.score(TRUTH, RELEASE, **KEYS, out=self.out, overwrite=True)

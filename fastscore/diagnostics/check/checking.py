@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 from fastscore.core.errors import InputError, RepeatedKeyError, flag
 from fastscore.core.keywords import CheckKeywords
@@ -54,7 +54,7 @@ def check(truth: Location, release: Location, **options: Unpack[CheckKeywords]) 
     return check_tables(os.fspath(truth), os.fspath(release), {**options, "quiet": None}, Status())
 
 
-def check_tables(truth: str, release: str, options: Mapping[str, Any], status: Status) -> Findings:
+def check_tables(truth: str, release: str, options: Mapping[str, object], status: Status) -> Findings:
     """Guess the flags that `options` lack, and try them on the whole of both tables."""
     given = {name: value for name, value in options.items() if value is not None}
     settings = Settings.from_options(
@@ -98,7 +98,7 @@ def check_tables(truth: str, release: str, options: Mapping[str, Any], status: S
     return findings
 
 
-def _describe(source: Source, flags: Mapping[str, Any], side: str) -> TableFindings:
+def _describe(source: Source, flags: Mapping[str, object], side: str) -> TableFindings:
     try:
         layout = detect_layout(source, Columns.pick(flags), side).kind if flags.get("map_keys") else None
     except InputError:
@@ -107,7 +107,7 @@ def _describe(source: Source, flags: Mapping[str, Any], side: str) -> TableFindi
     return {"format": source.format, "layout": layout, "column_count": len(columns), "columns": quotable_names(columns)}
 
 
-def _command(truth: str, release: str, flags: Mapping[str, Any]) -> str:
+def _command(truth: str, release: str, flags: Mapping[str, object]) -> str:
     words = ["fastscore", "score", truth, release]
     for name, value in {"map_keys": "COLS", **flags}.items():
         words += (

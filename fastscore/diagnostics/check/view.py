@@ -1,21 +1,18 @@
 """What `check` found, on a terminal."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from fastscore.core.errors import first_few, flag
+from fastscore.diagnostics.check.checking import Findings
 from fastscore.report.terminal import spaced, table_of
 
 
-def findings_view(findings: Mapping[str, Any]) -> Group:
+def findings_view(findings: Findings) -> Group:
     """What `check` found."""
     sides = [
         (side, found["format"], found["layout"] or "unknown", first_few(found["columns"], 8, found["column_count"]))
-        for side in ("truth", "release")
-        for found in [findings[side]]
+        for side, found in (("truth", findings["truth"]), ("release", findings["release"]))
     ]
     keys = [
         (

@@ -2,7 +2,8 @@
 
 from typing import NotRequired, TypedDict
 
-from fastscore.results.summary import KeyValue, Setting
+from fastscore.core.settings import Setting
+from fastscore.results.summary import KeyValue
 
 
 class Change(TypedDict):

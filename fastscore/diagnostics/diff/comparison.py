@@ -7,19 +7,13 @@ import polars as pl
 
 from fastscore.core.errors import InputError, first_few, flag, quoted
 from fastscore.core.measures import FIGURES
-from fastscore.core.settings import with_defaults
+from fastscore.core.settings import Setting, with_defaults
 from fastscore.core.validation import whole_number
 from fastscore.diagnostics.diff.changes import Change, Comparison, GateChange, GroupChange, Tally
 from fastscore.diagnostics.diff.movers import Joined, SharedKey, category_movers, segment_movers
 from fastscore.results.gates import figure_at
 from fastscore.results.result import Result, load
-from fastscore.results.summary import (
-    Figures,
-    GroupFigures,
-    Setting,
-    StoredKey,
-    Summary,
-)
+from fastscore.results.summary import Figures, GroupFigures, StoredKey, Summary
 from fastscore.tables.keys import plain_text
 from fastscore.tables.source import fold
 

@@ -8,9 +8,7 @@ import polars as pl
 from fastscore.diagnostics.diff.changes import Movers
 from fastscore.results.gates import as_json
 from fastscore.results.key_types import canonical_text
-from fastscore.results.summary import (
-    Summary,
-)
+from fastscore.results.summary import Summary
 
 ROUNDING = 1e-9  # Sums of the same fractions differ by less, whatever their order.
 

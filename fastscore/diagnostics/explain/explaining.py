@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
-from typing import Any, Unpack
+from typing import Unpack, cast
 
 import polars as pl
 
@@ -15,7 +15,7 @@ from fastscore.core.status import Status
 from fastscore.core.validation import reject_unknown
 from fastscore.diagnostics.explain.choice import parse_row, worst_row
 from fastscore.diagnostics.explain.counts import gather_row
-from fastscore.diagnostics.explain.steps import Explanation, break_down_row
+from fastscore.diagnostics.explain.steps import Explanation, MetricSettings, break_down_row
 from fastscore.engine.local import score_sources
 from fastscore.engine.plan import Plan
 from fastscore.engine.scoring import KEYWORDS
@@ -47,7 +47,7 @@ def explain(
 
 
 def explain_row(
-    truth: TableLike, release: TableLike, row: object, options: Mapping[str, Any], status: Status
+    truth: TableLike, release: TableLike, row: object, options: Mapping[str, object], status: Status
 ) -> Explanation:
     """`explain`, with a status that another thread can watch."""
     # A config file is shared with `score`, so its gates and its `out` are passed over.
@@ -76,7 +76,7 @@ def explain_row(
         "notice": "This shows true counts: it is as confidential as the truth.",
         "row": {key.name: as_json(chosen[key.column][0]) for key in keys},
         "worst_of": matching,
-        "settings": asdict(settings.metric),
+        "settings": cast(MetricSettings, asdict(settings.metric)),
         "warnings": summary["warnings"],
         "score": chosen["score"].item(),
         "penalties": {name: chosen[name].item() for name in PARTS},

@@ -8,10 +8,7 @@ import numpy as np
 
 from fastscore.kernels.jit import Floats
 from fastscore.kernels.metric import Rules, keep_and_bin
-from fastscore.results.summary import (
-    KeyValue,
-    Setting,
-)
+from fastscore.results.summary import KeyValue
 
 
 class CellSteps(TypedDict):
@@ -55,13 +52,26 @@ class Steps(TypedDict):
     categories: list[CategorySteps]
 
 
+class MetricSettings(TypedDict):
+    """How the row was scored."""
+
+    metric: str
+    threshold: float
+    presence_penalty: float
+    bias_threshold: float
+    bias_penalty: float
+    bins: int
+    rank_penalty: float
+    rank_mode: str
+
+
 class Explanation(Steps):
     """What `explain` returns. docs/diagnose.md says what each field means."""
 
     notice: str
     row: dict[str, KeyValue]
     worst_of: int
-    settings: dict[str, Setting]
+    settings: MetricSettings
     warnings: list[str]
     score: float
     penalties: dict[str, float]

@@ -1,18 +1,16 @@
 """One row's steps through the metric, on a terminal."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import Final
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from fastscore.core.errors import first_few, plural
+from fastscore.diagnostics.explain.steps import CategorySteps, CellSteps, Explanation
 from fastscore.report.terminal import PENALTIES, figure, plain, spaced, table_of
 
 MOST_CATEGORIES = 25
-SIDES = ("truth", "release")
-
-Explanation = Mapping[str, Any]
+SIDES: Final = ("truth", "release")
 
 
 def explanation_view(steps: Explanation) -> Group:
@@ -35,7 +33,7 @@ def explanation_view(steps: Explanation) -> Group:
     )
 
 
-def _most_telling(categories: list[Explanation]) -> list[Explanation]:
+def _most_telling(categories: list[CategorySteps]) -> list[CategorySteps]:
     """In their own order. Where there are too many, those that cost a penalty or were kept go first."""
 
     def interest(at: int) -> tuple[bool, bool]:
@@ -47,23 +45,23 @@ def _most_telling(categories: list[Explanation]) -> list[Explanation]:
     ]
 
 
-def _is_kept(line: Explanation) -> bool:
+def _is_kept(line: CategorySteps) -> bool:
     return any(line[side]["kept"] for side in SIDES)
 
 
-def _label(line: Explanation) -> str:
+def _label(line: CategorySteps) -> str:
     label = line["category"]
-    return " / ".join(part or "(blank)" for part in (label if isinstance(label, list) else [label]))
+    return " / ".join(str(part or "(blank)") for part in (label if isinstance(label, list) else [label]))
 
 
-def _fate(cell: Explanation) -> Text:
+def _fate(cell: CellSteps) -> Text:
     if cell["kept"]:
         return Text("kept")
     return Text("dropped" if cell["count"] > 0 else "clipped" if cell["count"] else "", "dim")
 
 
-def _keeping(steps: Explanation, shown: list[Explanation]) -> Group:
-    def cells(cell: Explanation) -> tuple[Any, ...]:
+def _keeping(steps: Explanation, shown: list[CategorySteps]) -> Group:
+    def cells(cell: CellSteps) -> tuple[object, ...]:
         return cell["count"], Text(f"{cell['share']:.2%}"), _fate(cell)
 
     rows = [(_label(line), *cells(line["truth"]), *cells(line["release"])) for line in shown]
@@ -81,14 +79,14 @@ def _keeping(steps: Explanation, shown: list[Explanation]) -> Group:
     return Group(*blocks)
 
 
-def _ranking(steps: Explanation, shown: list[Explanation]) -> Group:
+def _ranking(steps: Explanation, shown: list[CategorySteps]) -> Group:
     bins = steps["settings"]["bins"]
     title = Text(f"2. Take shares of what is kept, and sort it into {plural(bins, 'bin')}", "bold")
     ranks_count = steps["settings"]["metric"] != "pie-chart"
 
-    def cells(line: Explanation) -> tuple[Any, ...]:
+    def cells(line: CategorySteps) -> tuple[object, ...]:
         costs = ["mpp"] * line["false_presence"] + ["rcp"] * (ranks_count and line["bins_moved"] > 0)
-        figures = (line[side][name] for side in SIDES for name in ("kept_share", "bin"))
+        figures = (own for side in SIDES for own in (line[side]["kept_share"], line[side]["bin"]))
         return _label(line), *figures, Text(", ".join(costs), "yellow")
 
     rows = [cells(line) for line in shown if _is_kept(line)]
@@ -136,8 +134,8 @@ def _why_rank(steps: Explanation) -> str:
         return "the pie chart metric has no rank penalty"
     if not moved:
         return "no category changes bin"
-    steps = sum(line["bins_moved"] for line in moved)
-    what = f"{plural(steps, 'bin')} moved" if settings["rank_mode"] == "scaled" else f"{len(moved):,} in another bin"
+    bins = sum(line["bins_moved"] for line in moved)
+    what = f"{plural(bins, 'bin')} moved" if settings["rank_mode"] == "scaled" else f"{len(moved):,} in another bin"
     return f"{settings['rank_penalty']:g} * {what}: {first_few([_label(line) for line in moved], 5)}"
 
 

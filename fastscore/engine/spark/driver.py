@@ -26,9 +26,7 @@ from fastscore.engine.spark.jobs import Cluster, UnreadFileError
 from fastscore.engine.spark.messages import ANSWER, Message, to_driver
 from fastscore.engine.spark.sources import Job, Reader
 from fastscore.results.parts import Part, PartStore
-from fastscore.results.summary import (
-    Summary,
-)
+from fastscore.results.summary import Summary
 from fastscore.tables.codebook import Codebook
 
 if TYPE_CHECKING:

@@ -14,9 +14,7 @@ from fastscore.engine.spark.session import session_for
 from fastscore.engine.spark.staging import promote, staging
 from fastscore.results.gates import Gate, judge_all
 from fastscore.results.parts import Part, PartStore
-from fastscore.results.summary import (
-    Summary,
-)
+from fastscore.results.summary import Summary
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.pair import open_options_of
 

@@ -31,7 +31,7 @@ class TaskSource:
     format: str
     separator: str | None
     sample: pl.DataFrame
-    surveys: dict[tuple[Any, ...], list[Any]] = field(default_factory=dict)
+    surveys: dict[tuple[object, ...], list[Any]] = field(default_factory=dict)
     reader: Reader | None = None
 
     def pieces(self, request: Request) -> Iterator[Piece]:
@@ -40,7 +40,7 @@ class TaskSource:
             return self.reader(request)
         return iter([Piece(self.sample.clone, lambda _: self.label, 1.0)])
 
-    def survey(self, examine: Callable[[pl.Series], Any], columns: list[str]) -> Iterable[Any]:
+    def survey(self, examine: Callable[[pl.Series], object], columns: list[str]) -> Iterable[Any]:
         """Tasks must not settle an ambiguous date each in its own way, so the driver has the whole table searched."""
         if (examine, *columns) not in self.surveys:
             raise NeedsSurvey(self.side, examine, columns)

@@ -29,7 +29,7 @@ class Outlines(NamedTuple):
 
 
 class _Feature(NamedTuple):
-    properties: dict[str, Any]
+    properties: dict[str, object]
     rings: list[np.ndarray]
 
 

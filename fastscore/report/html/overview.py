@@ -1,14 +1,9 @@
 """The overall figures in plain words, and the allow-list of a shareable page."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from fastscore.core.measures import CONFUSION, PARTS
-from fastscore.results.summary import (
-    Figures,
-    Summary,
-    Verdict,
-)
+from fastscore.results.summary import Figures, Summary, Verdict
 
 PENALTIES = {
     "jsd": ("Shares differ", "The categories make up different shares of a row than they do in the truth."),
@@ -25,7 +20,7 @@ _READINGS = (
 )
 
 
-def overview(figures: Figures, gates: Sequence[Verdict] = ()) -> dict[str, Any]:
+def overview(figures: Figures, gates: Sequence[Verdict] = ()) -> dict[str, object]:
     """Of a summary, or of one of its groups."""
     cells = sum(figures["confusion"].values())
     trend = figures["trend"]
@@ -40,25 +35,25 @@ def overview(figures: Figures, gates: Sequence[Verdict] = ()) -> dict[str, Any]:
     )
 
 
-def shareable_overview(summary: Summary) -> dict[str, Any]:
+def shareable_overview(summary: Summary) -> dict[str, object]:
     """The allow-list. All else on the page is derived from these, after they are rounded."""
 
     def rounded(value: float | None) -> float | None:
         return None if value is None else round(value, 2)
 
-    exact = overview(summary, summary["gates"])
+    cells = sum(summary["confusion"].values())
     return _in_words(
-        score=round(exact["score"], 2),
-        weighted=rounded(exact["weighted"]),
-        combined=rounded(exact["combined"]),
+        score=round(summary["score"], 2),
+        weighted=rounded(summary["weighted_score"]),
+        combined=rounded(summary["combined_score"]),
         r2=None,  # A median is one segment's own value.
-        penalties={part["name"]: round(part["mean"], 2) for part in exact["parts"]},
-        confusion={name: round(share, 2) for name, share in exact["confusion"].items()},
-        passed=exact["passed"],
+        penalties={name: round(summary["penalties"][name], 2) for name in PARTS},
+        confusion={name: round(summary["confusion"][name] / (cells or 1), 2) for name in CONFUSION},
+        passed=all(gate["passed"] for gate in summary["gates"]) if summary["gates"] else None,
     )
 
 
-def _in_words(*, score: float, penalties: dict[str, float], **others: Any) -> dict[str, Any]:
+def _in_words(*, score: float, penalties: dict[str, float], **others: object) -> dict[str, object]:
     # A row loses at most 1, so the penalties can add up to more than was lost: share the loss out among them.
     scale = (1 - score) / (sum(penalties.values()) or 1)
     parts = [

@@ -6,7 +6,6 @@ from html import escape
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 from fastscore import __version__
 from fastscore.core import stores
@@ -51,12 +50,12 @@ def percent(share: float, places: int = 1) -> str:
     return f"<{least:g}%" if 0 < share * 100 < least else f"{share:.{places}%}"
 
 
-def render(template: str, **context: Any) -> Page:
+def render(template: str, **context: object) -> Page:
     """Fill a template that extends shell.html. With `charts`, the page gets Plotly and that data as `DATA`."""
     return render_from(__package__, template, **context)
 
 
-def render_from(package: str, template: str, /, **context: Any) -> Page:
+def render_from(package: str, template: str, /, **context: object) -> Page:
     """As `render`, for a package that has `templates/` and `static/` folders of its own."""
     require_extra()
     import jinja2

@@ -1,7 +1,6 @@
 """A batch's history as lines over time."""
 
 from collections import Counter, defaultdict
-from typing import Any
 
 from fastscore.core.errors import InputError
 from fastscore.core.stores import Location
@@ -12,7 +11,7 @@ MOST_LINES = 20
 MOST_RUNS = 1000
 
 
-def timeline(path: Location, left_out: list[str]) -> list[dict[str, Any]]:
+def timeline(path: Location, left_out: list[str]) -> list[dict[str, object]]:
     """A line for each job and its settings, since scores under other settings do not compare."""
     runs = defaultdict(list)
     for run in read_history(path):

@@ -33,7 +33,7 @@ def _split(keyword: str, text: str, allowed: tuple[str, ...]) -> tuple[str, str]
     return ways[0]
 
 
-def _by_column(keyword: str, given: Any, allowed: tuple[str, ...], role: str) -> dict[str, Any]:
+def _by_column(keyword: str, given: Any, allowed: tuple[str, ...], role: str) -> dict[str, object]:
     """A mapping, or texts of the form COLUMN=VALUE."""
     if isinstance(given, Mapping):
         pairs = [(str(column), value) for column, value in given.items()]
@@ -91,6 +91,6 @@ class Design(Section):
             trees=whole_number("trees", self.trees, 0, 100_000),
         )
 
-    def recorded(self) -> dict[str, Any]:
+    def recorded(self) -> dict[str, object]:
         """As the summary holds it."""
         return asdict(self) | {"cut": {column: cut.edges for column, cut in self.cut.items()}}

@@ -49,7 +49,7 @@ def in_order(levels: Sequence[str], declared: Sequence[str] = ()) -> list[str]:
     """As declared; then numbers by size; then text by code point; and the missing last."""
     places = {level: place for place, level in enumerate(declared)}
 
-    def key(level: str) -> tuple[Any, ...]:
+    def key(level: str) -> tuple[object, ...]:
         size = (0, float(level)) if _NUMBER.fullmatch(level) else (1, 0)
         return level == MISSING_LEVEL, places.get(level, len(places)), size, level
 

@@ -1,7 +1,7 @@
 """`inference`: the study, joined to its report."""
 
 from collections.abc import Mapping
-from typing import Any, Unpack
+from typing import Unpack
 
 from fastscore.core.keywords import InferenceKeywords, TableLike
 from fastscore.core.status import Status
@@ -24,7 +24,7 @@ def inference(data: TableLike, **options: Unpack[InferenceKeywords]) -> study.In
     return run_inference(data, options, Status())
 
 
-def run_inference(data: TableLike, options: Mapping[str, Any], status: Status) -> study.Inference:
+def run_inference(data: TableLike, options: Mapping[str, object], status: Status) -> study.Inference:
     """`inference`, with a status that another thread can watch."""
     reject_unknown(options, study.KEYWORDS)
     options = with_study_config(options, study.KEYWORDS)

@@ -47,7 +47,7 @@ class Inference:
     coefficients: pl.DataFrame  # And for each level within those.
 
 
-def _sweep(options: Mapping[str, Any]) -> Sweeping | None:
+def _sweep(options: Mapping[str, object]) -> Sweeping | None:
     """Releases are always clipped and rounded, and a plain kdtree is tried at each entropy threshold."""
     sweep = choose_sweep(options, PAPER_MECHANISMS, repeats=25)
     given = options.get("entropy_threshold", () if "mechanism" in options else THRESHOLDS)
@@ -65,7 +65,7 @@ def _sweep(options: Mapping[str, Any]) -> Sweeping | None:
     )
 
 
-def _records_file(data: TableLike, options: Mapping[str, Any], sweep: Sweeping | None) -> TableFile | None:
+def _records_file(data: TableLike, options: Mapping[str, object], sweep: Sweeping | None) -> TableFile | None:
     if "records_out" not in options:
         return None
     if sweep and len(sweep.privacy.mechanism) * len(sweep.privacy.epsilon) > 1:
@@ -88,7 +88,7 @@ def _trials(judge: Judge, sweep: Sweeping | None) -> list[Trial]:
 
 
 def run(
-    data: TableLike, options: Mapping[str, Any], status: Status, render: Callable[[dict[str, Any]], str]
+    data: TableLike, options: Mapping[str, object], status: Status, render: Callable[[dict[str, Any]], str]
 ) -> Inference:
     """Run the study. With `out`, write its folder, in which `render` makes the report of the summary."""
     design, resources, sweep = Design.pick(options), Resources.pick(options), _sweep(options)

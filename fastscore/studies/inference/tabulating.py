@@ -12,14 +12,14 @@ from fastscore.studies.inference.questions import Questions
 from fastscore.studies.inference.regression import FLAGS
 
 RELEASE = [*digest.TREATMENT, "epsilon"]
-_RUN: dict[str, Any] = {
+_RUN: dict[str, type[pl.DataType] | pl.DataType] = {
     "mechanism": pl.String,
     "options": pl.String,
     "epsilon": pl.Float64,
     "repeat": pl.Int64,
     "regression": pl.Int64,
 }
-_FIGURES: dict[str, Any] = {
+_FIGURES: dict[str, type[pl.DataType] | pl.DataType] = {
     **dict.fromkeys(["records", "levels", TYPE_I, TYPE_II, REVERSED], pl.Int64),
     "odds_ratio_distance": pl.Float64,
     "flag": pl.String,
@@ -57,7 +57,7 @@ def published(frame: pl.DataFrame, questions: Questions, taken: set[str]) -> pl.
     return front[frame["regression"]].hstack(frame.drop("place", strict=False))
 
 
-def _outcomes(runs: pl.DataFrame, by: list[str]) -> list[dict[str, Any]]:
+def _outcomes(runs: pl.DataFrame, by: list[str]) -> list[dict[str, object]]:
     levels = pl.sum("levels").clip(1)
     figures = runs.group_by(by, maintain_order=True).agg(
         pl.len().alias("runs"),
@@ -72,7 +72,7 @@ def _outcomes(runs: pl.DataFrame, by: list[str]) -> list[dict[str, Any]]:
     return figures.to_dicts()
 
 
-def _levels(coefficients: pl.DataFrame) -> list[dict[str, Any]]:
+def _levels(coefficients: pl.DataFrame) -> list[dict[str, object]]:
     """Each level under each mechanism and ε: the truth, the release's range, and how often it flipped."""
     ratio, once = pl.col("release_odds_ratio"), pl.len() == 1
     lines = coefficients.group_by(*RELEASE, "regression", "place").agg(
@@ -85,7 +85,7 @@ def _levels(coefficients: pl.DataFrame) -> list[dict[str, Any]]:
     return lines.sort(*RELEASE, "regression", "place").drop("place").to_dicts()
 
 
-def _regressions(judge: Judge) -> list[dict[str, Any]]:
+def _regressions(judge: Judge) -> list[dict[str, object]]:
     questions, predictors = judge.questions, judge.design.predictors
     return [
         {
@@ -111,7 +111,7 @@ def _regressions(judge: Judge) -> list[dict[str, Any]]:
     ]
 
 
-def conclusions(runs: pl.DataFrame, coefficients: pl.DataFrame, judge: Judge) -> dict[str, Any]:
+def conclusions(runs: pl.DataFrame, coefficients: pl.DataFrame, judge: Judge) -> dict[str, object]:
     """The summary's findings."""
     flipped = pl.sum_horizontal(TYPE_I, TYPE_II, REVERSED).sum() / pl.sum("levels").clip(1)
     by_release = runs.group_by(*RELEASE, "repeat", maintain_order=True).agg(conclusions_kept=1 - flipped)

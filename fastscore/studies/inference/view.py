@@ -74,7 +74,7 @@ def findings(summary: dict[str, Any]) -> list[str]:
     return lines
 
 
-def result_rows(summary: dict[str, Any]) -> list[tuple[Any, ...]]:
+def result_rows(summary: dict[str, Any]) -> list[tuple[object, ...]]:
     """A line for each mechanism and ε or, for a release that was brought, for each regression."""
     if summary["simulation"]:
         named = [(release_name(line), line) for line in summary["results"]]

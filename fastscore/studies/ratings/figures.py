@@ -11,7 +11,7 @@ QUESTION = ["plot", "task"]
 SIGNIFICANCE = 0.05
 
 
-def agreement(given: pl.DataFrame, raters: int) -> dict[str, Any]:
+def agreement(given: pl.DataFrame, raters: int) -> dict[str, object]:
     """The ICC over the questions that every rater answered, and how often two ratings of a question are equal."""
     complete = given.filter(pl.len().over(QUESTION) == raters).sort(*QUESTION, "rater")
     table = complete["rating"].cast(pl.Float64).to_numpy().reshape(-1, raters)
@@ -39,7 +39,7 @@ def _against(medians: pl.DataFrame, best: str, measure: str) -> Outcome:
     return Outcome(None, None) if first is None or second is None else fisher_z(abs(first), abs(second), rows.height)
 
 
-def rank_measures(medians: pl.DataFrame, measures: Sequence[str]) -> dict[str, Any]:
+def rank_measures(medians: pl.DataFrame, measures: Sequence[str]) -> dict[str, object]:
     """Each measure's τ-b with the median ratings, strongest first. The best is the strongest that is significant."""
     lines: list[dict[str, Any]] = []
     for measure in measures:
@@ -57,7 +57,7 @@ def rank_measures(medians: pl.DataFrame, measures: Sequence[str]) -> dict[str, A
     return {"best_measure": best, "measures": lines}
 
 
-def mean_ratings(medians: pl.DataFrame) -> list[dict[str, Any]]:
+def mean_ratings(medians: pl.DataFrame) -> list[dict[str, object]]:
     """The mean of the medians, for each mechanism and ε."""
     treatment = ["mechanism", "options", "epsilon"]
     means = medians.group_by(treatment).agg(questions=pl.len(), mean_rating=pl.col("median").mean())

@@ -4,13 +4,12 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import polars as pl
 
 from fastscore.core.status import Status
 from fastscore.mechanisms.common import LEAST_EPSILON, MOST_EPSILON
-from fastscore.studies.choices import Privacy, Sweeping
+from fastscore.studies.choices import Mechanism, Privacy, Sweeping
 from fastscore.studies.runner import Trial, mechanism_trials, run_trials
 from fastscore.studies.scatter.judging import Judge
 from fastscore.visual.utility import LEVEL_CUTS
@@ -27,7 +26,7 @@ def grid_trials(judge: Judge, privacy: Privacy, repeats: int) -> list[Trial]:
     ]
 
 
-def crossing(survives: Callable[[float], bool], start: float) -> dict[str, Any]:
+def crossing(survives: Callable[[float], bool], start: float) -> dict[str, object]:
     """Stride away from `start` until the answer changes, and then bisect. `outcome` says if it never does."""
     at_start, near = survives(start), start
     for _ in range(STRIDES):
@@ -42,7 +41,7 @@ def crossing(survives: Callable[[float], bool], start: float) -> dict[str, Any]:
     return {"outcome": "survives_down_to" if at_start else "collapsed_up_to", "epsilon": near}
 
 
-def collapse_points(judge: Judge, sweep: Sweeping, threads: int, status: Status) -> list[dict[str, Any]]:
+def collapse_points(judge: Judge, sweep: Sweeping, threads: int, status: Status) -> list[dict[str, object]]:
     """A line for each mechanism. The search is its own, so the answer need not be among the swept values."""
     privacy, repeats, seed = sweep
     points = next(iter(judge.truths.values())).sum()
@@ -51,7 +50,7 @@ def collapse_points(judge: Judge, sweep: Sweeping, threads: int, status: Status)
     status.begin("Finding the collapse")
     for done, mechanism in enumerate(privacy.mechanism, 1):
 
-        def survives(epsilon: float, mechanism: object = mechanism) -> bool:
+        def survives(epsilon: float, mechanism: Mechanism = mechanism) -> bool:
             one = replace(privacy, mechanism=(mechanism,), epsilon=(float(epsilon),))
             trials = grid_trials(judge, one, min(repeats, MOST_REPEATS))
             runs = run_trials(trials, partial(judge.pictures, names=["utility"]), seed, threads, Status())

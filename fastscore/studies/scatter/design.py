@@ -24,7 +24,7 @@ def _range(name: str, value: object) -> tuple[float, ...] | None:
     return ends
 
 
-def _some(name: str, values: list[Any]) -> tuple[Any, ...]:
+def _some(name: str, values: list[Any]) -> tuple[object, ...]:
     if not values:
         raise InputError(f"Give {flag(name)} one value, or several with commas.")
     return tuple(dict.fromkeys(values))

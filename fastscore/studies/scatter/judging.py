@@ -1,7 +1,6 @@
 """The measures of one release, under each colour scale."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from fastscore import visual
 from fastscore.kernels.jit import Floats
@@ -53,13 +52,13 @@ class Judge:
         self.truths, self.design = truths, design
         self.reference = drawn(truths[max(truths)], design.truth_scale)
 
-    def __call__(self, release: Floats) -> list[dict[str, Any]]:
+    def __call__(self, release: Floats) -> list[dict[str, object]]:
         """A line for each colour scale."""
         names, truth = self.design.measures, self.truths[len(release)]
         of_counts = {name: _where_defined(name, truth, release) for name in names if name in OF_COUNTS}
         return [line | of_counts for line in self.pictures(release, names)]
 
-    def pictures(self, release: Floats, names: Sequence[str]) -> list[dict[str, Any]]:
+    def pictures(self, release: Floats, names: Sequence[str]) -> list[dict[str, object]]:
         """The same lines, with only these measures of pictures."""
         return [
             {"scale": scale, **picture_measures(self.reference, release, scale, names)} for scale in self.design.scale

@@ -14,7 +14,7 @@ from fastscore.studies.sweep.view import ranking
 from fastscore.visual.utility import LEVEL_CUTS, LEVELS
 
 
-def _key(line: dict[str, Any]) -> tuple[Any, ...]:
+def _key(line: dict[str, Any]) -> tuple[object, ...]:
     return tuple(line[name] for name in CANDIDATE)
 
 

@@ -1,7 +1,7 @@
 """`scatter`: the study, joined to its report."""
 
 from collections.abc import Mapping
-from typing import Any, Unpack
+from typing import Unpack
 
 from fastscore.core.keywords import ScatterKeywords, TableLike
 from fastscore.core.status import Status
@@ -25,7 +25,7 @@ def scatter(data: TableLike, **options: Unpack[ScatterKeywords]) -> study.Scatte
     return run_scatter(data, options, Status())
 
 
-def run_scatter(data: TableLike, options: Mapping[str, Any], status: Status) -> study.Scatter:
+def run_scatter(data: TableLike, options: Mapping[str, object], status: Status) -> study.Scatter:
     """`scatter`, with a status that another thread can watch."""
     reject_unknown(options, study.KEYWORDS)
     options = with_study_config(options, study.KEYWORDS)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from fastscore.core.errors import plural
@@ -45,7 +46,7 @@ class Scatter:
 
 
 def run(
-    data: TableLike, options: Mapping[str, Any], status: Status, render: Callable[[Scatter], dict[str, Any]]
+    data: TableLike, options: Mapping[str, object], status: Status, render: Callable[[Scatter], dict[str, Any]]
 ) -> Scatter:
     """Run the study. With `out`, write its folder, for which `render` makes the report and the images."""
     design, reading, resources = Design.pick(options), Reading.pick(options), Resources.pick(options)
@@ -65,7 +66,7 @@ def run(
 
         def release_of(line: dict[str, Any]) -> Floats:
             first = line | {"repeat": 0}
-            return next(trial for trial in trials if trial.labels.items() <= first.items()).release(seed)
+            return np.asarray(next(trial for trial in trials if trial.labels.items() <= first.items()).release(seed))
 
         epsilons = sweep.privacy.epsilon if sweep else ()
         findings = {

@@ -25,12 +25,14 @@ SAMPLE_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 SAMPLE_REPEATS = 3
 
 
-def metric_grid(options: Mapping[str, Any]) -> tuple[list[Metric], list[str]]:
+def metric_grid(options: Mapping[str, object]) -> tuple[list[Metric], list[str]]:
     """Every combination of the metric's settings, each of which may be a list, and the names of those that vary."""
     values = {name: listed(options[name]) for name in keywords(Metric) if name in options}
     if empty := [name for name in values if not values[name]]:
         raise InputError(f"{flag(empty[0])} needs a value.")
-    grid = list(dict.fromkeys(Metric(**dict(zip(values, chosen, strict=True))) for chosen in product(*values.values())))
+    grid = list(
+        dict.fromkeys(Metric.pick(dict(zip(values, chosen, strict=True))) for chosen in product(*values.values()))
+    )
     return grid, [name for name in values if len({getattr(metric, name) for metric in grid}) > 1]
 
 
@@ -38,7 +40,7 @@ class CountMeasures:
     """Scores a release under each setting, with the engine itself, so that figures and gates are those of `score`."""
 
     def __init__(
-        self, truth: Block, options: Mapping[str, Any], measures: Measures, gates: list[Gate], resources: Resources
+        self, truth: Block, options: Mapping[str, object], measures: Measures, gates: list[Gate], resources: Resources
     ) -> None:
         if truth.keys.width + truth.counts.shape[1] > MAX_COLUMNS:
             raise InputError(f"A sweep can hold {MAX_COLUMNS:,} categories. Use privatize and score instead.")

@@ -1,7 +1,7 @@
 """`sweep`: the study, joined to its report."""
 
 from collections.abc import Mapping
-from typing import Any, Unpack
+from typing import Unpack
 
 from fastscore.core.config import with_config
 from fastscore.core.keywords import SweepKeywords, TableLike
@@ -24,7 +24,7 @@ def sweep(truth: TableLike, **options: Unpack[SweepKeywords]) -> study.Sweep:
     return run_sweep(truth, options, Status())
 
 
-def run_sweep(truth: TableLike, options: Mapping[str, Any], status: Status) -> study.Sweep:
+def run_sweep(truth: TableLike, options: Mapping[str, object], status: Status) -> study.Sweep:
     """`sweep`, with a status that another thread can watch."""
     reject_unknown(options, study.KEYWORDS)
     options = with_config(options, study.KEYWORDS)

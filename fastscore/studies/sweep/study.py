@@ -39,7 +39,9 @@ def _badness(measure: str) -> Callable[[float], float]:
     return abs if better == "nearer 0" else neg if better == "higher" else float
 
 
-def run(truth: TableLike, options: Mapping[str, Any], status: Status, render: Callable[[dict[str, Any]], str]) -> Sweep:
+def run(
+    truth: TableLike, options: Mapping[str, object], status: Status, render: Callable[[dict[str, Any]], str]
+) -> Sweep:
     """Run a sweep. With `out`, write its folder, in which `render` makes the report of the summary."""
     design, gates = Sweeping.pick(options, repeats=10), parse_gates(options.get("gate", []))
     settings = Settings.from_options(

@@ -17,7 +17,11 @@ SAME_LENGTH = 1e-8
 
 
 def scagnostics(x: ArrayLike, y: ArrayLike) -> dict[str, float]:
-    """Wilkinson's nine measures of a scatterplot's shape, by name, each from 0 to 1."""
+    """Wilkinson's nine measures of a scatterplot's shape, by name, each from 0 to 1.
+
+    >>> round(scagnostics(range(50), range(50))["monotonic"], 6)
+    1.0
+    """
     xs, ys = as_numbers(x, "x column"), as_numbers(y, "y column")
     if xs.ndim != 1 or xs.shape != ys.shape:
         raise InputError("x and y must each have one dimension, and the same length.")
@@ -27,12 +31,20 @@ def scagnostics(x: ArrayLike, y: ArrayLike) -> dict[str, float]:
 
 
 def grid_scagnostics(grid: ArrayLike) -> dict[str, float]:
-    """The scagnostics of a grid whose counts are points at the cells' centres. Negative counts are clipped."""
+    """The scagnostics of a grid whose counts are points at the cells' centres. Negative counts are clipped.
+
+    >>> round(grid_scagnostics(np.eye(16))["monotonic"], 6)
+    1.0
+    """
     return _of_grid(as_grid(grid), "grid")
 
 
 def scagnostics_distance(truth: ArrayLike, release: ArrayLike) -> float:
-    """The Euclidean distance between two grids' nine scagnostics."""
+    """The Euclidean distance between two grids' nine scagnostics.
+
+    >>> scagnostics_distance(np.eye(16), np.eye(16))
+    0.0
+    """
     first, second = as_pair(truth, release)
     return math.dist(_of_grid(first, "truth").values(), _of_grid(second, "release").values())
 
