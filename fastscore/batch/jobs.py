@@ -10,6 +10,7 @@ from pathlib import Path
 from fastscore.core import stores
 from fastscore.core.config import as_keywords, layered, read_toml, with_config
 from fastscore.core.errors import InputError, did_you_mean, quoted
+from fastscore.core.validation import repeated
 from fastscore.engine.scoring import KEYWORDS
 from fastscore.results.documents import digest
 
@@ -28,6 +29,12 @@ class Job:
     has_own_folder: bool = False  # The batch chose `out`, so a result there is this job's.
     options: dict[str, object] = field(default_factory=dict)
     problem: str | None = None  # A mistake in one job's table fails that job alone.
+
+    @property
+    def inputs(self) -> list[str]:
+        """Every table that it reads."""
+        more = (own for name in ("lookup", "domain") for own in repeated(self.options.get(name)))
+        return [self.truth, self.release, *map(str, more)]
 
 
 @dataclass(frozen=True)

@@ -96,14 +96,14 @@ class _Runner:
         return replace(outcome, seconds=time.monotonic() - start)
 
     def _run(self, job: Job) -> JobOutcome:
-        receipt, inputs = Receipt(job, self._results), self._fingerprints.of(job.truth, job.release)
+        receipt, inputs = Receipt(job, self._results), self._fingerprints.of(*job.inputs)
         if inputs and not self._force and (earlier := receipt.unchanged_result(inputs)):
             return self._conclude(job, earlier, inputs, skipped=True)
         options = {"overwrite": receipt.claim(), **job.options, "out": job.out}
         with self._progress() as status:
             result = scoring.run(job.truth, job.release, options, status)
-        if inputs != self._fingerprints.of(job.truth, job.release):
-            inputs = None  # They changed under the run, so nobody knows which were scored.
+        if inputs != self._fingerprints.of(*job.inputs):
+            inputs = None  # They changed just before or after the reading, so nobody knows which were scored.
         outcome = self._conclude(job, result, inputs, skipped=False)
         receipt.sign(result, inputs)
         return outcome

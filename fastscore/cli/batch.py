@@ -7,6 +7,7 @@ import typer
 from fastscore.cli.console import Printer, say
 from fastscore.cli.options import PRINTING, Flags, with_flags
 from fastscore.core.errors import GATE_FAILED
+from fastscore.core.notices import with_codes
 from fastscore.core.validation import location
 
 BATCH: Flags = {
@@ -27,7 +28,7 @@ def batch(jobs: Jobs, **options: object) -> int:
     history, junit = (location(name, options[name]) for name in ("history", "junit"))
     outcome = run_batch(jobs, history, junit, bool(options["force"]), printer.progress)
     scored = [(job.name, job.summary) for job in outcome.jobs if job.summary and not job.skipped]
-    warnings = [f"{name}: {warning}" for name, summary in scored for warning in summary["warnings"]]
+    warnings = [f"{name}: {warning}" for name, summary in scored for warning in with_codes(summary["warnings"])]
     printer.show(outcome.as_dict(), lambda: batch_view(outcome), warnings)
     for job in outcome.jobs:
         for message in job.messages:

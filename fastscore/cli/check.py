@@ -2,6 +2,7 @@
 
 from fastscore.cli.console import Printer, say
 from fastscore.cli.options import COLUMNS, PRINTING, READING, RUNNING, Release, Truth, with_flags
+from fastscore.core.errors import printable
 
 
 @with_flags({"Columns": COLUMNS, "Text files": READING, "Output": PRINTING, "Running": RUNNING})
@@ -16,7 +17,7 @@ def check(truth: Truth, release: Release, **options: object) -> int:
 
     printer.show(findings, lambda: findings_view(findings), findings["warnings"])
     if not printer.json:
-        print(f"\n{findings['command']}")  # Not wrapped, so that it can be copied.
+        print(f"\n{printable(findings['command'])}")  # Not wrapped, so that it can be copied.
     if findings["problem"]:
         say("Error", findings["problem"])
     return 2 if findings["problem"] else 0

@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from fastscore.core.errors import printable
+from fastscore.core.notices import with_codes
 from fastscore.core.validation import switch
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ class Printer:
 
             Console(highlight=False).print(view())
         sys.stdout.flush()
-        for warning in () if self.quiet else warnings:
+        for warning in () if self.quiet else with_codes(warnings):
             say("Warning", warning)
 
     @contextmanager

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from fastscore.core import stores
 from fastscore.core.errors import InputError, did_you_mean, quoted
-from fastscore.core.validation import location
+from fastscore.core.validation import location, repeated
 
 _ALIASES = {"map": "map_keys", "time": "time_keys", "gates": "gate"}
 _PATHS = ("truth", "release", "out", "records_out", "tmp", "history", "junit", "config")
+_MAPPINGS = ("where", "exclude", "cut", "level", "table")
 
 
 def read_toml(path: str | os.PathLike[str]) -> dict[str, object]:
@@ -36,14 +37,14 @@ def as_keywords(table: Mapping[str, object], known: Sequence[str], path: str | o
             raise InputError(f"In {path}, there is no setting {quoted(written)}.{did_you_mean(name, spellings)}")
         if name in options:
             raise InputError(f"In {path}, {quoted(written)} is set twice, in two spellings.")
-        if isinstance(value, dict) or (name in _PATHS and not (isinstance(value, str) and value)):
-            raise InputError(
-                f"In {path}, {quoted(written)} must be {'a path' if name in _PATHS else 'a value or a list'}."
-            )
-        is_path = name in _PATHS and not stores.is_url(value)
-        options[name] = (
-            os.path.join(Path(path).expanduser().parent, stores.local_path(str(value))) if is_path else value
-        )
+        paths = repeated(value) if name == "lookup" else [value] * (name in _PATHS)
+        if (isinstance(value, dict) and name not in _MAPPINGS) or not all(
+            isinstance(own, str) and own for own in paths
+        ):
+            raise InputError(f"In {path}, {quoted(written)} must be {'a path' if paths else 'a value or a list'}.")
+        folder = Path(path).expanduser().parent
+        found = [own if stores.is_url(own) else os.path.join(folder, stores.local_path(str(own))) for own in paths]
+        options[name] = found if name == "lookup" else found[0] if found else value
     return options
 
 

@@ -1,7 +1,7 @@
 """The errors that fastscore raises, and wording that its messages share."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 GATE_FAILED, BAD_INPUT, FAILURE, INTERRUPTED = 1, 2, 3, 130  # Exit statuses.
 
@@ -14,10 +14,16 @@ class InputError(FastscoreError, ValueError):
     """A table or a setting that cannot be used. The message never holds a count from the truth."""
 
 
-class RepeatedKeyError(InputError):
-    """Bad input that `sum_duplicates` would mend."""
+class MendableError(InputError):
+    """Bad input that more keywords would mend. `check` tries them."""
 
-    splitting: Sequence[str] = ()  # The release's columns that tell its repeats apart, and that the truth lacks.
+    def __init__(self, message: str, remedy: Mapping[str, tuple[str, ...] | bool] | None = None) -> None:
+        super().__init__(message)
+        self.remedy = remedy or {}
+
+
+class RepeatedKeyError(MendableError):
+    """A key comes twice in one table."""
 
 
 def io_failure(error: OSError) -> FastscoreError:

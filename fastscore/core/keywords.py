@@ -27,6 +27,7 @@ class Frame(Protocol):
 
 
 TableLike = Location | Frame | ArrowStream
+Lookups = TableLike | list[TableLike] | list[str] | None
 
 
 class RunKeywords(TypedDict, total=False):
@@ -37,6 +38,7 @@ class RunKeywords(TypedDict, total=False):
     decimal: str | None
     encoding: str | None
     date_format: str | None
+    missing_values: Names | Numbers
     memory: str | int | None
     threads: int | None
     tmp: Location | None
@@ -53,6 +55,10 @@ class TruthKeywords(RunKeywords, total=False):
     ignore: Names
     sum_duplicates: bool | None
     time_unit: str | None
+    where: Levels
+    exclude: Levels
+    lookup: Lookups
+    cut: Levels
 
 
 class CheckKeywords(TruthKeywords, total=False):

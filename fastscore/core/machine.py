@@ -34,5 +34,7 @@ def memory() -> int:
 def cores() -> int:
     """Cores that this process may use."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    quotas = [math.ceil(int(quota) / int(period)) for quota, period in _limits("", "cpu.max") if quota.isdigit()]
+    version_1 = zip(_limits("cpu", "cpu.cfs_quota_us"), _limits("cpu", "cpu.cfs_period_us"), strict=False)
+    limits = [*_limits("", "cpu.max"), *(quota + period for quota, period in version_1)]
+    quotas = [math.ceil(int(quota) / int(period)) for quota, period in limits if quota.isdigit()]
     return min([allowed, *quotas])

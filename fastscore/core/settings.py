@@ -11,17 +11,29 @@ from dataclasses import dataclass, field, fields
 from itertools import pairwise
 from typing import Any, NamedTuple, Self, TypeVar, cast
 
-from fastscore.core import machine
+from fastscore.core import machine, stores
 from fastscore.core.errors import InputError, did_you_mean, flag, quoted
 from fastscore.core.measures import TABLES
-from fastscore.core.validation import choice, listed, names, number, reject_unknown, size_in_bytes, switch, whole_number
+from fastscore.core.notices import CODES
+from fastscore.core.validation import (
+    assignments,
+    choice,
+    listed,
+    names,
+    number,
+    reject_unknown,
+    repeated,
+    size_in_bytes,
+    switch,
+    whole_number,
+)
 
 Value = TypeVar("Value")
 Setting = str | float | list[str] | list[float] | None  # As JSON holds one.
 
 METRICS = ("confusion-matrix", "pie-chart")
 RANK_MODES = ("flat", "scaled")
-TIME_UNITS = ("year", "month", "week", "day", "hour")
+TIME_UNITS = ("year", "quarter", "month", "week", "day", "hour")
 MAX_BINS = 1_000_000
 MAX_PENALTY = 1_000_000
 
@@ -43,7 +55,11 @@ def option(default: Value, kind: Any, word: str | None, text: str, *, decides_fi
 
 def as_recorded(value: object) -> Setting:
     """A setting as JSON holds it."""
-    return cast(Setting, list(value) if isinstance(value, tuple) else value)
+    if isinstance(value, tuple):
+        return cast(Setting, [*map(as_recorded, value)])
+    if isinstance(value, str) and stores.is_url(value):
+        return stores.without_secrets(value)
+    return value if isinstance(value, str | int | float | None) else f"a {type(value).__name__}"
 
 
 @dataclass(frozen=True)
@@ -81,8 +97,14 @@ class Columns(Section):
     ignore: tuple[str, ...] = option((), str, "COLS", "Columns that are not categories.")
     sum_duplicates: bool = option(False, bool, None, "Add up repeated keys, which also rolls finer rows up.")
     time_unit: str | None = option(
-        None, str, "UNIT", "Cut a date or timestamp key to a year, month, week, day or hour."
+        None, str, "UNIT", "Cut a date or timestamp key to a year, quarter, month, week, day or hour."
     )
+    where: tuple[str, ...] = option((), list[str], "COL=VALUE", "Keep only these lines. Repeatable.")
+    exclude: tuple[str, ...] = option((), list[str], "COL=VALUE", "Leave these lines out, such as totals. Repeatable.")
+    lookup: tuple[object, ...] = option(
+        (), list[str], "FILE", "A crosswalk or a recode, whose columns can then be used. Repeatable."
+    )
+    cut: tuple[str, ...] = option((), list[str], "COL=EDGES", "Cut numbers into levels, as in age=18,65. Repeatable.")
 
     def __post_init__(self) -> None:
         used: dict[str, str] = {}
@@ -94,7 +116,13 @@ class Columns(Section):
                 if name in used:
                     raise InputError(f"Column {quoted(name)} is named twice: in {flag(used[name])} and {flag(role)}.")
                 used[name] = role
-        self._store(sum_duplicates=switch("sum_duplicates", self.sum_duplicates))
+        self._store(
+            sum_duplicates=switch("sum_duplicates", self.sum_duplicates),
+            where=assignments("where", self.where),
+            exclude=assignments("exclude", self.exclude),
+            lookup=tuple(os.fspath(own) if isinstance(own, os.PathLike) else own for own in repeated(self.lookup)),
+            cut=assignments("cut", self.cut, joins_lists=True),
+        )
         if self.count and not self.category:
             raise InputError("--count is for long tables: name the column of categories with --category.")
         if self.time_unit is not None:
@@ -113,8 +141,10 @@ class Reading(Section):
     decimal: str | None = option(None, str, "CHAR", "The decimal mark: a point or a comma.")
     encoding: str | None = option(None, str, "NAME", "The text encoding, such as cp1250.")
     date_format: str | None = option(None, str, "PATTERN", "How dates are written, such as %d/%m/%Y.")
+    missing_values: tuple[str, ...] = option((), str, "MARKS", "More marks or numbers that stand for a blank count.")
 
     def __post_init__(self) -> None:
+        self._store(missing_values=names(self.missing_values))
         self._store(truth_columns=names(self.truth_columns), release_columns=names(self.release_columns))
         if self.separator is not None:
             separator = "\t" if self.separator in ("tab", r"\t") else str(self.separator)
@@ -191,8 +221,16 @@ class Output(Section):
     keep: tuple[str, ...] = option(
         ("all",), str, "TABLES", "The tables to write, such as rows,by_map; all, or none.", decides_figures=False
     )
+    strict: bool = option(False, bool, None, "Refuse a run that has warnings.", decides_figures=False)
+    allow: tuple[str, ...] = option(
+        (), list[str], "CODE", "A warning that --strict accepts. Repeatable.", decides_figures=False
+    )
 
     def __post_init__(self) -> None:
+        allowed = tuple(code for own in repeated(self.allow) for code in names(own))
+        for code in set(allowed) - set(CODES):
+            raise InputError(f"--allow names {quoted(code)}, which is no warning's code.{did_you_mean(code, CODES, 0)}")
+        self._store(strict=switch("strict", self.strict), allow=allowed)
         words = {"all": tuple(TABLES), "none": ()}
         given = names(self.keep)
         if len(given) == 1 and given[0] in words:

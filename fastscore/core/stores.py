@@ -1,8 +1,9 @@
 """Object stores, through PyArrow's file systems. Credentials come from the usual environment."""
 
 import os
+import string
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from fastscore.core.errors import InputError
 
@@ -16,7 +17,15 @@ def is_url(location: object) -> bool:
 
 def local_path(location: Location) -> str:
     """A path, with ~ expanded and without file://."""
-    return os.path.expanduser(os.fspath(location).removeprefix("file://"))
+    path = os.fspath(location)
+    if path.startswith("file://"):
+        path = unquote(path.removeprefix("file://localhost").removeprefix("file://"))
+    return os.path.expanduser(path)
+
+
+def escaped(url: str) -> str:
+    """A URL as it is sent, from one that was typed with spaces or accents."""
+    return quote(url, safe=string.punctuation)
 
 
 def without_secrets(url: str) -> str:
@@ -38,7 +47,7 @@ def connect(url: str) -> tuple[Any, str]:
             return fs.S3FileSystem(endpoint_override=endpoint, region=region or "us-east-1"), path.rstrip("/")
     scheme = {"s3a": "s3", "az": "abfs", "azure": "abfs"}.get(scheme, scheme)
     try:
-        store, inside = fs.FileSystem.from_uri(f"{scheme}://{path}")
+        store, inside = fs.FileSystem.from_uri(escaped(f"{scheme}://{path}"))
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, ImportError):
         raise InputError(
             f"{without_secrets(url)} is not a known store; use s3://, gs://, abfs:// or hdfs://."

@@ -4,7 +4,7 @@ import math
 import numbers
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from fastscore.core.errors import InputError, did_you_mean, flag, quoted
 
@@ -83,3 +83,27 @@ def location(name: str, value: object) -> str | None:
     if value is not None and not isinstance(value, str | os.PathLike):
         raise InputError(f"{flag(name)} must be a path, not {quoted(value)}.")
     return None if value is None else str(os.fspath(value))
+
+
+def repeated(value: object) -> tuple[object, ...]:
+    """The values of a repeatable flag, from one or from a list."""
+    return tuple(value) if isinstance(value, list | tuple | set) else () if value is None else (value,)
+
+
+def assignments(name: str, value: object, *, joins_lists: bool = False) -> tuple[str, ...]:
+    """Texts of the form COLUMN=VALUE, from one, a list or a mapping, whose own values may be lists."""
+    if isinstance(value, Mapping):
+        values = {column: [*map(str, repeated(own))] for column, own in value.items()}
+        return tuple(f"{at}={one}" for at, own in values.items() for one in ([",".join(own)] if joins_lists else own))
+    for text in (texts := tuple(map(str, repeated(value)))):
+        if not text.partition("=")[0].strip() or "=" not in text:
+            raise InputError(f"{flag(name)} must have the form COLUMN=VALUE, not {quoted(text)}.")
+    return texts
+
+
+def by_column(texts: Iterable[str]) -> dict[str, list[str]]:
+    """The values that `assignments` give each column."""
+    found: dict[str, list[str]] = {}
+    for column, _, value in (text.partition("=") for text in texts):
+        found.setdefault(column.strip(), []).append(value.strip())
+    return found

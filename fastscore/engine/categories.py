@@ -127,6 +127,7 @@ def write_categories(extent: Extent, frame: pl.DataFrame, sink: Sink) -> None:
 
 def _write_categories(extent: Extent, keys: pl.DataFrame, sums: Floats, sink: Sink) -> None:
     groups, fits = groups_of(keys), fit(sums, extent.axis.length)
+    sink.note_totals("category", keys, sums[:, tally.TRUTH_TOTAL])
     sink.write(
         "by_category", keys, lambda: tally_figures(sums, TABLES["by_category"], extent.rows[groups]) | fit_figures(fits)
     )

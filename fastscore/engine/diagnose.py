@@ -13,13 +13,15 @@ from fastscore.kernels.jit import Words
 from fastscore.kernels.metric import MAX_TOTAL
 from fastscore.runtime.factorizing import row_hashes
 from fastscore.runtime.frames import pick
-from fastscore.tables.layout import numeric_columns, quotable_names
+from fastscore.tables.layout import quotable_names
+from fastscore.tables.near_misses import near_miss
 from fastscore.tables.pair import Tables
 from fastscore.tables.source import find_column, fold
 from fastscore.tables.table import Table
 
 PIECE_BYTES = 32_000_000
 PIECES_COMPARED = 8
+NEGATIVE = "is negative, which a true count cannot be. Give the truth first, or name a code with --missing-values"
 TOO_LARGE = "2^53 (about 9e15), past which sums are not exact. Check the counts, or leave a column out with --ignore"
 
 
@@ -54,7 +56,7 @@ def first_bad_count(tables: Tables) -> InputError | None:
             is_too_large = abs(counts).clip(0, MAX_TOTAL).cumsum(axis=1) >= MAX_TOTAL
             faults = {
                 "is infinite. Mend it, or leave it blank for 0": np.isinf(counts),
-                "is negative, which a true count cannot be. Give the truth first": (counts < 0) & (table.side == 0),
+                NEGATIVE: (counts < 0) & (table.side == 0),
                 f"brings the row's total to the limit of {TOO_LARGE}": is_too_large,
             }
             for cause, is_faulty in faults.items():
@@ -105,9 +107,9 @@ def _repeat_error(
         )
     if any(key.spelling.unit for key in tables.keys):
         message += " --time-unit can make keys equal."
-    error = RepeatedKeyError(f"{message} To add repeated keys up, use --sum-duplicates.")
-    error.splitting = [name for name in telling if table.side and not find_column(name, other.source.sample.columns)]
-    return error
+    splitting = tuple(name for name in telling if table.side and not find_column(name, other.source.sample.columns))
+    remedy = {"by": splitting} if splitting else {"sum_duplicates": True}
+    return RepeatedKeyError(f"{message} To add repeated keys up, use --sum-duplicates.", remedy)
 
 
 def _telling_columns(table: Table, other: Table, first: tuple[Reread, int], second: tuple[Reread, int]) -> list[str]:
@@ -145,33 +147,8 @@ def no_common_key(tables: Tables) -> InputError:
         if set(ours) & set(theirs):
             continue
         examples = f"the truth has {quoted(ours[0])} and the release {quoted(theirs[0])}"
-        cause = _likely_cause(ours, theirs, key.spelling.expects_dates)
+        near = near_miss(ours.to_frame(), theirs.to_frame())
+        cause = near.cause if near else "Check that the files belong together"
         return InputError(f"{start} in column {quoted(key.name)}: {examples}. {cause}.")
     keys = [key.name for key in tables.keys if key.role != "category"]
     return InputError(f"{start}: no row has the same {first_few(keys)} in both. Check that the files belong together.")
-
-
-def _likely_cause(ours: pl.Series, theirs: pl.Series, are_dates: bool) -> str:
-    def meet(loosely: Callable[[str], str]) -> bool:
-        return bool(set(map(loosely, ours)) & set(map(loosely, theirs)))
-
-    if meet(lambda text: text.lstrip("0")):
-        return "Leading zeros look like the cause: one side has lost them. Write the column as text"
-    if meet(str.casefold):
-        return "Upper and lower case look like the cause. Spell it one way"
-    if are_dates and meet(lambda text: text[:7]):
-        return "They look like dates of different precision. Cut them with --time-unit"
-    return "Check that the files belong together"
-
-
-def forgotten_count(table: Table) -> InputError | None:
-    """The error for records with one line for each key and category, if a column looks like their counts."""
-    shares = numeric_columns(table.source.sample, quotable_names(table.layout.unused))
-    numeric = [name for name, share in shares.items() if share and share > 0.5]
-    if not numeric:
-        return None
-    return InputError(
-        f"In {table.source.label}, each key and category has exactly one line, beside the numbers in "
-        f"{first_few(numeric)}. Name the column of counts with --count or, if these really are records, leave it out "
-        "with --ignore."
-    )

@@ -29,7 +29,11 @@ class NeedsSurvey(Exception):
         self.side, self.examine, self.columns = side, examine, columns
 
 
-def check_totals(rows: Rows, invalid: int) -> None:
+def check_totals(rows: Rows, lowest: float, invalid: int = 0) -> None:
     """An infinite count makes an infinite total, so the kernels need not look for it."""
-    if invalid or not (np.max(rows.truth_total) < MAX_TOTAL and np.max(rows.release_total) < MAX_TOTAL):
+    if (
+        invalid
+        or lowest <= -MAX_TOTAL
+        or not (np.max(rows.truth_total) < MAX_TOTAL and np.max(rows.release_total) < MAX_TOTAL)
+    ):
         raise BadCounts

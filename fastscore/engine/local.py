@@ -36,6 +36,7 @@ from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.keys import MixedTypesError
 from fastscore.tables.pair import Tables, pair_sources
+from fastscore.tables.screening import screen
 from fastscore.tables.source import COLUMN_BYTES, Source
 from fastscore.tables.table import Table
 
@@ -59,12 +60,14 @@ def score_sources(
     """Score a truth and a release that have been opened."""
     tables = pair_sources(sources, settings.columns, settings.reading, typed_categories=True)
     try:
+        screen(tables.sides, settings.columns)
         return LocalDriver(tables, settings, workspace, pool, status).run(part_store)
     except MixedTypesError:
         if all(key.spelling.dtype == pl.String for key in tables.keys if key.role == "category"):
             raise
     # A later file's categories are of another type. As text they all meet, and nothing has been written yet.
     tables = pair_sources(sources, settings.columns, settings.reading)
+    screen(tables.sides, settings.columns)
     return LocalDriver(tables, settings, workspace, pool, status).run(part_store)
 
 

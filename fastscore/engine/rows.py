@@ -7,7 +7,7 @@ import polars as pl
 
 from fastscore.engine.cells import Cells
 from fastscore.engine.error_measures import measure_totals
-from fastscore.engine.faults import check_totals
+from fastscore.engine.faults import BadCounts, check_totals
 from fastscore.engine.plan import GROUP, SUMS
 from fastscore.engine.segments import write_whole_maps
 from fastscore.engine.sink import Sink
@@ -15,7 +15,7 @@ from fastscore.engine.tallies import add_by_id, as_tally, factorize_in_groups, g
 from fastscore.engine.time_axis import TimeAxis
 from fastscore.kernels import sparse, tally
 from fastscore.kernels.jit import Floats, Ints, read_only
-from fastscore.kernels.metric import Rows
+from fastscore.kernels.metric import MAX_TOTAL, Rows
 from fastscore.runtime.allocation import empty, zeros
 from fastscore.runtime.factorizing import Factorized, factorize, looked_up, sort_by_id
 from fastscore.runtime.frames import gathered, list_column, list_parts, pick, take
@@ -89,6 +89,10 @@ def _reduce(cells: Cells, sink: Sink) -> tuple[Floats, Ints, Floats]:
     starts, order = sort_by_id(looked_up(counts.row, found), len(sums))
     found = looked_up(found, order)
     sink.add("missing_cells", cells.blanks)
+    if sums[:, sparse.CLIPPED].any():
+        if (lowest := counts.release.min()) <= -MAX_TOTAL:
+            raise BadCounts
+        sink.note_largest("negative", -lowest)
     return sums, starts, np.column_stack([gathered(counts.truth, found), gathered(counts.release, found)])
 
 
@@ -98,7 +102,7 @@ def _score(keys: pl.DataFrame, sums: Floats, starts: Ints, counts: Floats, sink:
     plan, room = sink.plan, Rows.empty(keys.height, empty)
     sparse.score_candidates(sums, starts, read_only(counts), plan.rules, empty((2, np.diff(starts).max())), room)
     rows, groups = Rows._make(column[: keys.height] for column in room), groups_of(keys)
-    check_totals(rows, invalid=0)
+    check_totals(rows, lowest=0)
     coverage = {
         "truth_only_rows": sums[:, sparse.IN_RELEASE] == 0,
         "release_only_rows": sums[:, sparse.IN_TRUTH] == 0,
@@ -106,4 +110,5 @@ def _score(keys: pl.DataFrame, sums: Floats, starts: Ints, counts: Floats, sink:
     }
     for name, values in coverage.items():
         sink.add(name, np.bincount(groups, values, plan.groups.height))
+    sink.note_lone_rows(keys, coverage["truth_only_rows"], coverage["release_only_rows"])
     deliver(Scored(keys, rows, sums[:, sparse.PUBLISHED].copy() if plan.measures.errors else None), sink)

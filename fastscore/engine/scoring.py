@@ -7,8 +7,9 @@ from functools import partial
 
 from fastscore.core.config import with_config
 from fastscore.core.errors import InputError, io_failure
-from fastscore.core.keywords import Names, TableLike
-from fastscore.core.settings import Output, Settings
+from fastscore.core.keywords import Levels, Lookups, Names, Numbers, TableLike
+from fastscore.core.notices import refuse_unexpected
+from fastscore.core.settings import Settings
 from fastscore.core.status import Status
 from fastscore.core.stores import Location
 from fastscore.core.validation import choice, location, switch
@@ -36,12 +37,17 @@ def score(
     ignore: Names = None,
     sum_duplicates: bool | None = None,
     time_unit: str | None = None,
+    where: Levels = None,
+    exclude: Levels = None,
+    lookup: Lookups = None,
+    cut: Levels = None,
     truth_columns: Names = None,
     release_columns: Names = None,
     separator: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
     date_format: str | None = None,
+    missing_values: Names | Numbers = None,
     metric: str | None = None,
     threshold: float | None = None,
     presence_penalty: float | None = None,
@@ -60,6 +66,8 @@ def score(
     out: Location | None = None,
     overwrite: bool | None = None,
     keep: Names = None,
+    strict: bool | None = None,
+    allow: Names = None,
     engine: str | None = None,
     spark_master: str | None = None,
     memory: str | int | None = None,
@@ -109,7 +117,9 @@ def run(truth: TableLike, release: TableLike, options: Mapping[str, object], sta
     settings = Settings.from_options(options)
     check_gates_apply(gates, settings)
     resources, kept = settings.resources, settings.output.keep
-    settings = replace(settings, output=Output((*kept, *(gate.table for gate in gates if gate.table))))
+    settings = replace(
+        settings, output=replace(settings.output, keep=(*kept, *(gate.table for gate in gates if gate.table)))
+    )
     try:
         with PendingFolder(out, overwrite=overwrite, tmp=resources.tmp) as pending:
             if engine == "spark":
@@ -121,6 +131,8 @@ def run(truth: TableLike, release: TableLike, options: Mapping[str, object], sta
                     sources = open_sources([truth, release], settings.columns, settings.reading, workspace)
                     summary, parts, _ = score_sources(sources, settings, pending.part_store, workspace, pool, status)
                 summary["gates"] = judge_all(gates, summary, partial(pending.part_store.scan, parts))
+            if settings.output.strict:
+                refuse_unexpected(summary["warnings"], settings.output.allow)
             parts = pending.part_store.keep_only(parts, kept)
             folder = pending.publish(documents(summary, parts))
     except OSError as error:

@@ -24,6 +24,7 @@ def write_times(frame: pl.DataFrame, sink: Sink) -> tuple[int, pl.DataFrame]:
     (keys, sums), names = merged(frame, has_moments=False), sink.plan.columns("time")
     kept = len(sums) if names else 0
     sink.write("by_time", keys.head(kept), lambda: segment_figures(sums[:kept], sink.plan.categories))
+    sink.note_totals("time", keys, sums[:, tally.TRUTH_TOTAL])
     times = factorize(pick(keys, names)).distinct
     return times.height, times if sink.plan.measures.trend_window else pl.DataFrame()
 
@@ -36,6 +37,7 @@ def write_maps(axis: TimeAxis, frame: pl.DataFrame, sink: Sink) -> None:
 def write_whole_maps(axis: TimeAxis, keys: pl.DataFrame, sums: Floats, sink: Sink) -> None:
     """From each segment's one tally."""
     fits = fit(sums, axis.length)
+    sink.note_totals("map", keys, sums[:, tally.TRUTH_TOTAL])
     sink.write("by_map", keys, lambda: segment_figures(sums, sink.plan.categories) | fit_figures(fits))
     if not axis.window:
         add_to_trend("map", groups_of(keys), fits, sink)

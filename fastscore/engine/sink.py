@@ -6,22 +6,25 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from fastscore.core.measures import TABLES
 from fastscore.engine.groups import as_stored
 from fastscore.engine.plan import CATEGORY, GROUP, Plan
+from fastscore.kernels.jit import Flags, Floats
 from fastscore.results.key_types import KeyTypes, canonical_text, possible_types, stored
 from fastscore.results.parts import Part, PartStore
 from fastscore.runtime.factorizing import factorize
-from fastscore.runtime.frames import footprint, take
+from fastscore.runtime.frames import footprint, pick, take
 
 Figures = Callable[[], Mapping[str, pl.Series]]  # Worked out only if their table is kept.
 
 PartKind = tuple[str, tuple[pl.DataType, ...]]  # A table, and the types of its map and time keys.
 
 EXAMPLES = 8
+MOST_LONE_ROWS = 20_000
 LEAST_PART_BYTES = 4_000_000
 
 
@@ -33,6 +36,8 @@ class Progress:
     sums: dict[Hashable, NDArray[Any]] = field(default_factory=dict)
     key_types: dict[str, KeyTypes] = field(default_factory=dict)  # By key column.
     lone_categories: dict[int, pl.DataFrame] = field(default_factory=dict)  # The first few that only this side has.
+    lone_rows: dict[int, pl.DataFrame] = field(default_factory=dict)  # Some that do, to look for a cause among.
+    largest: dict[str, tuple[float, dict[str, object]]] = field(default_factory=dict)  # Some maxima, with their keys.
 
     def merge(self, other: "Progress") -> None:
         """Take in another's."""
@@ -44,6 +49,10 @@ class Progress:
         for side, labels in other.lone_categories.items():
             known = pl.concat([self.lone_categories.get(side, labels.clear()), labels])
             self.lone_categories[side] = known.sort(known.columns).head(EXAMPLES)
+        for side, keys in other.lone_rows.items():
+            self.lone_rows[side] = pl.concat([self.lone_rows.get(side, keys.clear()), keys]).head(MOST_LONE_ROWS)
+        for name, found in other.largest.items():
+            self.largest[name] = max(self.largest.get(name, found), found, key=lambda own: own[0])
 
 
 @dataclass
@@ -66,6 +75,27 @@ class Sink:
     def add(self, name: Hashable, sums: NDArray[Any]) -> None:
         """Add to the sums of that name."""
         self.report(Progress(sums={name: sums}))
+
+    def note_largest(self, name: str, value: float, key: dict[str, object] | None = None) -> None:
+        """Keep the largest value of that name."""
+        self.report(Progress(largest={name: (float(value), key or {})}))
+
+    def note_totals(self, role: str, keys: pl.DataFrame, totals: Floats) -> None:
+        """Keep the first group's largest true total of a segment or a category: it may be that of all the others."""
+        totals = totals * (keys[GROUP].to_numpy() == 0) if self.plan.groups.width else totals
+        if len(totals):
+            key = keys.row(at := int(totals.argmax()), named=True)
+            self.note_largest(
+                role, totals[at], self.categories.row(key[CATEGORY], named=True) if CATEGORY in key else key
+            )
+            self.add(f"{role}_lines", np.array([len(totals)]))
+
+    def note_lone_rows(self, keys: pl.DataFrame, *is_lone: Flags) -> None:
+        """Keep some of the rows that only the truth has, and only the release."""
+        for side, flags in enumerate(is_lone):
+            if len(self.progress.lone_rows.get(side, ())) < MOST_LONE_ROWS and flags.any():
+                found = take(pick(keys, self.plan.columns("map", "time")), np.flatnonzero(flags)[:MOST_LONE_ROWS])
+                self.report(Progress(lone_rows={side: found}))
 
     def note_types(self, keys: pl.DataFrame) -> None:
         """Learn what types some keys allow."""

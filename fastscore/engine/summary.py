@@ -8,6 +8,7 @@ import polars as pl
 from fastscore import __version__
 from fastscore.core.errors import plural
 from fastscore.core.measures import CONFUSION, COVERAGE, PARTS
+from fastscore.core.notices import Notice
 from fastscore.core.settings import Settings
 from fastscore.engine.error_measures import error_figures, ratio
 from fastscore.engine.groups import as_stored
@@ -26,7 +27,9 @@ SUBJECTS = ("map", "category")  # What a trend's series are of.
 Medians = dict[str, dict[int, float]]  # By subject and group. Without a time axis there are no subjects.
 
 
-def build_summary(settings: Settings, plan: Plan, progress: Progress, medians: Medians, warnings: list[str]) -> Summary:
+def build_summary(
+    settings: Settings, plan: Plan, progress: Progress, medians: Medians, warnings: list[Notice]
+) -> Summary:
     """The pooled figures, and each group's."""
     # Each has a line for each group and then the pool's, which POOLED finds from the end.
     names = [name for name in ("segments", *COVERAGE, *(f"{own}_trend" for own in medians)) if name in progress.sums]
@@ -41,12 +44,14 @@ def build_summary(settings: Settings, plan: Plan, progress: Progress, medians: M
         return found
 
     pooled = figures(POOLED)
+    warnings = [*warnings, *_coverage_warnings(pooled["coverage"], plan)]
     return {
         "format_version": FORMAT_VERSION,
         "fastscore_version": __version__,
         "settings": settings.recorded(),
         "keys": list(plan.stored_keys.values()),
-        "warnings": [*warnings, *_coverage_warnings(pooled["coverage"], plan)],
+        "warnings": list[str](warnings),
+        "warning_codes": [warning.code for warning in warnings],
         "gates": [],
         **pooled,
         "groups": [
@@ -85,7 +90,7 @@ def _trend(sums: Floats, median: float | None) -> dict[str, float | None]:
     }
 
 
-def _coverage_warnings(coverage: dict[str, int], plan: Plan) -> list[str]:
+def _coverage_warnings(coverage: dict[str, int], plan: Plan) -> list[Notice]:
     share = f"{plan.metric.threshold * 100:g}%"
     wordings = {
         "truth_only_rows": ("row", "{} in the truth only; scored against zeros."),
@@ -97,4 +102,8 @@ def _coverage_warnings(coverage: dict[str, int], plan: Plan) -> list[str]:
             f"{{}}: no category reaches {share} on either side, so the metric cannot see them. Lower --threshold.",
         ),
     }
-    return [text.format(plural(coverage[name], noun)) for name, (noun, text) in wordings.items() if coverage[name]]
+    return [
+        Notice(name.replace("_", "-"), text.format(plural(coverage[name], noun)))
+        for name, (noun, text) in wordings.items()
+        if coverage[name]
+    ]

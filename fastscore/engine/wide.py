@@ -39,7 +39,7 @@ def score_addresses(truth: Ints, release: Ints, times: Ids, rules: Rules, sums: 
     """Run the vector kernel on as many rows as `times` has, into the start of `room`."""
     dense.score_columns(truth, release, times, rules, dense.Scratch.for_columns(len(truth)), room, sums)
     rows = Rows._make(column[: len(times)] for column in room)
-    check_totals(rows, sums.oddities[dense.INVALID])
+    check_totals(rows, sums.lowest.min(), sums.oddities[dense.INVALID])
     return rows
 
 
@@ -77,6 +77,7 @@ def score_in_columns(keys: pl.DataFrame, spans: Iterable[Span], sink: Sink) -> N
 
 def _pass_on(sums: dense.ColumnSums, periods: pl.DataFrame, sink: Sink) -> None:
     sink.add("clipped_cells", sums.oddities[[dense.CLIPPED]])
+    sink.note_largest("negative", -sums.lowest.min())
     sink.add("missing_cells", sums.oddities[[dense.MISSING]])
     send_totals(periods, _curves_by_time(sums.curves), sink)
     sink.send("categories", as_tally(every_category(range(sink.plan.categories), range(1)), _confusion(sums.presence)))

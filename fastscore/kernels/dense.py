@@ -87,11 +87,17 @@ class ColumnSums(NamedTuple):
     presence: Ints  # [column, IN_TRUTH | IN_RELEASE | IN_BOTH]
     curves: Floats  # [column, side, time]. Time runs on for WIDTH more places, which wrap round.
     oddities: Ints  # [MISSING | CLIPPED | INVALID]
+    lowest: Floats  # [lane]: the release's most negative counts.
 
     @classmethod
     def zeros(cls, columns: int, times: int) -> "ColumnSums":
         """Start at 0."""
-        return cls(np.zeros((columns, 3), np.int64), np.zeros((columns, 2, times + WIDTH)), np.zeros(3, np.int64))
+        return cls(
+            np.zeros((columns, 3), np.int64),
+            np.zeros((columns, 2, times + WIDTH)),
+            np.zeros(3, np.int64),
+            np.zeros(WIDTH),
+        )
 
 
 @inline
@@ -130,7 +136,8 @@ def read_block(
         r, release_missing = load(release, column, start, rows)
         missing += truth_missing + release_missing
         if bits_of(smaller(t, r) < 0.0):
-            invalid |= bits_of((t < 0.0) | (r == -np.inf))
+            invalid |= bits_of(t < 0.0)
+            write(sums.lowest, 0, smaller(r, read(sums.lowest, 0)))
             clipped += count_ones(bits_of(r < 0.0))
             r = larger(r, 0.0)
         write(block, in_block(column, TRUTH), t)

@@ -41,7 +41,7 @@ def possible_types(keys: pl.Series, known: KeyTypes = KeyTypes.ANY) -> KeyTypes:
     if text.is_empty() or not known:
         return known
     if known & (KeyTypes.INTEGER | KeyTypes.FLOAT) and text.str.contains(NUMBER).all():
-        is_short = text.str.len_bytes() <= 15
+        is_short = (text.str.len_bytes() <= 15) & ~text.str.contains(r"\..*0$")  # The code 1.10 is no float.
         key_types = KeyTypes.FLOAT if _survives(text.filter(~is_short), pl.Float64()) else KeyTypes(0)
         return known & (key_types if text.cast(pl.Int64, strict=False).has_nulls() else key_types | KeyTypes.INTEGER)
     if known & KeyTypes.TIMESTAMP and _survives(text, pl.Datetime("us")):
@@ -65,4 +65,6 @@ def stored(keys: pl.Series, dtype: pl.DataType) -> pl.Series:
 
 def canonical_text(keys: pl.Series) -> pl.Series:
     """The inverse of `stored`."""
+    if keys.dtype == pl.String:
+        return keys
     return (iso_text(keys) if keys.dtype == pl.Datetime else plain_text(as_text(keys))).alias(keys.name)

@@ -1,6 +1,6 @@
 """The shape of a summary. docs/results.md says what each field means, and `core/measures.py` lists the figures."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from fastscore.core.settings import Setting
 
@@ -75,5 +75,6 @@ class Summary(Figures):
     settings: dict[str, Setting]
     keys: list[StoredKey]
     warnings: list[str]
+    warning_codes: NotRequired[list[str]]  # One for each warning. Results from before there were codes lack it.
     gates: list[Verdict]
     groups: list[GroupFigures]

@@ -44,12 +44,20 @@ class Workspace:
         self._lock = threading.Lock()
         self._spill: IO[bytes] | None = None
         self.spilled_bytes = 0
+        self.input_checks: list[Callable[[], None]] = []  # Each raises if its input is no longer what was opened.
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         self._files.close()
+        if not isinstance(error, KeyboardInterrupt):  # A change explains any other failure too.
+            self.check_inputs()
+
+    def check_inputs(self) -> None:
+        """Refuse what has been read, if it may be a mix of two versions."""
+        while self.input_checks:
+            self.input_checks.pop()()
 
     def scratch_file(self) -> IO[bytes]:
         """A file that lasts as long as the workspace."""

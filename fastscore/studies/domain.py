@@ -29,6 +29,8 @@ from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.codebook import Codebook
 from fastscore.tables.pair import open_sources, pair_sources
+from fastscore.tables.records import forgotten_count
+from fastscore.tables.screening import screen
 
 BLOCK_CELLS = 1_000_000
 
@@ -46,6 +48,7 @@ class Domain:
     def __init__(self, truth: TableLike, settings: Settings, workspace: Workspace, pool: Pool, status: Status) -> None:
         columns, reading = settings.columns, settings.reading
         tables = self._tables = pair_sources(open_sources([truth], columns, reading, workspace), columns, reading)
+        screen(tables.sides, columns)
         (self.table,), self._pool = tables.sides, pool
         self._maps, self._times = tables.columns("map"), tables.columns("time")
         self._block_cells = min(BLOCK_CELLS, workspace.resources.piece_bytes // 16)
@@ -56,6 +59,7 @@ class Domain:
         )
         reader = CellReader(tables, columns, workspace, status, Keys(self._maps, self._maps))
         reader.read(pool, self._note_keys)
+        workspace.check_inputs()
         self.exchange, self._encoder, labels = reader.exchange, reader.encoder, reader.encoder.codebook.labels
         self._plan = Plan.of(tables, settings, pl.DataFrame(height=1), reader.headers, labels.height)
         times = self._periods.labels
@@ -65,7 +69,7 @@ class Domain:
         in_order = categories.with_row_index().sort(categories.columns).to_series().to_numpy()
         order = reader.headers[0] if self.table.is_wide else in_order
         self.labels, self.categories, self._places = take(labels, order), take(categories, order), order.argsort()
-        error = diagnose.forgotten_count(self.table) if self.table.layout.kind == "records" else None
+        error = forgotten_count(self.table) if self.table.layout.kind == "records" else None
         if error and not any(pool.stream(partial(self._has_repeats, read) for read in self.exchange.partitions(pool))):
             raise error
 

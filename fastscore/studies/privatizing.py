@@ -92,7 +92,7 @@ def run(truth: TableLike, options: Mapping[str, object], status: Status) -> Priv
         "lines": lines,
         "mechanism": str(privacy.mechanism[0]),
         "epsilon": list(privacy.epsilon),
-        "warnings": [*privacy.warnings(), *domain.table.layout.warnings],
+        "warnings": [*privacy.warnings(), *domain.table.warnings],
     }
 
 

@@ -12,8 +12,9 @@ import polars as pl
 from fastscore.core.errors import InputError
 from fastscore.runtime.frames import footprint, pick
 from fastscore.runtime.workspace import RowReader, Workspace
+from fastscore.tables.arrow_types import index_columns, to_polars
 from fastscore.tables.files import File
-from fastscore.tables.source import SAMPLE_ROWS, Piece, Request, check_header, damaged, row_of, sentence
+from fastscore.tables.source import SAMPLE_ROWS, Piece, Request, Source, check_header, damaged, row_of, sentence
 
 
 def _piece(read: Callable[[], pl.DataFrame], label: str, start: int, share: float) -> Piece:
@@ -33,13 +34,13 @@ def in_portions(frames: Iterable[pl.DataFrame], enough: Callable[[pl.DataFrame],
         yield pl.concat(waiting, how="vertical_relaxed")
 
 
-class BufferedSource:
+class BufferedSource(Source):
     """Frames that are in memory, or in the workspace."""
 
-    format, separator = "frame", None
+    format = "frame"
 
-    def __init__(self, parts: list[tuple[RowReader, int]], label: str) -> None:
-        self.label, self._parts = label, parts
+    def __init__(self, parts: list[tuple[RowReader, int]], label: str, index: Iterable[str] = ()) -> None:
+        self.label, self._parts, self.descriptive = label, parts, frozenset(index)
         self.sample = parts[0][0](0, SAMPLE_ROWS)
         check_header(self.sample.columns, label)
 
@@ -52,10 +53,10 @@ class BufferedSource:
             done += rows
 
 
-class LazySource:
+class LazySource(Source):
     """A Polars query, streamed."""
 
-    format, separator = "lazy frame", None
+    format = "lazy frame"
 
     def __init__(self, query: pl.LazyFrame, label: str) -> None:
         self.label, self._query = label, query
@@ -84,10 +85,10 @@ class LazySource:
                 start += frame.height
 
 
-class IpcSource:
+class IpcSource(Source):
     """An Arrow IPC file or stream, also known as Feather."""
 
-    format, separator = "Arrow IPC", None
+    format = "Arrow IPC"
 
     def __init__(self, file: File, label: str) -> None:
         self.label, self._file = label, file
@@ -103,10 +104,11 @@ class IpcSource:
             try:
                 reader = pa.ipc.open_file(raw) if is_file else pa.ipc.open_stream(raw)
                 check_header(reader.schema.names, self.label)
+                self.descriptive = index_columns(reader.schema)
                 for batch in map(reader.get_batch, range(reader.num_record_batches)) if is_file else reader:
                     batch.validate()
-                    yield from (pl.DataFrame(batch.slice(start, most)) for start in range(0, len(batch), most))
-                yield pl.DataFrame(reader.schema.empty_table())
+                    yield from (to_polars(batch.slice(start, most)) for start in range(0, len(batch), most))
+                yield to_polars(reader.schema.empty_table())
             except (pa.ArrowInvalid, pl.exceptions.PolarsError, OSError) as error:
                 if getattr(error, "errno", None) is not None:
                     raise
@@ -136,8 +138,12 @@ def open_object(table: Any, side: str, workspace: Workspace) -> BufferedSource |
     label = f"the {side}"
     if isinstance(table, pl.LazyFrame):
         return LazySource(table, label)
+    index: Iterable[str] = ()
     if (pandas := sys.modules.get("pandas")) and isinstance(table, pandas.DataFrame):
-        table = _from_pandas(table, label)
+        table, index = (
+            _from_pandas(table, label),
+            [str(name) for name in table.index.names if name not in table.columns],
+        )
     if not isinstance(table, pl.DataFrame):
         if not hasattr(table, "__arrow_c_stream__") or isinstance(table, pl.Series):
             raise InputError(
@@ -149,9 +155,9 @@ def open_object(table: Any, side: str, workspace: Workspace) -> BufferedSource |
         reader = pa.RecordBatchReader.from_stream(table)
         check_header(reader.schema.names, label)
         if not isinstance(table, pa.Table):
-            return hold_frames(map(pl.DataFrame, chain(reader, [reader.schema.empty_table()])), label, workspace)
-        table = pl.DataFrame(table)
-    return BufferedSource([(table.slice, table.height)], label)
+            return hold_frames(map(to_polars, chain(reader, [reader.schema.empty_table()])), label, workspace)
+        table, index = to_polars(table), index_columns(table.schema)
+    return BufferedSource([(table.slice, table.height)], label, index)
 
 
 def _from_pandas(frame: Any, label: str) -> pl.DataFrame:
@@ -170,4 +176,4 @@ def _from_pandas(frame: Any, label: str) -> pl.DataFrame:
             pass
         return pa.array([str(value) for value in values], mask=pa.array(values.isna()))
 
-    return pl.DataFrame(pa.table({str(name): convert(values) for name, values in columns}))
+    return to_polars(pa.table({str(name): convert(values) for name, values in columns}))

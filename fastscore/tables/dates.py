@@ -28,6 +28,8 @@ MONTH_SPELLINGS = [
     "(?P<month>[0-9]{1,2})/(?P<year>[0-9]{4})",
     f"{_NAME}[ ,-]*(?P<year>[0-9]{{4}})",
     f"(?P<year>[0-9]{{4}})[ -]{_NAME}",
+    "(?P<year>[0-9]{4})[ /-]?q(?P<quarter>[1-4])",
+    "q(?P<quarter>[1-4])[ /-]?(?P<year>[0-9]{4})",
 ]
 _COMPACT = ["(?P<year>[12][0-9]{3})(?P<month>[0-9]{2})(?P<day>[0-9]{2})?", f"{_NAME}-(?P<year>[0-9]{{2}})"]
 _MACHINE_FORMATS = {10: "%Y-%m-%d", 16: "%Y-%m-%d %H:%M", 19: "%Y-%m-%d %H:%M:%S"}
@@ -46,7 +48,9 @@ def _assemble(fields: pl.DataFrame) -> pl.DataFrame:
         return value if default is None else value.fill_null(default)
 
     century = pl.when(pl.col("year").str.len_bytes() == 4).then(0).when(whole("year") < 69).then(2000).otherwise(1900)
-    month = pl.col("month").replace_strict(MONTHS, default=whole("month"), return_dtype=pl.Int32)
+    month = 3 * whole("quarter") - 2
+    if "month" in fields.columns:
+        month = pl.col("month").replace_strict(MONTHS, default=whole("month"), return_dtype=pl.Int32)
     half = pl.when(pl.col("half") == "pm").then(12).otherwise(0)
     hour = (
         pl.when(pl.col("half").is_null())
@@ -76,9 +80,16 @@ def read_spelling(values: pl.Series, spelling: str) -> pl.DataFrame:
     return _assemble(_fields(values, spelling))
 
 
+def _iso_weeks(values: pl.Series) -> pl.DataFrame:
+    """Such as 2020-W53, which is its Monday, or 2020-W53-4."""
+    fields = values.str.extract_groups("^([0-9]{4})[ -]?[wW]([0-9]{1,2})(?:-([1-7]))?$").struct.unnest()
+    text = fields.select(pl.format("{} {} {}", "1", "2", pl.col("3").fill_null("1"))).to_series()
+    return _without_offset(text.str.to_date("%G %V %u", strict=False).cast(pl.Datetime("us")))
+
+
 def _by_format(values: pl.Series, pattern: str) -> pl.DataFrame:
     try:
-        if "%z" in pattern or "%:z" in pattern:  # The common spellings keep the offset; Polars would lose it.
+        if any(code in pattern for code in ("%z", "%:z", "%V")):  # The common spellings keep an offset, and know weeks.
             return pl.DataFrame(schema=_PARSED).clear(len(values))
         if "%d" not in pattern and "%e" not in pattern and "%j" not in pattern and "%F" not in pattern:
             values, pattern = values + " 01", pattern + " %d"
@@ -109,7 +120,7 @@ def parse(values: pl.Series, *, expected: bool, pattern: str | None, day_first: 
     if pattern:
         readers.insert(0, lambda values: _by_format(values, pattern))
     if expected:
-        readers += map(spelt, MONTH_SPELLINGS + _COMPACT)
+        readers += [*map(spelt, MONTH_SPELLINGS + _COMPACT), _iso_weeks]
 
     clock, offset = pl.DataFrame(schema=_PARSED).clear(len(values))
     hint = "[0-9]{2}" if expected or pattern else "[0-9][^0-9]+[0-9].*[0-9]|^[0-9]+[a-zA-Z]{3}[0-9]"

@@ -1,5 +1,6 @@
 """CSV, TSV and their kin, read in blocks that threads parse side by side."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import count
@@ -7,17 +8,19 @@ from itertools import count
 import polars as pl
 
 from fastscore.core.errors import InputError, plural
+from fastscore.core.notices import Notice
 from fastscore.kernels.splitting import CONTROL_CHARACTER, FINE, OPEN_QUOTE, TOO_FEW_FIELDS, TOO_MANY_FIELDS
+from fastscore.tables import margins
 from fastscore.tables.fields import Fields, split_fields
 from fastscore.tables.header import find_header
-from fastscore.tables.source import SAMPLE_ROWS, OpenOptions, Piece, Request, check_header, sentence
+from fastscore.tables.source import SAMPLE_ROWS, OpenOptions, Piece, Request, Source, check_header, sentence
 from fastscore.tables.streams import MAX_LINE_BYTES, TextStream
 
 MAX_BLOCK_BYTES = 24_000_000
 UNNAMED = "Unnamed: "  # What pandas calls a column without a name, too.
 
 
-class DelimitedSource:
+class DelimitedSource(Source):
     """One file of delimited text."""
 
     def __init__(self, stream: TextStream, open_options: OpenOptions) -> None:
@@ -27,7 +30,7 @@ class DelimitedSource:
         if header is None:
             raise InputError(f"{sentence(self.label)} has no rows: it is empty, or is not a table.")
         self._header, self._given_by = header, f"--{open_options.side}-columns" if open_options.given_columns else None
-        self.separator: str | None = header.separator
+        self.separator, self._open_options = header.separator, open_options
         self.format = ", ".join(
             filter(None, [f"text split at {header.separator!r}", stream.compression, stream.encoding])
         )
@@ -38,21 +41,64 @@ class DelimitedSource:
             widest = split_fields(body, header.separator, most=SAMPLE_ROWS).most_fields
             while not header.names[len(names) - 1] and widest < len(names):
                 names.pop()
+        elif (found := split_fields(body, header.separator, [0], len(names) + 1, most=20)).bounds.size and (
+            self._lacks_a_name(body, len(names)) and margins.has_row_names(found.texts(1), header.line, body)
+        ):
+            names = _with_blanks_named(["", *header.names])
         if header.has_keys:
             check_header(names, self.label)
         else:  # The line may be data: the missing keys are the fault to report.
             check_header([str(position) for position in range(len(names))], self.label)
             names = names if len(set(names)) == len(names) else list(_numbered_apart(names))
         self._names = names
-        first = self._split(body, names, SAMPLE_ROWS)
+        first = self._split(body[: self._start_of_notes(body)], names, SAMPLE_ROWS)
         if header.has_keys and not len(first.bounds):
             self._check(first, header.body)
         self.sample = pl.DataFrame(_apart(first.texts(len(names)), names))
+        if header.line and (header.has_keys or not open_options.key_names):
+            self._skip_labels(body)
+
+    def _lacks_a_name(self, body: bytes, names: int) -> bool:
+        found = split_fields(body, self._header.separator, width=names, most=1)
+        return bool(self._header.line) and found.status == TOO_MANY_FIELDS
+
+    def _skip_labels(self, body: bytes) -> None:
+        if rows := margins.label_rows(self.sample):
+            place = self._locate(body, self._header.body, 0)
+            self._warn("label-row", f"In {place}: {plural(rows, 'row')} of labels or units was skipped.")
+            self._header = self._header._replace(body=self._header.body + self._split(body, [], rows).position)
+            self.sample = self.sample.slice(rows)
+
+    def _start_of_notes(self, text: bytes) -> int:
+        keys = len(self._open_options.key_names)
+        return margins.start_of_notes(text, self._header.separator, len(self._names), keys)
+
+    def _warn(self, code: str, text: str) -> None:
+        """Of many files, only the first is named."""
+        if all(own.code != code for own in self._open_options.warnings):
+            self._open_options.warnings.append(Notice(code, text))
+
+    def _without_notes(self, size: int) -> Iterator[tuple[bytes, float]]:
+        """The stream's blocks. The last few are held back until it is known that they are the last."""
+        held: deque[tuple[bytes, float]] = deque()
+        offset = 0
+        for block in self._stream.blocks(size):
+            held.append(block)
+            while sum(len(text) for text, _ in held) - len(held[0][0]) >= margins.FOOTER_BYTES:
+                offset += len(held[0][0])
+                yield held.popleft()
+        last, first = b"".join(text for text, _ in held), max(self._header.body - offset, 0)
+        end = first + self._start_of_notes(last[first:])
+        if end < len(last):
+            self._warn(
+                "notes", f"In {self.label}, the notes from line {self._stream.line_at(offset + end)} on were skipped."
+            )
+        yield last[:end], 1.0
 
     def pieces(self, request: Request) -> Iterator[Piece]:
         """Blocks of whole records."""
         offset, done, rest = 0, 0.0, b""
-        for lines, progress in self._stream.blocks(min(max(request.piece_bytes // 6, 4096), MAX_BLOCK_BYTES)):
+        for lines, progress in self._without_notes(min(max(request.piece_bytes // 6, 4096), MAX_BLOCK_BYTES)):
             text = rest + lines if rest else lines
             skipped = min(max(self._header.body - offset, 0), len(text))
             text, offset = text[skipped:], offset + skipped

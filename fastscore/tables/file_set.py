@@ -52,7 +52,7 @@ def _as_in_table(read: Callable[[], pl.DataFrame], renames: dict[str, str], valu
     return with_partitions(read().rename(renames) if renames else read(), values)
 
 
-class FileSet:
+class FileSet(Source):
     """Files that are opened one by one."""
 
     def __init__(self, files: Sequence[File], label: str, open_file: Callable[[File], Source]) -> None:
@@ -62,6 +62,7 @@ class FileSet:
         self.format, self.separator = self._first.format, self._first.separator
         self._names = self._first.sample.columns
         self._partitions = partition_table(files, self._names, label)
+        self.descriptive = self._first.descriptive | frozenset(files[0].partition)
         self.sample = with_partitions(self._first.sample, self._partitions.slice(self._index, 1))
 
     def pieces(self, request: Request) -> Iterator[Piece]:

@@ -6,7 +6,7 @@ import re
 import shutil
 import stat
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import PurePosixPath
 from typing import IO, cast
@@ -17,6 +17,7 @@ from fastscore.core.errors import FastscoreError, InputError
 from fastscore.runtime.workspace import Workspace
 
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_PLACEHOLDER = re.compile(r"\{([^\W\d]\w*)\}")
 _NOT_DATA = re.compile(r"[._~].*|.*(\.crc|_\$folder\$)|readme(\..*)?|thumbs\.db", re.IGNORECASE | re.DOTALL)
 
 
@@ -30,6 +31,7 @@ class File:
     local_path: str | None = None
     partition: dict[str, str | None] = field(default_factory=dict)  # From folders such as area=01.
     is_copy: bool = False  # Of a pipe or a download, which only this process has.
+    version: object = None  # It changes when the file is written or replaced.
 
 
 def is_marker(relative: str) -> bool:
@@ -45,7 +47,9 @@ def partition_of(relative: str) -> dict[str, str | None]:
 
 
 def find_files(location: str | os.PathLike[str], side: str, workspace: Workspace) -> list[File]:
-    """The files at a location, in the order of their names."""
+    """The files at a location, in the order of their names. Each `{name}` in it matches some text, and is a column."""
+    if _PLACEHOLDER.search(written := os.fspath(location)) and not os.path.exists(stores.local_path(written)):
+        return _by_template(written, side, workspace)
     if not stores.is_url(location):
         shown = os.fspath(location)
         try:
@@ -58,6 +62,22 @@ def find_files(location: str | os.PathLike[str], side: str, workspace: Workspace
     if not files:
         raise InputError(f"The {side} was not found: there is no data file at {shown}.")
     return sorted(files, key=lambda file: [part.zfill(20) for part in re.split(r"(\d+)", file.name)])
+
+
+def _by_template(template: str, side: str, workspace: Workspace) -> list[File]:
+    template = template.rstrip("/") if stores.is_url(template) else os.path.normpath(stores.local_path(template))
+    parts = _PLACEHOLDER.split(template.partition("://")[2] or template)
+    names = parts[1::2]
+    pattern = "([^/]+)".join(_glob_pattern(part) for part in parts[::2]) + "(?:/.*)?"
+    files = []
+    for file in find_files(_PLACEHOLDER.sub("*", template), side, workspace):
+        if match := re.fullmatch(pattern, file.name.partition("://")[2] or file.name):
+            values = dict(zip(names, match.groups(), strict=True))
+            if tuple(map(values.get, names)) == match.groups():  # A name that comes twice has one value.
+                files.append(replace(file, partition=file.partition | values))
+    if not files:
+        raise InputError(f"The {side} was not found: no data file fits {template}.")
+    return files
 
 
 def _root_of(pattern: str) -> str:
@@ -74,7 +94,9 @@ def _local_files(path: str, workspace: Workspace) -> list[File]:
         if not os.access(name, os.R_OK):
             os.close(os.open(name, os.O_RDONLY))  # For the system's own reason.
         whole = os.path.join(os.getcwd(), name)  # Another process may open it.
-        return File(name, os.path.getsize(name), partial(_open_bytes, whole), whole, partition_of(relative))
+        found = os.stat(name)
+        version = found.st_ino, found.st_mtime_ns
+        return File(name, found.st_size, partial(_open_bytes, whole), whole, partition_of(relative), version=version)
 
     def fail(error: OSError) -> None:
         raise error  # A folder that is skipped in silence would lose rows.
@@ -93,14 +115,14 @@ def _local_files(path: str, workspace: Workspace) -> list[File]:
     return [describe(name, inner) for name, inner in relative.items() if not is_marker(inner)]
 
 
-def _glob_pattern(pattern: str) -> re.Pattern[str]:
-    """A glob as a regular expression, which also matches whatever is inside a matching folder."""
-    wildcards = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+def _glob_pattern(pattern: str) -> str:
+    """A glob as a regular expression."""
+    wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
     parts = re.split(r"(\*\*/?|[*?]|\[[^]]+\])", pattern)
     pieces = (
         wildcards.get(part, part.replace("[!", "[^")) if i % 2 else re.escape(part) for i, part in enumerate(parts)
     )
-    return re.compile("".join(pieces) + "(/.*)?")
+    return "".join(pieces)
 
 
 def _stored_files(url: str) -> list[File]:
@@ -111,12 +133,15 @@ def _stored_files(url: str) -> list[File]:
 
     def describe(info: fs.FileInfo, relative: str) -> File:
         opener = partial(store.open_input_file, info.path)
-        return File(f"{scheme}://{info.path}", info.size, opener, None, partition_of(relative))
+        return File(f"{scheme}://{info.path}", info.size, opener, None, partition_of(relative), version=info.mtime_ns)
 
     if (info := store.get_file_info(path)).is_file:
         return [describe(info, "")]
     is_folder = info.type == fs.FileType.Directory
-    root, pattern = (path, re.compile(".*")) if is_folder else (_root_of(path), _glob_pattern(path))
+    root, pattern = (
+        (path if is_folder else _root_of(path)),
+        re.compile(".*" if is_folder else f"{_glob_pattern(path)}(/.*)?"),
+    )
     if not is_folder and not glob.has_magic(path):
         return []
     listing = store.get_file_info(fs.FileSelector(root, allow_not_found=True, recursive=True))
@@ -133,7 +158,7 @@ def _download(url: str, workspace: Workspace) -> list[File]:
 
     shown = stores.without_secrets(url)
     try:
-        with urllib.request.urlopen(url, timeout=60) as response:
+        with urllib.request.urlopen(stores.escaped(url), timeout=60) as response:
             file = _copy(response, shown, workspace)
             if response.length:
                 raise http.client.IncompleteRead(b"")

@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import IO, Any, cast
 
@@ -13,15 +14,19 @@ from fastscore.core.errors import InputError
 from fastscore.core.keywords import TableLike
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.arrow import IpcSource, open_object
+from fastscore.tables.choosing_files import choose_files
 from fastscore.tables.delimited import DelimitedSource
 from fastscore.tables.file_set import FileSet
-from fastscore.tables.files import File, find_files, is_marker, partition_of
+from fastscore.tables.files import File, is_marker, partition_of
+from fastscore.tables.lakes import open_lake
 from fastscore.tables.ndjson import NdjsonSource
+from fastscore.tables.other_formats import unreadable_format
 from fastscore.tables.source import OpenOptions, Source, damaged, sentence
 from fastscore.tables.streams import TextStream
 from fastscore.tables.workbook import open_workbook
 
 _MAGIC = {b"PAR1": "parquet", b"ARRO": "ipc", b"\xff\xff\xff\xff": "ipc", b"PK\3\4": "zip", b"\xd0\xcf\x11\xe0": "xls"}
+_ZIPPED_FORMATS = {"content.xml": "an OpenDocument file", "xl/workbook.bin": "a binary Excel workbook"}
 _SUFFIXES = {".parquet": "Parquet", ".xlsx": "a workbook", ".arrow": "Arrow IPC", ".feather": "Arrow IPC"}
 
 
@@ -29,18 +34,28 @@ def open_source(table: TableLike, open_options: OpenOptions, workspace: Workspac
     """Look at a table's start."""
     if not isinstance(table, str | os.PathLike):
         return refusing_given_names(open_object(table, open_options.side, workspace), open_options)
-    return open_files(*list_files(table, open_options.side, workspace), open_options, workspace.resources.piece_bytes)
+    label = _label_of_table(open_options.side, os.fspath(table))
+    source = open_lake(os.fspath(table), label)
+    if source:
+        return refusing_given_names(source, open_options)
+    found = open_files(*list_files(table, open_options, workspace), open_options, workspace.resources.piece_bytes)
+    found.warnings = open_options.warnings
+    return found
+
+
+def _label_of_table(side: str, location: str) -> str:
+    return f"the {side} ({stores.without_secrets(location) if stores.is_url(location) else location})"
 
 
 def _label_of(side: str, file: File) -> str:
     return f"the {side} ({file.name})"
 
 
-def list_files(location: str | os.PathLike[str], side: str, workspace: Workspace) -> tuple[list[File], str]:
+def list_files(location: stores.Location, open_options: OpenOptions, workspace: Workspace) -> tuple[list[File], str]:
     """The files that hold a table, and what to call it."""
-    found = find_files(location, side, workspace)
-    files = [inner for file in found for inner in _unzipped(file, _label_of(side, file))]
-    label = f"the {side} ({stores.without_secrets(str(location)) if stores.is_url(location) else os.fspath(location)})"
+    label = _label_of_table(open_options.side, os.fspath(location))
+    found = choose_files(os.fspath(location), label, open_options, workspace)
+    files = [inner for file in found for inner in _unzipped(file, _label_of(open_options.side, file))]
     filled = [file for file in files if file.size]  # Spark leaves an empty text file for an empty partition.
     if not filled:
         raise InputError(f"{sentence(label)} has no rows: it is empty.")
@@ -53,12 +68,14 @@ def open_files(files: list[File], label: str, open_options: OpenOptions, piece_b
     if _kind(next((file for file in files if file.size), files[0])) == "parquet":
         from fastscore.tables.parquet import ParquetSource
 
-        return refusing_given_names(ParquetSource(files, label, label_of, piece_bytes), open_options)
+        return refusing_given_names(
+            ParquetSource(files, label, label_of, piece_bytes, open_options.selections), open_options
+        )
     if len(files) == 1 and not files[0].partition:
         return _open_file(files[0], label_of(files[0]), open_options)
     in_folders = {name.casefold() for name in files[0].partition}
     in_files = tuple(name for name in open_options.key_names if name.casefold() not in in_folders)
-    inner = OpenOptions(open_options.side, open_options.reading, in_files)
+    inner = replace(open_options, key_names=in_files)
     return FileSet(files, label, lambda file: _open_file(file, label_of(file), inner))
 
 
@@ -86,9 +103,9 @@ def _open_file(file: File, label: str, open_options: OpenOptions) -> Source:
         raise InputError(f"{sentence(label)} is an old or encrypted Excel file. Save it as xlsx or CSV.")
     if kind == "parquet":
         raise InputError(f"{sentence(label)} is Parquet among files of another format. Use a glob to pick one kind.")
+    stream = TextStream(file, label, open_options.reading.encoding)
     if expected := _SUFFIXES.get(os.path.splitext(file.name)[1].lower()):
         raise damaged(label, expected)
-    stream = TextStream(file, label, open_options.reading.encoding)
     if re.match(rb'\s*\{\s*"[^\n]*:', stream.head()):
         return refusing_given_names(NdjsonSource(stream), open_options)
     return DelimitedSource(stream, open_options)
@@ -116,6 +133,8 @@ def _unzipped(file: File, label: str) -> list[File]:
         raise damaged(label, "a zip archive without a password") from None
     if any(info.filename == "xl/workbook.xml" for info in members):
         return [file]
+    for name in _ZIPPED_FORMATS.keys() & {info.filename for info in members}:
+        raise unreadable_format(label, _ZIPPED_FORMATS[name])
     return [
         File(
             f"{file.name}/{info.filename}",

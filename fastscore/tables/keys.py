@@ -22,8 +22,10 @@ from fastscore.tables import dates
 NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$"
 # With a sign or a point, as R's 1e+05 and Spark's 1.0E7 have: 2E3 may well be an identifier.
 _SCIENTIFIC = r"^-?[0-9](\.[0-9]+[eE][+-]?|[eE][+-])[0-9]{1,3}$"
-_NEEDS_WORK = r"^\s|\s$|^$|^-?[0-9]+[.,eE]|^-0$|[\u0300-\u036f]"
-_TRUNCATIONS = {"year": "1y", "month": "1mo", "week": "1w", "day": "1d", "hour": "1h"}
+_NEEDS_WORK = r"^\s|\s$|^$|^-?[0-9]+[.,eE]|^-0$|[\u0300-\u036f\u00a0\u2007\u202f]"
+_BARE_EXPONENT = r"^[0-9]+[eE][0-9]{1,2}$"
+_PADDED_FRACTION = r"^-?(0|[1-9][0-9]*)\.[0-9]*[1-9]0+$"
+_TRUNCATIONS = {"year": "1y", "quarter": "1q", "month": "1mo", "week": "1w", "day": "1d", "hour": "1h"}
 
 
 class KeyColumnError(InputError):
@@ -47,7 +49,10 @@ class Spelling:
     expects_dates: bool = False  # Then 2019-01 and 20190101 are dates too.
     unit: str | None = None
     in_utc: bool = False  # Where both sides know their zones, instants meet; otherwise wall clocks do.
-    booleans: bool = False
+    synonyms: tuple[
+        tuple[str, str], ...
+    ] = ()  # From lower case, where the tables spell months or booleans differently.
+    exponents: bool = False  # Among keys that are all numbers, 2e3 is one too.
     date_format: str | None = None
 
 
@@ -57,6 +62,7 @@ class KeyConventions:
 
     day_first: Callable[[], bool] = lambda: True
     decimal_comma: bool = False
+    keeps_zeros: Callable[[], bool] = bool  # Asked only if a value such as 1.10 turns up.
 
 
 def is_small_integer(dtype: pl.DataType) -> bool:
@@ -90,20 +96,34 @@ def _is_plain(text: pl.Series) -> bool:
     return not (len(unusual) and text.gather(indices(unusual)).str.contains(_NEEDS_WORK).any())
 
 
-def plain_text(text: pl.Series, decimal_comma: bool = False) -> pl.Series:
+def plain_text(text: pl.Series, conventions: KeyConventions | None = None, *, exponents: bool = False) -> pl.Series:
     """Text without padding, and with each number in its shortest form."""
     if _is_plain(text):
         return text
-    value = pl.lit(text).str.strip_chars().str.normalize("NFC")
-    if decimal_comma:
+    value = pl.lit(text).str.strip_chars().str.normalize("NFC").str.replace_all("[\u00a0\u2007\u202f]", " ")
+    if conventions and conventions.decimal_comma:
         value = value.str.replace(r"^(-?(?:0|[1-9][0-9]*)),([0-9]+)$", "${1}.${2}")
     text = pl.select(pl.when(value != "").then(value)).to_series()
-    scientific = text.str.contains(_SCIENTIFIC).arg_true()
+    scientific = text.str.contains(f"{_SCIENTIFIC}|{_BARE_EXPONENT}" if exponents else _SCIENTIFIC).arg_true()
     if len(scientific):
         text = text.scatter(scientific, [f"{Decimal(number):f}" for number in text.gather(scientific)])
     value = pl.lit(text)
     shortest = value.str.replace(r"\.0*$|(\.[0-9]*[1-9])0+$", "${1}").str.replace("^-0$", "0")
-    return pl.select(pl.when(value.str.contains(NUMBER)).then(shortest).otherwise(value)).to_series()
+    is_number, is_padded = text.str.contains(NUMBER), text.str.contains(_PADDED_FRACTION)
+    if conventions and is_padded.any() and conventions.keeps_zeros():
+        is_number &= ~is_padded
+    return pl.select(pl.when(is_number).then(shortest).otherwise(value)).to_series()
+
+
+def fractions_in(text: pl.Series) -> set[str]:
+    """The values that are numbers with a fraction."""
+    text = text.str.strip_chars()
+    return set(text.filter(text.str.contains(r"^-?[0-9]+\.[0-9]*[1-9]0*$")))
+
+
+def are_codes(fractions: set[str]) -> bool:
+    """Whether one table has two of them that differ only by zeros at the end, as 1.1 and 1.10 do."""
+    return len({own.rstrip("0") for own in fractions}) < len(fractions)
 
 
 def iso_text(clock: pl.Series) -> pl.Series:
@@ -126,9 +146,9 @@ def _respell(values: pl.Series, spelling: Spelling, conventions: KeyConventions)
     """The canonical text of some distinct values."""
     if is_moment(values.dtype):
         return values.cast(pl.String) if values.dtype == pl.Date else iso_text(values)
-    text = plain_text(as_text(values), conventions.decimal_comma)
-    if spelling.booleans:
-        text = text.str.replace("(?i)^true$", "true").str.replace("(?i)^false$", "false")
+    text = plain_text(as_text(values), conventions, exponents=spelling.exponents)
+    if spelling.synonyms:
+        text = text.str.to_lowercase().replace_strict(dict(spelling.synonyms), default=text)
     if not spelling.reads_dates:
         return text
     clock, offset = dates.parse(
@@ -163,7 +183,7 @@ def canonical(values: pl.Series, spelling: Spelling, conventions: KeyConventions
         return _on_the_clock(values, spelling).cast(pl.Date)
     if (
         values.dtype == spelling.dtype == pl.String
-        and not (spelling.reads_dates or spelling.booleans)
+        and not (spelling.reads_dates or spelling.synonyms)
         and _is_plain(values)
     ):
         return values
@@ -184,48 +204,3 @@ def canonical(values: pl.Series, spelling: Spelling, conventions: KeyConventions
         text = typed
     is_unchanged = values.dtype == pl.String and text.equals(distinct.to_series(), check_dtypes=True)
     return values if is_unchanged else take(text.to_frame(), ids).to_series()
-
-
-def _survey(sample: pl.Series, *, expected: bool, date_format: str | None) -> tuple[bool, bool]:
-    """Whether a column's first values are mostly dates, and whether they know their zone."""
-    if is_moment(sample.dtype):
-        return True, bool(getattr(sample.dtype, "time_zone", None))
-    if sample.dtype not in (pl.String, pl.Categorical, pl.Enum) and not (
-        sample.dtype.is_integer() and (expected or date_format)
-    ):
-        return False, False
-    text = plain_text(as_text(sample.unique())).drop_nulls()
-    readings = (
-        dates.parse(text, expected=expected, pattern=date_format, day_first=order)
-        for order in (lambda: True, lambda: False)
-    )
-    for clock, offset in readings:
-        if 2 * clock.null_count() < len(text):
-            return True, offset.null_count() < len(offset)
-    return False, False
-
-
-def agree_on_spelling(
-    samples: list[pl.Series], *, is_time: bool, unit: str | None, date_format: str | None
-) -> Spelling:
-    """Choose a key's spelling from the start of each table that has it."""
-    if not is_time and date_format and not date_format.replace("%", "").strip("YymdHMSj"):
-        date_format = None  # A pattern of bare digits would turn identifiers into dates.
-    surveys = [_survey(sample, expected=bool(unit), date_format=date_format) for sample in samples]
-    has_dates = any(is_dates for is_dates, _ in surveys)
-    unit = unit if has_dates else None
-    by_day = unit not in (None, "hour")
-    dtype: pl.DataType = pl.String()
-    if not has_dates and all(is_small_integer(sample.dtype) for sample in samples):
-        dtype = pl.Int32() if all(sample.dtype == pl.Int32 for sample in samples) else pl.Int64()
-    elif all(sample.dtype == pl.Date or (by_day and is_moment(sample.dtype)) for sample in samples):
-        dtype = pl.Date()
-    return Spelling(
-        dtype,
-        reads_dates=is_time or has_dates,
-        expects_dates=has_dates,
-        unit=unit,
-        in_utc=not by_day and all(zoned for _, zoned in surveys),
-        booleans=any(sample.dtype == pl.Boolean for sample in samples),
-        date_format=date_format,
-    )

@@ -1,16 +1,21 @@
 """What each column of a table is: a key, a count, or nothing to score."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from fastscore.core.errors import InputError, did_you_mean, first_few, flag, quoted
+from fastscore.core.notices import Notice
 from fastscore.core.settings import Columns
+from fastscore.core.validation import by_column
+from fastscore.kernels.jit import Ints
 from fastscore.tables import numbers
-from fastscore.tables.source import Source, find_column, fold, has_digit, sentence, values_of
+from fastscore.tables.source import Source, find_column, fold, has_digit, sentence, stacked, values_of
 
 Kind = Literal["wide", "long", "records"]
 
@@ -18,7 +23,7 @@ _INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _UNNAMED = re.compile(r"Unnamed: \d+")
 _STARTS_AS_NUMBER = re.compile(r"[^a-zA-Z]*[0-9]")
 _UNSPLIT = re.compile(r"[0-9][^\w.-]+[0-9]")  # A line whose separator was not found.
-_TOTAL = re.compile(r"(row[ _]?|grand[ _]?)?(totals?|sum)|all")
+FEW_ROWS, MANY_ROWS = 8, 20  # Counts may rise by one a few times, but not this often.
 
 
 @dataclass
@@ -33,7 +38,7 @@ class Layout:
     counts: list[str] = field(default_factory=list)
     text: list[str] = field(default_factory=list)  # Skipped in a wide table, as long as they hold no number.
     unused: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
     noun: str = "count"  # What messages call a value of `counts`.
 
 
@@ -83,15 +88,7 @@ def numeric_columns(sample: pl.DataFrame, columns: list[str]) -> dict[str, float
     return shares
 
 
-def stacked(frame: pl.DataFrame, columns: list[str]) -> pl.Series:
-    """Several columns end to end, as text: one operation on them all is far quicker than one on each."""
-    series = (values_of(frame, name) for name in columns)
-    return pl.concat(
-        [values if values.dtype == pl.String else values.cast(pl.String) for values in series], rechunk=True
-    )
-
-
-def detect_layout(source: Source, columns: Columns, side: str) -> Layout:
+def detect_layout(source: Source, columns: Columns, side: str, withheld: Sequence[str] = ()) -> Layout:
     """Long with the category and the count column, records with the category alone, and otherwise wide."""
     present = source.sample.columns
 
@@ -112,7 +109,7 @@ def detect_layout(source: Source, columns: Columns, side: str) -> Layout:
         layout.kind, layout.category = "records", list(required("category").values())
         counts = (find_column(name, present) for name in columns.count or ["count"])
         keys = {*layout.by.values(), *layout.map, *layout.time, *layout.category, *optional("ignore").values()}
-        if count := next((name for name in counts if name is not None and name not in keys), None):
+        if count := next((name for name in counts if name is not None and name not in keys | source.descriptive), None):
             layout.kind, layout.counts = "long", [count]
     taken = [*layout.by.values(), *layout.map, *layout.time, *layout.category, *layout.counts]
     if len(set(taken)) < len(taken):
@@ -120,7 +117,9 @@ def detect_layout(source: Source, columns: Columns, side: str) -> Layout:
     skipped = {*taken, *optional("ignore").values()}
     layout.unused = [name for name in present if name not in skipped and not _is_row_number(name, source.sample)]
     if layout.kind == "wide" and source.sample.height:
-        _sort_wide_columns(layout, source)
+        _sort_wide_columns(layout, source, withheld)
+        if columns.category and (columns.where or columns.exclude):
+            layout.counts = [name for name in layout.counts if _is_selected(name, columns)] or layout.counts
     return layout
 
 
@@ -131,34 +130,92 @@ def _is_row_number(name: str, sample: pl.DataFrame) -> bool:
     return bool(_INDEX.fullmatch(name)) or (name == "" and sample.columns[0] == "")
 
 
-def _sort_wide_columns(layout: Layout, source: Source) -> None:
-    shares = numeric_columns(source.sample, layout.unused)
+def _is_selected(category: str, columns: Columns) -> bool:
+    """Whether `where` and `exclude` keep a category that is a wide table's column."""
+    wanted, unwanted = (
+        [
+            fold(value)
+            for name, values in by_column(texts).items()
+            if find_column(name, columns.category)
+            for value in values
+        ]
+        for texts in (columns.where, columns.exclude)
+    )
+    return fold(category) not in unwanted and (not wanted or fold(category) in wanted)
+
+
+def _whole_numbers(source: Source, name: str) -> Ints | None:
+    values = values_of(source.sample, name)
+    numbers = (
+        values.cast(pl.Float64, strict=False).to_numpy()
+        if values.dtype.is_numeric() or values.dtype == pl.String
+        else None
+    )
+    return (
+        numbers.astype(np.int64)
+        if numbers is not None and (abs(numbers) < 1e15).all() and not (numbers % 1).any()
+        else None
+    )
+
+
+def skip_row_numbers(sources: Sequence[Source], layouts: Sequence[Layout]) -> None:
+    """Leave out a wide table's column that counts its rows off, under any name. One side may be shuffled."""
+
+    def counts_off(source: Source, name: str, is_first: bool) -> bool:
+        if (numbers := _whole_numbers(source, name)) is None or len(numbers) < FEW_ROWS:
+            return False
+        steps, is_long = np.diff(numbers), len(numbers) >= MANY_ROWS
+        return bool((steps == 1).all() and (is_long or 0 <= numbers[0] <= 1)) or bool(
+            is_first and is_long and (steps > 0).all()
+        )
+
+    def may_number(source: Source, name: str) -> bool:
+        numbers = _whole_numbers(source, name)
+        return numbers is not None and len(np.unique(numbers)) == len(numbers) and (numbers >= 0).all().item()
+
+    wide = [(source, layout) for source, layout in zip(sources, layouts, strict=True) if layout.kind == "wide"]
+    suspects = {
+        name
+        for source, layout in wide
+        for name in _rising(source, layout.counts)
+        if counts_off(source, name, name == source.sample.columns[0])
+    }
+    for name in sorted(suspects):
+        holders = [(source, layout) for source, layout in wide if name in layout.counts]
+        if all(may_number(source, name) and len(layout.counts) > 1 for source, layout in holders):
+            for source, layout in holders:
+                layout.counts.remove(name)
+                shown = first_few(quotable_names([name])) or "of row numbers"
+                text = f"In {source.label}, column {shown} numbers the rows, so it was skipped. Say so with --ignore."
+                layout.warnings.append(Notice("row-numbers", text, {"ignore": (name,)}))
+
+
+def _rising(source: Source, names: list[str]) -> list[str]:
+    """A quick look at a few rows, which leaves few columns."""
+
+    def rises(values: tuple[object, ...]) -> bool:
+        try:
+            return all(float(str(low)) < float(str(high)) for low, high in pairwise(values))
+        except ValueError:
+            return False
+
+    columns = dict(zip(source.sample.columns, zip(*source.sample.head(FEW_ROWS).rows(), strict=True), strict=False))
+    return [name for name in names if name in columns and rises(columns[name])]
+
+
+def _sort_wide_columns(layout: Layout, source: Source, withheld: Sequence[str]) -> None:
+    described = [name for name in layout.unused if name in source.descriptive]
+    shares = numeric_columns(source.sample, [name for name in layout.unused if name not in source.descriptive])
+    shares |= {name: 1.0 for name in withheld if name in shares}
     is_text = {name: share == 0 or (share is None and not category_label(name)) for name, share in shares.items()}
-    layout.counts = [name for name in layout.unused if not is_text[name]]
-    layout.text = layout.unused = [name for name in layout.unused if is_text[name]]
+    layout.counts = [name for name in shares if not is_text[name]]
+    layout.text = [name for name in shares if is_text[name]]
+    layout.unused = layout.text + described
     if not layout.counts:
         raise InputError(
             f"{sentence(source.label)} has no column of counts. "
             "If it lists records, or has a line for each category, name that column with --category."
         )
     if named := [name for name in layout.text if shares[name] == 0]:
-        layout.warnings.append(f"In {source.label}, columns that hold no numbers were skipped: {first_few(named)}.")
-    if total := _total_column(source.sample, layout.counts):
-        layout.warnings.append(
-            f"In {source.label}, column {quoted(total)} looks like a row total, but was scored as a category. "
-            "Leave it out with --ignore."
-        )
-
-
-def _total_column(sample: pl.DataFrame, counts: list[str]) -> str | None:
-    """A column that is called a total, or that is the sum of the others."""
-    if named := [name for name in counts if _TOTAL.fullmatch(fold(name))]:
-        return named[0]
-    if len(counts) < 3 or sample.height < 3:
-        return None
-    head = sample.head(30)
-    values = stacked(head, counts).cast(pl.Float64, strict=False).to_numpy().reshape(len(counts), -1)
-    values = np.where(np.isfinite(values), values.clip(-1e18, 1e18), 0.0)
-    is_sum = np.isclose(2 * values, values.sum(axis=0), rtol=1e-6).all(axis=1)
-    has_parts = np.count_nonzero((values > 0).sum(axis=0) > 2) > 1
-    return counts[int(is_sum.argmax())] if has_parts and is_sum.any() else None
+        text = f"In {source.label}, columns that hold no numbers were skipped: {first_few(named)}."
+        layout.warnings.append(Notice("text-column", text, {"ignore": tuple(named)}))

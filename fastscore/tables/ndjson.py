@@ -8,16 +8,16 @@ from functools import partial
 import polars as pl
 
 from fastscore.core.errors import InputError
-from fastscore.tables.source import SAMPLE_ROWS, Piece, Request, check_header
+from fastscore.tables.source import SAMPLE_ROWS, Piece, Request, Source, check_header
 from fastscore.tables.streams import TextStream
 
 BLOCK_BYTES = 8_000_000
 
 
-class NdjsonSource:
+class NdjsonSource(Source):
     """One file with an object on each line."""
 
-    format, separator = "NDJSON", None
+    format = "NDJSON"
 
     def __init__(self, stream: TextStream) -> None:
         self.label, self._stream = stream.label, stream

@@ -1,11 +1,16 @@
 """Counts written as text: decimal commas, thousands separators and marks for missing values."""
 
+import re
 import threading
 from collections.abc import Callable, Iterable
 
 import polars as pl
 
 MISSING = ["", "na", "n/a", "nan", "null"]
+_WITHHELD = (
+    r"(?i)^([<≤]=? ?[0-9]+|\*+|: ?[a-z]?|\.{1,3}|…|[-–—]+|[cdnsxz]|[(\[][a-z]{1,2}[)\]]|n\.[ap]\.?|np|#n/a"
+    r"|suppressed|withheld|redacted|confidential|masked|censored|not (available|applicable|published))$"
+)
 _SPACES = " \u00a0\u202f\u2009'’"
 
 
@@ -26,6 +31,16 @@ def tidy(values: pl.Series) -> pl.Series:
 def looks_numeric(values: pl.Series) -> pl.Series:
     """For tidy text: whether each value is a number with either decimal mark."""
     return values.str.contains(f"{_pattern('.')}|{_pattern(',')}|^[+-]?(?i:inf|infinity)$")
+
+
+def is_withheld(values: pl.Series) -> pl.Series:
+    """For tidy text: whether each value is a mark that publishers put in place of a count."""
+    return values.str.contains(_WITHHELD).fill_null(False)
+
+
+def is_sentinel(number: float) -> bool:
+    """Whether a number is one digit over and over, as -666666666 and 999999 are, and too odd to be a count."""
+    return re.fullmatch(r"-999|-(\d)\1{3,}|9{6,}", f"{number:.15g}") is not None
 
 
 def could_group_by_comma(values: pl.Series) -> pl.Series:

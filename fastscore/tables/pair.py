@@ -1,7 +1,8 @@
 """Opening a truth and a release together, so that their keys and categories meet."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -9,12 +10,25 @@ import polars as pl
 from fastscore.core.errors import InputError, first_few, quoted
 from fastscore.core.keywords import TableLike
 from fastscore.core.settings import Columns, Reading
+from fastscore.core.validation import by_column
 from fastscore.kernels.jit import Ids
 from fastscore.runtime.workspace import Workspace
+from fastscore.tables import numbers
+from fastscore.tables.agreement import agree_on_spelling
 from fastscore.tables.codebook import Codebook, match_headers
+from fastscore.tables.derived import Derivations, stored_name
 from fastscore.tables.formats import open_source
-from fastscore.tables.keys import KeyConventions, Spelling, agree_on_spelling, canonical
-from fastscore.tables.layout import Layout, category_label, detect_layout, missing_column
+from fastscore.tables.keys import KeyConventions, Spelling, are_codes, canonical, fractions_in
+from fastscore.tables.layout import (
+    Layout,
+    category_label,
+    detect_layout,
+    missing_column,
+    numeric_columns,
+    skip_row_numbers,
+)
+from fastscore.tables.prepared import prepare
+from fastscore.tables.selection import selections_of
 from fastscore.tables.source import OpenOptions, Source, check_header, find_column, fold, sentence, values_of
 from fastscore.tables.table import SIDES, Key, Role, Table
 
@@ -39,9 +53,11 @@ class Tables:
 
     def headers(self, table: Table) -> list[str]:
         """The canonical label of each of a wide table's counts."""
-        spelling = next((key.spelling for key in self.keys if key.role == "category"), Spelling(pl.String()))
+        sole = Key("category", "", SOLE_CATEGORY, Spelling(pl.String()), _zeros_matter(self.sides, {}))
+        key = next((key for key in self.keys if key.role == "category"), sole)
         names = pl.Series([category_label(name) for name in table.layout.counts])
-        labels: list[str] = canonical(names, spelling, KeyConventions()).fill_null("").to_list()
+        conventions = KeyConventions(keeps_zeros=key.keeps_zeros)
+        labels: list[str] = canonical(names, key.spelling, conventions).fill_null("").to_list()
         check_header(labels, table.source.label)
         return labels
 
@@ -64,7 +80,10 @@ def open_options_of(side: int, columns: Columns, reading: Reading) -> OpenOption
     """What is known about a side of a job."""
     if not columns.map_keys:
         raise InputError("Name the columns that identify a map segment with --map.")
-    return OpenOptions(SIDES[side], reading, (*columns.map_keys, *columns.time_keys))
+    keys = () if columns.lookup else tuple(map(stored_name, (*columns.map_keys, *columns.time_keys)))
+    cuts = by_column(columns.cut)
+    stored = tuple(own for own in selections_of(columns, reading) if not find_column(own.column, list(cuts)))
+    return OpenOptions(SIDES[side], reading, keys, stored)
 
 
 def open_sources(inputs: Sequence[TableLike], columns: Columns, reading: Reading, workspace: Workspace) -> list[Source]:
@@ -79,7 +98,15 @@ def pair_sources(
 
     Categories are text, as a wide table's are, unless `typed_categories` lets two long tables keep their type.
     """
-    layouts = [detect_layout(source, columns, SIDES[side]) for side, source in enumerate(sources)]
+    if columns.where or columns.exclude or columns.lookup or columns.cut or ":" in "".join(_key_names(columns)):
+        ways = Derivations(columns, reading, [source.sample.columns for source in sources])
+        sources = prepare(sources, columns, reading, ways, _key_names(columns))
+    layouts = [
+        detect_layout(source, columns, SIDES[side], _all_withheld(sources, side, reading))
+        for side, source in enumerate(sources)
+    ]
+    skip_row_numbers(sources, layouts)
+    tables: list[Table] = []
     for source in sources:
         if not source.sample.height:
             raise InputError(f"{sentence(source.label)} has no rows, so there is nothing to score.")
@@ -105,14 +132,49 @@ def pair_sources(
                 date_format=reading.date_format,
             )
             is_text = role == "category" and not (typed_categories and len(found) == len(sources))
-            key = Key(role, name, f"{role}{position}", replace(spelling, dtype=pl.String()) if is_text else spelling)
+            spelling = replace(spelling, dtype=pl.String()) if is_text else spelling
+            key = Key(role, name, f"{role}{position}", spelling, _zeros_matter(tables, found, role))
             keys.append(key)
             for side, column in found.items():
                 own_keys[side].append((key, column))
     if columns.time_unit and not any(key.spelling.unit for key in keys):
         raise InputError(f"--time-unit needs dates, and {first_few(columns.time_keys)} holds none. Try --date-format.")
-    tables = [Table(side, source, layouts[side], own_keys[side], reading) for side, source in enumerate(sources)]
+    tables += [Table(side, source, layouts[side], own_keys[side], reading) for side, source in enumerate(sources)]
     return Tables(tables, keys)
+
+
+def _key_names(columns: Columns) -> tuple[str, ...]:
+    return (*columns.by, *columns.map_keys, *columns.time_keys, *columns.category)
+
+
+def _zeros_matter(tables: list[Table], own: dict[int, str], role: Role = "category") -> Callable[[], bool]:
+    """If either table tells 1.10 from 1.1, both must. The tables are searched once, if such a value turns up."""
+
+    def fractions(table: Table) -> set[str]:
+        if table.side not in own:
+            return fractions_in(pl.Series(table.layout.counts, dtype=pl.String)) if role == "category" else set()
+        return set[str]().union(*table.source.survey(fractions_in, [own[table.side]]))
+
+    return cache(lambda: any(are_codes(fractions(table)) for table in tables))
+
+
+def _all_withheld(sources: list[Source], side: int, reading: Reading) -> list[str]:
+    """The columns that start with nothing but marks, and that are not text in the other table."""
+    sample, other = sources[side].sample, sources[side - 1].sample
+
+    def is_marks(values: pl.Series, side: int) -> bool:
+        text = numbers.tidy(values.unique()).drop_nulls()
+        return bool((text.is_in(list(reading.missing_values)) | (numbers.is_withheld(text) & bool(side))).all())
+
+    first = (
+        dict(zip(sample.columns, sample.row(0), strict=True))
+        if sample.height and (side or reading.missing_values)
+        else {}
+    )
+    worded = [name for name, value in first.items() if isinstance(value, str) and not value[:1].isdigit()]
+    marked = [name for name in worded if is_marks(values_of(sample, name), side)]
+    shares = numeric_columns(other, [name for name in marked if name in other.columns])
+    return [name for name in marked if shares.get(name) or reading.missing_values]
 
 
 def _own_name(layout: Layout, role: Role, position: int, name: str) -> str | None:

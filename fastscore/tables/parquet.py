@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import accumulate, islice
 
 import numpy as np
 import polars as pl
@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fastscore.runtime.frames import pick, take
+from fastscore.tables.arrow_types import has_foreign_types, index_columns, to_polars
 from fastscore.tables.file_set import match_columns, partition_table, with_partitions
 from fastscore.tables.files import File
 from fastscore.tables.parquet_reading import (
@@ -25,7 +26,8 @@ from fastscore.tables.parquet_reading import (
     scan,
     stream,
 )
-from fastscore.tables.source import COLUMN_BYTES, SAMPLE_ROWS, Piece, Request, check_header, row_of
+from fastscore.tables.selection import Selection
+from fastscore.tables.source import COLUMN_BYTES, SAMPLE_ROWS, Piece, Request, Source, check_header, find_column, row_of
 
 # Polars is the faster decoder, but loads a whole row group's bytes for any slice of it. PyArrow can stream one.
 STREAM_ABOVE_PIECES = 2
@@ -34,14 +36,22 @@ SAMPLE_CELLS = 1_000_000
 LEAST_GROUP_ROWS = COLUMN_BYTES // 8  # However few rows a row group has, reading it takes the memory of this many.
 
 
-class ParquetSource:
+class ParquetSource(Source):
     """One or many Parquet files."""
 
-    format, separator = "Parquet", None
+    format = "Parquet"
 
-    def __init__(self, files: Sequence[File], label: str, label_of: Callable[[File], str], piece_bytes: int) -> None:
-        self.label, self._files, self._label_of = label, files, label_of
+    def __init__(
+        self,
+        files: Sequence[File],
+        label: str,
+        label_of: Callable[[File], str],
+        piece_bytes: int,
+        selections: Sequence[Selection] = (),
+    ) -> None:
+        self.label, self._files, self._label_of, self._selections = label, files, label_of, selections
         self._names: list[str] = []
+        self._is_plain = True
         self._schema: pq.ParquetSchema | None = None  # The first file's, if there are others to compare with it.
         self._first_group: list[pl.DataFrame] = []  # Decoded for the sample, and kept for its piece.
         self._first = self._footer(files[0])
@@ -58,33 +68,49 @@ class ParquetSource:
         with decoding(label, file), file.open() as raw:
             metadata = pq.read_metadata(file.local_path or raw)
             schema = pq.ParquetSchema(metadata)  # `metadata.schema` makes a cycle, which would outlive this call.
+            if self._names and schema.equals(self._schema):
+                names, is_plain = self._names, self._is_plain
+            else:
+                fields = schema.to_arrow_schema()
+                names, is_plain = fields.names, not has_foreign_types(fields)
+                self.descriptive |= index_columns(fields) | frozenset(file.partition)
+                self._is_plain &= is_plain
+            tests = self._tests(schema) if is_plain else []
             every = map(metadata.row_group, range(metadata.num_row_groups))
-            groups = [RowGroup(group.num_rows, group.total_byte_size) for group in every]
-            names = self._names if self._names and schema.equals(self._schema) else schema.to_arrow_schema().names
+            groups = [RowGroup(group.num_rows, group.total_byte_size, _may_count(group, tests)) for group in every]
         if names is not self._names:
             check_header(names, label)
             names = match_columns(names, self._names or names, label)
         if not self._names and len(self._files) > 1:
             self._schema = schema
-        return Footer(file, label, groups, names, None if file.local_path else metadata)
+        return Footer(
+            file, label, groups, names, None if file.local_path else metadata, is_plain and bool(file.local_path)
+        )
+
+    def _tests(self, schema: pq.ParquetSchema) -> list[tuple[int, Selection]]:
+        """Each selection on a stored column, with that column's place among the statistics."""
+        paths = [schema.column(at).path for at in range(len(schema))] if self._selections else []
+        return [(paths.index(name), own) for own in self._selections if (name := find_column(own.column, paths))]
 
     def _head(self, footer: Footer, piece_bytes: int) -> pl.DataFrame:
         rows, width = footer.groups[0].rows if footer.groups else 0, len(self._names)
         wanted = min(SAMPLE_ROWS, SAMPLE_CELLS // max(width, 1) + 1)
-        if footer.file.local_path and width > MANY_COLUMNS:
+        if footer.is_for_polars and width > MANY_COLUMNS:
             pa.system_memory_pool().release_unused()  # The metadata has left a hundred megabytes in the heap.
             with decoding(footer.label, footer.file):
                 return renamed(scan([footer], footer.names).head(wanted).collect(), footer.names, self._names)
         if (
             footer is self._first
-            and footer.file.local_path
+            and footer.is_for_polars
+            and all(group.is_wanted for group in footer.groups[:1])
             and 0 < rows * 4 * width <= piece_bytes
             and footer.groups[0].size <= piece_bytes
         ):
             with decoding(footer.label, footer.file):
                 self._first_group.append(scan([footer], self._names).head(max(rows, wanted)).collect())
             return take(self._first_group[0], np.arange(min(wanted, self._first_group[0].height)))
-        return renamed(pl.DataFrame(next(stream(footer, None, None, wanted))), footer.names, self._names)
+        groups = [number for number, group in enumerate(footer.groups) if group.is_wanted]
+        return renamed(to_polars(next(stream(footer, groups or None, None, wanted))), footer.names, self._names)
 
     def pieces(self, request: Request) -> Iterator[Piece]:
         """Small files and row groups are read together, and large ones in parts."""
@@ -95,7 +121,8 @@ class ParquetSource:
         for index, file in islice(enumerate(self._files), request.skip_files, None):
             footer = self._footer(file)
             rows = sum(max(group.rows, LEAST_GROUP_ROWS) for group in footer.groups)
-            is_small = bool(file.local_path) and rows < most // 4 and footer.names is self._names
+            is_small = footer.is_for_polars and rows < most // 4 and footer.names is self._names
+            is_small &= all(group.is_wanted for group in footer.groups)
             if small and (not is_small or small_rows >= most // 3):
                 yield self._whole_files(small, request, total_size)
                 small, small_rows = {}, 0
@@ -119,20 +146,21 @@ class ParquetSource:
 
     def _parts(self, index: int, footer: Footer, request: Request, most: int, per_row: float) -> Iterator[Piece]:
         part = PartOfFile(footer, *self._stored(request, footer), self._partitions.slice(index, 1))
-        names, is_local, is_huge = part.own_names, footer.file.local_path, len(self._names) > MANY_COLUMNS
+        names, is_local, is_huge = part.own_names, footer.is_for_polars, len(self._names) > MANY_COLUMNS
         with decoding(footer.label, footer.file):
             query = scan([footer], names) if is_local and not is_huge else None  # It holds the footer.
 
         def piece(decode: Callable[[], pl.DataFrame], start: int, rows: int) -> Piece:
             return Piece(partial(part.read, decode, rows), partial(row_of, footer.label, start), rows * per_row)
 
-        start = 0
+        starts = [0, *accumulate(group.rows for group in footer.groups)]
         for groups, rows in _runs_of_groups(footer.groups, most // 3):
+            start = starts[groups[0]]
             is_large = sum(footer.groups[group].size for group in groups) > STREAM_ABOVE_PIECES * request.piece_bytes
             if rows > most and (not is_local or (is_large and not is_huge)):
                 done = start
                 for batch in filter(len, stream(footer, groups, names, most // 2)):
-                    yield piece(partial(pl.DataFrame, batch), done, len(batch))
+                    yield piece(partial(to_polars, batch), done, len(batch))
                     done += len(batch)
             elif not is_local:
                 yield piece(partial(fetch, footer, groups, names), start, rows)
@@ -145,15 +173,20 @@ class ParquetSource:
                     else:
                         self._first_group.clear()
                         yield piece(partial(read_rows, footer, names, query, first, length), first, length)
-            start += rows
 
 
 def _runs_of_groups(every: list[RowGroup], enough: int) -> Iterator[tuple[list[int], int]]:
-    """Consecutive row groups that are worth `enough` rows between them, and their number of rows."""
+    """Consecutive row groups that are wanted, and worth `enough` rows between them, and their number of rows."""
     groups: list[int] = []
     rows = worth = 0
     for number, group in enumerate(every):
-        groups, rows, worth = [*groups, number], rows + group.rows, worth + max(group.rows, LEAST_GROUP_ROWS)
-        if rows and (worth >= enough or number == len(every) - 1):
-            yield groups, rows
+        if group.is_wanted:
+            groups, rows, worth = [*groups, number], rows + group.rows, worth + max(group.rows, LEAST_GROUP_ROWS)
+        if worth >= enough or number == len(every) - 1 or not group.is_wanted:
+            yield from [(groups, rows)] * bool(rows)
             groups, rows, worth = [], 0, 0
+
+
+def _may_count(group: pq.RowGroupMetaData, tests: list[tuple[int, Selection]]) -> bool:
+    bounds = ((group.column(at).statistics, selection) for at, selection in tests)
+    return all(not (own and own.has_min_max) or selection.may_keep(own.min, own.max) for own, selection in bounds)

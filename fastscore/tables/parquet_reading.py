@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fastscore.runtime.frames import pick
+from fastscore.tables.arrow_types import to_polars
 from fastscore.tables.file_set import with_partitions
 from fastscore.tables.files import File
 from fastscore.tables.source import damaged, row_of
@@ -20,6 +21,7 @@ class RowGroup(NamedTuple):
 
     rows: int
     size: int
+    is_wanted: bool = True  # Or its statistics show that no line of it is selected.
 
 
 class Footer(NamedTuple):
@@ -30,6 +32,7 @@ class Footer(NamedTuple):
     groups: list[RowGroup]
     names: list[str]  # Its own spellings, in the order of the table's columns.
     remote_metadata: pq.FileMetaData | None = None  # So that it is fetched once.
+    is_for_polars: bool = True  # Or PyArrow has to read it, since it is in a store or has types that Polars lacks.
 
     @property
     def rows(self) -> int:
@@ -66,10 +69,10 @@ def read_rows(footer: Footer, names: list[str], query: pl.LazyFrame | None, firs
 
 
 def fetch(footer: Footer, groups: list[int], names: list[str]) -> pl.DataFrame:
-    """Whole row groups of a file in a store."""
+    """Whole row groups, by PyArrow."""
     with footer.file.open() as raw:
         reader = pq.ParquetFile(raw, metadata=footer.remote_metadata, pre_buffer=True)
-        return pl.DataFrame(reader.read_row_groups(groups, names))
+        return to_polars(reader.read_row_groups(groups, names))
 
 
 def stream(
@@ -126,7 +129,7 @@ class WholeFiles(NamedTuple):
 
     def _read_one(self, footer: Footer) -> pl.DataFrame:
         with decoding(footer.label, footer.file):
-            return scan([footer], self.names).collect()
+            return scan([footer], self.names).cast({pl.selectors.enum(): pl.String}).collect()
 
     def locate(self, row: int) -> str:
         """The file that holds a row, and its place there."""

@@ -1,20 +1,26 @@
 """What every kind of input looks like to the rest of fastscore."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import polars as pl
 
 from fastscore.core.errors import InputError, quoted
+from fastscore.core.notices import Notice
 from fastscore.core.settings import Reading
 
+if TYPE_CHECKING:
+    from fastscore.tables.selection import Selection
+
 SAMPLE_ROWS = 1000
+SEARCH_BYTES = 16_000_000
 MAX_COLUMNS = 100_000
 COLUMN_BYTES = 4000  # What the libraries take to decode and hold a column, beside its values.
 MAX_PIECE_ROWS = 1_000_000
 MAX_PIECE_CELLS = 2_000_000  # A long table's line needs less working memory than a wide one's row.
 
+Finding = TypeVar("Finding")
 Locate = Callable[[int], str]  # Names the place of one of a piece's rows. It may be slow.
 
 
@@ -47,27 +53,29 @@ class Request:
         return max(min(self.piece_bytes // max(row_bytes, 1), self.most_rows), 16)
 
 
-class Source(Protocol):
+class Source:
     """A table that can be read, in pieces, any number of times."""
 
     label: str  # Such as "the truth (counts.csv)".
     format: str
+    separator: str | None = None  # Only for delimited text, where a number's marks have to be worked out.
     sample: pl.DataFrame  # The first rows of every column.
-
-    @property
-    def separator(self) -> str | None:
-        """Only for delimited text, where a number's marks have to be worked out."""
+    descriptive: frozenset[str] = frozenset()  # Columns that are never counts, such as a partition's value or an index.
+    is_partial = False  # Whether its pieces are only some of the table, the rest being on other machines.
+    warnings: Sequence[Notice] = ()  # Of opening it and, later, of reading it.
 
     def pieces(self, request: Request) -> Iterator[Piece]:
         """The rows, in order."""
+        raise NotImplementedError
 
+    def stored_columns(self, columns: Sequence[str]) -> list[str]:
+        """Those that have to be read to give some of its columns."""
+        return list(columns)
 
-@runtime_checkable
-class Scattered(Protocol):
-    """A source whose pieces are only a part of the table, the rest being on other machines."""
-
-    def survey(self, examine: Callable[[pl.Series], object], columns: list[str]) -> Iterable[Any]:
-        """What `examine` finds in the text of some columns, in each piece of the whole table."""
+    def survey(self, examine: Callable[[pl.Series], Finding], columns: list[str]) -> Iterable[Finding]:
+        """What `examine` finds in the distinct text of some columns, in each piece of the whole table."""
+        for piece in self.pieces(Request(columns, SEARCH_BYTES)):
+            yield examine(stacked(piece.read(), columns).unique(maintain_order=True))
 
 
 @dataclass(frozen=True)
@@ -77,6 +85,8 @@ class OpenOptions:
     side: str
     reading: Reading
     key_names: tuple[str, ...] = ()  # A header holds these.
+    selections: tuple["Selection", ...] = ()  # Files and row groups that they keep nothing of need not be read.
+    warnings: list[Notice] = field(default_factory=list)  # Readers add to it.
 
     @property
     def given_columns(self) -> tuple[str, ...]:
@@ -140,3 +150,11 @@ def check_header(names: Sequence[str], label: str) -> None:
                 f"In {label}, the header repeats the name{shown} in columns {first} and {position}. "
                 "Rename or remove one of them."
             )
+
+
+def stacked(frame: pl.DataFrame, columns: list[str]) -> pl.Series:
+    """Several columns end to end, as text: one operation on them all is far quicker than one on each."""
+    series = (values_of(frame, name) for name in columns)
+    return pl.concat(
+        [values if values.dtype == pl.String else values.cast(pl.String) for values in series], rechunk=True
+    )

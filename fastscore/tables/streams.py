@@ -13,6 +13,7 @@ from typing import IO, Any
 
 from fastscore.core.errors import InputError
 from fastscore.tables.files import File
+from fastscore.tables.other_formats import refuse_other_formats
 from fastscore.tables.source import damaged, sentence
 
 MAX_LINE_BYTES = 16_000_000
@@ -48,7 +49,9 @@ class TextStream:
             magic = raw.read(8)
         self.compression = next((name for start, name in _COMPRESSIONS.items() if magic.startswith(start)), None)
         with closing(self._raw_chunks(4096)) as chunks:
-            marked = json.detect_encoding(next(chunks, (b"", 0.0))[0])  # By its byte order mark, or its zeros.
+            start, _ = next(chunks, (b"", 0.0))
+        refuse_other_formats(start, label)
+        marked = json.detect_encoding(start)  # By its byte order mark, or its zeros.
         self.encoding = encoding if marked == "utf-8" else marked
         self._eight_bit: str | None = None  # Which of UTF-8 and Windows-1252 the text has shown itself to be.
 

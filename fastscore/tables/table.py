@@ -2,35 +2,36 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
 from fastscore.core.errors import InputError, quoted
+from fastscore.core.notices import Notice
 from fastscore.core.settings import Reading
 from fastscore.runtime.factorizing import Factorized, factorize
 from fastscore.runtime.frames import take
 from fastscore.tables import numbers
 from fastscore.tables.dates import DayOrder, shown_orders
 from fastscore.tables.keys import KeyColumnError, KeyConventions, MixedTypesError, Spelling, canonical
-from fastscore.tables.layout import Layout, stacked
+from fastscore.tables.layout import Layout
 from fastscore.tables.source import (
     MAX_PIECE_CELLS,
     MAX_PIECE_ROWS,
     Locate,
     Piece,
     Request,
-    Scattered,
     Source,
+    stacked,
     values_of,
 )
+from fastscore.tables.totals import total_line
 
 SIDES = ("truth", "release")
 COUNT = "count"
-SEARCH_BYTES = 16_000_000
 _TOTAL_ROWS = [spell(name) for name in ("total", "totals", "grand total") for spell in (str, str.title, str.upper)]
 
 Role = Literal["by", "map", "time", "category"]
@@ -47,6 +48,10 @@ class Key:
     name: str  # As the user gave it.
     column: str  # The engine's name for it, such as map0, which nothing can clash with.
     spelling: Spelling
+    keeps_zeros: Callable[[], bool] = field(default=bool, compare=False, repr=False)  # Whether 1.10 is other than 1.1.
+
+    def __reduce__(self) -> tuple[type["Key"], tuple[object, ...]]:
+        return Key, (self.role, self.name, self.column, self.spelling)  # A plan travels without its tables.
 
 
 def count_column(position: int) -> str:
@@ -67,9 +72,12 @@ class Table:
         self.side, self.source, self.layout = side, source, layout
         self._lock = threading.Lock()
         self.keys = list(keys)  # Those that it has, each with its own name for it.
-        survey = source.survey if isinstance(source, Scattered) else self.survey
-        self._orders = {own: DayOrder(reading.date_format, partial(survey, shown_orders, [own])) for _, own in keys}
-        marks = partial(survey, numbers.shown_decimal, layout.counts)
+        self._orders = {
+            own: DayOrder(reading.date_format, partial(source.survey, shown_orders, [own])) for _, own in keys
+        }
+        self._warnings, self._missing = list(layout.warnings), list(reading.missing_values)
+        self._missing_numbers = pl.Series(self._missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
+        marks = partial(source.survey, numbers.shown_decimal, layout.counts)
         self._decimal = numbers.DecimalMark(self._first_decimal(reading), marks)
         self._commas_group = source.separator == "," and reading.decimal is None
         self._comma_in_keys = self._decimal.known == "," or (self._decimal.known is None and source.separator == ";")
@@ -91,10 +99,21 @@ class Table:
         shown = reading.decimal or (numbers.shown_decimal(stacked(self.source.sample, text)) if text else None)
         return shown or ("." if self.source.separator in (None, ",") else None)
 
-    def survey(self, examine: Callable[[pl.Series], object], columns: list[str]) -> Iterator[Any]:
-        """What `examine` finds in the distinct text of some columns, in each of the source's pieces."""
-        for piece in self.source.pieces(Request(columns, SEARCH_BYTES)):
-            yield examine(stacked(piece.read(), columns).unique(maintain_order=True))
+    @property
+    def warnings(self) -> list[Notice]:
+        """All that there is to say of it so far."""
+        return list(dict.fromkeys([*self.source.warnings, *self._warnings]))
+
+    def warn(self, notice: Notice) -> None:
+        """From any thread. Of those with one remedy, the first is enough."""
+        with self._lock:
+            if not any(own == notice or (own.remedy and own.remedy == notice.remedy) for own in self._warnings):
+                self._warnings.append(notice)
+
+    @property
+    def has_missing_numbers(self) -> bool:
+        """Whether some numbers stand for blanks."""
+        return not self._missing_numbers.is_empty()
 
     def wanted_columns(self, also: Sequence[str] = ()) -> list[str]:
         """Those that `clean` looks at."""
@@ -154,24 +173,18 @@ class Table:
 
     def _canonical(self, values: pl.Series, key: Key, own: str, locate: Locate) -> pl.Series:
         try:
-            found = canonical(values, key.spelling, KeyConventions(partial(self._day_first, own), self._comma_in_keys))
+            found = canonical(
+                values,
+                key.spelling,
+                KeyConventions(partial(self._day_first, own), self._comma_in_keys, key.keeps_zeros),
+            )
         except KeyColumnError as fault:
             row = 0 if fault.value is None else values.index_of(fault.value) or 0  # type: ignore[arg-type]
             kind = MixedTypesError if isinstance(fault, MixedTypesError) else InputError
             raise kind(f"In {locate(row)}, column {quoted(own)}: {fault}.") from None
-        if key.role in ("map", "time") and found.dtype == pl.String and found.is_in(_TOTAL_ROWS).any():
-            self._warn_of_total_row(own)
+        if key.role != "by" and found.dtype == pl.String and (is_total := found.is_in(_TOTAL_ROWS)).any():
+            self.warn(total_line(self.source.label, own, found.filter(is_total)[0]))
         return found.alias(key.column)
-
-    def _warn_of_total_row(self, own: str) -> None:
-        """A spreadsheet's line of totals would pass for one more map segment."""
-        warning = (
-            f"In {self.source.label}, column {quoted(own)} holds 'Total': that looks like a sum of other "
-            "rows, but was scored like them. Remove it if it is one."
-        )
-        with self._lock:
-            if warning not in self.layout.warnings:
-                self.layout.warnings.append(warning)
 
     def _day_first(self, own: str) -> bool:
         orders = self._orders[own].settle()
@@ -185,6 +198,14 @@ class Table:
 
     def counts(self, raw: pl.DataFrame, locate: Locate) -> pl.DataFrame:
         """The columns of `layout.counts`, as numbers."""
+        found = self._as_numbers(raw, locate)
+        if not self.has_missing_numbers or not found.width:
+            return found
+        columns = (values_of(found, name) for name in found.columns)
+        blanked = (own.set(own.cast(pl.Float64).is_in(self._missing_numbers.to_list()), None) for own in columns)
+        return pl.DataFrame(dict(zip(found.columns, blanked, strict=True)))
+
+    def _as_numbers(self, raw: pl.DataFrame, locate: Locate) -> pl.DataFrame:
         # Whole-frame calls where they will do: one for each of hundreds of columns holds the GIL for too long.
         first = raw.width - len(self.layout.counts)
         if raw.columns[first:] == self.layout.counts and NATIVE_COUNTS.issuperset(map(type, raw.dtypes[first:])):
@@ -221,6 +242,11 @@ class Table:
             return plain
         ids, distinct = factorize(cells.to_frame())
         text, noun = numbers.tidy(distinct.to_series()), self.layout.noun
+        text = text.set(text.is_in(self._missing), None)
+        if self.side and noun == "count" and (is_withheld := numbers.is_withheld(text)).any():
+            text = text.set(is_withheld, None)
+            said = f"In {self.source.label}, some counts are suppressed, with marks such as <10 or *."
+            self.warn(Notice("withheld-cells", f"{said} They count as blanks, and so as 0."))
 
         def refuse(faulty: pl.Series, cause: str) -> None:
             if faulty.any():
@@ -239,7 +265,7 @@ class Table:
         remedy = (
             "leave the column out with --ignore" if self.is_wide else "leave it blank" + " for 0" * (noun == "count")
         )
-        refuse(unread, f"is not a number. Mend it, or {remedy}")
+        refuse(unread, f"is not a number. Mend it, name its mark with --missing-values, or {remedy}")
         return take(parsed.to_frame(), ids).to_series()
 
     def _refuse_numbers_among_text(self, raw: pl.DataFrame, locate: Locate) -> None:

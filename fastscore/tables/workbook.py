@@ -4,6 +4,7 @@ import csv
 import io
 import zipfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,8 +13,8 @@ from fastscore.core.errors import InputError, first_few
 from fastscore.core.extras import from_extra
 from fastscore.tables.delimited import DelimitedSource
 from fastscore.tables.files import File
-from fastscore.tables.header import find_header
-from fastscore.tables.source import OpenOptions, damaged, sentence
+from fastscore.tables.header import LINES_SEARCHED, find_header
+from fastscore.tables.source import OpenOptions, damaged, find_column, sentence
 from fastscore.tables.streams import TextStream
 
 
@@ -23,8 +24,8 @@ def open_workbook(file: File, label: str, open_options: OpenOptions) -> Delimite
     open_options = replace(open_options, reading=replace(open_options.reading, separator=","))
     with file.open() as raw:
         try:
-            book = openpyxl.load_workbook(raw, read_only=True, data_only=True)
-            sheets = {sheet.title: _as_csv(sheet) for sheet in book.worksheets}
+            book = openpyxl.load_workbook(raw, data_only=True)  # A read-only sheet knows no merged cells.
+            sheets = {sheet.title: _as_csv(sheet, open_options.key_names) for sheet in book.worksheets}
         except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, SyntaxError):
             raise damaged(label, "a workbook") from None
     headers = {title: find_header(text[: 1 << 22], open_options) for title, text in sheets.items()}
@@ -42,10 +43,13 @@ def open_workbook(file: File, label: str, open_options: OpenOptions) -> Delimite
     return source
 
 
-def _as_csv(sheet: Any) -> bytes:
-    sheet.reset_dimensions()  # Some writers understate them, which would drop cells.
-    rows = list(sheet.iter_rows(values_only=True))
-    width = max(map(len, rows), default=0)
+def _as_csv(sheet: Any, keys: Sequence[str]) -> bytes:
+    rows = [list(row) for row in sheet.iter_rows(values_only=True)]
+    for merged in sheet.merged_cells.ranges:  # A label stands for every row that it spans, but a count only once.
+        column, (first, *rest) = merged.min_col - 1, rows[merged.min_row - 1 : merged.max_row]
+        is_key = any(find_column(str(row[column]), keys) for row in rows[: min(merged.min_row, LINES_SEARCHED)])
+        for row in rest if is_key or not isinstance(first[column], int | float) else ():
+            row[column] = first[column]
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([*row, *[None] * (width - len(row))] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(rows)
     return text.getvalue().encode()

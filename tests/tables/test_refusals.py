@@ -130,9 +130,9 @@ def test_a_forgotten_category():
 
 
 def test_text_where_the_other_table_has_counts():
-    assert_says(refusal(TRUTH, RELEASE.with_columns(fraud=pl.lit("withheld"))), "release", "'fraud'")
+    assert_says(refusal(TRUTH, RELEASE.with_columns(fraud=pl.lit("pending"))), "release", "'fraud'")
 
 
 def test_a_number_late_in_a_skipped_column():
-    release = grid(500, 4, 0).with_columns(extra=pl.Series(["withheld"] * 1999 + ["7"]))
+    release = grid(500, 4, 0).with_columns(extra=pl.Series(["pending"] * 1999 + ["7"]))
     assert_says(refusal(grid(500, 4, 0), release), "row 2000", "'extra'", "--ignore")

@@ -3,22 +3,27 @@
 import os
 import shlex
 from collections.abc import Mapping
-from dataclasses import asdict
 from typing import TypedDict, Unpack
 
-from fastscore.core.errors import InputError, RepeatedKeyError, flag
+from fastscore.core.errors import InputError, MendableError, RepeatedKeyError, flag
 from fastscore.core.keywords import CheckKeywords
-from fastscore.core.settings import Columns, Settings
+from fastscore.core.notices import Notice
+from fastscore.core.settings import OPTIONS, Columns, Settings
 from fastscore.core.status import Status
 from fastscore.core.stores import Location
-from fastscore.core.validation import names, reject_unknown
-from fastscore.diagnostics.check.guessing import guess_columns
+from fastscore.core.validation import names, reject_unknown, repeated
+from fastscore.diagnostics.check.guessing import GUESSED, guess_columns
 from fastscore.engine.scoring import run
+from fastscore.results.summary import Summary
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.formats import open_source
 from fastscore.tables.layout import detect_layout, quotable_names
 from fastscore.tables.source import OpenOptions, Source
 from fastscore.tables.table import SIDES
+
+MOST_TRIES = 5
+_MENDED = ("total", "identical-column", "sentinel", "row-numbers")
+_REPEATABLE = [name for name, own in OPTIONS.items() if own.kind == list[str]]
 
 
 class TableFindings(TypedDict):
@@ -64,7 +69,7 @@ def check_tables(truth: str, release: str, options: Mapping[str, object], status
     with Workspace(settings.resources) as workspace:
         paths = zip(SIDES, (truth, release), strict=True)
         sources = [open_source(path, OpenOptions(side, settings.reading, keys), workspace) for side, path in paths]
-        guessed = guess_columns(sources, asdict(settings.columns))
+        guessed = guess_columns(sources, {name: getattr(settings.columns, name) for name in GUESSED})
         flags = {name: value for name, value in guessed.items() if value} | given
         described = [_describe(source, flags, side) for side, source in zip(SIDES, sources, strict=True)]
 
@@ -80,22 +85,44 @@ def check_tables(truth: str, release: str, options: Mapping[str, object], status
         command="",
     )
     try:
-        try:
-            summary = run(truth, release, flags | {"keep": "none"}, status).summary
-        except RepeatedKeyError as error:
-            findings["repeats"], findings["warnings"] = True, [str(error)]
-            remedy = (
-                {"by": (*names(flags.get("by")), *error.splitting)} if error.splitting else {"sum_duplicates": True}
-            )
-            flags |= remedy
-            findings["guessed"] += map(flag, remedy)
-            summary = run(truth, release, flags | {"keep": "none"}, status).summary
+        summary = _try_until_sound(truth, release, findings, status)
         findings["overlap"] = {"rows": summary["rows"], "categories": summary["categories"], **summary["coverage"]}
         findings["warnings"] += summary["warnings"]
     except InputError as error:
         findings["problem"] = str(error)
     findings["command"] = _command(truth, release, flags)
     return findings
+
+
+def _try_until_sound(truth: str, release: str, findings: Findings, status: Status) -> Summary:
+    """Score with the flags, and add to them whatever an error or a warning names as its remedy."""
+    flags = findings["flags"]
+
+    def adopt(remedy: Mapping[str, tuple[str, ...] | bool], reason: str) -> bool:
+        before = dict(flags)
+        for name, values in remedy.items():
+            known = repeated(flags.get(name)) if name in _REPEATABLE else names(flags.get(name))
+            flags[name] = values if isinstance(values, bool) else tuple(dict.fromkeys([*known, *values]))
+            findings["guessed"] += [flag(name)] * (name not in before)
+        findings["warnings"] += [reason] * (flags != before)
+        return flags != before
+
+    for tries_left in reversed(range(MOST_TRIES)):
+        try:
+            summary = run(truth, release, flags | {"keep": "none"}, status).summary
+        except MendableError as error:
+            findings["repeats"] |= isinstance(error, RepeatedKeyError)
+            if not (tries_left and adopt(error.remedy, str(error))):
+                raise
+        else:
+            notices = [own for own in summary["warnings"] if isinstance(own, Notice)]
+            for notice in notices:
+                if notice.code == "summed-records" and "--sum-duplicates" in findings["guessed"]:
+                    del flags["sum_duplicates"]
+                    raise InputError(notice)
+            if not (tries_left and [own for own in notices if own.code in _MENDED and adopt(own.remedy, own)]):
+                break
+    return summary
 
 
 def _describe(source: Source, flags: Mapping[str, object], side: str) -> TableFindings:
@@ -110,9 +137,7 @@ def _describe(source: Source, flags: Mapping[str, object], side: str) -> TableFi
 def _command(truth: str, release: str, flags: Mapping[str, object]) -> str:
     words = ["fastscore", "score", truth, release]
     for name, value in {"map_keys": "COLS", **flags}.items():
-        words += (
-            [flag(name)]
-            if value is True
-            else [flag(name), ",".join(value) if isinstance(value, tuple | list) else str(value)]
-        )
+        values = list(map(str, repeated(value)))
+        for text in values if name in _REPEATABLE else [",".join(values)]:
+            words += [flag(name)] if value is True else [flag(name), text]
     return shlex.join(words)

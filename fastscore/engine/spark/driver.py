@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from functools import reduce as fold
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -28,6 +29,8 @@ from fastscore.engine.spark.sources import Job, Reader
 from fastscore.results.parts import Part, PartStore
 from fastscore.results.summary import Summary
 from fastscore.tables.codebook import Codebook
+from fastscore.tables.screening import screen
+from fastscore.tables.source import Source
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -43,7 +46,7 @@ def _union(frames: Sequence[DataFrame]) -> DataFrame:
 
 
 def _survey(job: Job, need: NeedsSurvey, read: Reader) -> Iterator[Message]:
-    for found in job.reading({need.side: read}).sides[need.side].survey(need.examine, need.columns):
+    for found in Source.survey(replace(job.sources[need.side], reader=read), need.examine, need.columns):
         if found:
             yield to_driver(ANSWER, found)
 
@@ -91,6 +94,7 @@ class SparkDriver:
 
     def _score_or_explain(self, part_store: PartStore) -> None:
         reread = (self._job, self._inputs, self._cluster)
+        screen(self._tables.sides, self._settings.columns)
         try:
             self._score(part_store, *self._take_census())
         except RepeatedKeys as fault:
@@ -107,7 +111,12 @@ class SparkDriver:
         """The long tables' categories, and the groups."""
         self._status.begin("Finding the categories and groups")
         stages = [
-            own.fast.map(self._cluster, columns, partial(tasks.take_census, self._job, table.side), table.side)
+            own.fast.map(
+                self._cluster,
+                table.source.stored_columns(columns),
+                partial(tasks.take_census, self._job, table.side),
+                table.side,
+            )
             for own, table in zip(self._inputs, self._tables.sides, strict=True)
             if (columns := tasks.census_columns(table))
         ]
@@ -126,7 +135,7 @@ class SparkDriver:
         rows = [
             own.fast.map(
                 cluster,
-                table.wanted_columns(),
+                table.source.stored_columns(table.wanted_columns()),
                 partial(tasks.send_rows, self._job, table.side, plan, labels, self._bits),
                 table.side,
                 tasks.packable_columns(table, plan),
@@ -146,8 +155,7 @@ class SparkDriver:
             self.sink.progress.merge(own.progress)
             self._sent += own.sent
             for side, warning in own.warnings:
-                if warning not in (warnings := self._tables.sides[side].layout.warnings):
-                    warnings.append(warning)
+                self._tables.sides[side].warn(warning)
         for topic in {topic for own in done for topic in own.sent}:
             self._senders[topic].append(messages.where(messages.topic == topic))
         return [value for own in done for value in own.values]

@@ -198,11 +198,13 @@ def open_input(table: TableLike, side: int, open_options: OpenOptions, cluster: 
         raise InputError(
             f"On Spark, the {SIDES[side]} must be a Spark DataFrame or a path, not {type(table).__name__}."
         )
-    files = Files(*list_files(table, open_options.side, workspace), open_options)
+    files = Files(*list_files(table, open_options, workspace), open_options)
     if any(file.is_copy for file in files.files):
         raise InputError(
             f"{sentence(files.label)} is a pipe or a download, which executors cannot share. Save it first."
         )
     found = open_files(files.files, files.label, open_options, 0)
-    source = TaskSource(side, found.label, found.format, found.separator, found.sample)
+    source = TaskSource(
+        side, found.label, found.format, found.separator, found.sample, found.descriptive, open_options.warnings
+    )
     return Input(source, _read_by_spark(files, source, cluster) or files, files, sum(file.size for file in files.files))

@@ -28,7 +28,12 @@ def _search(job: Job, inputs: list[Input], cluster: Cluster, task: Callable[...,
     """Each side's answers."""
     return [
         cluster.answers(
-            own.placed.map(cluster, table.wanted_columns(table.layout.unused), partial(task, job, table.side), 0)
+            own.placed.map(
+                cluster,
+                table.source.stored_columns(table.wanted_columns(table.layout.unused)),
+                partial(task, job, table.side),
+                0,
+            )
         )
         for own, table in zip(inputs, job.tables().sides, strict=True)
     ]

@@ -1,18 +1,19 @@
 """How a task sees the two tables: the same start as the driver, and pieces of its own."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import polars as pl
 
 from fastscore.core.errors import InputError
+from fastscore.core.notices import Notice
 from fastscore.core.settings import Settings
 from fastscore.engine.faults import NeedsSurvey
 from fastscore.kernels.jit import Ids
 from fastscore.tables.codebook import Codebook
 from fastscore.tables.pair import Tables, pair_sources
-from fastscore.tables.source import Piece, Request
+from fastscore.tables.source import Finding, Piece, Request, Source
 
 Reader = Callable[[Request], Iterator[Piece]]
 
@@ -23,16 +24,19 @@ def no_pieces(_: Request) -> Iterator[Piece]:
 
 
 @dataclass
-class TaskSource:
+class TaskSource(Source):
     """A table's start, what is known of the rest, and a reader of some of it."""
 
     side: int
     label: str
     format: str
-    separator: str | None
+    separator: str | None = field()
     sample: pl.DataFrame
+    descriptive: frozenset[str] = frozenset()
+    warnings: Sequence[Notice] = ()
     surveys: dict[tuple[object, ...], list[Any]] = field(default_factory=dict)
     reader: Reader | None = None
+    is_partial = True
 
     def pieces(self, request: Request) -> Iterator[Piece]:
         """Without a reader, the sample, which is all that the driver looks at."""
@@ -40,7 +44,7 @@ class TaskSource:
             return self.reader(request)
         return iter([Piece(self.sample.clone, lambda _: self.label, 1.0)])
 
-    def survey(self, examine: Callable[[pl.Series], object], columns: list[str]) -> Iterable[Any]:
+    def survey(self, examine: Callable[[pl.Series], Finding], columns: list[str]) -> Iterable[Finding]:
         """Tasks must not settle an ambiguous date each in its own way, so the driver has the whole table searched."""
         if (examine, *columns) not in self.surveys:
             raise NeedsSurvey(self.side, examine, columns)

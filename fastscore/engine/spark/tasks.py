@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
+from fastscore.core.notices import Notice
 from fastscore.core.settings import Resources
 from fastscore.engine.cells import pair_cells
 from fastscore.engine.consumers import consume, consumers_of
@@ -53,7 +54,7 @@ class Done(NamedTuple):
     progress: Progress
     sent: Counter[str]
     values: list[Any]
-    warnings: list[tuple[int, str]]  # With their sides.
+    warnings: list[tuple[int, Notice]]  # With their sides.
 
 
 def census_columns(table: Table) -> list[str]:
@@ -65,7 +66,7 @@ def take_census(job: Job, side: int, read: Reader) -> Iterator[Message]:
     """The distinct `by` keys and categories of some pieces."""
     table = job.reading({side: read}).sides[side]
     books = {role: Codebook() for role in COUNTED_ROLES if table.columns(role)}
-    for piece in read(Request(census_columns(table), job.settings.resources.piece_bytes)):
+    for piece in table.source.pieces(Request(census_columns(table), job.settings.resources.piece_bytes)):
         raw = piece.read()
         for role, book in books.items():
             book.encode(table.encode(raw, piece.locate, table.columns(role)).distinct, side)
@@ -78,7 +79,11 @@ def packable_columns(table: Table, plan: Plan) -> list[str]:
     """A wide table's counts, if they have one type that needs no parsing, and are not to be added up first."""
     dtypes = {type(table.source.sample[name].dtype) for name in table.layout.counts}
     is_plain = len(dtypes) == 1 and dtypes <= NATIVE_COUNTS
-    return table.layout.counts if table.is_wide and is_plain and not plan.summed[table.side] else []
+    return (
+        table.layout.counts
+        if table.is_wide and is_plain and not (plan.summed[table.side] or table.has_missing_numbers)
+        else []
+    )
 
 
 def _ready_to_send(table: Table, piece: Piece, plan: Plan, encoder: Encoder) -> pl.DataFrame:
@@ -106,7 +111,7 @@ def send_rows(job: Job, side: int, plan: Plan, labels: pl.DataFrame, bits: int, 
         outbox.send(SIDES[side], frame)
         yield from outbox.ready(min(BYTES_PER_BUCKET << bits, plan.batch_bytes))
     yield from outbox.ready(0)
-    yield to_driver(ANSWER, Done(Progress(), outbox.sent, [], [(side, own) for own in table.layout.warnings]))
+    yield to_driver(ANSWER, Done(Progress(), outbox.sent, [], [(side, own) for own in table.warnings]))
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,9 @@ from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
 from fastscore.studies.inference import cautions
 from fastscore.studies.inference.counting import Cells, check_size, count_cells, only, open_sides
-from fastscore.studies.inference.cuts import Cut
 from fastscore.studies.inference.design import Design
 from fastscore.studies.inference.levels import MISSING_LEVEL, declared_order, in_order, respellings
+from fastscore.tables.cuts import Cut
 from fastscore.tables.formats import open_source
 from fastscore.tables.source import OpenOptions, sentence
 from fastscore.tables.table import SIDES
@@ -152,6 +152,7 @@ def read_contingency(
     }
     warnings: list[str] = []
     for side, (name, own) in enumerate(treated.items()):
+        warnings += sides[side].warnings
         warnings += cautions.of_side(name, sides[side], own, _incomplete(listed[side], design))
     warnings += cautions.of_both(levels, [own["records"] for own in treated.values()])
     return Contingency(levels, tables[0], None if release is None else tables[1], treated, warnings)

@@ -18,7 +18,8 @@ from fastscore.runtime.frames import take
 from fastscore.runtime.pool import Pool
 from fastscore.studies.inference.design import Design
 from fastscore.tables import numbers
-from fastscore.tables.keys import Spelling, agree_on_spelling, as_text
+from fastscore.tables.agreement import agree_on_spelling
+from fastscore.tables.keys import Spelling, as_text
 from fastscore.tables.layout import Layout, missing_column
 from fastscore.tables.source import Piece, Source, find_column, values_of
 from fastscore.tables.table import SIDES, Key, Table

@@ -9,7 +9,7 @@ import polars as pl
 from fastscore.core.errors import InputError, flag, quoted
 from fastscore.core.settings import Section
 from fastscore.core.validation import choice, listed, names, number, whole_number
-from fastscore.studies.inference.cuts import Cut
+from fastscore.tables.cuts import Cut
 from fastscore.tables.keys import plain_text
 from fastscore.tables.source import find_column
 

@@ -102,6 +102,7 @@ def read_grids(
             binned, warnings = [*binned, cells], warnings + misfits
         else:
             binned += [points.binned(ranges, sizes, pool, status) for points in sides[1:]]
+        warnings += [warning for source in sources for warning in source.warnings]
         warnings += [warning for points in sides for warning in points.warnings]
     if not binned[0].lines["inside"]:
         raise InputError("No point of the truth lies within the ranges. Check --x-range and --y-range.")

@@ -54,7 +54,7 @@ def run(
         with Workspace(resources) as workspace, Pool(resources.threads) as pool:
             domain = Domain(truth, settings, workspace, pool, status)
             block, shape = domain.whole("a sweep", 100 * resources.threads)
-            warnings = domain.table.layout.warnings
+            warnings = domain.table.warnings
             del domain
         measure = CountMeasures(block, options, settings.measures, gates, resources)
         counts = block.counts.reshape(shape)

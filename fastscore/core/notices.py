@@ -1,0 +1,59 @@
+"""Warnings, each with a code that never changes, so that a job can refuse all but those that it expects."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Self
+
+from fastscore.core.errors import InputError
+
+CODES = {
+    "unfinished-file": "A folder holds a file that is still being copied or downloaded. It was skipped.",
+    "label-row": "A line under the header holds labels or units.",
+    "notes": "Lines of notes under the table were skipped.",
+    "text-column": "A wide table has a column with no numbers. It was skipped.",
+    "row-numbers": "A wide table has a column that numbers its rows. It was skipped.",
+    "identical-column": "A column is the same on both sides while others differ, as a code would be.",
+    "unused-weight": "Records were counted, though they have what looks like a survey weight.",
+    "summed-records": "`--sum-duplicates` is adding up what look like the codes of records.",
+    "total": "A segment, category, column or level looks like the sum of others.",
+    "withheld-cells": "The release has marks such as `<10` or `*` in place of counts. They count as blanks.",
+    "sentinel": "The release has a number such as -666666666, which looks like a code for a missing count.",
+    "keys-nearly-meet": "Some keys fail to meet only by their case, their leading zeros or the like.",
+    "uneven-codes": "The codes of which a prefix is taken differ in length.",
+    "unmatched": "A lookup has no value for some lines, which were left out.",
+    "truth-only-rows": "Some rows are in the truth only.",
+    "release-only-rows": "Some rows are in the release only.",
+    "truth-only-categories": "Some categories are in the truth only.",
+    "release-only-categories": "Some categories are in the release only.",
+    "clipped-cells": "The release has negative counts.",
+    "missing-cells": "Some counts are blank.",
+    "blind-rows": "In some rows no category reaches the threshold.",
+}
+
+
+class Notice(str):
+    """A warning's text, with its code and the keywords that would mend it, if any would."""
+
+    code: str
+    remedy: Mapping[str, tuple[str, ...]]
+
+    def __new__(cls, code: str, text: str, remedy: Mapping[str, tuple[str, ...]] | None = None) -> Self:
+        """The code must be one of CODES."""
+        assert code in CODES
+        notice = super().__new__(cls, text)
+        notice.code, notice.remedy = code, remedy or {}
+        return notice
+
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
+        return type(self), (self.code, str(self), self.remedy)
+
+
+def with_codes(warnings: Iterable[str]) -> list[str]:
+    """As logs show them."""
+    return [f"{warning} [{warning.code}]" if isinstance(warning, Notice) else warning for warning in warnings]
+
+
+def refuse_unexpected(warnings: Iterable[str], allowed: Collection[str]) -> None:
+    """What `strict` does."""
+    if left := [own for own in warnings if isinstance(own, Notice) and own.code not in allowed]:
+        excuse = " ".join(f"--allow {code}" for code in dict.fromkeys(own.code for own in left))
+        raise InputError(f"--strict refuses a run with warnings. {' '.join(left)} To accept that, add {excuse}.")

@@ -1,0 +1,188 @@
+"""Columns that a table does not store: prefixes of codes, cuts of numbers, and what lookups add."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple, cast
+
+import polars as pl
+
+from fastscore.core.errors import InputError, first_few, quoted
+from fastscore.core.keywords import TableLike
+from fastscore.core.notices import Notice
+from fastscore.core.settings import Columns, Reading, Resources
+from fastscore.core.validation import by_column
+from fastscore.runtime.factorizing import factorize
+from fastscore.runtime.frames import pick
+from fastscore.runtime.workspace import Workspace
+from fastscore.tables.cuts import Cut
+from fastscore.tables.formats import open_source
+from fastscore.tables.keys import KeyColumnError, KeyConventions, Spelling, are_codes, canonical, fractions_in
+from fastscore.tables.near_misses import near_miss
+from fastscore.tables.source import SEARCH_BYTES, OpenOptions, Request, find_column, sentence, values_of
+
+_PREFIX = re.compile(r"(.+):([1-9][0-9]{0,3})")
+
+
+class Derived(NamedTuple):
+    """How to get one column from a frame that has the stored columns which it `needs`."""
+
+    needs: tuple[str, ...]
+    compute: Callable[[pl.DataFrame], pl.Series]
+    is_looked_up: bool = False  # Then a null is a line that the lookup has no value for.
+
+
+class Lookup(NamedTuple):
+    """A small table, as canonical text."""
+
+    label: str
+    lines: pl.DataFrame
+    keys: list[str]
+
+
+def stored_name(name: str) -> str:
+    """`geoid`, of `geoid:5`."""
+    return prefix[1] if (prefix := _PREFIX.fullmatch(name)) else name
+
+
+def key_text(values: pl.Series, name: str) -> pl.Series:
+    """Any column as canonical text."""
+    conventions = KeyConventions(keeps_zeros=lambda: are_codes(fractions_in(values.cast(pl.String))))
+    try:
+        return canonical(values.alias(""), Spelling(pl.String()), conventions)
+    except KeyColumnError as fault:
+        raise InputError(f"In column {quoted(name)}: {fault}.") from None
+
+
+def read_whole(table: object, role: str, reading: Reading) -> tuple[str, pl.DataFrame]:
+    """A lookup or a domain: what to call it, and its lines as canonical text."""
+    with Workspace(Resources()) as workspace:
+        source = open_source(cast(TableLike, table), OpenOptions(role, Reading(encoding=reading.encoding)), workspace)
+        names = source.sample.columns
+        frames = [piece.read() for piece in source.pieces(Request(names, SEARCH_BYTES))] or [source.sample]
+    whole = pl.concat([pick(frame, names) for frame in frames], how="vertical_relaxed")
+    plain = [name for name in names if not whole[name].dtype.is_nested() and whole[name].dtype != pl.Binary]
+    return source.label, pl.DataFrame({name: key_text(values_of(whole, name), name) for name in plain})
+
+
+class Derivations:
+    """All the ways to make a column. `tables` has the stored columns of each side, and `aliases` more names."""
+
+    def __init__(
+        self,
+        columns: Columns,
+        reading: Reading,
+        tables: Sequence[Sequence[str]],
+        aliases: Mapping[str, str] | None = None,
+    ) -> None:
+        self._aliases, self._lengths = aliases or {}, dict[str, set[int]]()
+        self.cuts = {name: Cut.parse(name, ",".join(edges)) for name, edges in by_column(columns.cut).items()}
+        self._lookups: list[Lookup] = []
+        waiting = [read_whole(table, "lookup", reading) for table in columns.lookup]
+        while waiting:  # One may be keyed by what another adds.
+            found = [
+                Lookup(*own, [name for name in own[1].columns if self._is_in_all(name, tables)]) for own in waiting
+            ]
+            at = next((at for at, own in enumerate(found) if own.keys), 0)
+            self._lookups.append(_checked(found[at]))
+            del waiting[at]
+        for name in self.cuts:
+            if not any(self.resolve(name, present) for present in tables):
+                raise InputError(f"--cut names {quoted(name)}, which is no column of the tables.")
+
+    def _is_in_all(self, name: str, tables: Sequence[Sequence[str]]) -> bool:
+        return all(self._uncut(name, present) for present in tables)
+
+    @property
+    def added_columns(self) -> list[str]:
+        """Those of the lookups."""
+        return [name for lookup in self._lookups for name in lookup.lines.columns if name not in lookup.keys]
+
+    @property
+    def warnings(self) -> list[Notice]:
+        """Of the values that have been derived so far."""
+        return [
+            Notice(
+                "uneven-codes",
+                f"The values of {quoted(name)} differ in length, which is how lost leading zeros look, so its prefixes "
+                "may be wrong. Write the column as text.",
+            )
+            for name, lengths in self._lengths.items()
+            if len(lengths) > 1
+        ]
+
+    def resolve(self, name: str, present: Sequence[str]) -> Derived | None:
+        """How a table with these stored columns gives a column, if it can."""
+        found, cut = self._uncut(name, present), find_column(name, list(self.cuts))
+        return found._replace(compute=partial(_cut, found, self.cuts[cut], name)) if found and cut else found
+
+    def _uncut(self, name: str, present: Sequence[str]) -> Derived | None:
+        if (own := find_column(name, present)) is not None:
+            return Derived((own,), partial(values_of, name=own))
+        if (prefix := _PREFIX.fullmatch(name)) and (code := self._uncut(prefix[1], present)):
+            return code._replace(compute=partial(self._prefix, code, prefix[1], int(prefix[2])))
+        for lookup in self._lookups:
+            if (own := find_column(name, lookup.lines.columns)) is not None and own not in lookup.keys:
+                keys = [key for name in lookup.keys if (key := self._uncut(name, present))]
+                if len(keys) == len(lookup.keys):
+                    needs = tuple(dict.fromkeys(need for key in keys for need in key.needs))
+                    return Derived(needs, partial(_look_up, lookup, keys, own), is_looked_up=True)
+        meant = self._aliases.get(name, name)
+        return self._uncut(meant, present) if stored_name(meant) not in self._aliases and meant != name else None
+
+    def _prefix(self, code: Derived, name: str, length: int, frame: pl.DataFrame) -> pl.Series:
+        text = key_text(code.compute(frame), name)
+        self._lengths.setdefault(name, set()).update(text.str.len_chars().drop_nulls().unique().to_list())
+        return text.str.head(length)
+
+    def explain_no_match(self, name: str, sample: pl.DataFrame) -> InputError:
+        """The error for a looked-up column that no line has a value of."""
+        lookup = next(own for own in self._lookups if find_column(stored_name(name), own.lines.columns))
+        keys = {
+            key: key_text(own.compute(sample), key) for key in lookup.keys if (own := self._uncut(key, sample.columns))
+        }
+        near = near_miss(pl.DataFrame(keys), pick(lookup.lines, list(keys)))
+        return InputError(
+            f"{sentence(lookup.label)} has no key in common with the tables in {first_few(lookup.keys)}, or no "
+            "value of "
+            f"{quoted(name)}. {near.cause if near else 'Check that the files belong together'}."
+        )
+
+
+def _checked(lookup: Lookup) -> Lookup:
+    label, lines, keys = lookup
+    if not keys:
+        raise InputError(
+            f"{sentence(label)} has no column in common with both tables, so it cannot be joined. "
+            f"It has {first_few(lines.columns)}."
+        )
+    if len(keys) == lines.width:
+        raise InputError(f"{sentence(label)} adds no column: the tables have all of {first_few(keys)} already.")
+    if (is_repeated := pick(lines, keys).is_duplicated()).any():
+        key = ", ".join(f"{name}={quoted(lines[name].filter(is_repeated)[0])}" for name in keys)
+        raise InputError(f"In {label}, the key {key} is repeated. A lookup must have one line for each key.")
+    return lookup
+
+
+def _look_up(lookup: Lookup, keys: list[Derived], column: str, frame: pl.DataFrame) -> pl.Series:
+    places = [str(at) for at in range(len(keys))]
+    wanted = {at: key_text(key.compute(frame), name) for at, key, name in zip(places, keys, lookup.keys, strict=True)}
+    known = pl.DataFrame(dict(zip([*places, "value"], pick(lookup.lines, [*lookup.keys, column]), strict=True)))
+    return pl.DataFrame(wanted).join(known, on=places, how="left", nulls_equal=True, maintain_order="left")["value"]
+
+
+def _cut(numbers: Derived, cut: Cut, name: str, frame: pl.DataFrame) -> pl.Series:
+    values = numbers.compute(frame)
+    if values.dtype.is_numeric():
+        return cut.of_numbers(values)
+    text = key_text(values, name)
+    labels = cut.of_text(text)
+    if (labels.is_null() & ~text.str.to_lowercase().is_in(["na", "n/a", "nan", "null"])).any():
+        raise InputError(f"Column {quoted(name)} holds a value that is not a number, so --cut cannot place it.")
+    return labels
+
+
+def by_distinct_lines(derived: Derived, frame: pl.DataFrame) -> pl.Series:
+    """A derived column of many lines, worked out once for each distinct one."""
+    ids, distinct = factorize(pick(frame, list(derived.needs)))
+    return derived.compute(distinct).gather(ids)
