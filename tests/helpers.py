@@ -41,7 +41,9 @@ def assert_same_figures(got, want, tolerance=1e-7):
 
 def figures(summary):
     """A summary without the fields that describe the run."""
-    return {name: value for name, value in summary.items() if name not in {"settings", "keys", "warnings"}}
+    return {
+        name: value for name, value in summary.items() if name not in {"settings", "keys", "warnings", "warning_codes"}
+    }
 
 
 def keyed(table, *keys):

@@ -10,6 +10,7 @@ import polars as pl
 import pyarrow as pa
 
 _OFFSET = re.compile(r"([+-])(\d\d):?(\d\d)")
+_UUID = pa.binary(16)  # Which not every writer marks as one.
 _EXTENSION = b"ARROW:extension:name"
 # A pandas period is stored as how many of its unit have passed since 1970: NumPy's unit, and how many make one.
 _PERIODS = {"Y-DEC": ("Y", 1), "A-DEC": ("Y", 1), "Q-DEC": ("M", 3), "M": ("M", 1), "D": ("D", 1), "W-SUN": ("D", 7)}
@@ -34,7 +35,7 @@ def _is_foreign(field: pa.Field) -> bool:
     if pa.types.is_timestamp(kind):
         return bool(_OFFSET.fullmatch(kind.tz or ""))
     is_lacking = pa.types.is_decimal256(kind) or pa.types.is_run_end_encoded(kind) or pa.types.is_interval(kind)
-    return is_lacking or pa.types.is_union(kind) or _extension_of(field) is not None
+    return is_lacking or pa.types.is_union(kind) or kind == _UUID or _extension_of(field) is not None
 
 
 def has_foreign_types(schema: pa.Schema) -> bool:
@@ -48,18 +49,19 @@ def to_polars(table: pa.Table | pa.RecordBatch) -> pl.DataFrame:
         return pl.DataFrame(table)
     return pl.DataFrame(
         {
-            field.name: _converted(field, pa.chunked_array([column]).combine_chunks()) if _is_foreign(field) else column
+            field.name: _converted(field, column) if _is_foreign(field) else column
             for field, column in zip(table.schema, table.columns, strict=True)
         }
     )
 
 
-def _converted(field: pa.Field, values: pa.Array) -> pl.Series:
+def _converted(field: pa.Field, values: pa.Array | pa.ChunkedArray) -> pl.Series:
+    values = values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
     extension, values = _extension_of(field), getattr(values, "storage", values)
     if extension == "pandas.period":
         described = getattr(field.type, "freq", None) or json.loads(field.metadata[b"ARROW:extension:metadata"])["freq"]
         return _period_starts(values, described)
-    if extension == "arrow.uuid":
+    if values.type == _UUID:
         found = values.dictionary_encode()
         texts = pa.array([str(uuid.UUID(bytes=own)) for own in found.dictionary.to_pylist()], pa.string())
         return pl.Series(texts.take(found.indices))

@@ -8,7 +8,7 @@ from fastscore.tables.source import sentence
 # What each starts with, after any compression is undone.
 _SIGNATURES = {
     rb"SQLite format 3\0": "a SQLite database",
-    rb".{8}DUCK.\0": "a DuckDB database",
+    rb".{8}DUCK..\0\0": "a DuckDB database",
     rb"\0\x01\0\0Standard (Jet|ACE)": "an Access database",
     rb"PGDMP": "a PostgreSQL database dump",
     rb"PARE[\0-\x1f\x80-\xff]|PARE.{0,7}\0": "an encrypted Parquet file",

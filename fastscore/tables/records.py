@@ -11,7 +11,7 @@ from fastscore.core.notices import Notice
 from fastscore.runtime.factorizing import factorize
 from fastscore.runtime.frames import pick
 from fastscore.tables.layout import numeric_columns, quotable_names
-from fastscore.tables.source import fold
+from fastscore.tables.source import Source, fold, values_of
 from fastscore.tables.table import Table
 
 COUNT_NAME = re.compile(r"n|counts?|freq(uency)?|obs_?value|(noisy|dp|true|private)[_ ](n|count)")
@@ -33,6 +33,13 @@ def _unused(table: Table) -> list[str]:
     ]
 
 
+def is_code(source: Source, name: str) -> bool:
+    """Whether a numeric column has a name that says so, or only a few small values, as a survey's answers do."""
+    values = values_of(source.sample, name).cast(pl.String).cast(pl.Float64, strict=False)
+    has_few = source.sample.height > 20 and values.n_unique() < 5 and values.is_between(0, 9).all()
+    return not COUNT_NAME.fullmatch(fold(name)) and bool(has_few or ATTRIBUTE_NAME.fullmatch(fold(name)))
+
+
 def _unused_numbers(table: Table) -> list[str]:
     """Those that could be counts."""
     names = [name for name in quotable_names(_unused(table)) if name not in table.source.descriptive]
@@ -41,10 +48,11 @@ def _unused_numbers(table: Table) -> list[str]:
 
 
 def _name_the_count(table: Table, finding: str, names: list[str]) -> MendableError:
+    counts = [name for name in names if not is_code(table.source, name)]
     return MendableError(
         f"In {table.source.label}, {finding}, beside the numbers in {first_few(names)}. Name the column of counts with "
         "--count or, if these really are records, leave it out with --ignore.",
-        {"count": (max(names, key=lambda name: _distinct(table, [name])),)},
+        {"count": (max(counts, key=lambda name: _distinct(table, [name])),)} if counts else {"ignore": tuple(names)},
     )
 
 

@@ -270,7 +270,7 @@ class Table:
 
     def _refuse_numbers_among_text(self, raw: pl.DataFrame, locate: Locate) -> None:
         for name in self.layout.text:
-            if name in raw.columns and not (values := values_of(raw, name)).dtype.is_nested():
+            if name in raw.columns and (values := values_of(raw, name)).dtype == pl.String:
                 ids, distinct = factorize(values.to_frame())
                 is_number = numbers.looks_numeric(numbers.tidy(distinct.to_series())).fill_null(False)
                 if is_number.any():

@@ -10,7 +10,7 @@ from fastscore.runtime.frames import pick
 from fastscore.tables.agreement import agree_on_spelling
 from fastscore.tables.keys import KeyConventions, canonical
 from fastscore.tables.layout import numeric_columns, quotable_names
-from fastscore.tables.records import ATTRIBUTE_NAME, COUNT_NAME
+from fastscore.tables.records import is_code
 from fastscore.tables.source import Source, find_column, fold, values_of
 
 GUESSED = ("map_keys", "time_keys", "category", "count", "by", "ignore", "time_unit")
@@ -35,14 +35,6 @@ def _repeats(source: Source, keys: list[str]) -> bool:
     """Whether most of a table's first rows share their keys with another."""
     own = [column for name in keys if (column := find_column(name, source.sample.columns))]
     return bool(own) and 2 * pick(source.sample, own).hash_rows().is_duplicated().sum() > source.sample.height
-
-
-def _may_count(source: Source, name: str) -> bool:
-    """Not a partition's value, and not a code, which has a name that says so or only a few small values."""
-    values = values_of(source.sample, name).cast(pl.String).cast(pl.Float64, strict=False)
-    is_code = source.sample.height > 20 and values.n_unique() < 5 and values.is_between(0, 9).all()
-    is_named = COUNT_NAME.fullmatch(fold(name))
-    return name not in source.descriptive and bool(is_named or not (is_code or ATTRIBUTE_NAME.fullmatch(fold(name))))
 
 
 def guess_columns(sources: Sequence[Source], given: dict[str, Any]) -> dict[str, Any]:
@@ -73,7 +65,11 @@ def guess_columns(sources: Sequence[Source], given: dict[str, Any]) -> dict[str,
         sample, headers = sources[side].sample, set(map(fold, sources[1 - side].sample.columns))
         plain = [name for name in own[side] if not values_of(sample, name).dtype.is_nested()]
         shares = numeric_columns(sample, plain)
-        amounts = [name for name in plain if shares[name] and _may_count(sources[side], name)]
+        amounts = [
+            name
+            for name in plain
+            if shares[name] and name not in sources[side].descriptive and not is_code(sources[side], name)
+        ]
         counts = _named("count", amounts)
         words = [name for name in plain if shares[name] == 0]
         across = [
