@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from fastscore.core.errors import FastscoreError, InputError
+from fastscore.core.errors import FastscoreError, GateError, InputError
 
 if TYPE_CHECKING:
     from fastscore import mechanisms, visual
@@ -14,11 +14,12 @@ if TYPE_CHECKING:
     from fastscore.diagnostics.diff.comparison import diff
     from fastscore.diagnostics.explain.explaining import explain
     from fastscore.diagnostics.explain.steps import Explanation
+    from fastscore.diagnostics.reporting.building import build_report
     from fastscore.engine.arrays import RowScores, row_score, score_arrays
     from fastscore.engine.scoring import score
-    from fastscore.report.html.build import build_report
     from fastscore.report.html.page import Page
-    from fastscore.results.result import Result, load
+    from fastscore.results.history import history
+    from fastscore.results.result import Marginals, Result, Tabulation, load
     from fastscore.results.summary import Summary, Verdict
     from fastscore.studies.inference.running import inference
     from fastscore.studies.inference.study import Inference
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     from fastscore.studies.scatter.study import Scatter
     from fastscore.studies.sweep.running import sweep
     from fastscore.studies.sweep.study import Sweep
+    from fastscore.tabulations.marginals.running import marginals
+    from fastscore.tabulations.tabulate.running import tabulate
 
 __version__ = "0.1.0"
 __all__ = [
@@ -37,9 +40,11 @@ __all__ = [
     "Explanation",
     "FastscoreError",
     "Findings",
+    "GateError",
     "Inference",
     "InputError",
     "JobOutcome",
+    "Marginals",
     "Page",
     "Privatized",
     "Ratings",
@@ -48,14 +53,17 @@ __all__ = [
     "Scatter",
     "Summary",
     "Sweep",
+    "Tabulation",
     "Verdict",
     "build_rating_page",
     "build_report",
     "check",
     "diff",
     "explain",
+    "history",
     "inference",
     "load",
+    "marginals",
     "mechanisms",
     "privatize",
     "ratings",
@@ -65,6 +73,7 @@ __all__ = [
     "score_arrays",
     "score_batch",
     "sweep",
+    "tabulate",
     "visual",
 ]
 
@@ -76,6 +85,7 @@ _HOMES = {
     "Findings": "diagnostics.check.checking",
     "Inference": "studies.inference.study",
     "JobOutcome": "batch.outcome",
+    "Marginals": "results.result",
     "Page": "report.html.page",
     "Privatized": "studies.privatizing",
     "Ratings": "studies.ratings.analysis",
@@ -84,14 +94,17 @@ _HOMES = {
     "Scatter": "studies.scatter.study",
     "Summary": "results.summary",
     "Sweep": "studies.sweep.study",
+    "Tabulation": "results.result",
     "Verdict": "results.summary",
     "build_rating_page": "studies.ratings.page",
-    "build_report": "report.html.build",
+    "build_report": "diagnostics.reporting.building",
     "check": "diagnostics.check.checking",
     "diff": "diagnostics.diff.comparison",
     "explain": "diagnostics.explain.explaining",
+    "history": "results.history",
     "inference": "studies.inference.running",
     "load": "results.result",
+    "marginals": "tabulations.marginals.running",
     "privatize": "studies.privatizing",
     "ratings": "studies.ratings.analysis",
     "row_score": "engine.arrays",
@@ -100,6 +113,7 @@ _HOMES = {
     "score_arrays": "engine.arrays",
     "score_batch": "batch.running",
     "sweep": "studies.sweep.running",
+    "tabulate": "tabulations.tabulate.running",
 }
 
 

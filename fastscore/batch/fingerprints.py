@@ -6,12 +6,17 @@ import stat
 import time
 from typing import Any, NamedTuple, cast
 
+from fastscore.batch.jobs import Job
 from fastscore.core import stores
 from fastscore.core.errors import FastscoreError
-from fastscore.core.settings import Resources
+from fastscore.core.settings import Columns, Reading, Resources
 from fastscore.results.documents import digest
 from fastscore.runtime.workspace import Workspace
-from fastscore.tables.files import File, find_files
+from fastscore.tables.choosing_files import list_selected
+from fastscore.tables.files import File
+from fastscore.tables.pair import stored_selections
+from fastscore.tables.selection import Selection
+from fastscore.tables.source import OpenOptions
 
 # A file this new could be written again within one tick of its file system's clock.
 SETTLED_AFTER_NS = 3_000_000_000
@@ -34,10 +39,13 @@ class Fingerprinter:
     def __init__(self) -> None:
         self._hashes: dict[tuple[int, ...], str] = {}
 
-    def of(self, *locations: str) -> Fingerprint | None:
+    def of(self, job: Job) -> Fingerprint | None:
         """None if there is no telling. What is wrong with an input is for scoring to say."""
         try:
-            tables = [[self._describe(file) for file in _files_at(location)] for location in locations]
+            columns = Columns.pick({name: job.options.get(name) for name in ("where", "exclude", "cut")})
+            selections = stored_selections(columns, Reading.pick(job.options))
+            found = (_files_at(location, selections if at < 2 else ()) for at, location in enumerate(job.inputs))
+            tables = [[self._describe(file) for file in files] for files in found]
         except (_UnknowableError, FastscoreError, OSError):
             return None
         return Fingerprint(digest([[content for content, _ in files] for files in tables]), digest(tables))
@@ -61,12 +69,12 @@ class Fingerprinter:
         return content, stamp
 
 
-def _files_at(location: str) -> list[File]:
+def _files_at(location: str, selections: tuple[Selection, ...]) -> list[File]:
     is_stream = os.path.exists(location) and not (os.path.isfile(location) or os.path.isdir(location))
     if is_stream or (stores.is_url(location) and location.startswith(("http://", "https://"))):
         raise _UnknowableError  # To look would be to use it up.
     with Workspace(Resources()) as workspace:
-        return find_files(location, "table", workspace)
+        return list_selected(location, "the table", OpenOptions("table", Reading(), (), selections), workspace)[0]
 
 
 def _stored(file: File) -> tuple[str, object]:

@@ -1,5 +1,7 @@
 """From a jobs file to each job's inputs, settings and result folder."""
 
+import copy
+import datetime as dt
 import os
 import re
 from collections import Counter
@@ -10,12 +12,18 @@ from pathlib import Path
 from fastscore.core import stores
 from fastscore.core.config import as_keywords, layered, read_toml, with_config
 from fastscore.core.errors import InputError, did_you_mean, quoted
-from fastscore.core.validation import repeated
-from fastscore.engine.scoring import KEYWORDS
+from fastscore.core.measures import CATALOGUES
+from fastscore.core.validation import choice, names, repeated
+from fastscore.engine import scoring
 from fastscore.results.documents import digest
+from fastscore.tabulations.marginals import running as marginals
+from fastscore.tabulations.tabulate import running as tabulate
 
-_TOP_LEVEL = ("history", "junit", "defaults", "job", "jobs")
+_TOP_LEVEL = ("history", "junit", "show", "defaults", "job", "jobs")
 _SIDES = ("truth", "release")
+COMMANDS = {"score": scoring, "tabulate": tabulate, "marginals": marginals}
+_KEYWORDS = list(dict.fromkeys(name for module in COMMANDS.values() for name in module.KEYWORDS))
+_FIGURES = [name for catalogue in CATALOGUES.values() for name in catalogue.figures]
 
 
 @dataclass(frozen=True)
@@ -29,6 +37,10 @@ class Job:
     has_own_folder: bool = False  # The batch chose `out`, so a result there is this job's.
     options: dict[str, object] = field(default_factory=dict)
     problem: str | None = None  # A mistake in one job's table fails that job alone.
+    command: str = "score"
+    show: tuple[str, ...] = ()  # The figures of the batch's table and of the time line.
+    date: dt.date | None = None
+    undated_where: tuple[str, ...] = ()  # Before the date was filled in, which must not restart the history.
 
     @property
     def inputs(self) -> list[str]:
@@ -48,17 +60,17 @@ class JobsFile:
     junit: str
 
 
-def read_jobs(location: str | os.PathLike[str]) -> JobsFile:
-    """Paths in the file are relative to it."""
-    path = Path(stores.local_path(location)).absolute()
-    document = read_toml(path)
+def read_jobs(location: str | os.PathLike[str] | Mapping[str, object]) -> JobsFile:
+    """Paths in the file are relative to it. A mapping stands for a file jobs.toml in the working folder."""
+    path = Path("jobs.toml" if isinstance(location, Mapping) else stores.local_path(location)).absolute()
+    document = copy.deepcopy(dict(location)) if isinstance(location, Mapping) else read_toml(path)
     for key in document:
         if key not in _TOP_LEVEL:
             advice = did_you_mean(key, _TOP_LEVEL, cutoff=0.7) or " Flags go under [defaults] or [[job]]."
             raise InputError(f"In {path}, {quoted(key)} does not belong at the top.{advice}")
     if not isinstance(shared := document.get("defaults", {}), dict):
         raise InputError(f"In {path}, the defaults must be one table, headed [defaults].")
-    defaults, results = _options(shared, path), path.with_name(f"{path.stem}-results")
+    defaults, results = _options({"show": document.get("show"), **shared}, path), path.with_name(f"{path.stem}-results")
     parent = str(defaults.pop("out", results))
     tables = enumerate(_job_tables(document, path), 1)
     jobs = [_job(table, position, defaults, parent, path) for position, table in tables]
@@ -79,7 +91,8 @@ def _job_tables(document: Mapping[str, object], path: Path) -> list[dict[str, ob
 
 
 def _options(table: Mapping[str, object], path: Path) -> dict[str, object]:
-    return with_config(as_keywords(table, [*_SIDES, *KEYWORDS], path), KEYWORDS)
+    given = {name: os.fspath(own) if isinstance(own, os.PathLike) else own for name, own in table.items()}
+    return with_config(as_keywords(given, [*_SIDES, "command", "show", *_KEYWORDS], path), _KEYWORDS)
 
 
 def _job(table: dict[str, object], position: int, defaults: Mapping[str, object], parent: str, path: Path) -> Job:
@@ -89,13 +102,31 @@ def _job(table: dict[str, object], position: int, defaults: Mapping[str, object]
     if not isinstance(name, str) or not name.strip():
         return Job(f"job {position}", problem=f"In {path}, the name of job {position} must be some text, in quotes.")
     try:
-        options = layered(defaults, _options(table, path))
+        own = _options(table, path)
+        options = layered(defaults, own)
+        guessed = "tabulate" if options.keys() & {"level", "table"} else "score"
+        command, show = (
+            choice("command", options.pop("command", guessed), list(COMMANDS)),
+            names(options.pop("show", None)),
+        )
+        known = {*_SIDES, *COMMANDS[command].KEYWORDS}
+        if odd := own.keys() - known - {"command", "show"}:
+            raise InputError(f"In {path}, {quoted(min(odd))} is no setting of {command}, which is this job's command.")
+        for field_name in show:
+            if not field_name.startswith("tables.") and field_name not in _FIGURES:
+                raise InputError(
+                    f"In {path}, show names {quoted(field_name)}, which is no "
+                    f"figure.{did_you_mean(field_name, _FIGURES)}"
+                )
+        options = {name: value for name, value in options.items() if name in known}  # Defaults serve every command.
     except InputError as error:
         return Job(name, problem=str(error))
     if missing := [side for side in _SIDES if side not in options]:
         return Job(name, problem=f"In {path}, this job has no {' and no '.join(missing)}.")
     truth, release, out = (str(options.pop(name, "")) for name in (*_SIDES, "out"))
-    return Job(name, truth, release, out or os.path.join(parent, folder_name(name)), not out, options)
+    return Job(
+        name, truth, release, out or os.path.join(parent, folder_name(name)), not out, options, None, command, show
+    )
 
 
 def folder_name(name: str) -> str:

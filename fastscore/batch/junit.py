@@ -45,7 +45,7 @@ def write_junit(path: Path, suite_name: str, jobs: Sequence[JobOutcome]) -> None
     root = ET.Element("testsuites", counts)
     suite = ET.SubElement(root, "testsuite", counts, name=_legal(suite_name), skipped="0")
     for job in jobs:
-        names = {"name": _legal(job.name), "classname": _legal(f"fastscore.{suite_name}")}
+        names = {"name": _legal(job.title), "classname": _legal(f"fastscore.{suite_name}")}
         case = ET.SubElement(suite, "testcase", names, time=f"{job.seconds:.3f}")
         if job.exit_status:
             kind = "failure" if job.exit_status == GATE_FAILED else "error"

@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass, field
 
 from fastscore.core.errors import BAD_INPUT, FAILURE, GATE_FAILED
+from fastscore.core.measures import CATALOGUES
+from fastscore.results.gates import figure_at
 from fastscore.results.summary import Summary
 
 _VERDICTS = {0: "passed", GATE_FAILED: "failed", BAD_INPUT: "bad input", FAILURE: "error"}
@@ -20,6 +22,13 @@ class JobOutcome:
     summary: Summary | None = field(default=None, repr=False)
     change: float | None = None  # In the score, since the last run with the same name and settings.
     seconds: float = 0.0
+    date: str | None = None
+    show: tuple[str, ...] = ()  # The figures that the jobs file wants shown.
+
+    @property
+    def title(self) -> str:
+        """Its name, and its date if it has one."""
+        return f"{self.name} {self.date}" if self.date else self.name
 
     @property
     def verdict(self) -> str:
@@ -28,8 +37,11 @@ class JobOutcome:
 
     @property
     def score(self) -> float | None:
-        """None if it could not be scored."""
-        return self.summary["score"] if self.summary else None
+        """For `marginals`, the k-marginal score. None if it could not be scored."""
+        score: float | None = (
+            figure_at(self.summary, CATALOGUES[self.summary.get("command", "score")].headline) if self.summary else None
+        )
+        return score
 
 
 @dataclass(frozen=True)

@@ -1,37 +1,40 @@
 """`score_batch`: each job in turn, whatever came of the one before."""
 
+import datetime as dt
 import json
 import os
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+from fastscore.batch.dates import on_day, parse_days
 from fastscore.batch.fingerprints import Fingerprint, Fingerprinter
-from fastscore.batch.jobs import Job, read_jobs
+from fastscore.batch.jobs import COMMANDS, Job, read_jobs
 from fastscore.batch.junit import clear_junit, write_junit
 from fastscore.batch.outcome import BatchOutcome, JobOutcome
 from fastscore.batch.receipts import Receipt
 from fastscore.core import stores
 from fastscore.core.errors import BAD_INPUT, FAILURE, GATE_FAILED, InputError, explain_failure
+from fastscore.core.measures import CATALOGUES
 from fastscore.core.settings import Reading
 from fastscore.core.status import Status
 from fastscore.core.stores import Location
 from fastscore.core.validation import switch
-from fastscore.engine import scoring
 from fastscore.results.documents import digest
-from fastscore.results.gates import describe_failure
-from fastscore.results.history import id_of_settings, record
+from fastscore.results.gates import describe_failure, figure_at
+from fastscore.results.history import Series, id_of_settings
 from fastscore.results.result import Result
 
 Progress = Callable[[], AbstractContextManager[Status]]
 
 
 def score_batch(
-    jobs: Location,
+    jobs: Location | Mapping[str, object],
     *,
+    date: str | dt.date | None = None,
     history: Location | None = None,
     junit: Location | None = None,
     force: bool = False,
@@ -39,6 +42,7 @@ def score_batch(
 ) -> BatchOutcome:
     r"""Score every job of a TOML file, as `fastscore batch` does; docs/nightly.md describes the file.
 
+    `jobs` may also be a dict of the same shape. `date` is a day, or "FIRST..LAST" for a backfill.
     A job that fails does not raise: see the outcome's `passed`, `exit_status` and `jobs`.
 
     >>> job = dict(name="flights", truth="data/truth.csv", release="data/release.csv", map="dest", time="month")
@@ -46,14 +50,19 @@ def score_batch(
     >>> [(job.name, job.verdict) for job in score_batch("nightly.toml").jobs]
     [('flights', 'passed')]
     """
-    return run_batch(jobs, history, junit, switch("force", force), lambda: nullcontext(Status()))
+    return run_batch(jobs, history, junit, switch("force", force), lambda: nullcontext(Status()), date)
 
 
 def run_batch(
-    jobs: Location, history: Location | None, junit: Location | None, force: bool, progress: Progress
+    jobs: Location | Mapping[str, object],
+    history: Location | None,
+    junit: Location | None,
+    force: bool,
+    progress: Progress,
+    date: object = None,
 ) -> BatchOutcome:
     """`score_batch`, with a way to watch each job."""
-    file = read_jobs(jobs)
+    file, days = read_jobs(jobs), parse_days(date)
     history_folder = _local("--history", file.history if history is None else history)
     junit_file = _local("--junit", file.junit if junit is None else junit)
     clear_junit(junit_file)
@@ -62,7 +71,10 @@ def run_batch(
     except OSError as error:
         raise InputError(f"--history {history_folder} cannot be made a folder: {error.strerror}.") from None
     runner = _Runner(file.results, history_folder, force, progress)
-    outcomes, messages = [runner.attempt(job) for job in file.jobs], []
+    outcomes, messages = (
+        [runner.attempt(job if job.problem else on_day(job, day), day) for day in days for job in file.jobs],
+        [],
+    )
     try:
         write_junit(junit_file, file.name, outcomes)
     except OSError as error:
@@ -81,7 +93,10 @@ class _Runner:
         self._results, self._history, self._force, self._progress = results, history, force, progress
         self._fingerprints = Fingerprinter()
 
-    def attempt(self, job: Job) -> JobOutcome:
+    def attempt(self, job: Job, day: dt.date | None) -> JobOutcome:
+        return replace(self._attempt(job), date=day.isoformat() if day else None, show=job.show)
+
+    def _attempt(self, job: Job) -> JobOutcome:
         if job.problem:
             return JobOutcome(job.name, BAD_INPUT, [job.problem])
         start = time.monotonic()
@@ -96,13 +111,13 @@ class _Runner:
         return replace(outcome, seconds=time.monotonic() - start)
 
     def _run(self, job: Job) -> JobOutcome:
-        receipt, inputs = Receipt(job, self._results), self._fingerprints.of(*job.inputs)
+        receipt, inputs = Receipt(job, self._results), self._fingerprints.of(job)
         if inputs and not self._force and (earlier := receipt.unchanged_result(inputs)):
             return self._conclude(job, earlier, inputs, skipped=True)
         options = {"overwrite": receipt.claim(), **job.options, "out": job.out}
         with self._progress() as status:
-            result = scoring.run(job.truth, job.release, options, status)
-        if inputs != self._fingerprints.of(*job.inputs):
+            result = COMMANDS[job.command].run(job.truth, job.release, options, status, self._series(job).passed)
+        if inputs != self._fingerprints.of(job):
             inputs = None  # They changed just before or after the reading, so nobody knows which were scored.
         outcome = self._conclude(job, result, inputs, skipped=False)
         receipt.sign(result, inputs)
@@ -113,16 +128,25 @@ class _Runner:
         failures = [describe_failure(verdict) for verdict in result.gates if not verdict["passed"]]
         out = stores.without_secrets(result.path) if stores.is_url(result.path) else result.path
         outcome = JobOutcome(job.name, GATE_FAILED if failures else 0, failures, skipped, out, summary)
-        settings_id = id_of_settings(summary["settings"], Reading.pick(job.options))
-        run_id = _run_id(result, inputs)
         try:
-            last = record(
-                self._history, job.name, summary, settings_id=settings_id, run_id=run_id, is_fresh=not skipped
-            )
+            last = self._series(job).record(summary, _run_id(result, inputs), job.show, is_fresh=not skipped)
         except (OSError, InputError) as error:
             message = f"It was scored, but not added to the history. {explain_failure(error)[1]}"
             return replace(outcome, exit_status=FAILURE, messages=[message, *failures])
-        return replace(outcome, change=result.score - last["summary"]["score"] if last else None)
+        before = figure_at(last["summary"], CATALOGUES[job.command].headline) if last else None
+        return replace(outcome, change=None if before is None or outcome.score is None else outcome.score - before)
+
+    def _series(self, job: Job) -> Series:
+        """The error measures change no other figure, so a job's history goes on with them or without."""
+        options = job.options | ({"where": job.undated_where} if job.undated_where else {})
+        recorded, reading = COMMANDS[job.command].recorded(options), Reading.pick(options)
+        variants = [recorded, recorded | {"errors": not recorded["errors"]}] if job.command == "score" else [recorded]
+        return Series(
+            self._history,
+            job.name,
+            [id_of_settings(own, reading) for own in variants],
+            job.date.isoformat() if job.date else None,
+        )
 
 
 def _run_id(result: Result, inputs: Fingerprint | None) -> str:

@@ -11,6 +11,7 @@ from fastscore.core.notices import with_codes
 from fastscore.core.validation import location
 
 BATCH: Flags = {
+    "date": (str, "DAY", "Fill in {date}: 2024-03-10, or 2024-03-01..2024-03-31 for a backfill."),
     "history": (str, "DIR", "Where summaries are kept; by default JOBS-history, beside the jobs file."),
     "junit": (str, "FILE", "The JUnit file; by default JOBS-junit.xml, beside the jobs file."),
     "force": (bool, None, "Score unchanged jobs again."),
@@ -26,13 +27,13 @@ def batch(jobs: Jobs, **options: object) -> int:
     from fastscore.batch.view import batch_view
 
     history, junit = (location(name, options[name]) for name in ("history", "junit"))
-    outcome = run_batch(jobs, history, junit, bool(options["force"]), printer.progress)
-    scored = [(job.name, job.summary) for job in outcome.jobs if job.summary and not job.skipped]
+    outcome = run_batch(jobs, history, junit, bool(options["force"]), printer.progress, options["date"])
+    scored = [(job.title, job.summary) for job in outcome.jobs if job.summary and not job.skipped]
     warnings = [f"{name}: {warning}" for name, summary in scored for warning in with_codes(summary["warnings"])]
     printer.show(outcome.as_dict(), lambda: batch_view(outcome), warnings)
     for job in outcome.jobs:
         for message in job.messages:
-            say("Failed" if job.exit_status == GATE_FAILED else "Error", f"{job.name}: {message}")
+            say("Failed" if job.exit_status == GATE_FAILED else "Error", f"{job.title}: {message}")
     for message in outcome.messages:
         say("Error", message)
     return outcome.exit_status

@@ -17,6 +17,11 @@ def check(truth: Truth, release: Release, **options: object) -> int:
 
     printer.show(findings, lambda: findings_view(findings), findings["warnings"])
     if not printer.json:
+        if findings["marginals_command"]:
+            print(
+                "\nBoth look like records. To judge all their "
+                f"columns:\n{printable(findings['marginals_command'])}\n\nOr only one:"
+            )
         print(f"\n{printable(findings['command'])}")  # Not wrapped, so that it can be copied.
     if findings["problem"]:
         say("Error", findings["problem"])

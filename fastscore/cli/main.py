@@ -18,6 +18,7 @@ from fastscore.cli import (
     diff,
     explain,
     inference,
+    marginals,
     privatize,
     rate,
     ratings,
@@ -25,6 +26,7 @@ from fastscore.cli import (
     scatter,
     score,
     sweep,
+    tabulate,
 )
 from fastscore.cli.console import say
 from fastscore.core.errors import BAD_INPUT, FAILURE, INTERRUPTED, explain_failure
@@ -32,6 +34,8 @@ from fastscore.core.errors import BAD_INPUT, FAILURE, INTERRUPTED, explain_failu
 app = typer.Typer(add_completion=False, no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})
 for command in (
     score.score,
+    tabulate.tabulate,
+    marginals.marginals,
     check.check,
     explain.explain,
     diff.diff,

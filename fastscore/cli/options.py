@@ -21,7 +21,10 @@ def flags_of(section: type[Section]) -> Flags:
 COLUMNS, READING, METRIC, MEASURES, KEEP, RUNNING = map(
     flags_of, (Columns, Reading, Metric, Measures, Output, Resources)
 )
-GATES: Flags = {"gate": (list[str], "EXPR", "Exit with 1 unless this holds, such as 'by_map.score>=0.5'. Repeatable.")}
+GATES: Flags = {
+    "gate": (list[str], "EXPR", "Exit with 1 unless this holds, such as 'by_map.score>=0.5'. Repeatable."),
+    "gate_undefined": (str, "HOW", "An undefined value makes a gate fail (the default), or is to skip."),
+}
 CONFIG: Flags = {"config": (str, "FILE", "A TOML file of flags. Those given here win.")}
 OUTPUT: Flags = {
     "out": (str, "DIR", "Write the result folder."),
@@ -36,6 +39,12 @@ ENGINE: Flags = {
     "spark_master": (str, "URL", "With --engine spark, such as yarn or local[4]; by default Spark's own setting."),
 }
 SCORING = {"Columns": COLUMNS, "Text files": READING, "Metric": METRIC | MEASURES}
+TABULATING = {
+    "Columns": {name: COLUMNS[name] for name in ("count", "by", "ignore", "where", "exclude", "lookup", "cut")},
+    "Text files": READING,
+    "Output": GATES | OUTPUT | KEEP | PRINTING,
+    "Running": RUNNING | CONFIG,
+}
 ONE_TABLE = {
     "Columns": {name: details for name, details in COLUMNS.items() if name != "by"},
     "Text files": {name: details for name, details in READING.items() if name != "release_columns"},

@@ -8,8 +8,8 @@ from fastscore.cli.console import say
 
 
 def report(
-    result: Annotated[str, typer.Argument(metavar="RESULT", help="A result folder, written by score --out.")],
-    out: Annotated[str, typer.Option(metavar="FILE", help="The HTML file to write.")],
+    result: Annotated[str, typer.Argument(metavar="RESULT", help="A result folder, written with --out.")],
+    out: Annotated[str, typer.Option(metavar="FILE", help="The HTML file, or the .xlsx workbook, to write.")],
     geojson: Annotated[str | None, typer.Option(metavar="FILE", help="Outlines of the segments, for a map.")] = None,
     geojson_key: Annotated[
         str | None, typer.Option(metavar="PROP", help="The property that names a segment; by default the best match.")
@@ -18,8 +18,8 @@ def report(
     shareable: Annotated[bool, typer.Option("--shareable", help="Show only rounded, overall figures.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace an earlier file.")] = False,
 ) -> int:
-    """Turn a result into one offline HTML page."""
-    from fastscore.report.html.build import build_report
+    """Turn a result into one offline HTML page, or a workbook."""
+    from fastscore.diagnostics.reporting.building import build_report
 
     build_report(
         result, out, geojson=geojson, geojson_key=geojson_key, history=history, shareable=shareable, overwrite=overwrite

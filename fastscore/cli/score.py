@@ -1,6 +1,6 @@
 """`fastscore score`."""
 
-from fastscore.cli.console import Printer, say
+from fastscore.cli.console import Printer, conclude
 from fastscore.cli.options import (
     CONFIG,
     ENGINE,
@@ -34,10 +34,5 @@ def score(truth: Truth, release: Release, **options: object) -> int:
 
         result = run(truth, release, options, status)
     from fastscore.report.terminal import summary_view
-    from fastscore.results.gates import describe_failure
 
-    printer.show(result.summary, lambda: summary_view(result.summary), result.summary["warnings"])
-    for verdict in result.gates:
-        if not verdict["passed"]:
-            say("Failed", describe_failure(verdict))
-    return 0 if result.passed else 1
+    return conclude(printer, result, lambda: summary_view(result.summary))

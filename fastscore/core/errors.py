@@ -14,6 +14,10 @@ class InputError(FastscoreError, ValueError):
     """A table or a setting that cannot be used. The message never holds a count from the truth."""
 
 
+class GateError(FastscoreError):
+    """A gate failed. Only `Result.raise_for_gates` raises it."""
+
+
 class MendableError(InputError):
     """Bad input that more keywords would mend. `check` tries them."""
 

@@ -88,6 +88,8 @@ class MeasureKeywords(TypedDict, total=False):
     trend_weight: float | None
     errors: bool | None
     drop_above: float | None
+    drop_top: int | None
+    zero_truth: str | None
     size_classes: Numbers
 
 
@@ -95,6 +97,49 @@ class ExplainKeywords(CheckKeywords, MetricKeywords, MeasureKeywords, total=Fals
     """Those of `explain`."""
 
     config: Location | None
+
+
+class TabulationKeywords(RunKeywords, total=False):
+    """What `tabulate` and `marginals` share with `score`."""
+
+    release_columns: Names
+    count: Names
+    by: Names
+    ignore: Names
+    where: Levels
+    exclude: Levels
+    lookup: Lookups
+    cut: Levels
+    gate: Names
+    gate_undefined: str | None
+    config: Location | None
+    out: Location | None
+    overwrite: bool | None
+    keep: Names
+    keys_as_text: bool | None
+    strict: bool | None
+    allow: Names
+
+
+class TabulateKeywords(TabulationKeywords, MetricKeywords, total=False):
+    """Those of `tabulate`."""
+
+    level: Levels
+    table: Levels
+    domain: TableLike | None
+    zero_truth: str | None
+    size_classes: Numbers
+
+
+class MarginalsKeywords(TabulationKeywords, total=False):
+    """Those of `marginals`."""
+
+    map_keys: Names
+    way: Numbers
+    columns: Names
+    categorical: Names
+    limit: int | None
+    seed: int | None
 
 
 class SimulationKeywords(TypedDict, total=False):

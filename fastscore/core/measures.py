@@ -50,9 +50,10 @@ FITS = _named(
 )
 ERRORS = _named(
     _count("n", "How many values were compared.", "neither"),
-    Measure("mae", "The mean absolute error.", "mean", "lower"),
-    Measure("rmse", "The root of the mean squared error.", "derived", "lower"),
-    Measure("mean_error", "The mean of the release less the truth.", "mean", "nearer 0"),
+    # These may be of one row, and then the error beside the release gives the true count.
+    Measure("mae", "The mean absolute error.", "mean", "lower", reveals=True),
+    Measure("rmse", "The root of the mean squared error.", "derived", "lower", reveals=True),
+    Measure("mean_error", "The mean of the release less the truth.", "mean", "nearer 0", reveals=True),
     Measure("mape", "The mean absolute percent error.", "mean", "lower"),
     Measure("malpe", "The mean signed percent error.", "mean", "nearer 0"),
     Measure("over_5_percent", "The share that is off by more than 5%.", "mean", "lower"),
@@ -66,6 +67,26 @@ COVERAGE = _named(
     _count("missing_cells", "Blank counts, scored as 0.", "lower"),
     _count("blind_rows", "Rows in which no category reaches the threshold on either side.", "lower"),
 )
+_SEEN = _named(
+    Measure("seen_share", "The share of the truth's total in counts that the score keeps.", "derived", "higher")
+)
+WITHIN = (10, 25, 50)
+# Of all the cells of some rows. They see the long tail, which the score does not.
+TAIL = _named(
+    Measure("overlap", "The sum of the smaller of each cell's counts, over that of the larger.", "derived", "higher"),
+    Measure("spurious_rate", "The share of the release's cells above 0 that the truth lacks.", "derived", "lower"),
+    Measure("drop_rate", "The share of the truth's large cells that the release lacks.", "derived", "lower"),
+    *(
+        Measure(
+            f"within_{size}_percent",
+            f"The share of the release's cells above 0 that are off by less than {size}%.",
+            "derived",
+            "higher",
+        )
+        for size in WITHIN
+    ),
+)
+SEGMENT_ERRORS = _named(ERRORS["mae"]) | TAIL  # Only with `errors`.
 _ROWS = _named(_count("rows", "How many rows were scored.", "neither"))
 _BLIND = _named(Measure("blind", "Whether no category reaches the threshold on either side.", "sum", "lower"))
 _WINDOW = _named(_count("window", "Which run of the time axis, from 0.", "neither", "derived"))
@@ -73,20 +94,18 @@ _SIZES = _named(
     Measure("size_from", "The least true total of the class.", "derived", "neither"),
     Measure("size_to", "The least true total of the next class.", "derived", "neither"),
 )
-# A class may hold one row, and then its error beside the release gives the true total.
-_CLASS_ERRORS = ERRORS | {name: ERRORS[name]._replace(reveals=True) for name in ("mae", "rmse", "mean_error")}
 SEGMENT = _ROWS | _named(COVERAGE["blind_rows"]) | SCORE | PARTS | TOTALS | CONFUSION
 
 # Each table's columns, after its keys.
 TABLES = {
     "rows": SCORE | PARTS | TOTALS | PRESENCE | _BLIND,
-    "by_map": SEGMENT | FITS,
-    "by_time": SEGMENT,
+    "by_map": SEGMENT | FITS | SEGMENT_ERRORS,
+    "by_time": SEGMENT | SEGMENT_ERRORS,
     "by_category": TOTALS | CONFUSION | FITS,
     "by_category_time": TOTALS,
     "map_series": _WINDOW | FITS,
     "category_series": _WINDOW | FITS,
-    "by_size": _SIZES | _ROWS | SCORE | _CLASS_ERRORS,
+    "by_size": _SIZES | _ROWS | SCORE | ERRORS,
 }
 
 _HEADLINES = _named(
@@ -105,16 +124,15 @@ _TREND = _named(
     Measure("shifted_r2_mean", "Their mean shifted r2.", "mean", "higher"),
     Measure("correlation_mean", "The mean correlation, where it is defined.", "mean", "higher"),
 )
-_RATES = _named(
-    Measure("spurious_rate", "The share of the release's cells above 0 that the truth lacks.", "derived", "lower"),
-    Measure("drop_rate", "The share of the truth's large cells that the release lacks.", "derived", "lower"),
+_RATES = TAIL | _named(
+    Measure("top_drop_rate", "The share of the truth's very largest cells that the release lacks.", "derived", "lower"),
     Measure("median_relative_error", "Over the release's cells above 0, within 1%.", "derived", "lower"),
 )
 _SECTIONS = {
     "": _HEADLINES,
     "penalties.": PARTS,
     "confusion.": CONFUSION,
-    "coverage.": COVERAGE,
+    "coverage.": COVERAGE | _SEEN,
     "trend.by_map.": _TREND,
     "trend.by_category.": _TREND,
     "errors.cells.": ERRORS,
@@ -124,10 +142,118 @@ _SECTIONS = {
 
 # By the names that gates give them: the figures of a summary and of each of its groups, and the tables' columns.
 FIGURES = {section + name: own for section, measures in _SECTIONS.items() for name, own in measures.items()}
-COLUMNS = {f"{table}.{name}": own for table, measures in TABLES.items() for name, own in measures.items()}
+
+# `tabulate`
+_LARGEST_ERROR = _named(Measure("max_abs_error", "The largest absolute error.", "derived", "lower", reveals=True))
+CELL_ERRORS = (
+    ERRORS
+    | _LARGEST_ERROR
+    | _named(
+        Measure("cv", "100 times the rmse, over the mean truth.", "derived", "lower"),
+        Measure(
+            "p90_abs_percent_error",
+            "The 90th percentile of the absolute percent errors, within 1%.",
+            "derived",
+            "lower",
+        ),
+    )
+)
+TABULATED = (
+    _named(
+        _count("areas", "How many areas the level has.", "neither"),
+        _count("cells", "How many cells the table has.", "neither", "derived"),
+        Measure("score", "The mean row score of the areas in which either side has a count above 0.", "mean", "higher"),
+        Measure(
+            "tvd", "Half the sum of the differences between the two sides' shares of their totals.", "derived", "lower"
+        ),
+        Measure(
+            "largest_share_within",
+            "Of the areas of 500 or more, the share whose largest released cell has a share within 0.05 of its "
+            "true one.",
+            "mean",
+            "higher",
+        ),
+    )
+    | CELL_ERRORS
+)
+
+# `marginals`
+_K_MARGINAL = _named(Measure("k_marginal", "1000 times one less the mean tvd of all pairs.", "derived", "higher"))
+_SYNTHETIC = _K_MARGINAL | _named(
+    Measure("k_marginal_by_map", "The same, over the map column with each pair of the others.", "derived", "higher"),
+    Measure(
+        "equivalent_sample", "The largest sample of the truth that scores no better, as a share.", "derived", "higher"
+    ),
+    Measure("truth_unique", "How many whole records the truth has exactly once.", "sum", "neither", True, True),
+    Measure("unique_matches", "How many of those the release has.", "sum", "lower", True, True),
+    Measure("new_record_share", "The share of the release's records that the truth lacks.", "derived", "higher"),
+)
+_MARGINAL = _named(
+    _count("way", "How many columns the marginal has.", "neither", "derived"),
+    _count("cells", "How many cells either side has.", "neither"),
+    Measure("tvd", "Half the sum of the differences between the two sides' shares.", "derived", "lower"),
+    Measure("pmse", "The mean squared error of the propensity to be synthetic.", "derived", "lower"),
+    Measure("s_pmse", "The pmse over what it is expected to be for a correct synthesis.", "derived", "lower"),
+    Measure("coverage", "The share of the truth's cells that the release has.", "derived", "higher"),
+    Measure("truth_association", "Pearson's r of two numeric columns, or else Cramér's V.", "derived", "neither"),
+    Measure("release_association", "The same in the release.", "derived", "neither"),
+    Measure("ks", "The Kolmogorov-Smirnov distance of one numeric column, before binning.", "derived", "lower"),
+)
+_SHARES = _named(
+    Measure("truth_share", "The cell's share of the truth.", "sum", "neither", reveals=True),
+    Measure("release_share", "The cell's share of the release.", "sum", "neither"),
+)
+
+
+class Catalogue(NamedTuple):
+    """What one command's results hold."""
+
+    figures: dict[str, Measure]  # Of the summary.
+    tables: dict[str, dict[str, Measure]]
+    labels: dict[str, tuple[str, ...]]  # The columns of a table that name its lines, beside the user's own keys.
+    headline: str
+
+    @property
+    def columns(self) -> dict[str, Measure]:
+        """The tables' columns, by the names that gates give them."""
+        return {f"{table}.{name}": own for table, measures in self.tables.items() for name, own in measures.items()}
+
+
+CATALOGUES = {
+    "score": Catalogue(
+        FIGURES, TABLES, {"map_series": ("window",), "category_series": ("window",), "by_size": ("size_from",)}, "score"
+    ),
+    "tabulate": Catalogue(
+        _named(Measure("score", "The lowest score of any level and table.", "derived", "higher")),
+        {
+            "by_table": TABULATED,
+            "by_cell": CELL_ERRORS,
+            "by_size": _named(_SIZES["size_from"]) | CELL_ERRORS,
+            "by_area": TOTALS | SCORE | _LARGEST_ERROR,
+        },
+        {
+            "by_table": ("level", "table"),
+            "by_cell": ("level", "table", "cell"),
+            "by_size": ("level", "table", "cell", "size_from"),
+            "by_area": ("level", "table", "area"),
+        },
+        "score",
+    ),
+    "marginals": Catalogue(
+        _SYNTHETIC,
+        {"by_marginal": _MARGINAL, "by_map": _K_MARGINAL, "worst_cells": _SHARES},
+        {"by_marginal": ("columns", "way"), "worst_cells": ("columns", "cell")},
+        "k_marginal",
+    ),
+}
+ALL_TABLES = tuple(dict.fromkeys(table for own in CATALOGUES.values() for table in own.tables))
+_REVEALS = {
+    name.rpartition(".")[2]: measure.reveals
+    for own in CATALOGUES.values()
+    for name, measure in (own.figures | own.columns).items()
+}
 
 
 def reveals(field: str) -> bool:
     """Whether a figure or a column gives a true count away. One from a later version might."""
-    measure = FIGURES.get(field) or COLUMNS.get(field)
-    return measure is None or measure.reveals
+    return _REVEALS.get(field.rpartition(".")[2], True)

@@ -20,6 +20,9 @@ CODES = {
     "keys-nearly-meet": "Some keys fail to meet only by their case, their leading zeros or the like.",
     "uneven-codes": "The codes of which a prefix is taken differ in length.",
     "unmatched": "A lookup has no value for some lines, which were left out.",
+    "outside-domain": "Some areas are not in the public domain. They were kept.",
+    "one-sided-columns": "Some columns are in one table of records only. They were skipped.",
+    "identifier": "A column is nearly unique in the truth, and is not numeric. It was skipped.",
     "truth-only-rows": "Some rows are in the truth only.",
     "release-only-rows": "Some rows are in the release only.",
     "truth-only-categories": "Some categories are in the truth only.",
@@ -27,6 +30,8 @@ CODES = {
     "clipped-cells": "The release has negative counts.",
     "missing-cells": "Some counts are blank.",
     "blind-rows": "In some rows no category reaches the threshold.",
+    "sees-little": "The counts that the score keeps are under half of the truth's total.",
+    "short-history": "A gate follows the history, which has fewer than 3 earlier entries that passed. The gate passed.",
 }
 
 

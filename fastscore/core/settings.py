@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from fastscore.core import machine, stores
 from fastscore.core.errors import InputError, did_you_mean, flag, quoted
-from fastscore.core.measures import TABLES
+from fastscore.core.measures import ALL_TABLES
 from fastscore.core.notices import CODES
 from fastscore.core.validation import (
     assignments,
@@ -33,6 +33,7 @@ Setting = str | float | list[str] | list[float] | None  # As JSON holds one.
 
 METRICS = ("confusion-matrix", "pie-chart")
 RANK_MODES = ("flat", "scaled")
+ZERO_TRUTHS = ("symmetric", "skip", "one")
 TIME_UNITS = ("year", "quarter", "month", "week", "day", "hour")
 MAX_BINS = 1_000_000
 MAX_PENALTY = 1_000_000
@@ -197,6 +198,8 @@ class Measures(Section):
     trend_weight: float = option(0.5, float, "W", "The trend's part in the combined score.")
     errors: bool = option(False, bool, None, "Add the error measures: MAE, RMSE, MAPE and more.")
     drop_above: float = option(0.0, float, "N", "The drop rate is of true counts above this.")
+    drop_top: int | None = option(None, int, "N", "Add the drop rate of the N largest true counts.")
+    zero_truth: str = option("symmetric", str, "RULE", "A percent error where the truth is 0: symmetric, skip or one.")
     size_classes: tuple[float, ...] = option(
         (0, 10, 100, 1000, 10_000, 100_000), str, "EDGES", "The edges of the classes of row total."
     )
@@ -208,7 +211,9 @@ class Measures(Section):
         self._store(
             trend_window=None if self.trend_window is None else whole_number("trend_window", self.trend_window, 1, 1e9),
             trend_weight=number("trend_weight", self.trend_weight, high=1),
-            errors=switch("errors", self.errors),
+            errors=switch("errors", self.errors) or self.drop_top is not None,
+            drop_top=None if self.drop_top is None else whole_number("drop_top", self.drop_top, high=10**7),
+            zero_truth=choice("zero_truth", self.zero_truth, ZERO_TRUTHS),
             drop_above=number("drop_above", self.drop_above),
             size_classes=edges if edges[0] == 0 else (0.0, *edges),
         )
@@ -221,6 +226,9 @@ class Output(Section):
     keep: tuple[str, ...] = option(
         ("all",), str, "TABLES", "The tables to write, such as rows,by_map; all, or none.", decides_figures=False
     )
+    keys_as_text: bool = option(
+        False, bool, None, "Store every key as text, whatever its values.", decides_figures=False
+    )
     strict: bool = option(False, bool, None, "Refuse a run that has warnings.", decides_figures=False)
     allow: tuple[str, ...] = option(
         (), list[str], "CODE", "A warning that --strict accepts. Repeatable.", decides_figures=False
@@ -231,13 +239,14 @@ class Output(Section):
         for code in set(allowed) - set(CODES):
             raise InputError(f"--allow names {quoted(code)}, which is no warning's code.{did_you_mean(code, CODES, 0)}")
         self._store(strict=switch("strict", self.strict), allow=allowed)
-        words = {"all": tuple(TABLES), "none": ()}
+        self._store(keys_as_text=switch("keys_as_text", self.keys_as_text))
+        words = {"all": tuple(ALL_TABLES), "none": ()}
         given = names(self.keep)
         if len(given) == 1 and given[0] in words:
             given = words[given[0]]
         for name in given:
-            if name not in TABLES:
-                advice = did_you_mean(name, TABLES) or f" Give all, none, or some of {', '.join(TABLES)}."
+            if name not in ALL_TABLES:
+                advice = did_you_mean(name, ALL_TABLES) or f" Give all, none, or some of {', '.join(ALL_TABLES)}."
                 raise InputError(f"--keep names {quoted(name)}, which is no table of a result.{advice}")
         self._store(keep=given)
 

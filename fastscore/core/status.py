@@ -1,7 +1,13 @@
-"""How far a run is. The run writes it, and another thread may show it."""
+"""How far a run is. The run writes it, another thread may show it, and the logger `fastscore` hears of each stage."""
 
+import logging
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+
+from fastscore.core.notices import with_codes
+
+LOG = logging.getLogger("fastscore")
 
 
 @dataclass
@@ -13,10 +19,19 @@ class Status:
     count: int = 0
     unit: str = "rows"
     started: float = field(default_factory=time.monotonic)
+    _stage_started: float = field(default_factory=time.monotonic)
 
     def begin(self, stage: str) -> None:
         """Move on to the next stage."""
-        self.stage, self.done = stage, 0.0
+        now = time.monotonic()
+        LOG.info("%s took %.3f s", self.stage, now - self._stage_started)
+        self.stage, self.done, self._stage_started = stage, 0.0, now
+
+    def finish(self, warnings: Iterable[str]) -> None:
+        """End the last stage."""
+        self.begin("Done")
+        for warning in with_codes(warnings) if LOG.hasHandlers() else ():  # Or Python would print them itself.
+            LOG.warning("%s", warning)
 
     def rate(self) -> str:
         """Such as '1,200,000 rows/s'."""

@@ -104,7 +104,7 @@ def _write_categories(driver: Driver, axis: TimeAxis) -> None:
 
 def _settle_key_types(driver: Driver) -> None:
     progress = driver.sink.progress
-    final = tuple(progress.key_types[column].dtype for column in driver.sink.plan.columns("map", "time"))
+    final = tuple(driver.sink.type_of(column) for column in driver.sink.plan.columns("map", "time"))
     stale = [part for part in progress.parts if part.table in ("rows", "by_map") and part.key_types != final]
     progress.parts[:] = set(progress.parts) - set(stale)
     driver.each(lambda part, sink: sink.retype(part), stale)

@@ -19,8 +19,10 @@ def describe(keys: list[Key], values: dict[str, object]) -> str:
     return ", ".join(f"{key.name}={quoted(values[key.column])}" for key in keys if key.column in values)
 
 
-def as_stored(keys: pl.DataFrame) -> pl.DataFrame:
+def as_stored(keys: pl.DataFrame, *, as_text: bool = False) -> pl.DataFrame:
     """All the values of some keys, in the types that fit them."""
+    if as_text and keys.width:
+        return keys.cast(pl.String)
     return pl.DataFrame([stored(column, possible_types(column).dtype) for column in keys]) if keys.width else keys
 
 

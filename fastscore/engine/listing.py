@@ -5,6 +5,7 @@ for each major key, with that key and a list of its cells. The other axis is num
 code and a count. Groups always go with the major key.
 """
 
+from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
@@ -14,9 +15,10 @@ from fastscore.kernels import lists
 from fastscore.kernels.jit import Ids, Ints
 from fastscore.kernels.lanes import WIDTH
 from fastscore.kernels.lists import Lists, Scratch
+from fastscore.kernels.sparse import Counts
 from fastscore.runtime.allocation import copied, empty, zeros
 from fastscore.runtime.buffers import frame_addresses, from_row
-from fastscore.runtime.factorizing import Factorized, factorize, looked_up, one_id_a_row, sort_by_id
+from fastscore.runtime.factorizing import Factorized, factorize, looked_up, one_id_a_row, sort_by_id, starts_by_id
 from fastscore.runtime.frames import list_column, list_parts, pick, take
 from fastscore.tables.table import COUNT, Role
 
@@ -92,6 +94,15 @@ def add_up(listed: pl.DataFrame, codes: int, *, has_distinct_keys: bool) -> pl.D
     out = Lists(empty(keys.height + 1, np.int64), empty(len(given.words) * 3 // 2 + 1, np.uint32))
     lists.add_up_lists(given, sort_by_id(ids, keys.height), scratch_for(codes), out)
     return keys.hstack([list_column(CELLS, out.starts, copied(out.words[: out.starts[-1]]))])
+
+
+def sum_cells(cells: Counts, key_of_row: Ids, keys: int, codes: int) -> Iterator[pl.Series]:
+    """Each side's lists, from paired cells in order of row, with the rows of each key added up."""
+    starts, rows, scratch = starts_by_id(cells.row, len(key_of_row)), sort_by_id(key_of_row, keys), scratch_for(codes)
+    for counts in (cells.truth, cells.release):
+        out = Lists(empty(keys + 1, np.int64), empty(min(len(counts), keys * codes) * lists.MOST_WORDS, np.uint32))
+        lists.sum_paired(starts, cells.category, counts, rows, scratch, out)
+        yield list_column(CELLS, out.starts, copied(out.words[: out.starts[-1]]))
 
 
 def scratch_for(codes: int) -> Scratch:

@@ -58,6 +58,7 @@ class Plan:
     groups: pl.DataFrame  # The `by` keys, sorted. Without any it has one row and no columns.
     headers: list[Ids]  # For each side, the category of each wide column; empty for a long table.
     batch_bytes: int
+    keys_as_text: bool = False
 
     @classmethod
     def of(
@@ -74,6 +75,7 @@ class Plan:
             groups=groups,
             headers=headers,
             batch_bytes=settings.resources.piece_bytes,
+            keys_as_text=settings.output.keys_as_text,
         )
 
     def columns(self, *roles: str) -> list[str]:
@@ -95,7 +97,7 @@ class Plan:
         """For each of the engine's key columns, its role, name and stored name."""
         keys = {key.column: (str(key.role), key.name) for key in self.keys}
         keys.setdefault(SOLE_CATEGORY, ("category", "category"))
-        names = stored_names(list(keys.values()))
+        names = stored_names(list(keys.values()), has_errors=self.measures.errors)
         return {
             column: {"role": role, "name": name, "stored_name": stored}
             for (column, (role, name)), stored in zip(keys.items(), names, strict=True)

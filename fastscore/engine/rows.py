@@ -6,14 +6,14 @@ import numpy as np
 import polars as pl
 
 from fastscore.engine.cells import Cells
-from fastscore.engine.error_measures import measure_totals
+from fastscore.engine.error_measures import measure_totals, row_errors_of_cells
 from fastscore.engine.faults import BadCounts, check_totals
 from fastscore.engine.plan import GROUP, SUMS
 from fastscore.engine.segments import write_whole_maps
 from fastscore.engine.sink import Sink
 from fastscore.engine.tallies import add_by_id, as_tally, factorize_in_groups, groups_of
 from fastscore.engine.time_axis import TimeAxis
-from fastscore.kernels import sparse, tally
+from fastscore.kernels import errors, sparse, tally
 from fastscore.kernels.jit import Floats, Ints, read_only
 from fastscore.kernels.metric import MAX_TOTAL, Rows
 from fastscore.runtime.allocation import empty, zeros
@@ -28,13 +28,13 @@ class Scored(NamedTuple):
 
     keys: pl.DataFrame  # GROUP, unless there is only one, and the map and time keys.
     rows: Rows
-    published: Floats | None  # The release's totals with their negatives, if the error measures are wanted.
+    error_sums: Floats | None  # [row, errors.ROW_FIELDS], if the error measures are wanted.
     times: Factorized | None = None  # The keys by group and time, if they have been numbered.
 
 
 def deliver(scored: Scored, sink: Sink) -> None:
     """Write scored rows, and add them up by map segment, by time and by group."""
-    plan, (keys, rows, published, times) = sink.plan, scored
+    plan, (keys, rows, error_sums, times) = sink.plan, scored
     maps, times = (
         factorize_in_groups(keys, plan.columns("map")),
         times or factorize_in_groups(keys, plan.columns("time")),
@@ -42,6 +42,8 @@ def deliver(scored: Scored, sink: Sink) -> None:
     for name, (ids, distinct) in {"maps": maps, "times": times}.items():
         sums = zeros((distinct.height, tally.SEGMENT_FIELDS))
         tally.tally_rows(ids, rows, name == "maps", sums)
+        if error_sums is not None:
+            sums = np.hstack([sums, add_by_id(ids, error_sums, distinct.height)])
         sink.note_types(distinct)
         if name == "maps" and not plan.columns("time"):  # Each row is a whole segment.
             write_whole_maps(TimeAxis(1), distinct, sums, sink)
@@ -54,8 +56,14 @@ def deliver(scored: Scored, sink: Sink) -> None:
     if plan.measures.trend_window:
         grouped = pl.DataFrame([pl.Series(GROUP, groups[times.ids]), *pick(keys, plan.columns("map", "time"))])
         sink.send("map_points", as_tally(grouped, np.column_stack([rows.truth_total, rows.release_total])))
-    if published is not None:
-        measure_totals(groups[times.ids], rows, published, sink)
+    sink.add(
+        "seen",
+        np.bincount(groups[times.ids], rows.seen, plan.groups.height)
+        if plan.groups.width
+        else rows.seen.sum(keepdims=True),
+    )
+    if error_sums is not None:
+        measure_totals(groups[times.ids], rows, error_sums[:, errors.PUBLISHED], sink)
     sink.write("rows", keys, lambda: {name: pl.Series(values) for name, values in rows._asdict().items()})
 
 
@@ -93,6 +101,8 @@ def _reduce(cells: Cells, sink: Sink) -> tuple[Floats, Ints, Floats]:
         if (lowest := counts.release.min()) <= -MAX_TOTAL:
             raise BadCounts
         sink.note_largest("negative", -lowest)
+    if sink.plan.measures.errors:
+        sums = np.hstack([sums, row_errors_of_cells(cells, sink.plan)])
     return sums, starts, np.column_stack([gathered(counts.truth, found), gathered(counts.release, found)])
 
 
@@ -111,4 +121,4 @@ def _score(keys: pl.DataFrame, sums: Floats, starts: Ints, counts: Floats, sink:
     for name, values in coverage.items():
         sink.add(name, np.bincount(groups, values, plan.groups.height))
     sink.note_lone_rows(keys, coverage["truth_only_rows"], coverage["release_only_rows"])
-    deliver(Scored(keys, rows, sums[:, sparse.PUBLISHED].copy() if plan.measures.errors else None), sink)
+    deliver(Scored(keys, rows, sums[:, sparse.ROW_FIELDS :].copy() if plan.measures.errors else None), sink)

@@ -2,22 +2,22 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from functools import partial
 
 from fastscore.core.config import with_config
-from fastscore.core.errors import InputError, io_failure
+from fastscore.core.errors import InputError
 from fastscore.core.keywords import Levels, Lookups, Names, Numbers, TableLike
-from fastscore.core.notices import refuse_unexpected
-from fastscore.core.settings import Settings
+from fastscore.core.measures import CATALOGUES
+from fastscore.core.settings import OPTIONS, Setting, Settings
 from fastscore.core.status import Status
 from fastscore.core.stores import Location
-from fastscore.core.validation import choice, location, switch
+from fastscore.core.validation import choice
 from fastscore.engine.local import score_sources
 from fastscore.engine.spark.session import is_spark_frame
-from fastscore.results.gates import check_gates_apply, judge_all, parse_gates
-from fastscore.results.publish import PendingFolder
-from fastscore.results.result import Result, documents
+from fastscore.results.delivery import Delivery, Past
+from fastscore.results.gates import check_gates_apply
+from fastscore.results.parts import Part, PartStore
+from fastscore.results.result import Result
+from fastscore.results.summary import Summary
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.pair import open_sources
@@ -60,12 +60,16 @@ def score(
     trend_weight: float | None = None,
     errors: bool | None = None,
     drop_above: float | None = None,
+    drop_top: int | None = None,
+    zero_truth: str | None = None,
     size_classes: str | Sequence[float] | None = None,
     gate: str | Sequence[str] | None = None,
+    gate_undefined: str | None = None,
     config: Location | None = None,
     out: Location | None = None,
     overwrite: bool | None = None,
     keep: Names = None,
+    keys_as_text: bool | None = None,
     strict: bool | None = None,
     allow: Names = None,
     engine: str | None = None,
@@ -102,39 +106,34 @@ def _engine(tables: list[TableLike], given: object, master: object) -> tuple[str
     return engine, None if master is None else str(master)
 
 
-def run(truth: TableLike, release: TableLike, options: Mapping[str, object], status: Status) -> Result:
-    """`score`, with a status that another thread can watch."""
-    options = {name: value for name, value in with_config(options, KEYWORDS).items() if name not in ("quiet", "json")}
-    gates = parse_gates(options.pop("gate", []))
-    if any(gate.needs_errors for gate in gates):
+def recorded(options: Mapping[str, object]) -> dict[str, Setting]:
+    """The `settings` that a run with these options records, before any gate adds the error measures."""
+    return Settings.from_options({name: value for name, value in options.items() if name in OPTIONS}).recorded()
+
+
+def run(
+    truth: TableLike, release: TableLike, options: Mapping[str, object], status: Status, past: Past | None = None
+) -> Result:
+    """`score`, with a status that another thread can watch, and the history that its gates may follow."""
+    options = with_config(options, KEYWORDS)
+    delivery = Delivery(options, CATALOGUES["score"], past)
+    if any(gate.needs_errors for gate in delivery.gates):
         options["errors"] = True
-    out, overwrite = location("out", options.pop("out", None)), switch("overwrite", options.pop("overwrite", False))
     engine, master = _engine([truth, release], options.pop("engine", None), master=options.pop("spark_master", None))
     if engine == "spark":
-        if out is None:
+        if delivery.out is None:
             raise InputError("On Spark, executors write the result: give --out a folder that they all can reach.")
         options = {"memory": TASK_MEMORY, **options, "threads": 1}
-    settings = Settings.from_options(options)
-    check_gates_apply(gates, settings)
-    resources, kept = settings.resources, settings.output.keep
-    settings = replace(
-        settings, output=replace(settings.output, keep=(*kept, *(gate.table for gate in gates if gate.table)))
-    )
-    try:
-        with PendingFolder(out, overwrite=overwrite, tmp=resources.tmp) as pending:
-            if engine == "spark":
-                from fastscore.engine.spark.running import run_on_spark
+    settings = Settings.from_options(options | {"keep": delivery.tables})
+    check_gates_apply(delivery.gates, settings)
 
-                summary, parts = run_on_spark([truth, release], settings, gates, master, pending.part_store, status)
-            else:
-                with Workspace(resources) as workspace, Pool(resources.threads) as pool:
-                    sources = open_sources([truth, release], settings.columns, settings.reading, workspace)
-                    summary, parts, _ = score_sources(sources, settings, pending.part_store, workspace, pool, status)
-                summary["gates"] = judge_all(gates, summary, partial(pending.part_store.scan, parts))
-            if settings.output.strict:
-                refuse_unexpected(summary["warnings"], settings.output.allow)
-            parts = pending.part_store.keep_only(parts, kept)
-            folder = pending.publish(documents(summary, parts))
-    except OSError as error:
-        raise io_failure(error) from error
-    return Result(folder, summary, [part.path for part in parts], pending.lease if out is None else None)
+    def work(part_store: PartStore) -> tuple[Summary, list[Part]]:
+        if engine == "spark":
+            from fastscore.engine.spark.running import run_on_spark
+
+            return run_on_spark([truth, release], settings, delivery.judge, master, part_store, status)
+        with Workspace(settings.resources) as workspace, Pool(settings.resources.threads) as pool:
+            sources = open_sources([truth, release], settings.columns, settings.reading, workspace)
+            return score_sources(sources, settings, part_store, workspace, pool, status)[:2]
+
+    return delivery.run(Result, work, settings.resources.tmp, status)

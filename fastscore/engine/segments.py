@@ -3,6 +3,7 @@
 import polars as pl
 
 from fastscore.core.measures import SEGMENT
+from fastscore.engine.error_measures import tail_figures
 from fastscore.engine.plan import GROUP, SUMS
 from fastscore.engine.series import add_to_trend, fit, fit_figures, tally_figures, write_windows
 from fastscore.engine.sink import Sink
@@ -16,7 +17,10 @@ from fastscore.runtime.frames import pick
 
 def segment_figures(sums: Floats, categories: int) -> dict[str, pl.Series]:
     """The columns that map segments, time segments and groups share."""
-    return tally_figures(sums, SEGMENT, sums[:, tally.N] * categories)
+    has_errors = sums.shape[1] > tally.SEGMENT_FIELDS
+    return tally_figures(sums, SEGMENT, sums[:, tally.N] * categories) | (
+        tail_figures(sums, categories) if has_errors else {}
+    )
 
 
 def write_times(frame: pl.DataFrame, sink: Sink) -> tuple[int, pl.DataFrame]:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from fastscore.core.measures import TABLES
 from fastscore.engine.groups import as_stored
 from fastscore.engine.plan import CATEGORY, GROUP, Plan
+from fastscore.engine.top_cells import TopCells
 from fastscore.kernels.jit import Flags, Floats
 from fastscore.results.key_types import KeyTypes, canonical_text, possible_types, stored
 from fastscore.results.parts import Part, PartStore
@@ -38,6 +39,7 @@ class Progress:
     lone_categories: dict[int, pl.DataFrame] = field(default_factory=dict)  # The first few that only this side has.
     lone_rows: dict[int, pl.DataFrame] = field(default_factory=dict)  # Some that do, to look for a cause among.
     largest: dict[str, tuple[float, dict[str, object]]] = field(default_factory=dict)  # Some maxima, with their keys.
+    top_cells: dict[int, TopCells] = field(default_factory=dict)  # By group.
 
     def merge(self, other: "Progress") -> None:
         """Take in another's."""
@@ -51,6 +53,8 @@ class Progress:
             self.lone_categories[side] = known.sort(known.columns).head(EXAMPLES)
         for side, keys in other.lone_rows.items():
             self.lone_rows[side] = pl.concat([self.lone_rows.get(side, keys.clear()), keys]).head(MOST_LONE_ROWS)
+        for group, top in other.top_cells.items():
+            self.top_cells[group] = top.merged(self.top_cells[group]) if group in self.top_cells else top
         for name, found in other.largest.items():
             self.largest[name] = max(self.largest.get(name, found), found, key=lambda own: own[0])
 
@@ -116,14 +120,18 @@ class Sink:
 
     @cached_property
     def _stored_groups(self) -> pl.DataFrame:
-        return as_stored(self.plan.groups)
+        return as_stored(self.plan.groups, as_text=self.plan.keys_as_text)
 
     @cached_property
     def _stored_categories(self) -> pl.DataFrame:
         return pl.DataFrame([self._typed(part) for part in self.categories])
 
+    def type_of(self, column: str) -> pl.DataType:
+        """The type that a key is stored as, by what has been seen of it so far."""
+        return pl.String() if self.plan.keys_as_text else self.progress.key_types[column].dtype
+
     def _typed(self, key: pl.Series) -> pl.Series:
-        dtype = self.progress.key_types[key.name].dtype
+        dtype = self.type_of(key.name)
         if key.dtype != pl.String or dtype == pl.String:
             return stored(key, dtype)
         ids, distinct = factorize(key.to_frame())
@@ -143,7 +151,7 @@ class Sink:
             elif (labels := self._stored_groups if key.name == GROUP else self._stored_categories).width:
                 columns += take(labels, key.to_numpy()).get_columns()
         named, found = {self.plan.stored_keys[key.name]["stored_name"]: key for key in columns + row_keys}, figures()
-        lines = pl.DataFrame(named | {name: found[name] for name in TABLES[table]})
+        lines = pl.DataFrame(named | {name: found[name] for name in TABLES[table] if name in found})
         kind = table, tuple(key.dtype for key in row_keys)
         with self._lock:
             frames = [*self._waiting.pop(kind, []), lines]
@@ -165,6 +173,6 @@ class Sink:
         """Write a part of `rows` or `by_map` again, with its keys in their final types. The old one stays."""
         columns = self.part_store.read(part.path).get_columns()
         for position, column in enumerate(self.plan.columns("map", "time"), self.plan.groups.width):
-            if columns[position].dtype != (dtype := self.progress.key_types[column].dtype):
+            if columns[position].dtype != (dtype := self.type_of(column)):
                 columns[position] = stored(canonical_text(columns[position]), dtype)
         self.report(Progress([self.part_store.write(part.table, pl.DataFrame(columns))]))

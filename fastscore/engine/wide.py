@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from fastscore.engine.categories import every_category, send_totals
-from fastscore.engine.error_measures import measure_cells
+from fastscore.engine.error_measures import measure_cells, row_errors_in_columns
 from fastscore.engine.faults import check_totals
 from fastscore.engine.plan import Plan
 from fastscore.engine.rows import Scored, deliver
 from fastscore.engine.sink import Sink
 from fastscore.engine.tallies import as_tally, factorize_in_groups
-from fastscore.kernels import dense, tally
+from fastscore.kernels import dense, errors, tally
 from fastscore.kernels.jit import Floats, Ids, Ints
 from fastscore.kernels.lanes import WIDTH
 from fastscore.kernels.metric import Rows, Rules
@@ -52,7 +52,7 @@ def score_in_columns(keys: pl.DataFrame, spans: Iterable[Span], sink: Sink) -> N
     """Score whole rows, and pass on their sums by category."""
     plan, height = sink.plan, keys.height
     times, room = factorize_in_groups(keys, plan.columns("time")), Rows.empty(height, empty)
-    published = np.empty(height) if plan.measures.errors else None
+    error_sums = empty((height, errors.ROW_FIELDS)) if plan.measures.errors else None
     most_times = max(plan.batch_bytes // 4 // (16 * plan.categories), WIDTH)
     shared = (
         dense.ColumnSums.zeros(plan.categories, times.distinct.height) if times.distinct.height <= most_times else None
@@ -68,11 +68,12 @@ def score_in_columns(keys: pl.DataFrame, spans: Iterable[Span], sink: Sink) -> N
             )
             if not shared:
                 _pass_on(sums, periods, sink)
-        if published is not None:
-            published[first:end] = measure_cells(0, truth, release, end - first, sink)
+        if error_sums is not None:
+            measure_cells(0, truth, release, end - first, sink)
+            error_sums[first:end] = row_errors_in_columns(truth, release, end - first, plan)
     if shared:
         _pass_on(shared, times.distinct, sink)
-    deliver(Scored(keys, Rows._make(column[:height] for column in room), published, times), sink)
+    deliver(Scored(keys, Rows._make(column[:height] for column in room), error_sums, times), sink)
 
 
 def _pass_on(sums: dense.ColumnSums, periods: pl.DataFrame, sink: Sink) -> None:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fastscore.kernels.columns import load
+from fastscore.kernels.errors import DIGIT, digits_of
 from fastscore.kernels.jit import Floats, Ids, Ints, inline, kernel, step
 from fastscore.kernels.lanes import (
     WIDTH,
     Lanes,
     Mask,
-    Number,
     bits_of,
     count_ones,
     flat,
@@ -52,8 +52,6 @@ TRUTH, RELEASE = range(2)
 MISSING, CLIPPED, INVALID = range(3)
 IN_TRUTH, IN_RELEASE, IN_BOTH = range(3)
 IN_TURN, ALL_AT_ONCE, IN_NO_ORDER = range(3)
-# Cells in the truth, in the release and in both are counted as three digits of one float: registers are few.
-DIGIT = 2.0**17  # It is above the most columns of a table.
 ROWS_PER_COUNT = 1 << 16
 PATTERNS = 13  # A prime, so that the usual periods do not share a place.
 
@@ -104,14 +102,6 @@ class ColumnSums(NamedTuple):
 def in_block(column: int, side: int) -> int:
     """Where a column's lanes are in the flat block."""
     return (2 * column + side) * WIDTH
-
-
-@inline
-def digits_of(presence: Number) -> tuple[Number, Number, Number]:
-    """The cells in the truth, in the release and in both."""
-    upper = floor(presence * (1 / DIGIT))
-    in_both = floor(upper * (1 / DIGIT))
-    return presence - upper * DIGIT, upper - in_both * DIGIT, in_both
 
 
 @step
@@ -250,6 +240,7 @@ def score_block(truth_total: Lanes, release_total: Lanes, scratch: Scratch, rule
     jsd = where(vanished, 1.0, distance(bits))
     mpp, rcp = rules.presence_penalty * spurious, rules.rank_penalty * moved
     bp = bias_penalty(truth_total, release_total, rules)
+    write(out.seen, start, truth_kept)
     write(out.jsd, start, jsd)
     write(out.mpp, start, mpp)
     write(out.bp, start, bp)

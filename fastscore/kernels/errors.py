@@ -3,16 +3,17 @@
 import numpy as np
 
 from fastscore.kernels.columns import load
-from fastscore.kernels.jit import Floats, Ints, inline, kernel
+from fastscore.kernels.jit import Floats, Ids, Ints, inline, kernel
 from fastscore.kernels.lanes import (
     WIDTH,
-    Lanes,
     Mask,
+    Number,
     bits_of,
     count_ones,
+    flat,
+    floor,
     larger,
     magnitude,
-    read,
     smaller,
     spread,
     total_of,
@@ -21,8 +22,13 @@ from fastscore.kernels.lanes import (
 )
 from fastscore.kernels.metric import EDGE
 
-ABSOLUTE, SQUARED, SIGNED, ABSOLUTE_PERCENT, PERCENT, OVER_5, OVER_10, DROPPABLE, DROPPED = range(9)
-FIELDS = 9
+ABSOLUTE, SQUARED, SIGNED, ABSOLUTE_PERCENT, PERCENT, OVER_5, OVER_10, NONZERO = range(8)
+FIELDS = 8
+# What is added up for each row: its release with negatives, and the parts of the long-tail measures.
+PUBLISHED, ROW_ABSOLUTE, SHARED, DROPPABLE, DROPPED, WITHIN_10, WITHIN_25, WITHIN_50 = range(8)
+ROW_FIELDS = 8
+SYMMETRIC, SKIP, ONE = range(3)  # The rules for a percent error where the truth is 0.
+DIGIT = 2.0**17  # Registers are few, so small counters share a float. It is above the most columns of a table.
 
 # The sketch counts relative errors by their leading bits, so a bin's middle is within 0.8% of all in it.
 DROPPED_BITS = 46
@@ -47,40 +53,64 @@ def sketch_median(sketch: Ints) -> float | None:
 
 
 @inline
-def is_over(error: Lanes, truth: Lanes, one_in: float) -> Mask:
-    """Whether an error is strictly more than truth / one_in: exactly, for whole counts."""
-    return error * one_in > truth + smaller(truth * EDGE, 0.5)
+def is_over(size: Number, truth: Number, one_in: float) -> Mask:
+    """Whether an error's size is strictly more than truth / one_in: exactly, for whole counts."""
+    return size * one_in > truth + smaller(truth * EDGE, 0.5)
+
+
+@inline
+def percent_base(truth: Number, size: Number, zero_truth: int) -> Number:
+    """What an error is a share of. By the Census Bureau's rule, any error where the truth is 0 is 200%."""
+    half, least = (0.5, 1e-280) if zero_truth == SYMMETRIC else (0.0, 1.0 if zero_truth == ONE else np.inf)
+    return where(truth > 0.0, larger(truth, 1e-280), larger(half * size, least))
+
+
+@inline
+def tail_digits(t: Number, r: Number, drop_above: float) -> tuple[Number, Number]:
+    """One cell's counters, as digits: whether it is droppable and dropped, and within 10, 25 and 50%."""
+    size, base = magnitude(r - t), larger(t, 1.0)
+    limit = where(r > 0.0, base - smaller(base * EDGE, 0.5), -1.0)
+    within = where(size * 4.0 < limit, DIGIT**2 + DIGIT, where(size * 2.0 < limit, DIGIT**2, 0.0))
+    dropped = where(t > drop_above, where(r > 0.0, 1.0, 1.0 + DIGIT), 0.0)
+    return dropped, within + where(size * 10.0 < limit, 1.0, 0.0)
+
+
+@inline
+def digits_of(counters: Number) -> tuple[Number, Number, Number]:
+    """Three counters, from the lowest digit."""
+    upper = floor(counters * (1 / DIGIT))
+    highest = floor(upper * (1 / DIGIT))
+    return counters - upper * DIGIT, upper - highest * DIGIT, highest
 
 
 @kernel
 def measure_errors(
-    truth: Ints, release: Ints, drop_above: float, published: Floats, sums: Floats, sketches: Ints, relative: Floats
+    truth: Ints, release: Ints, rows: int, zero_truth: int, sums: Floats, sketches: Ints, relative: Floats
 ) -> None:
-    """Add up the errors of two tables of column addresses, and each row's release total with its negatives.
+    """Add the errors of `rows` rows to `sums` [FIELDS], and their relative errors to `sketches`.
 
-    `published` comes zeroed, with WIDTH spare places; `relative` is room for WIDTH floats.
+    `truth` and `release` are [column, FIELDS of `columns.py`], and `relative` is room for WIDTH floats. The formulas
+    are those of the Census Bureau's Detailed Summary Metrics.
     """
-    rows, relative_bits = len(published) - WIDTH, relative.view(np.int64)
+    relative_bits = relative.view(np.int64)
     for column in range(len(truth)):
         absolute = squared = signed = absolute_percent = percent = spread(0.0)
-        over_5 = over_10 = droppable = dropped = 0
+        over_5 = over_10 = nonzero = 0
         for start in range(0, rows, WIDTH):
             t, _ = load(truth, column, start, min(WIDTH, rows - start))
             r, _ = load(release, column, start, min(WIDTH, rows - start))
-            write(published, start, read(published, start) + r)
             error = r - t
             size = magnitude(error)
-            # The Census Bureau's rule: where the truth is 0, any error is 200%.
-            ratio = 2.0 * error / larger(where(t > 0.0, 2.0 * t, size), 1e-280)
+            base = percent_base(t, size, zero_truth)
+            ratio = error / base
             absolute += size
             squared += error * error
             signed += error
             absolute_percent += magnitude(ratio)
             percent += ratio
-            over_5 += count_ones(bits_of(is_over(size, t, 20.0)))
-            over_10 += count_ones(bits_of(is_over(size, t, 10.0)))
-            droppable += count_ones(bits_of(t > drop_above))
-            dropped += count_ones(bits_of(t > drop_above) & ~bits_of(r > 0.0))
+            over_5 += count_ones(bits_of(is_over(size, base, 20.0)))
+            over_10 += count_ones(bits_of(is_over(size, base, 10.0)))
+            nonzero += count_ones(bits_of(t > 0.0))
 
             relative_error = smaller(larger(where(t > 1.0, magnitude(ratio), size), ZERO), LARGEST)
             write(relative, 0, where(r > 0.0, relative_error, UNCOUNTED))
@@ -95,5 +125,56 @@ def measure_errors(
         sums[PERCENT] += 100.0 * total_of(percent)
         sums[OVER_5] += over_5
         sums[OVER_10] += over_10
-        sums[DROPPABLE] += droppable
-        sums[DROPPED] += dropped
+        sums[NONZERO] += nonzero
+
+
+@kernel
+def sum_rows_in_columns(truth: Ints, release: Ints, drop_above: float, out: Floats) -> None:
+    """Write each row's sums to `out` [ROW_FIELDS, row], which has WIDTH spare rows. The tables are as above."""
+    length = out.shape[1]
+    for start in range(0, length - WIDTH, WIDTH):
+        rows = min(WIDTH, length - WIDTH - start)
+        published = absolute = shared = dropped = within = spread(0.0)
+        for column in range(len(truth)):
+            t, _ = load(truth, column, start, rows)
+            r, _ = load(release, column, start, rows)
+            drops, nears = tail_digits(t, r, drop_above)
+            published, absolute = published + r, absolute + magnitude(r - t)
+            shared, dropped, within = shared + smaller(t, larger(r, 0.0)), dropped + drops, within + nears
+        for field, values in enumerate((published, absolute, shared, *digits_of(dropped)[:2], *digits_of(within))):
+            write(out, field * length + start, values)
+
+
+@kernel
+def sum_rows_of_cells(rows: Ids, truth: Floats, release: Floats, drop_above: float, out: Floats) -> None:
+    """Add each cell to its row's sums in `out` [row, ROW_FIELDS]. The other arrays are [cell]."""
+    for i in range(len(rows)):
+        t, r, line = flat(truth)[i], flat(release)[i], out[np.uint32(flat(rows)[i])]
+        size, base = abs(r - t), larger(t, 1.0)
+        limit = base - smaller(base * EDGE, 0.5) if r > 0.0 else -1.0
+        line[PUBLISHED] += r
+        line[ROW_ABSOLUTE] += size
+        line[SHARED] += smaller(t, larger(r, 0.0))
+        line[DROPPABLE] += t > drop_above
+        line[DROPPED] += (t > drop_above) & (r <= 0.0)
+        line[WITHIN_10] += size * 10.0 < limit
+        line[WITHIN_25] += size * 4.0 < limit
+        line[WITHIN_50] += size * 2.0 < limit
+
+
+@kernel
+def collect_large(truth: Ints, release: Ints, rows: int, least: float, lanes: Floats, out: Floats) -> int:
+    """Write to `out` [rows] the true counts of one column that are at least `least`. Returns how many there are.
+
+    One that the release lacks is negated. `lanes` is room for WIDTH floats.
+    """
+    found = 0
+    for start in range(0, rows, WIDTH):
+        t, _ = load(truth, 0, start, min(WIDTH, rows - start))
+        if large := bits_of((t >= least) & (t > 0.0)):
+            r, _ = load(release, 0, start, min(WIDTH, rows - start))
+            write(lanes, 0, where(r > 0.0, t, 0.0 - t))
+            for lane in range(WIDTH):
+                if large >> lane & 1:
+                    out[found], found = lanes[lane], found + 1
+    return found

@@ -2,6 +2,8 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -30,6 +32,16 @@ _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
 _SOURCE_STAMP = f"{zlib.crc32(b''.join(path.read_bytes() for path in _SOURCES)):08x}"
 
 
+def _load_or_forget(cache: Any, *signature: object) -> object:
+    """A cache that a crash or a full disk has damaged is emptied, and filled again."""
+    try:
+        return cache._load_overload(*signature)
+    except Exception:  # Unpickling can raise anything.
+        with suppress(OSError):
+            cache.flush()
+        return None
+
+
 def kernel(function: Function, *, is_brief: bool = False) -> Function:
     """Compile an entry point on first use, and keep it on disk where there is a place for it.
 
@@ -46,7 +58,7 @@ def kernel(function: Function, *, is_brief: bool = False) -> Function:
     # time. Kernels that allocate nothing need none of it.
     cache = getattr(compiled, "_cache", None)
     if cache is not None and hasattr(cache, "_load_overload"):
-        cache.load_overload = cache._load_overload
+        cache.load_overload = partial(_load_or_forget, cache)
     return cast(Function, compiled)
 
 

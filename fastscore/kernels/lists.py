@@ -296,3 +296,27 @@ def pair_lists(
         cells += touched
         flat(blanks)[key] = blank
     report[CELLS], report[IS_INVALID] = cells, is_invalid
+
+
+@kernel
+def sum_paired(starts: Ints, codes: Ids, counts: Floats, keys: Sorted, scratch: Scratch, out: Lists) -> None:
+    """One list for each key, of the sums by code of one side's cells in that key's rows.
+
+    `codes` and `counts` are [cell], in order of row, and `starts` [row] says where each row's begin. `keys` has each
+    key's rows. A sum of 0 is left out, unless its code is 0. `out` has room for MOST_WORDS words for each cell.
+    """
+    words, sums, listed, found = flat(out.words), flat(scratch.counts), flat(scratch.listed), flat(scratch.touched)
+    end = out.starts[0] = 0
+    for key in range(len(keys.starts) - 1):
+        touched = 0
+        for row in keys.order[keys.starts[key] : keys.starts[key + 1]]:
+            for i in range(starts[row], starts[row + 1]):
+                code = found[touched] = flat(codes)[i]
+                touched += listed[code] == 0
+                listed[code] = 1
+                sums[code] += flat(counts)[i]
+        for i in range(touched):
+            if sums[found[i]] != 0 or found[i] == 0:
+                end = put_cell(words, end, found[i], sums[found[i]])
+            listed[found[i]], sums[found[i]] = 0, 0.0
+        out.starts[key + 1] = end

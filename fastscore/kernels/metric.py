@@ -63,6 +63,7 @@ class Rows(NamedTuple):
     rcp: Floats
     truth_total: Floats
     release_total: Floats
+    seen: Floats  # The sum of the truth's kept counts. It is no column.
     tp: Ints
     fp: Ints
     fn: Ints
@@ -72,7 +73,7 @@ class Rows(NamedTuple):
     def empty(cls, rows: int, allocate: Callable[..., Any] = np.empty) -> "Rows":
         """Room for `rows` rows, and for the whole last block that the vector kernel writes."""
         rows += WIDTH
-        return cls._make([*allocate((7, rows)), *allocate((3, rows), np.int64), allocate(rows, np.bool_)])
+        return cls._make([*allocate((8, rows)), *allocate((3, rows), np.int64), allocate(rows, np.bool_)])
 
 
 @inline
@@ -247,6 +248,7 @@ def score_kept(truth_side: Side, release_side: Side, rules: Rules, out: Rows, ro
     vanished = one_sided or on_one_side(truth_total, release_total)
 
     out.jsd[row] = 1.0 if vanished and not rules.pie_chart else distance(bits)
+    out.seen[row] = truth_kept
     out.mpp[row] = rules.presence_penalty * spurious
     out.bp[row] = bias_penalty(truth_total, release_total, rules)
     out.rcp[row] = rules.rank_penalty * moved

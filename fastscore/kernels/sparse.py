@@ -13,8 +13,8 @@ from fastscore.kernels.lanes import flat, larger
 from fastscore.kernels.metric import MAX_TOTAL, TINY, Rows, Rules, Side, score_kept
 
 # The sums of a row. The last four count nothing exactly, and only say whether there is any such cell.
-TRUTH, RELEASE, TP, FP, FN, PUBLISHED, CLIPPED, IN_TRUTH, IN_RELEASE, TRUTH_FRACTIONS, RELEASE_FRACTIONS = range(11)
-ROW_FIELDS = 11
+TRUTH, RELEASE, TP, FP, FN, CLIPPED, IN_TRUTH, IN_RELEASE, TRUTH_FRACTIONS, RELEASE_FRACTIONS = range(10)
+ROW_FIELDS = 10
 POINT_FIELDS = 5  # A category at a time has only the first few.
 
 
@@ -34,11 +34,11 @@ def sum_rows(cells: Counts, sums: Floats) -> None:
     rows, truths, releases, i = flat(cells.row), flat(cells.truth), flat(cells.release), 0
     while i < len(cells.row):
         row = rows[i]
-        truth = release = published = 0.0
+        truth = release = 0.0
         in_truth = in_release = in_both = clipped = flags = 0
         while i < len(cells.row) and rows[i] == row:
             t, r = truths[i], larger(releases[i], 0.0)
-            truth, release, published = truth + t, release + r, published + releases[i]
+            truth, release = truth + t, release + r
             in_truth += t > 0
             in_release += r > 0
             in_both += (t > 0) & (r > 0)
@@ -51,7 +51,6 @@ def sum_rows(cells: Counts, sums: Floats) -> None:
         line[TP] += in_both
         line[FP] += in_release - in_both
         line[FN] += in_truth - in_both
-        line[PUBLISHED] += published
         line[CLIPPED] += clipped
         for bit in range(4):
             line[IN_TRUTH + bit] += flags >> bit & 1

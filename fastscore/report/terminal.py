@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from fastscore.core.errors import plural, printable
-from fastscore.results.summary import Summary
+from fastscore.results.summary import Summary, Verdict
 
 BAR_WIDTH = 24
 MOST_GROUPS = 50
@@ -101,8 +101,11 @@ def summary_view(summary: Summary) -> Group:
         blocks.append(table_of([*by, "rows", "score", "weighted", "combined"], rows, len(by)))
         if len(groups) > MOST_GROUPS:
             blocks.append(Text(f"{len(groups) - MOST_GROUPS:,} more groups are in the summary (--json).", "dim"))
-    if gates := summary["gates"]:
-        words = {True: Text("passed", "green"), False: Text("FAILED", "bold red")}
-        verdicts = [(gate["gate"], words[gate["passed"]], gate["checked"], gate["failed"]) for gate in gates]
-        blocks.append(table_of(["Gate", "verdict", "checked", "failed"], verdicts, labels=2))
-    return spaced(blocks)
+    return spaced([*blocks, *gates_table(summary["gates"])])
+
+
+def gates_table(gates: Sequence[Verdict]) -> list[Table]:
+    """None without gates."""
+    words = {True: Text("passed", "green"), False: Text("FAILED", "bold red")}
+    rows = [(gate["gate"], words[gate["passed"]], gate["checked"], gate["failed"]) for gate in gates]
+    return [table_of(["Gate", "verdict", "checked", "failed"], rows, labels=2)] if gates else []

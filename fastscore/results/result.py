@@ -4,17 +4,19 @@ import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 
 from fastscore.core import stores
-from fastscore.core.errors import FastscoreError, InputError, flag
+from fastscore.core.errors import FastscoreError, GateError, InputError, flag
+from fastscore.core.measures import CATALOGUES
+from fastscore.results.gates import describe_failure, figure_at
 from fastscore.results.leases import Lease
 from fastscore.results.parts import Part
-from fastscore.results.publish import complete_swap
+from fastscore.results.publish import PendingFolder, complete_swap
 from fastscore.results.schema import FORMAT_VERSION, MANIFEST, SUMMARY
-from fastscore.results.summary import Summary, Verdict
+from fastscore.results.summary import Heading, MarginalsSummary, Summary, TabulationSummary, Verdict
 
 _NEEDS = {"map_series": "trend_window", "category_series": "trend_window", "by_size": "errors"}
 
@@ -22,8 +24,8 @@ _NEEDS = {"map_series": "trend_window", "category_series": "trend_window", "by_s
 class Result:
     """The figures and tables of one run. `score` and `load` make it. It reveals the truth."""
 
-    def __init__(self, path: str, summary: Summary, parts: Sequence[str], lease: Lease | None = None) -> None:
-        self._path, self._summary, self._parts, self._lease = path, summary, sorted(parts), lease
+    def __init__(self, path: str, summary: Heading, parts: Sequence[str], lease: Lease | None = None) -> None:
+        self._path, self._summary, self._parts, self._lease = path, cast(Summary, summary), sorted(parts), lease
 
     @property
     def path(self) -> str:
@@ -37,7 +39,9 @@ class Result:
 
     @property
     def score(self) -> float:
-        """The mean score of all rows, from 0 to 1."""
+        """The mean score of all rows, from 0 to 1. For `tabulate`, the lowest of any level and table."""
+        if "score" not in self._summary:
+            raise InputError("A result of marginals has no score: see k_marginal in its summary.")
         return float(self._summary["score"])
 
     @property
@@ -49,6 +53,16 @@ class Result:
     def passed(self) -> bool:
         """Whether every gate held. True without gates."""
         return all(verdict["passed"] for verdict in self.gates)
+
+    def raise_for_gates(self) -> None:
+        """Raise `GateError`, which names each gate that failed, if any did."""
+        if failures := [describe_failure(verdict) for verdict in self.gates if not verdict["passed"]]:
+            raise GateError("\n".join(failures))
+
+    @property
+    def command(self) -> str:
+        """The one that made it: score, tabulate or marginals."""
+        return self._summary.get("command", "score")
 
     @property
     def tables(self) -> list[str]:
@@ -95,10 +109,37 @@ class Result:
         """The score and the errors of totals, by class of truth total."""
         return self._table("by_size")
 
+    @property
+    def by_table(self) -> pl.LazyFrame:
+        """Of `tabulate`: each level and table."""
+        return self._table("by_table")
+
+    @property
+    def by_cell(self) -> pl.LazyFrame:
+        """Of `tabulate`: the errors of each cell, over all the areas of a level."""
+        return self._table("by_cell")
+
+    @property
+    def by_area(self) -> pl.LazyFrame:
+        """Of `tabulate`: each area in each table."""
+        return self._table("by_area")
+
+    @property
+    def by_marginal(self) -> pl.LazyFrame:
+        """Of `marginals`: each column, pair or triple."""
+        return self._table("by_marginal")
+
+    @property
+    def worst_cells(self) -> pl.LazyFrame:
+        """Of `marginals`: both shares of the cells that differ most, in the worst marginals."""
+        return self._table("worst_cells")
+
     def _table(self, name: str) -> pl.LazyFrame:
         paths = [f"{self._path}/{part}" for part in self._parts if part.startswith(f"{name}/")]
         if not paths:
-            if name in _NEEDS and not self._summary["settings"][_NEEDS[name]]:
+            if name not in CATALOGUES[self.command].tables:
+                raise InputError(f"A result of {self.command} has no {name} table.")
+            if name in _NEEDS and not self._summary["settings"].get(_NEEDS[name], True):
                 raise InputError(f"This result has no {name} table: score with {flag(_NEEDS[name])}.")
             raise InputError(f"This result has no {name} table: --keep left it out. Score again, and keep it.")
         if not stores.is_url(self._path) and not os.path.exists(paths[0]):
@@ -112,10 +153,43 @@ class Result:
         return scan
 
     def __repr__(self) -> str:
+        if self.command != "score":
+            name = CATALOGUES[self.command].headline
+            return f"<fastscore.{type(self).__name__} {name}={figure_at(self._summary, name) or 0:.4f}>"
         return f"<fastscore.Result score={self.score:.4f} rows={self._summary['rows']:,}>"
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """A temporary folder goes with its last user here, so its tables travel in the pickle."""
+        if self._lease is None:
+            return type(self), (self._path, self._summary, self._parts)
+        files = {name: Path(self._path, name).read_bytes() for name in (*self._parts, MANIFEST, SUMMARY)}
+        return _unpacked, (type(self), self._summary, self._parts, files)
 
-def documents(summary: Summary, parts: Sequence[Part]) -> dict[str, bytes]:
+
+class Tabulation(Result):
+    """The result of `tabulate`."""
+
+    @property
+    def summary(self) -> TabulationSummary:  # type: ignore[override]
+        """What summary.json holds."""
+        return cast(TabulationSummary, self._summary)
+
+
+class Marginals(Result):
+    """The result of `marginals`."""
+
+    @property
+    def summary(self) -> MarginalsSummary:  # type: ignore[override]
+        """What summary.json holds."""
+        return cast(MarginalsSummary, self._summary)
+
+
+def _unpacked(kind: type[Result], summary: Summary, parts: list[str], files: dict[str, bytes]) -> Result:
+    with PendingFolder(None, overwrite=False, tmp=None) as pending:
+        return kind(pending.publish(files), summary, parts, pending.lease)
+
+
+def documents(summary: Heading, parts: Sequence[Part]) -> dict[str, bytes]:
     """The summary, and a list of the parts by which `load` knows that none is missing."""
     return {
         MANIFEST: json.dumps({part.path: part.size for part in sorted(parts)}, indent=0).encode(),
@@ -182,7 +256,7 @@ def _load(location: str) -> Result:
             _stored_snapshot(location) if stores.is_url(location) else _local_snapshot(Path(location))
         )
         summary, listed = json.loads(text), json.loads(manifest or "null")
-        version, _ = int(summary["format_version"]), summary["score"]
+        version, _ = int(summary["format_version"]), summary["keys"]
     except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError, KeyError, TypeError):
         raise InputError(f"{location} is not a result folder: it has no {SUMMARY} of a scored release.") from None
     except PermissionError:
@@ -191,4 +265,7 @@ def _load(location: str) -> Result:
         raise InputError(f"{location} is in result format {version}, which needs a later fastscore than this.")
     if not isinstance(listed, dict) or any(sizes.get(part) != size for part, size in listed.items()):
         raise InputError(f"The result in {location} is damaged: a file is missing or cut short. Copy it again.")
-    return Result(location, summary, list(listed))
+    kinds = {"score": Result, "tabulate": Tabulation, "marginals": Marginals}
+    if summary.get("command", "score") not in kinds:
+        raise InputError(f"{location} is the result of a command that needs a later fastscore than this.")
+    return kinds[summary.get("command", "score")](location, summary, list(listed))

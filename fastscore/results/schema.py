@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
-from fastscore.core.measures import TABLES
+from fastscore.core.measures import SEGMENT_ERRORS, TABLES
 
 FORMAT_VERSION = 1
 SUMMARY = "summary.json"
 MANIFEST = "_parts.json"
 
 
-def stored_names(keys: Sequence[tuple[str, str]]) -> list[str]:
+def stored_names(keys: Sequence[tuple[str, str]], *, has_errors: bool) -> list[str]:
     """The name that each (role, name) is stored under: its own, unless a result column beside it has that."""
     taken = {column for table, columns in TABLES.items() if table != "by_size" for column in columns}
+    taken -= set() if has_errors else set(SEGMENT_ERRORS)
     one_category = sum(role == "category" for role, _ in keys) == 1
     if one_category:
         taken.add("category")

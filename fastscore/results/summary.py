@@ -28,11 +28,12 @@ class Verdict(TypedDict):
     gate: str
     field: str
     operator: str
-    limit: float
+    limit: float | None  # The one that was used. None if it follows a history that is too short.
     passed: bool
     checked: int
     failed: int
     failures: list[Failure]  # The worst few.
+    reason: NotRequired[str]  # Why it failed, if not by its values.
 
 
 class Errors(TypedDict):
@@ -43,6 +44,23 @@ class Errors(TypedDict):
     spurious_rate: float | None
     drop_rate: float | None
     median_relative_error: float | None
+    overlap: float | None
+    within_10_percent: float | None
+    within_25_percent: float | None
+    within_50_percent: float | None
+    top_drop_rate: float | None
+
+
+class Coverage(TypedDict):
+    """What the score could not take at its word."""
+
+    truth_only_rows: int
+    release_only_rows: int
+    empty_rows: int
+    clipped_cells: int
+    missing_cells: int
+    blind_rows: int
+    seen_share: float | None
 
 
 class Figures(TypedDict):
@@ -56,7 +74,7 @@ class Figures(TypedDict):
     combined_score: float | None
     penalties: dict[str, float]
     confusion: dict[str, int]
-    coverage: dict[str, int]
+    coverage: Coverage
     trend: dict[str, dict[str, float | None]] | None
     errors: Errors | None
 
@@ -67,9 +85,10 @@ class GroupFigures(Figures):
     by: dict[str, KeyValue]
 
 
-class Summary(Figures):
-    """What summary.json holds."""
+class Heading(TypedDict):
+    """What the summary of every command's result has."""
 
+    command: NotRequired[str]  # Unless it is `score`.
     format_version: int
     fastscore_version: str
     settings: dict[str, Setting]
@@ -77,4 +96,51 @@ class Summary(Figures):
     warnings: list[str]
     warning_codes: NotRequired[list[str]]  # One for each warning. Results from before there were codes lack it.
     gates: list[Verdict]
+
+
+class Summary(Heading, Figures):
+    """What the summary.json of `score` holds."""
+
     groups: list[GroupFigures]
+
+
+class TabulatedGroup(TypedDict):
+    """The figures of `tabulate` for one group."""
+
+    by: dict[str, KeyValue]
+    score: float | None
+    tables: dict[str, dict[str, dict[str, float | None]]]
+
+
+class TabulationSummary(Heading):
+    """What the summary.json of `tabulate` holds."""
+
+    score: float | None  # The lowest of any level and table.
+    tables: dict[str, dict[str, dict[str, float | None]]]  # By level, table and measure.
+    unmatched: dict[str, dict[str, float]]  # By side and looked-up column: the records that have no value of it.
+    groups: list[TabulatedGroup]
+
+
+class MarginalFigures(TypedDict):
+    """The figures of `marginals`, for a whole release or one group."""
+
+    k_marginal: float | None
+    k_marginal_by_map: float | None
+    equivalent_sample: float | None
+    truth_unique: int
+    unique_matches: int
+    new_record_share: float | None
+
+
+class MarginalGroup(MarginalFigures):
+    """One of the releases that `by` splits a table into."""
+
+    by: dict[str, KeyValue]
+
+
+class MarginalsSummary(Heading, MarginalFigures):
+    """What the summary.json of `marginals` holds."""
+
+    columns: dict[str, str]  # Those that were compared, each as numeric or categorical.
+    samples: list[dict[str, float]]  # The headline that a sample of each `share` of the truth has on average.
+    groups: list[MarginalGroup]

@@ -36,6 +36,11 @@ class Pool:
         while running:
             yield running.popleft().result()
 
+    def settle(self) -> None:
+        """Wait for the tasks that were under way when one failed."""
+        self._executor.shutdown(cancel_futures=True)
+        self._executor = ThreadPoolExecutor(self.threads, "fastscore")
+
     def run(self, tasks: Iterable[Callable[[], object]], ahead: int | None = None) -> None:
         """Do tasks for their effects."""
         deque(self.stream(tasks, ahead), maxlen=0)

@@ -11,6 +11,7 @@ from typing import IO, Self
 import polars as pl
 import pyarrow as pa
 
+from fastscore.core.forks import refuse_to_hang
 from fastscore.core.settings import Resources
 from fastscore.runtime.frames import footprint
 
@@ -22,7 +23,7 @@ class MemoryBudget:
     """Bytes of memory that held frames may fill."""
 
     def __init__(self, size: int) -> None:
-        self._left = size
+        self._left = self._size = size
         self._lock = threading.Lock()
 
     def claim(self, size: int) -> bool:
@@ -32,11 +33,16 @@ class MemoryBudget:
             self._left -= size * granted
             return granted
 
+    def spare(self) -> "MemoryBudget":
+        """What is left, and a third of the whole again, for frames that are soon let go."""
+        return MemoryBudget(self._left + self._size // 3)
+
 
 class Workspace:
     """One run's waiting room. Its files are owner-only and have no name, so not even a kill leaves one behind."""
 
     def __init__(self, resources: Resources) -> None:
+        refuse_to_hang()
         self.resources = resources
         self.for_counts = MemoryBudget(resources.memory * 30 // 100)
         self.for_tallies = MemoryBudget(min(resources.memory // 10, 64_000_000))

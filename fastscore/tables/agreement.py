@@ -5,13 +5,15 @@ import polars as pl
 from fastscore.tables import dates
 from fastscore.tables.keys import Spelling, as_text, is_moment, is_small_integer, plain_text
 
-_TRUE, _FALSE = ("true", "t", "yes", "y", "1"), ("false", "f", "no", "n", "0")
-_BOOLEANS = dict.fromkeys(_TRUE, "true") | dict.fromkeys(_FALSE, "false")
-_MONTHS = {
-    spelt: str(number)
-    for name, number in dates.MONTHS.items()
-    for spelt in (name, f"{name}.", str(number), f"{number:02}")
-}
+# Ways to write the same meanings, in the same order.
+_BOOLEANS = [("true", "false"), ("t", "f"), ("yes", "no"), ("y", "n"), ("1", "0")]
+_FULL_MONTHS = tuple(dates.MONTH_NAMES.split())
+_MONTHS = [
+    _FULL_MONTHS,
+    *(tuple(name[:3] + end for name in _FULL_MONTHS) for end in ("", ".")),
+    tuple(name[: 4 if name == "september" else 3] for name in _FULL_MONTHS),
+    *(tuple(str(number).zfill(digits) for number in range(1, 13)) for digits in (1, 2)),
+]
 
 
 def _distinct_text(sample: pl.Series) -> pl.Series:
@@ -20,21 +22,22 @@ def _distinct_text(sample: pl.Series) -> pl.Series:
 
 
 def _synonyms(texts: list[pl.Series]) -> dict[str, str]:
-    """A vocabulary that holds every table's values, if the tables spell them differently."""
-
-    def style(text: pl.Series) -> set[tuple[bool, ...]]:
-        return {
-            (own.isdigit(), len(own) > 1, len(own) > 3, own.isupper(), own.islower())
-            for own in text
-            if own.lower() != "may"
-        }
-
-    for words in (_BOOLEANS, _MONTHS):
-        if all(0 < len(text) <= len(words) and all(own.lower() in words for own in text) for text in texts):
-            has_words = any(not own.isdigit() for text in texts for own in text)
-            if has_words and (not style(texts[0]) <= style(texts[-1]) or not style(texts[-1]) <= style(texts[0])):
-                return words
+    """If the tables write booleans or months in different ways: from every way, in lower case, to the truth's."""
+    for ways in (_BOOLEANS, _MONTHS) if all(0 < len(text) <= 12 for text in texts) else ():
+        cased = [tuple(map(case, way)) for way in ways for case in (str.lower, str.title, str.upper)]
+        fitting = [[way for way in cased if set(text) <= set(way)] for text in texts]
+        has_words = any(not value.isdigit() for text in texts for value in text)
+        if all(fitting) and has_words and not set(fitting[0]) & set(fitting[-1]):
+            return {word: own for way in ways for word, own in zip(way, fitting[0][0], strict=True)}
     return {}
+
+
+def _may_have_exponents(text: pl.Series) -> bool:
+    """Whether all the values are whole numbers, and stay apart if 2e3 is read as one."""
+    return (
+        text.str.contains(r"^[0-9]+([eE][0-9]+)?$").all()
+        and plain_text(text, exponents=True).n_unique() == text.n_unique()
+    )
 
 
 def _are_spelt_apart(texts: list[pl.Series]) -> bool:
@@ -97,7 +100,7 @@ def agree_on_spelling(
         in_utc=not by_day and all(zoned for _, zoned in surveys),
         synonyms=tuple(synonyms.items()),
         exponents=bool(texts)
-        and all(text.str.contains(r"^[0-9]+([eE][0-9]+)?$").all() for text in texts)
+        and all(map(_may_have_exponents, texts))
         and any(text.str.contains("^[0-9]+$").any() for text in texts),
         date_format=date_format,
     )

@@ -23,7 +23,7 @@ _UNFINISHED = re.compile(
 
 def choose_files(location: str, label: str, open_options: OpenOptions, workspace: Workspace) -> list[File]:
     """The files to read. The workspace is to check, when they have been read, that none has changed."""
-    files, unfinished = _listed(location, label, open_options, workspace)
+    files, unfinished = list_selected(location, label, open_options, workspace)
     if unfinished:
         text = f"In {label}, unfinished copies were skipped, so lines may be missing: {first_few(unfinished, 3)}."
         open_options.warnings.append(Notice("unfinished-file", text))
@@ -33,7 +33,10 @@ def choose_files(location: str, label: str, open_options: OpenOptions, workspace
     return files
 
 
-def _listed(location: str, label: str, open_options: OpenOptions, workspace: Workspace) -> tuple[list[File], list[str]]:
+def list_selected(
+    location: str, label: str, open_options: OpenOptions, workspace: Workspace
+) -> tuple[list[File], list[str]]:
+    """The files in the partitions that count, and the names of the unfinished copies among them."""
     found = find_files(location, open_options.side, workspace)
     for selection in open_options.selections:
         if not (found := _in_selected_partitions(found, selection)):
@@ -60,7 +63,7 @@ def _check_unchanged(
         return [(file.name, file.size, file.version) for file in some]
 
     with suppress(InputError):
-        if versions(_listed(location, label, open_options, workspace)[0]) == versions(files):
+        if versions(list_selected(location, label, open_options, workspace)[0]) == versions(files):
             return
     raise InputError(
         f"{sentence(label)} changed while it was being read, so nothing was published. Run again once it is written."

@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterable
 import polars as pl
 
 # Written out, since `calendar` follows the locale.
-_NAMES = "january february march april may june july august september october november december"
-MONTHS = {name[:length]: number for number, name in enumerate(_NAMES.split(), 1) for length in (3, 9)} | {"sept": 9}
+MONTH_NAMES = "january february march april may june july august september october november december"
+MONTHS = {name[:length]: number for number, name in enumerate(MONTH_NAMES.split(), 1) for length in (3, 9)} | {
+    "sept": 9
+}
 
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _CLOCK = (

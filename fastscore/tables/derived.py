@@ -1,7 +1,7 @@
 """Columns that a table does not store: prefixes of codes, cuts of numbers, and what lookups add."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple, cast
 
@@ -30,6 +30,8 @@ class Derived(NamedTuple):
     needs: tuple[str, ...]
     compute: Callable[[pl.DataFrame], pl.Series]
     is_looked_up: bool = False  # Then a null is a line that the lookup has no value for.
+    prefix: tuple[str, int] | None = None  # The column that it is the start of, and its length.
+    is_cut: bool = False
 
 
 class Lookup(NamedTuple):
@@ -47,6 +49,8 @@ def stored_name(name: str) -> str:
 
 def key_text(values: pl.Series, name: str) -> pl.Series:
     """Any column as canonical text."""
+    if values.dtype.is_integer():
+        return values.alias("").cast(pl.String)
     conventions = KeyConventions(keeps_zeros=lambda: are_codes(fractions_in(values.cast(pl.String))))
     try:
         return canonical(values.alias(""), Spelling(pl.String()), conventions)
@@ -54,15 +58,20 @@ def key_text(values: pl.Series, name: str) -> pl.Series:
         raise InputError(f"In column {quoted(name)}: {fault}.") from None
 
 
-def read_whole(table: object, role: str, reading: Reading) -> tuple[str, pl.DataFrame]:
-    """A lookup or a domain: what to call it, and its lines as canonical text."""
+def read_pieces(table: object, role: str, reading: Reading, workspace: Workspace) -> tuple[str, Iterator[pl.DataFrame]]:
+    """A lookup or a domain: what to call it, and its lines."""
+    source = open_source(cast(TableLike, table), OpenOptions(role, Reading(encoding=reading.encoding)), workspace)
+    if not source.sample.height:
+        raise InputError(f"{sentence(source.label)} has no rows.")
+    names = [name for name, dtype in source.sample.schema.items() if not dtype.is_nested() and dtype != pl.Binary]
+    return source.label, (pick(piece.read(), names) for piece in source.pieces(Request(names, SEARCH_BYTES)))
+
+
+def _read_lookup(table: object, reading: Reading) -> tuple[str, pl.DataFrame]:
     with Workspace(Resources()) as workspace:
-        source = open_source(cast(TableLike, table), OpenOptions(role, Reading(encoding=reading.encoding)), workspace)
-        names = source.sample.columns
-        frames = [piece.read() for piece in source.pieces(Request(names, SEARCH_BYTES))] or [source.sample]
-    whole = pl.concat([pick(frame, names) for frame in frames], how="vertical_relaxed")
-    plain = [name for name in names if not whole[name].dtype.is_nested() and whole[name].dtype != pl.Binary]
-    return source.label, pl.DataFrame({name: key_text(values_of(whole, name), name) for name in plain})
+        label, frames = read_pieces(table, "lookup", reading, workspace)
+        whole = pl.concat(frames, how="vertical_relaxed")
+    return label, pl.DataFrame({name: key_text(values_of(whole, name), name) for name in whole.columns})
 
 
 class Derivations:
@@ -75,10 +84,10 @@ class Derivations:
         tables: Sequence[Sequence[str]],
         aliases: Mapping[str, str] | None = None,
     ) -> None:
-        self._aliases, self._lengths = aliases or {}, dict[str, set[int]]()
+        self._aliases, self._lengths = aliases or {}, dict[str, set[object]]()
         self.cuts = {name: Cut.parse(name, ",".join(edges)) for name, edges in by_column(columns.cut).items()}
         self._lookups: list[Lookup] = []
-        waiting = [read_whole(table, "lookup", reading) for table in columns.lookup]
+        waiting = [_read_lookup(table, reading) for table in columns.lookup]
         while waiting:  # One may be keyed by what another adds.
             found = [
                 Lookup(*own, [name for name in own[1].columns if self._is_in_all(name, tables)]) for own in waiting
@@ -91,7 +100,7 @@ class Derivations:
                 raise InputError(f"--cut names {quoted(name)}, which is no column of the tables.")
 
     def _is_in_all(self, name: str, tables: Sequence[Sequence[str]]) -> bool:
-        return all(self._uncut(name, present) for present in tables)
+        return all(self.uncut(name, present) for present in tables)
 
     @property
     def added_columns(self) -> list[str]:
@@ -113,33 +122,40 @@ class Derivations:
 
     def resolve(self, name: str, present: Sequence[str]) -> Derived | None:
         """How a table with these stored columns gives a column, if it can."""
-        found, cut = self._uncut(name, present), find_column(name, list(self.cuts))
-        return found._replace(compute=partial(_cut, found, self.cuts[cut], name)) if found and cut else found
+        found, cut = self.uncut(name, present), find_column(name, list(self.cuts))
+        return (
+            found._replace(compute=partial(_cut, found, self.cuts[cut], name), prefix=None, is_cut=True)
+            if found and cut
+            else found
+        )
 
-    def _uncut(self, name: str, present: Sequence[str]) -> Derived | None:
+    def uncut(self, name: str, present: Sequence[str]) -> Derived | None:
+        """As `resolve`, before any cut."""
         if (own := find_column(name, present)) is not None:
             return Derived((own,), partial(values_of, name=own))
-        if (prefix := _PREFIX.fullmatch(name)) and (code := self._uncut(prefix[1], present)):
-            return code._replace(compute=partial(self._prefix, code, prefix[1], int(prefix[2])))
+        if (prefix := _PREFIX.fullmatch(name)) and (code := self.uncut(prefix[1], present)):
+            compute = partial(self._prefix, code, prefix[1], int(prefix[2]))
+            return code._replace(compute=compute, prefix=(prefix[1], int(prefix[2])))
         for lookup in self._lookups:
             if (own := find_column(name, lookup.lines.columns)) is not None and own not in lookup.keys:
-                keys = [key for name in lookup.keys if (key := self._uncut(name, present))]
+                keys = [key for name in lookup.keys if (key := self.uncut(name, present))]
                 if len(keys) == len(lookup.keys):
                     needs = tuple(dict.fromkeys(need for key in keys for need in key.needs))
                     return Derived(needs, partial(_look_up, lookup, keys, own), is_looked_up=True)
         meant = self._aliases.get(name, name)
-        return self._uncut(meant, present) if stored_name(meant) not in self._aliases and meant != name else None
+        return self.uncut(meant, present) if stored_name(meant) not in self._aliases and meant != name else None
 
     def _prefix(self, code: Derived, name: str, length: int, frame: pl.DataFrame) -> pl.Series:
         text = key_text(code.compute(frame), name)
-        self._lengths.setdefault(name, set()).update(text.str.len_chars().drop_nulls().unique().to_list())
+        lengths = text.str.len_chars()
+        self._lengths.setdefault(name, set()).update({lengths.min(), lengths.max()} - {None})
         return text.str.head(length)
 
     def explain_no_match(self, name: str, sample: pl.DataFrame) -> InputError:
         """The error for a looked-up column that no line has a value of."""
         lookup = next(own for own in self._lookups if find_column(stored_name(name), own.lines.columns))
         keys = {
-            key: key_text(own.compute(sample), key) for key in lookup.keys if (own := self._uncut(key, sample.columns))
+            key: key_text(own.compute(sample), key) for key in lookup.keys if (own := self.uncut(key, sample.columns))
         }
         near = near_miss(pl.DataFrame(keys), pick(lookup.lines, list(keys)))
         return InputError(

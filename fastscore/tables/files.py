@@ -8,16 +8,20 @@ import stat
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import compress
 from pathlib import PurePosixPath
 from typing import IO, cast
 from urllib.parse import unquote
 
+import polars as pl
+
 from fastscore.core import stores
 from fastscore.core.errors import FastscoreError, InputError
 from fastscore.runtime.workspace import Workspace
+from fastscore.tables.selection import Selection
 
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
-_PLACEHOLDER = re.compile(r"\{([^\W\d]\w*)\}")
+_PLACEHOLDER = re.compile(r"\{([^\W\d]\w*(?:=[^{}/]+)?)\}")
 _NOT_DATA = re.compile(r"[._~].*|.*(\.crc|_\$folder\$)|readme(\..*)?|thumbs\.db", re.IGNORECASE | re.DOTALL)
 
 
@@ -47,7 +51,10 @@ def partition_of(relative: str) -> dict[str, str | None]:
 
 
 def find_files(location: str | os.PathLike[str], side: str, workspace: Workspace) -> list[File]:
-    """The files at a location, in the order of their names. Each `{name}` in it matches some text, and is a column."""
+    """The files at a location, in the order of their names. Each `{name}` in it matches some text, and is a column.
+
+    `{name=value}` matches only the spellings of that value.
+    """
     if _PLACEHOLDER.search(written := os.fspath(location)) and not os.path.exists(stores.local_path(written)):
         return _by_template(written, side, workspace)
     if not stores.is_url(location):
@@ -67,7 +74,7 @@ def find_files(location: str | os.PathLike[str], side: str, workspace: Workspace
 def _by_template(template: str, side: str, workspace: Workspace) -> list[File]:
     template = template.rstrip("/") if stores.is_url(template) else os.path.normpath(stores.local_path(template))
     parts = _PLACEHOLDER.split(template.partition("://")[2] or template)
-    names = parts[1::2]
+    names = [own.partition("=")[0] for own in parts[1::2]]
     pattern = "([^/]+)".join(_glob_pattern(part) for part in parts[::2]) + "(?:/.*)?"
     files = []
     for file in find_files(_PLACEHOLDER.sub("*", template), side, workspace):
@@ -75,6 +82,9 @@ def _by_template(template: str, side: str, workspace: Workspace) -> list[File]:
             values = dict(zip(names, match.groups(), strict=True))
             if tuple(map(values.get, names)) == match.groups():  # A name that comes twice has one value.
                 files.append(replace(file, partition=file.partition | values))
+    for name, _, value in (own.partition("=") for own in parts[1::2] if "=" in own and files):
+        found = pl.Series([file.partition[name] for file in files], dtype=pl.String)
+        files = list(compress(files, Selection(name, (value,), is_wanted=True).keeps(found)))
     if not files:
         raise InputError(f"The {side} was not found: no data file fits {template}.")
     return files

@@ -1,16 +1,19 @@
 """Delta, Iceberg and Hudi tables. Their folders also hold removed files, so only their own libraries may read them."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from fastscore.core import stores
 from fastscore.core.errors import InputError
 from fastscore.core.extras import from_extra
+from fastscore.runtime.frames import pick
 from fastscore.tables.arrow import LazySource
+from fastscore.tables.arrow_types import to_polars
 from fastscore.tables.source import sentence
 
 _ICEBERG_FILE = ".metadata.json"
@@ -102,4 +105,15 @@ def _scan_delta(address: str, label: str) -> tuple[pl.LazyFrame, list[str]]:
 def _scan_iceberg(address: str, label: str) -> tuple[pl.LazyFrame, list[str]]:
     tables = from_extra("pyiceberg.table", "lakes", f"Reading {label}, an Iceberg table,")
     table = tables.StaticTable.from_metadata(address)
-    return pl.scan_iceberg(table), [table.schema().find_column_name(own.source_id) for own in table.spec().fields]
+    schema = to_polars(table.schema().as_arrow().empty_table()).schema
+
+    def batches(columns: list[str] | None, _: object, rows: int | None, __: object) -> Iterator[pl.DataFrame]:
+        scan = table.scan(selected_fields=tuple(columns or "*"), limit=rows)
+        return (pick(to_polars(batch), columns or schema.names()) for batch in scan.to_arrow_batch_reader())
+
+    partitions = [
+        table.schema().find_column_name(own.source_id)
+        for own in table.spec().fields
+        if str(own.transform) == "identity"
+    ]
+    return register_io_source(batches, schema=schema), partitions  # Polars' own scan warns unless it has a plugin.

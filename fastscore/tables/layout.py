@@ -123,6 +123,11 @@ def detect_layout(source: Source, columns: Columns, side: str, withheld: Sequenc
     return layout
 
 
+def is_index(name: str, source: Source) -> bool:
+    """Whether a column is a stored index, and no variable."""
+    return name.startswith("__") or _is_row_number(name, source.sample)
+
+
 def _is_row_number(name: str, sample: pl.DataFrame) -> bool:
     """The index that pandas and R write."""
     if name in ("index", "level_0") and sample.height > 2 and not sample[name].dtype.is_nested():

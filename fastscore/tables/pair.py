@@ -28,7 +28,7 @@ from fastscore.tables.layout import (
     skip_row_numbers,
 )
 from fastscore.tables.prepared import prepare
-from fastscore.tables.selection import selections_of
+from fastscore.tables.selection import Selection, selections_of
 from fastscore.tables.source import OpenOptions, Source, check_header, find_column, fold, sentence, values_of
 from fastscore.tables.table import SIDES, Key, Role, Table
 
@@ -53,7 +53,7 @@ class Tables:
 
     def headers(self, table: Table) -> list[str]:
         """The canonical label of each of a wide table's counts."""
-        sole = Key("category", "", SOLE_CATEGORY, Spelling(pl.String()), _zeros_matter(self.sides, {}))
+        sole = Key("category", "", SOLE_CATEGORY, Spelling(pl.String()), zeros_matter(self.sides, {}))
         key = next((key for key in self.keys if key.role == "category"), sole)
         names = pl.Series([category_label(name) for name in table.layout.counts])
         conventions = KeyConventions(keeps_zeros=key.keeps_zeros)
@@ -81,9 +81,13 @@ def open_options_of(side: int, columns: Columns, reading: Reading) -> OpenOption
     if not columns.map_keys:
         raise InputError("Name the columns that identify a map segment with --map.")
     keys = () if columns.lookup else tuple(map(stored_name, (*columns.map_keys, *columns.time_keys)))
-    cuts = by_column(columns.cut)
-    stored = tuple(own for own in selections_of(columns, reading) if not find_column(own.column, list(cuts)))
-    return OpenOptions(SIDES[side], reading, keys, stored)
+    return OpenOptions(SIDES[side], reading, keys, stored_selections(columns, reading))
+
+
+def stored_selections(columns: Columns, reading: Reading) -> tuple[Selection, ...]:
+    """Those that are about values as they are stored, and so may skip files."""
+    cuts = list(by_column(columns.cut))
+    return tuple(own for own in selections_of(columns, reading) if not find_column(own.column, cuts))
 
 
 def open_sources(inputs: Sequence[TableLike], columns: Columns, reading: Reading, workspace: Workspace) -> list[Source]:
@@ -133,7 +137,7 @@ def pair_sources(
             )
             is_text = role == "category" and not (typed_categories and len(found) == len(sources))
             spelling = replace(spelling, dtype=pl.String()) if is_text else spelling
-            key = Key(role, name, f"{role}{position}", spelling, _zeros_matter(tables, found, role))
+            key = Key(role, name, f"{role}{position}", spelling, zeros_matter(tables, found, role))
             keys.append(key)
             for side, column in found.items():
                 own_keys[side].append((key, column))
@@ -147,7 +151,7 @@ def _key_names(columns: Columns) -> tuple[str, ...]:
     return (*columns.by, *columns.map_keys, *columns.time_keys, *columns.category)
 
 
-def _zeros_matter(tables: list[Table], own: dict[int, str], role: Role = "category") -> Callable[[], bool]:
+def zeros_matter(tables: list[Table], own: dict[int, str], role: Role = "category") -> Callable[[], bool]:
     """If either table tells 1.10 from 1.1, both must. The tables are searched once, if such a value turns up."""
 
     def fractions(table: Table) -> set[str]:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -43,8 +44,9 @@ def _head_of(table: Table) -> Head:
     return Head(table.clean_keys(sample, lambda _: label), _as_matrix(table.counts(sample, lambda _: label)))
 
 
-def screen(sides: list[Table], columns: Columns) -> None:
-    """Refuse, or leave warnings with the tables."""
+def screen(sides: list[Table], columns: Columns, *, sums_all: bool = False) -> None:
+    """Refuse, or leave warnings with the tables. `sums_all` says that repeated keys are added up in any case."""
+    columns = replace(columns, sum_duplicates=columns.sum_duplicates or sums_all)
     heads = []
     for table in sides:
         if table.layout.kind == "records":

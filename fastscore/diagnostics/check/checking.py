@@ -12,7 +12,7 @@ from fastscore.core.settings import OPTIONS, Columns, Settings
 from fastscore.core.status import Status
 from fastscore.core.stores import Location
 from fastscore.core.validation import names, reject_unknown, repeated
-from fastscore.diagnostics.check.guessing import GUESSED, guess_columns
+from fastscore.diagnostics.check.guessing import GUESSED, guess_columns, look_like_records, named_places
 from fastscore.engine.scoring import run
 from fastscore.results.summary import Summary
 from fastscore.runtime.workspace import Workspace
@@ -43,10 +43,11 @@ class Findings(TypedDict):
     flags: dict[str, object]  # Keywords for `score`.
     guessed: list[str]  # The flags among them that were not given.
     repeats: bool
-    overlap: dict[str, int] | None
+    overlap: dict[str, object] | None
     problem: str | None  # Why scoring with those flags would fail.
     warnings: list[str]
     command: str
+    marginals_command: str | None  # If both tables look like records of several columns.
 
 
 def check(truth: Location, release: Location, **options: Unpack[CheckKeywords]) -> Findings:
@@ -73,6 +74,8 @@ def check_tables(truth: str, release: str, options: Mapping[str, object], status
         flags = {name: value for name, value in guessed.items() if value} | given
         described = [_describe(source, flags, side) for side, source in zip(SIDES, sources, strict=True)]
 
+        are_records = look_like_records(sources, flags)
+    on_map = ["--map", ",".join(named)] if (named := named_places(names(flags.get("map_keys")))) else []
     findings = Findings(
         truth=described[0],
         release=described[1],
@@ -83,10 +86,11 @@ def check_tables(truth: str, release: str, options: Mapping[str, object], status
         problem=None,
         warnings=[],
         command="",
+        marginals_command=shlex.join(["fastscore", "marginals", truth, release, *on_map]) if are_records else None,
     )
     try:
         summary = _try_until_sound(truth, release, findings, status)
-        findings["overlap"] = {"rows": summary["rows"], "categories": summary["categories"], **summary["coverage"]}
+        findings["overlap"] = {"rows": summary["rows"], "categories": summary["categories"]} | dict(summary["coverage"])
         findings["warnings"] += summary["warnings"]
     except InputError as error:
         findings["problem"] = str(error)

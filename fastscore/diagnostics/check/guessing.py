@@ -1,7 +1,7 @@
 """Guessing the flags for two tables from their first rows. Only `check` does, and it says so."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars as pl
@@ -19,12 +19,32 @@ _NAMED = {
     "time": r"(.*[_ ])?(year|quarter|month|week|day|date|hour|time|timestamp|datetime|period)",
     "count": r"(.*[_ ])?(count|counts|n|freq|frequency|value|views)",
     "category": r"(.*[_ ])?(category|cat|kind|type|class|label)",
-    "map": r"(.*[_ ])?(area|zone|region|state|countr?y|city|district|neighbou?rhood|tract|puma|fips|geoid|zip|id)",
+    "map": r"(.*[_ ])?(area|zone|region|state|countr?y|city|district"
+    r"|neighbou?rhood|tract|puma|fips|geoid|zip|id)([_ ](code|name))?",
 }
 
 
 def _named(role: str, columns: Sequence[str]) -> list[str]:
     return [name for name in columns if re.fullmatch(_NAMED[role], fold(name))]
+
+
+def named_places(columns: Sequence[str]) -> list[str]:
+    """Those whose names say that they are places."""
+    return [name for name in _named("map", columns) if not re.fullmatch(r"(.*[_ ])?id", fold(name))]
+
+
+def look_like_records(sources: Sequence[Source], flags: Mapping[str, object]) -> bool:
+    """Whether both tables have no column of counts, and share several whose values mostly repeat."""
+    truth, release = (source.sample for source in sources)
+    shared = [
+        name for name in truth.columns if find_column(name, release.columns) and not truth[name].dtype.is_nested()
+    ]
+    if len(shared) < 2 or flags.get("count") or _named("count", [*truth.columns, *release.columns]):
+        return False
+    shares = numeric_columns(truth, shared)
+    attributes = [name for name in shared if not shares[name] or is_code(sources[0], name)]
+    has_lines_alike = bool(flags.get("category")) or 2 * len(attributes) > len(shared)
+    return has_lines_alike and len(attributes) > 1 and truth.height > 20
 
 
 def _has_dates(values: pl.Series) -> bool:
@@ -57,10 +77,13 @@ def guess_columns(sources: Sequence[Source], given: dict[str, Any]) -> dict[str,
     settle("by", _named("by", own[1]))
     settle("time_keys", _named("time", common) or [name for name in text if _has_dates(values_of(truth.sample, name))])
     unlabelled = [name for name in text if name not in _named("category", text)]
-    settle("map_keys", _named("map", common) or unlabelled[:1] or common[:1])
+    settle("map_keys", named_places(common) or _named("map", common) or unlabelled[:1] or common[:1])
 
     keys = [*flags["by"], *flags["map_keys"], *flags["time_keys"]]
     stacked = [side for side, source in enumerate(sources) if _repeats(source, keys) or _named("category", own[side])]
+    if len(stacked) == 2 and any(_named("count", names) for names in own):  # Every other shared column is a dimension.
+        shares = numeric_columns(truth.sample, common)
+        settle("category", [name for name in common if not shares[name] or is_code(truth, name)])
     for side in stacked:
         sample, headers = sources[side].sample, set(map(fold, sources[1 - side].sample.columns))
         plain = [name for name in own[side] if not values_of(sample, name).dtype.is_nested()]

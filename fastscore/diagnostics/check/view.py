@@ -1,5 +1,7 @@
 """What `check` found, on a terminal."""
 
+from typing import cast
+
 from rich.console import Group, RenderableType
 from rich.text import Text
 
@@ -26,7 +28,7 @@ def findings_view(findings: Findings) -> Group:
         table_of(["Table", "format", "layout", "columns"], sides, labels=4),
         table_of(["Keys", "", ""], keys, labels=3),
     ]
-    if overlap := findings["overlap"]:
+    if overlap := cast(dict[str, int], findings["overlap"]):
         counts = {
             "rows in both": overlap["rows"] - overlap["truth_only_rows"] - overlap["release_only_rows"],
             "rows in the truth only": overlap["truth_only_rows"],

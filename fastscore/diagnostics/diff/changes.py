@@ -53,6 +53,9 @@ class Mover(TypedDict):
     error_change: NotRequired[float]
     fp_change: NotRequired[int]
     fn_change: NotRequired[int]
+    a: NotRequired[float | None]
+    b: NotRequired[float | None]
+    change: NotRequired[float]
 
 
 class Movers(TypedDict):
@@ -79,3 +82,4 @@ class Comparison(TypedDict):
     by_map: Movers | None
     by_time: Movers | None
     by_category: Movers | None
+    lines: NotRequired[dict[str, Movers]]  # For `tabulate` and `marginals`, by table.

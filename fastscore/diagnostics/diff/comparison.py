@@ -6,17 +6,18 @@ import re
 import polars as pl
 
 from fastscore.core.errors import InputError, first_few, flag, quoted
-from fastscore.core.measures import FIGURES
+from fastscore.core.measures import CATALOGUES
 from fastscore.core.settings import Setting, with_defaults
 from fastscore.core.validation import whole_number
 from fastscore.diagnostics.diff.changes import Change, Comparison, GateChange, GroupChange, Tally
-from fastscore.diagnostics.diff.movers import Joined, SharedKey, category_movers, segment_movers
-from fastscore.results.gates import figure_at
+from fastscore.diagnostics.diff.movers import Joined, SharedKey, category_movers, figure_movers, segment_movers
+from fastscore.results.gates import figure_at, figure_names
 from fastscore.results.result import Result, load
 from fastscore.results.summary import Figures, GroupFigures, StoredKey, Summary
 from fastscore.tables.keys import plain_text
 from fastscore.tables.source import fold
 
+_MOVING = {"by_cell": "mae", "by_area": "max_abs_error", "by_marginal": "tvd"}
 MOST_LINES = 1_000_000
 # The keys are compared on their own, and a table's layout decides no figure.
 _COLUMN_SETTINGS = ("map_keys", "time_keys", "by", "category", "count")
@@ -40,6 +41,12 @@ def diff(
     top = whole_number("top", top, 0, MOST_LINES)
     results = [given if isinstance(given, Result) else load(given) for given in (a, b)]
     summaries = [result.summary for result in results]
+    if results[0].command != results[1].command:
+        raise InputError(
+            f"The results cannot be compared: A is one of {results[0].command}, and B of {results[1].command}."
+        )
+    if results[0].command != "score":
+        return _compare_tabulations(results, top)
     by, maps, times = (_shared_keys(summaries, role) for role in ("by", "map", "time"))
     categories, left_out = _shared_categories(summaries), list[str]()
 
@@ -65,6 +72,32 @@ def diff(
         "by_map": segment_movers(by_map, summaries, top) if by_map else None,
         "by_time": segment_movers(by_time, summaries, top) if by_time else None,
         "by_category": category_movers(by_category, top) if by_category else None,
+    }
+
+
+def _compare_tabulations(results: list[Result], top: int) -> Comparison:
+    summaries, catalogue = [result.summary for result in results], CATALOGUES[results[0].command]
+    by, settings, movers, truths_differ = _shared_keys(summaries, "by"), _changed_settings(summaries), {}, False
+    for table, figure in _MOVING.items():
+        if all(table in result.tables for result in results):
+            keys = [SharedKey("label", name, (name, name)) for name in catalogue.labels[table]]
+            marker = "truth_total" if table == "by_area" else "n" if table == "by_cell" else "cells"
+            joined = Joined([getattr(result, table) for result in results], [*by, *keys], [figure], marker)
+            movers[table] = figure_movers(joined, figure, top)
+            truths_differ |= table == "by_area" and joined.truths_differ(in_both=True)
+    return {
+        "a": results[0].path,
+        "b": results[1].path,
+        "warnings": _warnings(settings, truths_differ, shares_categories=True),
+        "settings": settings,
+        "truths_differ": truths_differ,
+        "figures": _figures(summaries[0], summaries[1]),
+        "groups": _groups(summaries, by),
+        "gates": _gates(summaries),
+        "by_map": None,
+        "by_time": None,
+        "by_category": None,
+        "lines": movers,
     }
 
 
@@ -127,7 +160,8 @@ def _warnings(settings: dict[str, dict[str, Setting]], truths_differ: bool, shar
 
 def _figures(a: Figures | None, b: Figures | None) -> dict[str, Change]:
     """Every figure that either side defines."""
-    pairs = {name: [None if side is None else figure_at(side, name) for side in (a, b)] for name in FIGURES}
+    names = [name for side in (a, b) if side is not None for name in figure_names(side)]
+    pairs = {name: [None if side is None else figure_at(side, name) for side in (a, b)] for name in names}
     return {
         name: {"a": before, "b": after, "change": None if before is None or after is None else after - before}
         for name, (before, after) in pairs.items()

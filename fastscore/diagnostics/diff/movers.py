@@ -24,7 +24,15 @@ class SharedKey(NamedTuple):
 class Joined:
     """One table of two results, side by side: keys as key0, key1…, and figures as a_score, b_score…."""
 
-    def __init__(self, tables: Sequence[pl.LazyFrame], keys: Sequence[SharedKey], figures: Sequence[str]) -> None:
+    def __init__(
+        self,
+        tables: Sequence[pl.LazyFrame],
+        keys: Sequence[SharedKey],
+        figures: Sequence[str],
+        marker: str = "truth_total",
+    ) -> None:
+        """`marker` is a column that no line lacks."""
+        self._marker = marker
         self._keys = {f"key{at}": key for at, key in enumerate(keys)}
         schemas = [table.collect_schema() for table in tables]
 
@@ -38,18 +46,19 @@ class Joined:
         a, b = (
             table.select(
                 *(key_column(key, side).alias(column) for column, key in self._keys.items()),
-                *(pl.col(name).alias(f"{'ab'[side]}_{name}") for name in ("truth_total", *figures)),
+                *(pl.col(name).alias(f"{'ab'[side]}_{name}") for name in (marker, *figures)),
             )
             for side, table in enumerate(tables)
         )
         self.frame = a.join(b, on=list(self._keys), how="full", coalesce=True, nulls_equal=True)
 
-    def truths_differ(self) -> bool:
-        """Whether any true total differs, in a group that both results have."""
+    def truths_differ(self, *, in_both: bool = False) -> bool:
+        """Whether any true total differs, in a group that both results have, or only `in_both` their lines."""
         a, b = (pl.col(f"{side}_truth_total") for side in "ab")
         gap = (a.fill_null(0) - b.fill_null(0)).abs()
         whole = (a.fill_null(0) % 1 == 0) & (b.fill_null(0) % 1 == 0)
         differs = gap > pl.when(whole).then(0).otherwise(ROUNDING * pl.max_horizontal(a, b))
+        differs &= (a.is_not_null() & b.is_not_null()) | (not in_both)
         facts = {"differs": differs.any(), "in_a": a.is_not_null().any(), "in_b": b.is_not_null().any()}
         by = [column for column, key in self._keys.items() if key.role == "by"]
         groups = self.frame.group_by(by).agg(**facts) if by else self.frame.select(**facts)
@@ -57,7 +66,7 @@ class Joined:
 
     def largest(self, figures: dict[str, pl.Expr], changes: Sequence[str], top: int) -> Movers:
         """The lines with the largest `changes`, and those changes summed over all the others."""
-        only = {side: pl.col(f"{other}_truth_total").is_null() for side, other in ("ab", "ba")}
+        only = {side: pl.col(f"{other}_{self._marker}").is_null() for side, other in ("ab", "ba")}
         only_in = pl.when(only["a"]).then(pl.lit("a")).when(only["b"]).then(pl.lit("b"))
         lines = self.frame.select(*self._keys, only_in=only_in, **figures)
         moved = pl.any_horizontal(pl.col("only_in").is_not_null(), *(pl.col(name).abs() > 1e-15 for name in changes))
@@ -89,6 +98,12 @@ def segment_movers(joined: Joined, summaries: Sequence[Summary], top: int) -> Mo
     )
     figures = {name: pl.col(name) for name in ("a_rows", "b_rows", "a_score", "b_score")}
     return joined.largest(figures | {"contribution": b - a}, ["contribution"], top)
+
+
+def figure_movers(joined: Joined, figure: str, top: int) -> Movers:
+    """The lines in which one figure changed most."""
+    a, b = (pl.col(f"{side}_{figure}") for side in "ab")
+    return joined.largest({"a": a, "b": b, "change": (b - a).fill_null(0)}, ["change"], top)
 
 
 def category_movers(joined: Joined, top: int) -> Movers:

@@ -11,23 +11,31 @@ from fastscore.diagnostics.diff.changes import Change, Comparison, GroupChange, 
 from fastscore.report.terminal import MOST_GROUPS, figure, plain, spaced, table_of
 
 ROUNDING = 1e-12
+_TITLES = {
+    "by_cell": "Cells, by their MAE",
+    "by_area": "Areas, by their largest error",
+    "by_marginal": "Marginals, by their tvd",
+}
 
 
 def comparison_view(changes: Comparison) -> Group:
     """Warnings first, since they decide what the rest means."""
-    score = changes["figures"]["score"]
+    name = "k_marginal" if "k_marginal" in changes["figures"] else "score"
+    score = changes["figures"].get(name, Change(a=None, b=None, change=None))
     headline = Text.assemble(
-        ("Score ", "bold"), (f"{figure(score['a'])} to {figure(score['b'])}   ", "bold cyan"), _signed(score["change"])
+        (f"{name.capitalize()} ", "bold"),
+        (f"{figure(score['a'])} to {figure(score['b'])}   ", "bold cyan"),
+        _signed(score["change"]),
     )
     blocks: list[RenderableType] = [
         Group(headline, plain(f"A: {changes['a']}", "dim"), plain(f"B: {changes['b']}", "dim"))
     ]
     if changes["warnings"]:
         blocks.append(Panel(Group(*map(plain, changes["warnings"])), title="Not like for like", border_style="red"))
-    moved = [(name, *_cells(pair)) for name, pair in changes["figures"].items() if _has_moved(pair)]
+    moved = [(name, *_cells(pair)) for name, pair in changes["figures"].items() if _has_moved(pair) and _is_shown(name)]
     blocks.append(table_of(["Figure", "A", "B", "change"], moved) if moved else Text("No summary figure changed."))
     if changes["groups"]:
-        blocks.append(_groups(changes["groups"]))
+        blocks.append(_groups(changes["groups"], name))
     if gates := changes["gates"]:
         blocks.append(table_of(["Gate", "A", "B"], [(g["gate"], _verdict(g["a"]), _verdict(g["b"])) for g in gates]))
     for movers, title in ((changes["by_map"], "Map segments"), (changes["by_time"], "Periods")):
@@ -38,7 +46,14 @@ def comparison_view(changes: Comparison) -> Group:
         columns = {"a_error": "error A", "b_error": "error B", "error_change": "grew by"}
         columns |= {"fp_change": "fp change", "fn_change": "fn change"}
         blocks.append(_movers(changes["by_category"], "Categories, by the error of their total", columns))
+    for table, movers in changes.get("lines", {}).items():
+        blocks.append(_movers(movers, _TITLES[table], {"a": "A", "b": "B", "change": "change"}))
     return spaced(blocks)
+
+
+def _is_shown(figure: str) -> bool:
+    """A tabulation has hundreds, which --json lists."""
+    return not figure.startswith("tables.") or figure.endswith((".score", ".mae"))
 
 
 def _signed(change: float | None) -> Text:
@@ -64,9 +79,12 @@ def _verdict(gate: Tally | None) -> Text:
     return Text(f"FAILED {gate['failed']:,} of {gate['checked']:,}", "bold red")
 
 
-def _groups(groups: list[GroupChange]) -> Group:
+def _groups(groups: list[GroupChange], headline: str) -> Group:
     by = list(groups[0]["by"])
-    rows = [(*group["by"].values(), *_cells(group["figures"]["score"])) for group in groups[:MOST_GROUPS]]
+    rows = [
+        (*group["by"].values(), *_cells(group["figures"].get(headline, Change(a=None, b=None, change=None))))
+        for group in groups[:MOST_GROUPS]
+    ]
     more = [Text(f"{len(groups) - len(rows):,} more groups: see --json.", "dim")] * (len(groups) > len(rows))
     return Group(table_of([*by, "score A", "score B", "change"], rows, len(by)), *more)
 

@@ -12,7 +12,7 @@ from fastscore.engine.spark.jobs import Cluster
 from fastscore.engine.spark.messages import ANSWER, to_driver
 from fastscore.engine.spark.session import session_for
 from fastscore.engine.spark.staging import promote, staging
-from fastscore.results.gates import Gate, judge_all
+from fastscore.results.judging import Judge
 from fastscore.results.parts import Part, PartStore
 from fastscore.results.summary import Summary
 from fastscore.runtime.workspace import Workspace
@@ -22,7 +22,7 @@ from fastscore.tables.pair import open_options_of
 def run_on_spark(
     tables: Sequence[TableLike],
     settings: Settings,
-    gates: list[Gate],
+    judge: Judge,
     master: str | None,
     part_store: PartStore,
     status: Status,
@@ -34,10 +34,8 @@ def run_on_spark(
     with staging(part_store) as staged, Cluster(spark) as cluster, Workspace(settings.resources) as workspace:
         inputs = [open_input(table, side, every_options[side], cluster, workspace) for side, table in enumerate(tables)]
         summary, parts = SparkDriver(inputs, settings, cluster, status).run(staged)
-        judge = partial(judge_all, gates, summary, partial(staged.scan, parts))
-        if any(gate.table for gate in gates):  # They read rows, which must not come to the driver.
-            (summary["gates"],) = cluster.answers(cluster.spread(1, lambda _: iter([to_driver(ANSWER, judge())]), 1))
-        else:
-            summary["gates"] = judge()
+        verdicts = partial(judge, summary, partial(staged.scan, parts))
+        if any(gate.table for gate in judge.gates):  # They read rows, which must not come to the driver.
+            (summary["gates"],) = cluster.answers(cluster.spread(1, lambda _: iter([to_driver(ANSWER, verdicts())]), 1))
         promote(parts, staged, part_store)
     return summary, parts

@@ -11,6 +11,7 @@ from fastscore import __version__
 from fastscore.core import stores
 from fastscore.core.errors import InputError, plural
 from fastscore.core.stores import Location
+from fastscore.core.validation import switch
 from fastscore.results.documents import write_whole
 
 
@@ -93,7 +94,7 @@ def destination(out: Location, overwrite: bool) -> Path:
         raise InputError(f"{path} is not a file: give --out a name such as report.html.")
     if not path.parent.is_dir():
         raise InputError(f"The folder {path.parent} does not exist: make it, or change --out.")
-    if path.exists() and not overwrite:
+    if not switch("overwrite", overwrite) and path.exists():
         raise InputError(f"{path} exists already. Add --overwrite to replace it.")
     return path
 

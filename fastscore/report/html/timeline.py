@@ -5,7 +5,8 @@ from collections import Counter, defaultdict
 from fastscore.core.errors import InputError
 from fastscore.core.stores import Location
 from fastscore.report.html.views import label
-from fastscore.results.history import read_history
+from fastscore.results.gates import figure_at
+from fastscore.results.history import has_passed, read_history
 
 MOST_LINES = 20
 MOST_RUNS = 1000
@@ -26,11 +27,16 @@ def timeline(path: Location, left_out: list[str]) -> list[dict[str, object]]:
     versions = Counter(name for name, _ in latest)
     return [
         {
-            "label": label([name, f"settings {settings[:8]}"] if versions[name] > 1 else [name]),
-            "times": [run["time"] for run in shown],
-            "scores": [run["summary"]["score"] for run in shown],
-            "passed": [all(gate["passed"] for gate in run["summary"].get("gates", [])) for run in shown],
+            "label": label(
+                [name, *[f"settings {settings[:8]}"] * (versions[name] > 1), *[field] * (fields != ["score"])]
+            ),
+            "field": field,
+            "times": [run.get("date") or run["time"] for run in shown],
+            "scores": [figure_at(run["summary"], field) for run in shown],
+            "passed": list(map(has_passed, shown)),
         }
         for name, settings in sorted(latest)
         for shown in [runs[name, settings][-MOST_RUNS:]]
+        for fields in [max(shown, key=lambda run: run["time"]).get("show") or ["score"]]
+        for field in fields
     ]

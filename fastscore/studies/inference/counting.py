@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -72,6 +73,8 @@ def open_sides(sources: list[Source], design: Design, reading: Reading) -> list[
     for position, name in enumerate(design.variables):
         samples = [values_of(source.sample, own[position]) for source, own in zip(sources, names, strict=True)]
         spelling = agree_on_spelling(samples, is_time=False, unit=None, date_format=reading.date_format)
+        if len(spelling.synonyms) > 2:
+            spelling = replace(spelling, synonyms=())  # Levels are respelt later, with a warning.
         keys.append(Key("map", name, f"map{position}", Spelling(pl.String()) if name in design.cut else spelling))
     others = [
         [name for name in source.sample.columns if name not in own] for source, own in zip(sources, names, strict=True)

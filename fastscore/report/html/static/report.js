@@ -118,7 +118,7 @@ function showHistory(lines) {
   draw("history", lines.map(({ label, times, scores, passed }) => ({
     name: plain(label), x: times, y: scores, mode: "lines+markers", cliponaxis: false,
     marker: { size: passed.map((held) => (held ? 7 : 12)), symbol: passed.map((held) => (held ? "circle" : "x")) },
-  })), { x: { type: "date", title: "Time (UTC)" }, y: { title: "Score" }, showlegend: true });
+  })), { x: { type: "date", title: "Time (UTC)" }, y: { title: plain(distinct(lines, "field").join(", ")) }, showlegend: true });
 }
 
 function showGroup(dive) {

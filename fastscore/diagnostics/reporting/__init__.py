@@ -1,0 +1,1 @@
+"""Any result as a page or a workbook. Start with `building.py`."""

@@ -1,0 +1,82 @@
+"""Counting the cells of many marginals, and what a sample of the truth is expected to miss."""
+
+import math
+
+import numpy as np
+
+from fastscore.kernels.jit import Floats, Ids, Ints, inline, kernel
+from fastscore.kernels.lanes import flat
+
+BLOCK = 2048  # Lines whose places fit the first cache.
+
+
+@kernel
+def count_grids(
+    codes: Ids, weights: Floats, grids: Ints, strides: Ints, starts: Ints, places: Ids, out: Floats
+) -> None:
+    """Add each line of `codes` [column, line] to its cell of each dense grid, by its weight, or 1 if there are none.
+
+    A grid's columns are a line of `grids` [grid, place], padded with -1, and `strides` has the step of each. Its cells
+    begin at its `starts` [grid] in the flat `out`. `places` is room for BLOCK cells.
+    """
+    lines, cells = codes.shape[1], flat(places)
+    for first in range(0, lines, BLOCK):
+        count = min(BLOCK, lines - first)
+        for grid in range(len(grids)):
+            for i in range(count):
+                cells[i] = 0
+            for at in range(grids.shape[1]):
+                if grids[grid, at] >= 0:
+                    column, stride = flat(codes[grids[grid, at], first:]), np.int32(strides[grid, at])
+                    for i in range(count):
+                        cells[i] += column[i] * stride
+            own = flat(out[starts[grid] :])
+            if len(weights):
+                for i in range(count):
+                    own[cells[i]] += flat(weights)[first + i]
+            else:
+                for i in range(count):
+                    own[cells[i]] += 1.0
+
+
+@kernel
+def pack_words(codes: Ids, sizes: Ints, out: Ints) -> None:
+    """Write each line of `codes` [column, line] as one number, whose digits have the bases `sizes` [column]."""
+    for first in range(0, codes.shape[1], BLOCK):
+        count, words = min(BLOCK, codes.shape[1] - first), flat(out[first:])
+        for i in range(count):
+            words[i] = 0
+        for at in range(len(sizes)):
+            column, size = flat(codes[at, first:]), sizes[at]
+            for i in range(count):
+                words[i] = words[i] * size + column[i]
+
+
+@kernel
+def add_weights(ids: Ids, weights: Floats, out: Floats) -> None:
+    """Add `weights` [line] to `out` [id], as `bincount` does, but without the GIL."""
+    for i in range(len(ids)):
+        flat(out)[flat(ids)[i]] += flat(weights)[i]
+
+
+@inline
+def log_choose(n: float, k: float) -> float:
+    """ln C(n, k)."""
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+
+
+@kernel
+def expected_gaps(counts: Floats, cells: Floats, total: float, sizes: Floats, out: Floats) -> None:
+    """Add to `out` [sample] the mean of Σ |X/n − K/N| over samples of each of the `sizes` n, from N = `total` records.
+
+    So many `cells` [i] have `counts` [i] = K records each, of which a sample draws a hypergeometric X. Its mean
+    absolute deviation is 2 m (N − K − n + m) P(X = m) / N, where m is the least whole number above its mean.
+    """
+    for sample in range(len(sizes)):
+        n = sizes[sample]
+        all_ways = log_choose(total, n)
+        for i in range(len(counts)):
+            m = np.floor(n * counts[i] / total) + 1
+            if m <= min(counts[i], n) and (rest := total - counts[i] - n + m) > 0:
+                chance = math.exp(log_choose(counts[i], m) + log_choose(total - counts[i], n - m) - all_ways)
+                out[sample] += cells[i] * 2 * m * rest * chance / total / n

@@ -1,0 +1,49 @@
+"""What `marginals` is told, and the marginals that follow from it."""
+
+import math
+import random
+from dataclasses import dataclass
+from itertools import combinations
+
+from fastscore.core.errors import InputError
+from fastscore.core.settings import Section, option
+from fastscore.core.validation import listed, names, whole_number
+
+Marginal = tuple[int, ...]  # Its columns' places, rising.
+MOST_WAYS = 3
+
+
+@dataclass(frozen=True)
+class Design(Section):
+    """All of it is optional."""
+
+    map_keys: tuple[str, ...] = option((), str, "COLS", "The columns of a map segment, each of which gets a score.")
+    way: tuple[int, ...] = option((1, 2), str, "N,…", "How many columns a marginal has: some of 1, 2 and 3.")
+    columns: tuple[str, ...] = option((), str, "COLS", "Only these; by default all that both tables have.")
+    categorical: tuple[str, ...] = option(
+        (), str, "COLS", "Columns whose every value is a level, even if it is a number."
+    )
+    limit: int = option(1000, int, "N", "Of more triples than this, draw so many.")
+    seed: int = option(0, int, "N", "For that draw.")
+
+    def __post_init__(self) -> None:
+        self._store(
+            **{role: names(getattr(self, role)) for role in ("map_keys", "columns", "categorical")},
+            way=tuple(sorted({whole_number("way", way, high=MOST_WAYS) for way in listed(self.way)})),
+            limit=whole_number("limit", self.limit, high=10**6),
+            seed=whole_number("seed", self.seed, low=0),
+        )
+        if not self.way:
+            raise InputError("--way needs some of 1, 2 and 3.")
+
+    def marginals(self, columns: int) -> list[Marginal]:
+        """Those that `by_marginal` lists."""
+        found = [own for way in self.way if way < MOST_WAYS for own in combinations(range(columns), way)]
+        if MOST_WAYS not in self.way:
+            return found
+        if math.comb(columns, MOST_WAYS) <= self.limit:
+            return found + list(combinations(range(columns), MOST_WAYS))
+        draws, triples = random.Random(self.seed), set[Marginal]()
+        while len(triples) < self.limit:
+            triples.add(tuple(sorted(draws.sample(range(columns), MOST_WAYS))))
+        return found + sorted(triples)

@@ -1,0 +1,202 @@
+"""`marginals`: two tables of records in, how alike their marginals are out."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from statistics import fmean
+from typing import NamedTuple, Unpack
+
+import polars as pl
+
+from fastscore.core.config import with_config
+from fastscore.core.errors import InputError
+from fastscore.core.keywords import MarginalsKeywords, TableLike
+from fastscore.core.measures import CATALOGUES
+from fastscore.core.settings import Output, Resources, Setting
+from fastscore.core.status import Status
+from fastscore.core.validation import reject_unknown
+from fastscore.engine.groups import as_stored
+from fastscore.kernels.jit import Floats
+from fastscore.results.delivery import Delivery, Past, heading
+from fastscore.results.parts import Part, PartStore
+from fastscore.results.result import Marginals
+from fastscore.results.summary import MarginalFigures, MarginalsSummary
+from fastscore.runtime.frames import take
+from fastscore.runtime.pool import Pool
+from fastscore.runtime.workspace import Workspace
+from fastscore.tables.cuts import Cut
+from fastscore.tables.records import refuse_counting_a_table, unused_weights
+from fastscore.tables.source import find_column
+from fastscore.tabulations.marginals import whole_records
+from fastscore.tabulations.marginals.binning import Binned, bin_column
+from fastscore.tabulations.marginals.counting import Counter
+from fastscore.tabulations.marginals.design import Design, Marginal
+from fastscore.tabulations.marginals.measures import Measurer
+from fastscore.tabulations.marginals.records import Chunk, Records
+from fastscore.tabulations.reading import Request, Writer, open_sides
+
+KEYWORDS = [*MarginalsKeywords.__annotations__, "json"]
+CATALOGUE = CATALOGUES["marginals"]
+WORST_OF_EACH_WAY = 6
+
+
+def marginals(truth: TableLike, release: TableLike, **options: Unpack[MarginalsKeywords]) -> Marginals:
+    """Judge synthetic records on every column and pair of columns that both tables have. It needs no keyword.
+
+    k_marginal = 1000 (1 − the mean over pairs of ½ Σ |p − q|), as in NIST's SDNist. The keywords are the flags of
+    `fastscore marginals`, and docs/marginals.md defines the other measures.
+
+    >>> truth = pl.DataFrame({"sex": ["F", "F", "M", "M"], "owns": [True, False, True, False]})
+    >>> marginals(truth, truth.with_columns(owns=pl.col("sex") == "F")).summary["k_marginal"]
+    500.0
+    """
+    return run(truth, release, options, Status())
+
+
+class _Group(NamedTuple):
+    """What has been found of one release."""
+
+    columns: list[Binned]
+    measurer: Measurer
+    correlations: Floats
+    figures: MarginalFigures
+
+
+def recorded(options: Mapping[str, object]) -> dict[str, Setting]:
+    """The `settings` that a run with these options records."""
+    return Design.pick(options).deciding() | Request.pick(options).recorded()
+
+
+def run(
+    truth: TableLike, release: TableLike, options: Mapping[str, object], status: Status, past: Past | None = None
+) -> Marginals:
+    """`marginals`, with a status that another thread can watch, and the history that its gates may follow."""
+    reject_unknown(options, KEYWORDS)
+    options = with_config(options, KEYWORDS)
+    design, request, resources = Design.pick(options), Request.pick(options), Resources.pick(options)
+    as_text, delivery = Output.pick(options).keys_as_text, Delivery(options, CATALOGUE, past)
+    if not design.map_keys and any(gate.table == "by_map" for gate in delivery.gates):
+        raise InputError("A gate on by_map needs a map: name its column with --map.")
+
+    def work(store: PartStore) -> tuple[MarginalsSummary, list[Part]]:
+        with Workspace(resources) as workspace, Pool(resources.threads) as pool:
+            sources, ways = open_sides([truth, release], request, workspace)
+            records = Records(sources, ways, design, request, workspace)
+            records.read(pool, status)
+            for table in records.variables.tables.sides:
+                if not table.layout.counts:
+                    refuse_counting_a_table(table)
+                    records.warnings += unused_weights(table)
+            groups, listed = records.variables.groups(), design.marginals(len(records.columns))
+            taken = {name.partition(".")[2] for name in CATALOGUE.columns} | {"columns", "cell"}
+            writer = Writer(store, groups, delivery.tables, taken, as_text=as_text)
+            map_keys = [writer.stored_key("map", name) for name in design.map_keys]
+            cuts = [ways.cuts.get(find_column(own.name, list(ways.cuts)) or "") for own in records.columns]
+            status.begin("Counting")
+            figures, samples = [], []
+            for number, keys in enumerate(groups.labels.to_dicts() if groups.keys else [{}]):
+                found = _judge(records, records.chunks(keys), cuts, listed, workspace, pool, status)
+                writer.write("by_marginal", number, partial(_by_marginal, records, found, listed))
+                writer.write("worst_cells", number, partial(_worst_cells, records, found.measurer, listed))
+                if map_keys:
+                    writer.write(
+                        "by_map",
+                        number,
+                        partial(_by_map, records, found.measurer, [key["stored_name"] for key in map_keys], as_text),
+                    )
+                figures.append(found.figures)
+                samples.append(found.measurer.samples())
+        warnings = list(dict.fromkeys([*records.warnings, *records.variables.warnings, *ways.warnings]))
+        kinds = {
+            own.name: "numeric" if binned.cut else "categorical"
+            for own, binned in zip(records.columns, found.columns, strict=True)
+        }
+        summary: MarginalsSummary = {
+            **heading(recorded(options), [*writer.keys, *map_keys], warnings),
+            "command": "marginals",
+            **_pooled(figures),
+            "columns": kinds,
+            "samples": [{"share": share, "k_marginal": fmean(own[share] for own in samples)} for share in samples[0]],
+            "groups": [{"by": by, **own} for by, own in zip(writer.by, figures, strict=False)],
+        }
+        return summary, writer.parts
+
+    return delivery.run(Marginals, work, resources.tmp, status)
+
+
+def _judge(
+    records: Records,
+    sides: list[list[Chunk]],
+    cuts: Sequence[Cut | None],
+    listed: list[Marginal],
+    workspace: Workspace,
+    pool: Pool,
+    status: Status,
+) -> _Group:
+    memory = workspace.resources.memory // 3 // pool.threads
+    columns = list(
+        pool.stream(partial(bin_column, at, own, cuts[at], sides, memory) for at, own in enumerate(records.columns))
+    )
+    counter, measurer = Counter(columns, sides, workspace, pool), Measurer(columns, records.map_column)
+    singles = [(at,) for at in range(len(columns))]
+    counter.count(singles, measurer.note_margin, lambda _: None)
+    if not measurer.totals[0]:
+        raise InputError("The truth's counts are all 0, so there is nothing to compare.")
+    wanted = list(dict.fromkeys([*listed, *measurer.pairs, *measurer.by_map]))
+    counter.count(wanted, measurer, partial(setattr, status, "done"))
+    unique, matches, new = whole_records.copies(records.columns, sides, workspace, pool)
+    overall, by_map = measurer.k_marginal(measurer.pairs), measurer.k_marginal(measurer.by_map)
+    headline = overall if by_map is None else by_map
+    no_better = [
+        share for share, score in measurer.samples().items() if headline is not None and score <= headline + 1e-9
+    ]
+    figures = MarginalFigures(
+        k_marginal=overall,
+        k_marginal_by_map=by_map,
+        equivalent_sample=max(no_better, default=None),
+        truth_unique=unique,
+        unique_matches=matches,
+        new_record_share=min(new / float(measurer.totals[1]), 1) if measurer.totals[1] else None,
+    )
+    return _Group(columns, measurer, whole_records.correlations(columns, sides, pool), figures)
+
+
+def _pooled(groups: list[MarginalFigures]) -> MarginalFigures:
+    """The groups' mean scores, their least sample, and the sums of their counts."""
+
+    def mean(values: list[float | None]) -> float | None:
+        return None if None in values else fmean(value or 0 for value in values)
+
+    return MarginalFigures(
+        k_marginal=mean([own["k_marginal"] for own in groups]),
+        k_marginal_by_map=mean([own["k_marginal_by_map"] for own in groups]),
+        equivalent_sample=min(own["equivalent_sample"] or 0 for own in groups) or None,
+        truth_unique=sum(own["truth_unique"] for own in groups),
+        unique_matches=sum(own["unique_matches"] for own in groups),
+        new_record_share=mean([own["new_record_share"] for own in groups]),
+    )
+
+
+def _name(records: Records, marginal: Marginal) -> str:
+    return "+".join(records.columns[at].name for at in marginal)
+
+
+def _by_marginal(records: Records, found: _Group, listed: list[Marginal]) -> pl.DataFrame:
+    types = {name: pl.Int64 if own.is_count else pl.Float64 for name, own in CATALOGUE.tables["by_marginal"].items()}
+    lines = [{"columns": _name(records, own), **found.measurer.figures(own, found.correlations)} for own in listed]
+    return pl.DataFrame(lines, {"columns": pl.String, **types})
+
+
+def _worst_cells(records: Records, measurer: Measurer, listed: list[Marginal]) -> pl.DataFrame:
+    in_order = sorted(listed, key=measurer.tvd, reverse=True)
+    worst = [own for way in (1, 2, 3) for own in [own for own in in_order if len(own) == way][:WORST_OF_EACH_WAY]]
+    frames = [measurer.worst_cells(own).select(pl.lit(_name(records, own)).alias("columns"), pl.all()) for own in worst]
+    nothing = pl.DataFrame(
+        schema={"columns": pl.String, "cell": pl.String, "truth_share": pl.Float64, "release_share": pl.Float64}
+    )
+    return pl.concat([nothing, *frames], rechunk=True)
+
+
+def _by_map(records: Records, measurer: Measurer, names: list[str], as_text: bool) -> pl.DataFrame:
+    levels, scores = measurer.segments()
+    keys = take(as_stored(records.columns[records.map_column or 0].levels.labels, as_text=as_text), levels)
+    return pl.DataFrame(dict(zip(names, keys, strict=True)) | {"k_marginal": pl.Series(scores, nan_to_null=True)})

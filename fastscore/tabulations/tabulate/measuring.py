@@ -1,0 +1,176 @@
+"""Every table's errors in some areas of a level."""
+
+import threading
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fastscore.core.errors import InputError, quoted
+from fastscore.core.settings import ZERO_TRUTHS, Measures, Metric
+from fastscore.engine.cells import Cells
+from fastscore.engine.error_measures import classes_of_size
+from fastscore.engine.faults import BadCounts
+from fastscore.engine.plan import GROUP, rules_for
+from fastscore.kernels import tabulating
+from fastscore.kernels.jit import Floats, Ids
+from fastscore.kernels.metric import MAX_TOTAL, Rows
+from fastscore.kernels.tabulating import Areas, Findings, Scratch
+from fastscore.runtime.allocation import copied, empty
+from fastscore.runtime.factorizing import factorize, factorize_indices, starts_by_id
+from fastscore.runtime.frames import take
+from fastscore.runtime.workspace import Workspace
+from fastscore.tabulations.reading import Writer
+from fastscore.tabulations.tabulate.cascade import IN_DOMAIN
+from fastscore.tabulations.tabulate.design import ALL, TOTAL
+from fastscore.tabulations.tabulate.hierarchy import Node
+from fastscore.tabulations.tabulate.sums import Sums, no_sums
+
+
+class TableCells(NamedTuple):
+    """The cells of one table."""
+
+    labels: pl.Series
+    of_profile: Ids  # -1 where a lookup has no value.
+
+
+def joined(columns: Sequence[pl.Series], sole: str, height: int) -> pl.Series:
+    """The text of areas or cells: their values, joined by commas."""
+    if len(columns) < 2:
+        return columns[0].fill_null("") if columns else pl.repeat(sole, height, eager=True)
+    return pl.select(pl.concat_str([pl.lit(own).fill_null("") for own in columns], separator=",")).to_series()
+
+
+def table_cells(
+    columns: Sequence[str], profiles: Mapping[str, pl.Series], count: int, looked_up: set[str]
+) -> TableCells:
+    """The combinations of some variables that any of `count` profiles has."""
+    is_real = np.arange(count) != IN_DOMAIN
+    for name in looked_up.intersection(columns):
+        is_real &= profiles[name].is_not_null().to_numpy()
+    values = (
+        pl.DataFrame({str(at): profiles[name] for at, name in enumerate(columns)})
+        if columns
+        else pl.DataFrame(height=count)
+    )
+    ids, distinct = factorize(take(values, np.flatnonzero(is_real)))
+    of_profile = np.full(count, -1, np.int32)
+    of_profile[is_real] = ids
+    return TableCells(joined(distinct.get_columns(), TOTAL, distinct.height), of_profile)
+
+
+class Measurer:
+    """Any thread may show it areas."""
+
+    def __init__(
+        self,
+        tables: Mapping[str, TableCells],
+        looked_up: set[str],
+        settings: tuple[Metric, Measures],
+        writer: Writer,
+        workspace: Workspace,
+    ) -> None:
+        self.tables, self._looked_up, (self._metric, self.measures) = tables, looked_up, settings
+        self._writer, self._workspace, self._lock = writer, workspace, threading.Lock()
+        self.sums: dict[tuple[int, str, str], Sums] = {}  # By group, level and table.
+        self.unlisted, self.blanks = Counter[str](), 0  # The areas of each level that the domain lacks.
+
+    def check_room(self, copies: int) -> None:
+        """Refuse tables whose sums, which are kept so many times, would not fit."""
+        name, largest = max(self.tables.items(), key=lambda own: len(own[1].labels))
+        cells = sum(len(own.labels) for own in self.tables.values())
+        if 8 * tabulating.SLOT_FIELDS * len(self.measures.size_classes) * cells * copies > max(
+            self._workspace.resources.memory // 2, 10**8
+        ):
+            raise InputError(
+                f"The table {quoted(name)} has {len(largest.labels):,} cells, too many for --memory at every level and "
+                "size. Group its values with --cut or --lookup, or raise --memory."
+            )
+
+    def __call__(self, node: Node, cells: Cells, known: Mapping[str, pl.Series]) -> None:
+        """Measure some of a node's areas, for each of its levels."""
+        counts, height = cells.counts, cells.rows.height
+        with self._lock:
+            self.blanks += int(cells.blanks.sum())
+        if not node.levels or not height:
+            return
+        starts, sizes = (
+            starts_by_id(counts.row, height),
+            np.bincount(counts.row, counts.truth, height).astype(np.float64),
+        )
+        if not max(sizes.max(), counts.release.max(initial=0), -counts.release.min(initial=0)) < MAX_TOTAL:
+            raise BadCounts
+        classes = classes_of_size(sizes, self.measures).astype(np.int32)
+        is_matched = np.ones(height, np.bool_)
+        for name in self._looked_up.intersection(node.columns):
+            is_matched &= known[name].is_not_null().to_numpy()
+        is_listed = np.bincount(counts.row[counts.category == IN_DOMAIN], minlength=height) > 0
+        groups = cells.rows.get_column(GROUP).to_numpy()
+        # The kernel takes runs of areas, so one that a lookup has no value for ends a run.
+        edges = np.flatnonzero(np.diff(np.where(is_matched, groups, -1), prepend=-2, append=-2))
+        for first, end in ((first, end) for first, end in pairwise(edges.tolist()) if is_matched[first]):
+            areas = Areas(
+                starts[first : end + 1],
+                counts.category,
+                counts.truth,
+                counts.release,
+                sizes[first:end],
+                classes[first:end],
+            )
+            labels = {
+                level: joined([known[name].slice(first, end - first) for name in columns], ALL, end - first)
+                for level, columns in node.levels.items()
+            }
+            self._measure(int(groups[first]), areas, labels)
+        with self._lock:
+            self.unlisted.update(dict.fromkeys(node.levels, int((is_matched & ~is_listed).sum())))
+
+    def _measure(self, group: int, areas: Areas, labels: Mapping[str, pl.Series]) -> None:
+        lines = {}
+        for table, own in self.tables.items():
+            sums, lines[table] = self._measure_table(areas, own)
+            with self._lock:
+                for level in labels:
+                    self.sums.setdefault((group, level, table), self.no_sums(table)).merge(sums)
+        for level, names in labels.items():
+            self._writer.write("by_area", group, partial(_by_area, level, names, lines))
+
+    def no_sums(self, table: str) -> Sums:
+        """Of no area."""
+        return no_sums(len(self.measures.size_classes), len(self.tables[table].labels))
+
+    def _measure_table(self, areas: Areas, table: TableCells) -> tuple[Sums, dict[str, Floats]]:
+        cells, height = len(table.labels), len(areas.size)
+        room, sums = (
+            min(areas.starts[-1] - areas.starts[0], height * cells) + 1,
+            no_sums(len(self.measures.size_classes), cells),
+        )
+        out = Findings(
+            sums.slots, sums.table, Rows.empty(height, empty), empty(height), empty(room, np.int64), empty((room, 2))
+        )
+        scratch = Scratch(
+            np.zeros((cells, 2)), np.zeros(cells, np.uint8), np.empty(cells + 1, np.int32), np.empty((2, cells))
+        )
+        rules, zero_truth = rules_for(self._metric, cells), ZERO_TRUTHS.index(self.measures.zero_truth)
+        percents, unequal = tabulating.measure_table(areas, table.of_profile, rules, zero_truth, scratch, out)
+        ids, firsts = factorize_indices(pl.DataFrame({"bin": out.percents[:percents]}))
+        sums.areas, sums.percents = (
+            np.bincount(areas.size_class, minlength=len(sums.areas)).astype(np.float64),
+            [(out.percents[firsts], np.diff(starts_by_id(ids, len(firsts))))],
+        )
+        held = pl.DataFrame({"counts": copied(out.unequal[:unequal]).ravel()})
+        sums.unequal = [(self._workspace.hold(held, self._workspace.for_tallies), held.height)]
+        figures = {name: getattr(out.rows, name)[:height] for name in ("truth_total", "release_total", "score")}
+        return sums, figures | {"max_abs_error": out.largest_error}
+
+
+def _by_area(level: str, areas: pl.Series, tables: Mapping[str, Mapping[str, Floats]]) -> pl.DataFrame:
+    def lines(table: str, figures: Mapping[str, Floats]) -> pl.DataFrame:
+        labels = {name: pl.repeat(text, len(areas), eager=True) for name, text in (("level", level), ("table", table))}
+        return pl.DataFrame({**labels, "area": areas, **figures})
+
+    return pl.concat([lines(*own) for own in tables.items()], rechunk=True)
