@@ -23,6 +23,8 @@ DEFAULTS = {
     "trend_weight": 0.5,
     "errors": False,
     "drop_above": 0,
+    "drop_top": None,
+    "zero_truth": "symmetric",
     "size_classes": (0, 10, 100, 1000, 10_000, 100_000),
 }
 PARTS = ("jsd", "mpp", "bp", "rcp")
@@ -68,7 +70,7 @@ def read_settings(given):
     """The settings, with numbers read as the decimals that were typed."""
     if unknown := given.keys() - DEFAULTS.keys():
         raise TypeError(f"unknown settings: {unknown}")
-    as_given = ("metric", "rank_mode", "trend_window", "errors", "size_classes")
+    as_given = ("metric", "rank_mode", "trend_window", "errors", "size_classes", "drop_top", "zero_truth")
     return {name: value if name in as_given else Fraction(str(value)) for name, value in (DEFAULTS | given).items()}
 
 
@@ -247,8 +249,9 @@ def roll_up(rows):
     }
 
 
-def coverage(rows):
+def coverage(rows, threshold):
     return {
+        "seen_share": ratio(sum(sum(keep(row.truth, threshold)) for row in rows), total(rows, "truth_total")),
         "truth_only_rows": sum(not row.in_release for row in rows),
         "release_only_rows": sum(not row.in_truth for row in rows),
         "empty_rows": sum(not any(row.truth + row.release) for row in rows),
@@ -308,15 +311,15 @@ def trend(fits):
 # Error measures
 
 
-def percent_error(truth, release):
-    if truth:
-        return 100 * (release - truth) / truth
+def percent_error(truth, release, zero_truth):
+    if truth or zero_truth == "one":
+        return 100 * (release - truth) / (truth or 1)
     return 200 * ((release > 0) - (release < 0))
 
 
-def error_measures(pairs):
+def error_measures(pairs, zero_truth):
     differences = [r - t for t, r in pairs]
-    percents = [percent_error(t, r) for t, r in pairs]
+    percents = [percent_error(t, r, zero_truth) for t, r in pairs if t or zero_truth != "skip"]
     return {
         "n": len(pairs),
         "mae": mean(map(abs, differences)),
@@ -329,19 +332,31 @@ def error_measures(pairs):
     }
 
 
-def total_errors(rows):
-    return error_measures([(sum(row.truth), sum(row.published)) for row in rows])
+def total_errors(rows, zero_truth):
+    return error_measures([(sum(row.truth), sum(row.published)) for row in rows], zero_truth)
 
 
-def errors(rows, drop_above):
-    cells = [cell for row in rows for cell in zip(row.truth, row.published, strict=True)]
+def long_tail(rows, settings):
+    cells = cells_of(rows)
     relative = [abs(r - t) / max(t, 1) for t, r in cells if r > 0]
     return {
-        "cells": error_measures(cells),
-        "totals": total_errors(rows),
+        "overlap": ratio(sum(map(min, cells)), sum(map(max, cells))),
         "spurious_rate": mean(t == 0 for t, r in cells if r > 0),
-        "drop_rate": mean(r <= 0 for t, r in cells if t > drop_above),
+        "drop_rate": mean(r <= 0 for t, r in cells if t > settings["drop_above"]),
+        **{f"within_{size}_percent": mean(100 * own < size * (1 - EDGE) for own in relative) for size in (10, 25, 50)},
+    }
+
+
+def errors(rows, settings):
+    cells = [cell for row in rows for cell in zip(row.truth, row.published, strict=True)]
+    relative = [abs(r - t) / max(t, 1) for t, r in cells if r > 0]
+    largest = sorted((t for t, _ in cells if t > 0), reverse=True)[: settings["drop_top"] or 0]
+    return {
+        "cells": error_measures(cells, settings["zero_truth"]),
+        "totals": total_errors(rows, settings["zero_truth"]),
+        **long_tail(rows, settings),
         "median_relative_error": median(relative) if relative else None,
+        "top_drop_rate": mean(r <= 0 for t, r in cells if largest and t >= largest[-1]),
     }
 
 
@@ -410,10 +425,15 @@ class Job:
             "weighted_score": ratio(weighted, total(rows, "truth_total")),
             "penalties": {part: total(rows, part) / len(rows) for part in PARTS},
             "confusion": confusion(cells_of(rows)),
-            "coverage": coverage(rows),
+            "coverage": coverage(rows, self.settings["threshold"]),
             **self.trends(rows, score),
-            "errors": errors(rows, self.settings["drop_above"]) if self.settings["errors"] else None,
+            "errors": errors(rows, self.settings) if self.settings["errors"] else None,
         }
+
+    def segment(self, rows):
+        if not self.settings["errors"]:
+            return roll_up(rows)
+        return roll_up(rows) | long_tail(rows, self.settings) | {"mae": errors(rows, self.settings)["cells"]["mae"]}
 
     def size_class(self, row):
         return max(edge for edge in (0, *self.settings["size_classes"]) if edge <= sum(row.truth))
@@ -424,7 +444,7 @@ class Job:
         places = split(rows, lambda row: row.place)
         found = {
             "rows": {(row.place, row.time): row.figures for row in rows},
-            "by_map": {place: roll_up(own) | fit(maps[place]) for place, own in places.items()},
+            "by_map": {place: self.segment(own) | fit(maps[place]) for place, own in places.items()},
             "by_category": {
                 name: {
                     "truth_total": sum(row.truth[i] for row in rows),
@@ -436,7 +456,7 @@ class Job:
             },
         }
         if self.timed:
-            found["by_time"] = {time: roll_up(own) for time, own in split(rows, lambda row: row.time).items()}
+            found["by_time"] = {time: self.segment(own) for time, own in split(rows, lambda row: row.time).items()}
             found["by_category_time"] = {
                 (name, time): {"truth_total": t, "release_total": r}
                 for name, points in categories.items()
@@ -447,7 +467,7 @@ class Job:
             found["map_series"], found["category_series"] = self.series(maps), self.series(categories)
         if self.settings["errors"]:
             found["by_size"] = {
-                edge: {"score": total(own, "score") / len(own), **total_errors(own)}
+                edge: {"score": total(own, "score") / len(own), **total_errors(own, self.settings["zero_truth"])}
                 for edge, own in split(rows, self.size_class).items()
             }
         return found

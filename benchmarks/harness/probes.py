@@ -25,18 +25,19 @@ def measure(jobs: list[dict[str, Any]], cores: int) -> dict[str, Any]:
     """Run the jobs, and time the last."""
     if cores:
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
-    from fastscore import score
+    import fastscore as fs
 
     for job in jobs:
+        command = getattr(fs, job.pop("command", "score"))
         wall, cpu, caller = time.perf_counter(), time.process_time(), time.thread_time()
-        summary = score(job.pop("truth"), job.pop("release"), **job).summary
+        summary = command(job.pop("truth"), job.pop("release"), **job).summary
     return {
         "seconds": time.perf_counter() - wall,
         "caller_cpu_seconds": time.thread_time() - caller,
         "cpu_seconds": time.process_time() - cpu,
         # Not ru_maxrss, which a process inherits from a large parent.
         "resident": status_bytes(os.getpid(), "VmHWM"),
-        **{name: summary[name] for name in ("rows", "categories", "score")},
+        **{name: summary.get(name) for name in ("rows", "categories", "score")},
     }
 
 

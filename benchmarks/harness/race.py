@@ -18,7 +18,8 @@ from benchmarks.workloads.store import Pair
 class Job:
     """The whole default job, into a new result folder at each call."""
 
-    def __init__(self, pair: Pair, folder: Path, **options: Any) -> None:
+    def __init__(self, pair: Pair, folder: Path, command: str = "score", **options: Any) -> None:
+        self.command = getattr(fs, command)
         self.pair, self.folder, self.options, self.calls = pair, folder, {**pair.options, **options}, 0
         folder.mkdir(exist_ok=True)
 
@@ -26,7 +27,7 @@ class Job:
         """Score the pair."""
         self.calls += 1
         out = self.folder / f"result-{self.calls}"
-        return fs.score(self.pair.truth, self.pair.release, out=out, tmp=str(self.folder), **self.options)
+        return self.command(self.pair.truth, self.pair.release, out=out, tmp=str(self.folder), **self.options)
 
     def clear(self) -> None:
         """Remove the results so far."""

@@ -48,7 +48,7 @@ class Pair:
     @property
     def files(self) -> list[Path]:
         """Every file of both sides."""
-        return [file for path in self.sides.values() for file in (sorted(path.iterdir()) if path.is_dir() else [path])]
+        return [file for path in self.sides.values() for file in (path, *sorted(path.rglob("*"))) if file.is_file()]
 
     def fill_page_cache(self) -> None:
         """Read the files through, so that a job that is run only once does not time the disk."""
@@ -75,10 +75,11 @@ WORKLOADS: list[Workload] = []
 
 
 def workload(**options: Any) -> Callable[[Callable[["Store", Path], None]], Workload]:
-    """Register a recipe, with any keywords that scoring it needs besides the keys."""
+    """Register a recipe, with any keywords that scoring it needs besides the keys. None leaves one out."""
 
     def register(write: Callable[["Store", Path], None]) -> Workload:
-        WORKLOADS.append(Workload(write, {"map_keys": KEYS[0], "time_keys": KEYS[1], **options}))
+        keywords = {"map_keys": KEYS[0], "time_keys": KEYS[1], **options}
+        WORKLOADS.append(Workload(write, {name: value for name, value in keywords.items() if value is not None}))
         return WORKLOADS[-1]
 
     return register

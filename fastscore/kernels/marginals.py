@@ -77,6 +77,7 @@ def expected_gaps(counts: Floats, cells: Floats, total: float, sizes: Floats, ou
         all_ways = log_choose(total, n)
         for i in range(len(counts)):
             m = np.floor(n * counts[i] / total) + 1
-            if m <= min(counts[i], n) and (rest := total - counts[i] - n + m) > 0:
+            rest = total - counts[i] - n + m
+            if m <= min(counts[i], n) and rest > 0:
                 chance = math.exp(log_choose(counts[i], m) + log_choose(total - counts[i], n - m) - all_ways)
                 out[sample] += cells[i] * 2 * m * rest * chance / total / n

@@ -52,6 +52,22 @@ class Scratch(NamedTuple):
 
 
 @inline
+def gather_area(areas: Areas, area: int, cell_of: Ids, scratch: Scratch) -> int:
+    """Add one area's cells up into the table's. Returns how many of those it has touched."""
+    counts, is_touched, touched = flat(scratch.counts), flat(scratch.is_touched), flat(scratch.touched)
+    table_cell, profiles, found = flat(cell_of), flat(areas.profile), 0
+    for i in range(areas.starts[area], areas.starts[area + 1]):
+        cell = table_cell[profiles[i]]
+        if cell >= 0:
+            touched[found] = cell
+            found += is_touched[cell] == 0
+            is_touched[cell] = 1
+            counts[2 * cell] += flat(areas.truth)[i]
+            counts[2 * cell + 1] += flat(areas.release)[i]
+    return found
+
+
+@inline
 def add_error(slot: Floats, t: float, r: float, zero_truth: int) -> float:
     """Add one cell's error to its slot. Returns the size of its percent error."""
     size = abs(r - t)
@@ -91,20 +107,10 @@ def measure_table(
     The formulas are those of docs/tabulate.md. Returns how many `out.percents` and `out.unequal` there are.
     """
     counts, is_touched, touched = flat(scratch.counts), flat(scratch.is_touched), flat(scratch.touched)
-    table_cell, profiles, truths, releases = flat(cell_of), flat(areas.profile), flat(areas.truth), flat(areas.release)
     percents = unequal = 0
     percent_values = out.percents.view(np.float64)
     for area in range(len(areas.size)):
-        found = 0
-        for i in range(areas.starts[area], areas.starts[area + 1]):
-            target = table_cell[profiles[i]]
-            if target >= 0:
-                touched[found] = target
-                found += is_touched[target] == 0
-                is_touched[target] = 1
-                counts[2 * target] += truths[i]
-                counts[2 * target + 1] += releases[i]
-
+        found = gather_area(areas, area, cell_of, scratch)
         size_class = areas.size_class[area]
         truth_total = release_total = largest = 0.0
         truth_whole = release_whole = True

@@ -61,7 +61,7 @@ def id_of_settings(recorded: Mapping[str, object], reading: Reading) -> str:
 
 
 def read_history(path: str | os.PathLike[str]) -> list[Entry]:
-    """Every entry, in order of date, after those without one. Only those with the same `name` and `settings_id` may be compared."""
+    """Every entry by date, after the undated. Only those with one `name` and `settings_id` may be compared."""
     return sorted(
         _entries(Path(stores.local_path(path))),
         key=lambda entry: (entry.get("date") or "", entry["time"], entry["sequence"]),
@@ -85,9 +85,9 @@ def _read_entry(file: Path) -> Entry | None:
         return None
     if is_later:
         raise InputError(f"{file} is in history format {entry['history_version']}, which needs a later fastscore.")
-    is_whole = all(isinstance(entry.get(field), kind) for field, kind in _FIELDS.items())
-    is_figured = is_whole and ("command" in entry["summary"] or isinstance(entry["summary"].get("score"), int | float))
-    return entry if is_figured else None
+    if not all(isinstance(entry.get(field), kind) for field, kind in _FIELDS.items()):
+        return None
+    return entry if "command" in entry["summary"] or isinstance(entry["summary"].get("score"), int | float) else None
 
 
 def history(path: str | os.PathLike[str]) -> pl.DataFrame:

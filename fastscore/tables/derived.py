@@ -142,6 +142,9 @@ class Derivations:
                 if len(keys) == len(lookup.keys):
                     needs = tuple(dict.fromkeys(need for key in keys for need in key.needs))
                     return Derived(needs, partial(_look_up, lookup, keys, own), is_looked_up=True)
+        for alias, meaning in self._aliases.items():  # A side may store a level under the level's own name.
+            if meaning == name and find_column(alias, present) is not None:
+                return self.uncut(alias, present)
         meant = self._aliases.get(name, name)
         return self.uncut(meant, present) if stored_name(meant) not in self._aliases and meant != name else None
 

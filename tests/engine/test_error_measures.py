@@ -21,13 +21,28 @@ def assert_same_errors(got, want):
     assert got["median_relative_error"] == (None if median is None else pytest.approx(median, rel=0.01))
 
 
-@given(truth=truths, release=releases, as_long=st.booleans(), drop_above=st.sampled_from([0, 5]))
-def test_errors_and_size_classes(truth, release, as_long, drop_above):
-    settings = {"errors": True, "drop_above": drop_above, "size_classes": [0, 5, 50]}
+@given(
+    truth=truths,
+    release=releases,
+    as_long=st.booleans(),
+    drop_above=st.sampled_from([0, 5]),
+    zero_truth=st.sampled_from(["symmetric", "skip", "one"]),
+    drop_top=st.integers(1, 9),
+)
+def test_errors_and_size_classes(truth, release, as_long, drop_above, zero_truth, drop_top):
+    settings = {
+        "errors": True,
+        "drop_above": drop_above,
+        "size_classes": [0, 5, 50],
+        "zero_truth": zero_truth,
+        "drop_top": drop_top,
+    }
     tables = (long(truth), wide(release, pl.Int32)) if as_long else (wide(truth, pl.Int64), wide(release, pl.Int32))
     result = fs.score(*tables, **KEYS, **settings, category="kind" if as_long else None)
     assert_same_errors(result.summary["errors"], oracle.summary(truth, release, **settings)["errors"])
-    assert_same_table(keyed(result.by_size, "size_from"), oracle.tables(truth, release, **settings)["by_size"])
+    tables = oracle.tables(truth, release, **settings)
+    for table, key in (("by_size", "size_from"), ("by_map", "area"), ("by_time", "month")):
+        assert_same_table(keyed(getattr(result, table), key), tables[table])
 
 
 @pytest.mark.parametrize("shape", [wide, long])

@@ -53,7 +53,7 @@ def tabulate(sides, level, table, listed_areas=(), zero_truth="symmetric", all_l
         r = [max(count, 0) for count in published]
         largest = float(max(abs(a - b) for a, b in zip(t, published, strict=True)))
         by_area[area] = {"truth_total": float(sum(t)), "release_total": float(sum(r)), "max_abs_error": largest}
-        by_area[area]["score"] = float(oracle.ROW_SCORE(t, r)["score"])
+        by_area[area]["score"] = float(oracle.row_score(t, r)["score"])
         if sizes[area] >= 500:
             tops = [at for at, count in enumerate(r) if count == max(r)]
             within.append(

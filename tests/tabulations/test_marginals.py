@@ -140,7 +140,7 @@ def test_the_command_gates_batch_diff_check_and_the_report(tmp_path, monkeypatch
     assert "fastscore marginals t.csv r.csv --map puma" in cli("check", "t.csv", "r.csv").stdout
     run = cli("marginals", "t.csv", "r.csv", "--gate", "by_marginal[way=1].tvd<0.5")
     assert run.returncode == 1
-    assert_says(run.stdout + run.stderr, "columns='sex'", "no proof of privacy", "worse than a 1% sample")
+    assert_says(run.stdout + run.stderr, "columns='sex'", "no proof of privacy", "a 1% sample of the truth")
     jobs = [{"command": "marginals", "truth": "t.csv", "release": name, "map": "puma"} for name in ("t.csv", "r.csv")]
     same, other = (job.out for job in fs.score_batch({"job": jobs}).jobs)
     changes = strict_json(cli("diff", same, other, "--json").stdout)
@@ -148,6 +148,6 @@ def test_the_command_gates_batch_diff_check_and_the_report(tmp_path, monkeypatch
     assert "sex" in changes["lines"]["by_marginal"]["top"][0]["where"]["columns"]
     assert "K_marginal" in cli("diff", same, other).stdout
     page = visit(fs.build_report(other).html)
-    assert_says(page.inner_text("main"), "worse than a 1% sample", "<i>", "Every pair")
+    assert_says(page.inner_text("main"), "a 1% sample of the truth", "<i>", "Every pair")
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
