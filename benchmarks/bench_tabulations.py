@@ -10,7 +10,7 @@ from benchmarks.peers import sdmetrics_pairs
 from benchmarks.peers.polars_tabulations import LEVELS, TABLES, absolute_errors, group_each_pair
 from benchmarks.report.figures import Figure, Section, Timing, at_least, at_most
 from benchmarks.workloads import microdata, real
-from benchmarks.workloads.store import FULL, Pair
+from benchmarks.workloads.store import FULL, TINY, Pair, Store
 
 SECTION = Section(
     6,
@@ -49,6 +49,7 @@ def test_tabulate_ten_times_as_much(store, scratch, benchmark, alone, record):
     for pair in pairs:
         pair.fill_page_cache()
     (scratch / "one").mkdir()
+    options["warm_up"] = without_roles(Store(store.root, TINY)[real.census])
     one, ten = alone(pairs[0], scratch / "one", **options), benchmark.pedantic(alone, (pairs[1], scratch), options)
     record(
         Figure(

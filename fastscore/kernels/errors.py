@@ -171,7 +171,8 @@ def collect_large(truth: Ints, release: Ints, rows: int, least: float, lanes: Fl
     found = 0
     for start in range(0, rows, WIDTH):
         t, _ = load(truth, 0, start, min(WIDTH, rows - start))
-        if large := bits_of((t >= least) & (t > 0.0)):
+        large = bits_of((t >= least) & (t > 0.0))
+        if large:
             r, _ = load(release, 0, start, min(WIDTH, rows - start))
             write(lanes, 0, where(r > 0.0, t, 0.0 - t))
             for lane in range(WIDTH):
