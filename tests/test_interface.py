@@ -20,6 +20,8 @@ from fastscore.studies import privatizing
 from fastscore.studies.inference import study as inference
 from fastscore.studies.scatter import study as scatter
 from fastscore.studies.sweep import study as sweep
+from fastscore.tabulations.marginals import running as marginals
+from fastscore.tabulations.tabulate import running as tabulate
 from tests.helpers import KEYS, ROOT, noisy_pair, wide, write_pair
 
 FUNCTIONS = [own for name in fs.__all__ if inspect.isfunction(own := getattr(fs, name))]
@@ -51,6 +53,8 @@ def test_its_example_runs(function, tmp_path, monkeypatch):
         (keywords.CheckKeywords, [*declared(Columns, Reading, Resources), "quiet"]),
         (keywords.ExplainKeywords, [*declared(Columns, Reading, Resources, Metric, Measures), "quiet", "config"]),
         (keywords.PrivatizeKeywords, set(privatizing.KEYWORDS) - {"out"}),
+        (keywords.TabulateKeywords, tabulate.KEYWORDS),
+        (keywords.MarginalsKeywords, marginals.KEYWORDS),
         (keywords.SweepKeywords, sweep.KEYWORDS),
         (keywords.ScatterKeywords, scatter.KEYWORDS),
         (keywords.InferenceKeywords, inference.KEYWORDS),
@@ -62,7 +66,7 @@ def test_the_typed_keywords_are_those_that_are_accepted(typed, accepted):
 
 def test_each_function_of_a_command_takes_quiet_and_returns_an_exported_type():
     exported = [getattr(fs, name) for name in fs.__all__]
-    for function in set(FUNCTIONS) - {fs.load, fs.score_arrays, fs.row_score}:
+    for function in set(FUNCTIONS) - {fs.load, fs.history, fs.score_arrays, fs.row_score}:
         hints = typing.get_type_hints(function)
         assert "quiet" in (typing.get_args(hints["options"])[0].__annotations__ if "options" in hints else hints)
         assert hints["return"] in exported

@@ -35,6 +35,8 @@ class Printer:
 
     def __init__(self, options: dict[str, object]) -> None:
         self.json, self.quiet = (switch(name, options.pop(name, None) or False) for name in ("json", "quiet"))
+        if "." in str(options.get("mechanism") or "") and os.curdir not in sys.path:
+            sys.path.append(os.curdir)  # For the user's own module. It is last, so it shadows no library.
         if isinstance(threads := options.get("threads"), int) and threads > 0 and "polars" not in sys.modules:
             os.environ["POLARS_MAX_THREADS"] = str(threads)  # Polars reads it once, as it starts.
 

@@ -7,6 +7,7 @@ import typer
 from fastscore.cli import options as shared
 from fastscore.cli.console import Printer
 from fastscore.cli.options import Flags, keywords_of, with_flags
+from fastscore.core.errors import GATE_FAILED
 from fastscore.studies.config import with_study_config
 
 TABLE: Flags = {
@@ -26,11 +27,15 @@ ANALYSIS: Flags = {
     "alpha": (float, "P", "The significance level, before Bonferroni's correction; 0.05 by default."),
     "trees": (int, "N", "Trees for feature importance; 250 by default. 0 leaves it out, and is much faster."),
 }
-SWEEP: Flags = {name: shared.PRIVACY[name] for name in ("epsilon", "sensitivity", "seed")} | {
-    "mechanism": (str, "NAME,…", "With :option=value. By default cell, kdtree, basic and adhoc."),
-    "entropy_threshold": (str, "T,…", "Try kdtree at each; 0.4,0.7,0.9,1 if no mechanism is named."),
-    "repeats": (int, "N", "Releases for each mechanism and ε; 25 by default."),
-}
+SWEEP: Flags = (
+    {name: own for name, own in shared.PRIVACY.items() if name not in ("clip", "round")}
+    | shared.SEARCH
+    | {
+        "mechanism": (str, "NAME,…", "With :option=value. By default cell, kdtree, basic and adhoc."),
+        "entropy_threshold": (str, "T,…", "Try kdtree at each; 0.4,0.7,0.9,1 if no mechanism is named."),
+        "repeats": (int, "N", "Releases for each mechanism and ε; 25 by default."),
+    }
+)
 FLAGS = {"Analysis": ANALYSIS, "Table": TABLE, "Privacy": SWEEP} | shared.STUDY
 Data = Annotated[str, typer.Argument(metavar="DATA", help="The confidential records, or a table of their counts.")]
 
@@ -47,4 +52,4 @@ def inference(data: Data, **options: object) -> int:
     from fastscore.studies.inference.view import inference_view
 
     printer.show(summary, lambda: inference_view(summary), summary["warnings"])
-    return 0
+    return GATE_FAILED if summary["passed"] is False else 0

@@ -50,18 +50,27 @@ ONE_TABLE = {
     "Text files": {name: details for name, details in READING.items() if name != "release_columns"},
 }
 STUDY = {"Text files": READING, "Output": OUTPUT | PRINTING, "Running": RUNNING | CONFIG}
+_MECHANISMS = "laplace, geometric, gaussian, discrete_gaussian, kdtree, privelet, ahp, agrid, dawa, cell, basic, adhoc"
 PRIVACY: Flags = {
     "mechanism": (
         str,
         "NAME",
-        "laplace (the default), geometric, kdtree, privelet, ahp, agrid, dawa, cell, basic, adhoc; with :option=value.",
+        f"{_MECHANISMS}, with :option=value; or your own package.module.function. laplace by default.",
     ),
-    "epsilon": (str, "E,…", "One or more values of ε."),
-    "sensitivity": (float, "N", "How many records one person may have; 1 by default."),
+    "epsilon": (str, "E,…", "One or more values of ε. With --gate, LOW..HIGH searches between them."),
+    "rho": (str, "R,…", "In place of ε, a zCDP budget for Gaussian noise."),
+    "delta": (float, "D", "With ε, for Gaussian noise. With ρ, the δ at which its ε is shown; 1e-6 by default."),
+    "sensitivity": (str, "N,…", "How many records one person may have; 1 by default."),
+    "l2_sensitivity": (float, "X", "For Gaussian noise; by default the sensitivity."),
+    "release_threshold": (float, "N", "Leave out noisy counts below this."),
     "clip": (bool, None, "Raise negative counts to 0."),
     "round": (bool, None, "Round to whole counts."),
     "seed": (int, "N", "For the same noise again."),
 }
+
+
+USER: Flags = {"user": (str, "COL", "The column of persons, whose records are capped at --sensitivity at random.")}
+SEARCH: Flags = {"gate": (list[str], "EXPR", "Find the smallest budget at which every repeat passes this. Repeatable.")}
 
 
 def keywords_of(panels: dict[str, Flags]) -> list[str]:

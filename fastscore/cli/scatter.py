@@ -7,6 +7,7 @@ import typer
 from fastscore.cli import options as shared
 from fastscore.cli.console import Printer
 from fastscore.cli.options import Flags, keywords_of, with_flags
+from fastscore.core.errors import GATE_FAILED
 from fastscore.studies.config import with_study_config
 
 POINTS: Flags = {
@@ -19,17 +20,25 @@ POINTS: Flags = {
 }
 PICTURE: Flags = {
     "grid": (str, "N,…", "Bins a side; 32,64 by default."),
-    "scale": (str, "NAME,…", "Colour scales to try: linear, clipped, square, sqrt, log. All by default."),
+    "scale": (
+        str,
+        "NAME,…",
+        "Colour scales to try: by default linear, clipped, square, sqrt and log; or binned, or binned:N.",
+    ),
     "truth_scale": (str, "NAME", "The scale in which you would draw the truth; linear by default."),
     "objective": (str, "NAME", "Choose by utility (the default) or ms_ssim."),
     "measures": (str, "NAME,…", "Only these of ms_ssim, apqe, emd, ks and scagnostics. emd is the slow one."),
     "task": (str, "NAME", "Add the paper's advice for clusters, correlation or distribution."),
     "records": (str, "N,…", "Convert ε to these numbers of records."),
 }
-SWEEP: Flags = shared.PRIVACY | {
-    "mechanism": (str, "NAME,…", "With :option=value. By default laplace, geometric, dawa, ahp and agrid."),
-    "repeats": (int, "N", "Releases for each mechanism, ε and grid; 5 by default."),
-}
+SWEEP: Flags = (
+    shared.PRIVACY
+    | shared.SEARCH
+    | {
+        "mechanism": (str, "NAME,…", "With :option=value. By default laplace, geometric, dawa, ahp and agrid."),
+        "repeats": (int, "N", "Releases for each mechanism, ε and grid; 5 by default."),
+    }
+)
 FLAGS = {"Points": POINTS, "Picture": PICTURE, "Privacy": SWEEP} | shared.STUDY
 
 
@@ -47,4 +56,4 @@ def scatter(
     from fastscore.studies.scatter.view import scatter_view
 
     printer.show(summary, lambda: scatter_view(summary), summary["warnings"])
-    return 0
+    return GATE_FAILED if summary["passed"] is False else 0

@@ -4,14 +4,15 @@ from fastscore.cli import options as shared
 from fastscore.cli.console import Printer
 from fastscore.cli.options import Flags, Truth, keywords_of, with_flags
 from fastscore.core.config import with_config
+from fastscore.tabulations.tabulate.design import Design
 
 SWEPT: Flags = {name: (str, f"{word},…", text) for name, (_, word, text) in shared.METRIC.items()}
 DESIGN: Flags = {
     "repeats": (int, "N", "Releases for each mechanism and ε; 10 by default."),
-    "gate": (list[str], "EXPR", "Find the smallest ε at which every repeat passes this. Repeatable."),
-}
+} | shared.SEARCH
 FLAGS = shared.ONE_TABLE | {
-    "Privacy": shared.PRIVACY | DESIGN,
+    "Privacy": shared.PRIVACY | shared.USER | DESIGN,
+    "Judged as by tabulate": shared.flags_of(Design),
     "Metric": SWEPT | shared.MEASURES,
     "Output": shared.OUTPUT | shared.PRINTING,
     "Running": shared.RUNNING | shared.CONFIG,

@@ -53,6 +53,9 @@ def layered(below: Mapping[str, object], above: Mapping[str, object]) -> dict[st
     layers = [{name: value for name, value in layer.items() if value is not None} for layer in (below, above)]
     given = [layer["gate"] for layer in layers if "gate" in layer]
     gates = [gate for some in given for gate in (some if isinstance(some, list | tuple | set) else [some])]
+    for given_name, other in (("epsilon", "rho"), ("rho", "epsilon")):  # Two ways to state one budget.
+        if given_name in layers[1]:
+            layers[0].pop(other, None)
     return layers[0] | layers[1] | ({"gate": gates} if gates else {})
 
 

@@ -3,7 +3,7 @@
 None always stands for the default. A list may also be comma-separated text, as it is on the command line.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Protocol, TypedDict
 
 from fastscore.core.stores import Location
@@ -145,9 +145,13 @@ class MarginalsKeywords(TabulationKeywords, total=False):
 class SimulationKeywords(TypedDict, total=False):
     """How releases are made."""
 
-    mechanism: Names
+    mechanism: Names | Callable[..., object] | Iterable[str | Callable[..., object]]
     epsilon: Numbers
-    sensitivity: float | None
+    rho: Numbers
+    delta: float | None
+    sensitivity: Numbers
+    l2_sensitivity: float | None
+    release_threshold: float | None
     seed: int | None
     overwrite: bool | None
     config: Location | None
@@ -156,6 +160,7 @@ class SimulationKeywords(TypedDict, total=False):
 class PrivatizeKeywords(TruthKeywords, SimulationKeywords, total=False):
     """Those of `privatize`."""
 
+    user: str | None
     clip: bool | None
     round: bool | None
 
@@ -172,6 +177,9 @@ class SweepKeywords(PrivatizeKeywords, MeasureKeywords, total=False):
     rank_penalty: Numbers
     rank_mode: Names
     repeats: int | None
+    level: Levels
+    table: Levels
+    domain: TableLike | None
     gate: Names
     out: Location | None
 
@@ -181,6 +189,7 @@ class StudyKeywords(RunKeywords, SimulationKeywords, total=False):
 
     release_columns: Names
     count: str | None
+    gate: Names
     repeats: int | None
     out: Location | None
 

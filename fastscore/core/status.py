@@ -18,19 +18,23 @@ class Status:
     done: float = 0.0  # Of the stage, from 0 to 1.
     count: int = 0
     unit: str = "rows"
+    logs: bool = True  # A study's single trials do not.
     started: float = field(default_factory=time.monotonic)
     _stage_started: float = field(default_factory=time.monotonic)
 
     def begin(self, stage: str) -> None:
         """Move on to the next stage."""
         now = time.monotonic()
-        LOG.info("%s took %.3f s", self.stage, now - self._stage_started)
+        if self.logs:
+            LOG.info("%s took %.3f s", self.stage, now - self._stage_started)
         self.stage, self.done, self._stage_started = stage, 0.0, now
 
     def finish(self, warnings: Iterable[str]) -> None:
         """End the last stage."""
         self.begin("Done")
-        for warning in with_codes(warnings) if LOG.hasHandlers() else ():  # Or Python would print them itself.
+        for warning in (
+            with_codes(warnings) if self.logs and LOG.hasHandlers() else ()
+        ):  # Or Python would print them itself.
             LOG.warning("%s", warning)
 
     def rate(self) -> str:

@@ -64,13 +64,19 @@ def exchange_keys(plan: Plan) -> dict[str, Keys]:
     }
 
 
-def conclude(driver: Driver, tables: Tables, settings: Settings, *, categories_are_written: bool = False) -> Summary:
-    """Once every row is scored: check the totals, write the other tables, and return the summary."""
+def conclude(
+    driver: Driver, tables: Tables | None, settings: Settings, *, categories_are_written: bool = False
+) -> Summary:
+    """Once every row is scored: check the totals, write the other tables, and return the summary.
+
+    Without `tables`, the counts were made in memory: there is nothing to check, and their keys' types were known.
+    """
     sink = driver.sink
     plan, progress = sink.plan, sink.progress
-    check_totals_make_sense(tables, progress)
     sink.flush()
-    _settle_key_types(driver)
+    if tables:
+        check_totals_make_sense(tables, progress)
+        _settle_key_types(driver)
     lengths, times = zip(*driver.reduce("times", segments.write_times), strict=True)
     axis = time_axis(sum(lengths), list(times), plan)
     driver.reduce("maps", partial(segments.write_maps, axis))
@@ -78,7 +84,7 @@ def conclude(driver: Driver, tables: Tables, settings: Settings, *, categories_a
     if not categories_are_written:
         _write_categories(driver, axis)
     sink.flush()
-    if not any(part.table == "by_category_time" for part in progress.parts):
+    if "by_category_time" in plan.kept and not any(part.table == "by_category_time" for part in progress.parts):
         _write_no_points(sink)
     if plan.measures.errors:
         sizes = size_figures(progress, plan)
@@ -89,7 +95,7 @@ def conclude(driver: Driver, tables: Tables, settings: Settings, *, categories_a
         scan, gather = partial(driver.reduce, f"{subject}_r2"), partial(driver.gather, f"{subject}_r2")
         defined = int(progress.sums[f"{subject}_trend"][:, tally.DEFINED].sum())
         found[subject] = medians(scan, gather, defined, settings.resources.memory)
-    return build_summary(settings, plan, progress, found, table_warnings(tables, progress))
+    return build_summary(settings, plan, progress, found, table_warnings(tables, progress) if tables else [])
 
 
 def _write_categories(driver: Driver, axis: TimeAxis) -> None:

@@ -8,9 +8,10 @@ library such as OpenDP. Each takes an array of counts and ε, and gives a raw ar
 from fastscore.mechanisms.agrid import agrid
 from fastscore.mechanisms.ahp import ahp
 from fastscore.mechanisms.dawa import dawa
+from fastscore.mechanisms.gaussian import discrete_gaussian, gaussian
 from fastscore.mechanisms.geometric import geometric
 from fastscore.mechanisms.kdtree import kdtree
 from fastscore.mechanisms.laplace import laplace
 from fastscore.mechanisms.privelet import privelet
 
-__all__ = ["agrid", "ahp", "dawa", "geometric", "kdtree", "laplace", "privelet"]
+__all__ = ["agrid", "ahp", "dawa", "discrete_gaussian", "gaussian", "geometric", "kdtree", "laplace", "privelet"]

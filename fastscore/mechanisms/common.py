@@ -13,6 +13,7 @@ from fastscore.core.validation import number, whole_number
 from fastscore.kernels.jit import Floats
 
 LEAST_EPSILON, MOST_EPSILON = 1e-9, 1e9
+SLACK = 50_000_000  # Bytes that are nothing beside what the libraries take.
 
 
 @runtime_checkable
@@ -42,12 +43,15 @@ def branch(seed: int | np.random.SeedSequence | None, *path: object) -> np.rando
     return np.random.SeedSequence(seed.entropy, spawn_key=(*seed.spawn_key, zlib.crc32(text), *text))
 
 
-def check_room(what: str, cells: int, bytes_each: int) -> None:
-    """Refuse a domain that would not fit, before anything is allocated."""
-    if cells > 10_000 and (cells * bytes_each > machine.memory() // 2 or cells >= 1 << 31):
+def check_room(what: str, cells: int, bytes_each: int, memory: int | None = None, size: str | None = None) -> None:
+    """Refuse a domain that would not fit, before anything is allocated. Without `memory`, half the machine is free."""
+    if cells > 10_000 and (
+        cells * bytes_each > (machine.memory() // 2 if memory is None else max(memory, SLACK)) or cells >= 1 << 31
+    ):
         raise InputError(
-            f"The domain has {cells:,} cells, which is too large for {what} to hold in memory. "
-            "Use coarser keys or fewer categories; to privatize, laplace and geometric stream at any size."
+            f"{size or f'The domain has {cells:,} cells, which is too large'} for {what} to hold in memory. "
+            "Raise --memory, or use coarser keys or fewer categories. Noise that is added cell by cell streams at any "
+            "size in privatize, and with --release-threshold needs no room for the empty cells."
         )
 
 
@@ -81,7 +85,8 @@ def start(
 
 def noisy(values: Floats, scale: float, noise: Noise) -> Floats:
     """Values plus Laplace noise."""
-    return np.asarray(values + noise.laplace(0.0, scale, values.shape), np.float64)
+    draws = np.asarray(noise.laplace(0.0, scale, values.shape), np.float64)
+    return values + draws if not isinstance(noise, np.random.Generator) else np.add(values, draws, out=draws)
 
 
 def release_groups(counts: Floats, groups: NDArray[np.integer], epsilon: float, noise: Noise) -> Floats:

@@ -100,7 +100,7 @@ class Judge:
     def _verdict(self, gate: Gate, lines: pl.LazyFrame, keys: list[str], *, may_be_empty: bool = False) -> Verdict:
         """From lines that have their keys by position, a value and a limit. It keeps the worst few failures."""
         number, limit = pl.col("value").cast(pl.Float64), pl.col("limit")
-        fails = ~_holds(number, gate.operator, limit).fill_null(self.skips_undefined)
+        fails = ~holds(number, gate.operator, limit).fill_null(self.skips_undefined)
         counts = lines.select(pl.len(), number.count(), fails.sum().alias("failed"), limit.first())
         found, defined, failed, used = counts.collect(engine="streaming").row(0)
         failures: list[Failure] = []
@@ -148,7 +148,7 @@ def _keeps(selection: Selection, values: pl.Series) -> pl.Series:
     return pl.Series(selection.keeps(values))
 
 
-def _holds(value: pl.Expr, operator: str, limit: pl.Expr) -> pl.Expr:
+def holds(value: pl.Expr, operator: str, limit: pl.Expr) -> pl.Expr:
     """A value within rounding of the limit is on it."""
     slack = (ROUNDING * limit.abs().clip(1)).clip(0, 0.25)
     low, high = limit - slack, limit + slack

@@ -73,6 +73,11 @@ class Exchange:
 
     def partitions(self, pool: Pool) -> Iterator[Callable[[], Partition]]:
         """A reader for each partition. Call it when everything has been added."""
+        for found in self.ranges(pool):
+            yield from [found] if callable(found) else found
+
+    def ranges(self, pool: Pool) -> Iterator[Callable[[], Partition] | Iterator[Callable[[], Partition]]]:
+        """For each range of the usual key: its reader or, if it is too large for one, those of its finer parts."""
         if not any(self._runs):
             if any(self._waiting):
                 yield lambda: [concat(frames) if frames else None for frames in self._waiting]
@@ -92,7 +97,7 @@ class Exchange:
             if found <= most or (self._level and found == total):  # One key cannot be split.
                 yield partial(self._read, first, end)
             else:
-                yield from self._split(first, end, pool)
+                yield self._split(first, end, pool)
             first = end
 
     def _read(self, first: int, end: int) -> Partition:

@@ -1,4 +1,4 @@
-"""A truth in any layout as dense blocks of its whole domain: every map segment, at every time, in every category."""
+"""A truth in any layout as blocks of its whole domain: every map segment, at every time, in every category."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fastscore.core.keywords import TableLike
 from fastscore.core.settings import Settings
@@ -17,13 +18,13 @@ from fastscore.engine.faults import BadCounts, RepeatedKeys
 from fastscore.engine.groups import as_stored
 from fastscore.engine.plan import Plan
 from fastscore.engine.reading import CellReader
-from fastscore.kernels.jit import Floats
+from fastscore.kernels.jit import Floats, Ids, Ints
 from fastscore.kernels.metric import MAX_TOTAL
 from fastscore.mechanisms.common import check_room
 from fastscore.results.key_types import KeyTypes, possible_types, stored
 from fastscore.results.time_order import in_time_order
 from fastscore.runtime.exchange import Keys, Partition
-from fastscore.runtime.factorizing import factorize, row_hashes
+from fastscore.runtime.factorizing import factorize, factorize_indices, row_hashes
 from fastscore.runtime.frames import pick, take
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
@@ -31,15 +32,26 @@ from fastscore.tables.codebook import Codebook
 from fastscore.tables.pair import open_sources, pair_sources
 from fastscore.tables.records import forgotten_count
 from fastscore.tables.screening import screen
+from fastscore.tables.table import COUNT
 
 BLOCK_CELLS = 1_000_000
+SPARSE_ROWS = 65_536
 
 
 class Block(NamedTuple):
-    """Some rows of the domain."""
+    """Some rows of the domain, and the cells of them that the truth lists."""
 
     keys: pl.DataFrame  # Map and time keys, in their stored types, under the engine's names.
-    counts: Floats  # Rows × categories.
+    places: Ints  # Rising: row × categories + category.
+    values: Floats
+    categories: int
+
+    @property
+    def counts(self) -> Floats:
+        """Rows × categories."""
+        dense = np.zeros(self.keys.height * self.categories)
+        dense[self.places] = self.values
+        return dense.reshape(-1, self.categories)
 
 
 class Domain:
@@ -47,9 +59,9 @@ class Domain:
 
     def __init__(self, truth: TableLike, settings: Settings, workspace: Workspace, pool: Pool, status: Status) -> None:
         columns, reading = settings.columns, settings.reading
-        tables = self._tables = pair_sources(open_sources([truth], columns, reading, workspace), columns, reading)
+        tables = pair_sources(open_sources([truth], columns, reading, workspace), columns, reading)
         screen(tables.sides, columns)
-        (self.table,), self._pool = tables.sides, pool
+        (self.table,), self._pool, self.tables = tables.sides, pool, tables
         self._maps, self._times = tables.columns("map"), tables.columns("time")
         self._block_cells = min(BLOCK_CELLS, workspace.resources.piece_bytes // 16)
         self._key_types, self._periods, self._lock = (
@@ -57,7 +69,7 @@ class Domain:
             Codebook(),
             threading.Lock(),
         )
-        reader = CellReader(tables, columns, workspace, status, Keys(self._maps, self._maps))
+        reader = CellReader(tables, columns, workspace, status, Keys(self._maps, [*self._maps, *self._times]))
         reader.read(pool, self._note_keys)
         workspace.check_inputs()
         self.exchange, self._encoder, labels = reader.exchange, reader.encoder, reader.encoder.codebook.labels
@@ -85,60 +97,124 @@ class Domain:
         try:
             (cells,) = pair_cells(read(), self._encoder, self._plan, at_once=True)
         except BadCounts:
-            raise diagnose.bad_counts(self._tables) from None
+            raise diagnose.bad_counts(self.tables) from None
         except RepeatedKeys as fault:
-            raise diagnose.repeated_keys(self._tables, row_hashes(fault.keys)) or fault from None
+            raise diagnose.repeated_keys(self.tables, row_hashes(fault.keys)) or fault from None
         return cells
 
     def _has_repeats(self, read: Callable[[], Partition]) -> bool:
         return bool(self._cells(read).counts.truth.max() > 1)
 
-    def blocks(self) -> Iterator[Callable[[], Block]]:
-        """A maker for each block."""
-        tasks = (partial(self._blocks_of, read) for read in self.exchange.partitions(self._pool))
-        for _, makers in self._pool.stream(tasks, 1):
+    def blocks(self, *, are_dense: bool = True) -> Iterator[Callable[[], Block]]:
+        """A maker for each block. One that is to be made dense has few rows."""
+        step = max(self._block_cells // len(self.labels), 1) if are_dense else SPARSE_ROWS
+
+        def tasks() -> Iterator[Callable[[], Iterator[Callable[[], Block]]]]:
+            for found in self.exchange.ranges(self._pool):
+                yield (
+                    partial(self._whole_segments, found, step)
+                    if callable(found)
+                    else partial(self._in_parts, found, step)
+                )
+
+        for makers in self._pool.stream(tasks(), 1):
             yield from makers
 
-    def _blocks_of(self, read: Callable[[], Partition]) -> tuple[int, Iterator[Callable[[], Block]]]:
-        """How many rows a partition's map segments have in the domain, and their blocks."""
-        cells = self._cells(read)
-        ids, maps = factorize(pick(cells.rows, self._maps))
-        maps = (
+    def _segments(self, rows: pl.DataFrame) -> tuple[Ints, pl.DataFrame]:
+        """The map segments of some rows, in order and in their stored types, and each row's place among them."""
+        ids, maps = factorize(pick(rows, self._maps))
+        typed = (
             pl.DataFrame([stored(key, self._key_types[key.name].dtype) for key in maps])
             .with_row_index()
             .sort(self._maps)
         )
-        periods, categories = self._time_keys.height, len(self.labels)
-        rows = maps.to_series().to_numpy().argsort()[ids] * periods
-        if self._times:
-            rows += factorize(pl.concat([self._time_keys, pick(cells.rows, self._times)])).ids[periods:]
+        return typed.to_series().to_numpy().argsort()[ids], pick(typed, self._maps)
+
+    def _periods_of(self, rows: pl.DataFrame) -> Ids:
+        if not self._times:
+            return np.zeros(rows.height, np.int32)
+        return factorize_indices(pl.concat([self._time_keys, pick(rows, self._times)])).ids[self._time_keys.height :]
+
+    def _keys(self, maps: pl.DataFrame, rows: Ints) -> pl.DataFrame:
+        segment, period = np.divmod(rows, self._time_keys.height)
+        return take(maps, segment).hstack(take(self._stored_times, period).get_columns())
+
+    def _makers(
+        self, keys: Callable[[int, int], pl.DataFrame], height: int, rows: Ints, cells: Cells, step: int
+    ) -> Iterator[Callable[[], Block]]:
+        """For `height` rows, among which those of the cells have these places."""
+        categories = len(self.labels)
         places = rows[cells.counts.row] * categories + self._places[cells.counts.category]
-        order = places.argsort()
+        order = places.argsort(kind="stable")
         places, counts = places[order], cells.counts.truth[order]
+        if counts.max(initial=0) >= MAX_TOTAL:
+            raise diagnose.bad_counts(self.tables)
 
         def block(start: int, stop: int) -> Block:
             inside = slice(*places.searchsorted([start * categories, stop * categories]))
-            dense = np.bincount(places[inside] - start * categories, counts[inside], (stop - start) * categories)
-            if dense.max() >= MAX_TOTAL:
-                raise diagnose.bad_counts(self._tables)
-            segment, period = np.divmod(np.arange(start, stop), periods)
-            keys = take(pick(maps, self._maps), segment).hstack(take(self._stored_times, period).get_columns())
-            return Block(keys, dense.astype(np.float64, copy=False).reshape(-1, categories))
+            return Block(keys(start, stop), places[inside] - start * categories, counts[inside], categories)
 
-        height, step = maps.height * periods, max(self._block_cells // categories, 1)
-        return height, (partial(block, start, min(start + step, height)) for start in range(0, height, step))
+        return (partial(block, start, min(start + step, height)) for start in range(0, height, step))
 
-    def whole(self, what: str, bytes_each: int) -> tuple[Block, tuple[int, ...]]:
-        """The domain as one block in order of key, and its shape as map segments × times × categories."""
-        makers: list[Callable[[], Block]] = []
-        rows = 0
-        for read in self.exchange.partitions(self._pool):
-            height, more = self._blocks_of(read)
-            rows += height
-            check_room(what, rows * len(self.labels), bytes_each)
-            makers += more
-        blocks = list(self._pool.stream(makers))
-        keys = pl.concat([block.keys for block in blocks]).with_row_index().sort(self._maps, maintain_order=True)
-        counts = np.concatenate([block.counts for block in blocks])[keys.to_series().to_numpy()]
-        periods = [self._time_keys.height] * bool(self._times)
-        return Block(keys.drop("index"), counts), (rows // self._time_keys.height, *periods, len(self.labels))
+    def _whole_segments(self, read: Callable[[], Partition], step: int) -> Iterator[Callable[[], Block]]:
+        cells, periods = self._cells(read), self._time_keys.height
+        segments, maps = self._segments(cells.rows)
+        rows = segments.astype(np.int64) * periods + self._periods_of(cells.rows)
+        return self._makers(lambda *span: self._keys(maps, np.arange(*span)), maps.height * periods, rows, cells, step)
+
+    def _in_parts(self, readers: Iterator[Callable[[], Partition]], step: int) -> Iterator[Callable[[], Block]]:
+        """Segments too large for one partition: the rows that each part lists, and then those that none does."""
+        book, listed = Codebook(), np.zeros((0, self._time_keys.height), np.bool_)
+        for cells in map(self._cells, readers):
+            (segments, maps), periods = self._segments(cells.rows), self._periods_of(cells.rows)
+            codes = book.encode(maps, 0)[segments]
+            listed = np.pad(listed, ((0, book.labels.height - len(listed)), (0, 0)))
+            listed[codes, periods] = True
+            keys = self._keys(maps, segments.astype(np.int64) * listed.shape[1] + periods)
+            yield from self._makers(partial(_rows_between, keys), keys.height, np.arange(keys.height), cells, step)
+        for start in range(0, listed.size, step):
+            if len(absent := start + np.flatnonzero(~listed.ravel()[start : start + step])):
+                yield partial(Block, self._keys(book.labels, absent), absent[:0], np.empty(0), len(self.labels))
+
+    def whole(self, what: str, bytes_each: int, memory: int | None, *, is_dense: bool = True) -> Block:
+        """The domain as one block, in order of key. It is refused if its cells, or its filled ones, would not fit."""
+        blocks, rows, filled, categories = [], 0, 0, len(self.labels)
+        for block in self._pool.stream(self.blocks(are_dense=False)):
+            blocks.append(block._replace(places=block.places + rows * categories))
+            rows, filled = rows + block.keys.height, filled + len(block.places)
+            size = None if is_dense else "The truth has too many filled cells"
+            check_room(what, rows * categories if is_dense else rows + filled, bytes_each, memory, size)
+        keys = pl.concat([block.keys for block in blocks])
+        periods = (
+            factorize_indices(pl.concat([self._stored_times, pick(keys, self._times)])).ids[-rows:]
+            if self._times
+            else 0
+        )
+        order = keys.with_row_index().with_columns(period=periods).sort(*self._maps, "period").to_series().to_numpy()
+        moved, places, values = order.argsort() - np.arange(rows), np.empty(filled, np.int64), np.empty(filled)
+        # A row's cells stay together, so each block's are put straight into their places.
+        lengths = sum(
+            (np.bincount(block.places // categories, minlength=rows) for block in blocks), np.zeros(rows, np.int64)
+        )
+        shifts = (lengths[order].cumsum() - lengths[order])[order.argsort()] - (lengths.cumsum() - lengths)
+        first = 0
+        while blocks:
+            block = blocks.pop(0)
+            row = block.places // categories
+            at, first = first + np.arange(len(row)) + shifts[row], first + len(row)
+            places[at], values[at] = block.places + moved[row] * categories, block.values
+        return Block(take(keys, order), places, values, categories)
+
+    def shape(self, whole: Block) -> tuple[int, ...]:
+        """Map segments × times × categories."""
+        periods = self._time_keys.height
+        return whole.keys.height // periods, *[periods] * bool(self._times), whole.categories
+
+    def as_long(self, keys: pl.DataFrame, places: Ints, counts: NDArray[np.number]) -> pl.DataFrame:
+        """Some cells of the rows with these keys, under the engine's names."""
+        row, category = np.divmod(places, len(self.labels))
+        return pl.DataFrame([*take(keys, row), *take(self.categories, category), pl.Series(COUNT, counts)])
+
+
+def _rows_between(keys: pl.DataFrame, start: int, stop: int) -> pl.DataFrame:
+    return keys.slice(start, stop - start)

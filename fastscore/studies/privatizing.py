@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from typing import Any, TypedDict, Unpack
+from typing import TypedDict, Unpack
 
 import numpy as np
 import polars as pl
@@ -14,18 +14,20 @@ from fastscore.core.settings import Columns, Reading, Resources, Settings, keywo
 from fastscore.core.status import Status
 from fastscore.core.stores import Location
 from fastscore.core.validation import reject_unknown
-from fastscore.kernels.jit import Floats, Words
+from fastscore.kernels.jit import Floats, Ints, Words
 from fastscore.mechanisms.common import branch
 from fastscore.runtime.factorizing import row_hashes
-from fastscore.runtime.frames import take
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
-from fastscore.studies.choices import PER_CELL, Privacy
+from fastscore.studies.capping import Contributions, without_user
+from fastscore.studies.cell_noise import CellNoise, above_threshold
+from fastscore.studies.choices import PRIVACY_KEYWORDS, Privacy
 from fastscore.studies.domain import Block, Domain
+from fastscore.studies.mechanism import PER_CELL, WHOLE, Budget
 from fastscore.studies.table_file import TableFile
 
 TRUTH_KEYWORDS = [name for name in keywords(Columns, Reading, Resources) if name not in ("by", "release_columns")]
-KEYWORDS = [*TRUTH_KEYWORDS, *keywords(Privacy), "out", "overwrite", "config", "quiet", "json"]
+KEYWORDS = [*TRUTH_KEYWORDS, *PRIVACY_KEYWORDS, "user", "out", "overwrite", "config", "quiet", "json"]
 EPSILON = "epsilon"
 
 
@@ -36,28 +38,9 @@ class Privatized(TypedDict):
     lines: int
     mechanism: str
     epsilon: list[float]
+    equivalents: list[dict[str, float]]  # Each ρ as an ε at a δ.
+    dropped_share: float  # Of the records, by the cap on each person's.
     warnings: list[str]
-
-
-class CellNoise:
-    """Noise that follows from the seed and each cell's key, so that no batch or thread changes or shares it."""
-
-    def __init__(self, seed: np.random.SeedSequence, rows: Words, categories: Words) -> None:
-        self._draws, self._rows, self._categories = np.random.default_rng(seed), rows, categories
-
-    def laplace(self, loc: float, scale: Any, size: Any) -> Floats:
-        """A value for each cell. Each call gives new ones."""
-        for_rows, for_categories = self._draws.integers(2**64, size=2, dtype=np.uint64)
-        words = _mixed(_mixed(self._rows + for_rows)[:, None] + _mixed(self._categories + for_categories))
-        uniform = ((words >> np.uint64(12)) + 0.5) / 2.0**52
-        return np.asarray(loc + scale * np.log(uniform) * (1.0 - 2.0 * (words & np.uint64(1)))).reshape(size)
-
-
-def _mixed(words: Words) -> Words:
-    """The finaliser of SplitMix64."""
-    words = (words ^ words >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-    words = (words ^ words >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-    return words ^ words >> np.uint64(31)
 
 
 def privatize(truth: TableLike, out: Location, **options: Unpack[PrivatizeKeywords]) -> Privatized:
@@ -79,60 +62,111 @@ def run(truth: TableLike, options: Mapping[str, object], status: Status) -> Priv
     settings = Settings.from_options({name: options.get(name) for name in TRUTH_KEYWORDS})
     if len(privacy.mechanism) > 1:
         raise InputError("privatize takes one --mechanism. To compare several, use sweep.")
+    if privacy.is_range or privacy.varied:
+        raise InputError(
+            "privatize takes one --sensitivity, and budgets that are listed. To search or compare, use sweep."
+        )
+    user, memory = user_of(options), given_memory(options, settings)
+    settings, (mechanism,) = without_user(settings, user), privacy.mechanism
     out = TableFile(options, "out", {"truth": truth})
     try:
         with Workspace(settings.resources) as workspace, Pool(settings.resources.threads) as pool:
             domain = Domain(truth, settings, workspace, pool, status)
             status.begin("Adding noise")
-            lines = out.write(_releases(domain, privacy, pool, status))
+            whole, dropped = None, 0.0
+            if user is not None or not mechanism.is_one_of(PER_CELL):
+                whole = domain.whole(mechanism.name, 100, memory, is_dense=not is_sparse(privacy))
+            if whole and user is not None:
+                persons, (cap,) = (
+                    Contributions(domain, whole, user, settings.resources.piece_bytes, memory),
+                    privacy.sensitivity,
+                )
+                whole, dropped = (
+                    whole._replace(values=persons.capped(cap, branch(privacy.seed, "cap"))),
+                    persons.dropped_share(cap),
+                )
+            lines = out.write(_releases(domain, whole, privacy, pool, status))
     except OSError as error:
         raise io_failure(error) from error
     return {
         "out": str(out.path),
         "lines": lines,
         "mechanism": str(privacy.mechanism[0]),
-        "epsilon": list(privacy.epsilon),
+        "epsilon": [budget.epsilon for budget in privacy.budgets],
+        "equivalents": privacy.equivalents(),
+        "dropped_share": dropped,
         "warnings": [*privacy.warnings(), *domain.table.warnings],
     }
 
 
-def _releases(domain: Domain, privacy: Privacy, pool: Pool, status: Status) -> Iterator[pl.DataFrame]:
-    (mechanism,), seed = privacy.mechanism, branch(privacy.seed)
-    # What a seed gives is released behaviour, and it follows from a category's parts as this one text.
-    labels = row_hashes(domain.labels.select(pl.concat_str(pl.all().fill_null(""), separator="\x1f")))
-
-    def per_cell(epsilon: float, make: Callable[[], Block]) -> pl.DataFrame:
-        keys, counts = make()
-        noise = CellNoise(branch(seed, mechanism.name, epsilon, privacy.sensitivity), row_hashes(keys), labels)
-        return _as_table(Block(keys, privacy.release(counts, mechanism, epsilon, noise)), epsilon, domain, privacy)
-
-    if mechanism.name in PER_CELL:
-        for done, epsilon in enumerate(privacy.epsilon):
-            for frame in pool.stream(partial(per_cell, epsilon, make) for make in domain.blocks()):
-                status.done = (done + domain.exchange.handed_out) / len(privacy.epsilon)
-                yield frame
-        return
-    (keys, counts), shape = domain.whole(mechanism.name, 100)
-    for done, epsilon in enumerate(privacy.epsilon, 1):
-        release = privacy.release(counts.reshape(shape), mechanism, epsilon, seed).reshape(counts.shape)
-        status.done = done / len(privacy.epsilon)
-        yield _as_table(Block(keys, release), epsilon, domain, privacy)
+def user_of(options: Mapping[str, object]) -> str | None:
+    """The column of persons, if there is one."""
+    return None if options.get("user") is None else str(options["user"])
 
 
-def _as_table(release: Block, epsilon: float, domain: Domain, privacy: Privacy) -> pl.DataFrame:
+def given_memory(options: Mapping[str, object], settings: Settings) -> int | None:
+    """What a domain that has to be held must fit in, if the user has said."""
+    return None if options.get("memory") is None else settings.resources.memory
+
+
+def is_sparse(privacy: Privacy) -> bool:
+    """Whether no release needs the empty cells to be made."""
+    return bool(privacy.release_threshold) and all(own.distribution(privacy.budgets[0]) for own in privacy.mechanism)
+
+
+def category_hashes(domain: Domain) -> Words:
+    """What a seed gives is released behaviour, and it follows from a category's parts as this one text."""
+    return row_hashes(domain.labels.select(pl.concat_str(pl.all().fill_null(""), separator="\x1f")))
+
+
+def _releases(
+    domain: Domain, whole: Block | None, privacy: Privacy, pool: Pool, status: Status
+) -> Iterator[pl.DataFrame]:
+    (mechanism,), seed, labels = privacy.mechanism, branch(privacy.seed), category_hashes(domain)
+    skips_empty = is_sparse(privacy) and not domain.table.is_wide
+
+    def release(budget: Budget, make: Callable[[], Block]) -> pl.DataFrame:
+        block, own = make(), branch(seed, mechanism.name, budget.epsilon, budget.sensitivity)
+        if skips_empty:
+            cells = above_threshold(block, (row_hashes(block.keys), labels), privacy, mechanism, budget, own)
+            return _as_table(block.keys, *cells, budget, domain, privacy)
+        if mechanism.is_one_of(PER_CELL):
+            counts = privacy.release(
+                block.counts, mechanism, budget, CellNoise(own, row_hashes(block.keys)[:, None], labels)
+            )
+        else:
+            counts = privacy.release(block.counts.reshape(domain.shape(block)), mechanism, budget, seed)
+        places = (
+            np.flatnonzero(counts) if privacy.release_threshold and not domain.table.is_wide else np.arange(counts.size)
+        )
+        return _as_table(block.keys, places, counts.ravel()[places], budget, domain, privacy)
+
+    for done, budget in enumerate(privacy.budgets):
+        makers = [whole._replace] if whole else domain.blocks(are_dense=not skips_empty)
+        for frame in pool.stream(partial(release, budget, make) for make in makers):
+            status.done = (done + domain.exchange.handed_out) / len(privacy.budgets)
+            yield frame
+
+
+def _as_table(
+    keys: pl.DataFrame, places: Ints, values: Floats, budget: Budget, domain: Domain, privacy: Privacy
+) -> pl.DataFrame:
     """Wide for a wide truth, and otherwise long, under the truth's own names."""
-    layout, (rows, categories) = domain.table.layout, release.counts.shape
-    is_whole = privacy.round or privacy.mechanism[0].name == "geometric"
-    counts = release.counts.astype(np.int64) if is_whole else release.counts
+    layout, is_whole = domain.table.layout, privacy.round or privacy.mechanism[0].is_one_of(WHOLE)
+    counts = values.astype(np.int64) if is_whole else values
     if layout.kind == "wide":
-        names, columns = layout.counts, [*release.keys, *map(pl.Series, np.ascontiguousarray(counts.T))]
+        names, columns = (
+            layout.counts,
+            [*keys, *map(pl.Series, np.ascontiguousarray(counts.reshape(keys.height, -1).T))],
+        )
     else:
-        row, category = np.divmod(np.arange(rows * categories), categories)
-        names = [*layout.category, *(layout.counts or ["count"])]
-        columns = [*take(release.keys, row), *take(domain.categories, category), pl.Series(counts.ravel())]
+        names, columns = (
+            [*layout.category, *(layout.counts or ["count"])],
+            domain.as_long(keys, places, counts).get_columns(),
+        )
     names = [*layout.map, *layout.time, *names]
-    if len(privacy.epsilon) > 1:
-        names, columns = [EPSILON, *names], [pl.Series(np.full(len(columns[0]), epsilon)), *columns]
+    if len(privacy.budgets) > 1:
+        names, columns = [EPSILON, *names], [pl.Series(np.full(len(columns[0]), budget.epsilon)), *columns]
     if clash := next((name for name in (EPSILON, "count") if names.count(name) > 1), None):
         raise InputError(f"The release needs a column {quoted(clash)}, and the truth has one. Rename it.")
     return pl.DataFrame(dict(zip(names, columns, strict=True)))

@@ -8,12 +8,15 @@ import numpy as np
 import polars as pl
 
 from fastscore.core.status import Status
-from fastscore.kernels.jit import Floats
 from fastscore.mechanisms.common import branch
 from fastscore.runtime.pool import Pool
 from fastscore.studies.choices import Privacy
+from fastscore.studies.mechanism import Budget, Mechanism
 
 Measure = Callable[[Any], Iterable[Mapping[str, Any]]]  # From a release to one or more lines of figures.
+
+
+Release = Callable[[Mechanism, Budget, np.random.SeedSequence], object]
 
 
 class Trial(NamedTuple):
@@ -27,16 +30,22 @@ class Trial(NamedTuple):
         return self.make(branch(seed, *self.labels.items()))
 
 
-def mechanism_trials(truth: Floats, privacy: Privacy, repeats: int, **labels: object) -> list[Trial]:
-    """Mechanisms × ε × repeats, with any further labels."""
+def mechanism_trials(release: Release, privacy: Privacy, repeats: int, **labels: object) -> list[Trial]:
+    """Mechanisms × budgets × repeats, with any further labels."""
     return [
         Trial(
-            {"mechanism": mechanism.name, "options": mechanism.options_text, "epsilon": epsilon, "repeat": repeat}
+            {
+                "mechanism": mechanism.name,
+                "options": mechanism.options_text,
+                "epsilon": budget.epsilon,
+                "repeat": repeat,
+            }
+            | privacy.labels(budget)
             | labels,
-            partial(privacy.release, truth, mechanism, epsilon),
+            partial(release, mechanism, budget),
         )
         for mechanism in privacy.mechanism
-        for epsilon in privacy.epsilon
+        for budget in privacy.budgets
         for repeat in range(repeats)
     ]
 
@@ -64,6 +73,11 @@ def measure_trials(
 
 def run_trials(trials: Sequence[Trial], measure: Measure, seed: int, threads: int, status: Status) -> pl.DataFrame:
     """The same, as a tidy table."""
-    runs = pl.DataFrame(measure_trials(trials, measure, seed, threads, status), infer_schema_length=None)
+    return as_table(measure_trials(trials, measure, seed, threads, status))
+
+
+def as_table(lines: Sequence[Mapping[str, object]]) -> pl.DataFrame:
+    """In which a figure that is never defined is a float all the same."""
+    runs = pl.DataFrame(lines, infer_schema_length=None)
     runs = runs.with_columns(pl.selectors.by_name("mechanism", "options", require_all=False).cast(pl.String))
     return runs.with_columns(pl.col(pl.Null).cast(pl.Float64))

@@ -15,12 +15,12 @@ from tests.helpers import COMMAND, environment
 WRITER = """
 import sys
 from pathlib import Path
-from fastscore.results.history import record
+from fastscore.results.history import Series
 print(flush=True)
 sys.stdin.read()
 for run in range(20):
     for name, run_id in (("shared", f"{sys.argv[2]}-{run}"), (f"same-{run}", "same")):
-        record(Path(sys.argv[1]), name, {"score": 1.0, "gates": []}, settings_id="s", run_id=run_id)
+        Series(Path(sys.argv[1]), name, ["s"], None).record({"score": 1.0, "gates": []}, run_id, [], is_fresh=False)
 """
 
 

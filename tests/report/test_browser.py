@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import fastscore as fs
-from fastscore.results.history import record
+from fastscore.results.history import Series
 from tests.helpers import KEYS, noisy_pair, wide
 
 HOSTILE = ["</script><img src=x onerror=alert(1)>", '<a href="x">link</a>', "<!--<script>{{ 1 }}%{x}"]
@@ -20,7 +20,7 @@ def test_the_pickers_show_what_was_chosen(visit, geojson, tmp_path):
     result = fs.score(truth, releases, **KEYS, by="epsilon", errors=True, gate=["score>=0.999"])
     (tmp_path / "history").mkdir()
     for run, settings in enumerate("aab"):
-        record(tmp_path / "history", "nightly", result.summary, settings_id=settings, run_id=str(run))
+        Series(tmp_path / "history", "nightly", [settings], None).record(result.summary, str(run), [], is_fresh=True)
     shapes = geojson(["area0000", "area0001", "elsewhere"])
     page = visit(fs.build_report(result, geojson=shapes, history=tmp_path / "history").html)
 
@@ -51,7 +51,7 @@ def test_labels_stay_text(visit, geojson, tmp_path):
     release = truth.with_columns(b=9, run=pl.lit(HOSTILE[0]))
     result = fs.score(truth, release, **KEYS, by="run", gate=["by_map.score>1"])
     (tmp_path / "history").mkdir()
-    record(tmp_path / "history", HOSTILE[1], result.summary, settings_id="a", run_id="a")
+    Series(tmp_path / "history", HOSTILE[1], ["a"], None).record(result.summary, "a", [], is_fresh=True)
     page = visit(fs.build_report(result, geojson=geojson(HOSTILE), history=tmp_path / "history").html)
     assert sorted(page.locator("#segment option").all_text_contents()) == sorted(HOSTILE)
     assert HOSTILE[1] in page.locator("#heat .xtick text").all_text_contents()

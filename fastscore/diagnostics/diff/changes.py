@@ -68,6 +68,16 @@ class Movers(TypedDict):
     rest: dict[str, float]
 
 
+class Chance(TypedDict):
+    """The 95% interval of the change in score, taking the map segments as independent pairs."""
+
+    low: float
+    high: float
+    segments: int
+    could_be_chance: bool
+    verdict: str
+
+
 class Comparison(TypedDict):
     """What changed from result `a` to result `b`."""
 
@@ -77,6 +87,7 @@ class Comparison(TypedDict):
     settings: dict[str, dict[str, Setting]]
     truths_differ: bool
     figures: dict[str, Change]
+    chance: Chance | None  # None with a single segment, or without by_map.
     groups: list[GroupChange]
     gates: list[GateChange]
     by_map: Movers | None

@@ -10,7 +10,7 @@ from fastscore.core.measures import CATALOGUES
 from fastscore.core.settings import Setting, with_defaults
 from fastscore.core.validation import whole_number
 from fastscore.diagnostics.diff.changes import Change, Comparison, GateChange, GroupChange, Tally
-from fastscore.diagnostics.diff.movers import Joined, SharedKey, category_movers, figure_movers, segment_movers
+from fastscore.diagnostics.diff.movers import Joined, SharedKey, category_movers, chance, figure_movers, segment_movers
 from fastscore.results.gates import figure_at, figure_names
 from fastscore.results.result import Result, load
 from fastscore.results.summary import Figures, GroupFigures, StoredKey, Summary
@@ -69,6 +69,7 @@ def diff(
         "figures": _figures(summaries[0], summaries[1]),
         "groups": _groups(summaries, by),
         "gates": _gates(summaries),
+        "chance": chance(by_map, summaries) if by_map else None,
         "by_map": segment_movers(by_map, summaries, top) if by_map else None,
         "by_time": segment_movers(by_time, summaries, top) if by_time else None,
         "by_category": category_movers(by_category, top) if by_category else None,
@@ -94,6 +95,7 @@ def _compare_tabulations(results: list[Result], top: int) -> Comparison:
         "figures": _figures(summaries[0], summaries[1]),
         "groups": _groups(summaries, by),
         "gates": _gates(summaries),
+        "chance": None,
         "by_map": None,
         "by_time": None,
         "by_category": None,

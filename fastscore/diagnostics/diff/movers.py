@@ -5,7 +5,7 @@ from typing import NamedTuple, cast
 
 import polars as pl
 
-from fastscore.diagnostics.diff.changes import Movers
+from fastscore.diagnostics.diff.changes import Chance, Movers
 from fastscore.results.gates import as_json
 from fastscore.results.key_types import canonical_text
 from fastscore.results.summary import Summary
@@ -52,6 +52,10 @@ class Joined:
         )
         self.frame = a.join(b, on=list(self._keys), how="full", coalesce=True, nulls_equal=True)
 
+    def columns(self, role: str) -> list[str]:
+        """The keys of one role."""
+        return [column for column, key in self._keys.items() if key.role == role]
+
     def truths_differ(self, *, in_both: bool = False) -> bool:
         """Whether any true total differs, in a group that both results have, or only `in_both` their lines."""
         a, b = (pl.col(f"{side}_truth_total") for side in "ab")
@@ -60,7 +64,7 @@ class Joined:
         differs = gap > pl.when(whole).then(0).otherwise(ROUNDING * pl.max_horizontal(a, b))
         differs &= (a.is_not_null() & b.is_not_null()) | (not in_both)
         facts = {"differs": differs.any(), "in_a": a.is_not_null().any(), "in_b": b.is_not_null().any()}
-        by = [column for column, key in self._keys.items() if key.role == "by"]
+        by = self.columns("by")
         groups = self.frame.group_by(by).agg(**facts) if by else self.frame.select(**facts)
         return not groups.filter(*facts).head(1).collect(engine="streaming").is_empty()
 
@@ -86,18 +90,48 @@ class Joined:
         return cast(Movers, totals | {"top": listed, "rest": {"count": totals["count"] - first.height, **rest}})
 
 
+def _contribution(summaries: Sequence[Summary]) -> pl.Expr:
+    a, b = (
+        (pl.col(f"{side}_rows") * (pl.col(f"{side}_score") - summaries[0]["score"]) / summary["rows"]).fill_null(0)
+        for side, summary in zip("ab", summaries, strict=True)
+    )
+    return b - a
+
+
+def chance(joined: Joined, summaries: Sequence[Summary]) -> Chance | None:
+    """How far each segment's contribution is from its share of the change gives the change's standard error."""
+    from scipy.special import stdtrit
+
+    change = summaries[1]["score"] - summaries[0]["score"]
+    residual = _contribution(summaries) - change * pl.col("b_rows").fill_null(0) / summaries[1]["rows"]
+    segments = joined.frame.group_by(joined.columns("map")).agg(residual=residual.sum())
+    count, squares = segments.select(pl.len(), (pl.col("residual") ** 2).sum()).collect(engine="streaming").row(0)
+    if count < 2:
+        return None
+    reach = float(stdtrit(count - 1, 0.975)) * (squares * count / (count - 1)) ** 0.5
+    could_be = abs(change) <= reach + ROUNDING
+    words = "could be chance" if could_be else "is more than chance would explain"
+    verdict = (
+        f"The change {words}: over {count:,} map segments, its 95% interval is {change - reach:+.4f} to "
+        f"{change + reach:+.4f}."
+    )
+    return {
+        "low": change - reach,
+        "high": change + reach,
+        "segments": count,
+        "could_be_chance": could_be,
+        "verdict": verdict,
+    }
+
+
 def segment_movers(joined: Joined, summaries: Sequence[Summary], top: int) -> Movers:
     """Each segment's contribution. They add up to the change in score.
 
     Scores are taken about A's mean, so a segment that comes or goes counts by how far it lies from that
     mean, and those that stay are not blamed for the change in the number of rows.
     """
-    a, b = (
-        (pl.col(f"{side}_rows") * (pl.col(f"{side}_score") - summaries[0]["score"]) / summary["rows"]).fill_null(0)
-        for side, summary in zip("ab", summaries, strict=True)
-    )
     figures = {name: pl.col(name) for name in ("a_rows", "b_rows", "a_score", "b_score")}
-    return joined.largest(figures | {"contribution": b - a}, ["contribution"], top)
+    return joined.largest(figures | {"contribution": _contribution(summaries)}, ["contribution"], top)
 
 
 def figure_movers(joined: Joined, figure: str, top: int) -> Movers:

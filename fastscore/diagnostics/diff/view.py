@@ -30,6 +30,8 @@ def comparison_view(changes: Comparison) -> Group:
     blocks: list[RenderableType] = [
         Group(headline, plain(f"A: {changes['a']}", "dim"), plain(f"B: {changes['b']}", "dim"))
     ]
+    if changes["chance"]:
+        blocks.append(Text(changes["chance"]["verdict"]))
     if changes["warnings"]:
         blocks.append(Panel(Group(*map(plain, changes["warnings"])), title="Not like for like", border_style="red"))
     moved = [(name, *_cells(pair)) for name, pair in changes["figures"].items() if _has_moved(pair) and _is_shown(name)]

@@ -1,7 +1,7 @@
 """`inference`: whether people who analyse a release would reach the truth's conclusions."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -17,14 +17,16 @@ from fastscore.core.validation import listed, number, whole_number
 from fastscore.kernels.jit import Floats
 from fastscore.mechanisms.common import branch
 from fastscore.runtime.pool import Pool
-from fastscore.studies.choices import SIMULATION, SWEEP_KEYWORDS, Mechanism, Sweeping, choose_sweep
+from fastscore.studies.choices import SIMULATION, SWEEP_KEYWORDS, Privacy, Sweeping, choose_sweep
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
 from fastscore.studies.inference import tabulating
 from fastscore.studies.inference.contingency import read_contingency
 from fastscore.studies.inference.design import Design
 from fastscore.studies.inference.judging import Judge
 from fastscore.studies.inference.questions import Questions
+from fastscore.studies.mechanism import Mechanism
 from fastscore.studies.runner import Trial, brought_release, measure_trials, mechanism_trials
+from fastscore.studies.searching import explore, gate_findings, gates_on, passing, verdict_on
 from fastscore.studies.table_file import TableFile
 
 PAPER_MECHANISMS = ("cell", "kdtree", "basic", "adhoc")
@@ -34,7 +36,7 @@ COEFFICIENTS = "coefficients.parquet"
 KEYWORDS = [
     *keywords(Design, Reading, Resources),
     *(name for name in SWEEP_KEYWORDS if name not in ("clip", "round")),
-    *("entropy_threshold", "release", "records_out", "out", "overwrite", "config", "quiet", "json"),
+    *("entropy_threshold", "release", "records_out", "gate", "out", "overwrite", "config", "quiet", "json"),
 ]
 
 
@@ -60,15 +62,13 @@ def _sweep(options: Mapping[str, object]) -> Sweeping | None:
     mechanisms = [
         one for own in sweep.privacy.mechanism for one in (trees if trees and str(own) == "kdtree" else [own])
     ]
-    return sweep._replace(
-        privacy=replace(sweep.privacy, mechanism=tuple(map(Mechanism.parse, mechanisms)), clip=True, round=True)
-    )
+    return sweep._replace(privacy=Privacy.pick({**options, "mechanism": mechanisms, "clip": True, "round": True}))
 
 
 def _records_file(data: TableLike, options: Mapping[str, object], sweep: Sweeping | None) -> TableFile | None:
     if "records_out" not in options:
         return None
-    if sweep and len(sweep.privacy.mechanism) * len(sweep.privacy.epsilon) > 1:
+    if sweep and len(sweep.privacy.mechanism) * len(sweep.privacy.budgets) > 1:
         raise InputError("--records-out writes one release: give one --mechanism and one --epsilon.")
     others = {"truth": data, "release": options.get("release"), "result": options.get("out")}
     return TableFile(options, "records_out", others)
@@ -83,7 +83,7 @@ def _trials(judge: Judge, sweep: Sweeping | None) -> list[Trial]:
     table = judge.questions.table
     if sweep is None:
         return [brought_release((table.release, judge.truth_seed))]
-    trials = mechanism_trials(table.truth, sweep.privacy, sweep.repeats)
+    trials = mechanism_trials(partial(sweep.privacy.release, table.truth), sweep.privacy, sweep.repeats)
     return [trial._replace(make=partial(_with_seed, trial.make)) for trial in trials]
 
 
@@ -93,7 +93,7 @@ def run(
     """Run the study. With `out`, write its folder, in which `render` makes the report of the summary."""
     design, resources, sweep = Design.pick(options), Resources.pick(options), _sweep(options)
     seed = sweep.seed if sweep else whole_number("seed", options.get("seed", 0), low=0)
-    records_file = _records_file(data, options, sweep)
+    records_file, gates = _records_file(data, options, sweep), gates_on(options.get("gate", []), tabulating.GATED)
     for library in ("statsmodels.base.model", "sklearn.tree"):
         from_extra(library, "studies", "Inference")
     with study_folder(options, (RUNS, COEFFICIENTS, REPORT), resources.tmp) as pending:
@@ -104,12 +104,19 @@ def run(
             judge = Judge(questions, seed, sweep.repeats if sweep else OTHER_SEEDS, pool)
         status.count, status.unit = 0, "releases"
         status.begin("Sweeping")
-        trials = _trials(judge, sweep)
-        frames = tabulating.tables(measure_trials(trials, judge, seed, resources.threads, status), questions)
+
+        def lines_at(privacy: Privacy | None) -> list[dict[str, Any]]:
+            trials = _trials(judge, sweep._replace(privacy=privacy) if sweep and privacy else None)
+            found = measure_trials(trials, judge, seed, resources.threads, status)
+            return [line | verdict_on(gates, tabulating.with_rates(line)) for line in found]
+
+        lines = explore(sweep.privacy, lines_at, partial(passing, settings=())) if sweep else lines_at(None)
+        frames = tabulating.tables(lines, questions)
         findings = {
             "settings": design.recorded() | (sweep.recorded() if sweep else {"seed": seed}),
             "simulation": sweep is not None,
             "warnings": list(_warnings(questions, frames[0], sweep)),
+            **gate_findings(gates, frames[0], sweep),
             "levels": table.levels,
             "cells": table.truth.size,
             "records_per_cell": float(table.truth.mean()),
@@ -123,7 +130,7 @@ def run(
         )
         page = None if options.get("out") is None else render(study.summary)
         if records_file:
-            records_file.write(table.records(trials[0].release(seed)[0]))
+            records_file.write(table.records(_trials(judge, sweep)[0].release(seed)[0]))
         if page:
             publish(pending, study.summary, {RUNS: study.runs, COEFFICIENTS: study.coefficients, REPORT: page})
     return study

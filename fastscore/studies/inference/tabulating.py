@@ -30,10 +30,19 @@ _FIGURES: dict[str, type[pl.DataType] | pl.DataType] = {
 }
 
 
+GATED = ("odds_ratio_distance", TYPE_I, TYPE_II, REVERSED, "type_i_rate", "type_ii_rate", "good_run", "kendall_tau")
+
+
+def with_rates(line: dict[str, Any]) -> dict[str, object]:
+    """One regression of one release, with every figure that a gate may name."""
+    return line | {f"{kind}_rate": line[kind] / max(line["levels"], 1) for kind in (TYPE_I, TYPE_II)}
+
+
 def tables(lines: list[dict[str, Any]], questions: Questions) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The runs and the coefficients, still without the response and the split."""
     nested = [line.pop("coefficients") for line in lines]
-    runs = pl.DataFrame(lines, _RUN | _FIGURES)
+    optional = {name: kind for name, kind in (("rho", pl.Float64), ("passed", pl.Boolean)) if name in lines[0]}
+    runs = pl.DataFrame(lines, _RUN | _FIGURES | optional)
     figures = pl.DataFrame({name: np.concatenate([own[name] for own in nested]) for name in nested[0]})
     levels = [(name, level) for name in questions.design.predictors for level in questions.table.levels[name]]
     named = pl.DataFrame(levels, ["predictor", "level"], orient="row")[figures["place"]]
@@ -59,17 +68,28 @@ def published(frame: pl.DataFrame, questions: Questions, taken: set[str]) -> pl.
 
 def _outcomes(runs: pl.DataFrame, by: list[str]) -> list[dict[str, object]]:
     levels = pl.sum("levels").clip(1)
-    figures = runs.group_by(by, maintain_order=True).agg(
-        pl.len().alias("runs"),
+    means = [
         pl.mean("odds_ratio_distance"),
         *((pl.sum(kind) / levels).alias(f"{kind}_rate") for kind in (TYPE_I, TYPE_II)),
-        pl.sum(TYPE_I, TYPE_II, REVERSED),
         pl.mean("good_run").alias("good_runs"),
         pl.mean("kendall_tau"),
+    ]
+    # A release's regressions share its noise, so only the repeats are independent.
+    repeats = runs.group_by(*by, "repeat", maintain_order=True).agg(*means, pl.sum("levels"), pl.len()).partition_by(by)
+    figures = runs.group_by(by, maintain_order=True).agg(
+        pl.len().alias("runs"),
+        *means,
+        pl.sum(TYPE_I, TYPE_II, REVERSED),
         pl.coalesce("flag", "truth_flag").count().alias("flagged"),
         flags=pl.struct([(pl.coalesce("flag", "truth_flag") == flag).sum().alias(flag) for flag in FLAGS]),
     )
-    return figures.to_dicts()
+    return [line | {"intervals": _intervals(own)} for line, own in zip(figures.to_dicts(), repeats, strict=True)]
+
+
+def _intervals(repeats: pl.DataFrame) -> dict[str, dict[str, float | None]]:
+    trials = {"type_i_rate": repeats["levels"][0], "type_ii_rate": repeats["levels"][0], "good_runs": repeats["len"][0]}
+    shares = {name: digest.share_interval(repeats[name], count) for name, count in trials.items()}
+    return shares | {name: digest.interval(repeats[name]) for name in ("odds_ratio_distance", "kendall_tau")}
 
 
 def _levels(coefficients: pl.DataFrame) -> list[dict[str, object]]:

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from fastscore.core.errors import plural, quoted
 from fastscore.report.terminal import plain, spaced, table_of
+from fastscore.studies import wording
 from fastscore.studies.digest import label_of
 from fastscore.studies.sweep.view import most_important, ranking
 
@@ -68,8 +69,17 @@ def findings(summary: dict[str, Any]) -> list[str]:
         lines.append(
             f"Under another seed the truth keeps its own feature ranking in {ceiling:.0%} of runs: the ceiling."
         )
+    lines += wording.budgets(summary, short_label)
+    if summary["simulation"] and summary["settings"]["repeats"] > 1:
+        lines += [
+            f"For {release_name(own)}, the 95% intervals are "
+            f"{wording.interval(own['intervals']['odds_ratio_distance'], 3)} for the distance, "
+            f"and {wording.interval(own['intervals']['type_ii_rate'], 3)} for the Type II rate."
+            for own in summary["results"][:MOST_FLIPS]
+        ]
     if tests := summary["comparisons"]:
         lines += [f"Mechanisms by conclusions kept: {ranking(test)}." for test in tests["mechanisms"]]
+        lines += [f"At ε = {test['epsilon']:.3g}: {ranking(test)}." for test in tests["by_epsilon"]]
         lines += most_important(tests["aic_without"], "the conclusions")
     return lines
 

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 import polars as pl
 
 from fastscore.core.status import Status
+from fastscore.mechanisms.accounting import rho_of
 from fastscore.mechanisms.common import LEAST_EPSILON, MOST_EPSILON
-from fastscore.studies.choices import Mechanism, Privacy, Sweeping
+from fastscore.studies.choices import SHOWN_DELTA, Privacy, Sweeping
+from fastscore.studies.mechanism import Mechanism
 from fastscore.studies.runner import Trial, mechanism_trials, run_trials
 from fastscore.studies.scatter.judging import Judge
 from fastscore.visual.utility import LEVEL_CUTS
@@ -22,7 +23,9 @@ MOST_REPEATS = 5
 def grid_trials(judge: Judge, privacy: Privacy, repeats: int) -> list[Trial]:
     """Grid sizes × mechanisms × ε × repeats."""
     return [
-        trial for size, truth in judge.truths.items() for trial in mechanism_trials(truth, privacy, repeats, grid=size)
+        trial
+        for size, truth in judge.truths.items()
+        for trial in mechanism_trials(partial(privacy.release, truth), privacy, repeats, grid=size)
     ]
 
 
@@ -45,13 +48,15 @@ def collapse_points(judge: Judge, sweep: Sweeping, threads: int, status: Status)
     """A line for each mechanism. The search is its own, so the answer need not be among the swept values."""
     privacy, repeats, seed = sweep
     points = next(iter(judge.truths.values())).sum()
-    start = min(max(FIRST_GUESS * privacy.sensitivity / points, LEAST_EPSILON), MOST_EPSILON)
+    start = min(max(FIRST_GUESS * privacy.sensitivity[0] / points, LEAST_EPSILON), MOST_EPSILON)
     found = []
     status.begin("Finding the collapse")
     for done, mechanism in enumerate(privacy.mechanism, 1):
 
         def survives(epsilon: float, mechanism: Mechanism = mechanism) -> bool:
-            one = replace(privacy, mechanism=(mechanism,), epsilon=(float(epsilon),))
+            one = privacy.at(
+                mechanism, rho_of(epsilon, privacy.delta or SHOWN_DELTA) if privacy.rho else float(epsilon)
+            )
             trials = grid_trials(judge, one, min(repeats, MOST_REPEATS))
             runs = run_trials(trials, partial(judge.pictures, names=["utility"]), seed, threads, Status())
             return bool(runs.group_by("grid", "scale").agg(pl.mean("utility"))["utility"].ge(LEVEL_CUTS[0]).any())

@@ -6,7 +6,7 @@ from typing import Any
 from fastscore.core.errors import InputError, flag
 from fastscore.core.settings import Section
 from fastscore.core.validation import choice, listed, number, whole_number
-from fastscore.studies.scatter.scales import SCALES
+from fastscore.studies.scatter.scales import SCALES, checked_scale
 from fastscore.studies.tasks import TASKS
 
 OF_PICTURES = ("utility", "ms_ssim")  # Only these can tell grid sizes and colour scales apart.
@@ -59,8 +59,8 @@ class Design(Section):
             x_range=_range("x_range", self.x_range),
             y_range=_range("y_range", self.y_range),
             grid=_some("grid", sorted(whole_number("grid", size, 2, MOST_BINS) for size in listed(self.grid))),
-            scale=_some("scale", [choice("scale", name, list(SCALES)) for name in listed(self.scale)]),
-            truth_scale=choice("truth_scale", self.truth_scale, list(SCALES)),
+            scale=_some("scale", [checked_scale("scale", name) for name in listed(self.scale)]),
+            truth_scale=checked_scale("truth_scale", self.truth_scale),
             measures=tuple(name for name in OF_PICTURES + OF_COUNTS if name in wanted),
             task=None if self.task is None else choice("task", self.task, list(TASKS)),
             records=_some("records", [whole_number("records", size, high=1e18) for size in listed(self.records)]),

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from fastscore.core.errors import plural
 from fastscore.report.terminal import plain, spaced, table_of
+from fastscore.studies import wording
 from fastscore.studies.digest import label_of
 from fastscore.studies.scatter.design import OF_COUNTS, OF_PICTURES
 from fastscore.studies.sweep.view import most_important, ranking
@@ -32,7 +33,7 @@ def verdict(line: dict[str, Any]) -> str:
 
 def findings(summary: dict[str, Any]) -> list[str]:
     """Where the picture collapses, and the comparisons, in sentences."""
-    lines = [
+    lines = wording.budgets(summary, label_of) + [
         f"With {label_of(line)}, the picture {_COLLAPSE[line['outcome']].format(line['epsilon'])}."
         for line in summary["collapse"]
     ]
@@ -73,7 +74,9 @@ def scatter_view(summary: dict[str, Any]) -> Group:
     design, best = summary["settings"], summary["recommended"]
     headline = Text.assemble(("Best: ", "bold"), plain(f"{described(best)}: {verdict(best)}"))
     if not summary["simulation"]:
-        return spaced([headline, *_release_tables(summary), *map(plain, summary["advice"])])
+        return spaced(
+            [headline, *_release_tables(summary), *map(plain, wording.budgets(summary, label_of) + summary["advice"])]
+        )
     objective = design["objective"]
     rows = [
         (

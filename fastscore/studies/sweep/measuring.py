@@ -4,25 +4,35 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from itertools import product
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from fastscore.core.errors import InputError, flag
-from fastscore.core.measures import FIGURES
-from fastscore.core.settings import Measures, Metric, Resources, keywords
+from fastscore.core.measures import CATALOGUES
+from fastscore.core.settings import Measures, Metric, Settings, keywords
 from fastscore.core.status import Status
 from fastscore.core.validation import listed
 from fastscore.engine import scoring
-from fastscore.kernels.jit import Floats
-from fastscore.results.gates import Gate, figure_at
-from fastscore.studies.domain import Block
+from fastscore.engine.in_memory import MatrixScorer
+from fastscore.kernels.jit import Floats, Ints
+from fastscore.results.gates import figure_at, parse_gates
+from fastscore.results.judging import Judge
+from fastscore.studies.domain import Block, Domain
 from fastscore.studies.runner import Trial
+from fastscore.tables.pair import SOLE_CATEGORY
 from fastscore.tables.source import MAX_COLUMNS
+from fastscore.tables.table import COUNT
+from fastscore.tabulations.tabulate import running as tabulating
+from fastscore.tabulations.tabulate.design import Design
+from fastscore.tabulations.tabulate.running import catalogue_of
 
 SAMPLE_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 SAMPLE_REPEATS = 3
+STEADY_CELLS = 1_000_000  # Past this many, one sample scores as its repeats would, to three places.
+CELLS_AT_ONCE = 65_536
+_COUNT = "simulated count"
 
 
 def metric_grid(options: Mapping[str, object]) -> tuple[list[Metric], list[str]]:
@@ -36,52 +46,109 @@ def metric_grid(options: Mapping[str, object]) -> tuple[list[Metric], list[str]]
     return grid, [name for name in values if len({getattr(metric, name) for metric in grid}) > 1]
 
 
+class Cells(NamedTuple):
+    """A release that lists only some cells of the domain."""
+
+    places: Ints
+    values: Floats
+
+
 class CountMeasures:
-    """Scores a release under each setting, with the engine itself, so that figures and gates are those of `score`."""
+    """Measures a release under each setting with the engine of `score`, or of `tabulate` if levels are given."""
 
     def __init__(
-        self, truth: Block, options: Mapping[str, object], measures: Measures, gates: list[Gate], resources: Resources
+        self, domain: Domain, truth: Block, options: Mapping[str, object], settings: Settings, *, is_sparse: bool
     ) -> None:
-        if truth.keys.width + truth.counts.shape[1] > MAX_COLUMNS:
-            raise InputError(f"A sweep can hold {MAX_COLUMNS:,} categories. Use privatize and score instead.")
         self.grid, self.swept = metric_grid(options)
-        self.measures = replace(measures, errors=measures.errors or any(gate.needs_errors for gate in gates))
-        self._keys, self._has_gates = truth.keys, bool(gates)
-        self._truth = self._frame(truth.counts)
-        keys = {
-            f"{role}_keys": [name for name in truth.keys.columns if name.startswith(role)] for role in ("map", "time")
+        self._domain, self._keys = domain, truth.keys
+        self._is_tabulated = bool(options.keys() & {"level", "table"})
+        catalogue = catalogue_of(Design.pick(options)) if self._is_tabulated else CATALOGUES["score"]
+        self.gates = parse_gates(options.get("gate", []), catalogue)
+        needs_errors = not self._is_tabulated and any(gate.needs_errors for gate in self.gates)
+        self.measures = replace(settings.measures, errors=settings.measures.errors or needs_errors)
+        absent = ("errors.",) * (not self.measures.errors) + ("trend.", "combined") * (not settings.columns.time_keys)
+        self.figures = {
+            name: own
+            for name, own in catalogue.figures.items()
+            if own.better != "neither" and not name.startswith(absent)
         }
-        running = {"threads": 1, "tmp": resources.tmp, "memory": max(resources.memory // resources.threads, 10**6)}
-        self._options = keys | asdict(self.measures) | running | {"gate": [gate.text for gate in gates], "keep": "none"}
-        absent = ("errors.",) * (not self.measures.errors) + ("trend.", "combined") * (not keys["time_keys"])
-        self.names = [name for name, own in FIGURES.items() if own.better != "neither" and not name.startswith(absent)]
+        self.truth: Floats | Cells = (
+            Cells(truth.places, truth.values) if is_sparse else truth.counts.reshape(domain.shape(truth))
+        )
+        self._scorer = None
+        if self._is_tabulated or is_sparse:
+            self._options, self._long_truth = (
+                _long_options(options, settings, self.measures, self._is_tabulated),
+                self._as_long(self.truth),
+            )
+        elif truth.categories > MAX_COLUMNS:
+            raise InputError(f"A sweep can hold {MAX_COLUMNS:,} categories, unless it has a --release-threshold.")
+        elif isinstance(self.truth, np.ndarray):
+            matrix, judge = self.truth.reshape(truth.keys.height, -1), Judge(self.gates, catalogue)
+            self._scorer = MatrixScorer(
+                truth.keys, domain.labels, matrix, domain.tables.keys, replace(settings, measures=self.measures), judge
+            )
 
-    def _frame(self, counts: Floats) -> pl.DataFrame:
-        columns = np.ascontiguousarray(counts.reshape(self._keys.height, -1).T)
-        return self._keys.hstack([pl.Series(f"c{at}", column) for at, column in enumerate(columns)])
+    def _as_long(self, release: Floats | Cells) -> pl.DataFrame:
+        """Under the user's names. Each row lists a cell, since an empty row is scored too."""
+        places, values = release if isinstance(release, Cells) else (np.arange(release.size), release.ravel())
+        firsts = np.setdiff1d(np.arange(self._keys.height) * len(self._domain.labels), places, assume_unique=True)
+        lines = self._domain.as_long(self._keys, np.append(places, firsts), np.append(values, np.zeros(len(firsts))))
+        return lines.rename(
+            {SOLE_CATEGORY: "category"} | {key.column: key.name for key in self._domain.tables.keys} | {COUNT: _COUNT},
+            strict=False,
+        )
 
-    def __call__(self, release: Floats) -> Iterator[dict[str, Any]]:
+    def __call__(self, release: Floats | Cells) -> Iterator[dict[str, object]]:
         """A line of figures for each setting."""
-        frame = self._frame(release)
+        lines = None if self._scorer else self._as_long(release)
         for metric in self.grid:
-            result = scoring.run(self._truth, frame, self._options | asdict(metric), Status())
-            figures = {name: figure_at(result.summary, name) for name in self.names}
-            verdict = {"passed": result.passed} if self._has_gates else {}
+            if lines is None:
+                assert self._scorer
+                summary = self._scorer(np.asarray(release), metric)
+            else:
+                command = tabulating.run if self._is_tabulated else scoring.run
+                summary = command(self._long_truth, lines, self._options | asdict(metric), Status(logs=False)).summary
+            figures = {name: figure_at(summary, name) for name in self.figures}
+            verdict = {"passed": all(gate["passed"] for gate in summary["gates"])} if self.gates else {}
             yield {name: getattr(metric, name) for name in self.swept} | figures | verdict
 
 
-def reference_trials(truth: Floats) -> list[Trial]:
+def _long_options(
+    options: Mapping[str, object], settings: Settings, measures: Measures, is_tabulated: bool
+) -> dict[str, object]:
+    resources, columns = settings.resources, settings.columns
+    shared = {"threads": 1, "tmp": resources.tmp, "memory": max(resources.memory // 2 // resources.threads, 10**6)}
+    given = shared | {"count": [_COUNT], "gate": options.get("gate"), "keep": "none"}
+    if is_tabulated:
+        return given | {
+            name: options.get(name)
+            for name in ("level", "table", "domain", "lookup", "cut", "zero_truth", "size_classes")
+        }
+    keys = {"map_keys": columns.map_keys, "time_keys": columns.time_keys, "category": columns.category or "category"}
+    return given | keys | asdict(measures)
+
+
+def reference_trials(truth: Floats | Cells) -> list[Trial]:
     """A release of zeros, which is a sample of nothing, and samples of the records scaled back up."""
-    samples = [
-        Trial({"share": share, "repeat": repeat}, partial(_subsample, truth, share))
-        for share in SAMPLE_SHARES
-        for repeat in range(SAMPLE_REPEATS)
-    ]
-    return [Trial({"share": 0.0, "repeat": 0}, lambda _: np.zeros(truth.shape)), *samples]
+    counts = truth.values if isinstance(truth, Cells) else truth
+
+    def sample(share: float, seed: np.random.SeedSequence) -> Floats | Cells:
+        values = _subsample(counts, share, seed) if share else np.zeros(counts.shape)
+        return truth._replace(values=values) if isinstance(truth, Cells) else values
+
+    repeats = range(1 if counts.size > STEADY_CELLS else SAMPLE_REPEATS)
+    labels = [(0.0, 0), *product(SAMPLE_SHARES, repeats)]
+    return [Trial({"share": share, "repeat": repeat}, partial(sample, share)) for share, repeat in labels]
 
 
 def _subsample(truth: Floats, share: float, seed: np.random.SeedSequence) -> Floats:
     """Keep each record with some chance. The fraction of a count is one more record, of that weight."""
-    rng, whole = np.random.default_rng(seed), np.floor(truth)
-    kept = rng.binomial(whole.astype(np.int64), share) + (truth - whole) * (rng.random(truth.shape) < share)
-    return np.asarray(kept / share)
+    rng, counts, kept = np.random.default_rng(seed), truth.ravel(), np.empty(truth.size)
+    parts = [slice(start, start + CELLS_AT_ONCE) for start in range(0, truth.size, CELLS_AT_ONCE)]
+    for part in parts:
+        kept[part] = rng.binomial(counts[part].astype(np.int64), share)
+    for part in parts if any((counts[part] != np.floor(counts[part])).any() for part in parts) else ():
+        kept[part] += counts[part] % 1 * (rng.random(len(counts[part])) < share)
+    kept /= share
+    return kept.reshape(truth.shape)

@@ -7,13 +7,14 @@ from rich.text import Text
 
 from fastscore.core.errors import plural
 from fastscore.report.terminal import plain, spaced, table_of
+from fastscore.studies import wording
 from fastscore.studies.digest import label_of
 from fastscore.studies.sweep.measuring import SAMPLE_SHARES
 
 
 def setting_of(line: dict[str, Any], summary: dict[str, Any]) -> str:
     """Such as 'bins=5'; empty if no setting is swept."""
-    return ", ".join(f"{name}={line[name]}" for name in summary["swept"])
+    return ", ".join(f"{name}={line[name]}" for name in summary["swept"] if name in line)
 
 
 def line_label(line: dict[str, Any], summary: dict[str, Any]) -> str:
@@ -30,11 +31,13 @@ def likeness(share: float | None) -> str:
 
 def findings(summary: dict[str, Any]) -> list[str]:
     """The smallest ε, the floor, and the comparisons, in sentences."""
-    lines = []
-    for found in summary["smallest_epsilon"]:
-        epsilon = "none" if found["epsilon"] is None else f"{found['epsilon']:g}"
-        but = f" (but a repeat failed at {', '.join(map(str, found['fails_above']))})" * bool(found["fails_above"])
-        lines.append(f"Smallest ε that passes every repeat, for {line_label(found, summary)}: {epsilon}{but}.")
+    lines = wording.budgets(summary, lambda line: line_label(line, summary))
+    dropped = {
+        own.get("sensitivity", summary["settings"]["sensitivity"]): own["dropped_share"]
+        for own in summary["results"]
+        if "dropped_share" in own
+    }
+    lines += [f"A cap of {cap:g} for each person drops {share:.1%} of the records." for cap, share in dropped.items()]
     lines += [
         f"An all-zero release scores {zero['measures']['score']['mean']:.4f}{_under(zero, summary)}."
         for zero in summary["references"]
@@ -42,6 +45,7 @@ def findings(summary: dict[str, Any]) -> list[str]:
     ]
     tests = summary["comparisons"]
     lines += [f"Mechanisms by mean rank{_under(test, summary)}: {ranking(test)}." for test in tests["mechanisms"]]
+    lines += [f"At ε = {test['epsilon']:.3g}{_under(test, summary)}: {ranking(test)}." for test in tests["by_epsilon"]]
     return lines + most_important(tests["aic_without"], "the score")
 
 
@@ -58,7 +62,7 @@ def most_important(aic_without: dict[str, float | None], subject: str) -> list[s
 
 
 def _under(line: dict[str, Any], summary: dict[str, Any]) -> str:
-    return f" with {setting_of(line, summary)}" if summary["swept"] else ""
+    return f" with {setting_of(line, summary)}" if setting_of(line, summary) else ""
 
 
 def sweep_view(summary: dict[str, Any]) -> Group:
@@ -68,8 +72,9 @@ def sweep_view(summary: dict[str, Any]) -> Group:
     gates = {True: [Text("pass", "green")], False: [Text("FAIL", "red")], None: []}
     rows = [
         (
-            *(line_label(line, summary), f"{line['epsilon']:g}"),
-            *(line["measures"]["score"][name] for name in ("mean", "sd", "worst")),
+            *(line_label(line, summary), f"{line['epsilon']:.3g}" if "rho" in line else f"{line['epsilon']:g}"),
+            *(line["measures"]["score"]["mean"], Text(wording.interval(line["measures"]["score"], 3))),
+            line["measures"]["score"]["worst"],
             *(Text(likeness(line["as_good_as_sample"])), *gates[line["passed"]]),
         )
         for line in summary["results"]
@@ -80,7 +85,7 @@ def sweep_view(summary: dict[str, Any]) -> Group:
             "bold",
         ),
         table_of(
-            ["Mechanism", "ε", "score", "sd", "worst", "as good as", *["gates"] * bool(summary["gates"])],
+            ["Mechanism", "ε", "score", "95%", "worst", "as good as", *["gates"] * bool(summary["gates"])],
             rows,
             labels=2,
         ),

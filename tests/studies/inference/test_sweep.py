@@ -9,7 +9,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import fastscore as fs
-from fastscore.studies.choices import Mechanism, Privacy
+from fastscore.studies.choices import Privacy
+from fastscore.studies.mechanism import Mechanism
 from tests.studies.inference.support import MODEL, survey
 
 TRUTH = survey()

@@ -62,6 +62,12 @@ function againstEpsilon(epsilons, marks = [], margin = 10) {
   };
 }
 
+// From each point's mean, low and high.
+function intervalBars(points) {
+  const reach = (end) => points.map((point) => (point[end] === null ? 0 : Math.abs(point[end] - point.mean)));
+  return { array: reach("high"), arrayminus: reach("low"), thickness: 1 };
+}
+
 function fillPicker(id, labels, onPick, first = 0) {
   const picker = byId(id);
   picker.replaceChildren(...labels.map((text) => new Option(text)));

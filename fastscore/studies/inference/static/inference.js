@@ -12,7 +12,10 @@ function drawCurves(regression) {
   for (const [measure, title] of Object.entries(DATA.measures)) {
     const curves = distinct(results, "label").map((label) => {
       const points = results.filter((line) => line.label === label);
-      return { name: plain(label), mode: "lines+markers", x: points.map((line) => line.epsilon), y: points.map((line) => line[measure]) };
+      return {
+        name: plain(label), mode: "lines+markers", x: points.map((line) => line.epsilon), y: points.map((line) => line[measure]),
+        error_y: intervalBars(points.map((line) => ({ mean: line[measure], ...line.intervals[measure] }))),
+      };
     });
     const marks = measure === "good_runs" && ceilings[0] !== null ? [ceiling] : [];
     const y = { title, rangemode: "tozero", tickformat: measure === "odds_ratio_distance" ? "" : "~%" };

@@ -13,7 +13,7 @@ function drawCurves() {
     const points = results.filter((line) => line.label === label);
     return {
       name: plain(label), mode: "lines+markers", x: points.map((line) => line.epsilon), y: points.map(figure("mean")),
-      error_y: { array: points.map(figure("sd")), thickness: 1 },
+      error_y: intervalBars(points.map((line) => line.measures[chosen.measure])),
     };
   });
   const references = DATA.references
