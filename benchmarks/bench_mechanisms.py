@@ -30,7 +30,9 @@ def clusters(side):
 @pytest.mark.parametrize("name", fs.mechanisms.__all__)
 def test_mechanism(store, race, record, name):
     small, large = clusters(SMALL), clusters(2 * SMALL if store.scale == TINY else LARGE)
-    release = partial(getattr(fs.mechanisms, name), epsilon=0.5, seed=0)
+    release = partial(
+        getattr(fs.mechanisms, name), epsilon=0.5, seed=0, **({"delta": 1e-5} if "gaussian" in name else {})
+    )
     outcome = race(partial(release, large), {"64 × 64": partial(release, small)})
     assert outcome.answer.sum() == pytest.approx(large.sum(), rel=0.3)
     record(Figure(name, outcome.seconds, peer=outcome.fastest(), target=at_most(round(GROWTH))))

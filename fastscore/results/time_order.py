@@ -26,5 +26,7 @@ def time_order(values: pl.Series) -> pl.Series | None:
 
 def in_time_order(times: pl.DataFrame) -> pl.DataFrame:
     """Distinct time keys, sorted column by column. Text that has no order of time goes by the alphabet."""
+    if pl.String not in times.dtypes:
+        return times.sort(times.columns)
     orders = [key if (order := time_order(key)) is None else order for key in times]
     return times.sort([*map(pl.lit, orders), *times.columns])

@@ -18,7 +18,7 @@ from fastscore.engine.faults import BadCounts, RepeatedKeys
 from fastscore.engine.groups import as_stored
 from fastscore.engine.plan import Plan
 from fastscore.engine.reading import CellReader
-from fastscore.kernels.jit import Floats, Ids, Ints
+from fastscore.kernels.jit import Floats, Ints
 from fastscore.kernels.metric import MAX_TOTAL
 from fastscore.mechanisms.common import check_room
 from fastscore.results.key_types import KeyTypes, possible_types, stored
@@ -28,7 +28,7 @@ from fastscore.runtime.factorizing import factorize, factorize_indices, row_hash
 from fastscore.runtime.frames import pick, take
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
-from fastscore.tables.codebook import Codebook
+from fastscore.tables.codebook import Codebook, KeyIndex
 from fastscore.tables.pair import open_sources, pair_sources
 from fastscore.tables.records import forgotten_count
 from fastscore.tables.screening import screen
@@ -64,18 +64,15 @@ class Domain:
         (self.table,), self._pool, self.tables = tables.sides, pool, tables
         self._maps, self._times = tables.columns("map"), tables.columns("time")
         self._block_cells = min(BLOCK_CELLS, workspace.resources.piece_bytes // 16)
-        self._key_types, self._periods, self._lock = (
-            dict.fromkeys(self._maps, KeyTypes.ANY),
-            Codebook(),
-            threading.Lock(),
-        )
+        self._key_types, self._lock = dict.fromkeys(self._maps, KeyTypes.ANY), threading.Lock()
+        self._times_met: list[pl.DataFrame] = []
         reader = CellReader(tables, columns, workspace, status, Keys(self._maps, [*self._maps, *self._times]))
         reader.read(pool, self._note_keys)
         workspace.check_inputs()
         self.exchange, self._encoder, labels = reader.exchange, reader.encoder, reader.encoder.codebook.labels
         self._plan = Plan.of(tables, settings, pl.DataFrame(height=1), reader.headers, labels.height)
-        times = self._periods.labels
-        self._time_keys = in_time_order(times) if self._times else pl.DataFrame(height=1)
+        self._time_keys = in_time_order(self._distinct_times()) if self._times else pl.DataFrame(height=1)
+        self._periods_of = KeyIndex(self._time_keys)
         self._stored_times, categories = as_stored(self._time_keys), as_stored(labels)
         # Threads number a long table's categories as they meet them, so they are put in order.
         in_order = categories.with_row_index().sort(categories.columns).to_series().to_numpy()
@@ -87,11 +84,19 @@ class Domain:
 
     def _note_keys(self, lists: pl.DataFrame) -> None:
         if self._times:
-            self._periods.encode(factorize(pick(lists, self._times)).distinct, 0)
+            times = factorize(pick(lists, self._times)).distinct
+            with self._lock:
+                self._times_met.append(times)
+                if sum(own.height for own in self._times_met) > 4 * self._times_met[0].height:
+                    self._times_met = [self._distinct_times()]
         for key in factorize(pick(lists, self._maps)).distinct:
             key_types = possible_types(key, self._key_types[key.name])
             with self._lock:
                 self._key_types[key.name] &= key_types
+
+    def _distinct_times(self) -> pl.DataFrame:
+        met, self._times_met = self._times_met, []
+        return factorize(pl.concat(met, rechunk=True)).distinct
 
     def _cells(self, read: Callable[[], Partition]) -> Cells:
         try:
@@ -129,11 +134,6 @@ class Domain:
             .sort(self._maps)
         )
         return typed.to_series().to_numpy().argsort()[ids], pick(typed, self._maps)
-
-    def _periods_of(self, rows: pl.DataFrame) -> Ids:
-        if not self._times:
-            return np.zeros(rows.height, np.int32)
-        return factorize_indices(pl.concat([self._time_keys, pick(rows, self._times)])).ids[self._time_keys.height :]
 
     def _keys(self, maps: pl.DataFrame, rows: Ints) -> pl.DataFrame:
         segment, period = np.divmod(rows, self._time_keys.height)

@@ -22,6 +22,7 @@ def budgets(summary: Mapping[str, Any], label: Callable[[dict[str, Any]], str]) 
         but = f" (but a repeat failed at ε = {', '.join(f'{own:g}' for own in found['fails_above'])})" * bool(
             found["fails_above"]
         )
+        but = f" (ε = {found['epsilon']:.3g})" * bool(found.get("rho")) + but if value else but
         lines.append(
             f"Smallest {symbol} that passes every repeat, for {label(found)}: "
             f"{'none' if value is None else f'{value:g}'}{but}."

@@ -3,12 +3,13 @@
 import threading
 from collections import Counter
 from collections.abc import Sequence
+from itertools import count
 
 import numpy as np
 import polars as pl
 
 from fastscore.kernels.jit import Bytes, Ids
-from fastscore.runtime.factorizing import factorize_indices
+from fastscore.runtime.factorizing import factorize_indices, row_hashes
 from fastscore.runtime.frames import take
 from fastscore.tables.source import fold
 
@@ -31,6 +32,26 @@ class Codebook:
                 self.labels, self.sides = take(both, firsts), np.pad(self.sides, (0, len(firsts) - known))
             self.sides[ids[known:]] |= 1 << side
         return ids[known:]
+
+
+class KeyIndex:
+    """Finds known keys among distinct ones, at a cost that follows those looked up and not those held."""
+
+    def __init__(self, keys: pl.DataFrame) -> None:
+        self._names = keys.columns
+        # Under a seed that tells them all apart, a hash is as good as a key.
+        for seed in count() if keys.width else ():
+            self._seed, hashes = seed, row_hashes(keys, seed)
+            self._places = hashes.argsort().astype(np.int32)
+            self._hashes = hashes[self._places]
+            if (self._hashes[1:] != self._hashes[:-1]).all():
+                break
+
+    def __call__(self, rows: pl.DataFrame) -> Ids:
+        """The place of each row's key."""
+        if not self._names:
+            return np.zeros(rows.height, np.int32)
+        return self._places[self._hashes.searchsorted(row_hashes(rows.select(self._names), self._seed))]
 
 
 def match_headers(headers: Sequence[str], labels: Sequence[str]) -> list[str]:

@@ -19,7 +19,7 @@ from fastscore.results.history import Series
 print(flush=True)
 sys.stdin.read()
 for run in range(20):
-    for name, run_id in (("shared", f"{sys.argv[2]}-{run}"), (f"same-{run}", "same")):
+    for name, run_id in (("shared", f"{sys.argv[2]}{run}"), (f"same-{run}", "same")):
         Series(Path(sys.argv[1]), name, ["s"], None).record({"score": 1.0, "gates": []}, run_id, [], is_fresh=False)
 """
 

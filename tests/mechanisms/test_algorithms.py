@@ -92,6 +92,7 @@ def test_the_hilbert_curve_steps_through_every_cell():
 def test_a_huge_epsilon_gives_the_truth_back(name, shape):
     truth = np.random.default_rng(0).integers(1, 1000, shape)
     options = {"entropy_threshold": 1, "information_gain": 0} if name == "kdtree" else {}
+    options |= {"delta": 0.5} if "gaussian" in name else {}
     assert getattr(fs.mechanisms, name)(truth, 1e6, seed=0, **options) == pytest.approx(truth, abs=0.01)
 
 

@@ -28,10 +28,11 @@ def made(folder, truth, **options):
 
 @pytest.mark.parametrize("mechanism", fs.mechanisms.__all__)
 def test_layout_order_memory_and_threads_change_nothing(tmp_path, mechanism):
-    want = as_long(made(tmp_path, TRUTH, mechanism=mechanism))
+    chosen = {"mechanism": mechanism, "delta": 1e-5 if "gaussian" in mechanism else None}
+    want = as_long(made(tmp_path, TRUTH, **chosen))
     assert want.height == 60 * 6 * 5
     for truth in (LONG.reverse(), RECORDS):
-        got = made(tmp_path, truth, mechanism=mechanism, category="kind", memory="1MB", threads=3)
+        got = made(tmp_path, truth, **chosen, category="kind", memory="1MB", threads=3)
         assert_frame_equal(got.sort(CELLS), want)
 
 

@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 
 import fastscore as fs
 from fastscore.studies.choices import Privacy
-from fastscore.studies.mechanism import Mechanism
+from fastscore.studies.mechanism import Budget, Mechanism
 from tests.studies.inference.support import MODEL, survey
 
 TRUTH = survey()
@@ -50,7 +50,7 @@ def test_runs_depend_on_neither_threads_nor_other_runs(swept):
 
 @pytest.mark.parametrize(("name", "scale"), [("cell", 1), ("basic", 2), ("adhoc", 2)])
 def test_the_noise_of_the_papers_variants(name, scale):
-    noise = Privacy(epsilon=(1,)).release(np.zeros((30, 30, 30)), Mechanism.parse(name), 1, 0)
+    noise = Privacy(epsilon=(1,)).release(np.zeros((30, 30, 30)), Mechanism.parse(name), Budget(1), 0)
     assert abs(noise).mean() == pytest.approx(scale, rel=0.03)
 
 

@@ -12,6 +12,7 @@ from fastscore.core.status import Status
 from fastscore.studies.scatter import points
 from fastscore.studies.scatter.design import Design
 from fastscore.studies.scatter.inputs import read_grids
+from fastscore.studies.scatter.scales import drawn
 
 UNIT = {"x_range": (0, 1), "y_range": (0, 1)}
 
@@ -163,3 +164,8 @@ def test_a_grid_in_its_other_forms(tmp_path):
 def test_a_line_of_totals_is_warned_of(tmp_path):
     (tmp_path / "points.csv").write_text("id,x,y\na,0.1,0.2\nb,0.3,0.4\nTotal,0.4,0.6\n")
     assert "holds 'Total'" in grids(tmp_path / "points.csv", **UNIT).warnings[0]
+
+
+def test_a_binned_scale_has_equal_steps_and_hides_small_noise():
+    counts = np.array([[-3.0, 2, 24, 25], [50, 74, 75, 100]])
+    assert (drawn(counts, "binned:4") * 3).round().tolist() == [[0, 0, 0, 1], [2, 2, 3, 3]]

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from scipy import stats
 
 import fastscore as fs
 from fastscore.mechanisms.common import branch
@@ -36,6 +37,8 @@ def test_the_summary_has_the_mean_spread_and_worst(swept):
         runs = swept.runs.filter(mechanism=line["mechanism"], epsilon=line["epsilon"], bins=line["bins"])
         scores = runs["score"].to_numpy()
         want = {"mean": scores.mean(), "sd": scores.std(ddof=1), "worst": scores.min(), "undefined": 0}
+        reach = stats.t.ppf(0.975, 2) * stats.sem(scores)
+        want |= {"low": scores.mean() - reach, "high": scores.mean() + reach}
         assert line["measures"]["score"] == pytest.approx(want)
         assert line["measures"]["penalties.jsd"]["worst"] == runs["penalties.jsd"].max()
         assert line["passed"] == (scores.min() >= 0.9)
