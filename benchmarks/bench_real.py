@@ -31,13 +31,13 @@ SHAPES = {
 }
 
 
-def assert_same_tables(result, folder, options):
+def assert_same_tables(result, folder, options, parts=""):
     keys = [*options["map_keys"], *options["time_keys"]]
-    both = result.rows.join(pl.scan_parquet(folder / "rows.parquet"), on=keys).collect()
+    both = result.rows.join(pl.scan_parquet(folder / f"rows.parquet{parts}"), on=keys).collect()
     assert both.height == result.summary["rows"]
     comparable = both.filter(pl.col("jsd") < 1, ~pl.col("blind"))
     assert (comparable["score"] - comparable["score_right"]).abs().max() < 1e-7
-    theirs = pl.scan_parquet(folder / "by_category.parquet").rename({"t": "truth_total", "r": "release_total"})
+    theirs = pl.scan_parquet(folder / f"by_category.parquet{parts}").rename({"t": "truth_total", "r": "release_total"})
     sums = [pl.len(), pl.col("truth_total", "release_total", "tp", "fp", "fn").sum()]
     assert_frame_equal(result.by_category.select(sums), theirs.select(sums), check_dtypes=False, check_exact=True)
 

@@ -1,41 +1,42 @@
 """The Spark engine, against Spark SQL and against one machine."""
 
+import os
 import shutil
 import sys
-import time
+from dataclasses import replace
 from functools import partial
 
+import polars as pl
 import pytest
 
 from benchmarks.bench_peers import assert_same_scores
+from benchmarks.bench_real import SHAPES, assert_same_tables
 from benchmarks.harness.race import Job
 from benchmarks.peers import spark_sql
-from benchmarks.report.figures import Figure, Section, Timing, at_least
+from benchmarks.report.figures import Figure, Section, at_least, at_most
 from benchmarks.workloads import core
 from benchmarks.workloads.store import TINY
 
 SECTION = Section(
     90,
     "On Spark",
-    "The wide tables on `local-cluster[2,1,2048]`: two executors of one core each, beside their driver. Spark is\n"
-    "running already. Spark SQL computes only the row scores, and is checked to give ours. The direct query, which\n"
-    "runs once, joins the tables and works across their columns. The tuned one first drops all but the few cells\n"
-    "above the threshold; fastscore shuffles every cell, which the confusion matrix needs.\n\n"
-    "Where the time goes: about a third is Spark reading the rows and converting them to Arrow, and that alone is\n"
-    "more than a third of the tuned query's time. Nearly half is packing and shuffling, and an eighth the stages\n"
-    "that sum. The kernel takes a few percent.",
+    "Everything runs on `local-cluster[2,1,2048]`: two executors of one core each, beside their driver, in a session "
+    "that is running already. For the wide tables, Spark SQL computes only the row scores, from the few cells above "
+    "the threshold. For the other shapes it writes the tables that the Polars query does, and has two rounds. Its "
+    "figures are checked against ours. The bytes shuffled are Spark's own count, after compression, for each row or "
+    "line of the two tables together.",
 )
 CORES = 2
 
 
-@pytest.fixture
-def spark(store, monkeypatch):
+@pytest.fixture(scope="module")
+def spark(store):
     sql = pytest.importorskip("pyspark.sql")
     if not shutil.which("java"):
         pytest.skip("Spark needs Java")
-    monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
-    monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
     settings = {"ui.enabled": "false", "ui.showConsoleProgress": "false", "log.level": "OFF", "executor.memory": "2g"}
+    settings["sql.shuffle.partitions"] = "8"
     builder = sql.SparkSession.builder.master("local[2]" if store.scale == TINY else f"local-cluster[{CORES},1,2048]")
     with builder.config(map={f"spark.{name}": value for name, value in settings.items()}).getOrCreate() as session:
         yield session
@@ -46,26 +47,38 @@ def shuffled_bytes(spark):
     return sum(executors.apply(at).totalShuffleWrite() for at in range(executors.size()))
 
 
+def costs(name, spark, job, seconds):
+    before, lines = shuffled_bytes(spark), pl.scan_parquet(job.pair.files).select(pl.len()).collect().item()
+    job()
+    return (
+        Figure(f"{name}: core nanoseconds a line", CORES * seconds / lines * 1e9, ""),
+        Figure(f"{name}: bytes shuffled a line", (shuffled_bytes(spark) - before) / lines, "B"),
+    )
+
+
 def test_wide(store, scratch, race, record, spark):
-    pair, folder = store[core.wide], scratch / "sql"
+    pair, folder, name = store[core.wide], scratch / "sql", "Wide, 1M × 174"
     peers = {
         "Spark SQL, tuned": partial(spark_sql.by_survivors, spark, pair, folder),
         "the local engine": Job(pair, scratch / "local"),
     }
-    ours = Job(pair, scratch / "spark", engine="spark")
-    outcome = race(ours, peers)
+    outcome = race(ours := Job(pair, scratch / "spark", engine="spark"), peers)
     assert_same_scores(outcome.answer, folder / "*.parquet")
     assert outcome.answer.score == pytest.approx(outcome.peer_answers["the local engine"].score, abs=1e-12)
-    before, result = shuffled_bytes(spark), ours()
-    shuffled, rows = shuffled_bytes(spark) - before, result.summary["rows"]
-    start = time.perf_counter()
-    spark_sql.by_columns(spark, pair, folder)
-    direct = Timing("Spark SQL, direct", time.perf_counter() - start)
-    assert_same_scores(result, folder / "*.parquet")
     record(
-        Figure("Wide, 1M × 174", outcome.seconds, peer=direct, target=at_least(3)),
-        Figure("Wide, 1M × 174", outcome.seconds, peer=outcome.fastest("Spark SQL, tuned"), target=at_least(3)),
-        Figure("Wide, 1M × 174", outcome.seconds, peer=outcome.fastest("the local engine")),
-        Figure("Core microseconds a row", CORES * outcome.seconds / rows * 1e6, ""),
-        Figure("Bytes shuffled a row", shuffled / rows, ""),
+        Figure(name, outcome.seconds, peer=outcome.fastest("Spark SQL, tuned"), target=at_least(3)),
+        Figure(name, outcome.seconds, peer=outcome.fastest("the local engine"), target=at_most(5)),
+        *costs(name, spark, ours, outcome.seconds),
+    )
+
+
+@pytest.mark.parametrize(("name", "major"), [("Census", "row"), ("Page views", "category")], ids=["census", "views"])
+def test_real_shape(store, scratch, race, record, spark, name, major):
+    pair, folder = store[SHAPES[name][0]], scratch / "sql"
+    peers = {"Spark SQL, tuned": partial(spark_sql.by_cells, spark, pair, folder, major)}
+    outcome = replace(race, rounds=min(race.rounds, 2))(ours := Job(pair, scratch / "spark", engine="spark"), peers)
+    assert_same_tables(outcome.answer, folder, pair.options, "/*.parquet")
+    record(
+        Figure(name, outcome.seconds, peer=outcome.fastest(), target=at_least(2)),
+        *costs(name, spark, ours, outcome.seconds),
     )

@@ -1,4 +1,4 @@
-"""The row scores in plain Spark SQL, written directly and tuned."""
+"""What a user of Spark SQL would write, after some tuning."""
 
 from pathlib import Path
 from typing import Any
@@ -28,22 +28,6 @@ def of_a_cell(t: str, r: str) -> dict[str, str]:
     }
 
 
-def by_columns(spark: Any, pair: Pair, out: Path) -> None:
-    """As the Polars peer does: join the tables, and then work across their columns."""
-    tables, names = [], []
-    for side, path in zip("tr", pair.sides.values(), strict=True):
-        table = spark.read.parquet(str(path))
-        names.append(counts := [f"{side}{index}" for index in range(len(table.columns) - len(KEYS))])
-        table = table.toDF(*KEYS, *counts).selectExpr("*", f"{total(counts)} as {side}_total")
-        kept = (f"if(20 * {name} >= {side}_total, {name}, 0) as {name}" for name in counts)
-        sums = (f"{total(counts)} as {side}_sum", f"greatest(1, {', '.join(counts)}) as {side}_max")
-        tables.append(table.selectExpr(*KEYS, f"{side}_total", *kept).selectExpr("*", *sums))
-    cells = [of_a_cell(t, r) for t, r in zip(*names, strict=True)]
-    parts = (f"{total([cell[name] for cell in cells])} as {name}" for name in cells[0])
-    rows = tables[0].join(tables[1], KEYS, "full").fillna(1, ["t_max", "r_max"]).fillna(0)
-    rows.selectExpr("*", *parts).selectExpr(*KEYS, SCORE).write.parquet(str(out), mode="overwrite")
-
-
 def survivors(spark: Any, path: Path, side: str) -> Any:
     """Each row's total, and the map of its kept counts."""
     table = spark.read.parquet(str(path))
@@ -66,3 +50,51 @@ def by_survivors(spark: Any, pair: Pair, out: Path) -> None:
     )
     scores = rows.selectExpr("*", *sums, *largest, CELLS).selectExpr("*", *parts).selectExpr(*KEYS, SCORE)
     scores.write.parquet(str(out), mode="overwrite")
+
+
+def by_cells(spark: Any, pair: Pair, out: Path, major: str) -> None:
+    """Long tables or records: `rows`, and the sums behind the tables by category.
+
+    The lines are shuffled once, by category if that is the `major` axis, and their cells are cached.
+    Only the cells above the threshold go on to the score.
+    """
+    times, category = pair.options["time_keys"], pair.options["category"]
+    row = [*pair.options["map_keys"], *times]
+    keys, point = ", ".join(row), ", ".join([*category, *times])
+    for side, path in zip("tr", pair.sides.values(), strict=True):
+        table = spark.read.parquet(str(path))
+        count = "count" if "count" in table.columns else "1"
+        table.selectExpr(
+            *row, *category, *(f"{count if own == side else 0} as {own}" for own in "tr")
+        ).createOrReplaceTempView(side)
+    lines = spark.sql("select * from t union all select * from r")
+    if major == "category":  # Such lines are cells already, so summing them before the shuffle would save nothing.
+        lines = lines.repartition(*category)
+    cells = lines.groupBy(*row, *category).sum("t", "r").toDF(*row, *category, "t", "r").cache()
+    cells.createOrReplaceTempView("cells")
+    confusion = "count_if(t > 0 and r > 0) tp, count_if(t = 0 and r > 0) fp, count_if(t > 0 and r = 0) fn"
+    totals = spark.sql(f"select {keys}, sum(t) t_total, sum(r) r_total, {confusion} from cells group by {keys}").cache()
+    totals.createOrReplaceTempView("totals")
+    parts = ", ".join(f"sum({term}) {name}" for name, term in of_a_cell("t", "r").items())
+    tables = {
+        "rows": f"""
+            with kept as (
+                select /*+ broadcast(totals) */ {keys}, if(20 * t >= t_total, t, 0) t, if(20 * r >= r_total, r, 0) r
+                from cells join totals using ({keys}) where t > 0 and 20 * t >= t_total or r > 0 and 20 * r >= r_total),
+            scaled as (
+                select *, sum(t) over w t_sum, sum(r) over w r_sum,
+                    greatest(max(t) over w, 1) t_max, greatest(max(r) over w, 1) r_max
+                from kept window w as (partition by {keys})),
+            parts as (select {keys}, max(t_sum) t_sum, max(r_sum) r_sum, {parts} from scaled group by {keys})
+            select {keys}, tp, fp, fn, {SCORE} from totals left join parts using ({keys})""",
+        "by_category": f"""
+            select {", ".join(category)}, sum(t) t, sum(r) r, sum(tp) tp, sum(fp) fp, sum(fn) fn,
+                sum(double(t) * t) tt, sum(double(r) * r) rr, sum(double(t) * r) tr
+            from (select {point}, sum(t) t, sum(r) r, {confusion} from cells group by {point})
+            group by {", ".join(category)}""",
+    }
+    if times:
+        tables["by_category_time"] = f"select {point}, sum(t) t, sum(r) r from cells group by {point}"
+    for name, query in tables.items():
+        spark.sql(query).write.parquet(str(out / f"{name}.parquet"), mode="overwrite", compression="lz4_raw")
+    spark.catalog.clearCache()

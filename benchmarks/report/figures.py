@@ -3,7 +3,15 @@
 from dataclasses import dataclass
 
 GB = 1e9
-FORMATS = {"s": "{:,.3f} s", "GB": "{:.2f} GB", "MB": "{:.1f} MB", "x": "{:,.2f}×", "%": "{:.1f}%", "": "{:,.0f}"}
+FORMATS = {
+    "s": "{:,.3f} s",
+    "GB": "{:.2f} GB",
+    "MB": "{:.1f} MB",
+    "B": "{:.2f} B",
+    "x": "{:,.2f}×",
+    "%": "{:.1f}%",
+    "": "{:,.0f}",
+}
 
 
 @dataclass(frozen=True, order=True)

@@ -36,14 +36,18 @@ PRINTING: Flags = {
 }
 ENGINE: Flags = {
     "engine": (str, "NAME", "local (the default), or spark."),
-    "spark_master": (str, "URL", "With --engine spark, such as yarn or local[4]; by default Spark's own setting."),
+    "spark_master": (
+        str,
+        "URL",
+        "With --engine spark, such as yarn, local[4] or sc://host; by default Spark's own setting.",
+    ),
 }
 SCORING = {"Columns": COLUMNS, "Text files": READING, "Metric": METRIC | MEASURES}
 TABULATING = {
     "Columns": {name: COLUMNS[name] for name in ("count", "by", "ignore", "where", "exclude", "lookup", "cut")},
     "Text files": READING,
     "Output": GATES | OUTPUT | KEEP | PRINTING,
-    "Running": RUNNING | CONFIG,
+    "Running": ENGINE | RUNNING | CONFIG,
 }
 ONE_TABLE = {
     "Columns": {name: details for name, details in COLUMNS.items() if name != "by"},

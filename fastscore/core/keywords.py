@@ -119,6 +119,8 @@ class TabulationKeywords(RunKeywords, total=False):
     keys_as_text: bool | None
     strict: bool | None
     allow: Names
+    engine: str | None
+    spark_master: str | None
 
 
 class TabulateKeywords(TabulationKeywords, MetricKeywords, total=False):

@@ -1,6 +1,7 @@
 """Reading a table again, slowly, to say where a fault is and what would mend it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from fastscore.kernels.jit import Words
 from fastscore.kernels.metric import MAX_TOTAL
 from fastscore.runtime.factorizing import row_hashes
 from fastscore.runtime.frames import pick
+from fastscore.runtime.pool import Pool
 from fastscore.tables.layout import quotable_names
 from fastscore.tables.near_misses import near_miss
 from fastscore.tables.pair import Tables
@@ -33,6 +35,9 @@ class Reread(NamedTuple):
     locate: Callable[[int], str]
 
 
+Line = tuple[Reread, int]  # One row of it.
+
+
 def reread(table: Table, also: list[str] | None = None) -> Iterator[Reread]:
     """A table's pieces."""
     for piece in table.raw_pieces(PIECE_BYTES, also or []):
@@ -40,52 +45,65 @@ def reread(table: Table, also: list[str] | None = None) -> Iterator[Reread]:
         yield Reread(raw, table.clean(raw, piece.locate), piece.locate)
 
 
-def bad_counts(tables: Tables) -> InputError:
+def bad_counts(tables: Tables, pool: Pool) -> InputError:
     """The error for counts that a batch has refused."""
-    return first_bad_count(tables) or oversized_total()
-
-
-def first_bad_count(tables: Tables) -> InputError | None:
-    """Place the first infinite count, negative truth or oversized total."""
     for table in tables.sides:
-        names = table.layout.counts
-        for _, clean, locate in reread(table) if names else ():
-            counts = np.nan_to_num(
-                pick(clean, clean.columns[-len(names) :]).cast(pl.Float64).to_numpy(), posinf=np.inf, neginf=-np.inf
-            )
-            is_too_large = abs(counts).clip(0, MAX_TOTAL).cumsum(axis=1) >= MAX_TOTAL
-            faults = {
-                "is infinite. Mend it, or leave it blank for 0": np.isinf(counts),
-                NEGATIVE: (counts < 0) & (table.side == 0),
-                f"brings the row's total to the limit of {TOO_LARGE}": is_too_large,
-            }
-            for cause, is_faulty in faults.items():
-                if is_faulty.any():
-                    row, column = np.argwhere(is_faulty)[0]
-                    return InputError(f"In {locate(int(row))}, column {quoted(names[column])}: the count {cause}.")
-    return None
-
-
-def oversized_total() -> InputError:
-    """The fault that is left when no one line holds it."""
+        for error in filter(
+            None, pool.scanning(partial(_first_bad_count, table), {table.side: table.stored_columns()})
+        ):
+            return error
     return InputError(f"A row's total reaches the limit of {TOO_LARGE}.")
 
 
-def repeated_keys(tables: Tables, hashes: Words) -> InputError | None:
-    """Name a repeated key among the rows whose map and time keys have these hashes, if there is one."""
-    for table, other in zip(tables.sides, reversed(tables.sides), strict=True):
-        if table.layout.kind == "records":
-            continue
-        line_keys = [key.column for key, _ in table.keys]
-        seen: dict[tuple[object, ...], tuple[Reread, int]] = {}
+def _first_bad_count(table: Table) -> InputError | None:
+    """Place the first infinite count, negative truth or oversized total."""
+    names = table.layout.counts
+    for _, clean, locate in reread(table) if names else ():
+        counts = pick(clean, clean.columns[-len(names) :]).cast(pl.Float64).to_numpy()
+        counts = np.nan_to_num(counts, posinf=np.inf, neginf=-np.inf)
+        is_too_large = abs(counts).clip(0, MAX_TOTAL).cumsum(axis=1) >= MAX_TOTAL
+        faults = {
+            "is infinite. Mend it, or leave it blank for 0": np.isinf(counts),
+            NEGATIVE: (counts < 0) & (table.side == 0),
+            f"brings the row's total to the limit of {TOO_LARGE}": is_too_large,
+        }
+        for cause, is_faulty in faults.items():
+            if is_faulty.any():
+                row, column = np.argwhere(is_faulty)[0]
+                return InputError(f"In {locate(int(row))}, column {quoted(names[column])}: the count {cause}.")
+    return None
+
+
+def repeated_keys(tables: Tables, pool: Pool, hashes: Words, categories: Words | None = None) -> InputError | None:
+    """Name a repeated key among the lines whose rows, and categories if they are given, have these hashes."""
+
+    def lines_of(table: Table) -> Iterator[Line]:
         for piece in reread(table, table.layout.unused):
-            rows = pl.Series(np.isin(row_hashes(pick(piece.clean, tables.columns("map", "time"))), hashes)).arg_true()
-            for row, key in zip(rows, pick(piece.clean, line_keys)[rows].iter_rows(), strict=True):
-                if key in seen:
-                    return _repeat_error(
-                        tables, table, other, dict(zip(line_keys, key, strict=True)), seen[key], (piece, row)
-                    )
-                seen[key] = piece, row
+            is_wanted = np.isin(row_hashes(pick(piece.clean, tables.columns("map", "time"))), hashes)
+            if categories is not None and not table.is_wide:
+                is_wanted &= np.isin(row_hashes(pick(piece.clean, table.columns("category"))), categories)
+            yield from ((piece, row) for row in np.flatnonzero(is_wanted).tolist())
+
+    def search(table: Table, lines: Iterable[Line]) -> InputError | list[Line]:
+        """Without a repeat here, the lines that another part of the table may repeat."""
+        names, seen = [key.column for key, _ in table.keys], dict[tuple[object, ...], Line]()
+        for piece, row in lines:
+            if (key := pick(piece.clean, names).row(row)) in seen:
+                other = tables.sides[table.side - 1]
+                return _repeat_error(tables, table, other, dict(zip(names, key, strict=True)), seen[key], (piece, row))
+            seen[key] = piece, row
+        return [
+            (Reread(own.raw[[row]], own.clean[[row]], [own.locate(row)].__getitem__), 0) for own, row in seen.values()
+        ]
+
+    def stage(table: Table) -> InputError | list[Line]:
+        return search(table, lines_of(table))
+
+    for table in (table for table in tables.sides if table.layout.kind != "records"):
+        parts = pool.scanning(partial(stage, table), {table.side: table.stored_columns(table.layout.unused)})
+        across = search(table, (line for part in parts if isinstance(part, list) for line in part))
+        if error := next((own for own in (*parts, across) if isinstance(own, InputError)), None):
+            return error
     return None
 
 
@@ -94,8 +112,8 @@ def _repeat_error(
     table: Table,
     other: Table,
     key: dict[str, object],
-    first: tuple[Reread, int],
-    second: tuple[Reread, int],
+    first: Line,
+    second: Line,
 ) -> InputError:
     earlier, later = (piece.locate(row) for piece, row in (first, second))
     earlier = earlier.removeprefix(later.rpartition(", ")[0] + ", ")
@@ -112,7 +130,7 @@ def _repeat_error(
     return RepeatedKeyError(f"{message} To add repeated keys up, use --sum-duplicates.", remedy)
 
 
-def _telling_columns(table: Table, other: Table, first: tuple[Reread, int], second: tuple[Reread, int]) -> list[str]:
+def _telling_columns(table: Table, other: Table, first: Line, second: Line) -> list[str]:
     """Columns that differ between two lines with one key, and that are no ordinary counts."""
     layout, shared = table.layout, set(map(fold, other.source.sample.columns))
     candidates = quotable_names([*layout.unused, *(layout.counts if table.is_wide else [])])

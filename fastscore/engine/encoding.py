@@ -36,9 +36,7 @@ class Encoder:
 
     def encode_lines(self, table: Table, raw: pl.DataFrame, locate: Locate, *, summed: bool) -> pl.DataFrame:
         """A piece of a long table: as lists or, where those would be short, as lines that `as_lists` takes later."""
-        with self._lock:
-            if self._adapts and table.side not in self._stays_flat:
-                self._probe(table, raw.head(PROBED_LINES), locate, summed)
+        self.adapt(table, raw, locate, summed=summed)
         codes = self._codes(table.encode(raw, locate, table.columns(*MINOR_ROLES[self.major])), self.codebook, table)
         cells = pl.DataFrame([pl.Series(CODE, codes), *(counts.alias(COUNT) for counts in table.counts(raw, locate))])
         names = table.columns("by", *MAJOR_ROLES[self.major])
@@ -50,6 +48,12 @@ class Encoder:
             return listing.list_records(Factorized(ids, pl.DataFrame(coded)), codes, self.codebook.labels.height)
         listed = listing.list_lines(Factorized(ids, pl.DataFrame(coded)), cells)
         return listing.add_up(listed, self.codebook.labels.height, has_distinct_keys=True) if summed else listed
+
+    def adapt(self, table: Table, raw: pl.DataFrame, locate: Locate, *, summed: bool) -> None:
+        """Choose by these lines, if they are a table's first."""
+        with self._lock:
+            if self._adapts and table.side not in self._stays_flat:
+                self._probe(table, raw.head(PROBED_LINES), locate, summed)
 
     def _probe(self, table: Table, head: pl.DataFrame, locate: Locate, summed: bool) -> None:
         keys = {axis: table.encode(head, locate, table.columns(*roles)).distinct for axis, roles in MAJOR_ROLES.items()}

@@ -1,7 +1,5 @@
 """Faults that a batch notices but cannot place. `diagnose` turns them into messages."""
 
-from collections.abc import Callable
-
 import numpy as np
 import polars as pl
 
@@ -19,14 +17,6 @@ class RepeatedKeys(Exception):
         super().__init__(keys, category)
         self.keys = keys  # Map and time keys of rows to look at.
         self.category = category  # The parts of the one that is repeated.
-
-
-class NeedsSurvey(Exception):
-    """A task met a date or a number that only the whole column can settle."""
-
-    def __init__(self, side: int, examine: Callable[[pl.Series], object], columns: list[str]) -> None:
-        super().__init__(side, examine, columns)
-        self.side, self.examine, self.columns = side, examine, columns
 
 
 def check_totals(rows: Rows, lowest: float, invalid: int = 0) -> None:

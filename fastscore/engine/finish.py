@@ -29,7 +29,7 @@ MANY_CATEGORIES = 10_000
 
 
 class Driver(Protocol):
-    """Runs functions on partitions, on threads or on a cluster."""
+    """Runs functions on partitions, wherever they are."""
 
     sink: Sink
 

@@ -19,16 +19,17 @@ from fastscore.runtime.exchange import Exchange, Keys, Sizes
 from fastscore.runtime.factorizing import factorize
 from fastscore.runtime.frames import pick
 from fastscore.runtime.pool import Pool
+from fastscore.runtime.sharing import Shared
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.codebook import Codebook
 from fastscore.tables.pair import Tables
-from fastscore.tables.source import Piece
+from fastscore.tables.source import SEARCH_BYTES, Piece
 from fastscore.tables.table import Table
 
 PARTITION_BYTES: dict[Axis, int] = {"row": 16_000_000, "category": 12_000_000}
 
 
-class CellReader:
+class CellReader(Shared[dict[str, KeyTypes]]):
     """Holds the cells of some tables, and what reading them has shown."""
 
     def __init__(
@@ -78,13 +79,36 @@ class CellReader:
 
     def read(self, pool: Pool, look: Callable[[pl.DataFrame], None] = lambda _: None) -> None:
         """Read every table to its end. `look` is shown each piece, encoded."""
-        for is_wide in (False, True):
+
+        def stage(tables: list[tuple[Table, Ids | None]]) -> None:
             pool.run(
-                partial(self._read_piece, table, piece, self.headers[table.side] if is_wide else None, look)
-                for table in self._tables.sides
-                if table.is_wide == is_wide
+                partial(self._read_piece, table, piece, codes, look)
+                for table, codes in tables
                 for piece in self.pieces(table)
             )
+
+        long, wide = ([table for table in self._tables.sides if table.is_wide == is_wide] for is_wide in (False, True))
+        if not pool.is_local:
+            self.settle_encoding(long)
+        books = [self.encoder.codebook, *self.encoder.label_books.values()]
+        pool.scanning(partial(stage, [(own, None) for own in long]), _columns_of(long), books)
+        pool.scanning(partial(stage, [(own, self.headers[own.side]) for own in wide]), _columns_of(wide))
+
+    def settle_encoding(self, long: list[Table]) -> None:
+        """Make the choices that tasks on other machines must share."""
+        for table in long:
+            piece = next(table.raw_pieces(SEARCH_BYTES))
+            first = raw if (raw := piece.read()).height else table.source.sample
+            self.encoder.adapt(table, first, piece.locate, summed=is_summed(table, self._columns))
+        self._exchange = self.exchange
+
+    def learnt(self) -> dict[str, KeyTypes]:
+        return self.category_types
+
+    def learn(self, learnt: dict[str, KeyTypes]) -> None:
+        with self._lock:
+            for name, found in learnt.items():
+                self.category_types[name] = self.category_types.get(name, KeyTypes.ANY) & found
 
     def _read_piece(self, table: Table, piece: Piece, codes: Ids | None, look: Callable[[pl.DataFrame], None]) -> None:
         raw, summed = piece.read(), is_summed(table, self._columns)
@@ -106,9 +130,7 @@ class CellReader:
         for name in table.columns("category"):
             book = self.encoder.label_books.get(name)
             labels = book.labels.to_series() if book else cells.get_column(name)
-            found = possible_types(labels, self.category_types.get(name, KeyTypes.ANY))
-            with self._lock:
-                self.category_types[name] = self.category_types.get(name, KeyTypes.ANY) & found
+            self.learn({name: possible_types(labels, self.category_types.get(name, KeyTypes.ANY))})
         if self._columns.by:
             lines = with_each_code(cells, table.columns("by"))
             self._grouped_rows[table.side].encode(factorize(lines).distinct, 0)
@@ -120,3 +142,7 @@ class CellReader:
         sides = [(in_groups(own.labels, groups), own.labels[CODE].to_numpy()) for own in self._grouped_rows]
         found = ([codes[lines.lines_of(range(at, at + 1))[0]] for lines, codes in sides] for at in range(groups.height))
         return np.array([len(np.union1d(*own)) for own in found], float)
+
+
+def _columns_of(tables: list[Table]) -> dict[int, list[str]]:
+    return {table.side: table.stored_columns() for table in tables}

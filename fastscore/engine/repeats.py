@@ -1,8 +1,8 @@
 """Finding repeated keys among rows that lined up, and so were never all seen together."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 import polars as pl
@@ -11,9 +11,11 @@ from fastscore.kernels.jit import Words
 from fastscore.runtime.exchange import Exchange, Keys, Partition, Sizes, only_side
 from fastscore.runtime.factorizing import factorize_indices, row_hashes
 from fastscore.runtime.pool import Pool
+from fastscore.runtime.sharing import Collected
 from fastscore.runtime.workspace import Workspace
 
 PARTITION_BYTES = 4_000_000
+MOST_SUSPECTS = 64  # So many cannot all be mere collisions.
 
 Span = tuple[tuple[object, ...], tuple[object, ...]]
 
@@ -22,7 +24,7 @@ class RepeatFinder:
     """It keeps a hash of each row's key. If the keys are numbers or dates that only ever rise, those are never read."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._spans: list[Span | None] = []
+        self._spans = Collected[Span | None]()
         sizes = Sizes(PARTITION_BYTES, workspace.resources.piece_bytes)
         self._rising, self._hashes = (
             Exchange(workspace, workspace.for_tallies, Keys(key, key), sizes) for key in ([], ["hash"])
@@ -39,13 +41,19 @@ class RepeatFinder:
             self._spans.append(span := _rising_span(keys))
             (self._rising if span else self._hashes).add(pl.DataFrame({"hash": row_hashes(keys)}))
 
-    def suspects(self, pool: Pool) -> Iterator[Words]:
+    def suspects(self, pool: Pool) -> list[Words]:
         """Hashes that more than one row has. Call it when every row has been noted."""
         spans = sorted(filter(None, self._spans))
         if len(spans) == len(self._spans) and all(one[1] < other[0] for one, other in pairwise(spans)):
-            return
-        pool.run(partial(self._sort, read) for read in self._rising.partitions(pool))
-        yield from filter(len, pool.stream(partial(_repeated, read) for read in self._hashes.partitions(pool)))
+            return []
+
+        def find() -> list[Words]:
+            found = filter(len, pool.stream(partial(_repeated, read) for read in self._hashes.partitions(pool)))
+            return [hashes[:MOST_SUSPECTS] for hashes in islice(found, MOST_SUSPECTS)]
+
+        rising = self._rising
+        pool.reducing(lambda: pool.run(partial(self._sort, read) for read in rising.partitions(pool)), rising)
+        return [hashes for found in pool.reducing(find, self._hashes) for hashes in found]
 
     def _sort(self, read: Callable[[], Partition]) -> None:
         self._hashes.add(only_side(read()))

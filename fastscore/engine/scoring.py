@@ -4,25 +4,19 @@ import inspect
 from collections.abc import Mapping, Sequence
 
 from fastscore.core.config import with_config
-from fastscore.core.errors import InputError
 from fastscore.core.keywords import Levels, Lookups, Names, Numbers, TableLike
 from fastscore.core.measures import CATALOGUES
 from fastscore.core.settings import OPTIONS, Setting, Settings
 from fastscore.core.status import Status
 from fastscore.core.stores import Location
-from fastscore.core.validation import choice
-from fastscore.engine.local import score_sources
-from fastscore.engine.spark.session import is_spark_frame
+from fastscore.engine.driver import score_sources
+from fastscore.engine.placement import Placement, Site
 from fastscore.results.delivery import Delivery, Past
 from fastscore.results.gates import check_gates_apply
-from fastscore.results.parts import Part, PartStore
+from fastscore.results.parts import Part
 from fastscore.results.result import Result
 from fastscore.results.summary import Summary
-from fastscore.runtime.pool import Pool
-from fastscore.runtime.workspace import Workspace
 from fastscore.tables.pair import open_sources
-
-TASK_MEMORY = "1GB"  # On Spark, --memory is for each task.
 
 
 def score(
@@ -97,15 +91,6 @@ def score(
 KEYWORDS = [*list(inspect.signature(score).parameters)[2:], "json"]  # What a config file may hold.
 
 
-def _engine(tables: list[TableLike], given: object, master: object) -> tuple[str, str | None]:
-    """Spark's frames are scored where they are, unless the user says otherwise."""
-    default = "spark" if any(map(is_spark_frame, tables)) else "local"
-    engine = choice("engine", default if given is None else given, ("local", "spark"))
-    if master is not None and engine != "spark":
-        raise InputError("--spark-master needs --engine spark.")
-    return engine, None if master is None else str(master)
-
-
 def recorded(options: Mapping[str, object]) -> dict[str, Setting]:
     """The `settings` that a run with these options records, before any gate adds the error measures."""
     return Settings.from_options({name: value for name, value in options.items() if name in OPTIONS}).recorded()
@@ -119,21 +104,12 @@ def run(
     delivery = Delivery(options, CATALOGUES["score"], past)
     if any(gate.needs_errors for gate in delivery.gates):
         options["errors"] = True
-    engine, master = _engine([truth, release], options.pop("engine", None), master=options.pop("spark_master", None))
-    if engine == "spark":
-        if delivery.out is None:
-            raise InputError("On Spark, executors write the result: give --out a folder that they all can reach.")
-        options = {"memory": TASK_MEMORY, **options, "threads": 1}
+    placement = Placement([truth, release], options, delivery)
     settings = Settings.from_options(options | {"keep": delivery.tables})
     check_gates_apply(delivery.gates, settings)
 
-    def work(part_store: PartStore) -> tuple[Summary, list[Part]]:
-        if engine == "spark":
-            from fastscore.engine.spark.running import run_on_spark
+    def work(site: Site) -> tuple[Summary, list[Part]]:
+        sources = open_sources([truth, release], settings.columns, settings.reading, site.workspace, site.opener)
+        return score_sources(sources, settings, site.store, site.workspace, site.pool, status)[:2]
 
-            return run_on_spark([truth, release], settings, delivery.judge, master, part_store, status)
-        with Workspace(settings.resources) as workspace, Pool(settings.resources.threads) as pool:
-            sources = open_sources([truth, release], settings.columns, settings.reading, workspace)
-            return score_sources(sources, settings, part_store, workspace, pool, status)[:2]
-
-    return delivery.run(Result, work, settings.resources.tmp, status)
+    return placement.run(Result, work, status)

@@ -19,6 +19,7 @@ from fastscore.results.key_types import KeyTypes, canonical_text, possible_types
 from fastscore.results.parts import Part, PartStore
 from fastscore.runtime.factorizing import factorize
 from fastscore.runtime.frames import footprint, pick, take
+from fastscore.runtime.sharing import Shared
 
 Figures = Callable[[], Mapping[str, pl.Series]]  # Worked out only if their table is kept.
 
@@ -60,7 +61,7 @@ class Progress:
 
 
 @dataclass
-class Sink:
+class Sink(Shared[Progress]):
     """Gives keys their stored names and types. Any thread may use it."""
 
     plan: Plan
@@ -70,6 +71,16 @@ class Sink:
     progress: Progress = field(default_factory=Progress)
     _waiting: dict[PartKind, list[pl.DataFrame]] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def blanked(self) -> dict[str, object]:
+        return {"progress": Progress(key_types=self.progress.key_types), "_waiting": {}}
+
+    def learnt(self) -> Progress:
+        self.flush()
+        return self.progress
+
+    def learn(self, learnt: Progress) -> None:
+        self.report(learnt)
 
     def report(self, progress: Progress) -> None:
         """Merge what a task has learnt."""

@@ -8,14 +8,17 @@ import math
 import threading
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
+from itertools import pairwise
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 import polars as pl
 
+from fastscore.kernels.packing import Packing
 from fastscore.runtime.frames import footprint
 from fastscore.runtime.pool import Pool
-from fastscore.runtime.runs import Run, concat, hold_run, read_buckets
+from fastscore.runtime.runs import BUCKET_BITS, Run, Schema, concat, hold_run, read_buckets, unpacked
+from fastscore.runtime.sharing import Container, Parcel
 from fastscore.runtime.workspace import MemoryBudget, Workspace
 
 RUN_BYTES = 8_000_000
@@ -43,11 +46,12 @@ def only_side(partition: Partition) -> pl.DataFrame:
     return partition[0]
 
 
-class Exchange:
+class Exchange(Container):
     """Frames go in from any thread; partitions come out, with all the rows of a key in one."""
 
     def __init__(self, workspace: Workspace, budget: MemoryBudget, keys: Keys, sizes: Sizes, level: int = 0) -> None:
-        self._workspace, self._budget, self._keys, self._level = workspace, budget, keys, level
+        super().__init__(workspace, budget)
+        self._keys, self._level, self.is_keyed = keys, level, bool(keys.usual)
         self._sizes = Sizes(min(sizes.ideal, sizes.most // 2), sizes.most)
         self._lock = threading.Lock()
         self._runs: list[list[Run]] = [[], []]
@@ -71,6 +75,28 @@ class Exchange:
         run = hold_run(concat(frames), self._keys.usual, 1000 + self._level, self._workspace, self._budget)
         self._runs[side].append(run)
 
+    def recipe(self) -> Callable[[Workspace, MemoryBudget], Self]:
+        return partial(type(self), keys=self._keys, sizes=self._sizes)
+
+    def _sort_waiting(self) -> list[Callable[[], None]]:
+        waiting, self._waiting, self._waiting_bytes = self._waiting, [[], []], [0, 0]
+        return [partial(self._sort, frames, side) for side, frames in enumerate(waiting) if frames]
+
+    def parcels(self, buckets: int) -> Iterator[Parcel]:
+        """Lines that are packed into words travel so."""
+        for sort in self._sort_waiting():
+            sort()
+        for side, runs in enumerate(self._runs):
+            for run in runs:
+                edges = run.starts[:: (1 << BUCKET_BITS) // buckets].tolist()
+                for bucket, (start, end) in enumerate(pairwise(edges)):
+                    if end > start:
+                        yield Parcel(bucket, run.read(start, end - start), (side, run.layout, run.schema))
+
+    def take_in(self, parcel: Parcel) -> None:
+        side, layout, schema = cast(tuple[int, Packing | None, Schema], parcel.label)
+        self.add(unpacked(parcel.frame, layout, schema), side)
+
     def partitions(self, pool: Pool) -> Iterator[Callable[[], Partition]]:
         """A reader for each partition. Call it when everything has been added."""
         for found in self.ranges(pool):
@@ -82,8 +108,7 @@ class Exchange:
             if any(self._waiting):
                 yield lambda: [concat(frames) if frames else None for frames in self._waiting]
             return
-        pool.run(partial(self._sort, frames, side) for side, frames in enumerate(self._waiting) if frames)
-        self._waiting = [[], []]
+        pool.run(self._sort_waiting())
         before, (ideal, most) = np.sum([run.bytes_before for runs in self._runs for run in runs], axis=0), self._sizes
         total = before[-1]
         # The threads get as many partitions each, unless those would be too small to be worth a task.

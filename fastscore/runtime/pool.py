@@ -1,16 +1,25 @@
 """A thread pool that bounds the work in flight, and so the memory."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from operator import call
 from typing import Self, TypeVar
 
+from fastscore.runtime.sharing import Container
+
 Value = TypeVar("Value")
+Item = TypeVar("Item")
 
 
 class Pool:
-    """One run's threads. Leaving it cancels what has not started, and waits for the rest."""
+    """One run's threads. Leaving it cancels what has not started, and waits for the rest.
+
+    A *stage* is a function that `scanning`, `reducing` or `sharing` is given. Here it is called once, and sees
+    everything. A cluster calls a copy of it for each part of the data, so each method returns a list of values.
+    """
+
+    is_local = True
 
     def __init__(self, threads: int) -> None:
         self.threads = threads
@@ -44,3 +53,17 @@ class Pool:
     def run(self, tasks: Iterable[Callable[[], object]], ahead: int | None = None) -> None:
         """Do tasks for their effects."""
         deque(self.stream(tasks, ahead), maxlen=0)
+
+    def scanning(
+        self, stage: Callable[[], Value], columns: Mapping[int, list[str]], books: Sequence[Sized] = ()
+    ) -> list[Value]:
+        """Run a stage that reads these stored columns of some sides, once. Codes of the `books` may leave it."""
+        return [stage()]
+
+    def reducing(self, stage: Callable[[], Value], container: Container, *, whole: bool = False) -> list[Value]:
+        """Run a stage that reads a container: if `whole`, all of it in one place."""
+        return [stage()]
+
+    def sharing(self, stage: Callable[[Sequence[Item]], Value], items: Sequence[Item]) -> list[Value]:
+        """Run a stage that works on some items."""
+        return [stage(items)]

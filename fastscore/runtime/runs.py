@@ -70,17 +70,22 @@ def read_buckets(runs: Sequence[Run], first: int, end: int) -> pl.DataFrame | No
     spans = [(run, int(run.starts[first]), int(run.starts[end] - run.starts[first])) for run in runs]
     frames = []
     for schema, alike in groupby((span for span in spans if span[2]), lambda span: span[0].schema):
-        parts = [(run, run.read(start, rows)) for run, start, rows in alike]
+        parts = [(run.layout, run.read(start, rows)) for run, start, rows in alike]
         frames += [_unpacked(parts, schema)] if schema else [frame for _, frame in parts]
     return concat(frames) if frames else None
 
 
-def _unpacked(parts: list[tuple[Run, pl.DataFrame]], schema: Schema) -> pl.DataFrame:
+def unpacked(frame: pl.DataFrame, layout: packing.Packing | None, schema: Schema) -> pl.DataFrame:
+    """Rows as a run holds them, in their own columns again."""
+    return _unpacked([(layout, frame)], schema) if schema else frame
+
+
+def _unpacked(parts: list[tuple[packing.Packing | None, pl.DataFrame]], schema: Schema) -> pl.DataFrame:
     words = [frame.to_series().to_numpy() for _, frame in parts]
     columns = [empty(sum(map(len, words)), _STORED_AS[type(dtype)]) for _, dtype in schema]
     packing.unpack(
         np.array([(own.ctypes.data, len(own)) for own in words]),
-        packing.Packing(*map(np.array, zip(*(run.layout or () for run, _ in parts), strict=True))),
+        packing.Packing(*map(np.array, zip(*(layout or () for layout, _ in parts), strict=True))),
         np.concatenate([array_addresses(column[:, None]) for column in columns]),
     )
     return pl.DataFrame([pl.Series(name, own).cast(dtype) for (name, dtype), own in zip(schema, columns, strict=True)])

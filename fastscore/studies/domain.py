@@ -102,9 +102,9 @@ class Domain:
         try:
             (cells,) = pair_cells(read(), self._encoder, self._plan, at_once=True)
         except BadCounts:
-            raise diagnose.bad_counts(self.tables) from None
+            raise diagnose.bad_counts(self.tables, self._pool) from None
         except RepeatedKeys as fault:
-            raise diagnose.repeated_keys(self.tables, row_hashes(fault.keys)) or fault from None
+            raise diagnose.repeated_keys(self.tables, self._pool, row_hashes(fault.keys)) or fault from None
         return cells
 
     def _has_repeats(self, read: Callable[[], Partition]) -> bool:
@@ -148,7 +148,7 @@ class Domain:
         order = places.argsort(kind="stable")
         places, counts = places[order], cells.counts.truth[order]
         if counts.max(initial=0) >= MAX_TOTAL:
-            raise diagnose.bad_counts(self.tables)
+            raise diagnose.bad_counts(self.tables, self._pool)
 
         def block(start: int, stop: int) -> Block:
             inside = slice(*places.searchsorted([start * categories, stop * categories]))

@@ -11,16 +11,32 @@ import polars as pl
 from fastscore.kernels.jit import Bytes, Ids
 from fastscore.runtime.factorizing import factorize_indices, row_hashes
 from fastscore.runtime.frames import take
+from fastscore.runtime.sharing import Shared
 from fastscore.tables.source import fold
 
 
-class Codebook:
+class Codebook(Shared[tuple[pl.DataFrame, Bytes]]):
     """Numbers keys as threads meet them, and notes which side has which."""
 
     def __init__(self, labels: pl.DataFrame | None = None) -> None:
         self.labels = pl.DataFrame() if labels is None else labels  # A column for each part of the key, by code.
         self.sides: Bytes = np.zeros(self.labels.height, np.uint8)  # By code: 1 for the truth, and 2 for the release.
         self._lock = threading.Lock()
+
+    def __len__(self) -> int:
+        return self.labels.height
+
+    def __bool__(self) -> bool:
+        return True
+
+    def learnt(self) -> tuple[pl.DataFrame, Bytes]:
+        return self.labels, self.sides
+
+    def learn(self, learnt: tuple[pl.DataFrame, Bytes]) -> None:
+        labels, sides = learnt
+        for side in range(2) if not (labels.equals(self.labels) and (sides == self.sides).all()) else ():
+            if len(own := np.flatnonzero(sides >> side & 1)):
+                self.encode(take(labels, own), side)
 
     def encode(self, keys: pl.DataFrame, side: int) -> Ids:
         """The code of each of some canonical keys. It costs as much as the book is long, so give each key once."""

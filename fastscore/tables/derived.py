@@ -1,6 +1,7 @@
 """Columns that a table does not store: prefixes of codes, cuts of numbers, and what lookups add."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple, cast
@@ -14,6 +15,7 @@ from fastscore.core.settings import Columns, Reading, Resources
 from fastscore.core.validation import by_column
 from fastscore.runtime.factorizing import factorize
 from fastscore.runtime.frames import pick
+from fastscore.runtime.sharing import Collected
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.cuts import Cut
 from fastscore.tables.formats import open_source
@@ -84,7 +86,7 @@ class Derivations:
         tables: Sequence[Sequence[str]],
         aliases: Mapping[str, str] | None = None,
     ) -> None:
-        self._aliases, self._lengths = aliases or {}, dict[str, set[object]]()
+        self._aliases, self._lengths = aliases or {}, Collected[tuple[str, object]]()
         self.cuts = {name: Cut.parse(name, ",".join(edges)) for name, edges in by_column(columns.cut).items()}
         self._lookups: list[Lookup] = []
         waiting = [_read_lookup(table, reading) for table in columns.lookup]
@@ -116,8 +118,8 @@ class Derivations:
                 f"The values of {quoted(name)} differ in length, which is how lost leading zeros look, so its prefixes "
                 "may be wrong. Write the column as text.",
             )
-            for name, lengths in self._lengths.items()
-            if len(lengths) > 1
+            for name, lengths in Counter(name for name, _ in dict.fromkeys(self._lengths)).items()
+            if lengths > 1
         ]
 
     def resolve(self, name: str, present: Sequence[str]) -> Derived | None:
@@ -151,7 +153,7 @@ class Derivations:
     def _prefix(self, code: Derived, name: str, length: int, frame: pl.DataFrame) -> pl.Series:
         text = key_text(code.compute(frame), name)
         lengths = text.str.len_chars()
-        self._lengths.setdefault(name, set()).update({lengths.min(), lengths.max()} - {None})
+        self._lengths += {(name, lengths.min()), (name, lengths.max())} - {(name, None), *self._lengths}
         return text.str.head(length)
 
     def explain_no_match(self, name: str, sample: pl.DataFrame) -> InputError:

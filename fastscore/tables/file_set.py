@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -70,7 +69,9 @@ class FileSet(Source):
         total_size = sum(file.size for file in self._files)
         stored = set(self._names)
         wanted = [name for name in request.columns if name in stored] or self._names[:1]
-        for index, file in islice(enumerate(self._files), request.skip_files, None):
+        for index, file in enumerate(self._files):
+            if not request.rows_of_file(index):
+                continue
             source = self._first if index == self._index else self._open_file(file)
             if source.separator != self.separator:
                 raise InputError(f"{sentence(source.label)} is in another format than the first file. Use a glob.")
@@ -78,7 +79,7 @@ class FileSet(Source):
             numbers = frozenset(own[name] for name in request.numbers & stored)
             renames = {own[name]: name for name in wanted if own[name] != name}
             for piece in source.pieces(
-                replace(request, columns=[own[name] for name in wanted], numbers=numbers, skip_files=0)
+                replace(request, columns=[own[name] for name in wanted], numbers=numbers, span=None)
             ):
                 read = partial(_as_in_table, piece.read, renames, self._partitions.slice(index, 1))
                 yield Piece(read, piece.locate, piece.share * file.size / total_size)

@@ -3,7 +3,7 @@
 import os
 import re
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -28,6 +28,8 @@ from fastscore.tables.workbook import open_workbook
 _MAGIC = {b"PAR1": "parquet", b"ARRO": "ipc", b"\xff\xff\xff\xff": "ipc", b"PK\3\4": "zip", b"\xd0\xcf\x11\xe0": "xls"}
 _ZIPPED_FORMATS = {"content.xml": "an OpenDocument file", "xl/workbook.bin": "a binary Excel workbook"}
 _SUFFIXES = {".parquet": "Parquet", ".xlsx": "a workbook", ".arrow": "Arrow IPC", ".feather": "Arrow IPC"}
+
+Opener = Callable[[TableLike, OpenOptions, Workspace], Source]
 
 
 def open_source(table: TableLike, open_options: OpenOptions, workspace: Workspace) -> Source:

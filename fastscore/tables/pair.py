@@ -17,7 +17,7 @@ from fastscore.tables import numbers
 from fastscore.tables.agreement import agree_on_spelling
 from fastscore.tables.codebook import Codebook, match_headers
 from fastscore.tables.derived import Derivations, stored_name
-from fastscore.tables.formats import open_source
+from fastscore.tables.formats import Opener, open_source
 from fastscore.tables.keys import KeyConventions, Spelling, are_codes, canonical, fractions_in
 from fastscore.tables.layout import (
     Layout,
@@ -45,6 +45,10 @@ class Tables:
     def columns(self, *roles: Role) -> list[str]:
         """The engine's names for the keys of some roles."""
         return [key.column for key in self.keys if key.role in roles]
+
+    def stored_columns(self) -> dict[int, list[str]]:
+        """What reading each side takes."""
+        return {table.side: table.stored_columns() for table in self.sides}
 
     @property
     def all_wide(self) -> bool:
@@ -90,9 +94,11 @@ def stored_selections(columns: Columns, reading: Reading) -> tuple[Selection, ..
     return tuple(own for own in selections_of(columns, reading) if not find_column(own.column, cuts))
 
 
-def open_sources(inputs: Sequence[TableLike], columns: Columns, reading: Reading, workspace: Workspace) -> list[Source]:
+def open_sources(
+    inputs: Sequence[TableLike], columns: Columns, reading: Reading, workspace: Workspace, opener: Opener = open_source
+) -> list[Source]:
     """Open the truth, and the release if there is one."""
-    return [open_source(table, open_options_of(side, columns, reading), workspace) for side, table in enumerate(inputs)]
+    return [opener(table, open_options_of(side, columns, reading), workspace) for side, table in enumerate(inputs)]
 
 
 def pair_sources(

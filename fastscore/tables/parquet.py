@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import accumulate, islice
+from itertools import accumulate
 
 import numpy as np
 import polars as pl
@@ -87,6 +87,10 @@ class ParquetSource(Source):
             file, label, groups, names, None if file.local_path else metadata, is_plain and bool(file.local_path)
         )
 
+    def rows_in(self, file: File) -> int:
+        """By its footer."""
+        return self._footer(file).rows
+
     def _tests(self, schema: pq.ParquetSchema) -> list[tuple[int, Selection]]:
         """Each selection on a stored column, with that column's place among the statistics."""
         paths = [schema.column(at).path for at in range(len(schema))] if self._selections else []
@@ -118,11 +122,13 @@ class ParquetSource(Source):
         total_size = sum(file.size for file in self._files)
         small: dict[int, Footer] = {}
         small_rows = 0
-        for index, file in islice(enumerate(self._files), request.skip_files, None):
+        for index, file in enumerate(self._files):
+            if not (span := request.rows_of_file(index)):
+                continue
             footer = self._footer(file)
             rows = sum(max(group.rows, LEAST_GROUP_ROWS) for group in footer.groups)
             is_small = footer.is_for_polars and rows < most // 4 and footer.names is self._names
-            is_small &= all(group.is_wanted for group in footer.groups)
+            is_small &= all(group.is_wanted for group in footer.groups) and not span.start and span.stop >= footer.rows
             if small and (not is_small or small_rows >= most // 3):
                 yield self._whole_files(small, request, total_size)
                 small, small_rows = {}, 0
@@ -150,11 +156,20 @@ class ParquetSource(Source):
         with decoding(footer.label, footer.file):
             query = scan([footer], names) if is_local and not is_huge else None  # It holds the footer.
 
-        def piece(decode: Callable[[], pl.DataFrame], start: int, rows: int) -> Piece:
-            return Piece(partial(part.read, decode, rows), partial(row_of, footer.label, start), rows * per_row)
+        def within(start: int, rows: int) -> range:
+            return range(max(start, span.start), min(start + rows, span.stop))
 
-        starts = [0, *accumulate(group.rows for group in footer.groups)]
-        for groups, rows in _runs_of_groups(footer.groups, most // 3):
+        def piece(decode: Callable[[], pl.DataFrame], start: int, rows: int) -> Piece:
+            own = within(start, rows)
+            read = partial(part.read, decode, rows, own.start - start, len(own))
+            return Piece(read, partial(row_of, footer.label, own.start), len(own) * per_row)
+
+        starts, span = [0, *accumulate(group.rows for group in footer.groups)], request.rows_of_file(index)
+        every = [
+            group._replace(is_wanted=False) if group.rows and not within(start, group.rows) else group
+            for start, group in zip(starts, footer.groups, strict=False)
+        ]
+        for groups, rows in _runs_of_groups(every, most // 3):
             start = starts[groups[0]]
             is_large = sum(footer.groups[group].size for group in groups) > STREAM_ABOVE_PIECES * request.piece_bytes
             if rows > most and (not is_local or (is_large and not is_huge)):
@@ -165,9 +180,10 @@ class ParquetSource(Source):
             elif not is_local:
                 yield piece(partial(fetch, footer, groups, names), start, rows)
             else:
-                step = math.ceil(rows / math.ceil(rows / (most if rows <= most else most // 2)))
-                for first in range(start, start + rows, step):
-                    length = min(step, start + rows - first)
+                own = within(start, rows)
+                step = math.ceil(len(own) / math.ceil(len(own) / (most if len(own) <= most else most // 2)))
+                for first in own[::step]:
+                    length = min(step, own.stop - first)
                     if self._first_group and self._first_group[0].height == length and index == first == 0:
                         yield piece(partial(pick, self._first_group.pop(), names), first, length)
                     else:

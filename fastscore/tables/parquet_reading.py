@@ -103,12 +103,13 @@ class PartOfFile(NamedTuple):
     names: list[str]
     partition: pl.DataFrame
 
-    def read(self, decode: Callable[[], pl.DataFrame], rows: int) -> pl.DataFrame:
-        """Under the table's names, with the file's hive values."""
+    def read(self, decode: Callable[[], pl.DataFrame], rows: int, first: int, wanted: int) -> pl.DataFrame:
+        """The `wanted` ones from `first` of so many `rows`, under the table's names, with the file's hive values."""
         with decoding(self.footer.label, self.footer.file):
             frame = decode()
         if frame.height != rows:
             raise damaged(self.footer.label, "Parquet")
+        frame = frame if wanted == rows else frame.slice(first, wanted)
         return with_partitions(renamed(frame, self.own_names, self.names), self.partition)
 
 

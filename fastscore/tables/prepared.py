@@ -13,13 +13,14 @@ from fastscore.core.notices import Notice
 from fastscore.core.settings import Columns, Reading
 from fastscore.kernels.jit import Flags
 from fastscore.runtime.frames import pick
+from fastscore.runtime.sharing import Shared
 from fastscore.tables.derived import Derivations, Derived, by_distinct_lines
 from fastscore.tables.layout import quotable_names
 from fastscore.tables.selection import Selection, nothing_selected, selections_of
 from fastscore.tables.source import SAMPLE_ROWS, SEARCH_BYTES, Finding, Piece, Request, Source, find_column
 
 
-class PreparedSource(Source):
+class PreparedSource(Source, Shared[set[str]]):
     """Each piece is filtered and extended as it is read."""
 
     def __init__(
@@ -42,6 +43,12 @@ class PreparedSource(Source):
             f"Lines of {self.label} were left out, since a lookup has no {first_few(sorted(self._unmatched))} for them."
         )
         return [*self._source.warnings, *self._ways.warnings, *[Notice("unmatched", text)] * bool(self._unmatched)]
+
+    def learnt(self) -> set[str]:
+        return self._unmatched
+
+    def learn(self, learnt: set[str]) -> None:
+        self._unmatched |= learnt
 
     def _first_lines(self) -> pl.DataFrame:
         whole = self._source.sample
@@ -79,6 +86,9 @@ class PreparedSource(Source):
         """With those that selecting and deriving need."""
         wanted = {*columns, *self._needs}
         return [name for name in self._source.sample.columns if name in wanted]
+
+    def in_parts(self, stage: Callable[[], Finding], columns: Sequence[str]) -> list[Finding]:
+        return self._source.in_parts(stage, self.stored_columns(columns))
 
     def pieces(self, request: Request) -> Iterator[Piece]:
         """Its source's pieces, of which some may turn out empty."""

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -98,8 +99,8 @@ def sentinels(label: str, extreme: float) -> Iterator[Notice]:
         yield Notice("sentinel", text, {"missing_values": (f"{extreme:.0f}",)})
 
 
-def _totals_summed_over(table: Table, names: list[str]) -> Iterator[Notice]:
-    """A level that is a total may stand anywhere in the file, so these few columns are read to its end."""
+def _totals_by_level(table: Table, names: list[str]) -> dict[str, dict[object, float]]:
+    """For each of some columns that has few levels."""
     found: dict[str, dict[object, float]] = {name: {} for name in names}
     counts = table.layout.counts
     for piece in table.source.pieces(Request([*names, *counts], SEARCH_BYTES, frozenset(counts))):
@@ -111,11 +112,19 @@ def _totals_summed_over(table: Table, names: list[str]) -> Iterator[Notice]:
             if len(totals) > MOST_SUMMED_LEVELS:
                 del found[name]
         if not found:
-            return
-    for name, totals in found.items():
+            break
+    return found
+
+
+def _totals_summed_over(table: Table, names: list[str]) -> Iterator[Notice]:
+    """A level that is a total may stand anywhere in the file, so these few columns are read to its end."""
+    parts = table.source.in_parts(partial(_totals_by_level, table, names), [*names, *table.layout.counts])
+    for name in (name for name in names if all(name in part for part in parts)):
+        levels = dict.fromkeys(level for part in parts for level in part[name])
+        totals = {level: sum(part[name].get(level, 0.0) for part in parts) for level in levels}
         sums = np.array(list(totals.values()))
         is_exact = math.isclose(2 * sums.max(), sums.sum(), rel_tol=1e-12)
-        if is_about_the_rest(sums) and (table.side or is_exact):
+        if len(sums) <= MOST_SUMMED_LEVELS and is_about_the_rest(sums) and (table.side or is_exact):
             yield total_line(table.source.label, name, max(totals, key=totals.__getitem__))
 
 

@@ -1,5 +1,6 @@
 """What every kind of input looks like to the rest of fastscore."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
@@ -22,6 +23,7 @@ MAX_PIECE_CELLS = 2_000_000  # A long table's line needs less working memory tha
 
 Finding = TypeVar("Finding")
 Locate = Callable[[int], str]  # Names the place of one of a piece's rows. It may be slow.
+Position = tuple[int, int]  # The number of a file, and of a row in it.
 
 
 class Piece(NamedTuple):
@@ -40,8 +42,13 @@ class Request:
     piece_bytes: int
     # Text formats parse these straight to numbers where they can, and otherwise leave them as text.
     numbers: frozenset[str] = frozenset()
-    skip_files: int = 0  # Files that are there only for the others to be checked against.
     most_rows: int = MAX_PIECE_ROWS
+    span: tuple[Position, Position] | None = None  # The part of some files to read. Only Parquet is cut inside a file.
+
+    def rows_of_file(self, index: int) -> range:
+        """Those within the span."""
+        (first, start), (last, stop) = self.span or ((0, 0), (sys.maxsize, 0))
+        return range(start * (index == first), sys.maxsize if first <= index < last else stop * (index == last))
 
     def rows_per_piece(self, sample: pl.DataFrame) -> int:
         """How many rows like the sample's fill a piece."""
@@ -71,6 +78,10 @@ class Source:
     def stored_columns(self, columns: Sequence[str]) -> list[str]:
         """Those that have to be read to give some of its columns."""
         return list(columns)
+
+    def in_parts(self, stage: Callable[[], Finding], columns: Sequence[str]) -> list[Finding]:
+        """The values of a function that reads some columns to their end: one here, and several on a cluster."""
+        return [stage()]
 
     def survey(self, examine: Callable[[pl.Series], Finding], columns: list[str]) -> Iterable[Finding]:
         """What `examine` finds in the distinct text of some columns, in each piece of the whole table."""

@@ -14,6 +14,7 @@ from fastscore.core.notices import Notice
 from fastscore.core.settings import Reading
 from fastscore.runtime.factorizing import Factorized, factorize
 from fastscore.runtime.frames import take
+from fastscore.runtime.sharing import Shared
 from fastscore.tables import numbers
 from fastscore.tables.dates import DayOrder, shown_orders
 from fastscore.tables.keys import KeyColumnError, KeyConventions, MixedTypesError, Spelling, canonical
@@ -50,16 +51,13 @@ class Key:
     spelling: Spelling
     keeps_zeros: Callable[[], bool] = field(default=bool, compare=False, repr=False)  # Whether 1.10 is other than 1.1.
 
-    def __reduce__(self) -> tuple[type["Key"], tuple[object, ...]]:
-        return Key, (self.role, self.name, self.column, self.spelling)  # A plan travels without its tables.
-
 
 def count_column(position: int) -> str:
     """The engine's name for a wide table's column of counts."""
     return f"n{position}"
 
 
-class Table:
+class Table(Shared[list[Notice]]):
     """A source, read by its layout.
 
     A wide piece has the key columns, and then a column for each of `layout.counts`. A long one
@@ -110,6 +108,13 @@ class Table:
             if not any(own == notice or (own.remedy and own.remedy == notice.remedy) for own in self._warnings):
                 self._warnings.append(notice)
 
+    def learnt(self) -> list[Notice]:
+        return self._warnings
+
+    def learn(self, learnt: list[Notice]) -> None:
+        for notice in learnt:
+            self.warn(notice)
+
     @property
     def has_missing_numbers(self) -> bool:
         """Whether some numbers stand for blanks."""
@@ -121,6 +126,10 @@ class Table:
         watched = [name for name in layout.text if sample[name].dtype in (pl.String, pl.Null)]
         wanted = {*(own for _, own in self.keys), *layout.counts, *watched, *also}
         return [name for name in sample.columns if name in wanted]
+
+    def stored_columns(self, also: Sequence[str] = ()) -> list[str]:
+        """Those of its files or its frame that `raw_pieces` reads."""
+        return self.source.stored_columns(self.wanted_columns(also))
 
     def raw_pieces(self, piece_bytes: int, also: Sequence[str] = ()) -> Iterator[Piece]:
         """Pieces under the table's own names, for `clean`."""

@@ -1,6 +1,6 @@
 """Two tables of records or counts, as variables whose values are numbered alike on both sides."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -13,17 +13,20 @@ from fastscore.core.notices import Notice
 from fastscore.core.settings import Columns, Reading, Setting
 from fastscore.core.status import Status
 from fastscore.core.validation import names
+from fastscore.engine import diagnose
+from fastscore.engine.faults import BadCounts
 from fastscore.engine.groups import as_stored, settle_groups
+from fastscore.engine.placement import Site
 from fastscore.results.gates import as_json
 from fastscore.results.parts import Part, PartStore
 from fastscore.results.summary import KeyValue, StoredKey
 from fastscore.runtime.factorizing import Factorized
 from fastscore.runtime.frames import take
-from fastscore.runtime.workspace import Workspace
+from fastscore.runtime.pool import Pool
+from fastscore.runtime.sharing import Collected
 from fastscore.tables.agreement import agree_on_spelling
 from fastscore.tables.codebook import Codebook
 from fastscore.tables.derived import Derivations, Derived, key_text
-from fastscore.tables.formats import open_source
 from fastscore.tables.layout import Layout, quotable_names
 from fastscore.tables.pair import Tables, stored_selections, zeros_matter
 from fastscore.tables.prepared import prepare
@@ -53,12 +56,12 @@ class Request(NamedTuple):
 
 
 def open_sides(
-    tables: Sequence[TableLike], request: Request, workspace: Workspace, aliases: Mapping[str, str] | None = None
+    tables: Sequence[TableLike], request: Request, site: Site, aliases: Mapping[str, str] | None = None
 ) -> tuple[list[Source], Derivations]:
     """Each side's lines that count, and the ways to derive columns from them."""
     columns, _, reading = request
     sources = [
-        open_source(table, OpenOptions(side, reading, (), stored_selections(columns, reading)), workspace)
+        site.opener(table, OpenOptions(side, reading, (), stored_selections(columns, reading)), site.workspace)
         for side, table in zip(SIDES, tables, strict=True)
     ]
     for source in sources:
@@ -120,19 +123,33 @@ class Variables:
         self.tables, self.by_keys = Tables(sides, keys), keys[: len(by)]
         self.group_books = [Codebook() for _ in sources]
 
-    def pieces(
-        self, piece_bytes: int, status: Status, also: Sequence[Sequence[str]] = ((), ())
-    ) -> Iterator[tuple[Table, Piece]]:
-        """Of one side and then the other. Their reading shows in the status."""
+    def read(
+        self,
+        task: Callable[[Table, Piece], None],
+        books: Sequence[Codebook],
+        pool: Pool,
+        piece_bytes: int,
+        status: Status,
+        also: Sequence[Sequence[str]] = ((), ()),
+    ) -> None:
+        """Show a function the pieces of one side and then the other. It numbers values with the `books`."""
 
-        def read(piece: Piece) -> pl.DataFrame:
+        def tracked(piece: Piece) -> pl.DataFrame:
             frame = piece.read()
             status.count, status.done = status.count + frame.height, status.done + piece.share / len(SIDES)
             return frame
 
-        for table in self.tables.sides:
-            for piece in table.raw_pieces(piece_bytes, also[table.side]):
-                yield table, piece._replace(read=partial(read, piece))
+        def stage() -> None:
+            pool.run(
+                partial(task, table, piece._replace(read=partial(tracked, piece)))
+                for table in self.tables.sides
+                for piece in table.raw_pieces(piece_bytes, also[table.side])
+            )
+
+        try:
+            pool.scanning(stage, {own.side: own.stored_columns(also[own.side]) for own in self.tables.sides}, books)
+        except BadCounts:
+            raise diagnose.bad_counts(self.tables, pool) from None
 
     def encode(
         self, table: Table, raw: pl.DataFrame, locate: Locate, names: Sequence[str], *, by: bool = False
@@ -186,7 +203,7 @@ class Writer:
     def __init__(
         self, store: PartStore, groups: Groups, kept: Sequence[str], taken: set[str], *, as_text: bool
     ) -> None:
-        self._store, self._kept, self.parts, self.as_text = store, kept, list[Part](), as_text
+        self._store, self._kept, self.parts, self.as_text = store, kept, Collected[Part](), as_text
         self._taken, self._labels = set(taken), as_stored(groups.labels, as_text=as_text)
         self.keys = [self.stored_key("by", key.name) for key in groups.keys]
         self.by: list[dict[str, KeyValue]] = [

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastscore as fs
-from fastscore.engine import local, reading, sink, tiles
+from fastscore.engine import driver, reading, sink, tiles
 from fastscore.engine.listing import CELLS
 from fastscore.runtime import exchange, workspace
 from tests import oracle
@@ -97,7 +97,7 @@ def options_for(shape):
 
 def watch(patch, is_cramped):
     """Count the paths taken. A cramped run spills everything, in tiny runs, partitions and parts."""
-    seen, add, tile, write = Counter(), exchange.Exchange.add, local.score_as_tile, workspace.Workspace._write
+    seen, add, tile, write = Counter(), exchange.Exchange.add, driver.score_as_tile, workspace.Workspace._write
     read = reading.CellReader.read
 
     def reading_of(reader, pool):
@@ -119,7 +119,7 @@ def watch(patch, is_cramped):
             add(self, half, side)
 
     patch.setattr(reading.CellReader, "read", reading_of)
-    patch.setattr(local, "score_as_tile", tiling)
+    patch.setattr(driver, "score_as_tile", tiling)
     patch.setattr(tiles, "LEAST_ROWS", 1)
     if is_cramped:
         patch.setattr(workspace.Workspace, "_write", spilling)

@@ -16,7 +16,7 @@ from fastscore.core.validation import reject_unknown
 from fastscore.diagnostics.explain.choice import parse_row, worst_row
 from fastscore.diagnostics.explain.counts import gather_row
 from fastscore.diagnostics.explain.steps import Explanation, MetricSettings, break_down_row
-from fastscore.engine.local import score_sources
+from fastscore.engine.driver import score_sources
 from fastscore.engine.plan import Plan
 from fastscore.engine.scoring import KEYWORDS
 from fastscore.results.gates import as_json

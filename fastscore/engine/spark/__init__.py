@@ -1,4 +1,4 @@
-"""The driver for a Spark cluster. Its tasks run the same functions as the local driver's threads.
+"""A Spark cluster as a pool. It runs the commands' own stages, and knows nothing of what they compute.
 
-Start with `driver.py`, which has the stages. `tasks.py` is what runs on the executors.
+Start with `cluster.py`. `task.py` is what runs on the executors, and `runtime/sharing.py` says what comes back.
 """

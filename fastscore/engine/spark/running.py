@@ -1,41 +1,33 @@
 """One job on Spark, from the user's tables to the pending result."""
 
-from collections.abc import Sequence
-from functools import partial
+from __future__ import annotations
 
-from fastscore.core.keywords import TableLike
-from fastscore.core.settings import Settings
-from fastscore.core.status import Status
-from fastscore.engine.spark.driver import SparkDriver
-from fastscore.engine.spark.inputs import open_input
-from fastscore.engine.spark.jobs import Cluster
-from fastscore.engine.spark.messages import ANSWER, to_driver
-from fastscore.engine.spark.session import session_for
+from functools import partial
+from typing import TYPE_CHECKING
+
+from fastscore.core.settings import Resources
+from fastscore.engine.placement import Site, Work
+from fastscore.engine.spark.cluster import Cluster
+from fastscore.engine.spark.jobs import Jobs
+from fastscore.engine.spark.opening import open_input
 from fastscore.engine.spark.staging import promote, staging
 from fastscore.results.judging import Judge
 from fastscore.results.parts import Part, PartStore
-from fastscore.results.summary import Summary
+from fastscore.results.summary import Heading
 from fastscore.runtime.workspace import Workspace
-from fastscore.tables.pair import open_options_of
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
 
 
 def run_on_spark(
-    tables: Sequence[TableLike],
-    settings: Settings,
-    judge: Judge,
-    master: str | None,
-    part_store: PartStore,
-    status: Status,
-) -> tuple[Summary, list[Part]]:
+    spark: SparkSession, work: Work, store: PartStore, resources: Resources, judge: Judge
+) -> tuple[Heading, list[Part]]:
     """Fill a store of parts. Returns the summary, with the gates' verdicts, and the parts."""
-    every_options = [open_options_of(side, settings.columns, settings.reading) for side in range(len(tables))]
-    status.begin("Starting Spark")
-    spark = session_for(tables, master)
-    with staging(part_store) as staged, Cluster(spark) as cluster, Workspace(settings.resources) as workspace:
-        inputs = [open_input(table, side, every_options[side], cluster, workspace) for side, table in enumerate(tables)]
-        summary, parts = SparkDriver(inputs, settings, cluster, status).run(staged)
-        verdicts = partial(judge, summary, partial(staged.scan, parts))
+    with staging(store) as staged, Jobs(spark) as jobs, Workspace(resources) as workspace:
+        cluster = Cluster(jobs, resources)
+        summary, parts = work(Site(workspace, cluster, staged, partial(open_input, cluster)))
         if any(gate.table for gate in judge.gates):  # They read rows, which must not come to the driver.
-            (summary["gates"],) = cluster.answers(cluster.spread(1, lambda _: iter([to_driver(ANSWER, verdicts())]), 1))
-        promote(parts, staged, part_store)
+            summary["gates"] = cluster.apart(partial(judge, summary, partial(staged.scan, parts)))
+        promote(parts, staged, store)
     return summary, parts

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import atexit
+import datetime as dt
 import os
 import re
 import shutil
 import signal
 import sys
+import zoneinfo
 from collections.abc import Sequence
 from contextlib import suppress
 from types import ModuleType
 from typing import TYPE_CHECKING
-
-import polars as pl
 
 from fastscore.core.errors import FastscoreError, InputError, quoted
 from fastscore.core.extras import from_extra
@@ -21,25 +21,29 @@ from fastscore.core.extras import from_extra
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-LEAST_SPARK = (4, 1)
-_MASTER = re.compile(r"yarn|(spark|k8s)://.+|local(\[([1-9]\d*|\*)(\s*,\s*\d+)?\])?|local-cluster\[[\d\s,]+\]")
+LEAST_SPARK = (3, 5)
+_MASTER = re.compile(r"yarn|(sc|spark|k8s)://.+|local(\[([1-9]\d*|\*)(\s*,\s*\d+)?\])?|local-cluster\[[\d\s,]+\]")
+_DAYS, _SECONDS_A_DAY = range(3653, 24_837), 86_400  # From 1980 to 2037.
 
 
 def is_spark_frame(table: object) -> bool:
     """Without importing PySpark."""
-    sql = sys.modules.get("pyspark.sql")
-    return sql is not None and isinstance(table, sql.DataFrame)
+    return type(table).__module__.startswith("pyspark.sql") and type(table).__name__ == "DataFrame"
 
 
 def time_zone_of(frame: DataFrame, label: str) -> str:
-    """The zone of a frame's timestamps, as Polars spells it. Java has other names, such as PST and GMT+1."""
+    """The zone of a frame's timestamps. For Java's own names, such as PST, it is one with the same offset every day."""
     if all(kind != "timestamp" for _, kind in frame.dtypes):
         return "UTC"
-    given = frame.sparkSession.conf.get("spark.sql.session.timeZone")
-    zone = frame.sparkSession._jvm.org.apache.spark.sql.catalyst.util.DateTimeUtils.getZoneId(given)
-    for name in (zone.getId(), zone.normalized().getId().replace("Z", "UTC")):
-        with suppress(pl.exceptions.PolarsError):
-            return str(getattr(pl.Series([0], dtype=pl.Datetime()).dt.replace_time_zone(name).dtype, "time_zone", name))
+    given, known = frame.sparkSession.conf.get("spark.sql.session.timeZone"), zoneinfo.available_timezones()
+    if given in known:
+        return str(given)
+    days = frame.sparkSession.range(*(day * _SECONDS_A_DAY for day in (_DAYS.start, _DAYS.stop, 1)), numPartitions=1)
+    clocks = days.selectExpr("id", "date_format(timestamp_seconds(id), 'dd HH:mm')").collect()
+    for name in sorted(known, key=lambda name: (not name.startswith("Etc/"), name)):
+        zone = zoneinfo.ZoneInfo(name)
+        if all(f"{dt.datetime.fromtimestamp(second, zone):%d %H:%M}" == clock for second, clock in clocks):
+            return name
     raise InputError(
         f"The timestamps of {label} cannot be read in the zone {quoted(given)}. "
         "Set spark.sql.session.timeZone to a region, such as Asia/Kolkata."
@@ -53,7 +57,8 @@ def _has_java() -> bool:
 
 def _start(sql: ModuleType, master: str | None) -> SparkSession:
     builder = sql.SparkSession.builder.master(master) if master else sql.SparkSession.builder
-    if "PYSPARK_GATEWAY_PORT" not in os.environ:  # Under spark-submit, Java is running and its settings stand.
+    # Under spark-submit, or with a Spark Connect server, Java is running and its settings stand.
+    if not os.environ.keys() & {"PYSPARK_GATEWAY_PORT", "SPARK_REMOTE"}:
         if not _has_java():
             raise InputError(
                 "--engine spark needs Java 17 or later. Install it, as with apt-get install default-jre-headless, "
@@ -70,7 +75,11 @@ def _start(sql: ModuleType, master: str | None) -> SparkSession:
     finally:
         with suppress(ValueError, TypeError):  # Off the main thread, PySpark has set no handler of its own either.
             signal.signal(signal.SIGINT, on_interrupt)
-    if "PYSPARK_PYTHON" not in os.environ and spark.sparkContext.master.startswith("local"):
+    if (
+        "PYSPARK_PYTHON" not in os.environ
+        and hasattr(spark, "sparkContext")
+        and spark.sparkContext.master.startswith("local")
+    ):
         spark.sparkContext.pythonExec = sys.executable  # The python3 on PATH may lack fastscore.
     atexit.register(spark.stop)
     return spark
@@ -84,9 +93,20 @@ def session_for(tables: Sequence[DataFrame], master: str | None) -> SparkSession
     if tuple(map(int, (version := sys.modules["pyspark"].__version__).split(".")[:2])) < LEAST_SPARK:
         raise InputError(f"--engine spark needs PySpark {'.'.join(map(str, LEAST_SPARK))} or later, not {version}.")
     own = [table.sparkSession for table in tables if is_spark_frame(table)]
-    spark = own[0] if own else sql.SparkSession.getActiveSession() or _start(sql, master)
-    if type(spark).__module__.startswith("pyspark.sql.connect"):
-        raise InputError("Spark Connect is not supported. Run fastscore in a classic session, as spark-submit makes.")
-    if master not in (None, running := spark.sparkContext.master):
+    if not own and (master or "").startswith("sc://"):
+        return _connect(sql, str(master))
+    if not (spark := own[0] if own else sql.SparkSession.getActiveSession()):
+        return _start(sql, master)
+    if master not in (None, running := spark.conf.get("spark.master", "Spark Connect")):
         raise InputError(f"Spark is already running on {quoted(running)}. Leave out --spark-master.")
+    return spark
+
+
+def _connect(sql: ModuleType, url: str) -> SparkSession:
+    """Its address may hold a token, so no message shows it."""
+    try:
+        spark = sql.SparkSession.builder.remote(url).create()
+    except Exception as error:
+        raise FastscoreError(f"Spark Connect gave {type(error).__name__}. Check --spark-master.") from None
+    atexit.register(spark.stop)
     return spark

@@ -1,84 +1,55 @@
-"""How a task sees the two tables: the same start as the driver, and pieces of its own."""
+"""A table as the commands see it on Spark: the same start everywhere, and in each task its own pieces."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from fastscore.core.errors import InputError
 from fastscore.core.notices import Notice
-from fastscore.core.settings import Settings
-from fastscore.engine.faults import NeedsSurvey
-from fastscore.kernels.jit import Ids
-from fastscore.tables.codebook import Codebook
-from fastscore.tables.pair import Tables, pair_sources
+from fastscore.engine.spark.task import Task
+from fastscore.runtime.sharing import Collected
 from fastscore.tables.source import Finding, Piece, Request, Source
 
-Reader = Callable[[Request], Iterator[Piece]]
+if TYPE_CHECKING:
+    from fastscore.engine.spark.cluster import Cluster
 
 
-def no_pieces(_: Request) -> Iterator[Piece]:
-    """The reader of a side that a task does not have."""
-    return iter(())
+class NeedsSurvey(Exception):  # noqa: N818  A signal, which never reaches a user.
+    """A task met a date or a number that only the whole column can settle."""
+
+    def __init__(self, side: int, examine: Callable[[pl.Series], object], columns: list[str]) -> None:
+        super().__init__(side, examine, columns)
+        self.side, self.examine, self.columns = side, examine, columns
 
 
-@dataclass
-class TaskSource(Source):
-    """A table's start, what is known of the rest, and a reader of some of it."""
+class FileWarnings(Collected[Notice]):
+    """Of many files, only the first is named."""
 
-    side: int
-    label: str
-    format: str
-    separator: str | None = field()
-    sample: pl.DataFrame
-    descriptive: frozenset[str] = frozenset()
-    warnings: Sequence[Notice] = ()
-    surveys: dict[tuple[object, ...], list[Any]] = field(default_factory=dict)
-    reader: Reader | None = None
-    is_partial = True
+    def learn(self, learnt: list[Notice]) -> None:
+        self.extend([notice for notice in learnt if all(own.code != notice.code for own in self)])
+
+
+class SpreadSource(Source):
+    """Its pool is the cluster on the driver, and the task in a copy."""
+
+    def __init__(self, side: int, opened: Source, pool: "Cluster | Task") -> None:
+        self._side, self._pool = side, pool
+        self.label, self.format, self.separator = opened.label, opened.format, opened.separator
+        self.sample, self.descriptive = opened.sample, opened.descriptive
+        self.warnings, self.is_partial = opened.warnings, opened.is_partial
+        self._surveys: dict[tuple[object, ...], list[Any]] = {}
 
     def pieces(self, request: Request) -> Iterator[Piece]:
-        """Without a reader, the sample, which is all that the driver looks at."""
-        if self.reader:
-            return self.reader(request)
-        return iter([Piece(self.sample.clone, lambda _: self.label, 1.0)])
+        return self._pool.pieces(self._side, request)
+
+    def in_parts(self, stage: Callable[[], Finding], columns: Sequence[str]) -> list[Finding]:
+        return self._pool.scanning(stage, {self._side: list(columns)})
 
     def survey(self, examine: Callable[[pl.Series], Finding], columns: list[str]) -> Iterable[Finding]:
         """Tasks must not settle an ambiguous date each in its own way, so the driver has the whole table searched."""
-        if (examine, *columns) not in self.surveys:
-            raise NeedsSurvey(self.side, examine, columns)
-        return self.surveys[examine, *columns]
-
-
-@dataclass(frozen=True)
-class Job:
-    """All that a task needs in order to read the tables as the driver does."""
-
-    sources: list[TaskSource]
-    settings: Settings
-
-    def tables(self) -> Tables:
-        """With no pieces but the samples."""
-        return pair_sources(list(self.sources), self.settings.columns, self.settings.reading)
-
-    def reading(self, readers: dict[int, Reader]) -> Tables:
-        """With these sides' pieces, and none of the other's."""
-        sources = [replace(source, reader=readers.get(source.side, no_pieces)) for source in self.sources]
-        return replace(self, sources=sources).tables()
-
-
-class SettledCodebook(Codebook):
-    """The codes that the driver gave, the same in every task."""
-
-    def encode(self, keys: pl.DataFrame, side: int) -> Ids:
-        known = self.labels.height
-        codes = super().encode(keys, side)
-        if self.labels.height > known:
-            raise changed_table()
-        return codes
-
-
-def changed_table() -> InputError:
-    """The error for a category or a group that the first reading did not have."""
-    return InputError("A table changed between two readings. If its query is random, write it to files first.")
+        if (key := (examine, *columns)) not in self._surveys:
+            if isinstance(self._pool, Task):
+                raise NeedsSurvey(self._side, examine, columns)
+            parts = self.in_parts(lambda: list(filter(None, Source.survey(self, examine, columns))), columns)
+            self._surveys[key] = [found for part in parts for found in part]
+        return self._surveys[key]

@@ -1,6 +1,6 @@
 """The levels of each column in one group: its own values, or the bins of a numeric one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,8 +13,8 @@ from fastscore.runtime.allocation import empty
 from fastscore.runtime.factorizing import factorize, looked_up
 from fastscore.tables.cuts import Cut
 from fastscore.tabulations.marginals import values
-from fastscore.tabulations.marginals.records import Chunk, Column, weights_of
-from fastscore.tabulations.marginals.values import Part
+from fastscore.tabulations.marginals.records import Column, Group, weights_of
+from fastscore.tabulations.marginals.values import Part, Parts
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def levels_of(columns: Sequence[Binned], frame: pl.DataFrame) -> Ids:
     return levels
 
 
-def bin_column(place: int, column: Column, given: Cut | None, sides: Sequence[Sequence[Chunk]], memory: int) -> Binned:
+def bin_column(place: int, column: Column, given: Cut | None, group: Group, memory: int) -> Binned:
     """`given` is the user's own cut of it."""
     labels, numbers, are_moments = column.levels.labels, None, column.are_moments
     if not column.is_continuous:
@@ -67,18 +67,13 @@ def bin_column(place: int, column: Column, given: Cut | None, sides: Sequence[Se
         if not given and len(text) <= values.MOST_BINS:
             return Binned(place, text)
         numbers, are_moments = found
-    parts = partial(_parts, place, numbers, sides)
-    if numbers is not None:
-        parts = list(parts()).__iter__  # type: ignore[assignment]
-    totals, lines = np.zeros(2), 0
-    for side, own, weights in parts():
-        totals[side] += np.count_nonzero(~np.isnan(own)) if weights is None else weights[~np.isnan(own)].sum()
-        lines += len(own)
+    parts, totals, lines = _parts(place, numbers, group), np.zeros(2), 0
+    for side, total, length in parts(_size_of):
+        totals[side], lines = totals[side] + total, lines + length
     ranges = partial(values.tallies, parts, lines, memory)
     if lines * values.BYTES_PER_VALUE <= memory:
         ranges = list(ranges()).__iter__  # type: ignore[assignment]
-    has_weights = any(weights_of(chunk.read(0, 1)) is not None for chunk in sides[0][:1])
-    cut = given or values.quantile_cut(ranges(), totals[0], sum(chunk.rows for chunk in sides[0]) * has_weights)
+    cut = given or values.quantile_cut(ranges(), totals[0], group.lines[0] * group.truth_has_weights)
     if cut is None and numbers is not None:
         return Binned(place, text)
     cut = cut or Cut((0.0,))
@@ -89,16 +84,28 @@ def bin_column(place: int, column: Column, given: Cut | None, sides: Sequence[Se
     )
 
 
-def _parts(place: int, numbers: Floats | None, sides: Sequence[Sequence[Chunk]]) -> Iterator[Part]:
-    for side, chunks in enumerate(sides):
-        frames = (chunk.frame() for chunk in chunks)
-        if numbers is None:
-            yield from ((side, frame.to_series(place).to_numpy(), weights_of(frame)) for frame in frames)
-        else:
-            counts = (
-                np.bincount(frame.to_series(place).to_numpy(), weights_of(frame), len(numbers)) for frame in frames
-            )
-            yield side, numbers, np.zeros(len(numbers)) + sum(counts)
+def _size_of(part: Part) -> tuple[int, float, int]:
+    side, own, weights = part
+    return side, float((~np.isnan(own) if weights is None else weights[~np.isnan(own)]).sum()), len(own)
+
+
+def _parts(place: int, numbers: Floats | None, group: Group) -> Parts:
+    """Columns are binned side by side, so each is read in its own thread. One with codes is counted once."""
+    if numbers is None:
+        return lambda task: group.each(
+            lambda side, frame: task((side, frame.to_series(place).to_numpy(), weights_of(frame))), in_parallel=False
+        )
+
+    def stage() -> Floats:
+        def add(side: int, frame: pl.DataFrame) -> None:
+            counts[side] += np.bincount(frame.to_series(place).to_numpy(), weights_of(frame), len(numbers))
+
+        counts = np.zeros((2, len(numbers)))
+        group.stream(add, in_parallel=False)
+        return counts
+
+    counts = np.sum(group.parts(stage), axis=0)
+    return lambda task: [task((side, numbers, own)) for side, own in enumerate(counts)]
 
 
 def _cut_text(place: int, column: Column, cut: Cut, text: pl.Series) -> Binned:

@@ -4,7 +4,7 @@ import math
 import string
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import partial, reduce
 from itertools import combinations
 from typing import NamedTuple
 
@@ -18,11 +18,10 @@ from fastscore.runtime.allocation import empty, zeros
 from fastscore.runtime.exchange import Exchange, Keys, Partition, Sizes
 from fastscore.runtime.factorizing import factorize, factorize_indices
 from fastscore.runtime.frames import pick
-from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
 from fastscore.tabulations.marginals.binning import Binned, levels_of
 from fastscore.tabulations.marginals.design import MOST_WAYS, Marginal
-from fastscore.tabulations.marginals.records import WEIGHT, Chunk, each_chunk, weights_of
+from fastscore.tabulations.marginals.records import WEIGHT, Group, weights_of
 
 GRID_CELLS = 1 << 15  # A grid that fits the second cache costs about as much as one pair does.
 MOST_DENSE_CELLS = 1 << 19
@@ -72,15 +71,13 @@ def shared_grids(wanted: Sequence[Marginal], sizes: Sequence[int], most_cells: i
 class Counter:
     """Counts marginals of one group's records."""
 
-    def __init__(
-        self, columns: Sequence[Binned], sides: Sequence[Sequence[Chunk]], workspace: Workspace, pool: Pool
-    ) -> None:
-        self._columns, self._sides, self._workspace, self._pool = columns, sides, workspace, pool
+    def __init__(self, columns: Sequence[Binned], group: Group, workspace: Workspace) -> None:
+        self._columns, self._group, self._workspace = columns, group, workspace
         self._sizes, self._lock = [len(column.labels) for column in columns], threading.Lock()
 
     def count(self, wanted: Sequence[Marginal], consume: Consumer, done: Callable[[float], None]) -> None:
         """Show every cell of each marginal to a function, from any thread. Single columns come first."""
-        lines = sum(chunk.rows for chunks in self._sides for chunk in chunks)
+        lines = sum(self._group.lines)
         is_dense = {own: len(own) == 1 or self._cells(own) <= min(MOST_DENSE_CELLS, 64 * lines) for own in wanted}
         grids = shared_grids([own for own in wanted if is_dense[own]], self._sizes, min(GRID_CELLS, lines // 16))
         passes, cells = list[list[Marginal]](), CELLS_PER_PASS
@@ -111,9 +108,8 @@ class Counter:
             places[number, : len(grid)] = [used.index(at) for at in grid]
             strides[number, : len(grid)] = [self._cells(grid[at + 1 :]) for at in range(len(grid))]
         starts = np.cumsum([0, *map(self._cells, grids)])
-        counts = np.zeros((2, starts[-1]))
 
-        def task(side: int, frame: pl.DataFrame) -> None:
+        def add_up(counts: Floats, side: int, frame: pl.DataFrame) -> None:
             own, room = zeros(starts[-1]), np.empty(kernels.BLOCK, np.int32)
             for part in frame.iter_slices(LINES_AT_ONCE):
                 weights = read_only(np.empty(0) if (given := weights_of(part)) is None else given)
@@ -123,7 +119,11 @@ class Counter:
             with self._lock:
                 counts[side] += own
 
-        self._pool.run(each_chunk(self._sides, task))
+        def stage() -> Floats:
+            self._group.stream(partial(add_up, counts := np.zeros((2, starts[-1]))))
+            return counts
+
+        counts = reduce(np.add, self._group.parts(stage))
         for grid, start, end in zip(grids, starts, starts[1:], strict=False):
             yield counts[:, start:end].reshape(2, *(self._sizes[at] for at in grid))
 
@@ -148,7 +148,7 @@ class Counter:
                 )
             )
 
-        count_distinct(self._sides, words_of, pass_on, self._workspace, self._pool)
+        count_distinct(self._group, 1, words_of, pass_on, self._workspace)
 
 
 def _summed_to(marginal: Marginal, grid: Marginal, counts: Floats) -> Floats:
@@ -158,14 +158,14 @@ def _summed_to(marginal: Marginal, grid: Marginal, counts: Floats) -> Floats:
 
 
 def count_distinct(
-    sides: Sequence[Sequence[Chunk]],
+    group: Group,
+    width: int,
     words_of: Callable[[pl.DataFrame], list[Ints]],
     consume: Callable[[pl.DataFrame, Floats], None],
     workspace: Workspace,
-    pool: Pool,
 ) -> None:
-    """Show a function every distinct line of words, some at a time, with its counts [side, line]."""
-    names = [str(at) for at in range(len(words_of(sides[0][0].read(0, 1))))]
+    """Show a function every distinct line of `width` words, some at a time, with its counts [side, line]."""
+    names, pool = list(map(str, range(width))), group.pool
     sizes = Sizes(PARTITION_BYTES, workspace.resources.piece_bytes // 3)
     exchange = Exchange(workspace, workspace.for_counts.spare(), Keys(names, names), sizes)
 
@@ -190,5 +190,5 @@ def count_distinct(
             first += frame.height
         consume(words, counts)
 
-    pool.run(each_chunk(sides, send))
-    pool.run(partial(pair, read) for read in exchange.partitions(pool))
+    group.each(send)
+    pool.reducing(lambda: pool.run(partial(pair, read) for read in exchange.partitions(pool)), exchange)

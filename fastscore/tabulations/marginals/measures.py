@@ -1,15 +1,16 @@
 """The measures of each marginal, as sums over its cells, so that the cells can come in any portions."""
 
 import threading
-from collections import defaultdict
 from collections.abc import Sequence
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from fastscore.kernels import marginals as kernels
 from fastscore.kernels.jit import Floats, Ints
+from fastscore.runtime.sharing import Shared
 from fastscore.tabulations.marginals.binning import Binned
 from fastscore.tabulations.marginals.counting import MarginalCells
 from fastscore.tabulations.marginals.design import Marginal
@@ -19,7 +20,16 @@ CELLS, GAPS, PROPENSITY, IN_TRUTH, IN_BOTH, TRUTH_SQUARES, RELEASE_SQUARES = ran
 SHOWN_CELLS = 24
 
 
-class Measurer:
+class Found(NamedTuple):
+    """What some cells add to each marginal."""
+
+    sums: dict[Marginal, Floats]
+    segment_gaps: dict[Marginal, Floats]
+    sample_gaps: Floats
+    worst: dict[Marginal, MarginalCells]
+
+
+class Measurer(Shared[Found]):
     """Any thread may show it cells, once it has seen each single column's."""
 
     def __init__(self, columns: Sequence[Binned], map_column: int | None) -> None:
@@ -30,10 +40,24 @@ class Measurer:
         self._is_by_map, self._is_sampled = set(self.by_map), set(self.by_map or self.pairs)
         self.margins: dict[int, Floats] = {}  # For each column, [side, level].
         self.totals = np.zeros(2)
-        self._sums: dict[Marginal, Floats] = defaultdict(lambda: np.zeros(RELEASE_SQUARES + 1))
+        self._sums: dict[Marginal, Floats] = {}
         self._segment_gaps: dict[Marginal, Floats] = {}
         self._sample_gaps = np.zeros(len(SHARES))
         self.worst: dict[Marginal, MarginalCells] = {}
+
+    def blanked(self) -> dict[str, object]:
+        return {"_sums": {}, "_segment_gaps": {}, "_sample_gaps": np.zeros(len(SHARES)), "worst": {}}
+
+    def learnt(self) -> Found:
+        return Found(self._sums, self._segment_gaps, self._sample_gaps, self.worst)
+
+    def learn(self, learnt: Found) -> None:
+        with self._lock:
+            self._sample_gaps += learnt.sample_gaps
+            for ours, theirs in ((self._sums, learnt.sums), (self._segment_gaps, learnt.segment_gaps)):
+                ours.update({marginal: own + ours.get(marginal, 0) for marginal, own in theirs.items()})
+            for marginal, cells in learnt.worst.items():
+                self.worst[marginal] = self._worst_cells([cells, *filter(None, [self.worst.get(marginal)])])
 
     def note_margin(self, cells: MarginalCells) -> None:
         """Of a single column."""
@@ -59,16 +83,12 @@ class Measurer:
             sums[TRUTH_SQUARES:] = np.divide(
                 cells.counts**2, expected, np.zeros_like(expected), where=expected > 0
             ).sum(axis=1)
-        in_samples = self._expected_gaps(t) if marginal in self._is_sampled else 0
-        with self._lock:
-            self._sums[marginal] += sums
-            self._sample_gaps += in_samples
-            self.worst[marginal] = self._worst_cells(
-                [cells, *([self.worst[marginal]] if marginal in self.worst else [])]
-            )
-            if self._map is not None and marginal in self._is_by_map:
-                found = np.bincount(levels[marginal.index(self._map)], gaps, len(self._columns[self._map].labels))
-                self._segment_gaps[marginal] = self._segment_gaps.get(marginal, np.zeros(len(found))) + found
+        in_samples = self._expected_gaps(t) if marginal in self._is_sampled else np.zeros(len(SHARES))
+        by_segment = {}
+        if self._map is not None and marginal in self._is_by_map:
+            segments = len(self._columns[self._map].labels)
+            by_segment[marginal] = np.bincount(levels[marginal.index(self._map)], gaps, segments).astype(np.float64)
+        self.learn(Found({marginal: np.array(sums, np.float64)}, by_segment, in_samples, {marginal: cells}))
 
     def _gaps(self, counts: Floats) -> Floats:
         return np.asarray(abs(counts[0] / self.totals[0] - counts[1] / (self.totals[1] or 1)))

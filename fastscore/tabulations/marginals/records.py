@@ -1,10 +1,9 @@
 """Both sides' records, read once and held as numbers: a code for each level, or the value of a continuous column."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -12,14 +11,16 @@ import polars as pl
 from fastscore.core.errors import InputError, first_few, quoted
 from fastscore.core.notices import Notice
 from fastscore.core.status import Status
-from fastscore.engine import diagnose
+from fastscore.engine.faults import BadCounts
+from fastscore.engine.placement import Site
 from fastscore.kernels.grouping import look_up
-from fastscore.kernels.jit import Floats
+from fastscore.kernels.jit import Floats, Words
 from fastscore.kernels.metric import MAX_TOTAL
 from fastscore.runtime.factorizing import row_hashes, sort_by_id
 from fastscore.runtime.frames import pick, take
+from fastscore.runtime.holding import Chunk, Holding
 from fastscore.runtime.pool import Pool
-from fastscore.runtime.workspace import RowReader, Workspace
+from fastscore.runtime.sharing import Collected
 from fastscore.tables.codebook import Codebook
 from fastscore.tables.derived import Derivations, Derived
 from fastscore.tables.layout import is_index, quotable_names
@@ -30,6 +31,7 @@ from fastscore.tabulations.marginals.design import Design
 from fastscore.tabulations.marginals.values import as_numbers
 from fastscore.tabulations.reading import Request, Variables, count_of, unknown_column
 
+Value = TypeVar("Value")
 WEIGHT = "weight"
 MANY_VALUES = 300  # In a sample. A numeric column with more is held as its values, and any other as codes.
 NEARLY_UNIQUE, LEAST_IDENTIFIED = 0.9, 20
@@ -52,15 +54,27 @@ class Column:
         return ",".join(self.parts)
 
 
-class Chunk(NamedTuple):
-    """Some records of one group. Its frame has a column for each variable and, if lines have weights, WEIGHT."""
+class Group(NamedTuple):
+    """Both sides' records of one group. A frame of them has a column for each variable, and WEIGHT if they have one."""
 
-    read: RowReader
-    rows: int
+    held: Holding
+    labels: list[Hashable]  # Each side's, there.
+    lines: list[int]  # Of each side.
+    truth_has_weights: bool
+    pool: Pool
 
-    def frame(self) -> pl.DataFrame:
-        """All of them."""
-        return self.read(0, self.rows)
+    def each(self, task: Callable[[int, pl.DataFrame], Value], *, in_parallel: bool = True) -> list[Value]:
+        """A function's value on each frame, which it is given with its side."""
+        return [value for part in self.parts(partial(self.stream, task, in_parallel=in_parallel)) for value in part]
+
+    def parts(self, stage: Callable[[], Value]) -> list[Value]:
+        """The values of a stage that calls `stream`."""
+        return self.pool.reducing(stage, self.held)
+
+    def stream(self, task: Callable[[int, pl.DataFrame], Value], *, in_parallel: bool = True) -> list[Value]:
+        """As `each`, of the frames that are in this process."""
+        chunks = ((side, chunk) for side, label in enumerate(self.labels) for chunk in self.held.chunks.get(label, ()))
+        return list(self.pool.stream((partial(_on_frame, task, *own) for own in chunks), None if in_parallel else 0))
 
 
 def weights_of(frame: pl.DataFrame) -> Floats | None:
@@ -75,10 +89,9 @@ class NotAllNumbersError(Exception):
 class Records:
     """Chooses the columns, and then reads them."""
 
-    def __init__(
-        self, sources: list[Source], ways: Derivations, design: Design, request: Request, workspace: Workspace
-    ) -> None:
-        self._sources, self._ways, self._request, self._workspace = sources, ways, request, workspace
+    def __init__(self, sources: list[Source], ways: Derivations, design: Design, request: Request, site: Site) -> None:
+        self._sources, self._ways, self._request = sources, ways, request
+        self._workspace, self._pool = site.workspace, site.pool
         self.warnings: list[Notice] = []
         self.columns = self._choose_columns(design)
         self.map_column = next((at for at, own in enumerate(self.columns) if own.parts == self._map), None)
@@ -146,31 +159,28 @@ class Records:
         sample = values_of(truth.sample, name).drop_nulls()
         if len(sample) <= LEAST_IDENTIFIED or sample.n_unique() < NEARLY_UNIQUE * len(sample) or as_numbers(sample):
             return False
-        least, lines = np.empty(0, np.uint64), 0
-        for piece in truth.pieces(PieceRequest([name], SEARCH_BYTES)):
-            hashes = row_hashes(values_of(piece.read(), name).drop_nulls().cast(pl.String).to_frame())
-            lines += len(hashes)
-            least = np.union1d(least, hashes[hashes < least[-1]] if len(least) == SKETCHED_HASHES else hashes)[
-                :SKETCHED_HASHES
-            ]
+        parts = truth.in_parts(partial(_least_hashes, truth, name), [name])
+        least = np.unique(np.concatenate([own for own, _ in parts]))[:SKETCHED_HASHES]
+        lines = sum(own for _, own in parts)
         distinct = len(least) if len(least) < SKETCHED_HASHES else SKETCHED_HASHES * 2.0**64 / float(least[-1])
         return distinct >= NEARLY_UNIQUE * lines
 
-    def read(self, pool: Pool, status: Status) -> None:
+    def read(self, status: Status) -> None:
         """Read both tables to their ends."""
         while True:
             try:
-                return self._read_once(pool, status)
+                return self._read_once(status)
             except NotAllNumbersError as fault:
-                pool.settle()
+                self._pool.settle()
                 self.columns[fault.args[0]].is_continuous = False
 
-    def _read_once(self, pool: Pool, status: Status) -> None:
+    def _read_once(self, status: Status) -> None:
         coded = [part for column in self.columns if not column.is_continuous for part in column.parts]
         self.variables = Variables(
             self._sources, [self._resolved(source, coded) for source in self._sources], self._request
         )
-        self._chunks: dict[tuple[object, ...], list[Chunk]] = defaultdict(list)  # By side and its own `by` keys.
+        self._held = Holding(self._workspace, self._workspace.for_counts)  # By side and its own `by` keys.
+        self._sizes = Collected[tuple[Hashable, int]]()
         self._stored = [
             [find_column(column.parts[0], own.sample.columns) or "" for column in self.columns] for own in self._sources
         ]
@@ -178,8 +188,8 @@ class Records:
             [name for name, column in zip(own, self.columns, strict=True) if column.is_continuous]
             for own in self._stored
         ]
-        pieces = self.variables.pieces(self._workspace.resources.piece_bytes // 2, status, also)
-        pool.run(partial(self._read_piece, *own) for own in pieces)
+        books, piece_bytes = [column.levels for column in self.columns], self._workspace.resources.piece_bytes // 2
+        self.variables.read(self._read_piece, books, self._pool, piece_bytes, status, also)
 
     def _resolved(self, source: Source, names: Sequence[str]) -> dict[str, Derived]:
         """A column of numbers is cut later, so that its values can be compared too."""
@@ -203,7 +213,7 @@ class Records:
                 table.counts(raw, piece.locate).to_series().alias("").cast(pl.Float64).to_numpy(), posinf=np.inf
             )
             if abs(weights).max() >= MAX_TOTAL or (weights.min() < 0 and not table.side):
-                raise diagnose.bad_counts(self.variables.tables)
+                raise BadCounts
             if weights.min() < 0:
                 table.warn(
                     Notice(
@@ -218,20 +228,26 @@ class Records:
         starts, order = sort_by_id(ids, by.height) if by.height > 1 else (None, None)
         for at in range(by.height):
             own = frame if starts is None or order is None else take(frame, order[starts[at] : starts[at + 1]])
-            chunk = Chunk(self._workspace.hold(own, self._workspace.for_counts), own.height)
-            self._chunks[table.side, *(by.row(at) if by.width else ())].append(chunk)
+            self._held.add(own, label := (table.side, *(by.row(at) if by.width else ())))
+            self._sizes.append((label, own.height))
 
-    def chunks(self, group: dict[str, object]) -> list[list[Chunk]]:
-        """Each side's records in the group with these `by` keys."""
-        return [self._chunks[table.side, *map(group.get, table.columns("by"))] for table in self.variables.tables.sides]
-
-
-def each_chunk(
-    sides: Sequence[Sequence[Chunk]], task: Callable[[int, pl.DataFrame], object]
-) -> Iterator[Callable[[], object]]:
-    """A task for each chunk, which is given its side and its frame."""
-    return (partial(_on_frame, task, side, chunk) for side, chunks in enumerate(sides) for chunk in chunks)
+    def group(self, keys: dict[str, object]) -> Group:
+        """The records with these `by` keys."""
+        sides = self.variables.tables.sides
+        labels: list[Hashable] = [(table.side, *map(keys.get, table.columns("by"))) for table in sides]
+        lines = [sum(rows for label, rows in self._sizes if label == own) for own in labels]
+        return Group(self._held, labels, lines, bool(sides[0].layout.counts), self._pool)
 
 
-def _on_frame(task: Callable[[int, pl.DataFrame], object], side: int, chunk: Chunk) -> object:
+def _on_frame(task: Callable[[int, pl.DataFrame], Value], side: int, chunk: Chunk) -> Value:
     return task(side, chunk.frame())
+
+
+def _least_hashes(source: Source, name: str) -> tuple[Words, int]:
+    """Of a column's values, and how many lines have one."""
+    least, lines = np.empty(0, np.uint64), 0
+    for piece in source.pieces(PieceRequest([name], SEARCH_BYTES)):
+        hashes = row_hashes(values_of(piece.read(), name).drop_nulls().cast(pl.String).to_frame())
+        low = hashes[hashes < least[-1]] if len(least) == SKETCHED_HASHES else hashes
+        least, lines = np.union1d(least, low)[:SKETCHED_HASHES], lines + len(hashes)
+    return least, lines

@@ -11,17 +11,17 @@ from fastscore.core.config import with_config
 from fastscore.core.errors import InputError
 from fastscore.core.keywords import MarginalsKeywords, TableLike
 from fastscore.core.measures import CATALOGUES
-from fastscore.core.settings import Output, Resources, Setting
+from fastscore.core.settings import Output, Setting
 from fastscore.core.status import Status
 from fastscore.core.validation import reject_unknown
 from fastscore.engine.groups import as_stored
+from fastscore.engine.placement import Placement, Site
 from fastscore.kernels.jit import Floats
 from fastscore.results.delivery import Delivery, Past, heading
-from fastscore.results.parts import Part, PartStore
+from fastscore.results.parts import Part
 from fastscore.results.result import Marginals
 from fastscore.results.summary import MarginalFigures, MarginalsSummary
 from fastscore.runtime.frames import take
-from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.cuts import Cut
 from fastscore.tables.records import refuse_counting_a_table, unused_weights
@@ -31,7 +31,7 @@ from fastscore.tabulations.marginals.binning import Binned, bin_column
 from fastscore.tabulations.marginals.counting import Counter
 from fastscore.tabulations.marginals.design import Design, Marginal
 from fastscore.tabulations.marginals.measures import Measurer
-from fastscore.tabulations.marginals.records import Chunk, Records
+from fastscore.tabulations.marginals.records import Group, Records
 from fastscore.tabulations.reading import Request, Writer, open_sides
 
 KEYWORDS = [*MarginalsKeywords.__annotations__, "json"]
@@ -52,7 +52,7 @@ def marginals(truth: TableLike, release: TableLike, **options: Unpack[MarginalsK
     return run(truth, release, options, Status())
 
 
-class _Group(NamedTuple):
+class _Judged(NamedTuple):
     """What has been found of one release."""
 
     columns: list[Binned]
@@ -72,39 +72,38 @@ def run(
     """`marginals`, with a status that another thread can watch, and the history that its gates may follow."""
     reject_unknown(options, KEYWORDS)
     options = with_config(options, KEYWORDS)
-    design, request, resources = Design.pick(options), Request.pick(options), Resources.pick(options)
+    design, request = Design.pick(options), Request.pick(options)
     as_text, delivery = Output.pick(options).keys_as_text, Delivery(options, CATALOGUE, past)
     if not design.map_keys and any(gate.table == "by_map" for gate in delivery.gates):
         raise InputError("A gate on by_map needs a map: name its column with --map.")
 
-    def work(store: PartStore) -> tuple[MarginalsSummary, list[Part]]:
-        with Workspace(resources) as workspace, Pool(resources.threads) as pool:
-            sources, ways = open_sides([truth, release], request, workspace)
-            records = Records(sources, ways, design, request, workspace)
-            records.read(pool, status)
-            for table in records.variables.tables.sides:
-                if not table.layout.counts:
-                    refuse_counting_a_table(table)
-                    records.warnings += unused_weights(table)
-            groups, listed = records.variables.groups(), design.marginals(len(records.columns))
-            taken = {name.partition(".")[2] for name in CATALOGUE.columns} | {"columns", "cell"}
-            writer = Writer(store, groups, delivery.tables, taken, as_text=as_text)
-            map_keys = [writer.stored_key("map", name) for name in design.map_keys]
-            cuts = [ways.cuts.get(find_column(own.name, list(ways.cuts)) or "") for own in records.columns]
-            status.begin("Counting")
-            figures, samples = [], []
-            for number, keys in enumerate(groups.labels.to_dicts() if groups.keys else [{}]):
-                found = _judge(records, records.chunks(keys), cuts, listed, workspace, pool, status)
-                writer.write("by_marginal", number, partial(_by_marginal, records, found, listed))
-                writer.write("worst_cells", number, partial(_worst_cells, records, found.measurer, listed))
-                if map_keys:
-                    writer.write(
-                        "by_map",
-                        number,
-                        partial(_by_map, records, found.measurer, [key["stored_name"] for key in map_keys], as_text),
-                    )
-                figures.append(found.figures)
-                samples.append(found.measurer.samples())
+    def work(site: Site) -> tuple[MarginalsSummary, list[Part]]:
+        sources, ways = open_sides([truth, release], request, site)
+        records = Records(sources, ways, design, request, site)
+        records.read(status)
+        for table in records.variables.tables.sides:
+            if not table.layout.counts:
+                refuse_counting_a_table(table)
+                records.warnings += unused_weights(table)
+        groups, listed = records.variables.groups(), design.marginals(len(records.columns))
+        taken = {name.partition(".")[2] for name in CATALOGUE.columns} | {"columns", "cell"}
+        writer = Writer(site.store, groups, delivery.tables, taken, as_text=as_text)
+        map_keys = [writer.stored_key("map", name) for name in design.map_keys]
+        cuts = [ways.cuts.get(find_column(own.name, list(ways.cuts)) or "") for own in records.columns]
+        status.begin("Counting")
+        figures, samples = [], []
+        for number, keys in enumerate(groups.labels.to_dicts() if groups.keys else [{}]):
+            found = _judge(records, records.group(keys), cuts, listed, site.workspace, status)
+            writer.write("by_marginal", number, partial(_by_marginal, records, found, listed))
+            writer.write("worst_cells", number, partial(_worst_cells, records, found.measurer, listed))
+            if map_keys:
+                writer.write(
+                    "by_map",
+                    number,
+                    partial(_by_map, records, found.measurer, [key["stored_name"] for key in map_keys], as_text),
+                )
+            figures.append(found.figures)
+            samples.append(found.measurer.samples())
         warnings = list(dict.fromkeys([*records.warnings, *records.variables.warnings, *ways.warnings]))
         kinds = {
             own.name: "numeric" if binned.cut else "categorical"
@@ -120,30 +119,30 @@ def run(
         }
         return summary, writer.parts
 
-    return delivery.run(Marginals, work, resources.tmp, status)
+    return Placement([truth, release], options, delivery).run(Marginals, work, status)
 
 
 def _judge(
     records: Records,
-    sides: list[list[Chunk]],
+    group: Group,
     cuts: Sequence[Cut | None],
     listed: list[Marginal],
     workspace: Workspace,
-    pool: Pool,
     status: Status,
-) -> _Group:
+) -> _Judged:
+    pool = group.pool
     memory = workspace.resources.memory // 3 // pool.threads
     columns = list(
-        pool.stream(partial(bin_column, at, own, cuts[at], sides, memory) for at, own in enumerate(records.columns))
+        pool.stream(partial(bin_column, at, own, cuts[at], group, memory) for at, own in enumerate(records.columns))
     )
-    counter, measurer = Counter(columns, sides, workspace, pool), Measurer(columns, records.map_column)
+    counter, measurer = Counter(columns, group, workspace), Measurer(columns, records.map_column)
     singles = [(at,) for at in range(len(columns))]
     counter.count(singles, measurer.note_margin, lambda _: None)
     if not measurer.totals[0]:
         raise InputError("The truth's counts are all 0, so there is nothing to compare.")
     wanted = list(dict.fromkeys([*listed, *measurer.pairs, *measurer.by_map]))
     counter.count(wanted, measurer, partial(setattr, status, "done"))
-    unique, matches, new = whole_records.copies(records.columns, sides, workspace, pool)
+    unique, matches, new = whole_records.copies(records.columns, group, workspace)
     overall, by_map = measurer.k_marginal(measurer.pairs), measurer.k_marginal(measurer.by_map)
     headline = overall if by_map is None else by_map
     no_better = [
@@ -157,7 +156,7 @@ def _judge(
         unique_matches=matches,
         new_record_share=min(new / float(measurer.totals[1]), 1) if measurer.totals[1] else None,
     )
-    return _Group(columns, measurer, whole_records.correlations(columns, sides, pool), figures)
+    return _Judged(columns, measurer, whole_records.correlations(columns, group), figures)
 
 
 def _pooled(groups: list[MarginalFigures]) -> MarginalFigures:
@@ -180,7 +179,7 @@ def _name(records: Records, marginal: Marginal) -> str:
     return "+".join(records.columns[at].name for at in marginal)
 
 
-def _by_marginal(records: Records, found: _Group, listed: list[Marginal]) -> pl.DataFrame:
+def _by_marginal(records: Records, found: _Judged, listed: list[Marginal]) -> pl.DataFrame:
     types = {name: pl.Int64 if own.is_count else pl.Float64 for name, own in CATALOGUE.tables["by_marginal"].items()}
     lines = [{"columns": _name(records, own), **found.measurer.figures(own, found.correlations)} for own in listed]
     return pl.DataFrame(lines, {"columns": pl.String, **types})

@@ -2,8 +2,9 @@
 
 import datetime as dt
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,7 @@ MOST_BINS = 20
 BYTES_PER_VALUE = 64  # While it is gathered and sorted.
 SAMPLED_VALUES = 1000  # Of each part, to choose the ranges by.
 Part = tuple[int, Floats, Floats | None]  # A side, some of its values, and their weights.
+Parts = Callable[[Callable[[Part], Any]], list[Any]]  # Gives a function's value on each part, wherever that is.
 
 
 class Tally(NamedTuple):
@@ -43,27 +45,29 @@ def as_numbers(values: pl.Series) -> tuple[Floats, bool] | None:
     return np.where(np.isnan(found), np.nan, found.clip(-1e150, 1e150)), False
 
 
-def tallies(parts: Callable[[], Iterable[Part]], lines: int, memory: int) -> Iterator[Tally]:
+def tallies(parts: Parts, lines: int, memory: int) -> Iterator[Tally]:
     """All the values of some parts, in order. If they are too many to sort at once, one range of them at a time."""
     edges = [-np.inf, np.inf]
     if (ranges := -(-lines * BYTES_PER_VALUE // memory)) > 1:
         step = max(lines // (SAMPLED_VALUES * ranges), 1)
-        sample = np.concatenate([values[::step].copy() for _, values, _ in parts()])
+        sample = np.concatenate(parts(lambda part: part[1][::step].copy()))
         if len(sample := sample[~np.isnan(sample)]):
             edges[1:1] = np.unique(np.quantile(sample, np.arange(1, ranges) / ranges)).tolist()
     for low, high in pairwise(edges):
-        found: list[tuple[int, Floats, Floats]] = []
-        for side, values, weights in parts():
-            inside = (values >= low) & (values < high)
-            if weights is None:
-                own, times = np.unique(values[inside], return_counts=True)
-                found.append((side, own, times.astype(np.float64)))
-            else:
-                found.append((side, values[inside], weights[inside]))
+        found = parts(partial(_between, low, high))
         distinct, ids = np.unique(np.concatenate([values for _, values, _ in found]), return_inverse=True)
         sides = np.repeat([side for side, _, _ in found], [len(values) for _, values, _ in found])
         counts = np.bincount(sides * len(distinct) + ids, np.concatenate([own for *_, own in found]), 2 * len(distinct))
         yield Tally(distinct, counts.astype(np.float64).reshape(2, -1))
+
+
+def _between(low: float, high: float, part: Part) -> tuple[int, Floats, Floats]:
+    side, values, weights = part
+    inside = (values >= low) & (values < high)
+    if weights is not None:
+        return side, values[inside], weights[inside]
+    own, times = np.unique(values[inside], return_counts=True)
+    return side, own, times.astype(np.float64)
 
 
 def ks_distance(found: Iterable[Tally], totals: Floats) -> float | None:

@@ -8,16 +8,14 @@ import polars as pl
 from fastscore.kernels import marginals as kernels
 from fastscore.kernels.jit import Floats, Ints
 from fastscore.runtime.allocation import empty
-from fastscore.runtime.pool import Pool
+from fastscore.runtime.sharing import Collected
 from fastscore.runtime.workspace import Workspace
 from fastscore.tabulations.marginals.binning import Binned, levels_of
 from fastscore.tabulations.marginals.counting import LINES_AT_ONCE, count_distinct
-from fastscore.tabulations.marginals.records import Chunk, Column, each_chunk, weights_of
+from fastscore.tabulations.marginals.records import Column, Group, weights_of
 
 
-def copies(
-    columns: Sequence[Column], sides: Sequence[Sequence[Chunk]], workspace: Workspace, pool: Pool
-) -> tuple[int, int, float]:
+def copies(columns: Sequence[Column], group: Group, workspace: Workspace) -> tuple[int, int, float]:
     """How many records the truth has exactly once, how many of those the release has, and its count of new ones."""
     packs, room = list[list[Binned]](), 0
     for at, column in enumerate(columns):
@@ -25,7 +23,7 @@ def copies(
             if not (room := room // (size := column.levels.labels.height)):
                 packs, room = [*packs, []], (1 << 62) // size
             packs[-1].append(Binned(at, column.levels.labels.to_series()))
-    found: list[tuple[int, int, float]] = []
+    found = Collected[tuple[int, int, float]]()
 
     def words_of(frame: pl.DataFrame) -> list[Ints]:
         words = empty((len(packs), frame.height), np.int64)
@@ -46,19 +44,18 @@ def copies(
             )
         )
 
-    count_distinct(sides, words_of, add_up, workspace, pool)
+    count_distinct(group, len(packs) + sum(own.is_continuous for own in columns), words_of, add_up, workspace)
     return sum(own[0] for own in found), sum(own[1] for own in found), sum(own[2] for own in found)
 
 
-def correlations(columns: Sequence[Binned], sides: Sequence[Sequence[Chunk]], pool: Pool) -> Floats:
+def correlations(columns: Sequence[Binned], group: Group) -> Floats:
     """Pearson's r [side, column, column] of each two numeric columns, over the records that have both."""
     numeric = [column for column in columns if column.cut]
     found = np.full((2, len(columns), len(columns)), np.nan)
     if len(numeric) < 2:
         return found
-    parts: list[tuple[int, Floats]] = []
 
-    def task(side: int, frame: pl.DataFrame) -> None:
+    def task(side: int, frame: pl.DataFrame) -> tuple[int, Floats]:
         sums = np.zeros((4, len(numeric), len(numeric)))
         for part in frame.iter_slices(LINES_AT_ONCE // 8):
             values, weights = np.array([own.values(part) - own.centre for own in numeric]), weights_of(part)
@@ -66,9 +63,9 @@ def correlations(columns: Sequence[Binned], sides: Sequence[Sequence[Chunk]], po
             values = np.where(has, values, 0.0)
             weighted = (has, values) if weights is None else (has * weights, values * weights)
             sums += (has @ weighted[0].T, values @ weighted[0].T, values**2 @ weighted[0].T, values @ weighted[1].T)
-        parts.append((side, sums))
+        return side, sums
 
-    pool.run(each_chunk(sides, task))
+    parts = group.each(task)
     places = [column.place for column in numeric]
     for side in range(2):
         n, x, squares, products = sum((own for at, own in parts if at == side), np.zeros((4, len(places), len(places))))

@@ -67,10 +67,7 @@ class Cascade:
 
     def read(self, pool: Pool, status: Status) -> None:
         """Read both tables to their ends."""
-        pool.run(
-            partial(self._read_piece, *own)
-            for own in self._variables.pieces(self._workspace.resources.piece_bytes, status)
-        )
+        self._variables.read(self._read_piece, [self._profiles], pool, self._workspace.resources.piece_bytes, status)
 
     def _read_piece(self, table: Table, piece: Piece) -> None:
         raw, root = piece.read(), self._hierarchy.root
@@ -109,12 +106,14 @@ class Cascade:
 
     def visit(self, groups: Groups, visit: Visit, pool: Pool, status: Status) -> None:
         """Show every node's areas to a function, from the finest down."""
+
+        def stage(node: Node) -> None:
+            reads = _tracked(self._exchanges[node.columns], pool, status)
+            pool.run(partial(self._visit_partition, node, read, groups, visit) for read in reads)
+
         for node in self._hierarchy.root.below():
-            exchange = self._exchanges[node.columns]
-            pool.run(
-                partial(self._visit_partition, node, read, groups, visit) for read in _tracked(exchange, pool, status)
-            )
-            del self._exchanges[node.columns], exchange
+            pool.reducing(partial(stage, node), self._exchanges[node.columns])
+            del self._exchanges[node.columns]
 
     def _visit_partition(self, node: Node, read: Callable[[], Partition], groups: Groups, visit: Visit) -> None:
         names = (*node.columns, *node.carried)

@@ -1,11 +1,11 @@
 """Every table's errors in some areas of a level."""
 
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import pairwise, product
+from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -23,6 +23,9 @@ from fastscore.kernels.tabulating import Areas, Findings, Scratch
 from fastscore.runtime.allocation import copied, empty
 from fastscore.runtime.factorizing import factorize, factorize_indices, starts_by_id
 from fastscore.runtime.frames import take
+from fastscore.runtime.holding import Holding
+from fastscore.runtime.pool import Pool
+from fastscore.runtime.sharing import Shared
 from fastscore.runtime.workspace import Workspace
 from fastscore.tabulations.reading import Writer
 from fastscore.tabulations.tabulate.cascade import IN_DOMAIN
@@ -63,7 +66,11 @@ def table_cells(
     return TableCells(joined(distinct.get_columns(), TOTAL, distinct.height), of_profile)
 
 
-class Measurer:
+Key = tuple[int, str, str]  # A group, a level and a table.
+POOLED = -1  # As a group: all of them.
+
+
+class Measurer(Shared[tuple[dict[Key, Sums], Counter[str], int]]):
     """Any thread may show it areas."""
 
     def __init__(
@@ -76,8 +83,33 @@ class Measurer:
     ) -> None:
         self.tables, self._looked_up, (self._metric, self.measures) = tables, looked_up, settings
         self._writer, self._workspace, self._lock = writer, workspace, threading.Lock()
-        self.sums: dict[tuple[int, str, str], Sums] = {}  # By group, level and table.
+        self.sums: dict[Key, Sums] = {}
         self.unlisted, self.blanks = Counter[str](), 0  # The areas of each level that the domain lacks.
+        self._unequal = Holding(workspace, workspace.for_tallies)  # Pairs of counts, until the totals are known.
+
+    def blanked(self) -> dict[str, object]:
+        return {"sums": {}, "unlisted": Counter(), "blanks": 0}
+
+    def learnt(self) -> tuple[dict[Key, Sums], Counter[str], int]:
+        return self.sums, self.unlisted, self.blanks
+
+    def learn(self, learnt: tuple[dict[Key, Sums], Counter[str], int]) -> None:
+        sums, unlisted, blanks = learnt
+        with self._lock:
+            self.unlisted, self.blanks = self.unlisted + unlisted, self.blanks + blanks
+            for key, own in sums.items():
+                self.sums.setdefault(key, self.no_sums(key[2])).merge(own)
+
+    def finish(self, levels: Sequence[str], groups: int, pool: Pool) -> None:
+        """Give every group its sums, pool them if there are several, and add the gaps that needed the totals."""
+        for group, level, table in product(range(groups), levels, self.tables):
+            own = self.sums.setdefault((group, level, table), self.no_sums(table))
+            if groups > 1:
+                self.sums.setdefault((POOLED, level, table), self.no_sums(table)).merge(own)
+        totals = {key: own.totals for key, own in self.sums.items() if all(own.totals)}
+        for found in pool.reducing(partial(_unequal_gaps, self._unequal, totals), self._unequal):
+            for key, gaps in found.items():
+                self.sums[key].unequal_gaps += gaps
 
     def check_room(self, copies: int) -> None:
         """Refuse tables whose sums, which are kept so many times, would not fit."""
@@ -94,8 +126,7 @@ class Measurer:
     def __call__(self, node: Node, cells: Cells, known: Mapping[str, pl.Series]) -> None:
         """Measure some of a node's areas, for each of its levels."""
         counts, height = cells.counts, cells.rows.height
-        with self._lock:
-            self.blanks += int(cells.blanks.sum())
+        self.learn(({}, Counter(), int(cells.blanks.sum())))
         if not node.levels or not height:
             return
         starts, sizes = (
@@ -126,16 +157,14 @@ class Measurer:
                 for level, columns in node.levels.items()
             }
             self._measure(int(groups[first]), areas, labels)
-        with self._lock:
-            self.unlisted.update(dict.fromkeys(node.levels, int((is_matched & ~is_listed).sum())))
+        self.learn(({}, Counter(dict.fromkeys(node.levels, int((is_matched & ~is_listed).sum()))), 0))
 
     def _measure(self, group: int, areas: Areas, labels: Mapping[str, pl.Series]) -> None:
         lines = {}
         for table, own in self.tables.items():
-            sums, lines[table] = self._measure_table(areas, own)
-            with self._lock:
-                for level in labels:
-                    self.sums.setdefault((group, level, table), self.no_sums(table)).merge(sums)
+            sums, unequal, lines[table] = self._measure_table(areas, own)
+            self.learn(({(group, level, table): sums for level in labels}, Counter(), 0))
+            self._unequal.add(pl.DataFrame({"counts": copied(unequal).ravel()}), (group, tuple(labels), table))
         for level, names in labels.items():
             self._writer.write("by_area", group, partial(_by_area, level, names, lines))
 
@@ -143,7 +172,7 @@ class Measurer:
         """Of no area."""
         return no_sums(len(self.measures.size_classes), len(self.tables[table].labels))
 
-    def _measure_table(self, areas: Areas, table: TableCells) -> tuple[Sums, dict[str, Floats]]:
+    def _measure_table(self, areas: Areas, table: TableCells) -> tuple[Sums, Floats, dict[str, Floats]]:
         cells, height = len(table.labels), len(areas.size)
         room, sums = (
             min(areas.starts[-1] - areas.starts[0], height * cells) + 1,
@@ -162,10 +191,19 @@ class Measurer:
             np.bincount(areas.size_class, minlength=len(sums.areas)).astype(np.float64),
             [(out.percents[firsts], np.diff(starts_by_id(ids, len(firsts))))],
         )
-        held = pl.DataFrame({"counts": copied(out.unequal[:unequal]).ravel()})
-        sums.unequal = [(self._workspace.hold(held, self._workspace.for_tallies), held.height)]
         figures = {name: getattr(out.rows, name)[:height] for name in ("truth_total", "release_total", "score")}
-        return sums, figures | {"max_abs_error": out.largest_error}
+        return sums, out.unequal[:unequal], figures | {"max_abs_error": out.largest_error}
+
+
+def _unequal_gaps(held: Holding, totals: Mapping[Key, tuple[float, float]]) -> dict[Key, float]:
+    found: dict[Key, float] = defaultdict(float)
+    for label, chunks in held.chunks.items():
+        group, levels, table = cast(tuple[int, tuple[str, ...], str], label)
+        for chunk in chunks:
+            counts = chunk.frame().to_series().to_numpy().reshape(-1, 2)
+            for key in totals.keys() & product((group, POOLED), levels, [table]):
+                found[key] += abs(counts[:, 0] / totals[key][0] - counts[:, 1] / totals[key][1]).sum()
+    return found
 
 
 def _by_area(level: str, areas: pl.Series, tables: Mapping[str, Mapping[str, Floats]]) -> pl.DataFrame:

@@ -10,18 +10,19 @@ from fastscore.core.errors import InputError, first_few, plural
 from fastscore.core.keywords import TableLike, TabulateKeywords
 from fastscore.core.measures import CATALOGUES, TABULATED, Catalogue
 from fastscore.core.notices import Notice
-from fastscore.core.settings import Measures, Metric, Output, Resources, Setting
+from fastscore.core.settings import Measures, Metric, Output, Setting
 from fastscore.core.status import Status
 from fastscore.core.validation import reject_unknown
 from fastscore.engine import diagnose
 from fastscore.engine.cells import Cells
 from fastscore.engine.faults import BadCounts
+from fastscore.engine.placement import Placement, Site
 from fastscore.results.delivery import Delivery, Past, heading
-from fastscore.results.parts import Part, PartStore
+from fastscore.results.parts import Part
 from fastscore.results.result import Tabulation
 from fastscore.results.summary import TabulationSummary
 from fastscore.runtime.pool import Pool
-from fastscore.runtime.workspace import Workspace
+from fastscore.runtime.sharing import Collected
 from fastscore.tables.derived import Derivations, Derived, key_text, read_pieces, stored_name
 from fastscore.tables.screening import screen
 from fastscore.tables.source import Source
@@ -72,20 +73,19 @@ def run(
     """`tabulate`, with a status that another thread can watch, and the history that its gates may follow."""
     reject_unknown(options, KEYWORDS)
     options = with_config(options, KEYWORDS)
-    design, request, resources = Design.pick(options), Request.pick(options), Resources.pick(options)
+    design, request = Design.pick(options), Request.pick(options)
     settings, as_text = (Metric.pick(options), Measures.pick(options)), Output.pick(options).keys_as_text
     delivery = Delivery(options, catalogue := catalogue_of(design), past)
 
-    def work(store: PartStore) -> tuple[TabulationSummary, list[Part]]:
-        with Workspace(resources) as workspace, Pool(resources.threads) as pool:
-            job = _Job([truth, release], design, request, workspace)
-            job.cascade.read(pool, status)
-            groups = job.variables.groups()
-            taken = {name.partition(".")[2] for name in catalogue.columns} | {"level", "table", "cell", "area"}
-            writer = Writer(store, groups, delivery.tables, taken, as_text=as_text)
-            status.begin("Tabulating")
-            measurer = job.measure(groups, settings, writer, pool, status)
-            pooled, by_group = write_figures(measurer, list(design.levels), groups.labels.height, writer)
+    def work(site: Site) -> tuple[TabulationSummary, list[Part]]:
+        job = _Job([truth, release], design, request, site)
+        job.cascade.read(site.pool, status)
+        groups = job.variables.groups()
+        taken = {name.partition(".")[2] for name in catalogue.columns} | {"level", "table", "cell", "area"}
+        writer = Writer(site.store, groups, delivery.tables, taken, as_text=as_text)
+        status.begin("Tabulating")
+        measurer = job.measure(groups, settings, writer, site.pool, status)
+        pooled, by_group = write_figures(measurer, list(design.levels), groups.labels.height, writer, site.pool)
         summary: TabulationSummary = {
             **heading(recorded(options), writer.keys, list(job.warnings(measurer))),
             "command": "tabulate",
@@ -101,7 +101,7 @@ def run(
         }
         return summary, writer.parts
 
-    return delivery.run(Tabulation, work, resources.tmp, status)
+    return Placement([truth, release], options, delivery).run(Tabulation, work, status)
 
 
 def _lowest_score(tables: Mapping[str, Mapping[str, Mapping[str, float | None]]]) -> float | None:
@@ -113,10 +113,10 @@ def _lowest_score(tables: Mapping[str, Mapping[str, Mapping[str, float | None]]]
 class _Job:
     """Two tables that have been opened, and what their columns mean."""
 
-    def __init__(self, tables: list[TableLike], design: Design, request: Request, workspace: Workspace) -> None:
-        self._design, self._request, self._workspace = design, request, workspace
+    def __init__(self, tables: list[TableLike], design: Design, request: Request, site: Site) -> None:
+        self._design, self._request, self._workspace = design, request, site.workspace
         aliases = {name: columns[0] for name, columns in design.levels.items() if len(columns) == 1}
-        sources, self._ways = open_sides(tables, request, workspace, aliases)
+        sources, self._ways = open_sides(tables, request, site, aliases)
         roles = {
             name: f"--{role}"
             for role in ("table", "level")
@@ -137,7 +137,7 @@ class _Job:
         )
         screen(self.variables.tables.sides, request.columns, sums_all=True)
         profiled = list(dict.fromkeys(name for columns in design.tables.values() for name in columns))
-        self.cascade = Cascade(self.variables, self._hierarchy, profiled, workspace)
+        self.cascade = Cascade(self.variables, self._hierarchy, profiled, site.workspace)
         self.unmatched, self._listed_levels = (
             {name: [0.0, 0.0] for name in roles if name in self._looked_up},
             list[str](),
@@ -156,35 +156,27 @@ class _Job:
         measurer.check_room(len(self._design.levels) * groups.labels.height + 2 * pool.threads)
         if self._design.domain is not None:
             self._add_domain(groups)
-        losses: list[tuple[str, bool, float, float]] = []
+        losses, hierarchy, looked_up = (
+            Collected[tuple[str, bool, float, float]](),
+            self._hierarchy,
+            list(self.unmatched),
+        )
 
         def visit(node: Node, cells: Cells, known: Mapping[str, pl.Series]) -> None:
-            if node is self._hierarchy.root:
-                losses.extend(self._losses(cells, known))
+            if node is hierarchy.root:
+                losses.extend(_losses(looked_up, cells, known, profiles, hierarchy))
             measurer(node, cells, known)
 
         try:
             cascade.visit(groups, visit, pool, status)
         except BadCounts:
-            raise diagnose.bad_counts(self.variables.tables) from None
+            raise diagnose.bad_counts(self.variables.tables, pool) from None
         for name in self.unmatched:
             own = [line[1:] for line in losses if line[0] == name]
             if not any(has_match for has_match, *_ in own):
                 raise self._ways.explain_no_match(name, self._sources[0].sample)
             self.unmatched[name] = [_tidy(sum(line[side] for line in own)) for side in (1, 2)]
         return measurer
-
-    def _losses(self, cells: Cells, known: Mapping[str, pl.Series]) -> Iterator[tuple[str, bool, float, float]]:
-        """For each looked-up column: whether any of these cells has a value, and each side's total of those without."""
-        counts, profiles = cells.counts, self.cascade.profiles
-        for name in self.unmatched:
-            values, at = (
-                (profiles[name], counts.category)
-                if name in profiles
-                else (self._hierarchy.column(name, known), counts.row)
-            )
-            is_lost, is_real = values.is_null().to_numpy()[at], counts.category != IN_DOMAIN
-            yield name, bool((is_real & ~is_lost).any()), counts.truth[is_lost].sum(), counts.release[is_lost].sum()
 
     def _add_domain(self, groups: Groups) -> None:
         label, frames = read_pieces(self._design.domain, "domain", self._request.reading, self._workspace)
@@ -225,6 +217,23 @@ class _Job:
             yield Notice("outside-domain", f"The domain lacks {', '.join(outside)}. They were kept.")
         if measurer.blanks:
             yield Notice("missing-cells", f"{plural(measurer.blanks, 'blank or missing count')}; counted as 0.")
+
+
+def _losses(
+    looked_up: list[str],
+    cells: Cells,
+    known: Mapping[str, pl.Series],
+    profiles: Mapping[str, pl.Series],
+    hierarchy: Hierarchy,
+) -> Iterator[tuple[str, bool, float, float]]:
+    """For each looked-up column: whether any of these cells has a value, and each side's total of those without."""
+    counts = cells.counts
+    for name in looked_up:
+        values, at = (
+            (profiles[name], counts.category) if name in profiles else (hierarchy.column(name, known), counts.row)
+        )
+        is_lost, is_real = values.is_null().to_numpy()[at], counts.category != IN_DOMAIN
+        yield name, bool((is_real & ~is_lost).any()), counts.truth[is_lost].sum(), counts.release[is_lost].sum()
 
 
 def _tidy(total: float) -> float:

@@ -9,7 +9,6 @@ from fastscore.core.measures import CELL_ERRORS
 from fastscore.kernels import errors, tabulating
 from fastscore.kernels.jit import Floats, Ints
 from fastscore.kernels.tabulating import BIN_BITS, LARGEST, SLOT_FIELDS, TRUTH
-from fastscore.runtime.workspace import RowReader
 
 LEAST_WAITING = 200_000  # Bins of percent errors, before they are merged.
 
@@ -22,7 +21,7 @@ class Sums:
     slots: Floats  # [class, cell, SLOT_FIELDS]
     table: Floats  # [TABLE_FIELDS]
     percents: list[tuple[Ints, Ints]] = field(default_factory=list)  # Keys as the kernel makes them, and how often.
-    unequal: list[tuple[RowReader, int]] = field(default_factory=list)  # Held until both sides' totals are known.
+    unequal_gaps: float = 0.0  # Σ |p − q| where both sides have a count and they differ. It does not merge.
 
     def merge(self, other: "Sums") -> None:
         """Take in another's."""
@@ -33,7 +32,7 @@ class Sums:
             self.table + other.table,
         )
         self.slots[..., LARGEST] = largest
-        self.percents, self.unequal = self.percents + other.percents, self.unequal + other.unequal
+        self.percents = self.percents + other.percents
         if sum(len(keys) for keys, _ in self.percents[1:]) > max(LEAST_WAITING, len(self.percents[0][0])):
             self.percents = [self._bins()]
 
@@ -68,17 +67,19 @@ class Sums:
         bins = np.append(keys, 0)[up_to.searchsorted(wanted) - 1] & (1 << BIN_BITS) - 1
         return np.where(n > 0, np.where(wanted > edges[:-1], (bins << errors.DROPPED_BITS).view(np.float64), 0), np.nan)
 
+    @property
+    def totals(self) -> tuple[float, float]:
+        """The truth's and the release's."""
+        return self.slots[..., TRUTH].sum(), self.table[tabulating.RELEASE]
+
     def tvd(self) -> float:
         """½ Σ |p − q|. A cell that one side lacks, or in which both agree, adds in proportion to its count."""
-        truth, release = self.slots[..., TRUTH].sum(), self.table[tabulating.RELEASE]
+        truth, release = self.totals
         if not (truth and release):
             return np.nan
         gaps = self.table[tabulating.TRUTH_ALONE] / truth + self.table[tabulating.RELEASE_ALONE] / release
         gaps += self.table[tabulating.EQUAL] * abs(1 / truth - 1 / release)
-        for read, rows in self.unequal:
-            counts = read(0, rows).to_series().to_numpy().reshape(-1, 2)
-            gaps += abs(counts[:, 0] / truth - counts[:, 1] / release).sum()
-        return float(gaps / 2)
+        return float((gaps + self.unequal_gaps) / 2)
 
     def figures(self, *, skips_zeros: bool) -> dict[str, float | None]:
         """A line of `by_table`."""

@@ -6,36 +6,36 @@ import numpy as np
 import polars as pl
 
 from fastscore.core.measures import TABULATED
+from fastscore.runtime.pool import Pool
 from fastscore.tabulations.reading import Writer
-from fastscore.tabulations.tabulate.measuring import Measurer
+from fastscore.tabulations.tabulate.measuring import POOLED, Measurer
 from fastscore.tabulations.tabulate.sums import Sums, as_columns
 
 Figures = dict[str, dict[str, dict[str, float | None]]]  # By level, table and measure.
 
 
-def write_figures(measurer: Measurer, levels: list[str], groups: int, writer: Writer) -> tuple[Figures, list[Figures]]:
+def write_figures(
+    measurer: Measurer, levels: list[str], groups: int, writer: Writer, pool: Pool
+) -> tuple[Figures, list[Figures]]:
     """Write the three tables. Returns the figures of all the groups together, and of each."""
-    skips_zeros, pairs = (
-        measurer.measures.zero_truth == "skip",
-        [(level, table) for level in levels for table in measurer.tables],
-    )
+    measurer.finish(levels, groups, pool)
+    skips_zeros = measurer.measures.zero_truth == "skip"
 
-    def figures_of(sums: dict[tuple[str, str], Sums]) -> Figures:
+    def figures_of(group: int) -> Figures:
         return {
-            level: {table: sums[level, table].figures(skips_zeros=skips_zeros) for table in measurer.tables}
+            level: {
+                table: measurer.sums[group, level, table].figures(skips_zeros=skips_zeros) for table in measurer.tables
+            }
             for level in levels
         }
 
-    pooled, by_group = {pair: measurer.no_sums(pair[1]) for pair in pairs}, []
-    for group in range(groups):
-        sums = {pair: measurer.sums.get((group, *pair)) or measurer.no_sums(pair[1]) for pair in pairs}
-        by_group.append(figures_of(sums))
-        writer.write("by_table", group, partial(_by_table, by_group[-1]))
+    by_group = list(map(figures_of, range(groups)))
+    for group, figures in enumerate(by_group):
+        sums = {(level, table): measurer.sums[group, level, table] for level in levels for table in measurer.tables}
+        writer.write("by_table", group, partial(_by_table, figures))
         writer.write("by_cell", group, partial(_by_cell, measurer, sums, by_class=False))
         writer.write("by_size", group, partial(_by_cell, measurer, sums, by_class=True))
-        for pair in pairs if groups > 1 else ():
-            pooled[pair].merge(sums[pair])
-    return figures_of(pooled) if groups > 1 else by_group[0], by_group
+    return figures_of(POOLED) if groups > 1 else by_group[0], by_group
 
 
 def _by_table(figures: Figures) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """A wide table, with a column for each value of one variable, as a long one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -10,7 +10,7 @@ import polars as pl
 from fastscore.runtime.frames import pick, take
 from fastscore.tables.derived import key_text
 from fastscore.tables.layout import numeric_columns
-from fastscore.tables.source import SAMPLE_ROWS, Piece, Request, Source, find_column, fold, values_of
+from fastscore.tables.source import SAMPLE_ROWS, Finding, Piece, Request, Source, find_column, fold, values_of
 
 
 class Unpivoted(Source):
@@ -40,12 +40,25 @@ class Unpivoted(Source):
     def _locate(self, piece: Piece, line: int) -> str:
         return piece.locate(line // len(self._counts))
 
+    def _wide_columns(self, columns: Sequence[str]) -> list[str]:
+        return [name for name in self._source.sample.columns if name in {*columns, *self._counts}]
+
+    def stored_columns(self, columns: Sequence[str]) -> list[str]:
+        return self._source.stored_columns(self._wide_columns(columns))
+
+    def survey(self, examine: Callable[[pl.Series], Finding], columns: list[str]) -> Iterable[Finding]:
+        if columns == [self._variable]:
+            return [examine(pl.Series(self._counts))]
+        return self._source.survey(examine, self._counts if columns == [self._count] else columns)
+
+    def in_parts(self, stage: Callable[[], Finding], columns: Sequence[str]) -> list[Finding]:
+        return self._source.in_parts(stage, self._wide_columns(columns))
+
     def pieces(self, request: Request) -> Iterator[Piece]:
         """Its source's, made smaller, since they grow."""
-        stored = [name for name in self._source.sample.columns if name in {*request.columns, *self._counts}]
         wanted = replace(
             request,
-            columns=stored,
+            columns=self._wide_columns(request.columns),
             numbers=frozenset(self._counts),
             most_rows=request.most_rows // len(self._counts) + 1,
         )

@@ -19,6 +19,9 @@ NEEDS_SPARK = [
 ]
 
 
+EVERYWHERE = pytest.mark.on_every_spark  # Also through Spark Connect, and on the oldest version.
+
+
 def read_table(folder):
     """Every file in it, whether or not the result lists it."""
     return pl.read_parquet(sorted(folder.iterdir()), hive_partitioning=False)
@@ -32,6 +35,11 @@ def assert_same_folder(found, expected):
     assert sorted(entry.name for entry in folders[0].iterdir()) == sorted(entry.name for entry in folders[1].iterdir())
     for table in (entry.name for entry in folders[1].iterdir() if entry.is_dir()):
         tables = [read_table(folder / table) for folder in folders]
-        exact = [name for name, dtype in tables[1].schema.items() if not dtype.is_float() or name == "epsilon"]
+        exact = [
+            name for name, dtype in tables[1].schema.items() if not dtype.is_float() or name in ("epsilon", "size_from")
+        ]
+        if table == "worst_cells":  # Any of some equally bad cells may be listed.
+            tables = [own.select("columns", gap=abs(pl.col("truth_share") - pl.col("release_share"))) for own in tables]
+            exact = ["columns", "gap"]
         assert_frame_equal(*(own.sort(exact) for own in tables), rel_tol=1e-9, abs_tol=1e-9)
     assert [entry.name for entry in folders[0].parent.iterdir() if entry.name.startswith(".")] == []

@@ -4,6 +4,7 @@ import os
 import traceback
 from contextlib import suppress
 from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -12,10 +13,15 @@ import pyarrow.parquet as pq
 import pytest
 
 import fastscore as fs
-from fastscore.engine.spark import staging
-from fastscore.engine.spark.driver import SparkDriver
+from fastscore.core.settings import Resources
+from fastscore.engine.driver import ScoreDriver
+from fastscore.engine.spark import staging, task
+from fastscore.engine.spark.jobs import Jobs
 from fastscore.results.parts import PartStore
-from tests.engine.spark.support import NEEDS_SPARK
+from fastscore.runtime.exchange import Exchange, Keys, Sizes
+from fastscore.runtime.pool import Pool
+from fastscore.runtime.workspace import Workspace
+from tests.engine.spark.support import EVERYWHERE, NEEDS_SPARK
 from tests.helpers import KEYS
 from tests.tables.support import LONG, RELEASE, SECRET, TRUTH, assert_says, grid, long, refusal
 
@@ -67,15 +73,18 @@ def test_lost_rows_come_back_in_another_order_after_some_tasks_have_ended(both, 
     def in_any_order(batches):
         return (batch.take(np.random.default_rng().permutation(len(batch))) for batch in batches)
 
-    monkeypatch.setattr("fastscore.engine.spark.driver.STORED_BYTES_PER_PARTITION", 1)
     kill_the_executor_of_a_write(3, tmp_path / "writes", monkeypatch)  # With two slots, an earlier task has ended.
     tables = grid(500, 4, 0), grid(500, 4, 1)
     result = both(*(frame.mapInArrow(in_any_order, frame.schema) for frame in map(scattered, tables)), tables)
     assert len(os.listdir(tmp_path / "writes")) > len(os.listdir(f"{result.path}/rows"))
 
 
-def test_all_executors_are_lost_after_scoring_so_that_rows_are_written_twice(both, scattered, monkeypatch):
-    reduce, written = SparkDriver.reduce, []
+@pytest.mark.usefixtures("nothing_on_the_driver")
+@pytest.mark.parametrize("in_files", [False, True])
+def test_all_executors_are_lost_after_scoring_so_that_rows_are_written_twice(
+    both, scattered, tmp_path, monkeypatch, in_files
+):
+    reduce, written = ScoreDriver.reduce, []
 
     def after_a_loss(driver, exchange, function):
         if not written:
@@ -90,9 +99,12 @@ def test_all_executors_are_lost_after_scoring_so_that_rows_are_written_twice(bot
         written.append(len(os.listdir(f"{driver.sink.part_store.location}/rows")))
         return values
 
-    monkeypatch.setattr(SparkDriver, "reduce", after_a_loss)
+    monkeypatch.setattr(ScoreDriver, "reduce", after_a_loss)
     truth, release = grid(500, 4, 0), grid(500, 4, 1)
-    result = both(scattered(truth), scattered(release), (truth, release))
+    truth.write_parquet(tmp_path / "t")
+    release.slice(9).write_parquet(tmp_path / "r")
+    given = (tmp_path / "t", tmp_path / "r") if in_files else (scattered(truth), scattered(release.slice(9)))
+    result = both(*given, (truth, release.slice(9)))
     assert written[-1] > len(os.listdir(f"{result.path}/rows"))
 
 
@@ -138,6 +150,7 @@ def test_a_damaged_page_is_not_skipped_even_if_the_session_allows_it(spark, refu
         spark.conf.unset("spark.sql.files.ignoreCorruptFiles")
 
 
+@EVERYWHERE
 def test_bad_frames(refused, scattered):
     assert_says(
         refused(scattered(BAD_TRUTHS["negative.parquet"]), scattered(RELEASE)), "partition", "'fraud'", "negative"
@@ -147,10 +160,12 @@ def test_bad_frames(refused, scattered):
     assert_says(refused(scattered(TRUTH), scattered(RELEASE), spark_master="local[1]"), "already running")
 
 
+@EVERYWHERE
 def test_a_failed_query_is_short_and_leaves_the_earlier_result(spark, tmp_path):
     earlier = fs.score(TRUTH, RELEASE, **KEYS, out=tmp_path / "out")
-    cast = f"cast(if(id < 4000, '1', '{SECRET}x') as int) as a"
-    table = spark.range(5000, numPartitions=2).selectExpr("id as area", "1 as month", cast)
+    spark.conf.set("spark.sql.ansi.enabled", "true")
+    cast = f"cast(if(id < 400000, '1', '{SECRET}x') as int) as a"
+    table = spark.range(500_000, numPartitions=2).selectExpr("id as area", "1 as month", cast)
     with pytest.raises(fs.FastscoreError, match=r"nothing was published.*CAST_INVALID_INPUT") as failure:
         fs.score(table, table, **KEYS, out=tmp_path / "out", overwrite=True)
     printed = "".join(traceback.format_exception(failure.value))
@@ -180,12 +195,12 @@ def test_a_job_that_spark_keeps_ending_is_given_up(scattered, tmp_path, monkeypa
 
     def ended(frame):
         attempts.append(frame)
-        raise Py4JError("However, Spark cannot rollback the ResultStage 16")
+        raise Py4JError("in any words")
 
     monkeypatch.setattr(type(scattered(TRUTH)), "collect", ended)
-    with pytest.raises(fs.FastscoreError, match=r"nothing was published.*kept losing executors"):
+    with pytest.raises(fs.FastscoreError, match="nothing was published"):
         fs.score(scattered(TRUTH), scattered(RELEASE), **KEYS, out=tmp_path / "out")
-    assert (len(attempts), os.listdir(tmp_path)) == (4, [])
+    assert (len(attempts), os.listdir(tmp_path)) == (3, [])
 
 
 def test_executors_that_cannot_reach_the_folder(scattered, tmp_path, monkeypatch):
@@ -193,3 +208,36 @@ def test_executors_that_cannot_reach_the_folder(scattered, tmp_path, monkeypatch
     with pytest.raises(fs.FastscoreError, match="Every executor must reach"):
         fs.score(scattered(TRUTH), scattered(RELEASE), **KEYS, out=tmp_path / "out")
     assert os.listdir(tmp_path) == []
+
+
+def test_a_speculative_task_that_also_finishes_is_not_counted(both, tmp_path, monkeypatch):
+    """Each stage runs to its end twice, files and all, as when both attempts of a task finish."""
+    collect = Jobs.collect
+
+    def twice(jobs, messages, topics):
+        collect(jobs, messages, topics)
+        if messages.is_cached:
+            jobs.keep(messages.unpersist(blocking=True))
+        return collect(jobs, messages, topics)
+
+    monkeypatch.setattr(Jobs, "collect", twice)
+    grid(500, 4, 0).write_parquet(tmp_path / "t")
+    grid(500, 4, 1).slice(9).write_parquet(tmp_path / "r")
+    assert both(tmp_path / "t", tmp_path / "r").summary["rows"] == 2000
+
+
+def test_a_task_writes_nothing_until_it_has_read_all_its_input(monkeypatch):
+    from pyspark import TaskContext
+
+    def stage(_):
+        exchange.add(pl.DataFrame({"key": np.arange(3_000_000)}))
+
+    monkeypatch.setattr(TaskContext, "get", lambda: SimpleNamespace(partitionId=int))
+    with Workspace(Resources()) as workspace, Pool(1) as pool:
+        exchange, batches = (
+            Exchange(workspace, workspace.for_counts, Keys(["key"], ["key"]), Sizes(10**6, 10**7)),
+            iter(range(9)),
+        )
+        output = task.run_task(task.Shipment(stage, pool, lambda _: 0).data, task.Orders(Resources(), 4), batches)
+        assert (next(output).nbytes > task.BATCH_BYTES, list(batches)) == (True, [])
+        output.close()

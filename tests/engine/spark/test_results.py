@@ -7,18 +7,19 @@ import polars as pl
 import pytest
 
 import fastscore as fs
-from fastscore.engine.spark import inputs
+from fastscore.engine.spark import cluster, jobs, opening, splits
 from fastscore.engine.spark.session import time_zone_of
 from tests import oracle
-from tests.engine.spark.support import NEEDS_SPARK
-from tests.helpers import KEYS, assert_same_figures, noisy_pair, wide
+from tests.engine.spark.support import EVERYWHERE, NEEDS_SPARK
+from tests.helpers import assert_same_figures, noisy_pair, wide
 from tests.tables.support import LAYOUTS, LONG, RELEASE, TRUTH, grid, long, shuffled
 
 pytestmark = NEEDS_SPARK
 
 
+@pytest.mark.usefixtures("nothing_on_the_driver")
 def test_wide_frames_with_gates_errors_windows_report_and_diff(both, scattered, tmp_path):
-    pair = noisy_pair(areas=30)
+    pair = noisy_pair(areas=30, categories=20)
     truth, release = map(wide, pair)
     gates = ["score>=0.1", "by_map.score>=0.9", "rows.jsd<2"]
     result = both(scattered(truth), scattered(release), (truth, release), errors=True, trend_window=4, gate=gates)
@@ -51,6 +52,7 @@ def test_other_layouts_by_group(both, scattered, layouts):
     assert len(result.summary["groups"]) == 2
 
 
+@EVERYWHERE
 def test_rolling_up_timestamps_in_the_sessions_zone(both, scattered):
     hours = pl.datetime_range(dt.datetime(2020, 1, 31), dt.datetime(2020, 2, 2), "5h", eager=True)
     times = hours.dt.replace_time_zone("America/New_York").to_frame("month")
@@ -58,32 +60,18 @@ def test_rolling_up_timestamps_in_the_sessions_zone(both, scattered):
     both(scattered(truth), scattered(release), (truth, release), time_unit="month", sum_duplicates=True)
 
 
-@pytest.mark.parametrize(("zone", "hour"), [("GMT+1", 1), ("PST", 16), ("Z", 0), ("-3:00", 21)])
+@pytest.mark.parametrize(("zone", "hour"), [("GMT+1", 1), ("PST", 16), ("Z", 0), ("-3:00", 21), ("+05:30", 5)])
 def test_javas_names_for_zones(spark, zone, hour):
     session = spark.newSession()
     session.conf.set("spark.sql.session.timeZone", zone)
-    frame = session.sql("select timestamp_seconds(0) as month")
-    assert inputs._as_polars(frame.toArrow(), ["month"], time_zone_of(frame, "the truth")).item().hour == hour
-    session.conf.set("spark.sql.session.timeZone", "+05:30")
+    frame = session.sql("select timestamp_seconds(365 * 86400 * 30) as month")
+    assert splits.as_polars(frame.toArrow(), ["month"], time_zone_of(frame, "the truth")).item().hour == hour
+    session.conf.set("spark.sql.session.timeZone", "+05:07")
     with pytest.raises(fs.InputError, match="Asia/Kolkata"):
         time_zone_of(frame, "the truth")
 
 
-@pytest.mark.parametrize("path", ["area=%C3%A9/0.parquet", "area=a/inner/0.parquet", "area=a b%25/0.parquet"])
-def test_folders_that_spark_reads_in_its_own_way(both, tmp_path, path):
-    (file := tmp_path / "truth" / path).parent.mkdir(parents=True)
-    TRUTH.filter(area="north").drop("area").write_parquet(file)
-    both(tmp_path / "truth", tmp_path / "truth")
-
-
-def test_a_file_that_only_spark_cannot_read(both, tmp_path):
-    TRUTH.write_parquet(truth := tmp_path / "truth.parquet")
-    (tmp_path / ".truth.parquet.crc").write_bytes(b"crc\0\0\0\2\0" + bytes(64))
-    both(truth, truth)
-
-
-def test_spark_reads_hive_parquet_and_a_late_key_changes_the_type(both, tmp_path, monkeypatch):
-    monkeypatch.setattr(inputs.Files, "map", None)
+def test_hive_parquet_in_which_a_late_key_changes_the_type(both, tmp_path):
     areas = pl.col("area").cast(pl.String).replace("7", "07")
     for name, seed in (("truth", 0), ("release", 1)):
         for (area,), part in grid(12, 3, seed).with_columns(areas).group_by("area"):
@@ -102,6 +90,7 @@ def test_one_file_settles_how_all_write_dates_and_numbers(both, tmp_path):
     assert sorted(by_time["month"]) == [dt.date(2020, 2, 1), dt.date(2020, 2, 13)]
 
 
+@EVERYWHERE
 def test_a_frame_against_a_file_without_time(both, scattered, tmp_path):
     truth = long(TRUTH.filter(month=1))
     long(RELEASE.filter(month=1)).write_csv(path := tmp_path / "release.csv")
@@ -116,24 +105,82 @@ def test_one_map_segment_is_far_larger_than_the_rest_and_than_memory(both, tmp_p
     assert result.by_map.select(pl.max("rows")).collect().item() == 60_000
 
 
-def test_what_reaches_the_driver_does_not_grow_with_the_map(spark, tmp_path, monkeypatch):
-    from pyspark.sql.classic.dataframe import DataFrame
+@pytest.fixture
+def collected(monkeypatch):
+    """The bytes of each collection to the driver, with few of a frame's first lines and no tallies among them."""
+    sizes, collect = [], jobs.Jobs.collect
 
-    sizes, collect = [], DataFrame.collect
+    def weighed(*arguments):
+        sizes.append(sum(len(payload) for _, payload in found) if (found := collect(*arguments)) else 0)
+        return found
 
-    def weighed(frame):
-        rows = collect(frame)
-        sizes[-1] += sum(len(row.payload) for row in rows)
-        return rows
+    monkeypatch.setattr(jobs.Jobs, "collect", weighed)
+    monkeypatch.setattr(opening, "HEAD_CELLS", 0)
+    monkeypatch.setattr(cluster, "MOST_TALLY_BYTES", 0)
+    return sizes
 
-    monkeypatch.setattr(DataFrame, "collect", weighed)
-    for areas in (100, 100_000):
-        sizes.append(0)
-        rows = spark.range(3 * areas, numPartitions=2)
-        table = rows.selectExpr("id div 3 as area", "id % 3 as month", "id % 7 as a", "id % 11 as b")
-        result = fs.score(table, table, **KEYS, gate="rows.score>=1", out=tmp_path / str(areas))
-        assert (result.summary["rows"], result.passed) == (3 * areas, True)
-    assert np.ptp(sizes) < 0.1 * sizes[0]
+
+@pytest.mark.parametrize("many", ["area", "page"])
+def test_what_reaches_the_driver_grows_with_neither_the_map_nor_the_categories(spark, tmp_path, collected, many):
+    few, totals = ({"area", "page"} - {many}).pop(), []
+    for size in (3000, 100_000):
+        table = spark.range(size, numPartitions=2).selectExpr(
+            f"id as {many}", f"id % 3 as {few}", "id % 7 + 1 as count"
+        )
+        result = fs.score(table, table, map_keys="area", category="page", gate="rows.fp<=0", out=tmp_path / str(size))
+        assert (result.summary["rows" if many == "area" else "categories"], result.passed) == (size, True)
+        totals.append(sum(collected) - sum(totals))
+    assert np.ptp(totals) < 0.1 * totals[0]
+
+
+@pytest.fixture
+def shuffled_cells(monkeypatch):
+    """The bytes that each stage sent to exchanges of cells."""
+    sizes, note = [], cluster.Cluster._note_sent
+
+    def noting(self, messages, containers, sent, shuffled):
+        sizes.append(sum(size for topic, size in sent.items() if not containers[topic].holds_tallies))
+        note(self, messages, containers, sent, shuffled)
+
+    monkeypatch.setattr(cluster.Cluster, "_note_sent", noting)
+    return sizes
+
+
+def in_files(table, folder, files, rows_a_group):
+    folder.mkdir()
+    for number, part in enumerate(table.iter_slices(-(-table.height // files))):
+        part.write_parquet(folder / f"{number}.parquet", row_group_size=rows_a_group)
+    return folder
+
+
+@EVERYWHERE
+def test_tables_that_line_up_shuffle_no_cell_however_their_files_are_cut(both, tmp_path, shuffled_cells):
+    both(in_files(grid(3000, 3, 0), tmp_path / "t", 1, 700), in_files(grid(3000, 3, 1), tmp_path / "r", 7, 450))
+    assert not any(shuffled_cells)
+
+
+@pytest.mark.parametrize("files", [1, 3])
+def test_only_the_rows_that_do_not_pair_move(both, tmp_path, shuffled_cells, files):
+    truth, release = (
+        grid(3000, 3, 0),
+        grid(3000, 3, 1).filter(pl.col("area") % 200 > 0, ~pl.col("area").is_between(5, 40)),
+    )
+    both(in_files(truth, tmp_path / "t", 3, 700), in_files(release, tmp_path / "r", files, 450))
+    assert 0 < sum(shuffled_cells) < truth.estimated_size() / 10
+
+
+@EVERYWHERE
+@pytest.mark.usefixtures("nothing_on_the_driver")
+def test_a_long_tail_of_categories(both, tmp_path):
+    for seed, name in enumerate("tr"):
+        rng = np.random.default_rng(seed)
+        sizes = {"area": 5, "month": 3, "site": 4, "page": 3000, "count": 90}
+        lines = pl.DataFrame({name: rng.integers(size, size=20_000) for name, size in sizes.items()})
+        lines = lines.with_columns(site=pl.format("site {}", "site")).unique(list(sizes)[:-1]).sort("month")
+        in_files(lines, tmp_path / name, 3, 5000)
+    assert (
+        both(tmp_path / "t", tmp_path / "r", category="site,page", errors=True, drop_top=5).summary["categories"] > 9000
+    )
 
 
 @pytest.mark.parametrize("options", [{}, {"sum_duplicates": True}])

@@ -1,4 +1,4 @@
-"""The driver for one machine: threads, and the workspace."""
+"""The stages of `score`, in order. The pool runs each on threads, or on a cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -6,7 +6,6 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple, TypeVar
 
-import numpy as np
 import polars as pl
 
 from fastscore.core.settings import Settings
@@ -27,6 +26,7 @@ from fastscore.engine.sink import Progress, Sink
 from fastscore.engine.tiles import score_as_tile
 from fastscore.engine.time_axis import time_axis
 from fastscore.engine.wide import score_aligned
+from fastscore.kernels.jit import Words
 from fastscore.results.parts import Part, PartStore
 from fastscore.results.summary import Summary
 from fastscore.runtime.exchange import Exchange, Partition, Sizes, only_side
@@ -61,17 +61,17 @@ def score_sources(
     tables = pair_sources(sources, settings.columns, settings.reading, typed_categories=True)
     try:
         screen(tables.sides, settings.columns)
-        return LocalDriver(tables, settings, workspace, pool, status).run(part_store)
+        return ScoreDriver(tables, settings, workspace, pool, status).run(part_store)
     except MixedTypesError:
         if all(key.spelling.dtype == pl.String for key in tables.keys if key.role == "category"):
             raise
     # A later file's categories are of another type. As text they all meet, and nothing has been written yet.
     tables = pair_sources(sources, settings.columns, settings.reading)
     screen(tables.sides, settings.columns)
-    return LocalDriver(tables, settings, workspace, pool, status).run(part_store)
+    return ScoreDriver(tables, settings, workspace, pool, status).run(part_store)
 
 
-class LocalDriver:
+class ScoreDriver:
     """Runs one job."""
 
     sink: Sink
@@ -94,9 +94,9 @@ class LocalDriver:
             self._status.begin("Joining")
             (self._score_by_row if self._reader.encoder.major == "row" else self._score_by_category)()
         except BadCounts:
-            raise diagnose.bad_counts(self._tables) from None
+            raise diagnose.bad_counts(self._tables, self._pool) from None
         except RepeatedKeys as fault:
-            self._refuse_repeats(row_hashes(fault.keys))
+            self._refuse_repeats(row_hashes(fault.keys), row_hashes(fault.category))
             raise
         self._status.begin("Summing")
         categories_are_written = self._reader.encoder.major == "category"
@@ -109,14 +109,16 @@ class LocalDriver:
         columns, reader, pool = self._settings.columns, self._reader, self._pool
         if self._tables.all_wide and not columns.by and not columns.sum_duplicates:
             self._begin(part_store)
-            truths, releases = map(self._clean_pieces, self._tables.sides)
-            pool.run(
-                chain.from_iterable(map(self._tasks, zip_by_key(truths, releases, self._row_keys))),
-                None if self._has_room else 0,
-            )
+            reader.settle_encoding([])
+            pool.scanning(self._read_side_by_side, self._tables.stored_columns())
         else:
             reader.read(pool)
             self._begin(part_store)
+
+    def _read_side_by_side(self) -> None:
+        truths, releases = map(self._clean_pieces, self._tables.sides)
+        tasks = chain.from_iterable(map(self._tasks, zip_by_key(truths, releases, self._row_keys)))
+        self._pool.run(tasks, None if self._has_room else 0)
 
     def _clean_pieces(self, table: Table) -> Iterator[pl.DataFrame]:
         tasks = (partial(table.read, piece) for piece in self._reader.pieces(table))
@@ -193,34 +195,41 @@ class LocalDriver:
             self._tries_tiles = False  # Partitions are hashed, so they are all much alike.
             consume(pair_cells(partition, reader.encoder, self.sink.plan), consumers, self.sink)
 
-        self._pool.run(partial(task, read) for read in self._tracked(reader.exchange))
+        self._on_partitions(reader.exchange, task)
+
+    def _on_partitions(self, exchange: Exchange, task: Callable[[Callable[[], Partition]], Value]) -> list[Value]:
+        def stage() -> list[Value]:
+            return list(self._pool.stream(partial(task, read) for read in self._tracked(exchange)))
+
+        return [value for values in self._pool.reducing(stage, exchange) for value in values]
 
     def _tracked(self, exchange: Exchange) -> Iterator[Callable[[], Partition]]:
         for read in exchange.partitions(self._pool):
             yield read
             self._status.done = exchange.handed_out
 
-    def _refuse_repeats(self, hashes: np.ndarray) -> None:
+    def _refuse_repeats(self, hashes: Words, categories: Words | None = None) -> None:
         """Raise the error for keys with these hashes, unless they merely collided."""
         for start in range(0, len(hashes), 16):
-            if error := diagnose.repeated_keys(self._tables, hashes[start : start + 16]):
+            if error := diagnose.repeated_keys(self._tables, self._pool, hashes[start : start + 16], categories):
                 raise error from None
 
     def reduce(self, exchange: str, function: Callable[[pl.DataFrame, Sink], Value]) -> list[Value]:
         """Apply a function to each partition of an exchange."""
-
-        def task(read: Callable[[], Partition]) -> Value:
-            return function(only_side(read()), self.sink)
-
-        return list(self._pool.stream(partial(task, read) for read in self._tracked(self._exchanges[exchange])))
+        return self._on_partitions(self._exchanges[exchange], lambda read: function(only_side(read()), self.sink))
 
     def gather(self, exchange: str, function: Callable[[pl.DataFrame], Value]) -> Value:
         """Apply a function to the whole of a small exchange."""
-        return function(pl.concat(self.reduce(exchange, lambda frame, _: frame)))
+        own, pool = self._exchanges[exchange], self._pool
+
+        def stage() -> Value:
+            return function(pl.concat(map(only_side, pool.stream(own.partitions(pool)))))
+
+        return pool.reducing(stage, own, whole=True)[0]
 
     def each(self, function: Callable[[Value, Sink], None], items: Sequence[Value]) -> None:
         """Apply a function to each item."""
-        self._pool.run(partial(function, item, self.sink) for item in items)
+        self._pool.sharing(lambda some: self._pool.run(partial(function, item, self.sink) for item in some), items)
 
     def discard(self, parts: list[Part]) -> None:
         """Remove parts that have been written again."""

@@ -1,0 +1,46 @@
+"""Frames that wait, as they came, to be read any number of times."""
+
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
+
+import polars as pl
+
+from fastscore.runtime.sharing import Container, Parcel
+from fastscore.runtime.workspace import MemoryBudget, RowReader, Workspace
+
+
+class Chunk(NamedTuple):
+    """A frame that is being held."""
+
+    read: RowReader
+    rows: int
+
+    def frame(self) -> pl.DataFrame:
+        """All of it."""
+        return self.read(0, self.rows)
+
+
+class Holding(Container):
+    """Numbers under labels. Any thread may add to it."""
+
+    def __init__(self, workspace: Workspace, budget: MemoryBudget) -> None:
+        super().__init__(workspace, budget)
+        self.chunks: dict[Hashable, list[Chunk]] = {}
+
+    def add(self, frame: pl.DataFrame, label: Hashable) -> None:
+        """Keep a frame."""
+        if frame.height:
+            self.chunks.setdefault(label, []).append(Chunk(self._workspace.hold(frame, self._budget), frame.height))
+
+    def parcels(self, buckets: int) -> Iterator[Parcel]:
+        for label, chunks in self.chunks.items():
+            for frame in map(Chunk.frame, chunks):
+                if buckets == 1:
+                    yield Parcel(0, frame, label)
+                    continue
+                of_row = frame.cast(pl.Float64).hash_rows() % buckets
+                for (bucket,), rows in frame.group_by(of_row.alias("bucket")):
+                    yield Parcel(bucket, rows, label)
+
+    def take_in(self, parcel: Parcel) -> None:
+        self.add(parcel.frame, parcel.label)

@@ -1,0 +1,62 @@
+"""`tabulate` and `marginals` give the local engine's results on Spark."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import fastscore as fs
+from tests.engine.spark.support import EVERYWHERE, NEEDS_SPARK
+
+pytestmark = NEEDS_SPARK
+
+
+def people(seed, size=3000):
+    rng = np.random.default_rng(seed)
+    columns = {
+        "geoid": pl.Series(rng.integers(1000, 1400, size)).cast(pl.String).str.zfill(5),
+        "sex": rng.choice(["F", "M"], size),
+        "age": rng.integers(90, size=size),
+        "income": rng.lognormal(10, 1, size).round(),
+        "job": pl.Series(rng.integers(1500, size=size)).cast(pl.String) + "x",
+    }
+    return pl.DataFrame(columns).sort("geoid")
+
+
+@pytest.fixture
+def tables(tmp_path, scattered):
+    """The truth as a file, and two releases as one frame; and the same for the local engine."""
+    people(0).write_parquet(truth := tmp_path / "truth.parquet")
+    release = pl.concat([people(seed).vstack(people(0).head(50)).with_columns(run=seed) for seed in (1, 2)])
+    return truth, scattered(release), (truth, release)
+
+
+@EVERYWHERE
+@pytest.mark.usefixtures("nothing_on_the_driver")
+def test_tabulate_with_a_lookup_a_cut_a_domain_and_groups(both, tables):
+    codes = pl.DataFrame({"geoid": [f"0{code}" for code in range(1002, 1450)]})
+    design = {
+        "level": {"block": "geoid", "county": "geoid:3", "district": "district"},
+        "table": {"sex_by_age": "sex,age"},
+        "lookup": codes.with_columns(district=pl.col("geoid").str.tail(1)),
+        "cut": "age=18,65",
+        "domain": codes,
+    }
+    result = both(*tables, command=fs.tabulate, **design, by="run", gate="by_area[level=county].max_abs_error<=3")
+    assert (result.passed, "unmatched" in result.summary["warning_codes"]) == (False, True)
+
+
+@EVERYWHERE
+def test_marginals_of_numbers_and_of_many_levels(both, tables):
+    truth, release, (_, local) = tables
+    result = both(
+        truth, release.where("run = 1"), (truth, local.filter(run=1)), fs.marginals, columns="geoid,job,income"
+    )
+    assert (result.summary["unique_matches"], result.summary["columns"]["income"]) == (50, "numeric")
+
+
+def test_marginals_by_group_and_map_with_weights(both, tmp_path):
+    for seed, name in enumerate(("truth", "release")):
+        table = people(seed).drop("income", "job").with_columns(run=pl.col("age") % 2, count=pl.col("age") % 3 + 1)
+        table.write_csv(tmp_path / f"{name}.csv")
+    result = both(tmp_path / "truth.csv", tmp_path / "release.csv", command=fs.marginals, map_keys="sex", by="run")
+    assert len(result.summary["groups"]) == 2
