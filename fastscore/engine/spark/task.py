@@ -7,6 +7,7 @@ has been read: a worker that writes while its executor is still sending can fill
 import io
 import pickle
 import threading
+import traceback
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -170,8 +171,8 @@ def run_task(shipped: bytes, orders: Orders, batches: Batches) -> Batches:
             raise
         advice = " Every executor must reach the inputs and --out, as the driver does."
         advice *= isinstance(error, FileNotFoundError | PermissionError)
-        cause = error if orders.shows_causes else None  # Its text may quote a count, and Spark logs it.
-        raise RuntimeError(f"fastscore: {explain_failure(error)[1]}{advice}") from cause
+        cause = traceback.format_exc() * orders.shows_causes  # It may quote a count, and Spark logs it.
+        raise RuntimeError(f"fastscore: {explain_failure(error)[1]}{advice}\n{cause}") from None
 
 
 def _messages(shipped: bytes, orders: Orders, batches: Batches) -> Iterator[Message]:

@@ -117,7 +117,7 @@ def run(
             "samples": [{"share": share, "k_marginal": fmean(own[share] for own in samples)} for share in samples[0]],
             "groups": [{"by": by, **own} for by, own in zip(writer.by, figures, strict=False)],
         }
-        return summary, writer.parts
+        return summary, list(writer.parts)
 
     return Placement([truth, release], options, delivery).run(Marginals, work, status)
 

@@ -99,7 +99,7 @@ def run(
                 for by, own in zip(writer.by, by_group, strict=False)
             ],
         }
-        return summary, writer.parts
+        return summary, list(writer.parts)
 
     return Placement([truth, release], options, delivery).run(Tabulation, work, status)
 
