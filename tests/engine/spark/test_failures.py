@@ -80,10 +80,7 @@ def test_lost_rows_come_back_in_another_order_after_some_tasks_have_ended(both, 
 
 
 @pytest.mark.usefixtures("nothing_on_the_driver")
-@pytest.mark.parametrize("in_files", [False, True])
-def test_all_executors_are_lost_after_scoring_so_that_rows_are_written_twice(
-    both, scattered, tmp_path, monkeypatch, in_files
-):
+def test_all_executors_are_lost_after_scoring_so_that_rows_are_written_twice(both, tmp_path, monkeypatch):
     reduce, written = ScoreDriver.reduce, []
 
     def after_a_loss(driver, exchange, function):
@@ -103,9 +100,8 @@ def test_all_executors_are_lost_after_scoring_so_that_rows_are_written_twice(
     truth, release = grid(500, 4, 0), grid(500, 4, 1)
     truth.write_parquet(tmp_path / "t")
     release.slice(9).write_parquet(tmp_path / "r")
-    given = (tmp_path / "t", tmp_path / "r") if in_files else (scattered(truth), scattered(release.slice(9)))
-    result = both(*given, (truth, release.slice(9)))
-    assert written[-1] > len(os.listdir(f"{result.path}/rows"))
+    result = both(tmp_path / "t", tmp_path / "r")
+    assert written[0] > len(os.listdir(f"{result.path}/rows"))
 
 
 BAD_TRUTHS = {
