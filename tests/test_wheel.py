@@ -8,6 +8,7 @@ import pytest
 
 from tests import oracle
 from tests.helpers import KEY_FLAGS, ROOT, assert_same_figures, environment, noisy_pair, strict_json, write_pair
+from tests.manual.support import build_wheel
 
 # What an installer's launcher does, with proof of where the package came from.
 LAUNCHER = """
@@ -26,8 +27,7 @@ sys.exit(Distribution.at(next(site.glob("*.dist-info"))).entry_points["fastscore
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
-    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder], cwd=ROOT, check=True)
-    with zipfile.ZipFile(next(folder.glob("fastscore_dp-*.whl"))) as archive:
+    with zipfile.ZipFile(build_wheel(folder)) as archive:
         yield archive
 
 

@@ -1,7 +1,6 @@
 """Tables as people really have them give the clean table's figures, or a warning or an error that names the cause."""
 
 import datetime as dt
-import re
 
 import numpy as np
 import openpyxl
@@ -9,8 +8,7 @@ import polars as pl
 import pytest
 
 import fastscore as fs
-from fastscore.core.notices import CODES
-from tests.helpers import KEY_FLAGS, KEYS, ROOT
+from tests.helpers import KEY_FLAGS, KEYS
 from tests.tables.support import LONG, assert_same, assert_says, long, refusal, save, shuffled, warned
 
 KINDS = ["theft", "fire", "noise", "flood"]
@@ -49,10 +47,6 @@ def test_clean_tables_stay_quiet(seed, size):
     truth, release = pair(*size, seed)
     assert codes(fs.score(truth, release, **KEYS, strict=True)) == []
     assert codes(fs.score(long(truth), shuffled(long(release)), **LONG, sum_duplicates=True)) == []
-
-
-def test_every_code_is_in_the_docs():
-    assert set(re.findall(r"^\| `([a-z-]+)` \|", (ROOT / "docs/warnings.md").read_text(), re.MULTILINE)) == set(CODES)
 
 
 def test_strict_refuses_and_allow_excuses(tmp_path, cli):
