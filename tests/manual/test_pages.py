@@ -22,9 +22,7 @@ from tests.helpers import ROOT, environment
 pytestmark = pytest.mark.xdist_group("manual")
 
 _EXCEPTIONS = (ROOT / "docs" / "contributing.md").read_text().partition("## What the tests do not run")[2]
-NOT_RUN = tuple(
-    name for row in re.findall(r"^\| (.*?) \|", _EXCEPTIONS, re.MULTILINE) for name in re.findall("`(.*?)`", row)
-)
+NOT_RUN = tuple(re.findall("`(.*?)`", "".join(re.findall(r"^\| (.*?) \|", _EXCEPTIONS, re.MULTILINE))))
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
 
 
