@@ -70,7 +70,7 @@ def run_command(line, cli, installed):
     return run.stdout + run.stderr
 
 
-@pytest.mark.parametrize("page", filter(is_run, PAGES))
+@pytest.mark.parametrize("page", list(filter(is_run, PAGES)))
 def test_a_page_does_what_it_says(page, tmp_path, monkeypatch, cli, capfd, installed):
     for name in ("data", "examples"):
         shutil.copytree(ROOT / name, tmp_path / name)
