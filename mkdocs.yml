@@ -4,6 +4,7 @@ use_directory_urls: false # So that the built site can be read from a folder.
 theme:
   name: readthedocs
   highlightjs: false # It would be fetched from another site.
+extra_css: [site.css]
 hooks:
   - docs/hooks.py
 exclude_docs: |

@@ -101,7 +101,7 @@ def signature(function: object) -> str:
     """Without types, and with a line for each parameter if there are many."""
     parameters = [own.replace(annotation=own.empty) for own in inspect.signature(function).parameters.values()]
     text = str(inspect.Signature(parameters))
-    return text if len(text) < 80 else "(\n    " + text[1:-1].replace(", ", ",\n    ") + "\n)"
+    return text if len(text) < 80 else "(\n    " + re.sub(r", (?=[*a-z])", ",\n    ", text[1:-1]) + "\n)"
 
 
 def docstring(thing: object) -> str:

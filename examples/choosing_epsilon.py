@@ -23,7 +23,7 @@ found = fs.sweep(
     map_keys="dest",
     time_keys="month",
     mechanism=["laplace", with_opendp],
-    epsilon="0.1..8",
+    epsilon="2..8",
     gate="score>=0.9",
     repeats=2,
     round=True,

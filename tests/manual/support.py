@@ -21,17 +21,15 @@ class Installed:
             wheel.extractall(self.site)
         for name in ("data", "examples"):
             shutil.copytree(ROOT / name, home / name)
-        self._lend_compiled_kernels()
+        self._share_compiled_kernels()
 
-    def _lend_compiled_kernels(self):
-        """Numba trusts a cache if its source has the same size and time. Indexes go first, so none lacks its data."""
+    def _share_compiled_kernels(self):
+        """So that each is compiled once. Numba trusts a cache if its source has the same size and time."""
         ours, theirs = ROOT / "fastscore" / "kernels", self.site / "fastscore" / "kernels"
         for source in ours.glob("*.py"):
             os.utime(theirs / source.name, ns=(source.stat().st_atime_ns, source.stat().st_mtime_ns))
-        (theirs / "__pycache__").mkdir()
-        for ending in ("nbi", "nbc"):
-            for file in ours.glob(f"__pycache__/*.{ending}"):
-                shutil.copy(file, theirs / "__pycache__")
+        (ours / "__pycache__").mkdir(exist_ok=True)
+        (theirs / "__pycache__").symlink_to(ours / "__pycache__")
 
     def python(self, *args, cwd, **variables):
         env = environment(PYTHONPATH=str(self.site), DAGSTER_DISABLE_TELEMETRY="1", **variables)

@@ -70,7 +70,7 @@ def test_choosing_epsilon(installed):
     printed, _ = installed.example("choosing_epsilon.py")
     needs = dict(re.findall(r"(\w+) needs ε = ([\d.]+)", printed))
     assert list(needs) == ["laplace", "with_opendp"]
-    assert all(2 < float(epsilon) < 7 for epsilon in needs.values())  # OpenDP takes no seed.
+    assert all(2.5 < float(epsilon) < 7 for epsilon in needs.values())  # OpenDP takes no seed.
 
 
 @with_the_pages
