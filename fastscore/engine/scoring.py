@@ -77,7 +77,7 @@ def score(
 
     Each table is a path, glob, folder or URL, a Polars, pandas or Spark frame, or an Arrow stream;
     wide, long or records. Every keyword is a flag of `fastscore score`, and None is its default:
-    docs/usage.md lists them. Without `out`, the tables live in an owner-only temporary folder for
+    docs/commands.md lists them. Without `out`, the tables live in an owner-only temporary folder for
     as long as anything uses them. The library prints nothing, so `quiet` changes nothing here.
     A failed gate does not raise: see `Result.passed`.
 

@@ -46,10 +46,13 @@ def spread(values: pl.Series, badness: Callable[[float], float]) -> dict[str, ob
     """The mean, standard deviation and worst of the repeats in which a measure is defined."""
     defined = values.drop_nulls()
     worst = max(defined, key=badness, default=None)
+    ends = interval(defined)
+    if values.name in ("score", "utility"):  # They lie between 0 and 1.
+        ends = {name: end and min(max(end, 0.0), 1.0) for name, end in ends.items()}
     return {
         "mean": defined.mean(),
         "sd": defined.std(),
-        **interval(defined),
+        **ends,
         "worst": worst,
         "undefined": values.null_count(),
     }

@@ -41,6 +41,8 @@ def _is_numeric(text: str) -> bool:
 
 def _is_label_row(row: tuple[str | None, ...], typed: list[int], rest: pl.DataFrame) -> bool:
     filled = [text for at in typed if (text := row[at])]
+    if filled and not any(text and text.strip("-–— ") for text in row):  # A dash stands for no unit.
+        return True
     if not filled or any(map(_is_numeric, filled)):
         return False
     if len(typed) == 1 and any(map(str.isdigit, filled[0])):  # A mistyped count.

@@ -189,6 +189,7 @@ def test_a_fault_after_excluded_lines_has_its_own_line(tmp_path):
 HEADER, BODY = CSV.split("\n", 1)
 MARGINS = {
     "labels": (f"{HEADER}\nPlace,Month of report,Thefts!!Under 5,Fires,Noise,Floods\n{BODY}", "label-row"),
+    "no units": (f"{HEADER}\n,-,-,-,-,-\n{BODY}", "label-row"),
     "labels and units": (f"{HEADER}\nPlace,When,A,B,E,F\n,,per day,cases,cases,cases\n{BODY}", "label-row"),
     "padded notes": (f"{CSV},,,,,\nSource: the city,,,,,\nCounts carry noise.,,,,,\n", "notes"),
     "a source with a comma": (f"{CSV}Source: the city, 2023", "notes"),

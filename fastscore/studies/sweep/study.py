@@ -30,9 +30,11 @@ from fastscore.studies.runner import as_table, measure_trials, mechanism_trials,
 from fastscore.studies.searching import explore, passing
 from fastscore.studies.sweep.measuring import Cells, CountMeasures, metric_grid, reference_trials
 from fastscore.tables.derived import stored_name
+from fastscore.tables.source import MAX_COLUMNS
 from fastscore.tabulations.tabulate.design import Design
 
 KEYWORDS = [*privatizing.KEYWORDS, *keywords(Metric, Measures), "repeats", "gate", "level", "table", "domain"]
+SMALL_DOMAIN = 1_000_000  # Cells, which are scored sooner as a matrix even if few are filled.
 REFERENCES = "references.parquet"
 CELL_BYTES_PER_CELL, OTHER_BYTES_PER_CELL = 16, 100  # For one release: with noise on each cell, and otherwise.
 
@@ -66,6 +68,7 @@ def run(
             block = domain.whole("a sweep", 8 + for_each_thread, memory, is_dense=not is_sparse)
             persons = None if user is None else Contributions(domain, block, user, resources.piece_bytes, memory)
             del domain.exchange
+        is_sparse &= block.keys.height * block.categories > SMALL_DOMAIN or block.categories > MAX_COLUMNS
         measure = CountMeasures(domain, block, options, settings, is_sparse=is_sparse)
         cells = len(block.places) if is_sparse else block.keys.height * block.categories
         threads = max(

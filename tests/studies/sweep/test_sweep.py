@@ -38,7 +38,7 @@ def test_the_summary_has_the_mean_spread_and_worst(swept):
         scores = runs["score"].to_numpy()
         want = {"mean": scores.mean(), "sd": scores.std(ddof=1), "worst": scores.min(), "undefined": 0}
         reach = stats.t.ppf(0.975, 2) * stats.sem(scores)
-        want |= {"low": scores.mean() - reach, "high": scores.mean() + reach}
+        want |= {"low": max(scores.mean() - reach, 0), "high": min(scores.mean() + reach, 1)}
         assert line["measures"]["score"] == pytest.approx(want)
         assert line["measures"]["penalties.jsd"]["worst"] == runs["penalties.jsd"].max()
         assert line["passed"] == (scores.min() >= 0.9)
