@@ -6,6 +6,41 @@ import shutil
 
 import pytest
 
+PHONE = {"width": 390, "height": 800}
+# Every line of text that is cut off, lies on another or is a column of single letters, and every cramped chart.
+FLAWS = """() => {
+  const flaws = [], lines = [], texts = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
+  if (document.documentElement.scrollWidth > innerWidth) flaws.push("the page scrolls sideways");
+  while (texts.nextNode()) {
+    const node = texts.currentNode, text = node.data.trim(), range = new Range(), owner = node.parentElement;
+    if (!text || !owner.checkVisibility() || owner.closest("select, .axis i")) continue;
+    range.selectNode(node);
+    const boxes = [...range.getClientRects()].filter((box) => box.width);
+    const frame = (owner.closest(".chart, .scrolls, .card") ?? document.body).getBoundingClientRect();
+    if (boxes.length > 2 && boxes.length > text.length / 4) flaws.push(`broken up: ${text}`);
+    for (const box of boxes) {
+      const reach = [frame.left - box.left, box.right - frame.right, frame.top - box.top, box.bottom - frame.bottom];
+      if (Math.max(...reach) > 2) flaws.push(`cut off: ${text}`);
+      const shared = (own, low, high) => Math.min(own[high], box[high]) - Math.max(own[low], box[low]);
+      const under = lines.find(([own]) => shared(own, "left", "right") > 1 && shared(own, "top", "bottom") > 5);
+      if (under) flaws.push(`${text} lies on ${under[1]}`);
+    }
+    lines.push(...boxes.map((box) => [box, text]));
+  }
+  for (const area of document.querySelectorAll(".nsewdrag")) {
+    if (area.getBoundingClientRect().width < 180) flaws.push(`cramped: ${area.closest(".chart").id}`);
+  }
+  return flaws;
+}"""
+
+
+def flaws(page, size=PHONE):
+    """What a reader could not read on a screen of this size."""
+    page.set_viewport_size(size)
+    page.wait_for_function("[...document.querySelectorAll('.chart')].every(own => own.layout.width == own.clientWidth)")
+    page.evaluate("scrollTo(0, 0)")
+    return page.evaluate(FLAWS)
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -20,7 +55,7 @@ def browser():
 @pytest.fixture
 def visit(browser, tmp_path):
     """Open HTML offline. The test fails on any request, dialog, or message in the console."""
-    context, problems = browser.new_context(offline=True), []
+    context, problems = browser.new_context(offline=True, has_touch=True), []
 
     def intercept(route):
         if route.request.url.startswith("file:"):

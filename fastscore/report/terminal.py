@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from fastscore.core.errors import plural, printable
+from fastscore.report.html.overview import applied_penalties
 from fastscore.results.summary import Summary, Verdict
 
 BAR_WIDTH = 24
@@ -64,7 +65,9 @@ def summary_view(summary: Summary) -> Group:
     if summary["combined_score"] is not None:
         others += f"   Combined with trend {figure(summary['combined_score'])}"
     penalties = [
-        (label, summary["penalties"][name], _bar(summary["penalties"][name])) for name, label in PENALTIES.items()
+        (label, summary["penalties"][name], _bar(summary["penalties"][name]))
+        for name, label in PENALTIES.items()
+        if name in applied_penalties(summary["settings"])
     ]
     cells = summary["confusion"]
     blocks: list[RenderableType] = [

@@ -30,8 +30,11 @@ def full_report(result: Result, geojson: Location | None, geojson_key: str | Non
     return render(
         "report.html",
         summary=summary,
-        overview=overview(summary, summary["gates"]),
-        groups=[{"label": group_label(group), "figures": group, "overview": overview(group)} for group in groups],
+        overview=overview(summary, summary["settings"], summary["gates"]),
+        groups=[
+            {"label": group_label(group), "figures": group, "overview": overview(group, summary["settings"])}
+            for group in groups
+        ],
         failures=[describe_failure(verdict) for verdict in summary["gates"] if not verdict["passed"]],
         has_time=any(key["role"] == "time" for key in summary["keys"]),
         left_out=list(dict.fromkeys(left_out)),

@@ -43,7 +43,9 @@ def deep_dive(result: Result, outlined: list[str], left_out: list[str]) -> list[
             if view.has("rows")
             else None,
             "fits": [_r2_histogram(view.table(table)) if view.has(table) else None for table in fits],
-            "segments": _segments(view, periods, most, left_out) if view.has("by_map") else [],
+            "segments": _segments(view, periods, most, left_out, is_mapped=bool(outlined))
+            if view.has("by_map")
+            else [],
             "categories": _categories(view, periods, most, left_out) if view.has("by_category") else [],
             "sizes": _records(collect(view.table("by_size").drop(view.keys("by")).sort("size_from")))
             if view.has("by_size")
@@ -95,7 +97,9 @@ def _entries(chosen: pl.DataFrame, keys: list[str], columns: tuple[str, ...]) ->
     return [line | {"label": name} for name, line in zip(names, _records(chosen.select(columns)), strict=True)]
 
 
-def _segments(view: View, periods: Periods | None, most: int, left_out: list[str]) -> list[dict[str, Any]]:
+def _segments(
+    view: View, periods: Periods | None, most: int, left_out: list[str], *, is_mapped: bool
+) -> list[dict[str, Any]]:
     keys = view.keys("map")
     chosen, count = _choose(view.table("by_map"), keys, "score", most)
     if count > most:
@@ -105,6 +109,9 @@ def _segments(view: View, periods: Periods | None, most: int, left_out: list[str
         )
     chosen = chosen.sort("score", -pl.col("truth_total"), *keys)
     entries = _entries(chosen, keys, ("score", *PARTS, *TOTALS, *CONFUSION, *FITS))
+    if is_mapped:
+        for entry, name in zip(entries, chosen.select(segment_name(view))["name"], strict=True):
+            entry["name"] = name
     if periods and view.has("rows"):
         _add_curves(entries, view.table("rows"), chosen.select(keys), periods, scored=True)
     return entries

@@ -12,12 +12,13 @@ import polars as pl
 from fastscore.core import stores
 from fastscore.core.errors import InputError, first_few, plural, quoted
 from fastscore.core.stores import Location
-from fastscore.report.html.views import View, collect
+from fastscore.report.html.views import View, collect, spelled
 from fastscore.results.result import Result
 
 GRIDS = (4000, 2000, 1000, 500, 250)
 MOST_BYTES = 2_500_000
 MOST_SHAPES = 15_000
+LEAST_SAVING = 60  # In degrees of longitude. A map of the whole world stays as it is.
 
 
 class Outlines(NamedTuple):
@@ -35,8 +36,22 @@ class _Feature(NamedTuple):
 
 def segment_name(view: View) -> pl.Expr:
     """What a shape's property must equal: the map keys, comma-separated."""
-    keys = (pl.col(key).cast(pl.String).fill_null("") for key in view.keys("map"))
+    types = view.table("by_map").collect_schema()
+    keys = (
+        pl.col(key).cast(pl.String).str.strip_suffix(".0" if types[key].is_float() else "").fill_null("")
+        for key in view.keys("map")
+    )
     return pl.concat_str(keys, separator=",").alias("name")
+
+
+def _segments_named(texts: list[str | None], segments: pl.LazyFrame) -> list[str | None]:
+    """The segment of each name: the one spelled alike, or else one that differs in trailing zeros, as 101.10 does."""
+    bare = pl.col("name").str.replace_all(r"(\d)(?:\.0+|(\.\d*[1-9])0+)(,|$)", "${1}${2}${3}").alias("bare")
+    shapes = pl.DataFrame({"name": texts}, {"name": pl.String}).with_columns(bare)
+    near = collect(segments.with_columns(bare).filter(pl.col("bare").is_in(shapes["bare"].implode()))).sort("name")
+    exact, taken = set(near["name"]), set(texts)
+    spare = {short: name for name, short in near.iter_rows() if name not in taken}
+    return [text if text in exact else spare.get(short) for text, short in shapes.iter_rows()]
 
 
 def read_outlines(path: Location, key: str | None, result: Result, left_out: list[str]) -> Outlines:
@@ -47,26 +62,23 @@ def read_outlines(path: Location, key: str | None, result: Result, left_out: lis
         raise InputError(
             f"No shape in {path} has the property {quoted(key)}. Set --geojson-key to one of {first_few(known)}."
         )
-    segments = view.table("by_map").select(segment_name(view)).unique()
-    names = {name: [_text(feature.properties.get(name)) for feature in features] for name in ([key] if key else known)}
-    offered = list({text for texts in names.values() for text in texts if text is not None})
-    found = set(collect(segments.filter(pl.col("name").is_in(offered)))["name"]) if offered else set()
-    if not found:
+    segments = collect(view.table("by_map").select(segment_name(view)).unique()).lazy()
+    offered = [[_text(feature.properties.get(name)) for feature in features] for name in ([key] if key else known)]
+    matches = [(texts, _segments_named(texts, segments)) for texts in offered]
+    texts, named = max(matches, key=lambda match: len(set(match[1]) - {None}), default=([], []))
+    if not (found := set(named) - {None}):
         raise InputError(
             f"No shape in {path} is named after a map segment. --geojson-key must be a property that holds the "
             f"values of --map; the file has {first_few(known) or 'none'}."
         )
-    best = max(names.values(), key=lambda texts: len(found.intersection(texts)))
-    if missing := collect(segments.select(pl.len())).item() - len(found.intersection(best)):
+    if missing := collect(segments.select(pl.len())).item() - len(found):
         left_out.append(f"The map has no shape for {plural(missing, 'segment')}.")
-    paths, size = _draw(features, path)
-    return Outlines([name or "" for name in best], paths, size)
+    paths, size = _draw(_rejoined(features), path)
+    return Outlines([name or text or "" for name, text in zip(named, texts, strict=True)], paths, size)
 
 
 def _text(value: object) -> str | None:
-    if value is None:
-        return None
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return None if value is None else spelled(value)
 
 
 def _read_features(path: Location) -> list[_Feature]:
@@ -100,11 +112,27 @@ def _rings(geometry: dict[str, Any] | None) -> list[np.ndarray]:
     return rings
 
 
+def _rejoined(features: list[_Feature]) -> list[_Feature]:
+    """Cut the globe where it is emptiest, so that shapes on both sides of 180° lie together."""
+    points = np.concatenate([ring for feature in features for ring in feature.rings])
+    longitudes = np.unique(points[:, 0])
+    if len(longitudes) < 3 or (np.abs(points) > (180.001, 90)).any():
+        return features
+    gaps = np.diff(longitudes)
+    if gaps.max() < 360 - np.ptp(longitudes) + LEAST_SAVING:
+        return features
+    cut = longitudes[gaps.argmax()]
+    return [
+        feature._replace(rings=[ring + (ring[:, :1] <= cut) * (360, 0) for ring in feature.rings])
+        for feature in features
+    ]
+
+
 def _draw(features: list[_Feature], path: Location) -> tuple[list[str], list[int]]:
     """Snap to the finest grid at which the outlines fit the page's budget."""
     points = np.concatenate([ring for feature in features for ring in feature.rings])
     (west, south), (east, north) = points.min(axis=0), points.max(axis=0)
-    in_degrees = max(-west, east) <= 360 and max(-south, north) <= 90
+    in_degrees = max(-west, east) <= 540 and max(-south, north) <= 90
     stretch = np.array([math.cos(math.radians((south + north) / 2)) if in_degrees else 1, -1])
     extent = np.array([east - west, south - north]) * stretch
     for grid in GRIDS:

@@ -1,6 +1,6 @@
 """The overall figures in plain words, and the allow-list of a shareable page."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from fastscore.core.measures import CONFUSION, PARTS
 from fastscore.results.summary import Figures, Summary, Verdict
@@ -18,9 +18,16 @@ _READINGS = (
     (0.4, "The release keeps part of the true pattern"),
     (0.0, "The release keeps little of the true pattern"),
 )
+_WEIGHTS = {"mpp": "presence_penalty", "bp": "bias_penalty", "rcp": "rank_penalty"}
 
 
-def overview(figures: Figures, gates: Sequence[Verdict] = ()) -> dict[str, object]:
+def applied_penalties(settings: Mapping[str, object]) -> list[str]:
+    """One that the metric lacks, or that is set to 0, would read as a test that the release has passed."""
+    lacking = ["rcp"] * (settings["metric"] == "pie-chart")
+    return [name for name in PARTS if name not in lacking and settings.get(_WEIGHTS.get(name, "")) != 0]
+
+
+def overview(figures: Figures, settings: Mapping[str, object], gates: Sequence[Verdict] = ()) -> dict[str, object]:
     """Of a summary, or of one of its groups."""
     cells = sum(figures["confusion"].values())
     trend = figures["trend"]
@@ -29,7 +36,9 @@ def overview(figures: Figures, gates: Sequence[Verdict] = ()) -> dict[str, objec
         weighted=figures["weighted_score"],
         combined=figures["combined_score"],
         r2=trend["by_map"]["r2_median"] if trend else None,
-        penalties={name: figures["penalties"][name] or 0.0 for name in PARTS},
+        penalties={name: figures["penalties"][name] or 0.0 for name in applied_penalties(settings)},
+        metric=settings["metric"],
+        is_rounded=False,
         confusion={name: figures["confusion"][name] / (cells or 1) for name in CONFUSION},
         passed=all(gate["passed"] for gate in gates) if gates else None,
     )
@@ -41,13 +50,15 @@ def shareable_overview(summary: Summary) -> dict[str, object]:
     def rounded(value: float | None) -> float | None:
         return None if value is None else round(value, 2)
 
-    cells = sum(summary["confusion"].values())
+    cells, metric = sum(summary["confusion"].values()), summary["settings"]["metric"]
     return _in_words(
         score=round(summary["score"], 2),
         weighted=rounded(summary["weighted_score"]),
         combined=rounded(summary["combined_score"]),
         r2=None,  # A median is one segment's own value.
-        penalties={name: round(summary["penalties"][name], 2) for name in PARTS},
+        penalties={name: round(summary["penalties"][name], 2) for name in applied_penalties({"metric": metric})},
+        metric=metric,
+        is_rounded=True,
         confusion={name: round(summary["confusion"][name] / (cells or 1), 2) for name in CONFUSION},
         passed=all(gate["passed"] for gate in summary["gates"]) if summary["gates"] else None,
     )
@@ -59,11 +70,12 @@ def _in_words(*, score: float, penalties: dict[str, float], **others: object) ->
     parts = [
         {"name": name, "title": title, "meaning": meaning, "mean": penalties[name], "loss": penalties[name] * scale}
         for name, (title, meaning) in PENALTIES.items()
+        if name in penalties
     ]
-    largest = max(PARTS, key=penalties.__getitem__)
+    most = max(penalties.values())
     return others | {
         "score": score,
         "reading": next(words for floor, words in _READINGS if round(score, 2) >= floor),
         "parts": parts,
-        "cause": PENALTIES[largest] if penalties[largest] else None,
+        "largest": [part for part in parts if most and part["mean"] == most],
     }

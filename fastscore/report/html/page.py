@@ -12,6 +12,7 @@ from fastscore.core import stores
 from fastscore.core.errors import InputError, plural
 from fastscore.core.stores import Location
 from fastscore.core.validation import switch
+from fastscore.report.html.names import measure_title
 from fastscore.results.documents import write_whole
 
 
@@ -39,16 +40,18 @@ def script_json(data: object) -> str:
 
 
 def figure(value: float | None, places: int = 2) -> str:
-    """A number as a page shows it."""
+    """A number as a page shows it. One above 0 never reads as 0."""
     if value is None:
         return "undefined"
-    return f"{value:,.{places}f}" if abs(value) < 1e9 else f"{value:.2e}"
+    if value > 0 and not round(value, places):
+        return f"<{10.0**-places:.{places}f}"
+    return f"{value:z,.{places}f}" if abs(value) < 1e9 else f"{value:.2e}"
 
 
 def percent(share: float, places: int = 1) -> str:
-    """A share that is not 0 never reads as 0."""
-    least = 10.0**-places
-    return f"<{least:g}%" if 0 < share * 100 < least else f"{share:.{places}%}"
+    """A part never reads as nothing, or as the whole."""
+    most = 100 - 10.0**-places
+    return f">{most:g}%" if most < share * 100 and share < 1 else f"{figure(share * 100, places)}%"
 
 
 def render(template: str, **context: object) -> Page:
@@ -74,7 +77,11 @@ def render_from(package: str, template: str, /, **context: object) -> Page:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        figure=figure, percent=percent, plural=plural, script_json=lambda data: Markup(script_json(data))
+        figure=figure,
+        measure_title=measure_title,
+        percent=percent,
+        plural=plural,
+        script_json=lambda data: Markup(script_json(data)),
     )
     environment.globals.update(
         version=__version__,

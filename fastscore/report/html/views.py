@@ -14,9 +14,14 @@ LONGEST_LABEL = 120
 DRAWN = ("by_size", "by_map", "by_category", "rows", "map_series", "category_series")
 
 
+def spelled(value: object) -> str:
+    """A whole number has no decimals, even in a column of floats."""
+    return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
+
+
 def label(values: Iterable[object]) -> str:
     """A key as the page shows it."""
-    text = " · ".join("(blank)" if value is None else str(value) for value in values)
+    text = " · ".join("(blank)" if value is None else spelled(value) for value in values)
     return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
 
 

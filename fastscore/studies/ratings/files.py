@@ -26,10 +26,9 @@ Answers = dict[tuple[str, str], int | None]  # By plot and task. None is a quest
 
 
 def read_answers(files: Locations, known_plots: Set[str]) -> pl.DataFrame:
-    """A row for each rater and question. A rater may have several files, if they are of different questions."""
+    """A row for each rater and question. A rater's files fill each other's gaps, and must not disagree."""
     spellings: dict[str, str] = {}
-    sources: dict[tuple[str, str, str], Path] = {}
-    rows = []
+    found: dict[tuple[str, str, str], tuple[int | None, Path]] = {}
     for path in local_paths(files, "file saved by the rating page"):
         name, answers = _read_file(path)
         if unknown := {plot for plot, _ in answers} - known_plots:
@@ -39,11 +38,16 @@ def read_answers(files: Locations, known_plots: Set[str]) -> pl.DataFrame:
             )
         rater = spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)
         for (plot, task), rating in answers.items():
-            if (earlier := sources.setdefault((rater, plot, task), path)) is not path:
+            earlier, source = found.get((rater, plot, task), (None, path))
+            if earlier is None:
+                found[rater, plot, task] = rating, path
+            elif rating not in (None, earlier):
                 raise InputError(
-                    f"The rater {quoted(rater)} is given twice, in {earlier} and {path}. Keep only the later file."
+                    f"The rater {quoted(rater)} is given twice, in {source} and {path}, with different ratings. "
+                    "To join them, load the later file and then the earlier into the rating page, and save. "
+                    "If these are two people, change the name in one file."
                 )
-            rows.append((rater, plot, task, rating))
+    rows = [(*question, rating) for question, (rating, _) in found.items()]
     return pl.DataFrame(rows, schema=ANSWERS, orient="row").sort("rater", "task", "plot")
 
 

@@ -3,14 +3,15 @@
 from base64 import b64encode
 from typing import Any
 
+from fastscore.report.html.names import measure_title
 from fastscore.report.html.page import Page, render_from
 from fastscore.studies.digest import label_of
 from fastscore.studies.folder import REPORT
 from fastscore.studies.scatter.image import scatter_images
 from fastscore.studies.scatter.recommending import CANDIDATE
 from fastscore.studies.scatter.study import Scatter
-from fastscore.studies.scatter.view import conversion_table, described, findings, verdict
-from fastscore.studies.sweep.view import ranking
+from fastscore.studies.scatter.view import conversion_table, described, findings, headline, verdict
+from fastscore.studies.sweep.view import budget, epsilon_text, ranking
 from fastscore.visual.utility import LEVEL_CUTS, LEVELS
 
 
@@ -24,7 +25,12 @@ def scatter_page(study: Scatter) -> Page:
     results = {_key(line): line for line in summary["results"]}
     objective, finest = summary["settings"]["objective"], max(plots, key=lambda plot: plot["grid"])
     candidates = [
-        results[_key(plot)] | {"label": label_of(plot), "shades": b64encode(bytes(plot["release"])).decode()}
+        results[_key(plot)]
+        | {
+            "label": label_of(plot),
+            "budget": plot["epsilon"] and budget(results[_key(plot)]),
+            "shades": b64encode(bytes(plot["release"])).decode(),
+        }
         for plot in plots
     ]
     candidates.sort(key=lambda line: (line["epsilon"] or 0, -line["measures"][objective]["mean"]))
@@ -32,10 +38,17 @@ def scatter_page(study: Scatter) -> Page:
         "truth": {"shades": b64encode(bytes(finest["truth"])).decode(), "grid": finest["grid"]},
         "candidates": candidates,
         "recommended": list(map(_key, candidates)).index(_key(summary["recommended"])),
-        "measures": summary["measures"],
+        "measures": {key: measure_title(key) for key in summary["measures"]},
         "levels": list(zip(LEVEL_CUTS, LEVELS[1:], strict=True)),
     }
-    wording = {"described": described, "verdict": verdict, "ranking": ranking, "findings": findings(summary)}
+    wording = {
+        "described": described,
+        "verdict": verdict,
+        "ranking": ranking,
+        "epsilon_text": epsilon_text,
+        "findings": findings(summary),
+        "headline": headline(summary),
+    }
     return render_from(
         __package__, "scatter.html", summary=summary, charts=charts, conversions=conversion_table(summary), **wording
     )

@@ -2,16 +2,24 @@
 
 from typing import Any
 
+from fastscore.core.measures import CATALOGUES
+from fastscore.report.html.names import measure_title
 from fastscore.report.html.page import Page, render_from
 from fastscore.studies.digest import label_of
-from fastscore.studies.sweep.view import findings, likeness, line_label, setting_of
+from fastscore.studies.sweep.view import answer, budget, findings, likeness, line_label, rankings, setting_of
 from fastscore.studies.wording import interval
 
 
 def sweep_page(summary: dict[str, Any]) -> Page:
     """From the summary alone."""
     results = [
-        line | {"label": label_of(line), "setting": setting_of(line, summary), "name": line_label(line, summary)}
+        line
+        | {
+            "label": label_of(line),
+            "setting": setting_of(line, summary),
+            "name": line_label(line, summary),
+            "budget": budget(line),
+        }
         for line in summary["results"]
     ]
     references = [
@@ -20,12 +28,25 @@ def sweep_page(summary: dict[str, Any]) -> Page:
         for line in summary["references"]
         if all(line[name] == own[name] for name in summary["swept"] if name in line)
     ]
-    charts = {"results": results, "references": references}
+    is_tabulated = summary["settings"]["level"] or summary["settings"]["table"]
+    figures = CATALOGUES["tabulate" if is_tabulated else "score"].figures
+    measures = [
+        {
+            "key": key,
+            "title": measure_title(key),
+            "meaning": f"{figures[key].meaning} {figures[key].better.capitalize()} is better.",
+        }
+        for key in results[0]["measures"]
+        if key != "penalties.rcp" or summary["settings"]["metric"] != ["pie-chart"]
+    ]
+    charts = {"results": results, "references": references, "measures": measures}
     return render_from(
         __package__,
         "sweep.html",
         summary=summary,
         results=results,
+        answer=answer(summary),
+        rankings=rankings(summary),
         findings=findings(summary),
         likeness=likeness,
         interval=interval,

@@ -1,23 +1,38 @@
 """A sweep's conclusions, as the terminal and the page both word them."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 
 from fastscore.core.errors import plural
+from fastscore.report.html.page import figure, percent
+from fastscore.report.html.views import spelled
 from fastscore.report.terminal import plain, spaced, table_of
 from fastscore.studies import wording
 from fastscore.studies.digest import label_of
 from fastscore.studies.sweep.measuring import SAMPLE_SHARES
 
+Record = dict[str, Any]  # A summary, or one of its lines.
 
-def setting_of(line: dict[str, Any], summary: dict[str, Any]) -> str:
+
+def setting_of(line: Record, summary: Record) -> str:
     """Such as 'bins=5'; empty if no setting is swept."""
-    return ", ".join(f"{name}={line[name]}" for name in summary["swept"] if name in line)
+    return ", ".join(f"{name}={spelled(line[name])}" for name in summary["swept"] if name in line)
 
 
-def line_label(line: dict[str, Any], summary: dict[str, Any]) -> str:
+def epsilon_text(epsilon: float) -> str:
+    """One that was typed, in full; one that was worked out from ρ, to three digits."""
+    return f"{epsilon:g}" if float(f"{epsilon:g}") == epsilon else f"{float(f'{epsilon:.3g}'):g}"
+
+
+def budget(line: Mapping[str, float]) -> str:
+    """Such as 'ε = 0.622 (ρ = 0.01)'."""
+    return f"ε = {epsilon_text(line['epsilon'])}" + (f" (ρ = {line['rho']:g})" if "rho" in line else "")
+
+
+def line_label(line: Record, summary: Record) -> str:
     """A mechanism and its setting."""
     return ", ".join(filter(None, [label_of(line), setting_of(line, summary)]))
 
@@ -29,27 +44,48 @@ def likeness(share: float | None) -> str:
     return f"{share:.0%} sample" + " or more" * (share == SAMPLE_SHARES[-1])
 
 
-def findings(summary: dict[str, Any]) -> list[str]:
-    """The smallest ε, the floor, and the comparisons, in sentences."""
+def answer(summary: Record) -> str:
+    """The least budget that passes the gates or, without gates, the best score at each end."""
+    results = sorted(summary["results"], key=lambda line: (line["epsilon"], -(line["measures"]["score"]["mean"] or 0)))
+    if summary["gates"]:
+        least = next((line for line in results if line["passed"]), None)
+        if not least:
+            return "Less than was tried: no ε passes the gates in every repeat."
+        return f"Down to {budget(least)}: there, {line_label(least, summary)} passes the gates in every repeat."
+    best = {line["epsilon"]: line for line in reversed(results)}
+    ends = [best[epsilon] for epsilon in sorted({min(best), max(best)})]
+    scores = " and ".join(f"{figure(line['measures']['score']['mean'])} at {budget(line)}" for line in ends)
+    return f"At best it scores {scores}."
+
+
+def findings(summary: Record) -> list[str]:
+    """The smallest ε and the floor, in sentences."""
     lines = wording.budgets(summary, lambda line: line_label(line, summary))
     dropped = {
         own.get("sensitivity", summary["settings"]["sensitivity"]): own["dropped_share"]
         for own in summary["results"]
         if "dropped_share" in own
     }
-    lines += [f"A cap of {cap:g} for each person drops {share:.1%} of the records." for cap, share in dropped.items()]
+    lines += [
+        f"A cap of {cap:g} for each person drops {percent(share)} of the records." for cap, share in dropped.items()
+    ]
     lines += [
         f"An all-zero release scores {zero['measures']['score']['mean']:.4f}{_under(zero, summary)}."
         for zero in summary["references"]
         if not zero["share"]
     ]
+    return lines
+
+
+def rankings(summary: Record) -> list[str]:
+    """The comparisons, in sentences."""
     tests = summary["comparisons"]
-    lines += [f"Mechanisms by mean rank{_under(test, summary)}: {ranking(test)}." for test in tests["mechanisms"]]
+    lines = [f"Mechanisms by mean rank{_under(test, summary)}: {ranking(test)}." for test in tests["mechanisms"]]
     lines += [f"At ε = {test['epsilon']:.3g}{_under(test, summary)}: {ranking(test)}." for test in tests["by_epsilon"]]
     return lines + most_important(tests["aic_without"], "the score")
 
 
-def ranking(test: dict[str, Any]) -> str:
+def ranking(test: Record) -> str:
     """Treatments, best first, and whether they differ."""
     verdict = "all tie" if test["p"] is None else f"{test['test'].title()} p = {test['p']:.2g}"
     return f"{', '.join(sorted(test['mean_ranks'], key=test['mean_ranks'].get))} ({verdict})"
@@ -61,18 +97,18 @@ def most_important(aic_without: dict[str, float | None], subject: str) -> list[s
     return [f"What matters most to {subject}: {max(rises, key=rises.__getitem__)}."] if len(rises) > 1 else []
 
 
-def _under(line: dict[str, Any], summary: dict[str, Any]) -> str:
+def _under(line: Record, summary: Record) -> str:
     return f" with {setting_of(line, summary)}" if setting_of(line, summary) else ""
 
 
-def sweep_view(summary: dict[str, Any]) -> Group:
+def sweep_view(summary: Record) -> Group:
     """The score against ε. The other measures are in the summary and the report."""
     size = f"{plural(summary['rows'], 'row')}, {plural(summary['categories'], 'category', 'categories')}"
     design = summary["settings"]
     gates = {True: [Text("pass", "green")], False: [Text("FAIL", "red")], None: []}
     rows = [
         (
-            *(line_label(line, summary), f"{line['epsilon']:.3g}" if "rho" in line else f"{line['epsilon']:g}"),
+            *(line_label(line, summary), epsilon_text(line["epsilon"])),
             *(line["measures"]["score"]["mean"], Text(wording.interval(line["measures"]["score"], 3))),
             line["measures"]["score"]["worst"],
             *(Text(likeness(line["as_good_as_sample"])), *gates[line["passed"]]),
@@ -89,6 +125,6 @@ def sweep_view(summary: dict[str, Any]) -> Group:
             rows,
             labels=2,
         ),
-        Group(*map(plain, findings(summary))),
+        Group(*map(plain, findings(summary) + rankings(summary))),
     ]
     return spaced(blocks)

@@ -11,7 +11,7 @@ from fastscore.results.result import Marginals
 from fastscore.tabulations.marginals.view import copying, headline, likeness
 
 SHOWN_CELLS = 10
-SHOWN_MARGINALS = 12
+SHOWN_MARGINALS = 6  # Of single columns, and again of the others, whose distances are always larger.
 LISTED_SEGMENTS = 10
 
 
@@ -27,7 +27,13 @@ def marginals_page(result: Marginals) -> Page:
             shown = cells.head(SHOWN_CELLS)
             largest = max(*shown["truth_share"], *shown["release_share"])
             worst.append(
-                {"name": label(key), "tvd": tvd.get(str(key[-1]), 0.0), "cells": shown.to_dicts(), "largest": largest}
+                {
+                    "name": label(key),
+                    "tvd": tvd.get(str(key[-1]), 0.0),
+                    "cells": shown.to_dicts(),
+                    "largest": largest,
+                    "is_single": key[-1] in names,
+                }
             )
     if "by_map" in result.tables:
         lowest = collect(result.by_map.drop_nulls("k_marginal").bottom_k(LISTED_SEGMENTS, by="k_marginal")).sort(
@@ -35,6 +41,8 @@ def marginals_page(result: Marginals) -> Page:
         )
         segments = [(label(line[:-1]), line[-1]) for line in lowest.rows()]
     pairs = {pair: tvd[name] for pair in combinations(names, 2) if (name := "+".join(pair)) in tvd}
+    worst.sort(key=lambda own: -float(str(own["tvd"])))
+    single, joint = ([own for own in worst if own["is_single"] == wanted] for wanted in (True, False))
     return render_from(
         __package__,
         "marginals.html",
@@ -44,7 +52,7 @@ def marginals_page(result: Marginals) -> Page:
         copying=copying(summary),
         names=names,
         pairs=pairs | {(second, first): value for (first, second), value in pairs.items()},
-        worst=sorted(worst, key=lambda own: ("+" in str(own["name"]), -float(str(own["tvd"]))))[:SHOWN_MARGINALS],
+        worst=[*joint[:SHOWN_MARGINALS], *single[:SHOWN_MARGINALS]],
         segments=segments,
         failures=[describe_failure(verdict) for verdict in result.gates if not verdict["passed"]],
     )

@@ -4,6 +4,7 @@ import polars as pl
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from fastscore.report.html.page import percent
 from fastscore.report.terminal import MOST_GROUPS, gates_table, spaced, table_of
 from fastscore.results.result import Marginals
 from fastscore.results.summary import MarginalsSummary
@@ -31,8 +32,8 @@ def copying(summary: MarginalsSummary) -> str:
     """In shares, since logs hold no count from the truth."""
     matched = summary["unique_matches"] / max(summary["truth_unique"], 1)
     return (
-        f"It has {matched:.1%} of the records that are unique in the truth, and {summary['new_record_share'] or 0:.1%} "
-        f"of its own are new. {NO_PROOF}"
+        f"It has {percent(matched)} of the records that are unique in the truth, "
+        f"and {percent(summary['new_record_share'] or 0)} of its own are new. {NO_PROOF}"
     )
 
 

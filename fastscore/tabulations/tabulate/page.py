@@ -1,5 +1,7 @@
 """A tabulation's report: from the grid of levels × tables to the cells, sizes and areas that are worst."""
 
+import math
+
 import polars as pl
 
 from fastscore.report.html.page import Page, render_from
@@ -38,18 +40,13 @@ def tabulation_page(result: Tabulation) -> Page:
         for level, tables in summary["tables"].items()
         for table, figures in tables.items()
     ]
+    pooled = (figures["score"] for tables in summary["tables"].values() for figures in tables.values())
+    scores = [math.inf if score is None else score for score in pooled]
     return render_from(
         __package__,
         "tabulation.html",
         summary=summary,
         sections=sections,
-        lowest=next(
-            (
-                at
-                for at, own in enumerate(sections, 1)
-                if summary["tables"][str(own["level"])][str(own["table"])]["score"] == summary["score"]
-            ),
-            1,
-        ),
+        lowest=1 + scores.index(min(scores)),
         failures=[describe_failure(verdict) for verdict in result.gates if not verdict["passed"]],
     )

@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 import fastscore as fs
+from fastscore.studies.inference.view import answer
 from tests.studies.inference.support import MODEL, survey
 
 HOSTILE = "z</script><a href='https://example.invalid'>part</a>"
@@ -38,3 +39,21 @@ def test_the_forest_plot_and_the_flips_keep_text_as_text(tmp_path, visit):
     assert page.locator("#flips li").count() == lines["flip"].count() > 0
     assert all(HOSTILE in page.text_content(place) for place in ("#flips", "#forest"))
     assert page.locator("main a").count() == 0
+    assert page.inner_text("#answer") == f"No: {lines['flip'].count()} of {lines.height} conclusions flipped."
+    assert set(page.locator("thead th").all_text_contents()[1:]) <= set(page.locator("#terms dt").all_text_contents())
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "expected"),
+    [
+        ({None: (0, 0)}, "Yes: no conclusion flipped."),
+        ({None: (0, 1)}, "It cannot be said"),
+        ({1: (0, 0), 2: (1, 0), 4: (0, 0), 8: (0, 0)}, "Yes, with cell at ε = 4 and at each larger ε tried: no"),
+        ({1: (0, 0), 2: (3, 0)}, "Not always: even with cell at ε = 2, 15.0% of the conclusions flipped."),
+    ],
+)
+def test_the_answer_trusts_neither_luck_nor_a_flagged_fit(outcomes, expected):
+    cell = {"mechanism": "cell", "options": "", "type_i": 0, "reversed": 0}
+    lines = [cell | {"epsilon": at, "type_ii": flips, "flagged": flags} for at, (flips, flags) in outcomes.items()]
+    summary = {"results": lines, "odds_ratios": lines * 5, "settings": {"repeats": 4}}
+    assert answer(summary | {"simulation": None not in outcomes}).startswith(expected)

@@ -8,6 +8,7 @@ import pytest
 
 import fastscore as fs
 from fastscore.studies.tasks import TASKS
+from tests.pages import flaws
 from tests.scatter_folders import rating_file, scatter_folder
 
 # From a copy, since Chromium complains when one canvas is read again and again.
@@ -125,6 +126,34 @@ def test_ratings_survive_a_reload_and_a_file(tmp_path, folder, visit):
     assert page.inner_text("#outcome") == "1 still to rate"
     page.click("#resume")
     assert shown(page, plots)["plot"] == third
+
+
+def test_space_and_enter_rate_nothing_after_a_click(folder, visit):
+    scatter_folder(folder, task="clusters")
+    page = start(visit(fs.build_rating_page(folder).html))
+    page.click("#proceed")
+    for rated, press in enumerate((page.click, page.tap), 1):
+        press(".choices [value='2']")
+        page.keyboard.press("Space")
+        page.keyboard.press("Enter")
+        assert (page.inner_text("#count"), page.inner_text("#place")) == (
+            f"{rated} of 6 rated",
+            f"Pair {rated + 1} of 6",
+        )
+    page.press(".choices [value='1']", "Enter")  # As after Tab.
+    assert page.inner_text("#count") == "3 of 6 rated"
+    assert flaws(page) == []
+
+
+def test_a_name_in_another_case_carries_on(tmp_path, folder, visit):
+    plots = scatter_folder(folder, 2, task="clusters")
+    page = start(visit(fs.build_rating_page(folder).html), "Ann Lee")
+    page.click("#proceed")
+    page.keyboard.press("1")
+    page.click("#leave")
+    start(page, "ann lee")
+    assert (page.inner_text("#rater"), page.inner_text("#count")) == ("Ann Lee", "1 of 2 rated")
+    assert "another rating (1)" in load(page, rating_file(tmp_path / "old.json", "ANN LEE", plots, [3, 3]))
 
 
 def test_a_wrong_file_changes_nothing(tmp_path, folder, visit):

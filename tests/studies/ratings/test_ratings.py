@@ -148,12 +148,18 @@ def test_a_bad_file_is_refused(tmp_path, folder, team, damage, message):
     assert not (tmp_path / "out").exists()
 
 
+def test_a_raters_files_fill_each_others_gaps(folder, team):
+    first, second = team([0, 1, 2, None, None, None], [None, None, 2, 3, 3, None])
+    second.write_text(second.read_text().replace("rater 1", "Rater 0"))
+    (rater,) = fs.ratings(folder, [first, second, first]).summary["raters"]
+    assert rater == {"rater": "rater 0", "rated": 5, "asked": 6, "mean_rating": 1.8}
+
+
 def test_nothing_counts_twice(folder, team):
     first, second = team([0] * 6, [1] * 6)
     second.write_text(second.read_text().replace("rater 1", " Rater 0"))
-    for files in ([first, first], [first, second]):
-        with pytest.raises(fs.InputError, match="'rater 0' is given twice"):
-            fs.ratings(folder, files)
+    with pytest.raises(fs.InputError, match=r"'rater 0' is given twice.* To join them"):
+        fs.ratings(folder, [first, second])
     with pytest.raises(fs.InputError, match="the same plots"):
         fs.ratings([folder, folder], first)
 

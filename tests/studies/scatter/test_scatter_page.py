@@ -1,6 +1,7 @@
 """A scatter study's report, in a browser."""
 
 import numpy as np
+import pytest
 
 import fastscore as fs
 from tests.helpers import arc
@@ -25,8 +26,25 @@ def test_the_truth_stands_beside_each_candidate(tmp_path, visit):
     assert shades(page.locator("[data-candidate]").first, best["grid"]).ravel().tolist() == plot.to_list()
     assert HOSTILE in page.inner_text("main")
     assert all(name in page.inner_text("#comparisons") for name in ("Friedman", "Conover"))
-    page.select_option("#measure", "ks")
+    page.select_option("#measure", "Kolmogorov-Smirnov distance")
     assert [curve["name"] for curve in page.evaluate("byId('curves').data")] == ["ahp", "geometric", "laplace"]
+
+
+@pytest.mark.parametrize(
+    ("epsilon", "headline"),
+    [
+        ([0.001, 50, 100], "The smallest ε tried that preserves the picture well is 50"),
+        ([0.001], "At no ε tried does the best drawing preserve the picture well: it loses it"),
+    ],
+)
+def test_the_headline_says_why_a_drawing_is_recommended(tmp_path, visit, epsilon, headline):
+    design = {"mechanism": "laplace,geometric", "epsilon": epsilon, "grid": 16, "repeats": 2, "seed": 0}
+    fs.scatter(arc(), x="x", y="y", x_range=(-3, 4), **design, measures="ks", out=tmp_path / "out")
+    page = visit((tmp_path / "out" / "report.html").read_text(encoding="utf-8"))
+    assert page.inner_text("h1") == headline
+    assert page.locator(".axis.x").first.inner_text().split() == ["-3", "x", "4"]
+    assert page.locator(".axis.y").count() == page.locator("canvas").count()
+    assert (page.locator("details").count(), "Wilcoxon" in page.inner_text("#comparisons")) == (0, True)
 
 
 def test_a_release_that_was_brought(tmp_path, visit):

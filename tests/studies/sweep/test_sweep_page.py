@@ -2,15 +2,38 @@
 
 import fastscore as fs
 from tests.helpers import KEYS, noisy_pair, wide
+from tests.pages import flaws
 
 
 def test_it_draws_the_chosen_measure_against_epsilon(tmp_path, visit):
     design = {"mechanism": "laplace,ahp", "epsilon": [0.5, 4], "bins": [5, 10], "repeats": 2, "gate": "score>0.5"}
     runs = fs.sweep(wide(noisy_pair()[0]), **KEYS, **design, out=tmp_path / "sweep").runs
     page = visit((tmp_path / "sweep" / "report.html").read_text(encoding="utf-8"))
-    page.select_option("#measure", "penalties.rcp")
+    page.select_option("#measure", "Penalty: ranks change")
     page.select_option("#setting", "bins=10")
     curve = page.evaluate("document.getElementById('curves').data[1]")
     means = [runs.filter(mechanism="ahp", bins=10, epsilon=epsilon)["penalties.rcp"].mean() for epsilon in (0.5, 4)]
     assert (curve["name"], curve["x"], curve["y"]) == ("ahp", [0.5, 4], means)
-    assert "all zeros" in page.inner_text("#curves")
+    assert "all zeros" in page.inner_text(".plot figcaption")
+    assert "Lower is better. In a gate, it is penalties.rcp." in page.inner_text("#meaning")
+    assert not any("_" in title for title in page.locator("#measure option").all_text_contents())
+
+
+def test_a_search_draws_each_mechanism_at_its_own_budgets(tmp_path, visit):
+    design = {"mechanism": "laplace,geometric", "epsilon": "0.1..8", "repeats": 2, "gate": "score>0.8", "seed": 0}
+    found = fs.sweep(wide(noisy_pair()[0]), **KEYS, **design, out=tmp_path / "sweep")
+    page = visit((tmp_path / "sweep" / "report.html").read_text(encoding="utf-8"))
+    for curve in page.evaluate("byId('curves').data"):
+        assert curve["x"] == sorted(set(found.runs.filter(mechanism=curve["name"])["epsilon"]))
+    least = min(own["epsilon"] for own in found.summary["smallest_epsilon"])
+    assert page.inner_text("#answer").startswith(f"Down to ε = {least:g}:")
+    assert {"0.2", "2"} <= set(page.locator("#curves .xtick text").all_text_contents())
+    assert flaws(page) == []
+
+
+def test_a_budget_in_rho_under_the_pie_chart_metric(tmp_path):
+    design = {"mechanism": "gaussian", "rho": [0.01, 1], "repeats": 1, "metric": "pie-chart"}
+    low, high = fs.sweep(wide(noisy_pair()[0]), **KEYS, **design, out=tmp_path / "sweep").runs["score"]
+    html = (tmp_path / "sweep" / "report.html").read_text(encoding="utf-8")
+    assert f"scores {low:.2f} at ε = 0.622 (ρ = 0.01) and {high:.2f} at ε = 7.77 (ρ = 1)." in html
+    assert ("the pie-chart metric" in html, "Penalty: ranks change" in html) == (True, False)

@@ -6,8 +6,7 @@ const CELLS = ["tp", "fp", "fn", "tn"];
 const WORST_LISTED = 8;
 
 function chooseSegment(at) {
-  byId("segment").selectedIndex = at;
-  byId("segment").onchange();
+  pick("segment", at);
   byId("segment-card").scrollIntoView({ behavior: "smooth", block: "nearest" });
 }
 
@@ -18,12 +17,12 @@ function showScores({ scores }) {
     type: "bar", x: middles, y: scores, marker: { color: middles.map(shade) },
     customdata: scores.map((_, at) => `${fixed(at * width)} to ${fixed((at + 1) * width)}`),
     hovertemplate: "%{y:,} rows score %{customdata}<extra></extra>",
-  }], { x: { title: "Score", range: [0, 1], dtick: 0.1, showgrid: false, ticks: "outside" }, y: { title: "Rows" } });
+  }], { x: { title: "Score", range: [0, 1], dtick: 0.2, showgrid: false, ticks: "outside" }, y: { title: "Rows" } });
 }
 
 function showWorst({ segments }) {
   fillTable("worst", segments.slice(0, WORST_LISTED).map((segment, at) => {
-    const link = Object.assign(document.createElement("button"), { textContent: segment.label, onclick: () => chooseSegment(at) });
+    const link = element("button", { textContent: segment.label, onclick: () => chooseSegment(at) });
     const main = Object.keys(PENALTIES).reduce((most, name) => (segment[name] > segment[most] ? name : most));
     return [link, fixed(segment.score), amount(segment.truth_total), amount(segment.release_total), segment[main] ? PENALTIES[main] : "None"];
   }));
@@ -32,38 +31,18 @@ function showWorst({ segments }) {
 function showHeat({ segments, periods }) {
   draw("heat", [{
     type: "heatmap", zmin: 0, zmax: 1, hoverongaps: false,
-    xgap: segments.length <= 150 ? 1 : 0, ygap: periods.length <= 60 ? 1 : 0,
+    xgap: segments.length <= 40 ? 1 : 0, ygap: periods.length <= 60 ? 1 : 0,
     z: periods.map((_, at) => segments.map((segment) => segment.scores[at])),
     text: periods.map((period) => segments.map((segment) => plain(`${segment.label}, ${period}`))),
     colorscale: RAMP.map((rgb, at) => [at / (RAMP.length - 1), `rgb(${rgb})`]),
     colorbar: { thickness: 10, outlinewidth: 0, title: { text: "Score" } },
     hovertemplate: "%{text}<br>Score %{z:.2f}<extra></extra>",
   }], {
-    x: labelledAxis(segments.map((segment) => segment.label), 55),
-    y: { ...labelledAxis(periods, 14), autorange: "reversed", title: "Period" },
+    x: { labels: segments.map((segment) => segment.label), upright: true },
+    y: { labels: periods, autorange: "reversed", title: "Period" },
   });
   byId("heat").removeAllListeners("plotly_click");
   byId("heat").on("plotly_click", ({ points }) => chooseSegment(points[0].x));
-}
-
-function showMap({ shades, segments }) {
-  const { names, paths, size } = DATA.outlines;
-  const element = (tag) => document.createElementNS(byId("map").namespaceURI, tag);
-  const shapes = document.createDocumentFragment();
-  paths.forEach((outline, at) => {
-    const shape = shapes.appendChild(element("path"));
-    const score = shades[at];
-    shape.setAttribute("d", outline);
-    shape.setAttribute("fill", score === null ? colour("line") : shade(score));
-    shape.appendChild(element("title")).textContent = `${names[at]}: ${score === null ? "no score" : fixed(score)}`;
-    shape.onclick = () => {
-      const listed = segments.findIndex(({ label }) => label.replaceAll(" · ", ",") === names[at]);
-      if (listed >= 0) chooseSegment(listed);
-    };
-  });
-  byId("map").setAttribute("viewBox", `0 0 ${size.join(" ")}`);
-  byId("map").replaceChildren(shapes);
-  byId("ramp").style.background = `linear-gradient(to right, ${RAMP.map((rgb) => `rgb(${rgb})`)})`;
 }
 
 function describeFit({ r2, shifted_r2, correlation }) {
@@ -84,22 +63,22 @@ function showEntry(kind, entry, periods) {
     cell.querySelector("small").textContent = `${amount(entry[name])} ${entry[name] === 1 ? "cell" : "cells"}`;
   }
   if (!entry.truth) return;
-  const curve = (name, y, line) => ({
-    name, y, line, cliponaxis: false, mode: periods.length > 60 ? "lines" : "lines+markers", text: periods.map(plain),
-    hovertemplate: `%{text}<br>${name} %{y:,}<extra></extra>`,
+  const curve = (label, y, line) => ({
+    label, y, line, cliponaxis: false, mode: periods.length > 60 ? "lines" : "lines+markers", text: periods.map(plain),
+    hovertemplate: `%{text}<br>${label} %{y:,}<extra></extra>`,
   });
   draw(`${kind}-curve`, [
     curve("Truth", entry.truth, { color: colour("ink"), width: 2 }),
-    curve("Release", entry.release, { color: colour("release"), width: 2, dash: "dot" }),
-  ], { x: { ...labelledAxis(periods, 12), title: "Period" }, y: { title: "Total", rangemode: "tozero" } });
+    curve("Release", entry.release, { color: colour("release"), width: 2, dash: DASHES[0] }),
+  ], { x: { labels: periods, title: "Period" }, y: { title: "Total", rangemode: "tozero" } });
 }
 
 function showFits({ fits }) {
   const bins = ["below −1", "−1 to 0", ...Array.from({ length: 10 }, (_, at) => `${fixed(at / 10, 1)}–${fixed((at + 1) / 10, 1)}`)];
   ["Areas", "Categories"].forEach((title, side) => fits[side] && draw(`fits-${side}`, [{
-    type: "bar", x: bins, y: fits[side], marker: { color: bins.map((_, at) => shade(at / (bins.length - 1))) },
-    hovertemplate: "r² %{x}: %{y:,}<extra></extra>",
-  }], { x: { title: "r²", type: "category", showgrid: false, tickangle: -45 }, y: { title, rangemode: "nonnegative" } }));
+    type: "bar", text: bins, textposition: "none", y: fits[side], marker: { color: bins.map((_, at) => shade(at / (bins.length - 1))) },
+    hovertemplate: "r² %{text}: %{y:,}<extra></extra>",
+  }], { x: { title: "r²", labels: bins, upright: true }, y: { title, rangemode: "nonnegative" } }));
 }
 
 function showSizes({ sizes }) {
@@ -109,16 +88,16 @@ function showSizes({ sizes }) {
   draw("sizes", [{
     type: "bar", y: sizes.map((size) => size.mape), marker: { color: colour("kept") },
     hovertemplate: "%{y:.1f}%<extra></extra>",
-  }], { x: { ...labelledAxis(names, 12), title: "True total" }, y: { title: "Mean miss, % of the truth" }, bargap: 0.3 });
+  }], { x: { labels: names, upright: true, title: "True total" }, y: { title: "Mean miss, %" }, bargap: 0.3 });
   fillTable("size-table", sizes.map((size, at) =>
-    [names[at], amount(size.rows), ...[size.score, size.mae, size.rmse, size.mean_error].map((value) => fixed(value))]));
+    [names[at], amount(size.rows), ...[size.score, size.mape, size.mae, size.rmse, size.mean_error].map((value) => fixed(value))]));
 }
 
 function showHistory(lines) {
   draw("history", lines.map(({ label, times, scores, passed }) => ({
-    name: plain(label), x: times, y: scores, mode: "lines+markers", cliponaxis: false,
+    label, x: times, y: scores, mode: "lines+markers", cliponaxis: false,
     marker: { size: passed.map((held) => (held ? 7 : 12)), symbol: passed.map((held) => (held ? "circle" : "x")) },
-  })), { x: { type: "date", title: "Time (UTC)" }, y: { title: plain(distinct(lines, "field").join(", ")) }, showlegend: true });
+  })), { x: { type: "date", title: "Time (UTC)" }, y: { title: distinct(lines, "field").length > 1 ? "" : plain(clipped(lines[0].field, 36)) } });
 }
 
 function showGroup(dive) {
@@ -132,9 +111,12 @@ function showGroup(dive) {
     if (!entries.length) continue;
     const labels = entries.map((entry) => entry.label);
     const kept = Math.max(labels.indexOf(byId(kind).value), 0); // So that one area can be followed across groups.
-    fillPicker(kind, labels, (at) => showEntry(kind, entries[at], dive.periods), kept);
+    fillPicker(kind, labels, (at) => {
+      showEntry(kind, entries[at], dive.periods);
+      if (kind === "segment" && dive.shades) markShape(dive, entries[at].name);
+    }, kept);
   }
 }
 
-if (DATA.history) showHistory(DATA.history);
+if (byId("history")) showHistory(DATA.history);
 if (DATA.dives.length) fillPicker("group", DATA.dives.map((dive) => dive.label), (at) => showGroup(DATA.dives[at]));

@@ -8,39 +8,33 @@ const chosen = { release: RELEASES[0], regression: 0 };
 function drawCurves(regression) {
   const results = regression < 0 ? DATA.results : DATA.byRegression.filter((line) => line.regression === regression);
   const ceilings = (regression < 0 ? DATA.regressions : [DATA.regressions[regression]]).map((own) => own.ceiling);
-  const ceiling = { y: ceilings.reduce((sum, own) => sum + own) / ceilings.length, text: "ceiling" };
+  const ceiling = { y: ceilings.reduce((sum, own) => sum + own) / ceilings.length, text: "the ceiling" };
   for (const [measure, title] of Object.entries(DATA.measures)) {
-    const curves = distinct(results, "label").map((label) => {
-      const points = results.filter((line) => line.label === label);
-      return {
-        name: plain(label), mode: "lines+markers", x: points.map((line) => line.epsilon), y: points.map((line) => line[measure]),
-        error_y: intervalBars(points.map((line) => ({ mean: line[measure], ...line.intervals[measure] }))),
-      };
-    });
     const marks = measure === "good_runs" && ceilings[0] !== null ? [ceiling] : [];
     const y = { title, rangemode: "tozero", tickformat: measure === "odds_ratio_distance" ? "" : "~%" };
-    draw(measure, curves, { ...againstEpsilon(distinct(results, "epsilon"), marks, 55), y });
+    drawAgainstEpsilon(measure, results, (line) => ({ mean: line[measure], ...line.intervals[measure] }), y, marks);
   }
 }
 
 function drawForest() {
   const lines = DATA.oddsRatios.filter((line) => line.release === chosen.release && line.regression === chosen.regression);
   const { references, importances } = DATA.regressions[chosen.regression];
-  const labels = lines.map((line) => plain(`${line.predictor}: ${line.level} (against ${references[line.predictor]})`));
-  const traces = [["truth", "Truth", -0.15], ["release", "Release", 0.15]].map(([side, name, shift]) => {
+  const labels = lines.map((line) => `${line.predictor}: ${line.level} (against ${references[line.predictor]})`);
+  const traces = [["truth", "Truth", 0.55], ["release", "Release", 0.78]].map(([side, label, shift]) => {
     const ratios = lines.map((line) => line[`${side}_odds_ratio`]);
     const reach = (end) => lines.map((line, at) => Math.abs((line[`${side}_${end}`] ?? ratios[at]) - ratios[at]));
     return {
-      name, mode: "markers", x: ratios, y: lines.map((_, at) => at + shift), text: labels, hoverinfo: "x+text+name",
+      label, mode: "markers", x: ratios, y: lines.map((_, at) => at + shift), text: labels.map(plain), hoverinfo: "x+text+name",
       error_x: { array: reach("high"), arrayminus: reach("low"), thickness: 1.5, width: 0 },
     };
   });
-  const height = 110 + 30 * lines.length;
-  byId("forest").style.height = `${height}px`;
+  const ends = lines.flatMap((line) => ["truth", "release"].flatMap((side) => ["low", "odds_ratio", "high"].map((end) => line[`${side}_${end}`])));
+  byId("forest").style.height = `${60 + 50 * lines.length}px`;
+  // Each name stands above its row, which leaves the whole width to the intervals.
   draw("forest", traces, {
-    height,
-    x: { title: "Odds ratio", type: "log" },
-    y: { tickvals: lines.map((_, at) => at), ticktext: labels, range: [lines.length - 0.5, -0.5], showgrid: false },
+    x: { title: "Odds ratio", logOf: [1, ...ends] },
+    y: { tickvals: lines.map((_, at) => at), showticklabels: false, range: [lines.length, 0] },
+    notes: labels.map((text, at) => ({ text, y: at + 0.22 })),
     shapes: [{ type: "line", x0: 1, x1: 1, yref: "paper", y0: 0, y1: 1, line: { color: colour("muted"), width: 1, dash: "dot" } }],
   });
   const ranked = Object.entries(importances ?? {}).sort((a, b) => b[1] - a[1]).map(([name, share]) => `${name} ${percent(share)}`);
@@ -49,7 +43,7 @@ function drawForest() {
 
 function listFlips() {
   const sentences = DATA.flips[chosen.release];
-  const item = (textContent) => Object.assign(document.createElement("li"), { textContent });
+  const item = (textContent) => element("li", { textContent });
   byId("flips").replaceChildren(...(sentences.length ? sentences : ["None."]).map(item));
 }
 

@@ -43,6 +43,14 @@ function stepsFor(name) {
   return [...steps, { view: "ending" }];
 }
 
+// "ann lee" is "Ann Lee", as it is for `fastscore ratings`. The work stays under its first spelling.
+function knownAs(typed) {
+  const folded = (text) => text.normalize("NFKC").toUpperCase().toLowerCase();
+  const prefix = slot("rater ");
+  const names = (withStorage(Object.keys) ?? []).filter((key) => key.startsWith(prefix)).map((key) => key.slice(prefix.length));
+  return names.includes(typed) ? typed : [session?.name ?? [], names].flat().find((name) => folded(name) === folded(typed)) ?? typed;
+}
+
 function begin(name) {
   const kept = recall(`rater ${name}`);
   session = { name, steps: stepsFor(name), at: kept?.at ?? 0, ratings: kept?.ratings ?? {} };
@@ -129,7 +137,8 @@ async function load(file) {
   const saved = await file.text().then(JSON.parse).catch(() => null);
   const fault = faultOf(saved);
   if (fault) return tell(`${file.name} was not loaded: ${fault}.`);
-  if (session?.name !== saved.rater.trim()) begin(saved.rater.trim());
+  const name = knownAs(saved.rater.trim());
+  if (session?.name !== name) begin(name);
   const given = saved.ratings.filter((entry) => entry.rating !== null);
   for (const entry of given) session.ratings[keyOf(entry)] ??= entry.rating;
   const differing = given.filter((entry) => session.ratings[keyOf(entry)] !== entry.rating).length;
@@ -141,7 +150,7 @@ async function load(file) {
 // Not a form, which a notebook's sandbox would not submit.
 function start() {
   if (!element("name").reportValidity()) return;
-  begin(element("name").value.trim());
+  begin(knownAs(element("name").value.trim()));
   go(session.at);
 }
 
@@ -165,7 +174,11 @@ element("file").onchange = ({ target }) => {
   target.value = "";
 };
 
-// A double click or a held key would rate the next pair unseen.
+// A double click, a held key, or Space on a button that a click left focused would rate the next pair unseen.
+for (const button of CHOICES) button.onmousedown = (event) => {
+  event.preventDefault();
+  document.activeElement.blur();
+};
 CHOICES.forEach((button, rating) => button.addEventListener("click", (event) => event.detail > 1 || rate(rating)));
 addEventListener("keydown", (event) => {
   if (!session || event.ctrlKey || event.metaKey || event.altKey) return;

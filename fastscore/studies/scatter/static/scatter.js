@@ -6,16 +6,12 @@ for (const canvas of document.querySelectorAll("canvas")) {
 }
 
 function drawCurves(measure) {
-  const epsilons = distinct(DATA.candidates, "epsilon");
-  const curves = distinct(DATA.candidates, "label").sort().map((label) => {
-    // Candidates come best first.
-    const tried = distinct(DATA.candidates.filter((line) => line.label === label), "epsilon").sort((a, b) => a - b);
-    const best = tried.map((epsilon) => DATA.candidates.find((line) => line.label === label && line.epsilon === epsilon));
-    const points = best.map((line) => line.measures[measure]);
-    return { name: plain(label), mode: "lines+markers", x: tried, y: points.map((point) => point.mean), error_y: intervalBars(points) };
-  });
-  const levels = measure === "utility" ? DATA.levels.map(([y, text]) => ({ y, text })) : [];
-  draw("curves", curves, { ...againstEpsilon(epsilons, levels, 150), y: { title: measure } });
+  // At each ε, candidates come best first.
+  const best = DATA.candidates
+    .filter((line) => line === DATA.candidates.find(({ label, epsilon }) => label === line.label && epsilon === line.epsilon))
+    .sort((a, b) => a.label.localeCompare(b.label));
+  const levels = measure === "utility" ? DATA.levels.map(([y, level]) => ({ y, text: `from ${y}, ${level}` })).reverse() : [];
+  drawAgainstEpsilon("curves", best, (line) => line.measures[measure], { title: DATA.measures[measure] }, levels);
 }
 
-if (byId("measure")) fillPicker("measure", DATA.measures, (at) => drawCurves(DATA.measures[at]));
+if (byId("measure")) fillPicker("measure", Object.values(DATA.measures), (at) => drawCurves(Object.keys(DATA.measures)[at]));
