@@ -30,9 +30,7 @@ def tabulation(out):
 
 
 def marginals(out):
-    truth, release = (
-        own.hstack(own.reverse().select(pl.all().name.prefix("partner_"))) for own in map(survey, (0, 1))
-    )
+    truth, release = (own.hstack(own.reverse().select(pl.all().name.prefix("partner_"))) for own in map(survey, (0, 1)))
     fs.build_report(fs.marginals(truth, release), out)
 
 

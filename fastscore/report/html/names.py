@@ -31,6 +31,10 @@ _WORDS = {
     "mean_error": "bias, count",
     "mape": "mean miss, %",
     "malpe": "bias, %",
+    "max_abs_error": "largest miss, count",
+    "p90_abs_percent_error": "90th percentile of the miss, %",
+    "cv": "coefficient of variation",
+    "tvd": "total variation distance",
     "ms_ssim": "structural similarity",
     "apqe": "range query error",
     "emd": "earth mover's distance",
@@ -42,5 +46,8 @@ _WORDS = {
 def measure_title(key: str) -> str:
     """Such as 'Penalty: ranks change' for `penalties.rcp`."""
     section, _, name = key.rpartition(".")
+    if section.startswith("tables."):
+        level, _, table = section.removeprefix("tables.").partition(".")
+        section = f"{table} by {level}"
     words = _WORDS.get(name) or name.replace("_percent", "%").replace("_", " ")
     return f"{_SECTIONS.get(section, section)}: {words}" if section else words[0].upper() + words[1:]

@@ -2,12 +2,19 @@
 
 from typing import Any
 
-from fastscore.core.measures import CATALOGUES
+from fastscore.core.measures import CATALOGUES, FIGURES, TABULATED
 from fastscore.report.html.names import measure_title
 from fastscore.report.html.page import Page, render_from
 from fastscore.studies.digest import label_of
 from fastscore.studies.sweep.view import answer, budget, findings, likeness, line_label, rankings, setting_of
 from fastscore.studies.wording import interval
+
+
+def _described(key: str, *, is_tabulated: bool) -> dict[str, str]:
+    figures = CATALOGUES["tabulate"].figures if is_tabulated else FIGURES
+    measure = figures.get(key) or TABULATED[key.rpartition(".")[2]]
+    meaning = f"{measure.meaning} {measure.better.capitalize()} is better."
+    return {"key": key, "title": measure_title(key), "meaning": meaning}
 
 
 def sweep_page(summary: dict[str, Any]) -> Page:
@@ -28,14 +35,9 @@ def sweep_page(summary: dict[str, Any]) -> Page:
         for line in summary["references"]
         if all(line[name] == own[name] for name in summary["swept"] if name in line)
     ]
-    is_tabulated = summary["settings"]["level"] or summary["settings"]["table"]
-    figures = CATALOGUES["tabulate" if is_tabulated else "score"].figures
+    is_tabulated = any(key.startswith("tables.") for key in results[0]["measures"])
     measures = [
-        {
-            "key": key,
-            "title": measure_title(key),
-            "meaning": f"{figures[key].meaning} {figures[key].better.capitalize()} is better.",
-        }
+        _described(key, is_tabulated=is_tabulated)
         for key in results[0]["measures"]
         if key != "penalties.rcp" or summary["settings"]["metric"] != ["pie-chart"]
     ]

@@ -1,5 +1,7 @@
 """A sweep's report, in a browser."""
 
+import polars as pl
+
 import fastscore as fs
 from tests.helpers import KEYS, noisy_pair, wide
 from tests.pages import flaws
@@ -37,3 +39,11 @@ def test_a_budget_in_rho_under_the_pie_chart_metric(tmp_path):
     html = (tmp_path / "sweep" / "report.html").read_text(encoding="utf-8")
     assert f"scores {low:.2f} at ε = 0.622 (ρ = 0.01) and {high:.2f} at ε = 7.77 (ρ = 1)." in html
     assert ("the pie-chart metric" in html, "Penalty: ranks change" in html) == (True, False)
+
+
+def test_the_measures_of_levels_and_tables_have_titles(tmp_path):
+    truth = pl.DataFrame({"area": [*"aabb"], "kind": [*"xyxy"], "count": [9, 20, 30, 40]})
+    design = {"level": {"area": ["area"]}, "table": {"kind": ["kind"]}, "count": "count", "epsilon": 1, "repeats": 1}
+    fs.sweep(truth, **design, out=tmp_path / "sweep")
+    html = (tmp_path / "sweep" / "report.html").read_text(encoding="utf-8")
+    assert all(words in html for words in ("kind by area: mean miss, count", "The lowest score of any level"))

@@ -40,5 +40,7 @@ const dateTicks = (room) => ({ nticks: Math.max(Math.floor(room / 120), 2), tick
 function fittedAxis(axis, room, isX) {
   const { title, labels, upright, logOf, preferred, ...rest } = axis;
   const ticks = labels ? labelledTicks(axis, room, isX) : logOf ? logTicks(axis, room) : axis.type === "date" ? dateTicks(room) : {};
-  return { automargin: true, zeroline: false, gridcolor: colour("line"), title: { text: title, standoff: 10 }, ...rest, ...ticks };
+  // Tick marks set the labels off, so that those of the two axes do not meet in the corner.
+  const marks = isX ? { ticks: "outside", ticklen: 7, tickcolor: colour("line") } : {};
+  return { ...marks, automargin: true, zeroline: false, gridcolor: colour("line"), title: { text: title, standoff: 10 }, ...rest, ...ticks };
 }

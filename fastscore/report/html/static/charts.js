@@ -66,7 +66,7 @@ function draw(id, traces, { x = {}, y = {}, marks = [], notes = [], shapes = [],
       showlegend: false,
       hoverlabel: { bgcolor: "#fff", bordercolor: colour("line"), font: { color: colour("ink") }, namelength: -1 },
       bargap: 0.08,
-      xaxis: fittedAxis({ ...x, ...within(zoom.x) }, Math.max(width - (y.labels ? 190 : 90), 60), true),
+      xaxis: fittedAxis({ ...x, ...within(zoom.x) }, Math.max(width - (y.labels ? 150 : 90), 60), true),
       yaxis: fittedAxis({ ...y, ...within(zoom.y) }, height - 140, false),
       shapes: [...shapes, ...across, ...padding],
       annotations: notes.map((note) => ({

@@ -72,6 +72,5 @@ function showMap(dive) {
   };
 }
 
-byId("ramp").style.background = `linear-gradient(to right, ${RAMP.map((rgb) => `rgb(${rgb})`)})`;
 byId("areas").replaceChildren(...[...new Set(DATA.outlines.names)].sort().map((name) => new Option(name)));
 new ResizeObserver(nameShapes).observe(byId("map").parentElement);

@@ -17,7 +17,7 @@ function showScores({ scores }) {
     type: "bar", x: middles, y: scores, marker: { color: middles.map(shade) },
     customdata: scores.map((_, at) => `${fixed(at * width)} to ${fixed((at + 1) * width)}`),
     hovertemplate: "%{y:,} rows score %{customdata}<extra></extra>",
-  }], { x: { title: "Score", range: [0, 1], dtick: 0.2, showgrid: false, ticks: "outside" }, y: { title: "Rows" } });
+  }], { x: { title: "Score", range: [0, 1], dtick: 0.2, showgrid: false }, y: { title: "Rows" } });
 }
 
 function showWorst({ segments }) {
@@ -35,7 +35,7 @@ function showHeat({ segments, periods }) {
     z: periods.map((_, at) => segments.map((segment) => segment.scores[at])),
     text: periods.map((period) => segments.map((segment) => plain(`${segment.label}, ${period}`))),
     colorscale: RAMP.map((rgb, at) => [at / (RAMP.length - 1), `rgb(${rgb})`]),
-    colorbar: { thickness: 10, outlinewidth: 0, title: { text: "Score" } },
+    showscale: false,
     hovertemplate: "%{text}<br>Score %{z:.2f}<extra></extra>",
   }], {
     x: { labels: segments.map((segment) => segment.label), upright: true },
@@ -118,5 +118,6 @@ function showGroup(dive) {
   }
 }
 
+for (const ramp of document.querySelectorAll(".legend i")) ramp.style.background = `linear-gradient(to right, ${RAMP.map((rgb) => `rgb(${rgb})`)})`;
 if (byId("history")) showHistory(DATA.history);
 if (DATA.dives.length) fillPicker("group", DATA.dives.map((dive) => dive.label), (at) => showGroup(DATA.dives[at]));

@@ -11,7 +11,7 @@ function drawCurves() {
     .map((line) => ({ y: line.measures[key].mean, text: line.share ? `${100 * line.share}% sample` : "all zeros" }))
     .filter(({ y }) => y !== null);
   byId("meaning").replaceChildren(`${meaning} In a gate, it is `, element("code", { textContent: key }), ".");
-  drawAgainstEpsilon("curves", DATA.results.filter(ofSetting), (line) => line.measures[key], { title }, references);
+  drawAgainstEpsilon("curves", DATA.results.filter(ofSetting), (line) => line.measures[key], { title: plain(clipped(title, 48)) }, references);
 }
 
 fillPicker("measure", DATA.measures.map(({ title }) => title), (at) => {
