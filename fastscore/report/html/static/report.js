@@ -31,7 +31,7 @@ function showWorst({ segments }) {
 function showHeat({ segments, periods }) {
   draw("heat", [{
     type: "heatmap", zmin: 0, zmax: 1, hoverongaps: false,
-    xgap: segments.length <= 40 ? 1 : 0, ygap: periods.length <= 60 ? 1 : 0,
+    xgap: byId("heat").clientWidth / segments.length > 7 ? 1 : 0, ygap: periods.length <= 60 ? 1 : 0,
     z: periods.map((_, at) => segments.map((segment) => segment.scores[at])),
     text: periods.map((period) => segments.map((segment) => plain(`${segment.label}, ${period}`))),
     colorscale: RAMP.map((rgb, at) => [at / (RAMP.length - 1), `rgb(${rgb})`]),
