@@ -15,7 +15,7 @@ from benchmarks.harness.race import Job
 from benchmarks.peers import spark_sql
 from benchmarks.report.figures import Figure, Section, at_least, at_most
 from benchmarks.workloads import core
-from benchmarks.workloads.store import TINY
+from benchmarks.workloads.store import TINY, Pair
 
 SECTION = Section(
     90,
@@ -62,12 +62,16 @@ def test_wide(store, scratch, race, record, spark):
         "Spark SQL, tuned": partial(spark_sql.by_survivors, spark, pair, folder),
         "the local engine": Job(pair, scratch / "local"),
     }
+    frames = Pair(*(spark.read.parquet(str(path)) for path in pair.sides.values()), pair.options)
+    peers["from frames"] = Job(frames, scratch / "frames")
     outcome = race(ours := Job(pair, scratch / "spark", engine="spark"), peers)
+    assert outcome.peer_answers["from frames"].summary["confusion"] == outcome.answer.summary["confusion"]
     assert_same_scores(outcome.answer, folder / "*.parquet")
     assert outcome.answer.score == pytest.approx(outcome.peer_answers["the local engine"].score, abs=1e-12)
     record(
         Figure(name, outcome.seconds, peer=outcome.fastest("Spark SQL, tuned"), target=at_least(3)),
         Figure(name, outcome.seconds, peer=outcome.fastest("the local engine"), target=at_most(5)),
+        Figure(f"{name}, as DataFrames", outcome.peer_seconds["from frames"], peer=outcome.fastest("Spark SQL, tuned")),
         *costs(name, spark, ours, outcome.seconds),
     )
 
