@@ -40,7 +40,7 @@ def survey(store, records=5887):
 
 def releases(table, epsilons):
     privacy = Privacy(mechanism=("cell",), epsilon=epsilons, clip=True, round=True)
-    return [trial.release(0) for trial in mechanism_trials(table, privacy, 1)]
+    return [trial.release(0) for trial in mechanism_trials(partial(privacy.release, table), privacy, 1)]
 
 
 def test_the_papers_table(store, race, record):
