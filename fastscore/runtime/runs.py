@@ -13,7 +13,7 @@ from fastscore.runtime.allocation import empty
 from fastscore.runtime.buffers import array_addresses, integer_addresses
 from fastscore.runtime.factorizing import packing_of, row_buckets, sort_by_id, starts_by_id
 from fastscore.runtime.frames import footprint, list_parts, pick, take
-from fastscore.runtime.workspace import MemoryBudget, RowReader, Workspace
+from fastscore.runtime.workspace import MemoryBudget, RowReader, Workspace, read_spans
 
 BUCKET_BITS = 8  # A partition touches every run, so past 256 of them, a second level of splitting is cheaper.
 _STORED_AS: dict[type, type] = {pl.Int32: np.int32, pl.Date: np.int32, pl.Int64: np.int64}
@@ -67,25 +67,25 @@ def _bytes_before(frame: pl.DataFrame, rows: Ints) -> Floats:
 
 def read_buckets(runs: Sequence[Run], first: int, end: int) -> pl.DataFrame | None:
     """The rows of some runs that are in a range of buckets, if there are any."""
-    spans = [(run, int(run.starts[first]), int(run.starts[end] - run.starts[first])) for run in runs]
     frames = []
-    for schema, alike in groupby((span for span in spans if span[2]), lambda span: span[0].schema):
-        parts = [(run.layout, run.read(start, rows)) for run, start, rows in alike]
-        frames += [_unpacked(parts, schema)] if schema else [frame for _, frame in parts]
+    for schema, found in groupby((run for run in runs if run.starts[end] > run.starts[first]), lambda run: run.schema):
+        alike = list(found)
+        parts = read_spans([(run.read, start := int(run.starts[first]), int(run.starts[end]) - start) for run in alike])
+        frames += [_unpacked([run.layout for run in alike], parts, schema)] if schema else parts
     return concat(frames) if frames else None
 
 
 def unpacked(frame: pl.DataFrame, layout: packing.Packing | None, schema: Schema) -> pl.DataFrame:
     """Rows as a run holds them, in their own columns again."""
-    return _unpacked([(layout, frame)], schema) if schema else frame
+    return _unpacked([layout], [frame], schema) if schema else frame
 
 
-def _unpacked(parts: list[tuple[packing.Packing | None, pl.DataFrame]], schema: Schema) -> pl.DataFrame:
-    words = [frame.to_series().to_numpy() for _, frame in parts]
+def _unpacked(layouts: list[packing.Packing | None], frames: list[pl.DataFrame], schema: Schema) -> pl.DataFrame:
+    words = [frame.to_series().to_numpy() for frame in frames]
     columns = [empty(sum(map(len, words)), _STORED_AS[type(dtype)]) for _, dtype in schema]
     packing.unpack(
         np.array([(own.ctypes.data, len(own)) for own in words]),
-        packing.Packing(*map(np.array, zip(*(layout or () for layout, _ in parts), strict=True))),
+        packing.Packing(*map(np.array, zip(*(layout or () for layout in layouts), strict=True))),
         np.concatenate([array_addresses(column[:, None]) for column in columns]),
     )
     return pl.DataFrame([pl.Series(name, own).cast(dtype) for (name, dtype), own in zip(schema, columns, strict=True)])

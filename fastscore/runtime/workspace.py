@@ -4,9 +4,11 @@ import mmap
 import os
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import IO, Self
+from dataclasses import dataclass
+from itertools import accumulate, groupby
+from typing import IO, Self, cast
 
 import polars as pl
 import pyarrow as pa
@@ -17,6 +19,53 @@ from fastscore.runtime.frames import footprint
 
 # Reads `length` rows from row `start` of a frame that is being held.
 RowReader = Callable[[int, int], pl.DataFrame]
+Span = tuple[RowReader, int, int]  # A reader, a start and a length.
+
+SPANS_PER_MAPPING = 8  # Bounds the pages that are mapped at one time.
+
+
+@dataclass(frozen=True)
+class Spilled:
+    """The reader of a frame that is on disk."""
+
+    file: IO[bytes]
+    offset: int
+    size: int
+    schema: pa.Schema
+
+    def __call__(self, start: int, length: int) -> pl.DataFrame:
+        return _read_spilled([(self, start, length)])[0]
+
+
+def read_spans(spans: Sequence[Span]) -> list[pl.DataFrame]:
+    """A frame for each span. Spilled ones are read together, as mapping a file costs more than a short span does."""
+
+    def kind(at: int) -> object:
+        read = spans[at][0]
+        return isinstance(read, Spilled) and (read.file, read.schema, at // SPANS_PER_MAPPING)
+
+    frames = []
+    for is_spilled, places in groupby(range(len(spans)), kind):
+        alike = [spans[at] for at in places]
+        frames += (
+            _read_spilled(cast(list[tuple[Spilled, int, int]], alike))
+            if is_spilled
+            else [read(start, length) for read, start, length in alike]
+        )
+    return frames
+
+
+def _read_spilled(spans: list[tuple[Spilled, int, int]]) -> list[pl.DataFrame]:
+    """Mapping touches only the wanted rows of each column; the copy lets the mapping go."""
+    held, _, lengths = zip(*spans, strict=True)
+    first, end = min(own.offset for own in held), max(own.offset + own.size for own in held)
+    mapped = pa.py_buffer(mmap.mmap(held[0].file.fileno(), end - first, offset=first, access=mmap.ACCESS_READ))
+    batches = [
+        pa.ipc.read_record_batch(mapped.slice(own.offset - first, own.size), own.schema).slice(start, length)
+        for own, start, length in spans
+    ]
+    frame = pl.DataFrame(pa.concat_batches(batches))
+    return list(map(frame.slice, accumulate(lengths, initial=0), lengths))
 
 
 class MemoryBudget:
@@ -77,8 +126,7 @@ class Workspace:
 
     def _write(self, frame: pl.DataFrame) -> RowReader:
         (batch,) = frame.rechunk().to_arrow().to_batches()
-        data, schema = memoryview(batch.serialize()), batch.schema
-        size = len(data)
+        size = len(data := memoryview(batch.serialize()))
         with self._lock:
             self._spill = spill = self._spill or self.scratch_file()
             offset = self.spilled_bytes
@@ -86,11 +134,4 @@ class Workspace:
         done = 0
         while done < size:
             done += os.pwrite(spill.fileno(), data[done:], offset + done)
-
-        def read(start: int, length: int) -> pl.DataFrame:
-            # Mapping touches only the wanted rows of each column; the copy lets the mapping go.
-            mapped = mmap.mmap(spill.fileno(), size, offset=offset, access=mmap.ACCESS_READ)
-            rows = pa.ipc.read_record_batch(pa.py_buffer(mapped), schema).slice(start, length)
-            return pl.DataFrame(pa.concat_batches([rows]))
-
-        return read
+        return Spilled(spill, offset, size, batch.schema)
