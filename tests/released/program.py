@@ -10,6 +10,7 @@ import os
 import shutil
 import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
@@ -112,26 +113,20 @@ def open_stored():
 def public_names():
     commands = typer.main.get_command(app).commands
     names = {f"{name} {flag}" for name, command in commands.items() for own in command.params for flag in own.opts}
+    names |= {f"{name} --help" for name in commands}
     for module in (fs, fs.mechanisms, fs.visual):
         for name in module.__all__:
             thing = getattr(module, name)
             names.add(f"{module.__name__}.{name}")
             if inspect.isclass(thing):
                 members = [*dir(thing), *getattr(thing, "__annotations__", ())]
-                names |= {
-                    f"{name}.{member}" for member in members if member[0] != "_" and not hasattr(Exception, member)
-                }
+                names |= {f"{name}.{member}" for member in members if member[0] != "_"}
     return sorted(names)
 
 
-def observe(folder, scratch):
-    """Work in a copy of a folder."""
-    before = os.getcwd()
-    os.chdir(shutil.copytree(folder, Path(scratch, "copy")))
-    try:
-        return json.loads(json.dumps(plain({"program": run_program(), "stored": open_stored()})))
-    finally:
-        os.chdir(before)
+def observe():
+    """It changes the current folder, which should be a copy."""
+    return json.loads(json.dumps(plain({"program": run_program(), "stored": open_stored()})))
 
 
 def freeze(folder):
@@ -158,8 +153,8 @@ def freeze(folder):
     for large in ("scatter/report.html", "scatter/plot.png", "scatter/plot.svg", "jobs-junit.xml"):
         os.remove(large)
     shutil.rmtree("jobs-results")
-    with tempfile.TemporaryDirectory() as scratch:
-        expected = observe(folder, scratch) | {"names": public_names()}
+    with tempfile.TemporaryDirectory() as scratch, chdir(shutil.copytree(folder, Path(scratch, "copy"))):
+        expected = observe() | {"names": public_names()}
     Path("expected.json").write_text(json.dumps(expected) + "\n")
 
 

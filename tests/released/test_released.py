@@ -12,27 +12,30 @@ from fastscore.results.gates import Gate
 from fastscore.results.history import id_of_settings, read_history
 from fastscore.results.judging import Judge
 from tests.helpers import assert_same_figures
-from tests.released.program import HERE, KEYS, observe, public_names
+from tests.released import program, second_program
+from tests.released.program import HERE, KEYS, public_names
 
-RELEASES = sorted(path.parent for path in HERE.glob("*/expected.json"))
 FIRST = HERE / "696cee8"
-each_release = pytest.mark.parametrize("folder", RELEASES, ids=lambda folder: folder.name)
+each_release = pytest.mark.parametrize("commit", sorted(path.parent.name for path in HERE.glob("*/expected.json")))
 
 
-def expected(folder):
-    return json.loads((folder / "expected.json").read_text())
-
-
-@each_release
-def test_programs_and_stored_files_give_what_they_gave(folder, tmp_path):
-    want = expected(folder)
-    del want["names"]
-    assert_same_figures(observe(folder, tmp_path), want)
+def expected(commit):
+    """What a release's program gave, and the public names that the release had."""
+    found = json.loads((HERE / commit / "expected.json").read_text())
+    names = found.pop("names", None) or found.pop("surface")
+    return found, set(names)
 
 
 @each_release
-def test_no_flag_or_public_name_is_gone(folder):
-    assert set(expected(folder)["names"]) - set(public_names()) == set()
+def test_programs_and_stored_files_give_what_they_gave(commit, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(HERE / commit, tmp_path / "copy"))
+    observed = (second_program if commit == "d5f705f" else program).observe()
+    assert_same_figures(observed, expected(commit)[0])
+
+
+@each_release
+def test_no_flag_or_public_name_is_gone(commit):
+    assert expected(commit)[1] - set(public_names()) == set()
 
 
 @pytest.fixture
