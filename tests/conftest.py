@@ -16,6 +16,14 @@ settings.register_profile("thorough", max_examples=1000, **UNTIMED)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
+def pytest_collection_modifyitems(items):
+    """Whatever needs a browser, a Spark or the built wheel is slow, without having to say so."""
+    for item in items:
+        is_in_slow_folder = item.nodeid.startswith(("tests/engine/spark/", "tests/manual/"))
+        if is_in_slow_folder or "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture
 def cli(capfd):
     """Run `fastscore ARGS` in this process; the answer has the shape of `helpers.run_cli`'s."""

@@ -10,6 +10,7 @@ import pytest
 PROJECT = Path(__file__).parents[1]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the suite reads memory figures from /proc")
 def test_the_suite_runs_and_writes_its_page(tmp_path: Path) -> None:
     page = tmp_path / "performance.md"

@@ -106,6 +106,7 @@ def test_a_missing_object_is_bad_input(store):
     assert_says(run.stderr, "release", "absent.parquet")
 
 
+@pytest.mark.slow
 class TestOnSpark:
     pytestmark = NEEDS_SPARK
 
