@@ -41,7 +41,7 @@ def timed(function, seconds):
 def test_checks(store, scratch, race, record, monkeypatch, name):
     checking, running = [], []
     for owner, check in [
-        (driver, "screen"),
+        (driver, "refuse_counting_a_table"),
         (finish, "check_totals_make_sense"),
         (finish, "table_warnings"),
         (Sink, "note_totals"),

@@ -14,7 +14,7 @@ from fastscore.results.documents import digest
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.choosing_files import list_selected
 from fastscore.tables.files import File
-from fastscore.tables.pair import stored_selections
+from fastscore.tables.inputs import stored_selections
 from fastscore.tables.selection import Selection
 from fastscore.tables.source import OpenOptions
 

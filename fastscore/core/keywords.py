@@ -129,6 +129,7 @@ class TabulateKeywords(TabulationKeywords, MetricKeywords, total=False):
     level: Levels
     table: Levels
     domain: TableLike | None
+    size_by: str | None
     zero_truth: str | None
     size_classes: Numbers
 
@@ -140,6 +141,7 @@ class MarginalsKeywords(TabulationKeywords, total=False):
     way: Numbers
     columns: Names
     categorical: Names
+    numeric: Names
     limit: int | None
     seed: int | None
 

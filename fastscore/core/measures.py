@@ -175,6 +175,7 @@ TABULATED = (
         ),
     )
     | CELL_ERRORS
+    | _named(Measure("blind_share", "The share of the scored areas that are blind.", "mean", "lower"))
 )
 
 # `marginals`
@@ -187,6 +188,8 @@ _SYNTHETIC = _K_MARGINAL | _named(
     Measure("truth_unique", "How many whole records the truth has exactly once.", "sum", "neither", True, True),
     Measure("unique_matches", "How many of those the release has.", "sum", "lower", True, True),
     Measure("new_record_share", "The share of the release's records that the truth lacks.", "derived", "higher"),
+    Measure("truth_records", "How many records the truth has, or the sum of their weights.", "sum", "neither", True),
+    Measure("release_records", "The same of the release.", "sum", "neither"),
 )
 _MARGINAL = _named(
     _count("way", "How many columns the marginal has.", "neither", "derived"),
@@ -229,7 +232,7 @@ CATALOGUES = {
             "by_table": TABULATED,
             "by_cell": CELL_ERRORS,
             "by_size": _named(_SIZES["size_from"]) | CELL_ERRORS,
-            "by_area": TOTALS | SCORE | _LARGEST_ERROR,
+            "by_area": TOTALS | SCORE | _LARGEST_ERROR | _BLIND,
         },
         {
             "by_table": ("level", "table"),

@@ -47,11 +47,22 @@ class Option(NamedTuple):
     word: str | None  # What stands for its value in the help.
     help: str
     decides_figures: bool
+    is_recorded_at_default: bool  # If not, results from before it existed have the same settings as later ones.
 
 
-def option(default: Value, kind: Any, word: str | None, text: str, *, decides_figures: bool = True) -> Value:
+def option(
+    default: Value,
+    kind: Any,
+    word: str | None,
+    text: str,
+    *,
+    decides_figures: bool = True,
+    is_recorded_at_default: bool = True,
+) -> Value:
     """Declare a field of a section as an option."""
-    return field(default=default, metadata={Option: Option(default, kind, word, text, decides_figures)})
+    return field(
+        default=default, metadata={Option: Option(default, kind, word, text, decides_figures, is_recorded_at_default)}
+    )
 
 
 def as_recorded(value: object) -> Setting:
@@ -83,7 +94,11 @@ class Section:
 
     def deciding(self) -> dict[str, Setting]:
         """The values that decide a figure, as JSON holds them."""
-        return {name: as_recorded(getattr(self, name)) for name, own in self.options().items() if own.decides_figures}
+        return {
+            name: as_recorded(getattr(self, name))
+            for name, declared in self.options().items()
+            if declared.decides_figures and (declared.is_recorded_at_default or getattr(self, name) != declared.default)
+        }
 
 
 @dataclass(frozen=True)
@@ -142,7 +157,9 @@ class Reading(Section):
     decimal: str | None = option(None, str, "CHAR", "The decimal mark: a point or a comma.")
     encoding: str | None = option(None, str, "NAME", "The text encoding, such as cp1250.")
     date_format: str | None = option(None, str, "PATTERN", "How dates are written, such as %d/%m/%Y.")
-    missing_values: tuple[str, ...] = option((), str, "MARKS", "More marks or numbers that stand for a blank count.")
+    missing_values: tuple[str, ...] = option(
+        (), str, "MARKS", "More marks or numbers that stand for a blank count or amount."
+    )
 
     def __post_init__(self) -> None:
         self._store(missing_values=names(self.missing_values))

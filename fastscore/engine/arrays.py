@@ -21,7 +21,8 @@ from fastscore.kernels.metric import MAX_TOTAL, Rows, Rules
 from fastscore.runtime.allocation import empty
 from fastscore.runtime.buffers import array_addresses, frame_addresses, is_readable_in_place
 from fastscore.runtime.pool import Pool
-from fastscore.tables.table import NATIVE_COUNTS, SIDES
+from fastscore.tables.counts import NATIVE_COUNTS
+from fastscore.tables.source import SIDES
 
 CELLS_PER_TASK = 4_000_000
 ROWS_PER_TASK = 32_768

@@ -1,6 +1,5 @@
-"""What can be told about two tables only once they have been scored."""
+"""The evidence that scoring has gathered, and the refusals that only it can tell of."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -8,18 +7,16 @@ import polars as pl
 
 from fastscore.core.errors import first_few, plural
 from fastscore.core.notices import Notice
+from fastscore.core.settings import Columns, Reading, keywords
 from fastscore.engine import diagnose
 from fastscore.engine.sink import EXAMPLES, Progress
+from fastscore.guards.evidence import Evidence, Extreme, Largest, Overlap
+from fastscore.guards.records import forgotten_count
+from fastscore.guards.reviewing import review
 from fastscore.kernels import tally
-from fastscore.tables.near_misses import near_miss
 from fastscore.tables.pair import Tables
-from fastscore.tables.records import forgotten_count
-from fastscore.tables.screening import sentinels
-from fastscore.tables.source import SAMPLE_ROWS
-from fastscore.tables.totals import total_line
 
-LEAST_TOTAL = 5000  # Below it, the whole could be a multiple by chance.
-MOST_TIMES = 17  # Each level of subtotals adds one, and each further dimension with a total doubles it.
+KEYWORDS = keywords(Columns, Reading)  # All that a guard could advise.
 
 
 def check_totals_make_sense(tables: Tables, progress: Progress) -> None:
@@ -36,32 +33,43 @@ def check_totals_make_sense(tables: Tables, progress: Progress) -> None:
 
 
 def table_warnings(tables: Tables, progress: Progress) -> list[Notice]:
-    """Those of reading, and what the whole tables have shown."""
-    for notice in _grand_totals(tables, progress):
-        tables.sides[0].warn(notice)
-    for notice in sentinels(tables.sides[1].source.label, -progress.largest.get("negative", (0.0,))[0]):
-        tables.sides[1].warn(notice)
-    warnings = list(dict.fromkeys(warning for table in tables.sides for warning in table.warnings))
+    """Those of the guards, and of categories that one side lacks."""
+    sums = progress.sums["segments"].sum(axis=0)
+    evidence = Evidence(
+        tables.inputs,
+        tables.sides,
+        KEYWORDS,
+        sums_lines=tables.inputs.columns.sum_duplicates,
+        overlaps=list(_overlaps(tables, progress)),
+        largest=list(_largest(tables, progress)),
+        extremes=[Extreme(side, count) for side, count in progress.extremes],
+        totals=(sums[tally.TRUTH_TOTAL], sums[tally.RELEASE_TOTAL]),
+    )
+    return [*review(evidence), *_lone_categories(tables, progress)]
+
+
+def _lone_categories(tables: Tables, progress: Progress) -> Iterator[Notice]:
     for table, count in zip(tables.sides, progress.sums["categories"][1:].tolist(), strict=True):
         if count:
             labels = progress.lone_categories[table.side].cast(pl.String).fill_null("").rows()
             shown = first_few([", ".join(parts) for parts in labels], EXAMPLES, count)
             text = f"{plural(count, 'category', 'categories')} in the {table.name} only: {shown}."
-            warnings.append(Notice(f"{table.name}-only-categories", text))
+            yield Notice(f"{table.name}-only-categories", text)
+
+
+def _overlaps(tables: Tables, progress: Progress) -> Iterator[tuple[str, Overlap]]:
     names = {key.column: key.name for key in tables.keys}
-    for lone in (progress.lone_rows, progress.lone_categories):
-        near = near_miss(lone[0], lone[1], of_dates=False) if len(lone) == 2 else None
-        warnings += [near.as_warning(names.get(near.column, "category"))] if near else []
-    return warnings
+    for subject, lone in {"rows": progress.lone_rows, "categories": progress.lone_categories}.items():
+        if len(lone) == 2:
+            named = (pl.DataFrame({names.get(key.name, "category"): key for key in lone[side]}) for side in range(2))
+            yield subject, Overlap.of_lone_values(*named)
 
 
-def _grand_totals(tables: Tables, progress: Progress) -> Iterator[Notice]:
-    """Beyond the first lines, a total shows in that the table adds up to exactly some times as much."""
-    truth, whole = tables.sides[0], progress.sums["segments"][0, tally.TRUTH_TOTAL]
-    for role in ("map", "time", "category") if truth.source.sample.height >= SAMPLE_ROWS else ():
-        total, key = progress.largest.get(role, (0.0, {}))
-        lines = progress.sums.get(f"{role}_lines", [0])[0] / len(progress.sums["segments"])
-        if total >= LEAST_TOTAL and 2 <= (times := round(whole / total)) < min(lines, MOST_TIMES):
-            own = [(name, key[part.column]) for part, name in truth.keys if part.role == role]
-            if own and math.isclose(times * total, whole, rel_tol=1e-13) and truth.layout.kind != "records":
-                yield total_line(truth.source.label, *own[-1])
+def _largest(tables: Tables, progress: Progress) -> Iterator[Largest]:
+    """The truth's largest map segment, time segment and category, in the first group."""
+    truth, segments = tables.sides[0], progress.sums["segments"]
+    for role, (total, labels) in progress.largest.items():
+        if parts := [table_key for table_key in truth.keys if table_key.key.role == role]:
+            key, stored_name, _ = parts[-1]
+            values = int(progress.sums[f"{role}_lines"][0]) // len(segments)
+            yield Largest(0, stored_name, labels[key.column], total, segments[0, tally.TRUTH_TOTAL], values)

@@ -1,6 +1,6 @@
 """Reading a table again, slowly, to say where a fault is and what would mend it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from fastscore.runtime.factorizing import row_hashes
 from fastscore.runtime.frames import pick
 from fastscore.runtime.pool import Pool
 from fastscore.tables.layout import quotable_names
-from fastscore.tables.near_misses import near_miss
+from fastscore.tables.near_misses import likely_cause
 from fastscore.tables.pair import Tables
 from fastscore.tables.source import find_column, fold
 from fastscore.tables.table import Table
@@ -45,9 +45,9 @@ def reread(table: Table, also: list[str] | None = None) -> Iterator[Reread]:
         yield Reread(raw, table.clean(raw, piece.locate), piece.locate)
 
 
-def bad_counts(tables: Tables, pool: Pool) -> InputError:
+def bad_counts(tables: Sequence[Table], pool: Pool) -> InputError:
     """The error for counts that a batch has refused."""
-    for table in tables.sides:
+    for table in tables:
         for error in filter(
             None, pool.scanning(partial(_first_bad_count, table), {table.side: table.stored_columns()})
         ):
@@ -86,7 +86,7 @@ def repeated_keys(tables: Tables, pool: Pool, hashes: Words, categories: Words |
 
     def search(table: Table, lines: Iterable[Line]) -> InputError | list[Line]:
         """Without a repeat here, the lines that another part of the table may repeat."""
-        names, seen = [key.column for key, _ in table.keys], dict[tuple[object, ...], Line]()
+        names, seen = [key.column for key, _, _ in table.keys], dict[tuple[object, ...], Line]()
         for piece, row in lines:
             if (key := pick(piece.clean, names).row(row)) in seen:
                 other = tables.sides[table.side - 1]
@@ -123,7 +123,7 @@ def _repeat_error(
         message += (
             f" Column {first_few(telling, 3)} tells them apart: give it to --by if it splits the release{category}."
         )
-    if any(key.spelling.unit for key in tables.keys):
+    if any(key.unit for key in tables.keys):
         message += " --time-unit can make keys equal."
     splitting = tuple(name for name in telling if table.side and not find_column(name, other.source.sample.columns))
     remedy = {"by": splitting} if splitting else {"sum_duplicates": True}
@@ -165,8 +165,8 @@ def no_common_key(tables: Tables) -> InputError:
         if set(ours) & set(theirs):
             continue
         examples = f"the truth has {quoted(ours[0])} and the release {quoted(theirs[0])}"
-        near = near_miss(ours.to_frame(), theirs.to_frame())
-        cause = near.cause if near else "Check that the files belong together"
+        likely = likely_cause(ours.to_frame(), theirs.to_frame(), of_dates=key.role == "time")
+        cause = likely.reason if likely else "Check that the files belong together"
         return InputError(f"{start} in column {quoted(key.name)}: {examples}. {cause}.")
     keys = [key.name for key in tables.keys if key.role != "category"]
     return InputError(f"{start}: no row has the same {first_few(keys)} in both. Check that the files belong together.")

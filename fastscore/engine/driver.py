@@ -26,6 +26,7 @@ from fastscore.engine.sink import Progress, Sink
 from fastscore.engine.tiles import score_as_tile
 from fastscore.engine.time_axis import time_axis
 from fastscore.engine.wide import score_aligned
+from fastscore.guards.records import refuse_counting_a_table
 from fastscore.kernels.jit import Words
 from fastscore.results.parts import Part, PartStore
 from fastscore.results.summary import Summary
@@ -34,10 +35,10 @@ from fastscore.runtime.factorizing import factorize, row_hashes
 from fastscore.runtime.frames import footprint, pick, sliced
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
-from fastscore.tables.keys import MixedTypesError
-from fastscore.tables.pair import Tables, pair_sources
-from fastscore.tables.screening import screen
-from fastscore.tables.source import COLUMN_BYTES, Source
+from fastscore.tables.columns.faults import MixedTypesError
+from fastscore.tables.inputs import Inputs
+from fastscore.tables.pair import Tables, pair_inputs
+from fastscore.tables.source import COLUMN_BYTES
 from fastscore.tables.table import Table
 
 Value = TypeVar("Value")
@@ -54,21 +55,19 @@ class Outcome(NamedTuple):
     sink: Sink
 
 
-def score_sources(
-    sources: list[Source], settings: Settings, part_store: PartStore, workspace: Workspace, pool: Pool, status: Status
+def score_inputs(
+    inputs: Inputs, settings: Settings, part_store: PartStore, workspace: Workspace, pool: Pool, status: Status
 ) -> Outcome:
     """Score a truth and a release that have been opened."""
-    tables = pair_sources(sources, settings.columns, settings.reading, typed_categories=True)
+    tables = pair_inputs(inputs, typed_categories=True)
+    refuse_counting_a_table(tables.sides)
     try:
-        screen(tables.sides, settings.columns)
         return ScoreDriver(tables, settings, workspace, pool, status).run(part_store)
     except MixedTypesError:
-        if all(key.spelling.dtype == pl.String for key in tables.keys if key.role == "category"):
+        if all(key.dtype == pl.String for key in tables.keys if key.role == "category"):
             raise
     # A later file's categories are of another type. As text they all meet, and nothing has been written yet.
-    tables = pair_sources(sources, settings.columns, settings.reading)
-    screen(tables.sides, settings.columns)
-    return ScoreDriver(tables, settings, workspace, pool, status).run(part_store)
+    return ScoreDriver(pair_inputs(inputs), settings, workspace, pool, status).run(part_store)
 
 
 class ScoreDriver:
@@ -94,7 +93,7 @@ class ScoreDriver:
             self._status.begin("Joining")
             (self._score_by_row if self._reader.encoder.major == "row" else self._score_by_category)()
         except BadCounts:
-            raise diagnose.bad_counts(self._tables, self._pool) from None
+            raise diagnose.bad_counts(self._tables.sides, self._pool) from None
         except RepeatedKeys as fault:
             self._refuse_repeats(row_hashes(fault.keys), row_hashes(fault.category))
             raise

@@ -87,10 +87,15 @@ def measure_paired_cells(cells: Cells, sink: Sink) -> None:
             measure_cells(group, next(sides), next(sides), end - start, sink)
 
 
-def classes_of_size(totals: Floats, measures: Measures) -> Ints:
-    """Each true total's class. A fractional one within rounding of an edge is on it."""
+def least_of_each_class(measures: Measures) -> Floats:
+    """Where the classes of size begin. A fractional total within rounding of an edge is on it."""
     edges = np.array(measures.size_classes)
-    return np.asarray(np.searchsorted(edges - np.minimum(edges * EDGE, 0.5), totals, side="right") - 1)
+    return np.asarray(edges - np.minimum(edges * EDGE, 0.5))
+
+
+def classes_of_size(totals: Floats, measures: Measures) -> Ints:
+    """The class of each true total."""
+    return np.asarray(np.searchsorted(least_of_each_class(measures), totals, side="right") - 1)
 
 
 def measure_totals(groups: Ids, rows: Rows, published: Floats, sink: Sink) -> None:

@@ -119,7 +119,7 @@ def _settle_key_types(driver: Driver) -> None:
 
 def _write_no_points(sink: Sink) -> None:
     """An empty part, so that the table has its columns."""
-    types = {key.column: key.spelling.dtype for key in sink.plan.keys}
+    types = {key.column: key.dtype for key in sink.plan.keys}
     labels = pl.DataFrame(schema={name: types.get(name, pl.String()) for name in sink.plan.category_columns})
     times = {name: types[name] for name in sink.plan.columns("time")}
     keys = pl.DataFrame(schema={GROUP: pl.Int32(), CATEGORY: pl.Int32(), **times})

@@ -20,7 +20,6 @@ from fastscore.results.key_types import canonical_text, possible_types
 from fastscore.results.parts import Part, PartStore
 from fastscore.results.summary import Summary
 from fastscore.runtime.buffers import array_addresses
-from fastscore.tables.keys import Spelling
 from fastscore.tables.table import Key
 
 Value = TypeVar("Value")
@@ -76,7 +75,7 @@ class MatrixScorer:
         self._truth, self._settings, self._judge, self._labels = truth, settings, judge, categories
         self._keys = pl.DataFrame([own if own.dtype in (pl.Int64, pl.Date) else canonical_text(own) for own in keys])
         types = self._keys.schema | categories.schema
-        own = [replace(key, spelling=Spelling(types[key.column])) for key in names]
+        own = [replace(key, dtype=types[key.column]) for key in names]
         kept = frozenset(gate.table for gate in judge.gates if gate.table)
         self._plan = Plan(
             settings.metric,

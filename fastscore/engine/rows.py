@@ -100,7 +100,9 @@ def _reduce(cells: Cells, sink: Sink) -> tuple[Floats, Ints, Floats]:
     if sums[:, sparse.CLIPPED].any():
         if (lowest := counts.release.min()) <= -MAX_TOTAL:
             raise BadCounts
-        sink.note_largest("negative", -lowest)
+        sink.note_extreme(1, lowest)
+    sink.note_highest(0, sums[:, sparse.TRUTH], lambda row: counts.truth[counts.row == row])
+    sink.note_highest(1, sums[:, sparse.RELEASE], lambda row: counts.release[counts.row == row])
     if sink.plan.measures.errors:
         sums = np.hstack([sums, row_errors_of_cells(cells, sink.plan)])
     return sums, starts, np.column_stack([gathered(counts.truth, found), gathered(counts.release, found)])

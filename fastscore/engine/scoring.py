@@ -9,14 +9,14 @@ from fastscore.core.measures import CATALOGUES
 from fastscore.core.settings import OPTIONS, Setting, Settings
 from fastscore.core.status import Status
 from fastscore.core.stores import Location
-from fastscore.engine.driver import score_sources
+from fastscore.engine.driver import score_inputs
 from fastscore.engine.placement import Placement, Site
 from fastscore.results.delivery import Delivery, Past
 from fastscore.results.gates import check_gates_apply
 from fastscore.results.parts import Part
 from fastscore.results.result import Result
 from fastscore.results.summary import Summary
-from fastscore.tables.pair import open_sources
+from fastscore.tables.pair import open_inputs
 
 
 def score(
@@ -109,7 +109,7 @@ def run(
     check_gates_apply(delivery.gates, settings)
 
     def work(site: Site) -> tuple[Summary, list[Part]]:
-        sources = open_sources([truth, release], settings.columns, settings.reading, site.workspace, site.opener)
-        return score_sources(sources, settings, site.store, site.workspace, site.pool, status)[:2]
+        inputs = open_inputs([truth, release], settings.columns, settings.reading, site.workspace, site.opener)
+        return score_inputs(inputs, settings, site.store, site.workspace, site.pool, status)[:2]
 
     return placement.run(Result, work, status)

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from fastscore.core.measures import TABLES
 from fastscore.engine.groups import as_stored
 from fastscore.engine.plan import CATEGORY, GROUP, Plan
 from fastscore.engine.top_cells import TopCells
+from fastscore.guards.codes import LEAST_HIGH_SENTINEL
 from fastscore.kernels.jit import Flags, Floats
 from fastscore.results.key_types import KeyTypes, canonical_text, possible_types, stored
 from fastscore.results.parts import Part, PartStore
@@ -39,12 +40,16 @@ class Progress:
     key_types: dict[str, KeyTypes] = field(default_factory=dict)  # By key column.
     lone_categories: dict[int, pl.DataFrame] = field(default_factory=dict)  # The first few that only this side has.
     lone_rows: dict[int, pl.DataFrame] = field(default_factory=dict)  # Some that do, to look for a cause among.
-    largest: dict[str, tuple[float, dict[str, object]]] = field(default_factory=dict)  # Some maxima, with their keys.
+    largest: dict[str, tuple[float, dict[str, object]]] = field(
+        default_factory=dict
+    )  # By role: a true total, and its key.
+    extremes: set[tuple[int, float]] = field(default_factory=set)  # A side, and the least or greatest of some counts.
     top_cells: dict[int, TopCells] = field(default_factory=dict)  # By group.
 
     def merge(self, other: "Progress") -> None:
         """Take in another's."""
         self.parts += other.parts
+        self.extremes |= other.extremes
         for name, sums in other.sums.items():
             self.sums[name] = self.sums[name] + sums if name in self.sums else sums
         for column, key_types in other.key_types.items():
@@ -91,18 +96,22 @@ class Sink(Shared[Progress]):
         """Add to the sums of that name."""
         self.report(Progress(sums={name: sums}))
 
-    def note_largest(self, name: str, value: float, key: dict[str, object] | None = None) -> None:
-        """Keep the largest value of that name."""
-        self.report(Progress(largest={name: (float(value), key or {})}))
+    def note_extreme(self, side: int, count: float) -> None:
+        """Keep the least or the greatest of some counts of a wide table, for the guards."""
+        self.report(Progress(extremes={(side, float(count))}))
+
+    def note_highest(self, side: int, totals: Floats, counts_of_row: Callable[[int], ArrayLike]) -> None:
+        """A large code for a missing count makes its row the largest, so only that row of some is looked at."""
+        if totals.max(initial=0) >= LEAST_HIGH_SENTINEL:
+            self.note_extreme(side, np.nanmax(np.array(counts_of_row(int(totals.argmax())), float)))
 
     def note_totals(self, role: str, keys: pl.DataFrame, totals: Floats) -> None:
         """Keep the first group's largest true total of a segment or a category: it may be that of all the others."""
         totals = totals * (keys[GROUP].to_numpy() == 0) if self.plan.groups.width else totals
         if len(totals):
             key = keys.row(at := int(totals.argmax()), named=True)
-            self.note_largest(
-                role, totals[at], self.categories.row(key[CATEGORY], named=True) if CATEGORY in key else key
-            )
+            labels = self.categories.row(key[CATEGORY], named=True) if CATEGORY in key else key
+            self.report(Progress(largest={role: (float(totals[at]), labels)}))
             self.add(f"{role}_lines", np.array([len(totals)]))
 
     def note_lone_rows(self, keys: pl.DataFrame, *is_lone: Flags) -> None:

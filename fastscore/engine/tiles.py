@@ -46,7 +46,9 @@ def score_as_tile(partition: Partition, encoder: Encoder, sink: Sink) -> bool:
     for name, lacks in zip(("release_only_rows", "truth_only_rows"), is_listed == 0, strict=True):
         sink.add(name, np.array([lacks.sum()]))
     sink.note_lone_rows(keys, is_listed[1] == 0, is_listed[0] == 0)
-    score_in_columns(keys, [Span(0, keys.height, *map(array_addresses, tiles))], sink)
+    scored = score_in_columns(keys, [Span(0, keys.height, *map(array_addresses, tiles))], sink)
+    sink.note_highest(0, scored.truth_total, tiles[0].__getitem__)
+    sink.note_highest(1, scored.release_total, tiles[1].__getitem__)
     return True
 
 

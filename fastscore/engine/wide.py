@@ -45,10 +45,13 @@ def score_addresses(truth: Ints, release: Ints, times: Ids, rules: Rules, sums: 
 
 def score_aligned(truth: pl.DataFrame, release: pl.DataFrame, sink: Sink) -> None:
     """Score rows that have the same keys in the same order."""
-    score_in_columns(pick(truth, sink.plan.columns("map", "time")).rechunk(), _spans([truth, release], sink.plan), sink)
+    keys = pick(truth, sink.plan.columns("map", "time")).rechunk()
+    rows = score_in_columns(keys, _spans([truth, release], sink.plan), sink)
+    sink.note_highest(0, rows.truth_total, lambda row: truth.row(row)[keys.width :])
+    sink.note_highest(1, rows.release_total, lambda row: release.row(row)[keys.width :])
 
 
-def score_in_columns(keys: pl.DataFrame, spans: Iterable[Span], sink: Sink) -> None:
+def score_in_columns(keys: pl.DataFrame, spans: Iterable[Span], sink: Sink) -> Rows:
     """Score whole rows, and pass on their sums by category."""
     plan, height = sink.plan, keys.height
     times, room = factorize_in_groups(keys, plan.columns("time")), Rows.empty(height, empty)
@@ -73,12 +76,14 @@ def score_in_columns(keys: pl.DataFrame, spans: Iterable[Span], sink: Sink) -> N
             error_sums[first:end] = row_errors_in_columns(truth, release, end - first, plan)
     if shared:
         _pass_on(shared, times.distinct, sink)
-    deliver(Scored(keys, Rows._make(column[:height] for column in room), error_sums, times), sink)
+    rows = Rows._make(column[:height] for column in room)
+    deliver(Scored(keys, rows, error_sums, times), sink)
+    return rows
 
 
 def _pass_on(sums: dense.ColumnSums, periods: pl.DataFrame, sink: Sink) -> None:
     sink.add("clipped_cells", sums.oddities[[dense.CLIPPED]])
-    sink.note_largest("negative", -sums.lowest.min())
+    sink.note_extreme(1, sums.lowest.min())
     sink.add("missing_cells", sums.oddities[[dense.MISSING]])
     send_totals(periods, _curves_by_time(sums.curves), sink)
     sink.send("categories", as_tally(every_category(range(sink.plan.categories), range(1)), _confusion(sums.presence)))

@@ -13,8 +13,8 @@ from fastscore.kernels.metric import MAX_TOTAL, Rows, Rules, Side, score_kept
 TRUTH, LARGEST = errors.FIELDS, errors.FIELDS + 1
 SLOT_FIELDS = errors.FIELDS + 2
 # The table's own sums. The last three are of cells that one side lacks, or in which both agree.
-SCORED, SCORE, LARGE, LARGE_WITHIN, RELEASE, TRUTH_ALONE, RELEASE_ALONE, EQUAL = range(8)
-TABLE_FIELDS = 8
+SCORED, SCORE, BLIND, LARGE, LARGE_WITHIN, RELEASE, TRUTH_ALONE, RELEASE_ALONE, EQUAL = range(9)
+TABLE_FIELDS = 9
 LARGE_AREA, SHARE_WITHIN = 500.0, 0.05 + 1e-12  # The Census Bureau's test for redistricting.
 # A percent error is counted by its leading bits, so a bin's middle is within 0.8% of all in it.
 BIN_BITS = 64 - errors.DROPPED_BITS
@@ -29,6 +29,9 @@ class Areas(NamedTuple):
     release: Floats  # [cell], as published.
     size: Floats  # [area]: its true total.
     size_class: Ids  # [area]
+    cell_edges: (
+        Floats  # If there are any, a cell's own true count decides its class: each edge that it reaches adds one.
+    )
 
 
 class Findings(NamedTuple):
@@ -111,13 +114,15 @@ def measure_table(
     percent_values = out.percents.view(np.float64)
     for area in range(len(areas.size)):
         found = gather_area(areas, area, cell_of, scratch)
-        size_class = areas.size_class[area]
         truth_total = release_total = largest = 0.0
         truth_whole = release_whole = True
         for i in range(found):
             cell = touched[i]
             t, r = counts[2 * cell], counts[2 * cell + 1]
             counts[2 * cell], counts[2 * cell + 1], is_touched[cell] = 0.0, 0.0, 0
+            size_class = areas.size_class[area]
+            for edge in areas.cell_edges:
+                size_class += t >= edge
             slot, kept = out.slots[size_class, cell], larger(r, 0.0)
             slot[TRUTH] += t
             slot[errors.NONZERO] += t > 0
@@ -149,6 +154,7 @@ def measure_table(
                 truth_total,
                 truth_total,
             )
+            out.rows.blind[area] = False
         else:
             score_kept(truth, release, rules, out.rows, area)
         out.largest_error[area] = largest
@@ -156,4 +162,5 @@ def measure_table(
         if truth_total + release_total > 0:
             out.sums[SCORED] += 1
             out.sums[SCORE] += out.rows.score[area]
+            out.sums[BLIND] += out.rows.blind[area]
     return percents, unequal

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, NotRequired, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict, cast
 
 import polars as pl
 
@@ -18,11 +18,12 @@ from fastscore.core.settings import OPTIONS, Reading, as_recorded
 from fastscore.results.documents import digest, write_whole
 from fastscore.results.gates import figure_at, figure_names
 from fastscore.results.leases import locked
-from fastscore.results.summary import Figures, Summary, Verdict
+from fastscore.results.summary import Figures, Summary
 
 HISTORY_VERSION = 1
 _FILE_NAME = re.compile(r"\w{16}-(\d+)-(\w+)(?:-(\d{4}-\d\d-\d\d))?\.json")
 _FIELDS = {"name": str, "time": str, "sequence": int, "settings_id": str, "run_id": str, "summary": dict}
+_TRUE_TOTALS = ("truth_records", "truth_unique")  # Where every record is unique, the second is the first.
 # The options that every id holds. This list never grows: see `id_of_settings`.
 _FIRST_OPTIONS = {
     *("map_keys", "time_keys", "category", "count", "by", "ignore", "sum_duplicates", "time_unit"),
@@ -202,6 +203,14 @@ class Series:
 
 
 def _without_true_totals(summary: Summary) -> Summary:
-    """A summary states one only in the failures of a few gates."""
-    gates: list[Verdict] = [{**gate, "failures": []} if reveals(gate["field"]) else gate for gate in summary["gates"]]
-    return {**summary, "gates": gates}
+    """A copy without the figures that are sums of the truth, and without the failures of gates that reveal one."""
+
+    def without_totals(figures: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: value for name, value in figures.items() if name not in _TRUE_TOTALS}
+
+    kept = without_totals(summary)
+    kept["groups"] = list(map(without_totals, summary["groups"]))
+    kept["gates"] = [{**gate, "failures": []} if reveals(gate["field"]) else gate for gate in summary["gates"]]
+    if "unmatched" in kept:
+        kept["unmatched"] = {"release": kept["unmatched"]["release"]}
+    return cast(Summary, kept)

@@ -4,7 +4,6 @@ import math
 import statistics
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import polars as pl
@@ -23,7 +22,7 @@ LEAST_ENTRIES = 3
 _SCORES = ("score", "score_sum", "weighted_score", "combined_score")
 _BLIND = (
     "over half of its rows are blind: no category reaches the threshold on either side, so their scores say nothing. "
-    "Lower --threshold, or gate on the measures of --errors."
+    "Lower --threshold, or gate on the error measures."
 )
 Scan = Callable[[str], pl.LazyFrame]
 Figures = Mapping[str, Any]  # A summary, or one of its groups.
@@ -52,9 +51,7 @@ class Judge:
         limits = pl.Series([self._limit(gate, group) for group in groups], dtype=pl.Float64)
         lines = pl.LazyFrame(columns | {"value": [figure_at(group, gate.field) for group in groups], "limit": limits})
         verdict = self._verdict(gate, lines.drop_nulls("limit"), by, may_be_empty=limits.has_nulls())
-        is_blind = gate.field in _SCORES and any(
-            2 * (figure_at(own, "coverage.blind_rows") or 0) > own.get("rows", 0) for own in groups
-        )
+        is_blind = any(_blind_share(group, gate.field) > 0.5 for group in groups)
         return _failed_for(verdict, _BLIND) if is_blind else verdict
 
     def _limit(self, gate: Gate, group: Figures) -> float | None:
@@ -88,8 +85,7 @@ class Judge:
                     f"The gate {quoted(gate.text)} selects by {quoted(wanted)}, and the lines of {name} are named by "
                     f"{first_few(list(spellings))}."
                 )
-            keeps = partial(_keeps, Selection(wanted, tuple(values), is_wanted=True))
-            table = table.filter(pl.nth(positions[spellings[key]]).map_batches(keeps, pl.Boolean, is_elementwise=True))
+            table = _selected(table, positions[spellings[key]], Selection(wanted, tuple(values), is_wanted=True))
         places = (pl.nth(positions[own]).alias(str(at)) for at, own in enumerate(keys))
         lines = table.select(*places, value=pl.nth(positions[column]), limit=pl.lit(gate.limit))
         verdict = self._verdict(gate, lines, [labels[own] for own in keys])
@@ -144,8 +140,13 @@ class Judge:
         ]
 
 
-def _keeps(selection: Selection, values: pl.Series) -> pl.Series:
-    return pl.Series(selection.keeps(values))
+def _selected(table: pl.LazyFrame, position: int, selection: Selection) -> pl.LazyFrame:
+    """The lines that a gate selects by one column. The few values that could be meant settle that column's type."""
+    key = pl.nth(position)
+    could_be_meant = key.map_batches(lambda keys: pl.Series(selection.may_keep(keys)), pl.Boolean, is_elementwise=True)
+    values = table.filter(could_be_meant).select(key.alias("key")).unique().collect(engine="streaming").to_series()
+    meant = values.filter(selection.keeps_among(values, "the result")) if len(values) else values
+    return table.filter(key.is_in(meant.implode(), nulls_equal=True))
 
 
 def holds(value: pl.Expr, operator: str, limit: pl.Expr) -> pl.Expr:
@@ -156,11 +157,32 @@ def holds(value: pl.Expr, operator: str, limit: pl.Expr) -> pl.Expr:
     return tests[">="] & tests["<="] if operator == "==" else tests[operator]
 
 
+def _blind_share(figures: Figures, field: str) -> float:
+    """The share of blind rows under a figure of a summary. The lowest of several scores rests on each of them."""
+    if "tables" not in figures:
+        return figures["coverage"]["blind_rows"] / max(figures["rows"], 1) if field in _SCORES else 0
+    shares = {
+        f"tables.{level}.{table}.score": measures.get("blind_share") or 0.0
+        for level, tables in figures["tables"].items()
+        for table, measures in tables.items()
+    }
+    return max(shares.values()) if field == "score" else shares.get(field, 0.0)
+
+
 def _is_mostly_blind(table: pl.LazyFrame, summary: Figures) -> bool:
-    blind, names = figure_at(summary, "coverage.blind_rows"), table.collect_schema()
-    if not blind or not ("blind" in names or "blind_rows" in names):
-        return bool(blind and 2 * blind > summary["rows"])
-    share = pl.mean("blind") if "blind" in names else pl.sum("blind_rows") / pl.sum("rows")
+    """Whether the scores of some lines of a table say nothing."""
+    names = table.collect_schema()
+    if "blind_share" in names:
+        share = pl.max("blind_share")
+    elif "blind" in names:
+        is_scored = pl.col("truth_total") + pl.col("release_total") > 0
+        share = pl.col("blind").filter(is_scored).mean() if "tables" in summary else pl.mean("blind")
+    elif "blind_rows" in names:
+        share = pl.sum("blind_rows") / pl.sum("rows")
+    else:
+        return _blind_share(summary, "score") > 0.5
+    if "tables" in summary:  # Each level and table is a score of its own, which the others cannot vouch for.
+        table, share = table.group_by("level", "table").agg(share=share), pl.max("share")
     return bool(table.select(share > 0.5).collect(engine="streaming").item())
 
 

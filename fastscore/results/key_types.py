@@ -4,7 +4,7 @@ from enum import Flag, auto
 
 import polars as pl
 
-from fastscore.tables.keys import NUMBER, as_text, iso_text, plain_text
+from fastscore.tables.columns.text import NUMBER, as_text, iso_text, plain_text
 
 _TIMESTAMP = "%Y-%m-%d %H:%M:%S%.f"
 FIRST_LOOK = 64  # Most text shows in its first few values that it is nothing else.

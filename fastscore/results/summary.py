@@ -130,6 +130,8 @@ class MarginalFigures(TypedDict):
     truth_unique: int
     unique_matches: int
     new_record_share: float | None
+    truth_records: float
+    release_records: float
 
 
 class MarginalGroup(MarginalFigures):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import polars as pl
 
 from fastscore.results.key_types import possible_types, stored
-from fastscore.tables import dates
+from fastscore.tables.columns import dates
 
 _READINGS: tuple[Callable[[pl.Series], pl.Series], ...] = (
     lambda text: text.cast(pl.Float64, strict=False).fill_nan(None),

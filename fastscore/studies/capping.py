@@ -13,7 +13,6 @@ from fastscore.mechanisms.common import check_room
 from fastscore.results.key_types import stored
 from fastscore.runtime.factorizing import factorize_indices
 from fastscore.studies.domain import Block, Domain
-from fastscore.tables.derived import key_text
 from fastscore.tables.layout import missing_column
 from fastscore.tables.source import find_column, values_of
 from fastscore.tables.table import COUNT
@@ -36,11 +35,12 @@ class Contributions:
 
     def __init__(self, domain: Domain, whole: Block, user: str, piece_bytes: int, memory: int | None) -> None:
         table, self._whole = domain.table, whole
-        if (own := find_column(user, table.source.sample.columns)) is None:
+        inputs = domain.tables.inputs
+        if (own := find_column(user, inputs.sources[0].sample.columns)) is None:
             raise missing_column(user, "user", table.source, "truth")
-        frames, records = [], 0
+        frames, records, persons = [], 0, inputs.types.column(inputs.sources[0], own)
         for piece in table.raw_pieces(piece_bytes, [own]):
-            lines = table.clean(raw := piece.read(), piece.locate).with_columns(user=key_text(values_of(raw, own), own))
+            lines = table.clean(raw := piece.read(), piece.locate).with_columns(user=persons.text(values_of(raw, own)))
             times = lines[COUNT].fill_null(0).to_numpy() if COUNT in lines.columns else np.ones(lines.height)
             if (times % 1).any() or lines["user"].has_nulls():
                 raise InputError(

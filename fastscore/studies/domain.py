@@ -14,10 +14,14 @@ from fastscore.core.settings import Settings
 from fastscore.core.status import Status
 from fastscore.engine import diagnose
 from fastscore.engine.cells import Cells, pair_cells
+from fastscore.engine.checks import KEYWORDS
 from fastscore.engine.faults import BadCounts, RepeatedKeys
 from fastscore.engine.groups import as_stored
 from fastscore.engine.plan import Plan
 from fastscore.engine.reading import CellReader
+from fastscore.guards.evidence import Evidence
+from fastscore.guards.records import forgotten_count, refuse_counting_a_table
+from fastscore.guards.reviewing import review
 from fastscore.kernels.jit import Floats, Ints
 from fastscore.kernels.metric import MAX_TOTAL
 from fastscore.mechanisms.common import check_room
@@ -29,9 +33,7 @@ from fastscore.runtime.frames import pick, take
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.codebook import Codebook, KeyIndex
-from fastscore.tables.pair import open_sources, pair_sources
-from fastscore.tables.records import forgotten_count
-from fastscore.tables.screening import screen
+from fastscore.tables.pair import open_inputs, pair_inputs
 from fastscore.tables.table import COUNT
 
 BLOCK_CELLS = 1_000_000
@@ -59,8 +61,8 @@ class Domain:
 
     def __init__(self, truth: TableLike, settings: Settings, workspace: Workspace, pool: Pool, status: Status) -> None:
         columns, reading = settings.columns, settings.reading
-        tables = pair_sources(open_sources([truth], columns, reading, workspace), columns, reading)
-        screen(tables.sides, columns)
+        tables = pair_inputs(open_inputs([truth], columns, reading, workspace))
+        refuse_counting_a_table(tables.sides)
         (self.table,), self._pool, self.tables = tables.sides, pool, tables
         self._maps, self._times = tables.columns("map"), tables.columns("time")
         self._block_cells = min(BLOCK_CELLS, workspace.resources.piece_bytes // 16)
@@ -81,6 +83,7 @@ class Domain:
         error = forgotten_count(self.table) if self.table.layout.kind == "records" else None
         if error and not any(pool.stream(partial(self._has_repeats, read) for read in self.exchange.partitions(pool))):
             raise error
+        self.warnings = review(Evidence(tables.inputs, tables.sides, KEYWORDS, sums_lines=columns.sum_duplicates))
 
     def _note_keys(self, lists: pl.DataFrame) -> None:
         if self._times:
@@ -102,7 +105,7 @@ class Domain:
         try:
             (cells,) = pair_cells(read(), self._encoder, self._plan, at_once=True)
         except BadCounts:
-            raise diagnose.bad_counts(self.tables, self._pool) from None
+            raise diagnose.bad_counts(self.tables.sides, self._pool) from None
         except RepeatedKeys as fault:
             raise diagnose.repeated_keys(self.tables, self._pool, row_hashes(fault.keys)) or fault from None
         return cells
@@ -148,7 +151,7 @@ class Domain:
         order = places.argsort(kind="stable")
         places, counts = places[order], cells.counts.truth[order]
         if counts.max(initial=0) >= MAX_TOTAL:
-            raise diagnose.bad_counts(self.tables, self._pool)
+            raise diagnose.bad_counts(self.tables.sides, self._pool)
 
         def block(start: int, stop: int) -> Block:
             inside = slice(*places.searchsorted([start * categories, stop * categories]))

@@ -95,7 +95,7 @@ def run(truth: TableLike, options: Mapping[str, object], status: Status) -> Priv
         "epsilon": [budget.epsilon for budget in privacy.budgets],
         "equivalents": privacy.equivalents(),
         "dropped_share": dropped,
-        "warnings": [*privacy.warnings(), *domain.table.warnings],
+        "warnings": [*privacy.warnings(), *domain.warnings],
     }
 
 

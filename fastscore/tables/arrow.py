@@ -12,7 +12,7 @@ import polars as pl
 from fastscore.core.errors import InputError
 from fastscore.runtime.frames import footprint, pick
 from fastscore.runtime.workspace import RowReader, Workspace
-from fastscore.tables.arrow_types import index_columns, to_polars
+from fastscore.tables.arrow_types import index_columns, range_indexes, to_polars, with_ranges
 from fastscore.tables.files import File
 from fastscore.tables.source import SAMPLE_ROWS, Piece, Request, Source, check_header, damaged, row_of, sentence
 
@@ -105,10 +105,17 @@ class IpcSource(Source):
                 reader = pa.ipc.open_file(raw) if is_file else pa.ipc.open_stream(raw)
                 check_header(reader.schema.names, self.label)
                 self.descriptive = index_columns(reader.schema)
+                metadata, done = reader.schema.metadata, 0
+                ranges = range_indexes(metadata) if is_file else {}
+                if ranges:
+                    rows = sum(len(reader.get_batch(number)) for number in range(reader.num_record_batches))
+                    ranges = range_indexes(metadata, rows)
                 for batch in map(reader.get_batch, range(reader.num_record_batches)) if is_file else reader:
                     batch.validate()
-                    yield from (to_polars(batch.slice(start, most)) for start in range(0, len(batch), most))
-                yield to_polars(reader.schema.empty_table())
+                    for start in range(0, len(batch), most):
+                        yield with_ranges(to_polars(batch.slice(start, most)), ranges, done + start)
+                    done += len(batch)
+                yield with_ranges(to_polars(reader.schema.empty_table()), ranges)
             except (pa.ArrowInvalid, pl.exceptions.PolarsError, OSError) as error:
                 if getattr(error, "errno", None) is not None:
                     raise
@@ -156,7 +163,8 @@ def open_object(table: Any, side: str, workspace: Workspace) -> BufferedSource |
         check_header(reader.schema.names, label)
         if not isinstance(table, pa.Table):
             return hold_frames(map(to_polars, chain(reader, [reader.schema.empty_table()])), label, workspace)
-        table, index = to_polars(table), index_columns(table.schema)
+        index = index_columns(table.schema)
+        table = with_ranges(to_polars(table), range_indexes(table.schema.metadata, table.num_rows))
     return BufferedSource([(table.slice, table.height)], label, index)
 
 

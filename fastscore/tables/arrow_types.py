@@ -3,6 +3,7 @@
 import json
 import re
 import uuid
+from collections.abc import Mapping
 from contextlib import suppress
 
 import numpy as np
@@ -19,10 +20,30 @@ _FIRST_WEEK_DAY = -10  # Week 0 began this many days from 1970-01-01.
 
 
 def index_columns(schema: pa.Schema) -> frozenset[str]:
-    """The columns in which pandas, Dask or fastparquet has stored an index."""
+    """The columns in which pandas, Dask or fastparquet has stored an index, or described one."""
     with suppress(ValueError, KeyError, TypeError):
-        return frozenset(name for name in schema.pandas_metadata["index_columns"] if isinstance(name, str))
+        stored = (name for name in schema.pandas_metadata["index_columns"] if isinstance(name, str))
+        return frozenset([*stored, *range_indexes(schema.metadata)])
     return frozenset()
+
+
+def range_indexes(metadata: Mapping[bytes, bytes] | None, rows: int | None = None) -> dict[str, range]:
+    """The named index that pandas stores only as its start, stop and step. It is stale if it is not so many rows."""
+    if not metadata or b'"range"' not in metadata.get(b"pandas", b""):
+        return {}
+    with suppress(ValueError, KeyError, TypeError):
+        described = json.loads(metadata[b"pandas"])
+        columns = {column["name"] for column in described["columns"]}
+        indexes = [index for index in described["index_columns"] if isinstance(index, dict) and index["name"]]
+        ranges = {str(index["name"]): range(index["start"], index["stop"], index["step"]) for index in indexes}
+        return {name: values for name, values in ranges.items() if name not in columns and rows in (None, len(values))}
+    return {}
+
+
+def with_ranges(frame: pl.DataFrame, ranges: Mapping[str, range], first_row: int = 0) -> pl.DataFrame:
+    """Some consecutive rows of a table, with their part of its `range_indexes`."""
+    parts = {name: values[first_row : first_row + frame.height] for name, values in ranges.items()}
+    return frame.hstack([pl.Series(name, values, pl.Int64) for name, values in parts.items()]) if ranges else frame
 
 
 def _extension_of(field: pa.Field) -> str | None:

@@ -53,7 +53,7 @@ def _in_selected_partitions(files: list[File], selection: Selection) -> list[Fil
     if None in names:
         return files
     values = pl.Series([file.partition[str(name)] for file, name in zip(files, names, strict=True)], dtype=pl.String)
-    return [file for file, is_kept in zip(files, selection.keeps(values), strict=True) if is_kept]
+    return [file for file, is_kept in zip(files, selection.may_keep(values), strict=True) if is_kept]
 
 
 def _check_unchanged(

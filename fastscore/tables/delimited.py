@@ -12,8 +12,18 @@ from fastscore.core.notices import Notice
 from fastscore.kernels.splitting import CONTROL_CHARACTER, FINE, OPEN_QUOTE, TOO_FEW_FIELDS, TOO_MANY_FIELDS
 from fastscore.tables import margins
 from fastscore.tables.fields import Fields, split_fields
-from fastscore.tables.header import find_header
-from fastscore.tables.source import SAMPLE_ROWS, OpenOptions, Piece, Request, Source, check_header, sentence
+from fastscore.tables.header import SEPARATORS, find_header
+from fastscore.tables.other_formats import refuse_fixed_width
+from fastscore.tables.source import (
+    SAMPLE_ROWS,
+    OpenOptions,
+    Piece,
+    Request,
+    Source,
+    check_header,
+    find_column,
+    sentence,
+)
 from fastscore.tables.streams import MAX_LINE_BYTES, TextStream
 
 MAX_BLOCK_BYTES = 24_000_000
@@ -29,6 +39,9 @@ class DelimitedSource(Source):
         header = find_header(head, open_options)
         if header is None:
             raise InputError(f"{sentence(self.label)} has no rows: it is empty, or is not a table.")
+        is_one_column = len(open_options.given_columns) == 1 or find_column(header.names[0], open_options.key_names)
+        if not (open_options.reading.separator or is_one_column):
+            refuse_fixed_width(head, SEPARATORS, self.label)
         self._header, self._given_by = header, f"--{open_options.side}-columns" if open_options.given_columns else None
         self.separator, self._open_options = header.separator, open_options
         self.format = ", ".join(

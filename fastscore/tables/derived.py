@@ -1,209 +1,147 @@
-"""Columns that a table does not store: prefixes of codes, cuts of numbers, and what lookups add."""
+"""The columns that flags can name: stored ones, prefixes of codes, bands of numbers and looked-up values."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import polars as pl
 
-from fastscore.core.errors import InputError, first_few, quoted
-from fastscore.core.keywords import TableLike
-from fastscore.core.notices import Notice
-from fastscore.core.settings import Columns, Reading, Resources
+from fastscore.core.errors import InputError, quoted
+from fastscore.core.settings import Columns
 from fastscore.core.validation import by_column
-from fastscore.runtime.factorizing import factorize
-from fastscore.runtime.frames import pick
+from fastscore.runtime.frames import pick, take
 from fastscore.runtime.sharing import Collected
-from fastscore.runtime.workspace import Workspace
-from fastscore.tables.cuts import Cut
-from fastscore.tables.formats import open_source
-from fastscore.tables.keys import KeyColumnError, KeyConventions, Spelling, are_codes, canonical, fractions_in
-from fastscore.tables.near_misses import near_miss
-from fastscore.tables.source import SEARCH_BYTES, OpenOptions, Request, find_column, sentence, values_of
+from fastscore.tables.columns.column import Column, Labels
+from fastscore.tables.columns.column_type import ColumnTypes
+from fastscore.tables.columns.cuts import Cut
+from fastscore.tables.columns.faults import convert_distinct
+from fastscore.tables.lookups import Lookup
+from fastscore.tables.source import Source, find_column, values_of
 
 _PREFIX = re.compile(r"(.+):([1-9][0-9]{0,3})")
 
 
+class Prefix(NamedTuple):
+    """The start of a column's text, as `geoid:5` names it."""
+
+    of: str
+    length: int
+
+
 class Derived(NamedTuple):
-    """How to get one column from a frame that has the stored columns which it `needs`."""
+    """How one table gives a column, from a frame with the stored columns that it `needs`."""
 
     needs: tuple[str, ...]
-    compute: Callable[[pl.DataFrame], pl.Series]
-    is_looked_up: bool = False  # Then a null is a line that the lookup has no value for.
-    prefix: tuple[str, int] | None = None  # The column that it is the start of, and its length.
+    values: Callable[[pl.DataFrame], pl.Series]
+    column: Column  # It says what those values mean.
+    lookup: Lookup | None = None  # If they come from one, a null is a line that it has no value for.
+    prefix: Prefix | None = None
     is_cut: bool = False
 
+    @property
+    def is_stored(self) -> bool:
+        return self.lookup is None and self.prefix is None and not self.is_cut
 
-class Lookup(NamedTuple):
-    """A small table, as canonical text."""
+    def text(self, frame: pl.DataFrame) -> pl.Series:
+        """Its values as canonical text."""
+        return self.column.text(self.values(frame))
 
-    label: str
-    lines: pl.DataFrame
-    keys: list[str]
+    def of_many(self, frame: pl.DataFrame) -> pl.Series:
+        """Its values in many lines, worked out once for each distinct one."""
+        if self.is_stored:
+            return self.values(frame)
+        ids, found = convert_distinct(pick(frame, list(self.needs)), lambda lines: self.values(lines).to_frame())
+        return take(found, ids).to_series().alias("")
 
 
 def stored_name(name: str) -> str:
-    """`geoid`, of `geoid:5`."""
+    """The column that a name needs: `geoid`, for `geoid:5`."""
     return prefix[1] if (prefix := _PREFIX.fullmatch(name)) else name
 
 
-def key_text(values: pl.Series, name: str) -> pl.Series:
-    """Any column as canonical text."""
-    if values.dtype.is_integer():
-        return values.alias("").cast(pl.String)
-    conventions = KeyConventions(keeps_zeros=lambda: are_codes(fractions_in(values.cast(pl.String))))
-    try:
-        return canonical(values.alias(""), Spelling(pl.String()), conventions)
-    except KeyColumnError as fault:
-        raise InputError(f"In column {quoted(name)}: {fault}.") from None
-
-
-def read_pieces(table: object, role: str, reading: Reading, workspace: Workspace) -> tuple[str, Iterator[pl.DataFrame]]:
-    """A lookup or a domain: what to call it, and its lines."""
-    source = open_source(cast(TableLike, table), OpenOptions(role, Reading(encoding=reading.encoding)), workspace)
-    if not source.sample.height:
-        raise InputError(f"{sentence(source.label)} has no rows.")
-    names = [name for name, dtype in source.sample.schema.items() if not dtype.is_nested() and dtype != pl.Binary]
-    return source.label, (pick(piece.read(), names) for piece in source.pieces(Request(names, SEARCH_BYTES)))
-
-
-def _read_lookup(table: object, reading: Reading) -> tuple[str, pl.DataFrame]:
-    with Workspace(Resources()) as workspace:
-        label, frames = read_pieces(table, "lookup", reading, workspace)
-        whole = pl.concat(frames, how="vertical_relaxed")
-    return label, pl.DataFrame({name: key_text(values_of(whole, name), name) for name in whole.columns})
-
-
 class Derivations:
-    """All the ways to make a column. `tables` has the stored columns of each side, and `aliases` more names."""
+    """All the ways in which a job's tables can give a column. `aliases` are further names for some."""
 
-    def __init__(
-        self,
-        columns: Columns,
-        reading: Reading,
-        tables: Sequence[Sequence[str]],
-        aliases: Mapping[str, str] | None = None,
-    ) -> None:
-        self._aliases, self._lengths = aliases or {}, Collected[tuple[str, object]]()
+    def __init__(self, types: ColumnTypes, columns: Columns, aliases: Mapping[str, str] | None = None) -> None:
+        self.types, self._aliases = types, aliases or {}
+        self.code_lengths = Collected[tuple[str, int]]()  # The least and the most met, where a prefix was taken.
         self.cuts = {name: Cut.parse(name, ",".join(edges)) for name, edges in by_column(columns.cut).items()}
-        self._lookups: list[Lookup] = []
-        waiting = [_read_lookup(table, reading) for table in columns.lookup]
+        self.lookups: list[Lookup] = []
+        waiting = [Lookup(table, types) for table in columns.lookup]
+        types.others += [lookup.source for lookup in waiting]
         while waiting:  # One may be keyed by what another adds.
-            found = [
-                Lookup(*own, [name for name in own[1].columns if self._is_in_all(name, tables)]) for own in waiting
-            ]
-            at = next((at for at, own in enumerate(found) if own.keys), 0)
-            self._lookups.append(_checked(found[at]))
-            del waiting[at]
+            lookup = next((lookup for lookup in waiting if self._shared_with_tables(lookup)), waiting[0])
+            lookup.join_on(self._shared_with_tables(lookup))
+            self.lookups.append(lookup)
+            waiting.remove(lookup)
         for name in self.cuts:
-            if not any(self.resolve(name, present) for present in tables):
+            if not any(self.resolve(name, source) for source in types.tables):
                 raise InputError(f"--cut names {quoted(name)}, which is no column of the tables.")
 
-    def _is_in_all(self, name: str, tables: Sequence[Sequence[str]]) -> bool:
-        return all(self.uncut(name, present) for present in tables)
+    def _shared_with_tables(self, lookup: Lookup) -> list[str]:
+        return [name for name in lookup.columns if all(self.uncut(name, source) for source in self.types.tables)]
 
     @property
     def added_columns(self) -> list[str]:
-        """Those of the lookups."""
-        return [name for lookup in self._lookups for name in lookup.lines.columns if name not in lookup.keys]
+        """The columns that the lookups add."""
+        return [name for lookup in self.lookups for name in lookup.columns if name not in lookup.keys]
 
-    @property
-    def warnings(self) -> list[Notice]:
-        """Of the values that have been derived so far."""
-        return [
-            Notice(
-                "uneven-codes",
-                f"The values of {quoted(name)} differ in length, which is how lost leading zeros look, so its prefixes "
-                "may be wrong. Write the column as text.",
-            )
-            for name, lengths in Counter(name for name, _ in dict.fromkeys(self._lengths)).items()
-            if lengths > 1
-        ]
+    def cut_of(self, name: str) -> Cut | None:
+        """The cut that the user has asked for, if any."""
+        cut_name = find_column(name, list(self.cuts))
+        return None if cut_name is None else self.cuts[cut_name]
 
-    def resolve(self, name: str, present: Sequence[str]) -> Derived | None:
-        """How a table with these stored columns gives a column, if it can."""
-        found, cut = self.uncut(name, present), find_column(name, list(self.cuts))
-        return (
-            found._replace(compute=partial(_cut, found, self.cuts[cut], name), prefix=None, is_cut=True)
-            if found and cut
-            else found
-        )
+    def resolve(self, name: str, source: Source) -> Derived | None:
+        """How a source gives a column, if it can."""
+        numbers, cut = self.uncut(name, source), self.cut_of(name)
+        if numbers is None or cut is None:
+            return numbers
+        return Derived(numbers.needs, partial(_cut, numbers, cut), Labels(numbers.column), numbers.lookup, is_cut=True)
 
-    def uncut(self, name: str, present: Sequence[str]) -> Derived | None:
-        """As `resolve`, before any cut."""
-        if (own := find_column(name, present)) is not None:
-            return Derived((own,), partial(values_of, name=own))
-        if (prefix := _PREFIX.fullmatch(name)) and (code := self.uncut(prefix[1], present)):
-            compute = partial(self._prefix, code, prefix[1], int(prefix[2]))
-            return code._replace(compute=compute, prefix=(prefix[1], int(prefix[2])))
-        for lookup in self._lookups:
-            if (own := find_column(name, lookup.lines.columns)) is not None and own not in lookup.keys:
-                keys = [key for name in lookup.keys if (key := self.uncut(name, present))]
-                if len(keys) == len(lookup.keys):
-                    needs = tuple(dict.fromkeys(need for key in keys for need in key.needs))
-                    return Derived(needs, partial(_look_up, lookup, keys, own), is_looked_up=True)
+    def uncut(self, name: str, source: Source) -> Derived | None:
+        """As `resolve`, but before any cut."""
+        present = source.sample.columns
+        if (stored := find_column(name, present)) is not None:
+            return Derived((stored,), partial(values_of, name=stored), self.types.column(source, stored))
+        if (written := _PREFIX.fullmatch(name)) and (code := self.uncut(written[1], source)):
+            prefix = Prefix(written[1], int(written[2]))
+            return Derived(code.needs, partial(self._prefix, code, prefix), Labels(code.column), code.lookup, prefix)
+        for lookup in self.lookups:
+            if found := self._looked_up(name, source, lookup):
+                return found
         for alias, meaning in self._aliases.items():  # A side may store a level under the level's own name.
             if meaning == name and find_column(alias, present) is not None:
-                return self.uncut(alias, present)
+                return self.uncut(alias, source)
         meant = self._aliases.get(name, name)
-        return self.uncut(meant, present) if stored_name(meant) not in self._aliases and meant != name else None
+        return self.uncut(meant, source) if stored_name(meant) not in self._aliases and meant != name else None
 
-    def _prefix(self, code: Derived, name: str, length: int, frame: pl.DataFrame) -> pl.Series:
-        text = key_text(code.compute(frame), name)
-        lengths = text.str.len_chars()
-        self._lengths += {(name, lengths.min()), (name, lengths.max())} - {(name, None), *self._lengths}
-        return text.str.head(length)
+    def _looked_up(self, name: str, source: Source, lookup: Lookup) -> Derived | None:
+        added = find_column(name, lookup.columns)
+        if added is None or added in lookup.keys:
+            return None
+        keys = [key for key_name in lookup.keys if (key := self.uncut(key_name, source))]
+        if len(keys) < len(lookup.keys):
+            return None
+        needs = tuple(dict.fromkeys(need for key in keys for need in key.needs))
+        values = partial(_look_up, lookup, keys, added, source.label)
+        return Derived(needs, values, self.types.column(lookup.source, added), lookup)
 
-    def explain_no_match(self, name: str, sample: pl.DataFrame) -> InputError:
-        """The error for a looked-up column that no line has a value of."""
-        lookup = next(own for own in self._lookups if find_column(stored_name(name), own.lines.columns))
-        keys = {
-            key: key_text(own.compute(sample), key) for key in lookup.keys if (own := self.uncut(key, sample.columns))
-        }
-        near = near_miss(pl.DataFrame(keys), pick(lookup.lines, list(keys)))
-        return InputError(
-            f"{sentence(lookup.label)} has no key in common with the tables in {first_few(lookup.keys)}, or no "
-            "value of "
-            f"{quoted(name)}. {near.cause if near else 'Check that the files belong together'}."
-        )
+    def _prefix(self, code: Derived, prefix: Prefix, frame: pl.DataFrame) -> pl.Series:
+        return self.shorten(code.text(frame), prefix)
 
-
-def _checked(lookup: Lookup) -> Lookup:
-    label, lines, keys = lookup
-    if not keys:
-        raise InputError(
-            f"{sentence(label)} has no column in common with both tables, so it cannot be joined. "
-            f"It has {first_few(lines.columns)}."
-        )
-    if len(keys) == lines.width:
-        raise InputError(f"{sentence(label)} adds no column: the tables have all of {first_few(keys)} already.")
-    if (is_repeated := pick(lines, keys).is_duplicated()).any():
-        key = ", ".join(f"{name}={quoted(lines[name].filter(is_repeated)[0])}" for name in keys)
-        raise InputError(f"In {label}, the key {key} is repeated. A lookup must have one line for each key.")
-    return lookup
+    def shorten(self, codes: pl.Series, prefix: Prefix) -> pl.Series:
+        """The prefixes of some canonical codes."""
+        lengths = codes.str.len_chars().drop_nulls()
+        if len(lengths):
+            extremes = {(prefix.of, int(str(length))) for length in (lengths.min(), lengths.max())}
+            self.code_lengths += extremes - set(self.code_lengths)
+        return codes.str.head(prefix.length)
 
 
-def _look_up(lookup: Lookup, keys: list[Derived], column: str, frame: pl.DataFrame) -> pl.Series:
-    places = [str(at) for at in range(len(keys))]
-    wanted = {at: key_text(key.compute(frame), name) for at, key, name in zip(places, keys, lookup.keys, strict=True)}
-    known = pl.DataFrame(dict(zip([*places, "value"], pick(lookup.lines, [*lookup.keys, column]), strict=True)))
-    return pl.DataFrame(wanted).join(known, on=places, how="left", nulls_equal=True, maintain_order="left")["value"]
+def _look_up(lookup: Lookup, keys: Sequence[Derived], column: str, table: str, frame: pl.DataFrame) -> pl.Series:
+    return lookup.look_up([key.text(frame) for key in keys], column, table)
 
 
-def _cut(numbers: Derived, cut: Cut, name: str, frame: pl.DataFrame) -> pl.Series:
-    values = numbers.compute(frame)
-    if values.dtype.is_numeric():
-        return cut.of_numbers(values)
-    text = key_text(values, name)
-    labels = cut.of_text(text)
-    if (labels.is_null() & ~text.str.to_lowercase().is_in(["na", "n/a", "nan", "null"])).any():
-        raise InputError(f"Column {quoted(name)} holds a value that is not a number, so --cut cannot place it.")
-    return labels
-
-
-def by_distinct_lines(derived: Derived, frame: pl.DataFrame) -> pl.Series:
-    """A derived column of many lines, worked out once for each distinct one."""
-    ids, distinct = factorize(pick(frame, list(derived.needs)))
-    return derived.compute(distinct).gather(ids)
+def _cut(numbers: Derived, cut: Cut, frame: pl.DataFrame) -> pl.Series:
+    return cut.labels_of(numbers.values(frame), numbers.column)

@@ -60,9 +60,9 @@ class FileSet(Source):
         self._index, self._first = next((pair for pair in opened if pair[1].sample.height), (0, open_file(files[0])))
         self.format, self.separator = self._first.format, self._first.separator
         self._names = self._first.sample.columns
-        self._partitions = partition_table(files, self._names, label)
+        self.partitions = partition_table(files, self._names, label)
         self.descriptive = self._first.descriptive | frozenset(files[0].partition)
-        self.sample = with_partitions(self._first.sample, self._partitions.slice(self._index, 1))
+        self.sample = with_partitions(self._first.sample, self.partitions.slice(self._index, 1))
 
     def pieces(self, request: Request) -> Iterator[Piece]:
         """Each file's pieces in turn."""
@@ -81,5 +81,5 @@ class FileSet(Source):
             for piece in source.pieces(
                 replace(request, columns=[own[name] for name in wanted], numbers=numbers, span=None)
             ):
-                read = partial(_as_in_table, piece.read, renames, self._partitions.slice(index, 1))
+                read = partial(_as_in_table, piece.read, renames, self.partitions.slice(index, 1))
                 yield Piece(read, piece.locate, piece.share * file.size / total_size)

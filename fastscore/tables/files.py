@@ -84,7 +84,7 @@ def _by_template(template: str, side: str, workspace: Workspace) -> list[File]:
                 files.append(replace(file, partition=file.partition | values))
     for name, _, value in (own.partition("=") for own in parts[1::2] if "=" in own and files):
         found = pl.Series([file.partition[name] for file in files], dtype=pl.String)
-        files = list(compress(files, Selection(name, (value,), is_wanted=True).keeps(found)))
+        files = list(compress(files, Selection(name, (value,), is_wanted=True).keeps_among(found, template)))
     if not files:
         raise InputError(f"The {side} was not found: no data file fits {template}.")
     return files

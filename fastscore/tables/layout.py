@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -13,9 +12,8 @@ from fastscore.core.errors import InputError, did_you_mean, first_few, flag, quo
 from fastscore.core.notices import Notice
 from fastscore.core.settings import Columns
 from fastscore.core.validation import by_column
-from fastscore.kernels.jit import Ints
-from fastscore.tables import numbers
-from fastscore.tables.source import Source, find_column, fold, has_digit, sentence, stacked, values_of
+from fastscore.tables.columns import numbers
+from fastscore.tables.source import Source, find_column, fold, has_digit, sentence, stacked
 
 Kind = Literal["wide", "long", "records"]
 
@@ -23,7 +21,6 @@ _INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _UNNAMED = re.compile(r"Unnamed: \d+")
 _STARTS_AS_NUMBER = re.compile(r"[^a-zA-Z]*[0-9]")
 _UNSPLIT = re.compile(r"[0-9][^\w.-]+[0-9]")  # A line whose separator was not found.
-FEW_ROWS, MANY_ROWS = 8, 20  # Counts may rise by one a few times, but not this often.
 
 
 @dataclass
@@ -39,7 +36,11 @@ class Layout:
     text: list[str] = field(default_factory=list)  # Skipped in a wide table, as long as they hold no number.
     unused: list[str] = field(default_factory=list)
     warnings: list[Notice] = field(default_factory=list)
-    noun: str = "count"  # What messages call a value of `counts`.
+
+    @property
+    def keys(self) -> list[str]:
+        """The columns that tell its cells apart."""
+        return list(dict.fromkeys([*self.by.values(), *self.map, *self.time, *self.category]))
 
 
 def category_label(column: str) -> str:
@@ -88,8 +89,13 @@ def numeric_columns(sample: pl.DataFrame, columns: list[str]) -> dict[str, float
     return shares
 
 
-def detect_layout(source: Source, columns: Columns, side: str, withheld: Sequence[str] = ()) -> Layout:
-    """Long with the category and the count column, records with the category alone, and otherwise wide."""
+def detect_layout(
+    source: Source, columns: Columns, side: str, withheld: Sequence[str] = (), indexes: Sequence[str] = ()
+) -> Layout:
+    """Long with the category and the count column, records with the category alone, and otherwise wide.
+
+    The `withheld` columns are counts although they start with marks alone, and the `indexes` are none.
+    """
     present = source.sample.columns
 
     def optional(role: str) -> dict[str, str]:
@@ -114,8 +120,8 @@ def detect_layout(source: Source, columns: Columns, side: str, withheld: Sequenc
     taken = [*layout.by.values(), *layout.map, *layout.time, *layout.category, *layout.counts]
     if len(set(taken)) < len(taken):
         raise InputError(f"In {source.label}, one column is named twice in the flags, in different case.")
-    skipped = {*taken, *optional("ignore").values()}
-    layout.unused = [name for name in present if name not in skipped and not _is_row_number(name, source.sample)]
+    skipped = {*taken, *optional("ignore").values(), *indexes}
+    layout.unused = [name for name in present if name not in skipped and not is_index(name, source)]
     if layout.kind == "wide" and source.sample.height:
         _sort_wide_columns(layout, source, withheld)
         if columns.category and (columns.where or columns.exclude):
@@ -124,15 +130,8 @@ def detect_layout(source: Source, columns: Columns, side: str, withheld: Sequenc
 
 
 def is_index(name: str, source: Source) -> bool:
-    """Whether a column is a stored index, and no variable."""
-    return name.startswith("__") or _is_row_number(name, source.sample)
-
-
-def _is_row_number(name: str, sample: pl.DataFrame) -> bool:
-    """The index that pandas and R write."""
-    if name in ("index", "level_0") and sample.height > 2 and not sample[name].dtype.is_nested():
-        return sample[name].cast(pl.String).to_list() == [str(row) for row in range(sample.height)]
-    return bool(_INDEX.fullmatch(name)) or (name == "" and sample.columns[0] == "")
+    """Whether a column's name says that it is the index which pandas or R has written."""
+    return bool(_INDEX.fullmatch(name)) or (name == "" and source.sample.columns[0] == "")
 
 
 def _is_selected(category: str, columns: Columns) -> bool:
@@ -147,65 +146,6 @@ def _is_selected(category: str, columns: Columns) -> bool:
         for texts in (columns.where, columns.exclude)
     )
     return fold(category) not in unwanted and (not wanted or fold(category) in wanted)
-
-
-def _whole_numbers(source: Source, name: str) -> Ints | None:
-    values = values_of(source.sample, name)
-    numbers = (
-        values.cast(pl.Float64, strict=False).to_numpy()
-        if values.dtype.is_numeric() or values.dtype == pl.String
-        else None
-    )
-    return (
-        numbers.astype(np.int64)
-        if numbers is not None and (abs(numbers) < 1e15).all() and not (numbers % 1).any()
-        else None
-    )
-
-
-def skip_row_numbers(sources: Sequence[Source], layouts: Sequence[Layout]) -> None:
-    """Leave out a wide table's column that counts its rows off, under any name. One side may be shuffled."""
-
-    def counts_off(source: Source, name: str, is_first: bool) -> bool:
-        if (numbers := _whole_numbers(source, name)) is None or len(numbers) < FEW_ROWS:
-            return False
-        steps, is_long = np.diff(numbers), len(numbers) >= MANY_ROWS
-        return bool((steps == 1).all() and (is_long or 0 <= numbers[0] <= 1)) or bool(
-            is_first and is_long and (steps > 0).all()
-        )
-
-    def may_number(source: Source, name: str) -> bool:
-        numbers = _whole_numbers(source, name)
-        return numbers is not None and len(np.unique(numbers)) == len(numbers) and (numbers >= 0).all().item()
-
-    wide = [(source, layout) for source, layout in zip(sources, layouts, strict=True) if layout.kind == "wide"]
-    suspects = {
-        name
-        for source, layout in wide
-        for name in _rising(source, layout.counts)
-        if counts_off(source, name, name == source.sample.columns[0])
-    }
-    for name in sorted(suspects):
-        holders = [(source, layout) for source, layout in wide if name in layout.counts]
-        if all(may_number(source, name) and len(layout.counts) > 1 for source, layout in holders):
-            for source, layout in holders:
-                layout.counts.remove(name)
-                shown = first_few(quotable_names([name])) or "of row numbers"
-                text = f"In {source.label}, column {shown} numbers the rows, so it was skipped. Say so with --ignore."
-                layout.warnings.append(Notice("row-numbers", text, {"ignore": (name,)}))
-
-
-def _rising(source: Source, names: list[str]) -> list[str]:
-    """A quick look at a few rows, which leaves few columns."""
-
-    def rises(values: tuple[object, ...]) -> bool:
-        try:
-            return all(float(str(low)) < float(str(high)) for low, high in pairwise(values))
-        except ValueError:
-            return False
-
-    columns = dict(zip(source.sample.columns, zip(*source.sample.head(FEW_ROWS).rows(), strict=True), strict=False))
-    return [name for name in names if name in columns and rises(columns[name])]
 
 
 def _sort_wide_columns(layout: Layout, source: Source, withheld: Sequence[str]) -> None:

@@ -5,7 +5,7 @@ import re
 
 import polars as pl
 
-from fastscore.tables import numbers
+from fastscore.tables.columns import numbers
 
 FOOTER_BYTES = 65_536  # How far from its end a file's notes may begin.
 MOST_LABEL_ROWS = 3

@@ -1,6 +1,7 @@
 """Files that are sound, but that fastscore does not read. Each is refused by its own name."""
 
 import re
+from itertools import groupby
 
 from fastscore.core.errors import InputError
 from fastscore.tables.source import sentence
@@ -30,6 +31,8 @@ _SIGNATURES = {
     rb'\s*(\[\s*\{\s*"|\{\s*\n\s*")': "one JSON document, and not a JSON object on each line",
     rb"version https://git-lfs": "a Git LFS pointer, in place of the file itself",
 }
+_LINES_LOOKED_AT = 50
+_LEAST_PACKED_DIGITS = 12
 
 
 def unreadable_format(label: str, name: str) -> InputError:
@@ -42,3 +45,18 @@ def refuse_other_formats(start: bytes, label: str) -> None:
     for signature, name in _SIGNATURES.items():
         if re.match(signature, start, re.DOTALL):
             raise unreadable_format(label, name)
+
+
+def refuse_fixed_width(head: bytes, separators: str, label: str) -> None:
+    """Refuse text without separators whose fields stand in columns, or whose lines are digits of one length."""
+    lines = [line for line in head.decode(errors="replace").splitlines()[:_LINES_LOOKED_AT] if line.strip(" -=+")]
+    with_separators = sum(any(separator in line for separator in separators) for line in lines)
+    if len(lines) < 3 or 2 * with_separators > len(lines):
+        return
+    width = max(map(len, lines))
+    body = lines[next(number for number, line in enumerate(lines) if 2 * len(line) >= width) :]  # Below a short title.
+    is_filled = (any(line[place : place + 1].strip() for line in body) for place in range(width))
+    has_columns = sum(filled for filled, _ in groupby(is_filled)) > 1 and len(body[0].split()) > 1
+    is_packed = len(set(map(len, lines))) == 1 and sum(map(str.isdigit, lines[0])) >= _LEAST_PACKED_DIGITS
+    if has_columns or is_packed:
+        raise unreadable_format(label, "fixed-width text")

@@ -1,8 +1,7 @@
-"""Opening a truth and a release together, so that their keys and categories meet."""
+"""Pairing a truth and a release by map, time and category, so that their keys and categories meet."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -10,27 +9,21 @@ import polars as pl
 from fastscore.core.errors import InputError, first_few, quoted
 from fastscore.core.keywords import TableLike
 from fastscore.core.settings import Columns, Reading
-from fastscore.core.validation import by_column
 from fastscore.kernels.jit import Ids
 from fastscore.runtime.workspace import Workspace
-from fastscore.tables import numbers
-from fastscore.tables.agreement import agree_on_spelling
 from fastscore.tables.codebook import Codebook, match_headers
-from fastscore.tables.derived import Derivations, stored_name
+from fastscore.tables.columns import numbers
+from fastscore.tables.columns.column import Column
+from fastscore.tables.columns.column_type import ColumnTypes, key_dtype
+from fastscore.tables.columns.profiles import differ_only_by_zeros, fractions_in
+from fastscore.tables.columns.text import plain_text
+from fastscore.tables.derived import stored_name
 from fastscore.tables.formats import Opener, open_source
-from fastscore.tables.keys import KeyConventions, Spelling, are_codes, canonical, fractions_in
-from fastscore.tables.layout import (
-    Layout,
-    category_label,
-    detect_layout,
-    missing_column,
-    numeric_columns,
-    skip_row_numbers,
-)
-from fastscore.tables.prepared import prepare
-from fastscore.tables.selection import Selection, selections_of
-from fastscore.tables.source import OpenOptions, Source, check_header, find_column, fold, sentence, values_of
-from fastscore.tables.table import SIDES, Key, Role, Table
+from fastscore.tables.inputs import Inputs, open_sources
+from fastscore.tables.layout import Layout, category_label, detect_layout, missing_column, numeric_columns
+from fastscore.tables.row_numbers import reset_indexes, skip_row_numbers
+from fastscore.tables.source import SIDES, Source, Values, check_header, find_column, fold, sentence, values_of
+from fastscore.tables.table import Key, Role, Table, TableKey
 
 SOLE_CATEGORY = "category0"  # The engine's name for the category of a wide table, which has no column of it.
 
@@ -41,6 +34,7 @@ class Tables:
 
     sides: list[Table]
     keys: list[Key]
+    inputs: Inputs
 
     def columns(self, *roles: Role) -> list[str]:
         """The engine's names for the keys of some roles."""
@@ -56,14 +50,17 @@ class Tables:
         return all(table.is_wide for table in self.sides)
 
     def headers(self, table: Table) -> list[str]:
-        """The canonical label of each of a wide table's counts."""
-        sole = Key("category", "", SOLE_CATEGORY, Spelling(pl.String()), zeros_matter(self.sides, {}))
-        key = next((key for key in self.keys if key.role == "category"), sole)
+        """The canonical label of each of a wide table's counts. They are values of the other table's category."""
         names = pl.Series([category_label(name) for name in table.layout.counts])
-        conventions = KeyConventions(keeps_zeros=key.keeps_zeros)
-        labels: list[str] = canonical(names, key.spelling, conventions).fill_null("").to_list()
-        check_header(labels, table.source.label)
-        return labels
+        if self.all_wide:
+            headers = (pl.Series(side.layout.counts) for side in self.sides)
+            labels = plain_text(names, keeps_zeros=any(differ_only_by_zeros(fractions_in(each)) for each in headers))
+        else:
+            category = self.sides[1 - table.side].keys[-1].column
+            labels = category.typed_by_user(names.to_list(), f"the header of {table.source.label}")
+        found: list[str] = labels.fill_null("").to_list()
+        check_header(found, table.source.label)
+        return found
 
     def encode_headers(self, codebook: Codebook) -> list[Ids]:
         """Each side's codes for its wide columns. Call it once a long side has been read: its spellings win."""
@@ -80,92 +77,75 @@ class Tables:
         return codes
 
 
-def open_options_of(side: int, columns: Columns, reading: Reading) -> OpenOptions:
-    """What is known about a side of a job."""
+def open_inputs(
+    tables: Sequence[TableLike], columns: Columns, reading: Reading, workspace: Workspace, opener: Opener = open_source
+) -> Inputs:
+    """Open the truth, and the release if there is one, to be paired."""
     if not columns.map_keys:
         raise InputError("Name the columns that identify a map segment with --map.")
     keys = () if columns.lookup else tuple(map(stored_name, (*columns.map_keys, *columns.time_keys)))
-    return OpenOptions(SIDES[side], reading, keys, stored_selections(columns, reading))
+    inputs = Inputs(open_sources(tables, columns, reading, workspace, opener, keys), columns, reading)
+    for source in inputs.sources:
+        if len(columns.category) == 1 and not inputs.derivations.resolve(columns.category[0], source):
+            inputs.types.others.append(_header_of(source, columns))
+    return inputs
 
 
-def stored_selections(columns: Columns, reading: Reading) -> tuple[Selection, ...]:
-    """Those that are about values as they are stored, and so may skip files."""
-    cuts = list(by_column(columns.cut))
-    return tuple(own for own in selections_of(columns, reading) if not find_column(own.column, cuts))
+def _header_of(source: Source, columns: Columns) -> Values:
+    """A wide table's header has a say in the type of the other table's category."""
+    keys = [*columns.by, *columns.map_keys, *columns.time_keys, *columns.ignore]
+    names = [name for name in source.sample.columns if not find_column(name, keys)]
+    return Values(source.label, columns.category[0], pl.Series(names, dtype=pl.String))
 
 
-def open_sources(
-    inputs: Sequence[TableLike], columns: Columns, reading: Reading, workspace: Workspace, opener: Opener = open_source
-) -> list[Source]:
-    """Open the truth, and the release if there is one."""
-    return [opener(table, open_options_of(side, columns, reading), workspace) for side, table in enumerate(inputs)]
-
-
-def pair_sources(
-    sources: list[Source], columns: Columns, reading: Reading, *, typed_categories: bool = False
-) -> Tables:
+def pair_inputs(inputs: Inputs, *, typed_categories: bool = False) -> Tables:
     """Detect each source's layout, and agree on the keys.
 
     Categories are text, as a wide table's are, unless `typed_categories` lets two long tables keep their type.
     """
-    if columns.where or columns.exclude or columns.lookup or columns.cut or ":" in "".join(_key_names(columns)):
-        ways = Derivations(columns, reading, [source.sample.columns for source in sources])
-        sources = prepare(sources, columns, reading, ways, _key_names(columns))
-    layouts = [
-        detect_layout(source, columns, SIDES[side], _all_withheld(sources, side, reading))
-        for side, source in enumerate(sources)
-    ]
-    skip_row_numbers(sources, layouts)
-    tables: list[Table] = []
-    for source in sources:
-        if not source.sample.height:
-            raise InputError(f"{sentence(source.label)} has no rows, so there is nothing to score.")
-    _check_flags_were_used(sources, layouts, columns)
-    _check_text_columns(sources, layouts)
-
-    keys: list[Key] = []
-    own_keys: list[list[tuple[Key, str]]] = [[] for _ in sources]
+    columns, reading = inputs.columns, inputs.reading
     roles: dict[Role, tuple[str, ...]] = {
         "by": columns.by,
         "map": columns.map_keys,
         "time": columns.time_keys,
         "category": columns.category,
     }
+    sources = inputs.selected(name for names in roles.values() for name in names)
+    layouts = [
+        detect_layout(source, columns, SIDES[side], _all_withheld(sources, side, reading), reset_indexes(stored))
+        for side, (source, stored) in enumerate(zip(sources, inputs.sources, strict=True))
+    ]
+    for source in sources:
+        if not source.sample.height:
+            raise InputError(f"{sentence(source.label)} has no rows, so there is nothing to score.")
+    skip_row_numbers(inputs.sources, layouts)
+    _check_flags_were_used(sources, layouts, columns)
+    _check_text_columns(sources, layouts)
+
+    keys: list[Key] = []
+    table_keys = [list[TableKey]() for _ in sources]
     for role, names in roles.items():
         for position, name in enumerate(names):
-            own = {side: _own_name(layout, role, position, name) for side, layout in enumerate(layouts)}
-            found = {side: column for side, column in own.items() if column is not None}
-            spelling = agree_on_spelling(
-                [values_of(sources[side].sample, column) for side, column in found.items()],
-                is_time=role == "time",
-                unit=columns.time_unit if role == "time" else None,
-                date_format=reading.date_format,
-            )
-            is_text = role == "category" and not (typed_categories and len(found) == len(sources))
-            spelling = replace(spelling, dtype=pl.String()) if is_text else spelling
-            key = Key(role, name, f"{role}{position}", spelling, zeros_matter(tables, found, role))
-            keys.append(key)
-            for side, column in found.items():
-                own_keys[side].append((key, column))
-    if columns.time_unit and not any(key.spelling.unit for key in keys):
+            in_layouts = {side: _own_name(layout, role, position, name) for side, layout in enumerate(layouts)}
+            stored_names = {side: found for side, found in in_layouts.items() if found is not None}
+            typed = [_key_column(inputs, sources, side, name, role) for side in stored_names]
+            unit = columns.time_unit if role == "time" and typed[0].type.holds_times else None
+            is_text = role == "category" and not (typed_categories and len(typed) == len(sources))
+            keys.append(Key(role, name, f"{role}{position}", pl.String() if is_text else key_dtype(typed, unit), unit))
+            for (side, found), column in zip(stored_names.items(), typed, strict=True):
+                table_keys[side].append(TableKey(keys[-1], found, column))
+    if columns.time_unit and not any(key.unit for key in keys):
         raise InputError(f"--time-unit needs dates, and {first_few(columns.time_keys)} holds none. Try --date-format.")
-    tables += [Table(side, source, layouts[side], own_keys[side], reading) for side, source in enumerate(sources)]
-    return Tables(tables, keys)
+    tables = [Table(side, source, layouts[side], table_keys[side], reading) for side, source in enumerate(sources)]
+    return Tables(tables, keys, inputs)
 
 
-def _key_names(columns: Columns) -> tuple[str, ...]:
-    return (*columns.by, *columns.map_keys, *columns.time_keys, *columns.category)
-
-
-def zeros_matter(tables: list[Table], own: dict[int, str], role: Role = "category") -> Callable[[], bool]:
-    """If either table tells 1.10 from 1.1, both must. The tables are searched once, if such a value turns up."""
-
-    def fractions(table: Table) -> set[str]:
-        if table.side not in own:
-            return fractions_in(pl.Series(table.layout.counts, dtype=pl.String)) if role == "category" else set()
-        return set[str]().union(*table.source.survey(fractions_in, [own[table.side]]))
-
-    return cache(lambda: any(are_codes(fractions(table)) for table in tables))
+def _key_column(inputs: Inputs, selected: Sequence[Source], side: int, name: str, role: Role) -> Column:
+    derived = inputs.derivations.resolve(name, inputs.sources[side])
+    assert derived  # Its layout has it.
+    if role == "time" and derived.prefix and inputs.columns.time_unit:  # Such as the day at the start of a code.
+        return ColumnTypes(selected, inputs.reading, [name], inputs.columns.time_unit).column(selected[side], name)
+    return derived.column
 
 
 def _all_withheld(sources: list[Source], side: int, reading: Reading) -> list[str]:

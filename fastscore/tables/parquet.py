@@ -10,8 +10,9 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from fastscore.core.errors import InputError
 from fastscore.runtime.frames import pick, take
-from fastscore.tables.arrow_types import has_foreign_types, index_columns, to_polars
+from fastscore.tables.arrow_types import has_foreign_types, index_columns, range_indexes, to_polars, with_ranges
 from fastscore.tables.file_set import match_columns, partition_table, with_partitions
 from fastscore.tables.files import File
 from fastscore.tables.parquet_reading import (
@@ -27,7 +28,17 @@ from fastscore.tables.parquet_reading import (
     stream,
 )
 from fastscore.tables.selection import Selection
-from fastscore.tables.source import COLUMN_BYTES, SAMPLE_ROWS, Piece, Request, Source, check_header, find_column, row_of
+from fastscore.tables.source import (
+    COLUMN_BYTES,
+    SAMPLE_ROWS,
+    Piece,
+    Request,
+    Source,
+    check_header,
+    find_column,
+    row_of,
+    sentence,
+)
 
 # Polars is the faster decoder, but loads a whole row group's bytes for any slice of it. PyArrow can stream one.
 STREAM_ABOVE_PIECES = 2
@@ -53,13 +64,15 @@ class ParquetSource(Source):
         self._names: list[str] = []
         self._is_plain = True
         self._schema: pq.ParquetSchema | None = None  # The first file's, if there are others to compare with it.
+        self._zones: list[str] = []  # Of the first file's timestamps.
         self._first_group: list[pl.DataFrame] = []  # Decoded for the sample, and kept for its piece.
         self._first = self._footer(files[0])
         self._names = self._first.names
-        self._partitions = partition_table(files, self._names, label)
+        self.partitions = partition_table(files, self._names, label)
         index = next((index for index, file in enumerate(files) if self._footer(file).rows), 0)
-        head = self._head(self._footer(files[index]), piece_bytes)
-        self.sample = with_partitions(head, self._partitions.slice(index, 1))
+        footer = self._footer(files[index])
+        head = with_ranges(self._head(footer, piece_bytes), footer.ranges)
+        self.sample = with_partitions(head, self.partitions.slice(index, 1))
 
     def _footer(self, file: File) -> Footer:
         if self._names and file is self._first.file:
@@ -68,7 +81,7 @@ class ParquetSource(Source):
         with decoding(label, file), file.open() as raw:
             metadata = pq.read_metadata(file.local_path or raw)
             schema = pq.ParquetSchema(metadata)  # `metadata.schema` makes a cycle, which would outlive this call.
-            if self._names and schema.equals(self._schema):
+            if self._names and schema.equals(self._schema) and self._has_the_same_zones(schema):
                 names, is_plain = self._names, self._is_plain
             else:
                 fields = schema.to_arrow_schema()
@@ -81,11 +94,25 @@ class ParquetSource(Source):
         if names is not self._names:
             check_header(names, label)
             names = match_columns(names, self._names or names, label)
+        ranges = range_indexes(metadata.metadata, metadata.num_rows)
+        if self._names and ranges.keys() != self._first.ranges.keys() and metadata.num_rows and self._first.rows:
+            raise InputError(f"{sentence(label)} has another pandas index than the first file. Write all with one.")
+        self.descriptive |= frozenset(ranges)
         if not self._names and len(self._files) > 1:
-            self._schema = schema
+            self._schema, self._zones = schema, _zones_of(fields)
         return Footer(
-            file, label, groups, names, None if file.local_path else metadata, is_plain and bool(file.local_path)
+            file,
+            label,
+            groups,
+            names,
+            None if file.local_path else metadata,
+            is_plain and bool(file.local_path),
+            ranges,
         )
+
+    def _has_the_same_zones(self, schema: pq.ParquetSchema) -> bool:
+        """Parquet's own schema does not name them, and one query cannot read files that differ in them."""
+        return not self._zones or _zones_of(schema.to_arrow_schema()) == self._zones
 
     def rows_in(self, file: File) -> int:
         """By its footer."""
@@ -127,7 +154,7 @@ class ParquetSource(Source):
                 continue
             footer = self._footer(file)
             rows = sum(max(group.rows, LEAST_GROUP_ROWS) for group in footer.groups)
-            is_small = footer.is_for_polars and rows < most // 4 and footer.names is self._names
+            is_small = footer.is_for_polars and rows < most // 4 and footer.names is self._names and not footer.ranges
             is_small &= all(group.is_wanted for group in footer.groups) and not span.start and span.stop >= footer.rows
             if small and (not is_small or small_rows >= most // 3):
                 yield self._whole_files(small, request, total_size)
@@ -147,11 +174,11 @@ class ParquetSource(Source):
 
     def _whole_files(self, footers: dict[int, Footer], request: Request, total_size: int) -> Piece:
         names, _ = self._stored(request, self._first)
-        files = WholeFiles(list(footers.values()), names, take(self._partitions, np.array(list(footers))))
+        files = WholeFiles(list(footers.values()), names, take(self.partitions, np.array(list(footers))))
         return Piece(files.read, files.locate, sum(footer.file.size for footer in files.footers) / total_size)
 
     def _parts(self, index: int, footer: Footer, request: Request, most: int, per_row: float) -> Iterator[Piece]:
-        part = PartOfFile(footer, *self._stored(request, footer), self._partitions.slice(index, 1))
+        part = PartOfFile(footer, *self._stored(request, footer), self.partitions.slice(index, 1))
         names, is_local, is_huge = part.own_names, footer.is_for_polars, len(self._names) > MANY_COLUMNS
         with decoding(footer.label, footer.file):
             query = scan([footer], names) if is_local and not is_huge else None  # It holds the footer.
@@ -161,7 +188,7 @@ class ParquetSource(Source):
 
         def piece(decode: Callable[[], pl.DataFrame], start: int, rows: int) -> Piece:
             own = within(start, rows)
-            read = partial(part.read, decode, rows, own.start - start, len(own))
+            read = partial(part.read, decode, range(start, start + rows), own)
             return Piece(read, partial(row_of, footer.label, own.start), len(own) * per_row)
 
         starts, span = [0, *accumulate(group.rows for group in footer.groups)], request.rows_of_file(index)
@@ -191,6 +218,10 @@ class ParquetSource(Source):
                         yield piece(partial(read_rows, footer, names, query, first, length), first, length)
 
 
+def _zones_of(fields: pa.Schema) -> list[str]:
+    return [field.type.tz for field in fields if pa.types.is_timestamp(field.type) and field.type.tz]
+
+
 def _runs_of_groups(every: list[RowGroup], enough: int) -> Iterator[tuple[list[int], int]]:
     """Consecutive row groups that are wanted, and worth `enough` rows between them, and their number of rows."""
     groups: list[int] = []
@@ -205,4 +236,6 @@ def _runs_of_groups(every: list[RowGroup], enough: int) -> Iterator[tuple[list[i
 
 def _may_count(group: pq.RowGroupMetaData, tests: list[tuple[int, Selection]]) -> bool:
     bounds = ((group.column(at).statistics, selection) for at, selection in tests)
-    return all(not (own and own.has_min_max) or selection.may_keep(own.min, own.max) for own, selection in bounds)
+    return all(
+        not (own and own.has_min_max) or selection.may_keep_between(own.min, own.max) for own, selection in bounds
+    )

@@ -1,6 +1,6 @@
 """Decoding Parquet. Every function here takes only what pickles, so another process can run it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fastscore.runtime.frames import pick
-from fastscore.tables.arrow_types import to_polars
+from fastscore.tables.arrow_types import to_polars, with_ranges
 from fastscore.tables.file_set import with_partitions
 from fastscore.tables.files import File
 from fastscore.tables.source import damaged, row_of
@@ -33,6 +33,7 @@ class Footer(NamedTuple):
     names: list[str]  # Its own spellings, in the order of the table's columns.
     remote_metadata: pq.FileMetaData | None = None  # So that it is fetched once.
     is_for_polars: bool = True  # Or PyArrow has to read it, since it is in a store or has types that Polars lacks.
+    ranges: Mapping[str, range] = {}  # A pandas index that it describes, and does not store.
 
     @property
     def rows(self) -> int:
@@ -103,14 +104,15 @@ class PartOfFile(NamedTuple):
     names: list[str]
     partition: pl.DataFrame
 
-    def read(self, decode: Callable[[], pl.DataFrame], rows: int, first: int, wanted: int) -> pl.DataFrame:
-        """The `wanted` ones from `first` of so many `rows`, under the table's names, with the file's hive values."""
+    def read(self, decode: Callable[[], pl.DataFrame], decoded: range, wanted: range) -> pl.DataFrame:
+        """The `wanted` ones of the file's rows that are `decoded`, under the table's names and with its hive values."""
         with decoding(self.footer.label, self.footer.file):
             frame = decode()
-        if frame.height != rows:
+        if frame.height != len(decoded):
             raise damaged(self.footer.label, "Parquet")
-        frame = frame if wanted == rows else frame.slice(first, wanted)
-        return with_partitions(renamed(frame, self.own_names, self.names), self.partition)
+        frame = frame if wanted == decoded else frame.slice(wanted.start - decoded.start, len(wanted))
+        frame = with_ranges(renamed(frame, self.own_names, self.names), self.footer.ranges, wanted.start)
+        return with_partitions(frame, self.partition)
 
 
 class WholeFiles(NamedTuple):

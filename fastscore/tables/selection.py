@@ -5,22 +5,30 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from functools import cached_property
 
+import numpy as np
 import polars as pl
 
 from fastscore.core.errors import InputError, quoted
 from fastscore.core.settings import Columns, Reading
 from fastscore.core.validation import by_column
 from fastscore.kernels.jit import Flags
-from fastscore.runtime.factorizing import factorize
-from fastscore.tables.dates import shown_orders
-from fastscore.tables.keys import KeyColumnError, KeyConventions, Spelling, canonical
+from fastscore.tables.columns import dates, synonyms
+from fastscore.tables.columns.column import Column
+from fastscore.tables.columns.column_type import ColumnTypes
+from fastscore.tables.columns.faults import convert_distinct
+from fastscore.tables.columns.text import as_text, shortest_numbers, tidied
+from fastscore.tables.source import Values
 
 _DAY = r"^\d{4}-\d\d-\d\d$"
 
 
 @dataclass(frozen=True)
 class Selection:
-    """Some values of a column, which meet its own as keys do. A date stands for its whole day."""
+    """Some values of a column, which meet its own as keys do. A date stands for its whole day.
+
+    Files and row groups are passed over before the column's type is known. The methods for that therefore allow for
+    every type that it could have, and `keeps` then decides each line.
+    """
 
     column: str
     values: tuple[str, ...]
@@ -31,48 +39,87 @@ class Selection:
         flag = "--where" if self.is_wanted else "--exclude"
         return " ".join(f"{flag} {quoted(f'{self.column}={value}')}" for value in self.values)
 
-    def _spelt(self, values: pl.Series) -> pl.Series:
-        def day_first() -> bool:
-            if len(orders := shown_orders(values)) != 1:
-                raise KeyColumnError("its dates could be read in two ways. Set --date-format")
-            return orders.pop()
+    def keeps(self, values: pl.Series, column: Column) -> Flags:
+        """For each of some values of a column, whether its line counts."""
+        on_wall_clock = not self._names_an_instant
 
-        spelling = Spelling(pl.String(), reads_dates=True, date_format=self.date_format)
-        try:
-            text = canonical(values, spelling, KeyConventions(day_first)).fill_null("")
-        except KeyColumnError as fault:
-            raise InputError(f"{self} cannot be applied to column {quoted(self.column)}: {fault}.") from None
-        return text.str.replace("(?i)^true$", "true").str.replace("(?i)^false$", "false")
+        def comparable(text: pl.Series) -> pl.Series:
+            return text.fill_null("").str.replace("(?i)^true$", "true").str.replace("(?i)^false$", "false")
 
-    @cached_property
-    def _texts(self) -> pl.Series:
-        return self._spelt(pl.Series(self.values))
+        def spelt(distinct: pl.DataFrame) -> pl.DataFrame:
+            return comparable(column.text(distinct.to_series(), on_wall_clock=on_wall_clock)).to_frame()
 
-    def keeps(self, values: pl.Series) -> Flags:
-        """For each value of the column, whether its line counts."""
-        ids, distinct = factorize(values.alias("").to_frame())
-        text, days = self._spelt(distinct.to_series()), self._texts.filter(self._texts.str.contains(_DAY))
-        is_named = text.is_in(self._texts.to_list()) | text.str.head(11).is_in((days + " ").to_list())
+        named = comparable(column.typed_by_user(self.values, str(self)))
+        days = named.filter(named.str.contains(_DAY))
+        ids, distinct = convert_distinct(values.to_frame(), spelt)
+        text = distinct.to_series()
+        is_named = text.is_in(named.to_list()) | text.str.head(11).is_in((days + " ").to_list())
         return (is_named if self.is_wanted else ~is_named).to_numpy()[ids]
 
-    def may_keep(self, lowest: object, highest: object) -> bool:
+    def keeps_among(self, values: pl.Series, label: str) -> Flags:
+        """The same, where these values are all that there is of the column."""
+        source = Values(label, self.column, values)
+        return self.keeps(
+            values, ColumnTypes([source], Reading(date_format=self.date_format)).column(source, self.column)
+        )
+
+    def may_keep(self, values: pl.Series) -> Flags:
+        """For each of some stored values, whether its line could count."""
+        text = as_text(values).fill_null("")
+        if not self.is_wanted:
+            return (~text.is_in(list(self.values))).to_numpy()
+        could_be_named = _loosely(text).is_in(_loosely(pl.Series(self.values)).to_list()).to_numpy(writable=True)
+        if self._days:
+            places = np.flatnonzero(dates.could_be_times(text := tidied(text), self.date_format))
+            for reading in self._readings(text.gather(places)):
+                could_be_named[places] |= reading["clock"].dt.date().is_in(self._days).fill_null(False).to_numpy()
+        return could_be_named
+
+    def may_keep_between(self, lowest: object, highest: object) -> bool:
         """Whether any line with a value within these bounds could count. Text has too many spellings to tell."""
-        if not self.is_wanted or "" in self._texts:
+        if not self.is_wanted or "" in self.values:
             return True
-        if lowest == highest and isinstance(lowest, str):
-            return bool(self.keeps(pl.Series([lowest]))[0])
+        if lowest == highest and isinstance(lowest, str | int):
+            return bool(self.may_keep(pl.Series([str(lowest)]))[0])
         if isinstance(lowest, date) and isinstance(highest, date):
-            slack = isinstance(lowest, datetime)  # Statistics are in UTC, and a day is that of the column's own zone.
-            first, last = lowest.toordinal() - slack, highest.toordinal() + slack
-            days = self._texts.str.head(10).str.to_date("%Y-%m-%d", strict=False).drop_nulls()
-            return any(first <= day.toordinal() <= last for day in days)
+            slack = 1 if isinstance(lowest, datetime) else 0  # Statistics are in UTC, and a day is in its own zone.
+            return any(
+                lowest.toordinal() - slack <= day.toordinal() <= highest.toordinal() + slack for day in self._days
+            )
         if type(lowest) is int and type(highest) is int:
-            return any(lowest <= int(text) <= highest for text in self._texts if text.removeprefix("-").isdecimal())
+            numbers = _loosely(pl.Series(self.values)).cast(pl.Int128, strict=False)
+            return numbers.has_nulls() or any(lowest <= number <= highest for number in numbers)
         return True
+
+    def _readings(self, text: pl.Series) -> list[pl.DataFrame]:
+        """Some values as dates, with the day first and with the month first."""
+        orders = (lambda: True, lambda: False)
+        return [dates.parse(text, expected=True, pattern=self.date_format, day_first=order) for order in orders]
+
+    @cached_property
+    def _own_readings(self) -> pl.DataFrame:
+        return pl.concat(self._readings(tidied(pl.Series(self.values)).drop_nulls()))
+
+    @property
+    def _names_an_instant(self) -> bool:
+        return self._own_readings["offset"].is_not_null().any()
+
+    @cached_property
+    def _days(self) -> list[date]:
+        """The days that its values could fall on. An instant may be on another day in another zone."""
+        days = self._own_readings["clock"].drop_nulls().dt.date()
+        shifts = ("-1d", "0d", "1d") if self._names_an_instant else ("0d",)
+        return [day for shift in shifts for day in days.dt.offset_by(shift)]
+
+
+def _loosely(text: pl.Series) -> pl.Series:
+    """One text for all the spellings that a column's type could make meet, dates apart."""
+    plain = shortest_numbers(tidied(text).str.replace(",", "."), reads_exponents=lambda: True)
+    return plain.str.to_lowercase().replace(synonyms.NUMBER_OF_WORD).fill_null("")
 
 
 def selections_of(columns: Columns, reading: Reading) -> tuple[Selection, ...]:
-    """A line counts if every one of them keeps it."""
+    """The selections of a job. A line counts if every one of them keeps it."""
     return tuple(
         Selection(column, tuple(values), is_wanted, reading.date_format)
         for texts, is_wanted in ((columns.where, True), (columns.exclude, False))

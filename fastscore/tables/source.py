@@ -1,6 +1,7 @@
 """What every kind of input looks like to the rest of fastscore."""
 
 import sys
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
@@ -14,6 +15,7 @@ from fastscore.core.settings import Reading
 if TYPE_CHECKING:
     from fastscore.tables.selection import Selection
 
+SIDES = ("truth", "release")
 SAMPLE_ROWS = 1000
 SEARCH_BYTES = 16_000_000
 MAX_COLUMNS = 100_000
@@ -68,6 +70,7 @@ class Source:
     separator: str | None = None  # Only for delimited text, where a number's marks have to be worked out.
     sample: pl.DataFrame  # The first rows of every column.
     descriptive: frozenset[str] = frozenset()  # Columns that are never counts, such as a partition's value or an index.
+    partitions = pl.DataFrame()  # The values that each file's path gives.
     is_partial = False  # Whether its pieces are only some of the table, the rest being on other machines.
     warnings: Sequence[Notice] = ()  # Of opening it and, later, of reading it.
 
@@ -84,9 +87,21 @@ class Source:
         return [stage()]
 
     def survey(self, examine: Callable[[pl.Series], Finding], columns: list[str]) -> Iterable[Finding]:
-        """What `examine` finds in the distinct text of some columns, in each piece of the whole table."""
-        for piece in self.pieces(Request(columns, SEARCH_BYTES)):
-            yield examine(stacked(piece.read(), columns).unique(maintain_order=True))
+        """What `examine` finds in each piece of the whole table: in one column, or in the text of several."""
+        is_in_paths = set(columns) <= set(self.partitions.columns)
+        pieces = self.pieces(Request(columns, SEARCH_BYTES))
+        for frame in [self.partitions] if is_in_paths else (piece.read() for piece in pieces):
+            yield examine(values_of(frame, columns[0]) if len(columns) == 1 else stacked(frame, columns))
+
+
+class Values(Source):
+    """One column of values that come from no table's lines, such as those of a flag or of a header."""
+
+    def __init__(self, label: str, name: str, values: pl.Series) -> None:
+        self.label, self.sample = label, values.alias(name).to_frame()
+
+    def pieces(self, request: Request) -> Iterator[Piece]:
+        yield Piece(self.sample.clone, lambda _: self.label, 1.0)
 
 
 @dataclass(frozen=True)
@@ -123,8 +138,8 @@ def damaged(label: str, kind: str) -> InputError:
 
 
 def fold(name: str) -> str:
-    """A column's name without case or padding."""
-    return name.strip().casefold()
+    """A column's name without case, padding or full-width forms."""
+    return (name if name.isascii() else unicodedata.normalize("NFKC", name)).strip().casefold()
 
 
 def values_of(frame: pl.DataFrame, name: str) -> pl.Series:

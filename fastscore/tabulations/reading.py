@@ -1,4 +1,4 @@
-"""Two tables of records or counts, as variables whose values are numbered alike on both sides."""
+"""What `tabulate` and `marginals` share: their options for reading, their groups, and the writing of tables."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fastscore.core.errors import InputError, did_you_mean, first_few, quoted
+from fastscore.core.errors import InputError
 from fastscore.core.keywords import TableLike
-from fastscore.core.notices import Notice
 from fastscore.core.settings import Columns, Reading, Setting
 from fastscore.core.status import Status
 from fastscore.core.validation import names
@@ -21,17 +20,14 @@ from fastscore.results.gates import as_json
 from fastscore.results.parts import Part, PartStore
 from fastscore.results.summary import KeyValue, StoredKey
 from fastscore.runtime.factorizing import Factorized
-from fastscore.runtime.frames import take
+from fastscore.runtime.frames import pick, take
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.sharing import Collected
-from fastscore.tables.agreement import agree_on_spelling
 from fastscore.tables.codebook import Codebook
-from fastscore.tables.derived import Derivations, Derived, key_text
-from fastscore.tables.layout import Layout, quotable_names
-from fastscore.tables.pair import Tables, stored_selections, zeros_matter
-from fastscore.tables.prepared import prepare
-from fastscore.tables.source import Locate, OpenOptions, Piece, Source, find_column, sentence, values_of
-from fastscore.tables.table import SIDES, Key, Table
+from fastscore.tables.inputs import Inputs, open_sources
+from fastscore.tables.source import SIDES, Locate, Piece, Source, find_column, sentence
+from fastscore.tables.table import Key, Table
+from fastscore.tables.variables import Variables, unknown_column
 
 _SHARED = ("by", "ignore", "where", "exclude", "lookup", "cut")
 
@@ -57,13 +53,10 @@ class Request(NamedTuple):
 
 def open_sides(
     tables: Sequence[TableLike], request: Request, site: Site, aliases: Mapping[str, str] | None = None
-) -> tuple[list[Source], Derivations]:
-    """Each side's lines that count, and the ways to derive columns from them."""
+) -> Inputs:
+    """Open both sides, and check that they have the columns that the flags name."""
     columns, _, reading = request
-    sources = [
-        site.opener(table, OpenOptions(side, reading, (), stored_selections(columns, reading)), site.workspace)
-        for side, table in zip(SIDES, tables, strict=True)
-    ]
+    sources = open_sources(tables, columns, reading, site.workspace, site.opener)
     for source in sources:
         if not source.sample.height:
             raise InputError(f"{sentence(source.label)} has no rows, so there is nothing to compare.")
@@ -71,19 +64,7 @@ def open_sides(
         for name in wanted:
             if not any(find_column(name, own.sample.columns) for own in sources[role == "by" :]):
                 raise unknown_column(name, f"--{role}", sources[1])
-    ways = Derivations(columns, reading, [source.sample.columns for source in sources], aliases)
-    return prepare(sources, columns, reading, ways), ways
-
-
-def unknown_column(name: str, role: str, source: Source, others: Sequence[str] = ()) -> InputError:
-    """Say which columns there are. `others` are those that lookups add."""
-    known = [*quotable_names(source.sample.columns), *others]
-    hint = f" If it has no header, name its columns with --{source.label.split()[1]}-columns." * (len(known) < 2)
-    return InputError(
-        f"{sentence(source.label)} has no column {quoted(name)} ({role}). It has "
-        f"{first_few(known, 12) or 'none by name'}."
-        f"{did_you_mean(name, known)}{hint}"
-    )
+    return Inputs(sources, columns, reading, aliases)
 
 
 def count_of(source: Source, request: Request, taken: Sequence[str] = ()) -> str | None:
@@ -93,35 +74,16 @@ def count_of(source: Source, request: Request, taken: Sequence[str] = ()) -> str
     return next((name for name in found if name is not None and name not in skipped), None)
 
 
-class Variables:
-    """Both sides as tables whose keys are the stored columns that some `variables` need, by side."""
+def as_count(total: float) -> float:
+    """A total as a summary shows it: without a fraction, unless it has one."""
+    return int(total) if float(total).is_integer() else float(total)
 
-    def __init__(self, sources: list[Source], variables: Sequence[Mapping[str, Derived]], request: Request) -> None:
-        self._variables, by = variables, request.columns.by
-        needs = [list(dict.fromkeys(need for own in side.values() for need in own.needs)) for side in variables]
-        in_both = [find_column(name, needs[0]) or name for name in needs[1]]
-        names = [*by, *dict.fromkeys([*needs[0], *in_both])]
-        sides, keys, own_keys = list[Table](), list[Key](), [list[tuple[Key, str]]() for _ in sources]
-        for at, name in enumerate(names):
-            among = [source.sample.columns for source in sources] if at < len(by) else needs
-            found = {side: own for side, present in enumerate(among) if (own := find_column(name, present)) is not None}
-            samples = [values_of(sources[side].sample, own) for side, own in found.items()]
-            spelling = agree_on_spelling(samples, is_time=False, unit=None, date_format=request.reading.date_format)
-            keys.append(
-                Key("by" if at < len(by) else "map", name, f"key{at}", spelling, zeros_matter(sides, found, "map"))
-            )
-            for side, own in found.items():
-                own_keys[side].append((keys[-1], own))
-        for side, source in enumerate(sources):
-            count = count_of(source, request, needs[side])
-            taken = {count, *(own for _, own in own_keys[side]), *request.columns.ignore}
-            unused = [name for name in source.sample.columns if name not in taken]
-            layout = Layout(
-                "long" if count else "records", {}, needs[side], [], counts=[count] if count else [], unused=unused
-            )
-            sides.append(Table(side, source, layout, own_keys[side], request.reading))
-        self.tables, self.by_keys = Tables(sides, keys), keys[: len(by)]
-        self.group_books = [Codebook() for _ in sources]
+
+class Reader:
+    """Reads both sides on a pool, and learns their groups on the way."""
+
+    def __init__(self, variables: Variables) -> None:
+        self.variables, self._group_books = variables, [Codebook() for _ in SIDES]
 
     def read(
         self,
@@ -130,7 +92,6 @@ class Variables:
         pool: Pool,
         piece_bytes: int,
         status: Status,
-        also: Sequence[Sequence[str]] = ((), ()),
     ) -> None:
         """Show a function the pieces of one side and then the other. It numbers values with the `books`."""
 
@@ -139,55 +100,31 @@ class Variables:
             status.count, status.done = status.count + frame.height, status.done + piece.share / len(SIDES)
             return frame
 
+        tables = self.variables.tables
+
         def stage() -> None:
             pool.run(
                 partial(task, table, piece._replace(read=partial(tracked, piece)))
-                for table in self.tables.sides
-                for piece in table.raw_pieces(piece_bytes, also[table.side])
+                for table in tables
+                for piece in table.raw_pieces(piece_bytes)
             )
 
         try:
-            pool.scanning(stage, {own.side: own.stored_columns(also[own.side]) for own in self.tables.sides}, books)
+            pool.scanning(stage, {table.side: table.stored_columns() for table in tables}, books)
         except BadCounts:
-            raise diagnose.bad_counts(self.tables, pool) from None
+            raise diagnose.bad_counts(tables, pool) from None
 
-    def encode(
-        self, table: Table, raw: pl.DataFrame, locate: Locate, names: Sequence[str], *, by: bool = False
-    ) -> Factorized:
-        """Number lines by some variables, as text in columns 0, 1…, after the `by` keys if those are wanted.
-
-        Each is derived once for each distinct line, so two numbers may have equal labels.
-        """
-        derived = [self._variables[table.side][name] for name in names]
-        needs = {
-            key.column: own for key, own in table.keys if key.role != "by" and any(own in way.needs for way in derived)
-        }
-        groups = table.columns("by") * by
-        ids, stored = table.encode(raw, locate, [*groups, *needs]) if groups or needs else _all_alike(raw)
-        columns = [stored.get_column(name) for name in groups]
-        if groups:
-            self.group_books[table.side].encode(pl.DataFrame(columns).unique(), table.side)
-        frame = pl.DataFrame({own: stored.get_column(column) for column, own in needs.items()})
-        columns += [_as_text(way.compute(frame)).alias(str(at)) for at, way in enumerate(derived)]
-        return Factorized(ids, pl.DataFrame(columns) if columns else stored)
+    def encode_in_groups(self, table: Table, raw: pl.DataFrame, locate: Locate, names: Sequence[str]) -> Factorized:
+        """Number lines by their `by` keys and some variables, as `Variables.encode` does."""
+        found = self.variables.encode(table, raw, locate, names, by=True)
+        if by := table.columns("by"):
+            self._group_books[table.side].encode(pick(found.distinct, by).unique(), table.side)
+        return found
 
     def groups(self) -> "Groups":
-        """Once both sides have been read."""
-        return Groups(settle_groups(self.group_books[0].labels, self.group_books[1].labels, self.by_keys), self.by_keys)
-
-    @property
-    def warnings(self) -> list[Notice]:
-        """Of reading."""
-        return list(dict.fromkeys(warning for table in self.tables.sides for warning in table.warnings))
-
-
-def _all_alike(raw: pl.DataFrame) -> Factorized:
-    return Factorized(np.zeros(raw.height, np.int32), pl.DataFrame({"none": [0]}))
-
-
-def _as_text(values: pl.Series) -> pl.Series:
-    """Values that are canonical already."""
-    return values if values.dtype == pl.String else key_text(values, "")
+        """Call it once both sides have been read."""
+        keys = self.variables.by_keys
+        return Groups(settle_groups(self._group_books[0].labels, self._group_books[1].labels, keys), keys)
 
 
 class Groups(NamedTuple):

@@ -1,7 +1,7 @@
 """Acceptance cases with exact answers.
 
-A case.json holds the arguments of `fastscore score`, run in its folder, and what must come of them: `exit` (0 if
-absent), fields of the `summary`, and words that standard error `says` or that the command `never_says`.
+A case.json holds the arguments of `fastscore score` or of its `command`, run in its folder, and what must come
+of them: `exit` (0 if absent), fields of the `summary`, and words that standard error `says` or that it `never_says`.
 """
 
 import json
@@ -17,7 +17,7 @@ from tests.rows import by_arrays, by_expression, by_tables
 def test_case(path, cli, monkeypatch):
     case = json.loads(path.read_text(encoding="utf-8"))
     monkeypatch.chdir(path.parent)
-    run = cli("score", *case["args"], "--json")
+    run = cli(case.get("command", "score"), *case["args"], "--json")
     assert run.returncode == case.get("exit", 0), run.stderr
     for word in case.get("says", []):
         assert word.lower() in run.stderr.lower()

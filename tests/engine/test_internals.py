@@ -19,7 +19,6 @@ from fastscore.core.settings import OPTIONS
 from fastscore.engine import medians
 from fastscore.results.plain_parquet import encode
 from fastscore.runtime import factorizing, frames
-from fastscore.tables import keys
 from tests.helpers import KEYS
 from tests.tables.support import LONG, grid, long, shuffled
 
@@ -136,7 +135,7 @@ def test_every_kernel_has_one_signature():
 def test_the_quick_look_at_text_misses_nothing_that_needs_respelling(texts):
     for text in texts:
         column = pl.Series([text], dtype=pl.String)
-        assert keys._is_plain(column) == (not column.str.contains(keys._NEEDS_WORK).any())
+        assert is_plain(column) == (not column.str.contains(_NEEDS_WORK).any())
 
 
 def test_score_takes_every_declared_option():

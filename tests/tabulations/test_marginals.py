@@ -101,12 +101,12 @@ def test_which_columns_are_numeric_and_which_are_skipped():
             day=(pl.lit(dt.date(2020, 1, 1)) + pl.duration(days=rows % 500)).cast(pl.String),
             person=pl.format("p{}", rows),
             street=pl.format("s{}", rows % 1500),
-            late=pl.when(rows < 2999).then(rows.cast(pl.String)).otherwise(pl.lit("none")),
+            late=pl.when(rows < 2999).then((rows % 700).cast(pl.String)).otherwise(pl.lit("none")),
         )
 
     result = fs.marginals(table(0), table(1).with_columns(extra=1), categorical="age")
-    assert [name for name, kind in result.summary["columns"].items() if kind == "numeric"] == ["income", "day"]
-    assert {"street", "late"} < result.summary["columns"].keys()
+    assert [name for name, kind in result.summary["columns"].items() if kind == "numeric"] == ["income", "day", "late"]
+    assert result.summary["columns"]["street"] == "categorical"
     assert result.summary["warning_codes"] == ["one-sided-columns", "identifier"]
     assert_says(warned(result), "'extra'", "'person'")
 

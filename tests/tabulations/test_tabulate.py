@@ -161,7 +161,10 @@ def test_warnings_and_unmatched_lines():
         ({"table": "rcae"}, ["--table", "Did you mean 'race'"]),
         ({"level": "geiod:2"}, ["--level", "Did you mean 'geoid'"]),
         ({"level": ["a=geoid", "a=geoid:2"]}, ["two meanings"]),
-        ({"level": "place", "lookup": LOOKUPS[0].vstack(LOOKUPS[0][:1])}, ["lookup", "repeated"]),
+        (
+            {"level": "place", "lookup": LOOKUPS[0].vstack(LOOKUPS[0].with_columns(place=pl.lit("Elm")))},
+            ["lookup", "repeated"],
+        ),
         ({"level": "place", "lookup": LOOKUPS[0].rename({"geoid": "code"})}, ["lookup", "no column in common"]),
         ({"level": "place", "lookup": LOOKUPS[0].with_columns(pl.col("geoid") + "x")}, ["lookup", "no key in common"]),
         ({"level": "geoid", "domain": pl.DataFrame({"tract": [1]})}, ["No level", "'tract'"]),

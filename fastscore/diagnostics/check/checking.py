@@ -18,8 +18,7 @@ from fastscore.results.summary import Summary
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.formats import open_source
 from fastscore.tables.layout import detect_layout, quotable_names
-from fastscore.tables.source import OpenOptions, Source
-from fastscore.tables.table import SIDES
+from fastscore.tables.source import SIDES, OpenOptions, Source
 
 MOST_TRIES = 5
 _MENDED = ("total", "identical-column", "sentinel", "row-numbers")
@@ -42,6 +41,7 @@ class Findings(TypedDict):
     release: TableFindings
     flags: dict[str, object]  # Keywords for `score`.
     guessed: list[str]  # The flags among them that were not given.
+    doubts: list[str]  # Sentences on the guesses that could as well have been others.
     repeats: bool
     overlap: dict[str, object] | None
     problem: str | None  # Why scoring with those flags would fail.
@@ -70,7 +70,8 @@ def check_tables(truth: str, release: str, options: Mapping[str, object], status
     with Workspace(settings.resources) as workspace:
         paths = zip(SIDES, (truth, release), strict=True)
         sources = [open_source(path, OpenOptions(side, settings.reading, keys), workspace) for side, path in paths]
-        guessed = guess_columns(sources, {name: getattr(settings.columns, name) for name in GUESSED})
+        stated = {name: getattr(settings.columns, name) for name in GUESSED}
+        guessed, doubts = guess_columns(sources, stated, settings.reading)
         flags = {name: value for name, value in guessed.items() if value} | given
         described = [_describe(source, flags, side) for side, source in zip(SIDES, sources, strict=True)]
 
@@ -81,6 +82,7 @@ def check_tables(truth: str, release: str, options: Mapping[str, object], status
         release=described[1],
         flags=flags,
         guessed=[flag(name) for name in flags if name not in given],
+        doubts=doubts,
         repeats=False,
         overlap=None,
         problem=None,
@@ -118,6 +120,8 @@ def _try_until_sound(truth: str, release: str, findings: Findings, status: Statu
             findings["repeats"] |= isinstance(error, RepeatedKeyError)
             if not (tries_left and adopt(error.remedy, str(error))):
                 raise
+            for name in error.remedy.keys() & {"count", "by"}:
+                findings["doubts"].append(f"{flag(name)} is a guess from the numbers alone. Check it.")
         else:
             notices = [own for own in summary["warnings"] if isinstance(own, Notice)]
             for notice in notices:

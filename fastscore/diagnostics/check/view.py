@@ -28,6 +28,8 @@ def findings_view(findings: Findings) -> Group:
         table_of(["Table", "format", "layout", "columns"], sides, labels=4),
         table_of(["Keys", "", ""], keys, labels=3),
     ]
+    if findings["doubts"]:
+        blocks.append(Group(*(Text.assemble(("Unsure: ", "bold yellow"), doubt) for doubt in findings["doubts"])))
     if overlap := cast(dict[str, int], findings["overlap"]):
         counts = {
             "rows in both": overlap["rows"] - overlap["truth_only_rows"] - overlap["release_only_rows"],

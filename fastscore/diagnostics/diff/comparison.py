@@ -1,7 +1,10 @@
 """`diff`: what changed between two results."""
 
+import math
 import os
 import re
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import polars as pl
 
@@ -14,7 +17,7 @@ from fastscore.diagnostics.diff.movers import Joined, SharedKey, category_movers
 from fastscore.results.gates import figure_at, figure_names
 from fastscore.results.result import Result, load
 from fastscore.results.summary import Figures, GroupFigures, StoredKey, Summary
-from fastscore.tables.keys import plain_text
+from fastscore.tables.columns.text import plain_text
 from fastscore.tables.source import fold
 
 _MOVING = {"by_cell": "mae", "by_area": "max_abs_error", "by_marginal": "tvd"}
@@ -78,7 +81,8 @@ def diff(
 
 def _compare_tabulations(results: list[Result], top: int) -> Comparison:
     summaries, catalogue = [result.summary for result in results], CATALOGUES[results[0].command]
-    by, settings, movers, truths_differ = _shared_keys(summaries, "by"), _changed_settings(summaries), {}, False
+    by, settings, movers = _shared_keys(summaries, "by"), _changed_settings(summaries), {}
+    truths_differ = _true_records_differ(summaries, settings)
     for table, figure in _MOVING.items():
         if all(table in result.tables for result in results):
             keys = [SharedKey("label", name, (name, name)) for name in catalogue.labels[table]]
@@ -101,6 +105,22 @@ def _compare_tabulations(results: list[Result], top: int) -> Comparison:
         "by_category": None,
         "lines": movers,
     }
+
+
+def _true_records_differ(summaries: Sequence[Mapping[str, Any]], changed_settings: Mapping[str, object]) -> bool:
+    """Whether two results of `marginals` differ in a figure that depends on the truth alone."""
+    a, b = summaries
+    if "truth_records" not in a or "truth_records" not in b:  # An older result was binned by other rules.
+        return False
+    figures = [(a["truth_records"], b["truth_records"])]
+    if not changed_settings and (a["keys"], a["columns"], len(a["groups"])) == (
+        b["keys"],
+        b["columns"],
+        len(b["groups"]),
+    ):
+        curves = ([point["k_marginal"] for point in summary["samples"]] for summary in summaries)
+        figures += zip(*curves, strict=True)
+    return not all(math.isclose(before, after, rel_tol=1e-9) for before, after in figures)
 
 
 def _keys_of(summaries: list[Summary], role: str) -> list[list[StoredKey]]:

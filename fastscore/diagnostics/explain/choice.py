@@ -3,26 +3,26 @@
 import csv
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import polars as pl
 
 from fastscore.core.errors import InputError, did_you_mean, first_few, quoted
 from fastscore.core.measures import PARTS
 from fastscore.results.key_types import canonical_text, stored
-from fastscore.tables.keys import KeyColumnError, KeyConventions, canonical, plain_text
 from fastscore.tables.source import fold
-from fastscore.tables.table import Key
+from fastscore.tables.table import Key, TableKey
 
 HINTS_FROM = 10_000  # Values of a key that a misspelling is compared with.
 
 Wanted = dict[Key, str | None]  # Canonical text, or None for a blank.
 
 
-def parse_row(row: object, keys: Sequence[Key]) -> Wanted:
+def parse_row(row: object, table_keys: Sequence[TableKey]) -> Wanted:
     """From 'area=north,month=2', 'north,2', a mapping or a sequence. Keys that it leaves out stay open."""
     if row is None:
         return {}
+    columns = {key: column for key, _, column in table_keys if key.role != "category"}
+    keys = list(columns)
     if isinstance(row, Mapping):
         pairs = [(_key_named(str(name), keys), value) for name, value in row.items()]
     elif isinstance(row, str) and "=" in row and not row.startswith('"'):
@@ -31,7 +31,8 @@ def parse_row(row: object, keys: Sequence[Key]) -> Wanted:
         pairs = _bare_values(row, keys)
     if len(dict(pairs)) < len(pairs):
         raise InputError("--row names a key twice. Give each key one value.")
-    return {key: _spelt(value, key) for key, value in pairs}
+    typed = {key: "" if value is None else str(value) for key, value in pairs}
+    return {key: columns[key].typed_by_user([text], "--row", key.unit)[0] for key, text in typed.items()}
 
 
 def _key_named(name: str, keys: Sequence[Key]) -> Key:
@@ -59,20 +60,6 @@ def _bare_values(row: object, keys: Sequence[Key]) -> list[tuple[Key, object]]:
         f"--row needs a value for each of {first_few([key.name for key in keys])}, in that order, "
         f"or names, as in --row {keys[-1].name}=VALUE."
     )
-
-
-def _spelt(value: object, key: Key) -> str | None:
-    def refuse_to_guess() -> bool:
-        raise InputError(f"In --row, the date {quoted(value)} is ambiguous. Write it as YYYY-MM-DD.")
-
-    if value is None:
-        return None
-    text = pl.Series([str(value)])
-    try:
-        spelt = canonical(text, replace(key.spelling, dtype=pl.String()), KeyConventions(refuse_to_guess))
-    except KeyColumnError:  # An ISO date need not follow --date-format.
-        spelt = plain_text(text)
-    return None if spelt[0] is None else str(spelt[0])
 
 
 def has_key(column: str, dtype: pl.DataType, text: str | None) -> pl.Expr:

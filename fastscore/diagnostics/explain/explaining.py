@@ -16,7 +16,7 @@ from fastscore.core.validation import reject_unknown
 from fastscore.diagnostics.explain.choice import parse_row, worst_row
 from fastscore.diagnostics.explain.counts import gather_row
 from fastscore.diagnostics.explain.steps import Explanation, MetricSettings, break_down_row
-from fastscore.engine.driver import score_sources
+from fastscore.engine.driver import score_inputs
 from fastscore.engine.plan import Plan
 from fastscore.engine.scoring import KEYWORDS
 from fastscore.results.gates import as_json
@@ -24,7 +24,7 @@ from fastscore.results.key_types import canonical_text
 from fastscore.results.publish import PendingFolder
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
-from fastscore.tables.pair import open_sources, pair_sources
+from fastscore.tables.pair import open_inputs, pair_inputs
 
 _SETTINGS = keywords(Columns, Metric, Measures, Reading, Resources)
 
@@ -55,13 +55,13 @@ def explain_row(
     settings = replace(Settings.from_options(given), measures=Measures(), output=Output(("rows",)))
     try:
         with Workspace(settings.resources) as workspace, Pool(settings.resources.threads) as pool:
-            sources = open_sources([truth, release], settings.columns, settings.reading, workspace)
-            tables = pair_sources(sources, settings.columns, settings.reading)
+            inputs = open_inputs([truth, release], settings.columns, settings.reading, workspace)
+            tables = pair_inputs(inputs)
             keys = [key for key in tables.keys if key.role != "category"]
-            wanted = parse_row(row, keys)
+            wanted = parse_row(row, tables.sides[1].keys)
             # Scoring it all finds the worst row and every category, and refuses whatever `score` refuses.
             with PendingFolder(None, overwrite=False, tmp=settings.resources.tmp) as pending:
-                summary, parts, sink = score_sources(sources, settings, pending.part_store, workspace, pool, status)
+                summary, parts, sink = score_inputs(inputs, settings, pending.part_store, workspace, pool, status)
                 rows = _with_engine_names(pending.part_store.scan(parts, "rows"), sink.plan)
                 chosen, matching = worst_row(rows, keys, wanted)
             status.begin("Reading the row")

@@ -5,18 +5,12 @@ from typing import Any
 
 from fastscore.core.errors import first_few, plural, quoted
 from fastscore.studies.inference.levels import lookalikes
-from fastscore.tables.source import fold
-from fastscore.tables.table import Table
 
-COUNT_NAMES = ("n", "len", "counts", "freq", "frequency", "weight", "weights", "total", "noisy_count")
 MOST_SIZE_RATIO = 1.5
 
 
-def of_side(side: str, table: Table, treated: dict[str, Any], incomplete: list[str]) -> Iterator[str]:
+def of_side(side: str, treated: dict[str, Any], incomplete: list[str]) -> Iterator[str]:
     """`incomplete` are the variables for whose missing values records were dropped."""
-    unused = [name for name in table.source.sample.columns if name not in table.layout.map]
-    if not table.layout.counts and (likely := [name for name in unused if fold(name) in COUNT_NAMES]):
-        yield f"Each line of the {side} was read as one record. If {quoted(likely[0])} counts them, name it in --count."
     if treated["dropped_records"]:
         yield (
             f"Records of the {side} with a missing value (blank, NA, N/A, NaN or null) in {first_few(incomplete)} "

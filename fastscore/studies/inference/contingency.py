@@ -9,20 +9,23 @@ from scipy import special
 
 from fastscore.core.errors import InputError
 from fastscore.core.keywords import TableLike
-from fastscore.core.settings import Reading, Resources
+from fastscore.core.settings import Columns, Reading, Resources, keywords
 from fastscore.core.status import Status
+from fastscore.guards.evidence import Evidence, Largest, Overlap
+from fastscore.guards.reviewing import review
 from fastscore.kernels.jit import Flags, Floats
 from fastscore.results.key_types import possible_types, stored
+from fastscore.runtime.factorizing import factorize
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
 from fastscore.studies.inference import cautions
-from fastscore.studies.inference.counting import Cells, check_size, count_cells, only, open_sides
+from fastscore.studies.inference.counting import Cells, check_size, count_cells, only, open_variables
 from fastscore.studies.inference.design import Design
 from fastscore.studies.inference.levels import MISSING_LEVEL, declared_order, in_order, respellings
-from fastscore.tables.cuts import Cut
-from fastscore.tables.formats import open_source
-from fastscore.tables.source import OpenOptions, sentence
-from fastscore.tables.table import SIDES
+from fastscore.tables.columns.cuts import Cut
+from fastscore.tables.inputs import open_sources
+from fastscore.tables.source import SIDES, sentence
+from fastscore.tables.variables import Variables
 
 BYTES_PER_CELL = 120  # What a mechanism and a fit need, on each thread.
 RECORDS_AT_ONCE = 500_000
@@ -113,26 +116,47 @@ def _one_sided(levels: dict[str, list[str]], tables: list[Floats], side: int) ->
     return found
 
 
+def _evidence(variables: Variables, listed: list[Cells], design: Design) -> Evidence:
+    evidence = Evidence(variables.inputs, variables.tables, keywords(Design, Reading))
+    for place, name in enumerate(design.variables):
+        values = pl.concat([cells.labels.to_series(place) for cells in listed])
+        ids, levels = factorize(values.alias(name).to_frame())
+        of_sides = np.split(ids, [listed[0].labels.height])
+        counts = [
+            np.bincount(of_side, cells.counts, levels.height).astype(np.float64)
+            for of_side, cells in zip(of_sides, listed, strict=False)
+        ]
+        if levels.height:
+            evidence.largest += [
+                Largest.among(side, name, levels.to_series(), found) for side, found in enumerate(counts)
+            ]
+        if len(counts) == 2:
+            has_value = levels.to_series().alias("").is_not_null().to_numpy()  # The study itself tells of blanks.
+            evidence.overlaps.append((name, Overlap.of(levels, counts[0] * has_value, counts[1] * has_value)))
+            evidence.totals = counts[0].sum(), counts[1].sum()
+    return evidence
+
+
 def read_contingency(
     data: TableLike, release: Any, design: Design, reading: Reading, resources: Resources, status: Status
 ) -> Contingency:
     """Count the truth, and the release if there is one."""
     most_cells = min(resources.memory // (BYTES_PER_CELL * resources.threads), 2**31 - 1)
     with Workspace(resources) as workspace, Pool(resources.threads) as pool:
-        sources = [
-            open_source(table, OpenOptions(SIDES[side], reading, design.variables), workspace)
-            for side, table in enumerate([data] if release is None else [data, release])
-        ]
-        sides = open_sides(sources, design, reading)
-        listed = [count_cells(table, design, most_cells, pool, status) for table in sides]
-    respelt: dict[str, dict[str, str]] = {}
-    if release is not None:
-        listed[1], respelt = _respelt(listed[1], listed[0], design)
+        given = [data] if release is None else [data, release]
+        sources = open_sources(given, Columns(), reading, workspace, header_names=design.variables)
+        variables = open_variables(sources, design, reading)
+        listed = [count_cells(variables, side, design, most_cells, pool, status) for side in range(len(sources))]
+        respelt: dict[str, dict[str, str]] = {}
+        if release is not None:
+            listed[1], respelt = _respelt(listed[1], listed[0], design)
+        warnings: list[str] = [*review(_evidence(variables, listed, design))]
+    sides = variables.tables
     kept = [_complete(cells, design) for cells in listed]
     if not kept[0].counts.any():
         raise InputError(f"{sentence(sources[0].label)} has no record with a value for every variable.")
     labels = pl.concat([cells.labels for cells in kept])
-    orders = [declared_order(data, sources[0].sample, own) for own in sides[0].layout.map]
+    orders = [declared_order(data, sources[0].sample, own) for own in sides[0].layout.category]
     levels = {
         name: _levels(own, design.cut.get(name), order)
         for name, own, order in zip(design.variables, labels, orders, strict=True)
@@ -150,9 +174,7 @@ def read_contingency(
         }
         for side, table in enumerate(tables)
     }
-    warnings: list[str] = []
     for side, (name, own) in enumerate(treated.items()):
-        warnings += sides[side].warnings
-        warnings += cautions.of_side(name, sides[side], own, _incomplete(listed[side], design))
+        warnings += cautions.of_side(name, own, _incomplete(listed[side], design))
     warnings += cautions.of_both(levels, [own["records"] for own in treated.values()])
     return Contingency(levels, tables[0], None if release is None else tables[1], treated, warnings)

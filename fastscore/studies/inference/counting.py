@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -11,19 +10,19 @@ import polars as pl
 from numpy.typing import NDArray
 
 from fastscore.core.errors import InputError, quoted
-from fastscore.core.settings import Reading
+from fastscore.core.settings import Columns, Reading
 from fastscore.core.status import Status
 from fastscore.kernels.jit import Floats
 from fastscore.runtime.factorizing import factorize
 from fastscore.runtime.frames import take
 from fastscore.runtime.pool import Pool
 from fastscore.studies.inference.design import Design
-from fastscore.tables import numbers
-from fastscore.tables.agreement import agree_on_spelling
-from fastscore.tables.keys import Spelling, as_text
-from fastscore.tables.layout import Layout, missing_column
-from fastscore.tables.source import Piece, Source, find_column, values_of
-from fastscore.tables.table import SIDES, Key, Table
+from fastscore.tables.columns import numbers
+from fastscore.tables.inputs import Inputs
+from fastscore.tables.layout import missing_column
+from fastscore.tables.source import SIDES, Piece, Source, find_column
+from fastscore.tables.table import Table
+from fastscore.tables.variables import Variables
 
 PIECE_BYTES = 32_000_000
 
@@ -66,27 +65,22 @@ def _own_names(source: Source, side: int, design: Design) -> list[str]:
     return found
 
 
-def open_sides(sources: list[Source], design: Design, reading: Reading) -> list[Table]:
-    """Each side, with a key for each variable, spelt so that both sides' levels meet."""
+def open_variables(sources: list[Source], design: Design, reading: Reading) -> Variables:
+    """Each side, read by the variables of the table."""
     names = [_own_names(source, side, design) for side, source in enumerate(sources)]
-    keys = []
-    for position, name in enumerate(design.variables):
-        samples = [values_of(source.sample, own[position]) for source, own in zip(sources, names, strict=True)]
-        spelling = agree_on_spelling(samples, is_time=False, unit=None, date_format=reading.date_format)
-        if len(spelling.synonyms) > 2:
-            spelling = replace(spelling, synonyms=())  # Levels are respelt later, with a warning.
-        keys.append(Key("map", name, f"map{position}", Spelling(pl.String()) if name in design.cut else spelling))
     others = [
         [name for name in source.sample.columns if name not in own] for source, own in zip(sources, names, strict=True)
     ]
     if design.count and not any(find_column(design.count, columns) for columns in others):
         raise missing_column(design.count, "count", sources[-1], SIDES[len(sources) - 1])
-    tables = []
-    for side, (source, own) in enumerate(zip(sources, names, strict=True)):
-        count = find_column(design.count or "count", others[side]) or find_column("count", others[side])
-        layout = Layout("long" if count else "records", {}, own, [], counts=[count] if count else [])
-        tables.append(Table(side, source, layout, list(zip(keys, own, strict=True)), reading))
-    return tables
+    counts = [find_column(design.count or "count", columns) or find_column("count", columns) for columns in others]
+    inputs = Inputs(sources, Columns(), reading)
+    inputs.derivations.cuts |= design.cut
+    by_side = [
+        {name: derived for name in design.variables if (derived := inputs.derivations.resolve(name, source))}
+        for source in sources
+    ]
+    return Variables(inputs, by_side, counts)
 
 
 def _weights(table: Table, raw: pl.DataFrame, piece: Piece) -> tuple[Floats | None, int]:
@@ -104,34 +98,21 @@ def _weights(table: Table, raw: pl.DataFrame, piece: Piece) -> tuple[Floats | No
     return whole, int(np.count_nonzero(whole != given))
 
 
-def _count_piece(table: Table, design: Design, piece: Piece) -> Cells:
-    raw = piece.read().clone()
-    cuts = {own: design.cut[key.name] for key, own in table.keys if key.name in design.cut}
-    for own, cut in cuts.items():
-        if (values := values_of(raw, own)).dtype.is_numeric():
-            raw.replace_column(raw.get_column_index(own), cut.of_numbers(values).alias(own))
-    ids, distinct = table.encode(raw, piece.locate, table.columns("map"))
-    columns = []
-    for (key, own), values in zip(table.keys, distinct, strict=True):
-        text = as_text(values)
-        text = text.set(text.str.to_lowercase().is_in(numbers.MISSING).fill_null(False), None)
-        labels = cuts[own].of_text(text) if own in cuts else text
-        if (unread := (labels.is_null() & text.is_not_null()).to_numpy()).any():
-            raise InputError(
-                f"In {piece.locate(int(unread[ids].argmax()))}, column {quoted(own)}: "
-                "the value is not a number, so --cut cannot place it. Mend it, or leave it blank."
-            )
-        columns.append(labels.alias(key.column))
+def _count_piece(variables: Variables, table: Table, design: Design, piece: Piece) -> Cells:
+    raw = piece.read()
+    ids, distinct = variables.encode(table, raw, piece.locate, design.variables)
+    labels = [text.set(text.str.to_lowercase().is_in(numbers.MISSING).fill_null(False), None) for text in distinct]
     weights, mended = _weights(table, raw, piece)
-    return summed(pl.DataFrame(columns), np.bincount(ids, weights, distinct.height), mended)
+    return summed(pl.DataFrame(labels), np.bincount(ids, weights, distinct.height), mended)
 
 
-def count_cells(table: Table, design: Design, most_cells: int, pool: Pool, status: Status) -> Cells:
+def count_cells(variables: Variables, side: int, design: Design, most_cells: int, pool: Pool, status: Status) -> Cells:
     """Memory follows the cells, not the records."""
-    total = Cells(pl.DataFrame(schema={key.column: pl.String for key, _ in table.keys}), np.empty(0))
+    table = variables.tables[side]
+    total = Cells(pl.DataFrame(schema={str(place): pl.String for place in range(len(design.variables))}), np.empty(0))
 
     def task(piece: Piece) -> Cells:
-        cells = _count_piece(table, design, piece)
+        cells = _count_piece(variables, table, design, piece)
         status.count, status.done = status.count + int(cells.counts.sum()), status.done + piece.share
         return cells
 

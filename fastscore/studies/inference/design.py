@@ -9,8 +9,8 @@ import polars as pl
 from fastscore.core.errors import InputError, flag, quoted
 from fastscore.core.settings import Section
 from fastscore.core.validation import choice, listed, names, number, whole_number
-from fastscore.tables.cuts import Cut
-from fastscore.tables.keys import plain_text
+from fastscore.tables.columns.cuts import Cut
+from fastscore.tables.columns.text import plain_text
 from fastscore.tables.source import find_column
 
 MOST_VARIABLES = 30

@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from fastscore.tables.keys import as_text, plain_text
+from fastscore.tables.columns.text import as_text, plain_text
 from fastscore.tables.source import fold
 
 MISSING_LEVEL = "(missing)"

@@ -6,18 +6,19 @@ import numpy as np
 
 from fastscore.core.errors import InputError, quoted
 from fastscore.core.keywords import TableLike
-from fastscore.core.settings import Reading, Resources
+from fastscore.core.settings import Columns, Reading, Resources, keywords
 from fastscore.core.status import Status
+from fastscore.guards.evidence import Evidence
+from fastscore.guards.reviewing import review
 from fastscore.kernels.jit import Floats
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
 from fastscore.studies.scatter.cells import around_corners, as_matrix, misfit
 from fastscore.studies.scatter.design import MOST_BINS, Design
 from fastscore.studies.scatter.points import Binned, Points, Range
-from fastscore.tables.formats import open_source
+from fastscore.tables.inputs import Inputs, open_sources
 from fastscore.tables.layout import missing_column
-from fastscore.tables.source import OpenOptions, Source, find_column
-from fastscore.tables.table import SIDES
+from fastscore.tables.source import SIDES, Source, find_column
 
 
 class Grids(NamedTuple):
@@ -78,11 +79,10 @@ def read_grids(
     matrix, axes = None if reading.release_columns else as_matrix(release), (design.x, design.y)
     tables = [data] if release is None or matrix is not None else [data, release]
     with Workspace(resources) as workspace, Pool(resources.threads) as pool:
-        sources = [
-            open_source(own, OpenOptions(SIDES[side], reading, axes), workspace) for side, own in enumerate(tables)
-        ]
+        sources = open_sources(tables, Columns(), reading, workspace, header_names=axes)
+        inputs = Inputs(sources, Columns(), reading)
         counts, warnings = _count_columns(sources, design.count, axes)
-        sides = [Points(side, source, axes, counts[side], reading) for side, source in enumerate(sources)]
+        sides = [Points(inputs, side, axes, count) for side, count in enumerate(counts)]
         if any(counts[1:]) and not (grid_given and len(design.grid) == 1):
             raise InputError("The release is a table of cells: give its one number of bins a side with --grid.")
         if matrix is not None and grid_given and design.grid != (len(matrix),):
@@ -102,8 +102,10 @@ def read_grids(
             binned, warnings = [*binned, cells], warnings + misfits
         else:
             binned += [points.binned(ranges, sizes, pool, status) for points in sides[1:]]
-        warnings += [warning for source in sources for warning in source.warnings]
-        warnings += [warning for points in sides for warning in points.warnings]
+        read = [points.table for points in sides]
+        warnings += review(
+            Evidence(inputs, read, keywords(Design, Reading), sums_lines=False, extremes=sides[0].extremes)
+        )
     if not binned[0].lines["inside"]:
         raise InputError("No point of the truth lies within the ranges. Check --x-range and --y-range.")
     if not binned[0].grids[sizes[0]].any():

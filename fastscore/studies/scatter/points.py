@@ -8,21 +8,23 @@ import numpy as np
 import polars as pl
 
 from fastscore.core.errors import InputError, quoted
-from fastscore.core.settings import Reading
 from fastscore.core.status import Status
+from fastscore.guards.evidence import Extreme
 from fastscore.kernels.binning import bin_points
 from fastscore.kernels.jit import Floats, read_only
 from fastscore.runtime.pool import Pool
 from fastscore.studies.scatter.design import FARTHEST
+from fastscore.tables.columns.column import Column
+from fastscore.tables.columns.faults import placing
+from fastscore.tables.inputs import Inputs
 from fastscore.tables.layout import Layout, missing_column, numeric_columns
-from fastscore.tables.source import Piece, Source, find_column, sentence, values_of
-from fastscore.tables.table import SIDES, Table
+from fastscore.tables.source import SIDES, Piece, find_column, sentence, values_of
+from fastscore.tables.table import Table
 
 Range = tuple[float, float]
 Value = TypeVar("Value")
 
 PIECE_BYTES = 16_000_000
-TOTALS = ("total", "totals", "grand total")
 
 
 class Binned(NamedTuple):
@@ -35,55 +37,57 @@ class Binned(NamedTuple):
 class Points:
     """Two columns of coordinates and, for a table of cells, one of counts."""
 
-    def __init__(self, side: int, source: Source, axes: Sequence[str], count: str | None, reading: Reading) -> None:
-        columns = []
+    def __init__(self, inputs: Inputs, side: int, axes: Sequence[str], count: str | None) -> None:
+        source, names = inputs.sources[side], []
         for axis, name in zip("xy", axes, strict=True):
-            if (own := find_column(name, source.sample.columns)) is None:
+            if (stored := find_column(name, source.sample.columns)) is None:
                 fault = missing_column(name, axis, source, SIDES[side])
                 raise InputError(f"{fault} A grid must be square, with no header or index.") if side else fault
-            columns.append(own)
-        columns += [count] if count else []
-        if len(set(columns)) < len(columns):
+            names.append(stored)
+        if len({*names, count}) < 3:
             raise InputError("--x, --y and --count must name different columns.")
         if not source.sample.height and not side:
             raise InputError(f"{sentence(source.label)} has no rows, so there is nothing to draw.")
-        self.count, self._source, self._columns = count, source, columns
-        self._table = Table(side, source, Layout("long", {}, [], [], counts=columns, noun="value"), [], reading)
+        self.count, self._source = count, source
+        self._axes = [inputs.types.column(source, name) for name in names]
+        layout = Layout("long" if count else "records", {}, names, [], counts=[count] if count else [])
+        self.table = Table(side, source, layout, [], inputs.reading)
+        self.extremes: list[Extreme] = []  # Known once its extent has been found.
         # Where a spreadsheet labels its line of totals.
-        first = [name for name in source.sample.columns[:1] if source.separator and name not in columns]
+        first = [name for name in source.sample.columns[:1] if source.separator and name not in (*names, count)]
         self._labels = [name for name, share in numeric_columns(source.sample, first).items() if share != 1]
-        self.warnings: list[str] = []
 
     def _each(self, function: Callable[..., Value], pool: Pool, status: Status) -> Iterator[Value]:
         """Apply a function to the x, y and weights of each piece. A missing coordinate is NaN."""
 
         def task(piece: Piece) -> Value:
             raw = piece.read()
-            self._note_total_row(raw)
-            frame = self._table.counts(raw, piece.locate)
-            x, y, *counts = (read_only(column.alias("").cast(pl.Float64).to_numpy()) for column in frame)
+            for name in self._labels:
+                self.table.note_totals(name, values_of(raw, name))
+            with placing(piece.locate):
+                x, y = (read_only(self._coordinates(values_of(raw, axis.name), axis)) for axis in self._axes)
             status.count, status.done = status.count + len(x), status.done + piece.share
-            return function(x, y, read_only(self._weights(counts[0], piece) if counts else np.empty(0)))
+            return function(x, y, read_only(self._weights(raw, piece) if self.count else np.empty(0)))
 
-        return pool.stream(partial(task, piece) for piece in self._table.raw_pieces(PIECE_BYTES, self._labels))
+        return pool.stream(partial(task, piece) for piece in self.table.raw_pieces(PIECE_BYTES, self._labels))
 
-    def _note_total_row(self, raw: pl.DataFrame) -> None:
-        for name in self._labels:
-            if any(str(label).strip().lower() in TOTALS for label in values_of(raw, name).tail(3)):
-                warning = (
-                    f"In {self._source.label}, column {quoted(name)} holds 'Total': that looks like a sum of other "
-                    "rows, but was taken as a point. Remove it if it is one."
-                )
-                self.warnings = [warning]
+    @staticmethod
+    def _coordinates(values: pl.Series, axis: Column) -> Floats:
+        coordinates, marks = axis.amounts(values)
+        if marks is not None:
+            cause = "the value is not a number. Mend it, name its mark with --missing-values, or leave it blank"
+            raise axis.fault(cause, marks.is_not_null())
+        return coordinates
 
-    def _weights(self, counts: Floats, piece: Piece) -> Floats:
-        is_bad = (abs(counts) >= 2**53) | ((counts < 0) & (self._table.side == 0))
+    def _weights(self, raw: pl.DataFrame, piece: Piece) -> Floats:
+        counts = self.table.counts(raw, piece.locate).to_series().alias("").cast(pl.Float64).to_numpy()
+        is_bad = (abs(counts) >= 2**53) | ((counts < 0) & (self.table.side == 0))
         if is_bad.any():
             raise InputError(
                 f"In {piece.locate(int(is_bad.argmax()))}, column {quoted(self.count)}: "
                 "a count must be below 2^53, and in the truth not negative."
             )
-        return np.nan_to_num(counts)
+        return np.asarray(np.nan_to_num(counts))
 
     def extent(self, pool: Pool, status: Status) -> list[Range]:
         """The range of each axis, over the points that can be drawn."""
@@ -98,6 +102,8 @@ class Points:
         ranges = list(zip(found[..., 0].min(axis=0).tolist(), found[..., 1].max(axis=0).tolist(), strict=True))
         if ranges[0][0] > ranges[0][1]:
             raise InputError(f"{sentence(self._source.label)} has no point with both coordinates.")
+        ends = ((axis.name, end) for axis, span in zip(self._axes, ranges, strict=True) for end in span)
+        self.extremes = [Extreme(self.table.side, end, name) for name, end in ends]
         return [(low, high) if low < high else (low - 0.5, high + 0.5) for low, high in ranges]
 
     def distinct(self, most: int, pool: Pool, status: Status) -> list[Floats]:

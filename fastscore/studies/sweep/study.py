@@ -98,7 +98,7 @@ def run(
             "settings": settings.recorded() | grid | asdict(measure.measures) | design.recorded() | judged_by,
             "swept": labels,
             "gates": [gate.text for gate in measure.gates],
-            "warnings": [*privacy.warnings(), OUTSIDE_THE_GUARANTEE, *domain.table.warnings],
+            "warnings": [*privacy.warnings(), OUTSIDE_THE_GUARANTEE, *domain.warnings],
             "equivalents": privacy.equivalents(),
             **size,
         }

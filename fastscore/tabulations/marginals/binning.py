@@ -1,116 +1,85 @@
-"""The levels of each column in one group: its own values, or the bins of a numeric one."""
+"""From the numbers in which a variable is held to its levels: its own values, or bins and marks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import polars as pl
 
-from fastscore.core.errors import InputError, quoted
-from fastscore.kernels.jit import Floats, Ids
+from fastscore.kernels.jit import Floats, Ids, Ints
 from fastscore.runtime.allocation import empty
 from fastscore.runtime.factorizing import factorize, looked_up
-from fastscore.tables.cuts import Cut
-from fastscore.tabulations.marginals import values
-from fastscore.tabulations.marginals.records import Column, Group, weights_of
-from fastscore.tabulations.marginals.values import Part, Parts
+from fastscore.tables.columns.amounts import Scale
+from fastscore.tables.columns.cuts import Cut
+from fastscore.tabulations.marginals.held import FIRST_MARK
 
 
 @dataclass(frozen=True)
 class Binned:
-    """One column, ready to be counted."""
+    """One column, ready to be counted. The levels of one with a cut are its bins, the blank and then its marks."""
 
-    place: int
+    name: str
+    place: int  # In the frames that are held.
     labels: pl.Series
     of_code: Ids | None = None  # The level of each code, unless the codes are the levels.
-    cut: Cut | None = None  # If it is numeric.
-    numbers: Floats | None = None  # The value of each code, if it is numeric and has codes.
+    segments: pl.DataFrame | None = None  # The keys of each level, if it is the map.
+    cut: Cut | None = None
+    scale: Scale | None = None  # If it is numeric.
+    numbers: Floats | None = None  # The amount of each code, if it has a cut and is held as codes.
+    is_narrow: bool = False  # Whether a side has only the precision of 32-bit floats.
     ks: float | None = None
-    centre: float = 0.0  # Near its values, so that sums of their products lose no digits.
+    extremes: tuple[tuple[int, float], ...] = ()  # Each side's least and greatest amount, with the side.
+    has_many_numbers: bool = False  # Whether it is categorical only because it has too many other values.
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.scale is not None
+
+    @property
+    def is_held_as_amounts(self) -> bool:
+        return self.cut is not None and self.numbers is None
+
+    @property
+    def centre(self) -> float:
+        """A number near its values, so that sums of their products lose no digits."""
+        return self.cut.edges[len(self.cut.edges) // 2] if self.cut else 0.0
 
     def values(self, frame: pl.DataFrame) -> Floats:
-        """A numeric column's, before binning."""
+        """The amounts of a column with a cut, before binning."""
         held = frame.to_series(self.place).to_numpy()
         return held if self.numbers is None else self.numbers[held]
 
+    def bits(self, amounts: Floats) -> Ints:
+        """Words that are equal where amounts are, to the precision that both sides have."""
+        if self.is_narrow:
+            with np.errstate(over="ignore"):
+                amounts = np.where(np.isnan(amounts), amounts, amounts.astype(np.float32))
+        return amounts.view(np.int64)
+
+    def unbinned(self) -> "Binned":
+        """A column that is held as codes, with a level for each different value."""
+        if self.numbers is None:
+            return self
+        ids, distinct = factorize(pl.DataFrame({"bits": self.bits(self.numbers)}))
+        return Binned(self.name, self.place, distinct.to_series(), ids)
+
     def write_levels(self, frame: pl.DataFrame, out: Ids) -> None:
-        """Each line's level."""
+        """Write each line's level."""
         held = frame.to_series(self.place).to_numpy()
-        out[:] = _bins(self.cut, held) if self.cut and self.numbers is None else held
+        if self.cut is None or self.numbers is not None:
+            out[:] = held
+            if self.of_code is not None:
+                out[:] = looked_up(self.of_code, out)
+            return
+        out[:] = self.cut.bands_of(held)
         if self.of_code is not None:
-            out[:] = looked_up(self.of_code, out)
-
-
-def _bins(cut: Cut, numbers: Floats) -> Ids:
-    return np.where(np.isnan(numbers), len(cut.edges) + 1, np.searchsorted(cut.edges, numbers, side="right")).astype(
-        np.int32
-    )
+            is_mark = held.view(np.int64) >= FIRST_MARK
+            out[is_mark] = self.of_code[held.view(np.int64)[is_mark] - FIRST_MARK]
 
 
 def levels_of(columns: Sequence[Binned], frame: pl.DataFrame) -> Ids:
-    """[column, line]."""
+    """The levels of some lines, as [column, line]."""
     levels = empty((len(columns), frame.height), np.int32)
     for column, out in zip(columns, levels, strict=True):
         column.write_levels(frame, out)
     return levels
-
-
-def bin_column(place: int, column: Column, given: Cut | None, group: Group, memory: int) -> Binned:
-    """`given` is the user's own cut of it."""
-    labels, numbers, are_moments = column.levels.labels, None, column.are_moments
-    if not column.is_continuous:
-        text = labels.select(pl.concat_str(pl.all().fill_null(""), separator=",")).to_series()
-        found = None if column.is_categorical and not given else values.as_numbers(labels.to_series())
-        if found is None:
-            return _cut_text(place, column, given, labels.to_series()) if given else Binned(place, text)
-        if not given and len(text) <= values.MOST_BINS:
-            return Binned(place, text)
-        numbers, are_moments = found
-    parts, totals, lines = _parts(place, numbers, group), np.zeros(2), 0
-    for side, total, length in parts(_size_of):
-        totals[side], lines = totals[side] + total, lines + length
-    ranges = partial(values.tallies, parts, lines, memory)
-    if lines * values.BYTES_PER_VALUE <= memory:
-        ranges = list(ranges()).__iter__  # type: ignore[assignment]
-    cut = given or values.quantile_cut(ranges(), totals[0], group.lines[0] * group.truth_has_weights)
-    if cut is None and numbers is not None:
-        return Binned(place, text)
-    cut = cut or Cut((0.0,))
-    names = pl.Series(values.bin_labels(cut, are_moments=are_moments))
-    of_code = None if numbers is None else _bins(cut, numbers)
-    return Binned(
-        place, names, of_code, cut, numbers, values.ks_distance(ranges(), totals), cut.edges[len(cut.edges) // 2]
-    )
-
-
-def _size_of(part: Part) -> tuple[int, float, int]:
-    side, own, weights = part
-    return side, float((~np.isnan(own) if weights is None else weights[~np.isnan(own)]).sum()), len(own)
-
-
-def _parts(place: int, numbers: Floats | None, group: Group) -> Parts:
-    """Columns are binned side by side, so each is read in its own thread. One with codes is counted once."""
-    if numbers is None:
-        return lambda task: group.each(
-            lambda side, frame: task((side, frame.to_series(place).to_numpy(), weights_of(frame))), in_parallel=False
-        )
-
-    def stage() -> Floats:
-        def add(side: int, frame: pl.DataFrame) -> None:
-            counts[side] += np.bincount(frame.to_series(place).to_numpy(), weights_of(frame), len(numbers))
-
-        counts = np.zeros((2, len(numbers)))
-        group.stream(add, in_parallel=False)
-        return counts
-
-    counts = np.sum(group.parts(stage), axis=0)
-    return lambda task: [task((side, numbers, own)) for side, own in enumerate(counts)]
-
-
-def _cut_text(place: int, column: Column, cut: Cut, text: pl.Series) -> Binned:
-    """One side may have the cut's labels already."""
-    if (labels := cut.of_text(text)).null_count() > text.null_count():
-        raise InputError(f"Column {quoted(column.name)} holds a value that is not a number, so --cut cannot place it.")
-    ids, distinct = factorize(labels.to_frame())
-    return Binned(place, distinct.to_series().fill_null(""), ids)

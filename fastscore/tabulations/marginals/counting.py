@@ -21,7 +21,7 @@ from fastscore.runtime.frames import pick
 from fastscore.runtime.workspace import Workspace
 from fastscore.tabulations.marginals.binning import Binned, levels_of
 from fastscore.tabulations.marginals.design import MOST_WAYS, Marginal
-from fastscore.tabulations.marginals.records import WEIGHT, Group, weights_of
+from fastscore.tabulations.marginals.held import WEIGHT, Group, weights_of
 
 GRID_CELLS = 1 << 15  # A grid that fits the second cache costs about as much as one pair does.
 MOST_DENSE_CELLS = 1 << 19

@@ -23,12 +23,15 @@ class Design(Section):
     categorical: tuple[str, ...] = option(
         (), str, "COLS", "Columns whose every value is a level, even if it is a number."
     )
+    numeric: tuple[str, ...] = option(
+        (), str, "COLS", "Columns to bin as numbers, however few those are.", is_recorded_at_default=False
+    )
     limit: int = option(1000, int, "N", "Of more triples than this, draw so many.")
     seed: int = option(0, int, "N", "For that draw.")
 
     def __post_init__(self) -> None:
         self._store(
-            **{role: names(getattr(self, role)) for role in ("map_keys", "columns", "categorical")},
+            **{role: names(getattr(self, role)) for role in ("map_keys", "columns", "categorical", "numeric")},
             way=tuple(sorted({whole_number("way", way, high=MOST_WAYS) for way in listed(self.way)})),
             limit=whole_number("limit", self.limit, high=10**6),
             seed=whole_number("seed", self.seed, low=0),

@@ -151,7 +151,7 @@ class Measurer(Shared[Found]):
         }
 
     def _association(self, pair: Marginal, side: int, correlations: Floats) -> float | None:
-        if all(self._columns[at].cut for at in pair):
+        if all(self._columns[at].is_numeric for at in pair):
             return None if np.isnan(r := correlations[side, pair[0], pair[1]]) else float(r)
         freedom = min(np.count_nonzero(self.margins[at][side]) for at in pair) - 1
         # χ² / n = Σ n_ij² / (n_i n_j) − 1, in which empty cells have no part.

@@ -8,7 +8,7 @@ from fastscore.report.html.page import Page, render_from
 from fastscore.report.html.views import collect, label
 from fastscore.results.gates import describe_failure
 from fastscore.results.result import Marginals
-from fastscore.tabulations.marginals.view import copying, headline, likeness
+from fastscore.tabulations.marginals.view import copying, headline, likeness, what_was_compared
 
 SHOWN_CELLS = 10
 SHOWN_MARGINALS = 6  # Of single columns, and again of the others, whose distances are always larger.
@@ -51,6 +51,7 @@ def marginals_page(result: Marginals) -> Page:
         likeness=likeness(summary),
         copying=copying(summary),
         names=names,
+        compared=what_was_compared(summary),
         pairs=pairs | {(second, first): value for (first, second), value in pairs.items()},
         worst=[*joint[:SHOWN_MARGINALS], *single[:SHOWN_MARGINALS]],
         segments=segments,

@@ -1,9 +1,7 @@
-"""Both sides' records, read once and held as numbers: a code for each level, or the value of a continuous column."""
+"""Reading both sides' records, once, into the form in which they are held."""
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
-from functools import partial
-from typing import NamedTuple, TypeVar
+from collections import Counter
+from collections.abc import Hashable
 
 import numpy as np
 import polars as pl
@@ -14,240 +12,165 @@ from fastscore.core.status import Status
 from fastscore.engine.faults import BadCounts
 from fastscore.engine.placement import Site
 from fastscore.kernels.grouping import look_up
-from fastscore.kernels.jit import Floats, Words
+from fastscore.kernels.jit import Floats
 from fastscore.kernels.metric import MAX_TOTAL
-from fastscore.runtime.factorizing import row_hashes, sort_by_id
-from fastscore.runtime.frames import pick, take
-from fastscore.runtime.holding import Chunk, Holding
-from fastscore.runtime.pool import Pool
+from fastscore.runtime.factorizing import factorize, sort_by_id
+from fastscore.runtime.frames import take
+from fastscore.runtime.holding import Holding
 from fastscore.runtime.sharing import Collected
 from fastscore.tables.codebook import Codebook
-from fastscore.tables.derived import Derivations, Derived
-from fastscore.tables.layout import is_index, quotable_names
-from fastscore.tables.source import SEARCH_BYTES, Piece, Source, find_column, values_of
-from fastscore.tables.source import Request as PieceRequest
+from fastscore.tables.columns.amounts import blanked
+from fastscore.tables.columns.faults import placing
+from fastscore.tables.columns.profiles import MOST_MARKS
+from fastscore.tables.derived import Derived
+from fastscore.tables.inputs import Inputs
+from fastscore.tables.source import Locate, Piece, Source
 from fastscore.tables.table import Table
+from fastscore.tables.variables import Variables
+from fastscore.tabulations.marginals.binning import Binned
+from fastscore.tabulations.marginals.choosing import choose_variables, is_surely_an_identifier, likely_scale
 from fastscore.tabulations.marginals.design import Design
-from fastscore.tabulations.marginals.values import as_numbers
-from fastscore.tabulations.reading import Request, Variables, count_of, unknown_column
-
-Value = TypeVar("Value")
-WEIGHT = "weight"
-MANY_VALUES = 300  # In a sample. A numeric column with more is held as its values, and any other as codes.
-NEARLY_UNIQUE, LEAST_IDENTIFIED = 0.9, 20
-SKETCHED_HASHES = 4096
-
-
-@dataclass
-class Column:
-    """One variable of the records."""
-
-    parts: tuple[str, ...]  # Several only for a map of several columns.
-    is_categorical: bool  # By the user's word.
-    is_continuous: bool = False
-    are_moments: bool = False  # Whether its continuous values are seconds since 1970.
-    levels: Codebook = field(default_factory=Codebook)
-
-    @property
-    def name(self) -> str:
-        """As `by_marginal` has it."""
-        return ",".join(self.parts)
-
-
-class Group(NamedTuple):
-    """Both sides' records of one group. A frame of them has a column for each variable, and WEIGHT if they have one."""
-
-    held: Holding
-    labels: list[Hashable]  # Each side's, there.
-    lines: list[int]  # Of each side.
-    truth_has_weights: bool
-    pool: Pool
-
-    def each(self, task: Callable[[int, pl.DataFrame], Value], *, in_parallel: bool = True) -> list[Value]:
-        """A function's value on each frame, which it is given with its side."""
-        return [value for part in self.parts(partial(self.stream, task, in_parallel=in_parallel)) for value in part]
-
-    def parts(self, stage: Callable[[], Value]) -> list[Value]:
-        """The values of a stage that calls `stream`."""
-        return self.pool.reducing(stage, self.held)
-
-    def stream(self, task: Callable[[int, pl.DataFrame], Value], *, in_parallel: bool = True) -> list[Value]:
-        """As `each`, of the frames that are in this process."""
-        chunks = ((side, chunk) for side, label in enumerate(self.labels) for chunk in self.held.chunks.get(label, ()))
-        return list(self.pool.stream((partial(_on_frame, task, *own) for own in chunks), None if in_parallel else 0))
-
-
-def weights_of(frame: pl.DataFrame) -> Floats | None:
-    """None where each line is one record."""
-    return frame.get_column(WEIGHT).to_numpy() if WEIGHT in frame.columns else None
-
-
-class NotAllNumbersError(Exception):
-    """A column whose first values are numbers has other ones later."""
+from fastscore.tabulations.marginals.held import FIRST_MARK, WEIGHT, Group, NeedsCodes, Variable, comparable_bits
+from fastscore.tabulations.marginals.kinds import settle_kinds
+from fastscore.tabulations.reading import Reader, Request, count_of
 
 
 class Records:
-    """Chooses the columns, and then reads them."""
+    """Chooses the variables, reads them, and has the truth settle their kinds."""
 
-    def __init__(self, sources: list[Source], ways: Derivations, design: Design, request: Request, site: Site) -> None:
-        self._sources, self._ways, self._request = sources, ways, request
-        self._workspace, self._pool = site.workspace, site.pool
-        self.warnings: list[Notice] = []
-        self.columns = self._choose_columns(design)
-        self.map_column = next((at for at, own in enumerate(self.columns) if own.parts == self._map), None)
-
-    def _spelt(self, name: str, role: str) -> str:
-        for source in self._sources:
-            if not self._ways.resolve(name, source.sample.columns):
-                raise unknown_column(name, role, source, self._ways.added_columns)
-        return find_column(name, self._sources[0].sample.columns) or name
-
-    def _choose_columns(self, design: Design) -> list[Column]:
-        request, (truth, _) = self._request, self._sources
-        self._map = tuple(self._spelt(name, "--map") for name in design.map_keys)
-        named = [self._spelt(name, "--columns") for name in design.columns]
-        categorical = {self._spelt(name, "--categorical") for name in design.categorical} | set(self._map)
-        skipped = [*request.columns.by, *request.columns.ignore]
-        ours, theirs = (
-            [
-                name
-                for name, dtype in source.sample.schema.items()
-                if not (find_column(name, skipped) or name == count_of(source, request) or is_index(name, source))
-                and not (dtype.is_nested() or dtype in (pl.Binary, pl.Object))
-            ]
-            for source in self._sources
-        )
-        shared = [name for name in ours if find_column(name, theirs) is not None]
-        alone = [
-            name
-            for own, other in ((ours, theirs), (theirs, ours))
-            for name in quotable_names(own)
-            if not find_column(name, other)
+    def __init__(self, inputs: Inputs, design: Design, request: Request, site: Site) -> None:
+        self.inputs, self._workspace, self._pool = inputs, site.workspace, site.pool
+        chosen, warnings = choose_variables(inputs, design, request)
+        self.warnings = Collected[Notice](warnings)
+        by_side = [self._derivations_of(source, chosen) for source in inputs.sources]
+        counts = [
+            count_of(source, request, [name for variable in chosen for name in variable.parts])
+            for source in inputs.sources
         ]
-        if not (named or shared or self._map):
-            raise InputError(
-                f"The truth and the release have no column in common. They have {first_few(alone) or 'no header'}."
-            )
-        if alone and not named:
-            self.warnings.append(
-                Notice("one-sided-columns", f"Columns that only one table has were skipped: {first_few(alone)}.")
-            )
-        wanted = list(dict.fromkeys([*(named or shared), *self._map]))
-        wanted = sorted(wanted, key=[*truth.sample.columns, *wanted].index)
-        if identifiers := [
-            name for name in wanted if name in shared and name not in categorical and self._is_identifier(name)
-        ]:
-            text = f"Nearly every record has its own {first_few(identifiers)}, so that was skipped as an identifier."
-            self.warnings.append(Notice("identifier", text))
-        parts = dict.fromkeys(self._map if name in self._map else (name,) for name in wanted if name not in identifiers)
-        if not parts:
-            raise InputError(
-                f"The tables share only identifiers: {first_few(identifiers)}. Keep one with --categorical."
-            )
-        return [self._column(own, own[0] in categorical) for own in parts]
+        self.reader = Reader(Variables(inputs, by_side, counts))
+        truth, self._identifiers = self.reader.variables.tables[0].source, list[str]()
+        self._variables: list[Variable] = []
+        for variable in chosen:
+            sides = [side[variable.parts[0]] for side in by_side]
+            variable.is_narrow = any(derived.column.dtype == pl.Float32 for derived in sides)
+            if variable.cut:
+                variable.scale = "numbers"
+            elif variable.stated_kind != "categorical" and sides[0].is_stored:
+                variable.scale = likely_scale(sides[0], truth.sample)
+            may_identify = not (variable.scale or variable.stated_kind) and sides[0].is_stored
+            if may_identify and is_surely_an_identifier(sides[0], truth):
+                self._identifiers.append(variable.name)
+            else:
+                self._variables.append(variable)
 
-    def _column(self, parts: tuple[str, ...], is_categorical: bool) -> Column:
-        stored = [(own.sample, find_column(parts[0], own.sample.columns)) for own in self._sources]
-        found = [as_numbers(values_of(sample, name)) if name is not None else None for sample, name in stored]
-        if is_categorical or found[0] is None or found[1] is None or found[0][1] != found[1][1]:
-            return Column(parts, is_categorical)
-        return Column(parts, is_categorical, len(np.unique(found[0][0])) > MANY_VALUES, found[0][1])
+    def _derivations_of(self, source: Source, variables: list[Variable]) -> dict[str, Derived]:
+        """A variable of one column is cut later, so that its values can be compared too."""
+        derivations = self.inputs.derivations
+        found = {
+            name: derivations.uncut(name, source) if variable.cut else derivations.resolve(name, source)
+            for variable in variables
+            for name in variable.parts
+        }
+        return {name: derived for name, derived in found.items() if derived}
 
-    def _is_identifier(self, name: str) -> bool:
-        """A sample cannot tell one from a column of 100,000 levels, so the least hashes of all its values decide."""
-        truth = self._sources[0]
-        sample = values_of(truth.sample, name).drop_nulls()
-        if len(sample) <= LEAST_IDENTIFIED or sample.n_unique() < NEARLY_UNIQUE * len(sample) or as_numbers(sample):
-            return False
-        parts = truth.in_parts(partial(_least_hashes, truth, name), [name])
-        least = np.unique(np.concatenate([own for own, _ in parts]))[:SKETCHED_HASHES]
-        lines = sum(own for _, own in parts)
-        distinct = len(least) if len(least) < SKETCHED_HASHES else SKETCHED_HASHES * 2.0**64 / float(least[-1])
-        return distinct >= NEARLY_UNIQUE * lines
-
-    def read(self, status: Status) -> None:
-        """Read both tables to their ends."""
-        while True:
+    def read(self, status: Status) -> list[Binned]:
+        """Read both tables to their ends. Returns the columns that are to be compared, in the truth's bins."""
+        settled: list[Binned | None] = []
+        while self._variables and not settled:
             try:
-                return self._read_once(status)
-            except NotAllNumbersError as fault:
+                self._read_once(status)
+                settled = settle_kinds(self._variables, self.group(None), self._workspace)
+            except NeedsCodes as signal:
                 self._pool.settle()
-                self.columns[fault.args[0]].is_continuous = False
+                variable = self._variables[signal.args[0]]
+                variable.scale, variable.book = None, Codebook()
+        self._identifiers += [
+            variable.name for variable, found in zip(self._variables, settled, strict=True) if not found
+        ]
+        names = first_few(sorted(self._identifiers))
+        if not any(settled):
+            raise InputError(f"The tables share only identifiers: {names}. Keep one with --categorical or --numeric.")
+        if self._identifiers:
+            text = (
+                f"Nearly every record has its own {names}, so that was skipped as an identifier. "
+                "If it is none, name it in --numeric or --categorical."
+            )
+            self.warnings.append(Notice("identifier", text))
+        return [column for column in settled if column]
 
     def _read_once(self, status: Status) -> None:
-        coded = [part for column in self.columns if not column.is_continuous for part in column.parts]
-        self.variables = Variables(
-            self._sources, [self._resolved(source, coded) for source in self._sources], self._request
-        )
         self._held = Holding(self._workspace, self._workspace.for_counts)  # By side and its own `by` keys.
-        self._sizes = Collected[tuple[Hashable, int]]()
-        self._stored = [
-            [find_column(column.parts[0], own.sample.columns) or "" for column in self.columns] for own in self._sources
-        ]
-        also = [
-            [name for name, column in zip(own, self.columns, strict=True) if column.is_continuous]
-            for own in self._stored
-        ]
-        books, piece_bytes = [column.levels for column in self.columns], self._workspace.resources.piece_bytes // 2
-        self.variables.read(self._read_piece, books, self._pool, piece_bytes, status, also)
-
-    def _resolved(self, source: Source, names: Sequence[str]) -> dict[str, Derived]:
-        """A column of numbers is cut later, so that its values can be compared too."""
-        return {name: way for name in names if (way := self._ways.uncut(name, source.sample.columns))}
+        self._sizes = Collected[tuple[tuple[Hashable, ...], int]]()
+        books = [variable.book for variable in self._variables]
+        self.reader.read(self._read_piece, books, self._pool, self._workspace.resources.piece_bytes // 2, status)
+        self._lines = Counter[tuple[Hashable, ...]]()
+        for label, lines in self._sizes:
+            self._lines[label] += lines
 
     def _read_piece(self, table: Table, piece: Piece) -> None:
-        raw, columns = piece.read(), {}
+        raw = piece.read()
         if not raw.height:
             return
-        for at, column in enumerate(self.columns):
-            if column.is_continuous:
-                if not (found := as_numbers(values_of(raw, self._stored[table.side][at]))):
-                    raise NotAllNumbersError(at)
-                columns[str(at)] = pl.Series(found[0])
-            else:
-                ids, labels = self.variables.encode(table, raw, piece.locate, column.parts)
-                look_up(codes := column.levels.encode(labels, table.side), ids, ids)
-                columns[str(at)] = pl.Series(ids.astype(np.uint8) if codes.max() < 256 else ids)
+        columns = {
+            str(place): pl.Series((self._amounts if variable.scale else self._codes)(place, table, raw, piece.locate))
+            for place, variable in enumerate(self._variables)
+        }
         if table.layout.counts:
-            weights = np.nan_to_num(
-                table.counts(raw, piece.locate).to_series().alias("").cast(pl.Float64).to_numpy(), posinf=np.inf
-            )
-            if abs(weights).max() >= MAX_TOTAL or (weights.min() < 0 and not table.side):
-                raise BadCounts
-            if weights.min() < 0:
-                table.warn(
-                    Notice(
-                        "clipped-cells",
-                        f"In {table.source.label}, negative counts of {quoted(table.layout.counts[0])} were taken "
-                        "as 0.",
-                    )
-                )
-            columns[WEIGHT] = pl.Series(weights.clip(0))
-        ids, groups = self.variables.encode(table, raw, piece.locate, (), by=True)
-        frame, by = pl.DataFrame(columns), pick(groups, table.columns("by"))
-        starts, order = sort_by_id(ids, by.height) if by.height > 1 else (None, None)
-        for at in range(by.height):
-            own = frame if starts is None or order is None else take(frame, order[starts[at] : starts[at + 1]])
-            self._held.add(own, label := (table.side, *(by.row(at) if by.width else ())))
-            self._sizes.append((label, own.height))
+            columns[WEIGHT] = pl.Series(self._weights(table, raw, piece.locate))
+        frame = pl.DataFrame(columns)
+        ids, groups = self.reader.encode_in_groups(table, raw, piece.locate, ())
+        if groups.height > 1:
+            starts, order = sort_by_id(ids, groups.height)
+            frames = [take(frame, order[starts[number] : starts[number + 1]]) for number in range(groups.height)]
+        else:
+            frames = [frame]
+        for keys, lines in zip(groups.rows() if groups.width else [()], frames, strict=True):
+            self._held.add(lines, label := (table.side, *keys))
+            self._sizes.append((label, lines.height))
 
-    def group(self, keys: dict[str, object]) -> Group:
-        """The records with these `by` keys."""
-        sides = self.variables.tables.sides
-        labels: list[Hashable] = [(table.side, *map(keys.get, table.columns("by"))) for table in sides]
-        lines = [sum(rows for label, rows in self._sizes if label == own) for own in labels]
-        return Group(self._held, labels, lines, bool(sides[0].layout.counts), self._pool)
+    def _codes(self, place: int, table: Table, raw: pl.DataFrame, locate: Locate) -> np.ndarray:
+        variable = self._variables[place]
+        is_of_codes = variable.stated_kind == "categorical"
+        ids, labels = self.reader.variables.encode(table, raw, locate, variable.parts, as_levels=not is_of_codes)
+        if is_of_codes:
+            labels = pl.DataFrame([blanked(part, self.inputs.reading.missing_values) for part in labels])
+        look_up(codes := variable.book.encode(labels, table.side), ids, ids)
+        return ids.astype(np.uint8) if codes.max() < 256 else ids
 
+    def _amounts(self, place: int, table: Table, raw: pl.DataFrame, locate: Locate) -> Floats:
+        variable = self._variables[place]
+        derived = self.reader.variables.by_side[table.side][variable.name]
+        assert variable.scale
+        with placing(locate):
+            numbers, marks = derived.column.amounts(derived.of_many(raw), variable.scale)
+            if marks is not None and variable.cut:
+                variable.cut.place_ranges(marks, derived.column)  # Only here can it name the line of one that fails.
+        held = comparable_bits(numbers)
+        if marks is not None:
+            ids, distinct = factorize(marks.drop_nulls().alias("0").to_frame())
+            table.note_totals(derived.column.name, distinct.to_series())
+            codes = variable.book.encode(distinct, table.side)
+            held.view(np.int64)[marks.is_not_null().to_numpy()] = FIRST_MARK + codes[ids].astype(np.int64)
+            if not variable.cut and np.count_nonzero(variable.book.sides & 1) > MOST_MARKS:
+                raise NeedsCodes(place)
+        return held
 
-def _on_frame(task: Callable[[int, pl.DataFrame], Value], side: int, chunk: Chunk) -> Value:
-    return task(side, chunk.frame())
+    def _weights(self, table: Table, raw: pl.DataFrame, locate: Locate) -> Floats:
+        given = table.counts(raw, locate).to_series().alias("").cast(pl.Float64).to_numpy()
+        weights = np.nan_to_num(given, posinf=np.inf)
+        if abs(weights).max() >= MAX_TOTAL or (weights.min() < 0 and not table.side):
+            raise BadCounts
+        if weights.min() < 0:
+            text = f"In {table.source.label}, negative counts of {quoted(table.layout.counts[0])} were taken as 0."
+            self.warnings.append(Notice("clipped-cells", text))
+        return np.asarray(weights.clip(0))
 
-
-def _least_hashes(source: Source, name: str) -> tuple[Words, int]:
-    """Of a column's values, and how many lines have one."""
-    least, lines = np.empty(0, np.uint64), 0
-    for piece in source.pieces(PieceRequest([name], SEARCH_BYTES)):
-        hashes = row_hashes(values_of(piece.read(), name).drop_nulls().cast(pl.String).to_frame())
-        low = hashes[hashes < least[-1]] if len(least) == SKETCHED_HASHES else hashes
-        least, lines = np.union1d(least, low)[:SKETCHED_HASHES], lines + len(hashes)
-    return least, lines
+    def group(self, keys: dict[str, object] | None) -> Group:
+        """The records with these `by` keys or, without any, all of them."""
+        tables = self.reader.variables.tables
+        if keys is None:
+            labels = [tuple(label for label in self._lines if label[0] == table.side) for table in tables]
+        else:
+            labels = [((table.side, *map(keys.get, table.columns("by"))),) for table in tables]
+        lines = [sum(self._lines[label] for label in of_side) for of_side in labels]
+        return Group(self._held, list(labels), lines, bool(tables[0].layout.counts), self._pool)

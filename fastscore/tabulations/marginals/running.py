@@ -1,10 +1,11 @@
 """`marginals`: two tables of records in, how alike their marginals are out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import partial
 from statistics import fmean
 from typing import NamedTuple, Unpack
 
+import numpy as np
 import polars as pl
 
 from fastscore.core.config import with_config
@@ -16,6 +17,7 @@ from fastscore.core.status import Status
 from fastscore.core.validation import reject_unknown
 from fastscore.engine.groups import as_stored
 from fastscore.engine.placement import Placement, Site
+from fastscore.guards.reviewing import review
 from fastscore.kernels.jit import Floats
 from fastscore.results.delivery import Delivery, Past, heading
 from fastscore.results.parts import Part
@@ -23,16 +25,16 @@ from fastscore.results.result import Marginals
 from fastscore.results.summary import MarginalFigures, MarginalsSummary
 from fastscore.runtime.frames import take
 from fastscore.runtime.workspace import Workspace
-from fastscore.tables.cuts import Cut
-from fastscore.tables.records import refuse_counting_a_table, unused_weights
-from fastscore.tables.source import find_column
 from fastscore.tabulations.marginals import whole_records
-from fastscore.tabulations.marginals.binning import Binned, bin_column
+from fastscore.tabulations.marginals.binning import Binned
 from fastscore.tabulations.marginals.counting import Counter
 from fastscore.tabulations.marginals.design import Design, Marginal
+from fastscore.tabulations.marginals.held import Group
+from fastscore.tabulations.marginals.kinds import in_group
 from fastscore.tabulations.marginals.measures import Measurer
-from fastscore.tabulations.marginals.records import Group, Records
-from fastscore.tabulations.reading import Request, Writer, open_sides
+from fastscore.tabulations.marginals.records import Records
+from fastscore.tabulations.marginals.watching import evidence_of
+from fastscore.tabulations.reading import Request, Writer, as_count, open_sides
 
 KEYWORDS = [*MarginalsKeywords.__annotations__, "json"]
 CATALOGUE = CATALOGUES["marginals"]
@@ -78,42 +80,34 @@ def run(
         raise InputError("A gate on by_map needs a map: name its column with --map.")
 
     def work(site: Site) -> tuple[MarginalsSummary, list[Part]]:
-        sources, ways = open_sides([truth, release], request, site)
-        records = Records(sources, ways, design, request, site)
-        records.read(status)
-        for table in records.variables.tables.sides:
-            if not table.layout.counts:
-                refuse_counting_a_table(table)
-                records.warnings += unused_weights(table)
-        groups, listed = records.variables.groups(), design.marginals(len(records.columns))
+        records = Records(open_sides([truth, release], request, site), design, request, site)
+        columns = records.read(status)
+        groups, listed = records.reader.groups(), design.marginals(len(columns))
         taken = {name.partition(".")[2] for name in CATALOGUE.columns} | {"columns", "cell"}
         writer = Writer(site.store, groups, delivery.tables, taken, as_text=as_text)
         map_keys = [writer.stored_key("map", name) for name in design.map_keys]
-        cuts = [ways.cuts.get(find_column(own.name, list(ways.cuts)) or "") for own in records.columns]
+        map_names = [key["stored_name"] for key in map_keys]
         status.begin("Counting")
-        figures, samples = [], []
+        figures, samples, true_records = [], [], {}
+        margins = [np.zeros((2, len(column.labels))) for column in columns]
         for number, keys in enumerate(groups.labels.to_dicts() if groups.keys else [{}]):
-            found = _judge(records, records.group(keys), cuts, listed, site.workspace, status)
-            writer.write("by_marginal", number, partial(_by_marginal, records, found, listed))
-            writer.write("worst_cells", number, partial(_worst_cells, records, found.measurer, listed))
+            group = records.group(keys)
+            binned = in_group(columns, group, site.workspace) if groups.labels.height > 1 else columns
+            found = _judge(binned, group, listed, site.workspace, status)
+            writer.write("by_marginal", number, partial(_by_marginal, found, listed))
+            writer.write("worst_cells", number, partial(_worst_cells, found, listed))
             if map_keys:
-                writer.write(
-                    "by_map",
-                    number,
-                    partial(_by_map, records, found.measurer, [key["stored_name"] for key in map_keys], as_text),
-                )
+                writer.write("by_map", number, partial(_by_map, found, map_names, as_text))
             figures.append(found.figures)
             samples.append(found.measurer.samples())
-        warnings = list(dict.fromkeys([*records.warnings, *records.variables.warnings, *ways.warnings]))
-        kinds = {
-            own.name: "numeric" if binned.cut else "categorical"
-            for own, binned in zip(records.columns, found.columns, strict=True)
-        }
+            true_records[group.labels[0]] = found.figures["truth_records"]  # One truth may serve many groups.
+            margins = [margin + found.measurer.margins[place] for place, margin in enumerate(margins)]
+        warnings = [*dict.fromkeys(records.warnings), *review(evidence_of(records, columns, margins, KEYWORDS))]
         summary: MarginalsSummary = {
             **heading(recorded(options), [*writer.keys, *map_keys], warnings),
             "command": "marginals",
-            **_pooled(figures),
-            "columns": kinds,
+            **_pooled(figures, sum(true_records.values())),
+            "columns": {column.name: "numeric" if column.is_numeric else "categorical" for column in columns},
             "samples": [{"share": share, "k_marginal": fmean(own[share] for own in samples)} for share in samples[0]],
             "groups": [{"by": by, **own} for by, own in zip(writer.by, figures, strict=False)],
         }
@@ -123,26 +117,17 @@ def run(
 
 
 def _judge(
-    records: Records,
-    group: Group,
-    cuts: Sequence[Cut | None],
-    listed: list[Marginal],
-    workspace: Workspace,
-    status: Status,
+    columns: list[Binned], group: Group, listed: list[Marginal], workspace: Workspace, status: Status
 ) -> _Judged:
-    pool = group.pool
-    memory = workspace.resources.memory // 3 // pool.threads
-    columns = list(
-        pool.stream(partial(bin_column, at, own, cuts[at], group, memory) for at, own in enumerate(records.columns))
-    )
-    counter, measurer = Counter(columns, group, workspace), Measurer(columns, records.map_column)
+    map_column = next((place for place, column in enumerate(columns) if column.segments is not None), None)
+    counter, measurer = Counter(columns, group, workspace), Measurer(columns, map_column)
     singles = [(at,) for at in range(len(columns))]
     counter.count(singles, measurer.note_margin, lambda _: None)
     if not measurer.totals[0]:
         raise InputError("The truth's counts are all 0, so there is nothing to compare.")
     wanted = list(dict.fromkeys([*listed, *measurer.pairs, *measurer.by_map]))
     counter.count(wanted, measurer, partial(setattr, status, "done"))
-    unique, matches, new = whole_records.copies(records.columns, group, workspace)
+    unique, matches, new = whole_records.copies(columns, group, workspace)
     overall, by_map = measurer.k_marginal(measurer.pairs), measurer.k_marginal(measurer.by_map)
     headline = overall if by_map is None else by_map
     no_better = [
@@ -155,11 +140,13 @@ def _judge(
         truth_unique=unique,
         unique_matches=matches,
         new_record_share=min(new / float(measurer.totals[1]), 1) if measurer.totals[1] else None,
+        truth_records=as_count(measurer.totals[0]),
+        release_records=as_count(measurer.totals[1]),
     )
     return _Judged(columns, measurer, whole_records.correlations(columns, group), figures)
 
 
-def _pooled(groups: list[MarginalFigures]) -> MarginalFigures:
+def _pooled(groups: list[MarginalFigures], true_records: float) -> MarginalFigures:
     """The groups' mean scores, their least sample, and the sums of their counts."""
 
     def mean(values: list[float | None]) -> float | None:
@@ -172,30 +159,34 @@ def _pooled(groups: list[MarginalFigures]) -> MarginalFigures:
         truth_unique=sum(own["truth_unique"] for own in groups),
         unique_matches=sum(own["unique_matches"] for own in groups),
         new_record_share=mean([own["new_record_share"] for own in groups]),
+        truth_records=true_records,
+        release_records=sum(own["release_records"] for own in groups),
     )
 
 
-def _name(records: Records, marginal: Marginal) -> str:
-    return "+".join(records.columns[at].name for at in marginal)
+def _name(found: _Judged, marginal: Marginal) -> str:
+    return "+".join(found.columns[place].name for place in marginal)
 
 
-def _by_marginal(records: Records, found: _Judged, listed: list[Marginal]) -> pl.DataFrame:
+def _by_marginal(found: _Judged, listed: list[Marginal]) -> pl.DataFrame:
     types = {name: pl.Int64 if own.is_count else pl.Float64 for name, own in CATALOGUE.tables["by_marginal"].items()}
-    lines = [{"columns": _name(records, own), **found.measurer.figures(own, found.correlations)} for own in listed]
+    lines = [{"columns": _name(found, own), **found.measurer.figures(own, found.correlations)} for own in listed]
     return pl.DataFrame(lines, {"columns": pl.String, **types})
 
 
-def _worst_cells(records: Records, measurer: Measurer, listed: list[Marginal]) -> pl.DataFrame:
+def _worst_cells(found: _Judged, listed: list[Marginal]) -> pl.DataFrame:
+    measurer = found.measurer
     in_order = sorted(listed, key=measurer.tvd, reverse=True)
     worst = [own for way in (1, 2, 3) for own in [own for own in in_order if len(own) == way][:WORST_OF_EACH_WAY]]
-    frames = [measurer.worst_cells(own).select(pl.lit(_name(records, own)).alias("columns"), pl.all()) for own in worst]
+    frames = [measurer.worst_cells(own).select(pl.lit(_name(found, own)).alias("columns"), pl.all()) for own in worst]
     nothing = pl.DataFrame(
         schema={"columns": pl.String, "cell": pl.String, "truth_share": pl.Float64, "release_share": pl.Float64}
     )
     return pl.concat([nothing, *frames], rechunk=True)
 
 
-def _by_map(records: Records, measurer: Measurer, names: list[str], as_text: bool) -> pl.DataFrame:
-    levels, scores = measurer.segments()
-    keys = take(as_stored(records.columns[records.map_column or 0].levels.labels, as_text=as_text), levels)
+def _by_map(found: _Judged, names: list[str], as_text: bool) -> pl.DataFrame:
+    levels, scores = found.measurer.segments()
+    segments = next(column.segments for column in found.columns if column.segments is not None)
+    keys = take(as_stored(segments, as_text=as_text), levels)
     return pl.DataFrame(dict(zip(names, keys, strict=True)) | {"k_marginal": pl.Series(scores, nan_to_null=True)})

@@ -4,6 +4,7 @@ import polars as pl
 from rich.console import Group, RenderableType
 from rich.text import Text
 
+from fastscore.core.errors import printable
 from fastscore.report.html.page import percent
 from fastscore.report.terminal import MOST_GROUPS, gates_table, spaced, table_of
 from fastscore.results.result import Marginals
@@ -29,12 +30,24 @@ def likeness(summary: MarginalsSummary) -> str:
 
 
 def copying(summary: MarginalsSummary) -> str:
-    """In shares, since logs hold no count from the truth."""
+    """How much of the release is copied, in shares."""
     matched = summary["unique_matches"] / max(summary["truth_unique"], 1)
     return (
         f"It has {percent(matched)} of the records that are unique in the truth, "
         f"and {percent(summary['new_record_share'] or 0)} of its own are new. {NO_PROOF}"
     )
+
+
+def what_was_compared(summary: MarginalsSummary) -> list[str]:
+    """How many records each side has, and the kind that each column was taken for."""
+    sentences = []
+    if "truth_records" in summary:  # An older result lacks it.
+        truth, release = summary["truth_records"], summary["release_records"]
+        sentences.append(f"The truth has {truth:,.0f} records, and the release has {release:,.0f}.")
+    for kind, title in (("numeric", "Numeric, and so cut into bins"), ("categorical", "Categorical")):
+        if names := [printable(name) for name, found in summary["columns"].items() if found == kind]:
+            sentences.append(f"{title}: {', '.join(names)}.")
+    return sentences
 
 
 def marginals_view(result: Marginals) -> Group:
@@ -48,7 +61,8 @@ def marginals_view(result: Marginals) -> Group:
         for part in ((f"{name} ", "bold"), (f"{own:.1f}", "bold cyan"), " of 1000   ")
     ]
     blocks: list[RenderableType] = [
-        Group(Text.assemble(*shown), Text(f"{likeness(summary)}."), Text(copying(summary), "dim"))
+        Group(Text.assemble(*shown), Text(f"{likeness(summary)}."), Text(copying(summary), "dim")),
+        Group(*map(Text, what_was_compared(summary))),
     ]
     if "by_marginal" in result.tables:
         by = [key["stored_name"] for key in summary["keys"] if key["role"] == "by"]

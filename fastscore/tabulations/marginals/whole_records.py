@@ -12,17 +12,17 @@ from fastscore.runtime.sharing import Collected
 from fastscore.runtime.workspace import Workspace
 from fastscore.tabulations.marginals.binning import Binned, levels_of
 from fastscore.tabulations.marginals.counting import LINES_AT_ONCE, count_distinct
-from fastscore.tabulations.marginals.records import Column, Group, weights_of
+from fastscore.tabulations.marginals.held import Group, weights_of
 
 
-def copies(columns: Sequence[Column], group: Group, workspace: Workspace) -> tuple[int, int, float]:
+def copies(columns: Sequence[Binned], group: Group, workspace: Workspace) -> tuple[int, int, float]:
     """How many records the truth has exactly once, how many of those the release has, and its count of new ones."""
     packs, room = list[list[Binned]](), 0
-    for at, column in enumerate(columns):
-        if not column.is_continuous:
-            if not (room := room // (size := column.levels.labels.height)):
-                packs, room = [*packs, []], (1 << 62) // size
-            packs[-1].append(Binned(at, column.levels.labels.to_series()))
+    for column in (column.unbinned() for column in columns if not column.is_held_as_amounts):
+        if not (room := room // (size := len(column.labels))):
+            packs, room = [*packs, []], (1 << 62) // size
+        packs[-1].append(column)
+    amounts = [column for column in columns if column.is_held_as_amounts]
     found = Collected[tuple[int, int, float]]()
 
     def words_of(frame: pl.DataFrame) -> list[Ints]:
@@ -31,8 +31,7 @@ def copies(columns: Sequence[Column], group: Group, workspace: Workspace) -> tup
             for pack, out in zip(packs, words, strict=True):
                 sizes = np.array([len(own.labels) for own in pack])
                 kernels.pack_words(levels_of(pack, frame.slice(first, LINES_AT_ONCE)), sizes, out[first:])
-        values = (frame.to_series(at).to_numpy() for at, column in enumerate(columns) if column.is_continuous)
-        return [*words, *(own.view(np.int64) for own in values)]
+        return [*words, *(column.bits(column.values(frame)) for column in amounts)]
 
     def add_up(_: pl.DataFrame, counts: Floats) -> None:
         is_unique = counts[0] == 1
@@ -44,13 +43,13 @@ def copies(columns: Sequence[Column], group: Group, workspace: Workspace) -> tup
             )
         )
 
-    count_distinct(group, len(packs) + sum(own.is_continuous for own in columns), words_of, add_up, workspace)
+    count_distinct(group, len(packs) + len(amounts), words_of, add_up, workspace)
     return sum(own[0] for own in found), sum(own[1] for own in found), sum(own[2] for own in found)
 
 
 def correlations(columns: Sequence[Binned], group: Group) -> Floats:
     """Pearson's r [side, column, column] of each two numeric columns, over the records that have both."""
-    numeric = [column for column in columns if column.cut]
+    numeric = [column for column in columns if column.is_numeric]
     found = np.full((2, len(columns), len(columns)), np.nan)
     if len(numeric) < 2:
         return found
@@ -66,7 +65,7 @@ def correlations(columns: Sequence[Binned], group: Group) -> Floats:
         return side, sums
 
     parts = group.each(task)
-    places = [column.place for column in numeric]
+    places = [place for place, column in enumerate(columns) if column.is_numeric]
     for side in range(2):
         n, x, squares, products = sum((own for at, own in parts if at == side), np.zeros((4, len(places), len(places))))
         with np.errstate(invalid="ignore", divide="ignore"):

@@ -23,10 +23,9 @@ from fastscore.runtime.frames import pick, take
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.codebook import Codebook
-from fastscore.tables.keys import Spelling
 from fastscore.tables.source import Piece
 from fastscore.tables.table import COUNT, Key, Table
-from fastscore.tabulations.reading import Groups, Variables
+from fastscore.tabulations.reading import Groups, Reader
 from fastscore.tabulations.tabulate.hierarchy import Hierarchy, Node
 
 PARTITION_BYTES = 8_000_000
@@ -38,10 +37,8 @@ Visit = Callable[[Node, Cells, Mapping[str, pl.Series]], None]  # Some of a node
 class Cascade:
     """Holds the cells of each node until they have been visited and passed on."""
 
-    def __init__(
-        self, variables: Variables, hierarchy: Hierarchy, profiled: Sequence[str], workspace: Workspace
-    ) -> None:
-        self._variables, self._hierarchy, self._profiled, self._workspace = variables, hierarchy, profiled, workspace
+    def __init__(self, reader: Reader, hierarchy: Hierarchy, profiled: Sequence[str], workspace: Workspace) -> None:
+        self._reader, self._hierarchy, self._profiled, self._workspace = reader, hierarchy, profiled, workspace
         marker = pl.DataFrame(
             {str(at): [None] for at in range(len(profiled))}, {str(at): pl.String for at in range(len(profiled))}
         )
@@ -67,13 +64,13 @@ class Cascade:
 
     def read(self, pool: Pool, status: Status) -> None:
         """Read both tables to their ends."""
-        self._variables.read(self._read_piece, [self._profiles], pool, self._workspace.resources.piece_bytes, status)
+        self._reader.read(self._read_piece, [self._profiles], pool, self._workspace.resources.piece_bytes, status)
 
     def _read_piece(self, table: Table, piece: Piece) -> None:
         raw, root = piece.read(), self._hierarchy.root
         if not raw.height:
             return
-        codes, profiles = self._variables.encode(table, raw, piece.locate, self._profiled)
+        codes, profiles = self._reader.variables.encode(table, raw, piece.locate, self._profiled)
         same = factorize(
             pl.DataFrame(
                 [
@@ -83,8 +80,8 @@ class Cascade:
             )
         )
         look_up(looked_up(self._profiles.encode(same.distinct, table.side), same.ids), codes, codes)
-        ids, keys = self._variables.encode(table, raw, piece.locate, (*root.columns, *root.carried), by=True)
-        areas = Factorized(ids, _keyed(pick(keys, [name for name in keys.columns if name != "none"])))
+        ids, keys = self._reader.encode_in_groups(table, raw, piece.locate, (*root.columns, *root.carried))
+        areas = Factorized(ids, _keyed(keys))
         if table.layout.counts:
             cells = pl.DataFrame([pl.Series(CODE, codes), table.counts(raw, piece.locate).to_series().alias(COUNT)])
             lists = listing.add_up(listing.list_lines(areas, cells), self.profile_count, has_distinct_keys=True)
@@ -95,7 +92,7 @@ class Cascade:
     def add_domain(self, node: Node, columns: Sequence[pl.Series], groups: Groups) -> None:
         """Mark some areas of a node, and so those of the coarser ones, as public."""
         areas = _keyed(pl.DataFrame({str(at): own for at, own in enumerate(columns)}).unique())
-        by = self._variables.tables.sides[0].columns("by") if node is self._hierarchy.root else groups.labels.columns
+        by = self._reader.variables.tables[0].columns("by") if node is self._hierarchy.root else groups.labels.columns
         areas = pick(groups.labels, by).unique().join(areas, how="cross") if by else areas
         cells = pl.DataFrame(
             {CODE: np.full(areas.height, IN_DOMAIN, np.int32), COUNT: np.zeros(areas.height, np.int32)}
@@ -117,7 +114,7 @@ class Cascade:
 
     def _visit_partition(self, node: Node, read: Callable[[], Partition], groups: Groups, visit: Visit) -> None:
         names = (*node.columns, *node.carried)
-        keys = [Key("map", name, name, Spelling(pl.String())) for name in [*map(str, range(len(names)))] or [_NOTHING]]
+        keys = [Key("map", name, name, pl.String()) for name in [*map(str, range(len(names)))] or [_NOTHING]]
         batch_bytes = self._workspace.resources.piece_bytes
         plan = Plan(
             Metric(), Measures(), [True, True], frozenset(), keys, self.profile_count, groups.labels, [], batch_bytes

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fastscore.core.errors import InputError, flag, quoted
 from fastscore.core.settings import Section, Setting, option
-from fastscore.core.validation import names, repeated
+from fastscore.core.validation import choice, names, repeated
 
 ALL, TOTAL = "all", "total"
 Named = dict[str, tuple[str, ...]]
@@ -18,6 +18,12 @@ class Design(Section):
     level: tuple[str, ...] = option((), list[str], "[NAME=]COLS", "A geography, as in county=geoid:5. Repeatable.")
     table: tuple[str, ...] = option((), list[str], "[NAME=]COLS", "A tabulation, as in sex_age=sex,age. Repeatable.")
     domain: object = option(None, str, "FILE", "The public list of areas, so that empty ones count too.")
+    size_by: str = option(
+        "area", str, "WHAT", "Class errors by the true total of the area, or of the cell.", is_recorded_at_default=False
+    )
+
+    def __post_init__(self) -> None:
+        choice("size_by", self.size_by, ("area", "cell"))
 
     @property
     def levels(self) -> Named:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from fastscore.tables.derived import Derived
+from fastscore.tables.derived import Derivations, Derived
 
 Ways = Sequence[Mapping[str, Derived]]  # For each side, by column.
 
@@ -29,7 +29,8 @@ class Node:
 class Hierarchy:
     """The tree of some levels."""
 
-    def __init__(self, levels: Mapping[str, tuple[str, ...]], ways: Ways) -> None:
+    def __init__(self, levels: Mapping[str, tuple[str, ...]], ways: Ways, derivations: Derivations) -> None:
+        self._derivations = derivations
         self._ways, nodes = ways, dict[frozenset[str], Node]()
         for name, columns in levels.items():
             nodes.setdefault(frozenset(columns), Node(columns)).levels[name] = columns
@@ -52,24 +53,19 @@ class Hierarchy:
 
         def on_one_side(ways: Mapping[str, Derived]) -> bool:
             short, long = ways[name].prefix, ways[other].prefix
-            is_of_it = short is not None and short[0] == other and not ways[other].is_cut
-            return is_of_it or (short is not None and long is not None and short[0] == long[0] and short[1] < long[1])
+            is_of_it = short is not None and short.of == other and not ways[other].is_cut
+            return is_of_it or (
+                short is not None and long is not None and short.of == long.of and short.length < long.length
+            )
 
         return all(map(on_one_side, self._ways))
 
     def _is_looked_up_by(self, name: str, columns: list[str]) -> bool:
         """Whether both sides look a column up by nothing but stored ones among `columns`."""
-        stored = [
-            {
-                ways[own].needs[0]
-                for own in columns
-                if not (ways[own].is_looked_up or ways[own].prefix or ways[own].is_cut)
-            }
-            for ways in self._ways
-        ]
+        stored = [{ways[name].needs[0] for name in columns if ways[name].is_stored} for ways in self._ways]
         is_alike = len({ways[name].needs for ways in self._ways}) == 1
         pairs = zip(self._ways, stored, strict=True)
-        return is_alike and all(ways[name].is_looked_up and set(ways[name].needs) <= own for ways, own in pairs)
+        return is_alike and all(ways[name].lookup and set(ways[name].needs) <= own for ways, own in pairs)
 
     def _follows(self, node: Node, other: Node) -> bool:
         return all(any(name == own or self._starts(name, own) for own in other.columns) for name in node.columns)
@@ -83,4 +79,6 @@ class Hierarchy:
             return known[name]
         longer, prefix = next(other for other in known if self._starts(name, other)), self._ways[0][name].prefix
         assert prefix
-        return known[longer].str.head(prefix[1])
+        if longer == prefix.of:
+            return self._derivations.shorten(known[longer], prefix)
+        return known[longer].str.head(prefix.length)

@@ -5,15 +5,16 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import pairwise, product
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fastscore.core.errors import InputError, quoted
 from fastscore.core.settings import ZERO_TRUTHS, Measures, Metric
 from fastscore.engine.cells import Cells
-from fastscore.engine.error_measures import classes_of_size
+from fastscore.engine.error_measures import classes_of_size, least_of_each_class
 from fastscore.engine.faults import BadCounts
 from fastscore.engine.plan import GROUP, rules_for
 from fastscore.kernels import tabulating
@@ -80,7 +81,10 @@ class Measurer(Shared[tuple[dict[Key, Sums], Counter[str], int]]):
         settings: tuple[Metric, Measures],
         writer: Writer,
         workspace: Workspace,
+        *,
+        is_sized_by_cell: bool,
     ) -> None:
+        self._is_sized_by_cell = is_sized_by_cell
         self.tables, self._looked_up, (self._metric, self.measures) = tables, looked_up, settings
         self._writer, self._workspace, self._lock = writer, workspace, threading.Lock()
         self.sums: dict[Key, Sums] = {}
@@ -123,19 +127,23 @@ class Measurer(Shared[tuple[dict[Key, Sums], Counter[str], int]]):
                 "size. Group its values with --cut or --lookup, or raise --memory."
             )
 
-    def __call__(self, node: Node, cells: Cells, known: Mapping[str, pl.Series]) -> None:
-        """Measure some of a node's areas, for each of its levels."""
+    def __call__(self, node: Node, cells: Cells, known: Mapping[str, pl.Series]) -> Floats:
+        """Measure some of a node's areas, for each of its levels. Returns the totals [side, area] of those measured."""
         counts, height = cells.counts, cells.rows.height
+        totals = np.zeros((2, height))
         self.learn(({}, Counter(), int(cells.blanks.sum())))
         if not node.levels or not height:
-            return
+            return totals
         starts, sizes = (
             starts_by_id(counts.row, height),
             np.bincount(counts.row, counts.truth, height).astype(np.float64),
         )
         if not max(sizes.max(), counts.release.max(initial=0), -counts.release.min(initial=0)) < MAX_TOTAL:
             raise BadCounts
-        classes = classes_of_size(sizes, self.measures).astype(np.int32)
+        if self._is_sized_by_cell:
+            classes, cell_edges = np.zeros(height, np.int32), least_of_each_class(self.measures)[1:]
+        else:
+            classes, cell_edges = classes_of_size(sizes, self.measures).astype(np.int32), np.empty(0)
         is_matched = np.ones(height, np.bool_)
         for name in self._looked_up.intersection(node.columns):
             is_matched &= known[name].is_not_null().to_numpy()
@@ -151,33 +159,37 @@ class Measurer(Shared[tuple[dict[Key, Sums], Counter[str], int]]):
                 counts.release,
                 sizes[first:end],
                 classes[first:end],
+                cell_edges,
             )
             labels = {
                 level: joined([known[name].slice(first, end - first) for name in columns], ALL, end - first)
                 for level, columns in node.levels.items()
             }
-            self._measure(int(groups[first]), areas, labels)
+            whole = self._measure(int(groups[first]), areas, labels)
+            totals[:, first:end] = whole["truth_total"], whole["release_total"]
         self.learn(({}, Counter(dict.fromkeys(node.levels, int((is_matched & ~is_listed).sum()))), 0))
+        return totals
 
-    def _measure(self, group: int, areas: Areas, labels: Mapping[str, pl.Series]) -> None:
+    def _measure(self, group: int, areas: Areas, labels: Mapping[str, pl.Series]) -> Mapping[str, Floats]:
+        """Returns each area's figures in the table of totals."""
         lines = {}
-        for table, own in self.tables.items():
-            sums, unequal, lines[table] = self._measure_table(areas, own)
+        for table in self.tables:
+            sums, unequal, lines[table] = self._measure_table(areas, table)
             self.learn(({(group, level, table): sums for level in labels}, Counter(), 0))
             self._unequal.add(pl.DataFrame({"counts": copied(unequal).ravel()}), (group, tuple(labels), table))
         for level, names in labels.items():
             self._writer.write("by_area", group, partial(_by_area, level, names, lines))
+        return lines[TOTAL]
 
     def no_sums(self, table: str) -> Sums:
         """Of no area."""
-        return no_sums(len(self.measures.size_classes), len(self.tables[table].labels))
+        classes, cells = len(self.measures.size_classes), len(self.tables[table].labels)
+        return no_sums(classes, cells, is_sized_by_cell=self._is_sized_by_cell)
 
-    def _measure_table(self, areas: Areas, table: TableCells) -> tuple[Sums, Floats, dict[str, Floats]]:
+    def _measure_table(self, areas: Areas, name: str) -> tuple[Sums, Floats, dict[str, NDArray[Any]]]:
+        table, sums = self.tables[name], self.no_sums(name)
         cells, height = len(table.labels), len(areas.size)
-        room, sums = (
-            min(areas.starts[-1] - areas.starts[0], height * cells) + 1,
-            no_sums(len(self.measures.size_classes), cells),
-        )
+        room = min(areas.starts[-1] - areas.starts[0], height * cells) + 1
         out = Findings(
             sums.slots, sums.table, Rows.empty(height, empty), empty(height), empty(room, np.int64), empty((room, 2))
         )
@@ -192,7 +204,11 @@ class Measurer(Shared[tuple[dict[Key, Sums], Counter[str], int]]):
             [(out.percents[firsts], np.diff(starts_by_id(ids, len(firsts))))],
         )
         figures = {name: getattr(out.rows, name)[:height] for name in ("truth_total", "release_total", "score")}
-        return sums, out.unequal[:unequal], figures | {"max_abs_error": out.largest_error}
+        return (
+            sums,
+            out.unequal[:unequal],
+            figures | {"max_abs_error": out.largest_error, "blind": out.rows.blind[:height]},
+        )
 
 
 def _unequal_gaps(held: Holding, totals: Mapping[Key, tuple[float, float]]) -> dict[Key, float]:

@@ -12,28 +12,35 @@ from fastscore.core.measures import CATALOGUES, TABULATED, Catalogue
 from fastscore.core.notices import Notice
 from fastscore.core.settings import Measures, Metric, Output, Setting
 from fastscore.core.status import Status
-from fastscore.core.validation import reject_unknown
+from fastscore.core.validation import by_column, reject_unknown
 from fastscore.engine import diagnose
 from fastscore.engine.cells import Cells
 from fastscore.engine.faults import BadCounts
 from fastscore.engine.placement import Placement, Site
+from fastscore.guards.evidence import Evidence
+from fastscore.guards.records import refuse_counting_a_table
+from fastscore.guards.reviewing import review
 from fastscore.results.delivery import Delivery, Past, heading
 from fastscore.results.parts import Part
 from fastscore.results.result import Tabulation
 from fastscore.results.summary import TabulationSummary
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.sharing import Collected
-from fastscore.tables.derived import Derivations, Derived, key_text, read_pieces, stored_name
-from fastscore.tables.screening import screen
-from fastscore.tables.source import Source
-from fastscore.tables.table import SIDES
-from fastscore.tabulations.reading import Groups, Request, Variables, Writer, open_sides, unknown_column
+from fastscore.tables.columns.faults import placing
+from fastscore.tables.derived import Derived, stored_name
+from fastscore.tables.inputs import Inputs
+from fastscore.tables.lookups import open_small_table, plain_columns
+from fastscore.tables.source import SEARCH_BYTES, SIDES, Source
+from fastscore.tables.source import Request as PieceRequest
+from fastscore.tables.variables import Variables, unknown_column
+from fastscore.tabulations.reading import Groups, Reader, Request, Writer, as_count, count_of, open_sides
 from fastscore.tabulations.tabulate.cascade import IN_DOMAIN, Cascade
 from fastscore.tabulations.tabulate.design import Design
 from fastscore.tabulations.tabulate.hierarchy import Hierarchy, Node
 from fastscore.tabulations.tabulate.measuring import Measurer, table_cells
 from fastscore.tabulations.tabulate.tables import write_figures
 from fastscore.tabulations.tabulate.unpivoting import unpivoted
+from fastscore.tabulations.tabulate.watching import Watcher
 
 KEYWORDS = [*TabulateKeywords.__annotations__, "json"]
 
@@ -80,7 +87,7 @@ def run(
     def work(site: Site) -> tuple[TabulationSummary, list[Part]]:
         job = _Job([truth, release], design, request, site)
         job.cascade.read(site.pool, status)
-        groups = job.variables.groups()
+        groups = job.reader.groups()
         taken = {name.partition(".")[2] for name in catalogue.columns} | {"level", "table", "cell", "area"}
         writer = Writer(site.store, groups, delivery.tables, taken, as_text=as_text)
         status.begin("Tabulating")
@@ -116,28 +123,29 @@ class _Job:
     def __init__(self, tables: list[TableLike], design: Design, request: Request, site: Site) -> None:
         self._design, self._request, self._workspace = design, request, site.workspace
         aliases = {name: columns[0] for name, columns in design.levels.items() if len(columns) == 1}
-        sources, self._ways = open_sides(tables, request, site, aliases)
-        roles = {
-            name: f"--{role}"
-            for role in ("table", "level")
-            for own in getattr(design, f"{role}s").values()
-            for name in own
-        }
-        self._sources = [
-            _with_columns(own, sources[1 - side], roles, self._ways, request) for side, own in enumerate(sources)
+        self._inputs = inputs = open_sides(tables, request, site, aliases)
+        self._derivations = inputs.derivations
+        roles = {name: "--table" for columns in design.tables.values() for name in columns}
+        roles |= {name: "--level" for columns in design.levels.values() for name in columns}
+        for side in range(2):
+            inputs.sources[side] = _with_columns(inputs, side, roles, request)
+        by_side = [
+            {name: derived for name in roles if (derived := self._derivations.resolve(name, source))}
+            for source in inputs.sources
         ]
-        resolved = [
-            {name: way for name in roles if (way := self._ways.resolve(name, own.sample.columns))}
-            for own in self._sources
+        self._lookups = {name: derived.lookup for side in by_side for name, derived in side.items() if derived.lookup}
+        self._looked_up = set(self._lookups)
+        counts = [
+            count_of(source, request, [need for derived in side.values() for need in derived.needs])
+            for source, side in zip(inputs.sources, by_side, strict=True)
         ]
-        self._looked_up = {name for ways in resolved for name, way in ways.items() if way.is_looked_up}
-        self.variables, self._hierarchy = (
-            Variables(self._sources, resolved, request),
-            Hierarchy(design.levels, resolved),
-        )
-        screen(self.variables.tables.sides, request.columns, sums_all=True)
+        self.reader = Reader(Variables(inputs, by_side, counts))
+        self._tables = self.reader.variables.tables
+        self._hierarchy = Hierarchy(design.levels, by_side, self._derivations)
+        refuse_counting_a_table(self._tables)
         profiled = list(dict.fromkeys(name for columns in design.tables.values() for name in columns))
-        self.cascade = Cascade(self.variables, self._hierarchy, profiled, site.workspace)
+        self.cascade = Cascade(self.reader, self._hierarchy, profiled, site.workspace)
+        self._watcher = Watcher()
         self.unmatched, self._listed_levels = (
             {name: [0.0, 0.0] for name in roles if name in self._looked_up},
             list[str](),
@@ -152,65 +160,67 @@ class _Job:
             name: table_cells(own, profiles, cascade.profile_count, self._looked_up)
             for name, own in self._design.tables.items()
         }
-        measurer = Measurer(cells, self._looked_up, settings, writer, self._workspace)
+        is_sized_by_cell = self._design.size_by == "cell"
+        measurer = Measurer(
+            cells, self._looked_up, settings, writer, self._workspace, is_sized_by_cell=is_sized_by_cell
+        )
         measurer.check_room(len(self._design.levels) * groups.labels.height + 2 * pool.threads)
         if self._design.domain is not None:
             self._add_domain(groups)
-        losses, hierarchy, looked_up = (
-            Collected[tuple[str, bool, float, float]](),
-            self._hierarchy,
-            list(self.unmatched),
-        )
+        losses, looked_up = Collected[tuple[str, bool, float, float]](), list(self.unmatched)
+        hierarchy, watcher = self._hierarchy, self._watcher
 
         def visit(node: Node, cells: Cells, known: Mapping[str, pl.Series]) -> None:
             if node is hierarchy.root:
                 losses.extend(_losses(looked_up, cells, known, profiles, hierarchy))
-            measurer(node, cells, known)
+            area_totals = measurer(node, cells, known)
+            if node.columns:
+                watcher.see_areas(node, cells, known, area_totals)
+            else:
+                watcher.see_profiles(cells, profiles, looked_up)
 
         try:
             cascade.visit(groups, visit, pool, status)
         except BadCounts:
-            raise diagnose.bad_counts(self.variables.tables, pool) from None
+            raise diagnose.bad_counts(self._tables, pool) from None
         for name in self.unmatched:
             own = [line[1:] for line in losses if line[0] == name]
             if not any(has_match for has_match, *_ in own):
-                raise self._ways.explain_no_match(name, self._sources[0].sample)
-            self.unmatched[name] = [_tidy(sum(line[side] for line in own)) for side in (1, 2)]
+                raise self._lookups[name].no_match(name)
+            self.unmatched[name] = [as_count(sum(line[side] for line in own)) for side in (1, 2)]
         return measurer
 
     def _add_domain(self, groups: Groups) -> None:
-        label, frames = read_pieces(self._design.domain, "domain", self._request.reading, self._workspace)
-        for frame in frames:
-            starts = list(self._derivable(self._hierarchy.root, frame.columns))
-            if not starts:
-                raise InputError(
-                    f"No level can be derived from the columns of {label}: {first_few(frame.columns)}. It needs those "
-                    "of a level, or those by which a lookup gives them."
-                )
-            self._listed_levels = [
-                name for start, _ in starts for node in start.below() if node.columns for name in node.levels
-            ]
-            for node, ways in starts:
-                self.cascade.add_domain(node, [key_text(way.compute(frame), "domain") for way in ways], groups)
+        domain = open_small_table(self._design.domain, "domain", self._request.reading, self._workspace)
+        starts, names = list(self._derivable(self._hierarchy.root, domain)), plain_columns(domain)
+        if not starts:
+            raise InputError(
+                f"No level can be derived from the columns of {domain.label}: {first_few(names)}. It needs those "
+                "of a level, or those by which a lookup gives them."
+            )
+        listed = (node for start, _ in starts for node in start.below() if node.columns)
+        self._listed_levels = [name for node in listed for name in node.levels]
+        for piece in domain.pieces(PieceRequest(names, SEARCH_BYTES)):
+            frame = piece.read()
+            for node, columns in starts:
+                with placing(piece.locate):
+                    self.cascade.add_domain(node, [derived.text(frame) for derived in columns], groups)
 
-    def _derivable(self, node: Node, present: list[str]) -> Iterator[tuple[Node, list[Derived]]]:
-        """The finest nodes that a domain with these columns lists."""
-        ways = [way for name in (*node.columns, *node.carried) if (way := self._ways.resolve(name, present))]
-        if node.columns and len(ways) == len(node.columns) + len(node.carried):
-            yield node, ways
+    def _derivable(self, node: Node, domain: Source) -> Iterator[tuple[Node, list[Derived]]]:
+        """The finest nodes that a domain lists."""
+        names = (*node.columns, *node.carried)
+        columns = [derived for name in names if (derived := self._derivations.resolve(name, domain))]
+        if node.columns and len(columns) == len(names):
+            yield node, columns
         else:
             for child in node.children:
-                yield from self._derivable(child, present)
+                yield from self._derivable(child, domain)
 
     def warnings(self, measurer: Measurer) -> Iterator[Notice]:
         """Once every level has been measured."""
-        yield from dict.fromkeys([*self.variables.warnings, *self._ways.warnings])
-        if lost := [name for name, totals in self.unmatched.items() if any(totals)]:
-            text = (
-                f"A lookup has no {first_few(lost)} for some lines. They are left out of the levels and tables that "
-                "use it."
-            )
-            yield Notice("unmatched", text)
+        evidence = Evidence(self._inputs, self._tables, KEYWORDS)
+        self._watcher.add_to(evidence)
+        yield from review(evidence)
         if outside := [
             f"{plural(count, 'area')} of {name}" for name in self._listed_levels if (count := measurer.unlisted[name])
         ]:
@@ -236,30 +246,23 @@ def _losses(
         yield name, bool((is_real & ~is_lost).any()), counts.truth[is_lost].sum(), counts.release[is_lost].sum()
 
 
-def _tidy(total: float) -> float:
-    return int(total) if float(total).is_integer() else float(total)
-
-
-def _with_columns(
-    source: Source, other: Source, roles: Mapping[str, str], ways: Derivations, request: Request
-) -> Source:
+def _with_columns(inputs: Inputs, side: int, roles: Mapping[str, str], request: Request) -> Source:
     """A side that gives every column, if need be by being unpivoted."""
+    source, other, resolve = inputs.sources[side], inputs.sources[1 - side], inputs.derivations.resolve
     for _ in range(2):
-        found = {name: ways.resolve(name, source.sample.columns) for name in roles}
-        if not (lacking := [name for name, way in found.items() if way is None]):
+        found = {name: resolve(name, source) for name in roles}
+        if not (lacking := [name for name, derived in found.items() if derived is None]):
             break
-        needs = (way.needs for name in lacking if (way := ways.resolve(name, other.sample.columns)))
-        taken = {need for way in found.values() if way for need in way.needs} | {
+        taken = {need for derived in found.values() if derived for need in derived.needs}
+        taken |= {
             *request.columns.by,
             *request.columns.ignore,
+            *by_column((*request.columns.where, *request.columns.exclude)),
         }
-        variable = next(needs, ("",))[0]
-        long = (
-            unpivoted(source, other, variable, (*request.counts, "count")[0], taken)
-            if roles[lacking[0]] == "--table"
-            else None
-        )
+        variable = next((derived.needs[0] for name in lacking if (derived := resolve(name, other))), "")
+        is_of_a_table = roles[lacking[0]] == "--table"
+        long = unpivoted(source, other, variable, (*request.counts, "count")[0], taken) if is_of_a_table else None
         if long is None:
-            raise unknown_column(stored_name(lacking[0]), roles[lacking[0]], source, ways.added_columns)
+            raise unknown_column(stored_name(lacking[0]), roles[lacking[0]], source, inputs.derivations.added_columns)
         source = long
     return source

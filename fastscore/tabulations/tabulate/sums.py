@@ -21,6 +21,7 @@ class Sums:
     slots: Floats  # [class, cell, SLOT_FIELDS]
     table: Floats  # [TABLE_FIELDS]
     percents: list[tuple[Ints, Ints]] = field(default_factory=list)  # Keys as the kernel makes them, and how often.
+    is_sized_by_cell: bool = False
     unequal_gaps: float = 0.0  # Σ |p − q| where both sides have a count and they differ. It does not merge.
 
     def merge(self, other: "Sums") -> None:
@@ -45,7 +46,7 @@ class Sums:
         """Each error measure [class, cell], where an axis that is not kept apart has one place. NaN is undefined."""
         axes = tuple(axis for axis, is_kept in enumerate((by_class, by_cell)) if not is_kept)
         sums = self.slots.sum(axis=axes, keepdims=True)
-        n = np.broadcast_to(self.areas[:, None], self.slots.shape[:2]).sum(axis=axes, keepdims=True)
+        n = self._areas_by_slot().sum(axis=axes, keepdims=True)
         in_percents = sums[..., errors.NONZERO] if skips_zeros else n
         with np.errstate(invalid="ignore", divide="ignore"):
             mae, squared, mean = (sums[..., own] / n for own in range(errors.ABSOLUTE_PERCENT))
@@ -55,6 +56,14 @@ class Sums:
         line_of_slot = np.broadcast_to(np.arange(n.size).reshape(n.shape), self.slots.shape[:2]).ravel()
         p90 = self._p90(line_of_slot, in_percents.ravel().astype(np.int64)).reshape(n.shape)
         return dict(zip(CELL_ERRORS, (n, mae, np.sqrt(squared), mean, *percents, largest, cv, p90), strict=True))
+
+    def _areas_by_slot(self) -> Floats:
+        """How many areas each [class, cell] is of."""
+        found = np.repeat(self.areas[:, None], self.slots.shape[1], axis=1)
+        if self.is_sized_by_cell:  # All areas were put in the first class. A cell in a later one has a count above 0.
+            found[1:] = self.slots[1:, :, errors.NONZERO]
+            found[0] -= found[1:].sum(axis=0)
+        return found
 
     def _p90(self, line_of_slot: Ints, n: Ints) -> Floats:
         """The ⌈0.9 n⌉-th smallest of each line. The errors that no bin has counted are 0."""
@@ -96,11 +105,12 @@ class Sums:
             name: one.item()
             for name, one in self.errors(by_class=False, by_cell=False, skips_zeros=skips_zeros).items()
         }
+        found["blind_share"] = own[tabulating.BLIND] / own[tabulating.SCORED] if own[tabulating.SCORED] else np.nan
         kinds = dict.fromkeys(("areas", "cells", "n"), int)
         return {name: None if np.isnan(value) else kinds.get(name, float)(value) for name, value in found.items()}
 
 
-def no_sums(classes: int, cells: int) -> Sums:
+def no_sums(classes: int, cells: int, *, is_sized_by_cell: bool) -> Sums:
     """Of no area."""
     nothing = np.empty(0, np.int64)
     return Sums(
@@ -108,6 +118,7 @@ def no_sums(classes: int, cells: int) -> Sums:
         np.zeros((classes, cells, SLOT_FIELDS)),
         np.zeros(tabulating.TABLE_FIELDS),
         [(nothing, nothing)],
+        is_sized_by_cell,
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from fastscore.runtime.frames import pick, take
-from fastscore.tables.derived import key_text
+from fastscore.tables.columns.text import as_text, plain_text
 from fastscore.tables.layout import numeric_columns
 from fastscore.tables.source import SAMPLE_ROWS, Finding, Piece, Request, Source, find_column, fold, values_of
 
@@ -19,7 +19,7 @@ class Unpivoted(Source):
     def __init__(self, source: Source, variable: str, count: str, counts: Sequence[str]) -> None:
         self._source, self._variable, self._count, self._counts = source, variable, count, list(counts)
         self.label, self.format, self.separator = source.label, source.format, source.separator
-        self.descriptive, self.warnings = source.descriptive, source.warnings
+        self.descriptive, self.warnings, self.is_partial = source.descriptive, source.warnings, source.is_partial
         self.sample = self._long(source.sample.head(SAMPLE_ROWS // len(counts) + 1))
 
     def _long(self, wide: pl.DataFrame) -> pl.DataFrame:
@@ -72,5 +72,5 @@ def unpivoted(source: Source, other: Source, variable: str, count: str, taken: s
         return None
     free = [name for name in source.sample.columns if name not in taken | source.descriptive | {*other.sample.columns}]
     counts = [name for name, share in numeric_columns(source.sample, free).items() if share != 0]
-    values = key_text(values_of(other.sample, own), own).drop_nulls()
+    values = plain_text(as_text(values_of(other.sample, own))).drop_nulls()
     return Unpivoted(source, own, count, counts) if set(map(fold, counts)) & set(map(fold, values)) else None

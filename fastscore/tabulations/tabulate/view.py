@@ -18,17 +18,18 @@ _SHOWN = {
 
 def tabulation_view(summary: TabulationSummary) -> Group:
     """A line for each level and table."""
-    rows = [
-        (level, table, *(_short(own[name], name) for name in _SHOWN))
-        for level, tables in summary["tables"].items()
-        for table, own in tables.items()
-    ]
+    tables = [(level, table, figures) for level, found in summary["tables"].items() for table, figures in found.items()]
+    rows = [(level, table, *(_short(figures[name], name) for name in _SHOWN)) for level, table, figures in tables]
     blocks: list[RenderableType] = [
         Text.assemble(
             ("Lowest score ", "bold"), (figure(summary["score"]), "bold cyan"), f" of 1   in {len(rows):,} tables"
         ),
         table_of(["Level", "table", *_SHOWN.values()], rows, labels=2),
     ]
+    if blind := [f"{table} by {level}" for level, table, figures in tables if (figures.get("blind_share") or 0) > 0.5]:
+        blocks.append(
+            Text(f"These scores say nothing, since in most areas no cell reaches the threshold: {', '.join(blind)}.")
+        )
     if groups := summary["groups"][:MOST_GROUPS]:
         by = list(groups[0]["by"])
         blocks.append(table_of([*by, "lowest score"], [(*own["by"].values(), own["score"]) for own in groups], len(by)))

@@ -40,22 +40,22 @@ def test_a_doubtful_reading_is_told(truth, release, warning):
 
 
 @pytest.mark.parametrize(
-    ("ours", "theirs"),
+    ("ours", "theirs", "is_a_guess"),
     [
-        (ILL, ILL.cast(int)),
-        (ILL.cast(float), ILL),
-        (ILL.cast(str).str.to_titlecase(), ILL.cast(str)),
-        (pl.col("ill"), pl.col("ill").str.to_uppercase()),
-        (pl.col("age").cast(str).str.zfill(3), pl.col("age")),
-        (pl.col("job"), pl.col("job").str.to_titlecase()),
+        (ILL, ILL.cast(int), False),
+        (ILL.cast(float), ILL, False),
+        (ILL.cast(str).str.to_titlecase(), ILL.cast(str), False),
+        (pl.col("ill"), pl.col("ill").str.to_uppercase(), False),
+        (pl.col("age").cast(str).str.zfill(3), pl.col("age"), True),
+        (pl.col("job"), pl.col("job").str.to_titlecase(), True),
     ],
 )
-def test_a_release_in_another_spelling_is_a_copy(ours, theirs):
+def test_a_release_in_another_spelling_is_a_copy(ours, theirs, is_a_guess):
     study = judged(TRUTH.with_columns(ours), TRUTH.with_columns(theirs))
     for side in ("truth", "release"):
         found = {(name, level.lstrip("0")): own for (name, level), own in estimates(study.coefficients, side).items()}
         assert_same_estimates(found, EXPECTED)
-    assert "read as the truth's" in warned(study)
+    assert ("read as the truth's" in warned(study)) == is_a_guess
 
 
 def test_a_word_among_numbers_does_not_move_the_reference():

@@ -1,0 +1,32 @@
+"""The first lines of a table, as the guards look at them. They decide warnings, and never a figure."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from fastscore.kernels.jit import Floats
+from fastscore.runtime.factorizing import factorize
+from fastscore.runtime.frames import pick
+from fastscore.tables.columns.text import is_opaque
+from fastscore.tables.table import Table
+
+
+def as_matrix(counts: pl.DataFrame) -> Floats:
+    """Counts as [line, column], kept small enough to be added up."""
+    return counts.to_numpy().astype(np.float64, copy=False).clip(-1e18, 1e18)
+
+
+def first_counts(table: Table) -> Floats:
+    """The counts of the first lines, as [line, column]."""
+    return as_matrix(table.counts(table.source.sample, lambda _: table.source.label))
+
+
+def distinct_lines(table: Table, names: Sequence[str]) -> int:
+    """How many different values some columns have together."""
+    return factorize(pick(table.source.sample, list(names))).distinct.height
+
+
+def comparable(table: Table, names: Sequence[str]) -> list[str]:
+    """Those of some columns whose values can be compared."""
+    return [name for name in names if not is_opaque(table.source.sample[name].dtype)]

@@ -1,0 +1,99 @@
+"""Cutting a numeric column into bands."""
+
+import math
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from fastscore.core.errors import InputError, quoted
+from fastscore.core.validation import listed, number
+from fastscore.kernels.jit import Floats, Ids
+from fastscore.tables.columns.column import Column
+
+_NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:e[+-]?[0-9]+)?"
+_FROM, _ABOVE, _TO, _BELOW = (f"(?P<{end}>{_NUMBER})" for end in ("from", "above", "to", "below"))
+_RANGES = [
+    re.compile(spelling)
+    for spelling in (
+        rf"{_FROM} ?(?:\+|plus|(?:and|or|&) (?:over|more|older|above|up|higher))",
+        rf"(?:>=|≥|at least) ?{_FROM}",
+        rf"(?:>|over|above|more than|older than) ?{_ABOVE}",
+        rf"(?:<|under|below|less than|younger than) ?{_BELOW}",
+        rf"(?:<=|≤|up to|at most) ?{_TO}",
+        rf"{_TO} (?:and|or|&) (?:under|less|fewer|younger|below|lower)",
+        rf"{_FROM} ?(?:-|–|to) ?{_TO}",
+        rf"{_FROM} ?(?:to under|to less than|to <|- ?<) ?{_BELOW}",
+        rf"(?:\[{_FROM}|\({_ABOVE}), ?(?:{_TO}\]|{_BELOW}\))",
+    )
+]
+_DECORATION = re.compile(r"^aged? | ?(?:years?|yrs?)(?: old)?|[$€£]|(?<=[0-9]),(?=[0-9]{3}(?![0-9\])]))")
+
+
+def range_of(text: str) -> tuple[float, float] | None:
+    """The least and the greatest number that a text such as `90+`, `under 5` or `15 to 19` stands for, if any."""
+    bare = _DECORATION.sub("", text.lower()).strip()
+    for spelling in _RANGES:
+        if match := spelling.fullmatch(bare):
+            ends = {end: float(value) for end, value in match.groupdict().items() if value}
+            low = math.nextafter(ends["above"], math.inf) if "above" in ends else ends.get("from", -math.inf)
+            high = math.nextafter(ends["below"], -math.inf) if "below" in ends else ends.get("to", math.inf)
+            return (low, high) if low <= high else None
+    return None
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Rising edges. Each belongs to the band above it."""
+
+    edges: tuple[float, ...]
+
+    @classmethod
+    def parse(cls, column: str, edges: object) -> "Cut":
+        """Read a list of edges, or text with commas."""
+        values = tuple(number("cut", edge, -1e300, 1e300) for edge in listed(edges))
+        if not values or any(low >= high for low, high in pairwise(values)):
+            raise InputError(f"--cut needs rising numbers for {quoted(column)}, such as {column}=30,45,60.")
+        return cls(values)
+
+    @property
+    def levels(self) -> list[str]:
+        """The labels of its bands, in order."""
+        edges = [repr(edge).removesuffix(".0") for edge in self.edges]
+        return [
+            f"under {edges[0]}",
+            *(f"{low} to under {high}" for low, high in pairwise(edges)),
+            f"{edges[-1]} or more",
+        ]
+
+    def bands_of(self, numbers: Floats) -> Ids:
+        """The band of each number. That of NaN is one past the last."""
+        bands = np.searchsorted(self.edges, numbers, side="right").astype(np.int32)
+        bands[np.isnan(numbers)] = len(self.edges) + 1
+        return bands
+
+    def place_ranges(self, marks: pl.Series, column: Column) -> pl.Series:
+        """The band that wholly holds each mark that is a range, and null for the others. A range must fit in one."""
+        bands = {}
+        for mark in marks.drop_nulls().unique(maintain_order=True):
+            if ends := range_of(mark):
+                first, last = self.bands_of(np.array(ends)).tolist()
+                if first != last:
+                    cause = f"{quoted(mark)} spans an edge of --cut, so no band holds it. Move the edge, or mend it"
+                    raise column.fault(cause, marks == mark)
+                bands[mark] = first
+        return marks.replace_strict(bands, default=None, return_dtype=pl.Int32)
+
+    def labels_of(self, values: pl.Series, column: Column) -> pl.Series:
+        """The label of each of a column's values, and null for a blank."""
+        numbers, marks = column.amounts(values)
+        bands = pl.Series(self.bands_of(numbers))
+        if marks is not None:
+            placed = self.place_ranges(marks, column)
+            if (is_unplaced := marks.is_not_null() & placed.is_null()).any():
+                cause = "the value is not a number, so --cut cannot place it. Mend it, or name it with --missing-values"
+                raise column.fault(cause, is_unplaced)
+            bands = placed.fill_null(bands)
+        return pl.Series([*self.levels, None]).gather(bands)

@@ -1,0 +1,104 @@
+"""Canonical text, in which values meet by meaning.
+
+It is unpadded, has 1.0 as 1 and dates in ISO form, and is null for a blank. These steps need to know nothing of the
+rest of the column, or are told it.
+"""
+
+from collections.abc import Callable
+from decimal import Decimal
+
+import numpy as np
+import polars as pl
+
+from fastscore.kernels.texts import find_unusual
+from fastscore.runtime.allocation import empty
+from fastscore.runtime.buffers import key_addresses
+from fastscore.runtime.frames import indices
+
+NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$"
+_BARE_EXPONENT = r"^[0-9]+[eE][0-9]{1,2}$"
+_PADDED_FRACTION = r"^-?(0|[1-9][0-9]*)\.[0-9]*[1-9]0+$"
+# With a sign or a point, as R's 1e+05 and Spark's 1.0E7 have: 2E3 may well be an identifier.
+_SCIENTIFIC = r"^-?[0-9](\.[0-9]+[eE][+-]?|[eE][+-])[0-9]{1,3}$"
+_ODD_SPACES = r"\u00a0\u2007\u202f"
+_FULL_WIDTH = r"\uff10-\uff19\uff21-\uff3a\uff41-\uff5a"  # Digits and letters.
+_NEEDS_WORK = rf"^\s|\s$|^$|^-?[0-9]+[.,eE]|^-0$|[\u0300-\u036f{_ODD_SPACES}{_FULL_WIDTH}]"
+_NARROW_FORMS = {chr(code + 0xFEE0): chr(code) for code in range(0x21, 0x7F)} | {"\u3000": " "}
+
+
+def is_small_integer(dtype: pl.DataType) -> bool:
+    """Whether Int64 holds every value of a type."""
+    return dtype.is_integer() and dtype not in (pl.UInt64, pl.Int128, pl.UInt128)
+
+
+def is_moment(dtype: pl.DataType) -> bool:
+    """Whether a type is that of dates or of timestamps."""
+    return dtype == pl.Date or isinstance(dtype, pl.Datetime)
+
+
+def is_textual(dtype: pl.DataType) -> bool:
+    """Whether a type stores text."""
+    return dtype.base_type() in (pl.String, pl.Categorical, pl.Enum)
+
+
+def is_opaque(dtype: pl.DataType) -> bool:
+    """Whether a type holds lists or objects, which have no text."""
+    return dtype.is_nested() or dtype == pl.Object
+
+
+def as_text(values: pl.Series) -> pl.Series:
+    """Values of any plain type as text. NaN is a blank."""
+    if values.dtype == pl.Duration:
+        return values.dt.to_string("iso")
+    return (values.fill_nan(None) if values.dtype.is_float() else values).cast(pl.String)
+
+
+def iso_text(clock: pl.Series) -> pl.Series:
+    """Timestamps as text. Midnight is the date itself."""
+    return clock.dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
+
+
+def is_plain(text: pl.Series) -> bool:
+    """Whether `plain_text` would surely leave some text as it is. This is far quicker to tell than to try."""
+    if text.is_empty():
+        return True
+    found = empty(len(text), np.int32)
+    with key_addresses(text.to_frame()) as table:
+        unusual = found[: find_unusual(table[0], found)]
+    return not (len(unusual) and text.gather(indices(unusual)).str.contains(_NEEDS_WORK).any())
+
+
+def narrowed(text: pl.Series) -> pl.Series:
+    """Text in which whatever was typed in full-width letters or digits has the ordinary ones."""
+    is_wide = text.str.contains(f"[{_FULL_WIDTH}]").fill_null(False)
+    return text.str.replace_many(_NARROW_FORMS).zip_with(is_wide, text) if is_wide.any() else text
+
+
+def tidied(text: pl.Series) -> pl.Series:
+    """Text without padding, with one form for each letter and space, and null where it is empty."""
+    value = pl.lit(narrowed(text)).str.strip_chars().str.normalize("NFC").str.replace_all(f"[{_ODD_SPACES}]", " ")
+    return pl.select(pl.when(value != "").then(value)).to_series()
+
+
+def shortest_numbers(
+    text: pl.Series, keeps_zeros: Callable[[], bool] = bool, reads_exponents: Callable[[], bool] = bool
+) -> pl.Series:
+    """Tidied text with each number in its shortest form.
+
+    The two questions are asked only if a value such as 1.10, or such as 2e3, turns up.
+    """
+    is_scientific, is_bare = text.str.contains(_SCIENTIFIC), text.str.contains(_BARE_EXPONENT)
+    if is_bare.any() and reads_exponents():
+        is_scientific |= is_bare
+    if len(places := is_scientific.arg_true()):
+        text = text.clone().scatter(places, [f"{Decimal(number):f}" for number in text.gather(places)])
+    is_number, is_padded = text.str.contains(NUMBER), text.str.contains(_PADDED_FRACTION)
+    if is_padded.any() and keeps_zeros():
+        is_number &= ~is_padded
+    shortest = pl.lit(text).str.replace(r"\.0*$|(\.[0-9]*[1-9])0+$", "${1}").str.replace("^-0$", "0")
+    return pl.select(pl.when(is_number).then(shortest).otherwise(pl.lit(text))).to_series()
+
+
+def plain_text(text: pl.Series, *, keeps_zeros: bool = False) -> pl.Series:
+    """Text without padding, and with each number in its shortest form."""
+    return text if is_plain(text) else shortest_numbers(tidied(text), lambda: keeps_zeros)
