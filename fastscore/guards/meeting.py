@@ -61,6 +61,10 @@ def values_that_fail_to_meet(evidence: Evidence) -> Iterator[Notice]:
             has_none_in_common = overlap.shared is not None and overlap.shared.values.is_empty()
             if has_none_in_common or any(_is_more_than_chance(overlap, side) for side in range(2)):
                 yield _fail_to_meet(name, overlap, has_none_in_common)
+        elif overlap.shared is None and (cause := different_forms(*(examples.values for examples in overlap.lone))):
+            yield Notice(
+                "values-fail-to-meet", f"Some values of {quoted(cause.column)} fail to meet. {cause.described()}"
+            )
 
 
 def _fail_to_meet(name: str, overlap: Overlap, has_none_in_common: bool) -> Notice:

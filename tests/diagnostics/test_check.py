@@ -3,6 +3,7 @@
 import json
 import shlex
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -68,3 +69,31 @@ def test_it_reports_repeats(check):
 
 def test_it_reports_the_overlap(check):
     assert_says(check(TRUTH, RELEASE.head(4), *KEY_FLAGS)[1], "2", "only")
+
+
+def incidents(kind):
+    """As the NIST challenge has them: days, hours and residents are small numbers too, as the types are."""
+    rng, size = np.random.default_rng(0), 6000
+    truth = pl.DataFrame(
+        {
+            "year": 2019,
+            "month": rng.integers(1, 13, size),
+            "day": rng.integers(1, 29, size),
+            "hour": rng.integers(0, 24, size),
+            "neighborhood": rng.integers(0, 30, size),
+            kind: (rng.zipf(1.5, size) * 37) % 60,
+            "sim_resident": rng.integers(0, 5000, size),
+        }
+    )
+    keys = ["neighborhood", "year", "month"]
+    release = truth.group_by(keys).agg((pl.col(kind) == code).sum().alias(str(code)) for code in range(60))
+    return truth, release.select(pl.lit(1.0).alias("epsilon"), pl.all())
+
+
+@pytest.mark.parametrize(("kind", "is_unsure"), [("incident_type", False), ("offence", True)])
+def test_it_finds_the_column_whose_values_head_the_release(check, cli, kind, is_unsure):
+    status, said = check(*incidents(kind))
+    command = suggested(said)
+    assert (status, command[command.index("--category") + 1], "--count" in command) == (0, kind, False), said
+    assert ("Unsure: --category" in said) == is_unsure
+    assert json.loads(cli(*command, "--json").stdout)["score"] == 1

@@ -19,6 +19,7 @@ from fastscore.core.settings import OPTIONS
 from fastscore.engine import medians
 from fastscore.results.plain_parquet import encode
 from fastscore.runtime import factorizing, frames
+from fastscore.tables.columns.text import _NEEDS_WORK, is_plain
 from tests.helpers import KEYS
 from tests.tables.support import LONG, grid, long, shuffled
 

@@ -1,7 +1,7 @@
 """`tabulate` and `marginals` as their definitions read, on lists of dicts. It imports nothing from the product."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import combinations
 
 import numpy as np
@@ -37,7 +37,7 @@ def errors(pairs, zero_truth):
     }
 
 
-def tabulate(sides, level, table, listed_areas=(), zero_truth="symmetric", all_lines=None):
+def tabulate(sides, level, table, listed_areas=(), zero_truth="symmetric", all_lines=None, size_by="area"):
     """One level and table, which are functions of a line that give its label, or UNMATCHED."""
     counts, sizes = [Counter(), Counter()], Counter()
     for side, lines in enumerate(sides):
@@ -47,13 +47,15 @@ def tabulate(sides, level, table, listed_areas=(), zero_truth="symmetric", all_l
     areas = {*sizes, *listed_areas} - {UNMATCHED}
     cells = list({table(line) for line in all_lines or [*sides[0], *sides[1]]} - {UNMATCHED})
     pairs = {(area, cell): (counts[0][area, cell], counts[1][area, cell]) for area in areas for cell in cells}
-    by_area, within = {}, []
+    by_area, within, blind = {}, [], []
     for area in areas:
         t, published = zip(*(pairs[area, cell] for cell in cells), strict=True)
         r = [max(count, 0) for count in published]
         largest = float(max(abs(a - b) for a, b in zip(t, published, strict=True)))
         by_area[area] = {"truth_total": float(sum(t)), "release_total": float(sum(r)), "max_abs_error": largest}
         by_area[area]["score"] = float(oracle.row_score(t, r)["score"])
+        by_area[area]["blind"] = t != published and bool(oracle.row_score(t, r)["blind"])
+        blind += [by_area[area]["blind"]] if sum(t) + sum(r) else []
         if sizes[area] >= 500:
             tops = [at for at, count in enumerate(r) if count == max(r)]
             within.append(
@@ -65,28 +67,36 @@ def tabulate(sides, level, table, listed_areas=(), zero_truth="symmetric", all_l
         "areas": len(areas),
         "cells": len(cells),
         "score": float(np.mean(scores)) if scores else None,
+        "blind_share": float(np.mean(blind)) if blind else None,
         "tvd": sum(abs(t / totals[0] - max(r, 0) / totals[1]) for t, r in pairs.values()) / 2 if all(totals) else None,
         "largest_share_within": float(np.mean(within)) if within else None,
     }
-    classes = {area: max(edge for edge in SIZES if edge <= sizes[area]) for area in areas}
-    by_size = {
-        (cell, edge): errors([pairs[area, cell] for area in areas if classes[area] == edge], zero_truth)
-        for cell in cells
-        for edge in set(classes.values())
-    }
+    in_classes = defaultdict(list)
+    for (area, cell), pair in pairs.items():
+        size = sizes[area] if size_by == "area" else pair[0]
+        in_classes[cell, max(edge for edge in SIZES if edge <= size)].append(pair)
+    by_size = {key: errors(members, zero_truth) for key, members in in_classes.items()}
     by_cell = {cell: errors([pairs[area, cell] for area in areas], zero_truth) for cell in cells}
     return {"by_table": {(): whole}, "by_cell": by_cell, "by_size": by_size, "by_area": by_area}
 
 
+def is_number(value):
+    return isinstance(value, int | float)
+
+
 def binned(sides, numeric):
-    """Each side's records, with the numeric columns cut at the truth's quantiles."""
-    edges = {
-        name: np.unique(np.quantile([line[name] for line in sides[0] if line[name] is not None], np.arange(1, 20) / 20))
+    """Each side's records, with the numeric columns cut at the truth's quantiles. Marks stay as they are."""
+    quantiles = {
+        name: np.quantile([line[name] for line in sides[0] if is_number(line[name])], np.arange(21) / 20).tolist()
         for name in numeric
     }
 
     def level(name, value):
-        return value if name not in edges or value is None else sum(edge <= value + 1e-11 for edge in edges[name])
+        if name not in quantiles or not is_number(value):
+            return value
+        if quantiles[name].count(value) > 1:
+            return "exactly", value
+        return sum(edge <= value + 1e-11 for edge in quantiles[name][1:-1])
 
     return [[{name: level(name, value) for name, value in line.items()} for line in lines] for lines in sides]
 

@@ -1,5 +1,8 @@
 """`tabulate` against a slow oracle."""
 
+import json
+import re
+
 import numpy as np
 import openpyxl
 import polars as pl
@@ -64,12 +67,13 @@ def counted(frame, noise=0.0, seed=0):
 
 
 def assert_as_oracle(result, truth, release, domain=(), zero_truth="symmetric", all_lines=None, **group):
+    size_by = result.summary["settings"].get("size_by", "area")
     sides = [truth.to_dicts(), release.to_dicts()]
     tables = {name: getattr(result, name).filter(True, **group).drop(*group).collect() for name in KEYS}
     for level, area_of in LEVELS.items():
         for table, cell_of in TABLES.items():
             listed = [area_of({"geoid": block}) for block in domain]
-            for name, want in oracle.tabulate(sides, area_of, cell_of, listed, zero_truth, all_lines).items():
+            for name, want in oracle.tabulate(sides, area_of, cell_of, listed, zero_truth, all_lines, size_by).items():
                 got = keyed(tables[name].lazy().filter(level=level, table=table), *KEYS[name])
                 assert got.keys() == want.keys(), (level, table, name)
                 assert_same_figures(got, want, 0.01)
@@ -90,9 +94,11 @@ def test_every_table_equals_the_oracle(seed, zero_truth, memory, layout):
     ]
     domain = BLOCKS[seed % 4 :]
     options = {"domain": pl.DataFrame({"geoid": domain}), "zero_truth": zero_truth, "memory": memory}
+    options["size_by"] = "cell" if seed % 2 else "area"
     assert_as_oracle(fs.tabulate(truth, shuffled(release), **OPTIONS, **options), truth, release, domain, zero_truth)
 
 
+@pytest.mark.slow
 def test_spilling_changes_nothing(tmp_path):
     rng = np.random.default_rng(0)
     sides = [
@@ -270,3 +276,48 @@ def test_every_kind_of_result_makes_a_workbook():
         fs.build_report("score", "score/summary.json", overwrite=True)
     with pytest.raises(fs.InputError, match="true or false"):
         fs.build_report("score", "score.xlsx", overwrite="false")
+
+
+def test_a_lookup_may_repeat_a_key_if_the_values_in_use_agree():
+    truth, release = people(0), people(1)
+    finer = pl.concat(LOOKUPS[0].with_columns(street=pl.lit(name)) for name in ("High", "Low"))
+    elsewhere = pl.DataFrame({"geoid": ["9900", "9900"], "place": ["Elm", "Oak"], "street": "High"})
+    got, want = (
+        fs.tabulate(truth, release, level="place", lookup=lookup) for lookup in (finer.vstack(elsewhere), LOOKUPS[0])
+    )
+    assert_same_figures(got.summary["tables"], want.summary["tables"])
+    with pytest.raises(fs.InputError, match="repeated with different values of 'street'"):
+        fs.tabulate(truth, release, level="street", lookup=finer)
+
+
+def test_a_gate_selects_a_code_and_not_its_twin():
+    truth = pl.DataFrame({"section": ["1.1", "1.10"], "count": [50, 60]})
+    gates = [f"by_area[area={code}].max_abs_error==0" for code in ("1.1", "1.10")]
+    result = fs.tabulate(truth, truth.with_columns(count=pl.Series([50, 0])), level="section", gate=gates)
+    assert [gate["passed"] for gate in result.gates] == [True, False]
+
+
+def test_a_selection_leaves_out_a_column_of_a_wide_side():
+    truth, release = people(0), people(1).group_by("geoid", "race").len("count")
+    options = {"level": "geoid:3", "table": "race", "exclude": "race=4"}
+    got, want = (fs.tabulate(truth, side, **options) for side in (release.pivot("race", index="geoid"), release))
+    assert_same_figures(got.summary["tables"], want.summary["tables"])
+
+
+def test_no_true_total_reaches_a_history(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    truth = pl.DataFrame({"block": [1, 2, 3], "count": [10, 20, 77123]})
+    truth.write_csv("t.csv")
+    truth.with_columns(pl.col("count") + 3).write_csv("r.csv")
+    pl.DataFrame({"block": [1, 2], "place": ["a", "b"]}).write_csv("l.csv")
+    pl.DataFrame({"x": np.arange(4321) / 7, "run": 1}).write_csv("records.csv")
+    jobs = [
+        {"truth": "t.csv", "release": "r.csv", "level": "place", "lookup": "l.csv"},
+        {"command": "marginals", "truth": "records.csv", "release": "some.csv", "by": "run"},
+    ]
+    pl.DataFrame({"x": np.arange(500) / 7, "run": 1}).write_csv("some.csv")
+    tabulated, compared = fs.score_batch({"job": jobs}, history="history").jobs
+    assert (tabulated.summary["unmatched"]["truth"]["place"], compared.summary["truth_records"]) == (77123, 4321)
+    entries = [json.loads(path.read_text())["summary"] for path in (tmp_path / "history").glob("*.json")]
+    assert len(entries) == 2
+    assert not re.search(r"\b(77123|4321)\b", json.dumps(entries))

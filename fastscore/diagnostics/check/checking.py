@@ -75,7 +75,8 @@ def check_tables(truth: str, release: str, options: Mapping[str, object], status
         flags = {name: value for name, value in guessed.items() if value} | given
         described = [_describe(source, flags, side) for side, source in zip(SIDES, sources, strict=True)]
 
-        are_records = look_like_records(sources, flags)
+        has_a_wide_side = bool(flags.get("category")) and any(table["layout"] == "wide" for table in described)
+        are_records = not has_a_wide_side and look_like_records(sources, flags)
     on_map = ["--map", ",".join(named)] if (named := named_places(names(flags.get("map_keys")))) else []
     findings = Findings(
         truth=described[0],
