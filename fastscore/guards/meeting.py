@@ -75,6 +75,8 @@ def _fail_to_meet(name: str, overlap: Overlap, has_none_in_common: bool) -> Noti
     ]
     truth, release = (examples.values for examples in overlap.lone)
     shared = overlap.shared.values if overlap.shared else truth.clear()
+    if truth.height + release.height < SHOWN:  # A value or two that one side lacks say nothing of a column's form.
+        shared = shared.clear()
     cause = different_forms(shared if truth.is_empty() else truth, shared if release.is_empty() else release)
     advice = "If they were renamed or recoded, write them one way." if len(lists) > 1 else "Check that none was lost."
     finding = f"No value of {quoted(name)} is" if has_none_in_common else f"Some values of {quoted(name)} are not"
@@ -98,3 +100,14 @@ def unmatched_lines(evidence: Evidence) -> Iterator[Notice]:
             sentences += [f"For some lines of {tables}, {lookup.label} has no {columns}.", lookup.cause_of(misses)]
     if sentences:
         yield Notice("unmatched", " ".join(filter(None, [*sentences, fate])))
+
+
+def lookup_values_that_nearly_meet(evidence: Evidence) -> Iterator[Notice]:
+    """A value that a lookup spells in two ways splits an area on both sides alike, so no comparison would show it."""
+    for lookup in evidence.inputs.derivations.lookups:
+        for column, values in lookup.spelt_in_two_ways():
+            text = (
+                f"In {lookup.label}, column {quoted(column)} has {first_few(values)}, which differ only in upper and "
+                "lower case but were kept apart. If they are one, spell it one way."
+            )
+            yield Notice("keys-nearly-meet", text)

@@ -31,11 +31,16 @@ EXPECTED_REPEATS = 7  # Records that should have had this many repeats, and have
 LINES_PER_KEY = 4
 
 
+def is_named_as_a_count(name: str) -> bool:
+    """Whether a column is named as only counts are."""
+    return _COUNT_NAME.fullmatch(fold(name)) is not None
+
+
 def is_code(source: Source, name: str) -> bool:
     """Whether a numeric column has a name that says so, or only a few small values, as a survey's answers do."""
     values = values_of(source.sample, name).cast(pl.String).cast(pl.Float64, strict=False)
     has_few = source.sample.height > 20 and values.n_unique() < 5 and values.is_between(0, 9).all()
-    return not _COUNT_NAME.fullmatch(fold(name)) and bool(has_few or _CODE_NAME.fullmatch(fold(name)))
+    return not is_named_as_a_count(name) and bool(has_few or _CODE_NAME.fullmatch(fold(name)))
 
 
 def quantities_among(table: Table, names: Sequence[str]) -> list[str]:

@@ -10,6 +10,8 @@ from fastscore.guards.evidence import Evidence
 def _noticed_in_reading(evidence: Evidence) -> Iterator[Notice]:
     for table in evidence.tables:
         yield from table.warnings
+    for lookup in evidence.inputs.derivations.lookups:
+        yield from lookup.source.warnings
 
 
 GUARDS: list[Callable[[Evidence], Iterable[Notice]]] = [
@@ -26,6 +28,7 @@ GUARDS: list[Callable[[Evidence], Iterable[Notice]]] = [
     unjudged.identical_columns,
     unjudged.unjudged_numbers,
     meeting.unmatched_lines,
+    meeting.lookup_values_that_nearly_meet,
     meeting.values_that_fail_to_meet,
 ]
 

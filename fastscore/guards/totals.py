@@ -141,9 +141,9 @@ def _is_total(largest: Largest, evidence: Evidence) -> bool:
     times = round(largest.whole / largest.total)
     if not 2 <= times < min(largest.values, MOST_TIMES):
         return False
-    if largest.total / largest.step >= LEAST_TOTAL and math.isclose(
-        times * largest.total, largest.whole, rel_tol=1e-13
-    ):
+    is_round = math.isclose(largest.total, float(f"{largest.total:.2g}"))  # As weights are raked to be.
+    could_be_chance = is_round or largest.total / largest.step < LEAST_TOTAL
+    if not could_be_chance and math.isclose(times * largest.total, largest.whole, rel_tol=1e-13):
         return True
     is_inflated = largest.side == 1 and evidence.totals is not None and evidence.totals[1] > 1.5 * evidence.totals[0]
     has_no_twin = largest.runner_up is not None and largest.runner_up < 0.9 * largest.total

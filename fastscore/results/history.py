@@ -209,7 +209,8 @@ def _without_true_totals(summary: Summary) -> Summary:
         return {name: value for name, value in figures.items() if name not in _TRUE_TOTALS}
 
     kept = without_totals(summary)
-    kept["groups"] = list(map(without_totals, summary["groups"]))
+    if "groups" in summary:
+        kept["groups"] = list(map(without_totals, summary["groups"]))
     kept["gates"] = [{**gate, "failures": []} if reveals(gate["field"]) else gate for gate in summary["gates"]]
     if "unmatched" in kept:
         kept["unmatched"] = {"release": kept["unmatched"]["release"]}

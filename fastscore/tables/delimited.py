@@ -65,7 +65,7 @@ class DelimitedSource(Source):
             names = names if len(set(names)) == len(names) else list(_numbered_apart(names))
         self._names = names
         first = self._split(body[: self._start_of_notes(body)], names, SAMPLE_ROWS)
-        if header.has_keys and not len(first.bounds):
+        if (header.has_keys or not open_options.key_names) and not len(first.bounds):
             self._check(first, header.body)
         self.sample = pl.DataFrame(_apart(first.texts(len(names)), names))
         if header.line and (header.has_keys or not open_options.key_names):

@@ -60,6 +60,16 @@ def _regularity(lines: list[Header]) -> tuple[int, int]:
     return max(((lines, width) for width, lines in widths.items()), default=(0, 1))
 
 
+def _starts_with_group_names(lines: list[Header]) -> bool:
+    """Whether the first line names only groups of columns, as merged cells do, above a line with a word for each."""
+    if len(lines) < 3 or all(lines[0].names[1:]):
+        return False
+    names, records = lines[1].names, lines[2:]
+    are_words = all(name[:1].isalpha() for name in names) and len(set(names)) == len(names)
+    come_again = any(name == value for line in records for name, value in zip(names, line.names, strict=False))
+    return are_words and not come_again and any(value[:1].isdigit() for value in records[0].names)
+
+
 def find_header(head: bytes, open_options: OpenOptions) -> Header | None:
     """The first line with all the key columns, or else the first that is like the rest. None for no text."""
     separators = open_options.reading.separator or SEPARATORS
@@ -79,5 +89,6 @@ def find_header(head: bytes, open_options: OpenOptions) -> Header | None:
                 return header
     lines = next(lines for lines in readings if lines)
     width = _regularity(lines)[1]
-    like_the_rest = (line for line in lines if len(line.names) == width and not line.line.startswith(b"#"))
-    return next((line for line in like_the_rest if sum(map(bool, line.names)) > 1), lines[0])
+    like_the_rest = [line for line in lines if len(line.names) == width and not line.line.startswith(b"#")]
+    filled = [line for line in like_the_rest if sum(map(bool, line.names)) > 1] or lines
+    return filled[1] if _starts_with_group_names(filled) else filled[0]

@@ -8,7 +8,7 @@ from fastscore.core.settings import Columns, Reading
 from fastscore.core.validation import by_column
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.columns.column_type import ColumnTypes
-from fastscore.tables.derived import Derivations
+from fastscore.tables.derived import Derivations, Derived
 from fastscore.tables.formats import Opener, open_source
 from fastscore.tables.layout import quotable_names
 from fastscore.tables.prepared import PreparedSource
@@ -49,7 +49,7 @@ class Inputs:
                 )
         prepared = []
         for source in self.sources:
-            tests = [(selection, tested) for selection in selections if (tested := resolve(selection.column, source))]
+            tests = self._tests(selections, source)
             made = {
                 find_column(name, source.sample.columns) or name: derived
                 for name in added
@@ -57,6 +57,19 @@ class Inputs:
             }
             prepared.append(PreparedSource(source, tests, made) if tests or made else source)
         return prepared
+
+    def _tests(self, selections: Sequence[Selection], source: Source) -> list[tuple[Selection, Derived]]:
+        """Each selection with the values that it tests. One that names no band of a cut comes before that cut."""
+        before_cuts, after_cuts = [], []
+        for selection in selections:
+            cut = self.derivations.cut_of(selection.column)
+            bands = tuple(value for value in selection.values if cut and value.strip() in [*cut.levels, ""])
+            others = tuple(value for value in selection.values if value not in bands)
+            if bands:
+                after_cuts.append((selection, self.derivations.resolve(selection.column, source)))
+            if others and not (bands and selection.is_wanted):
+                before_cuts.append((selection, self.derivations.uncut(selection.column, source)))
+        return [(selection, tested) for selection, tested in (*before_cuts, *after_cuts) if tested]
 
 
 def open_sources(

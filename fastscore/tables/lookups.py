@@ -1,7 +1,7 @@
 """Crosswalks and recodes: small tables that give a line more columns, by its key."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, cast
 
 import polars as pl
@@ -62,6 +62,7 @@ class Lookup:
         self.label, self.columns, self._types = stored.label, names, types
         self.keys: list[str] = []
         self.misses = Collected[Miss]()
+        self._used = Collected[str]()  # The columns that have been looked up.
         self._by_column: dict[str, pl.DataFrame] = {}
         self._lock = threading.Lock()
 
@@ -89,6 +90,7 @@ class Lookup:
         """Each key with its stored value of a column, and whether its lines disagree on that."""
         with self._lock:
             if column not in self._by_column:
+                self._used.append(column)
                 keys = self._key_text()
                 lines = keys.with_columns(text=self._text(column), **{_VALUE: values_of(self._lines, column)})
                 self._by_column[column] = lines.group_by(keys.columns).agg(
@@ -115,6 +117,14 @@ class Lookup:
             room = max(MOST_MISSES - sum(miss.lacking.height for miss in self.misses if miss.table == table), 0)
             self.misses.append(Miss(table, column, wanted.filter(found[_IS_BLANK].is_null()).unique().head(room)))
         return found.select(pl.when(~has_no_value).then(_VALUE)).to_series()
+
+    def spelt_in_two_ways(self) -> Iterator[tuple[str, list[str]]]:
+        """Each column that was used and has values which differ only in case, with one set of those."""
+        for column in sorted(set(self._used)):
+            values = self._text(column).drop_nulls().unique().sort()
+            folded = values.str.to_lowercase()
+            if (is_repeated := folded.is_duplicated()).any():
+                yield column, values.filter(folded == folded.filter(is_repeated)[0]).to_list()
 
     def cause_of(self, misses: Sequence[Miss]) -> str | None:
         """A sentence on why it lacks some keys, if they look like keys that it has."""

@@ -9,13 +9,14 @@ from fastscore.core.errors import quoted
 from fastscore.tables.columns import numbers
 from fastscore.tables.columns.cuts import range_of
 
+_PUNCTUATION = r"\pM|\s-\s|\b-\b|[\s.,'’`\"_/()&:;–—]"  # Without the signs that tell O- from O+, and C# from C.
 _LOOSER: dict[str, Callable[[pl.Expr], pl.Expr]] = {
     "Leading zeros look like the cause: one side has lost them. Write the column as text": (
-        lambda text: text.str.strip_chars_start("0")
+        lambda text: text.str.replace("^0+(.)", "${1}")
     ),
     "Upper and lower case look like the cause. Spell it one way": lambda text: text.str.to_lowercase(),
     "Accents, spaces or punctuation look like the cause. Spell it one way": (
-        lambda text: text.str.to_lowercase().str.normalize("NFKD").str.replace_all(r"\pM|[\W_]", "")
+        lambda text: text.str.to_lowercase().str.normalize("NFKD").str.replace_all(_PUNCTUATION, "")
     ),
 }
 _COARSER_DATES = {

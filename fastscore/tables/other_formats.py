@@ -55,7 +55,7 @@ def refuse_fixed_width(head: bytes, separators: str, label: str) -> None:
         return
     width = max(map(len, lines))
     body = lines[next(number for number, line in enumerate(lines) if 2 * len(line) >= width) :]  # Below a short title.
-    is_filled = (any(line[place : place + 1].strip() for line in body) for place in range(width))
+    is_filled = (any(line[place : place + 1].strip() for line in body) for place in range(len(body[0])))
     has_columns = sum(filled for filled, _ in groupby(is_filled)) > 1 and len(body[0].split()) > 1
     is_packed = len(set(map(len, lines))) == 1 and sum(map(str.isdigit, lines[0])) >= _LEAST_PACKED_DIGITS
     if has_columns or is_packed:

@@ -153,6 +153,8 @@ class ParquetSource(Source):
             if not (span := request.rows_of_file(index)):
                 continue
             footer = self._footer(file)
+            if not request.may_skip:
+                footer = footer._replace(groups=[group._replace(is_wanted=True) for group in footer.groups])
             rows = sum(max(group.rows, LEAST_GROUP_ROWS) for group in footer.groups)
             is_small = footer.is_for_polars and rows < most // 4 and footer.names is self._names and not footer.ranges
             is_small &= all(group.is_wanted for group in footer.groups) and not span.start and span.stop >= footer.rows

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from fastscore.kernels.jit import Flags
+from fastscore.kernels.jit import Flags, Ints
 from fastscore.runtime.frames import pick
 from fastscore.tables.columns.faults import BadValueError, placing
 from fastscore.tables.derived import Derived
@@ -50,19 +50,23 @@ class PreparedSource(Source):
         added = {name: derived.of_many(frame) for name, derived in self._added.items()}
         return pl.DataFrame(frame.to_dict() | added)
 
-    def _prepared(self, frame: pl.DataFrame, locate: Locate) -> tuple[pl.DataFrame, Flags]:
-        """The lines that count, and which of the given ones they are."""
-        is_kept = np.ones(frame.height, np.bool_)
-        with placing(locate):
+    def _prepared(self, frame: pl.DataFrame, locate: Locate) -> tuple[pl.DataFrame, Ints]:
+        """The lines that count, and their places among the given ones."""
+        rows = np.arange(frame.height)
+
+        def keep(is_kept: Flags) -> None:
+            nonlocal frame, rows
+            if not is_kept.all():
+                frame, rows = frame.filter(is_kept), rows[is_kept]
+
+        with placing(lambda row: locate(int(rows[row]))):
             for selection, tested in self._tests:
-                is_kept &= selection.keeps(tested.of_many(frame), tested.column)
-        with placing(lambda row: locate(int(np.flatnonzero(is_kept)[row]))):
-            frame = self._extended(frame if is_kept.all() else frame.filter(is_kept))
+                keep(selection.keeps(tested.of_many(frame), tested.column))
+            frame = self._extended(frame)
         for name, derived in self._added.items():
-            if derived.lookup and frame[name].has_nulls():
-                is_matched = frame[name].alias("").is_not_null().to_numpy()
-                frame, is_kept[is_kept] = frame.filter(is_matched), is_matched
-        return frame, is_kept
+            if derived.lookup:
+                keep(frame[name].alias("").is_not_null().to_numpy())
+        return frame, rows
 
     def stored_columns(self, columns: Sequence[str]) -> list[str]:
         """With those that selecting and deriving need."""
@@ -87,7 +91,7 @@ class PreparedSource(Source):
         return pick(frame, [name for name in frame.columns if name not in unwanted])
 
     def _locate(self, piece: Piece, row: int) -> str:
-        rows = np.flatnonzero(self._prepared(piece.read(), piece.locate)[1])
+        rows = self._prepared(piece.read(), piece.locate)[1]
         return piece.locate(int(rows[row]) if len(rows) else 0)
 
     def survey(self, examine: Callable[[pl.Series], Finding], columns: list[str]) -> Iterable[Finding]:

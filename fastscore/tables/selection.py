@@ -24,7 +24,7 @@ _DAY = r"^\d{4}-\d\d-\d\d$"
 
 @dataclass(frozen=True)
 class Selection:
-    """Some values of a column, which meet its own as keys do. A date stands for its whole day.
+    """Some values of a column, which meet its own as keys do. A date or a period stands for all of its time.
 
     Files and row groups are passed over before the column's type is known. The methods for that therefore allow for
     every type that it could have, and `keeps` then decides each line.
@@ -50,10 +50,10 @@ class Selection:
             return comparable(column.text(distinct.to_series(), on_wall_clock=on_wall_clock)).to_frame()
 
         named = comparable(column.typed_by_user(self.values, str(self)))
-        days = named.filter(named.str.contains(_DAY))
+        days = [*named.filter(named.str.contains(_DAY)), *map(date.isoformat, self._days_of_periods)]
         ids, distinct = convert_distinct(values.to_frame(), spelt)
         text = distinct.to_series()
-        is_named = text.is_in(named.to_list()) | text.str.head(11).is_in((days + " ").to_list())
+        is_named = text.is_in([*named, *days]) | text.str.head(11).is_in([f"{day} " for day in days])
         return (is_named if self.is_wanted else ~is_named).to_numpy()[ids]
 
     def keeps_among(self, values: pl.Series, label: str) -> Flags:
@@ -66,8 +66,8 @@ class Selection:
     def may_keep(self, values: pl.Series) -> Flags:
         """For each of some stored values, whether its line could count."""
         text = as_text(values).fill_null("")
-        if not self.is_wanted:
-            return (~text.is_in(list(self.values))).to_numpy()
+        if not self.is_wanted:  # A 1.10 that is left out still shows that 1.1 is another code.
+            return (~text.is_in(list(self.values)) | text.str.contains("[0-9][.,][0-9]")).to_numpy()
         could_be_named = _loosely(text).is_in(_loosely(pl.Series(self.values)).to_list()).to_numpy(writable=True)
         if self._days:
             places = np.flatnonzero(dates.could_be_times(text := tidied(text), self.date_format))
@@ -88,7 +88,8 @@ class Selection:
             )
         if type(lowest) is int and type(highest) is int:
             numbers = _loosely(pl.Series(self.values)).cast(pl.Int128, strict=False)
-            return numbers.has_nulls() or any(lowest <= number <= highest for number in numbers)
+            could_be_dates = numbers.has_nulls() or bool(self._days_of_periods)
+            return could_be_dates or any(lowest <= number <= highest for number in numbers)
         return True
 
     def _readings(self, text: pl.Series) -> list[pl.DataFrame]:
@@ -105,11 +106,15 @@ class Selection:
         return self._own_readings["offset"].is_not_null().any()
 
     @cached_property
+    def _days_of_periods(self) -> list[date]:
+        return dates.days_of_periods(tidied(pl.Series(self.values)).drop_nulls())
+
+    @cached_property
     def _days(self) -> list[date]:
         """The days that its values could fall on. An instant may be on another day in another zone."""
         days = self._own_readings["clock"].drop_nulls().dt.date()
         shifts = ("-1d", "0d", "1d") if self._names_an_instant else ("0d",)
-        return [day for shift in shifts for day in days.dt.offset_by(shift)]
+        return [day for shift in shifts for day in days.dt.offset_by(shift)] + self._days_of_periods
 
 
 def _loosely(text: pl.Series) -> pl.Series:

@@ -46,6 +46,7 @@ class Request:
     numbers: frozenset[str] = frozenset()
     most_rows: int = MAX_PIECE_ROWS
     span: tuple[Position, Position] | None = None  # The part of some files to read. Only Parquet is cut inside a file.
+    may_skip: bool = True  # Whether a row group of which no line counts may be passed over.
 
     def rows_of_file(self, index: int) -> range:
         """Those within the span."""
@@ -89,7 +90,7 @@ class Source:
     def survey(self, examine: Callable[[pl.Series], Finding], columns: list[str]) -> Iterable[Finding]:
         """What `examine` finds in each piece of the whole table: in one column, or in the text of several."""
         is_in_paths = set(columns) <= set(self.partitions.columns)
-        pieces = self.pieces(Request(columns, SEARCH_BYTES))
+        pieces = self.pieces(Request(columns, SEARCH_BYTES, may_skip=False))
         for frame in [self.partitions] if is_in_paths else (piece.read() for piece in pieces):
             yield examine(values_of(frame, columns[0]) if len(columns) == 1 else stacked(frame, columns))
 

@@ -15,7 +15,7 @@ import typer
 import fastscore as fs
 from fastscore.cli.main import app
 
-EDGES = "amount=0.7,20.1"
+EDGES = "amount=9.7,20.1"
 PLACES = {"map_keys": "area", "category": ["kind", "amount"], "cut": EDGES, "sum_duplicates": True}
 MODEL = {"predictors": "area,kind", "response": "amount", "cut": "amount=20.1", "trees": 0}
 PLOT = {"x": "amount", "y": "height", "grid": 16, "measures": "ks,apqe", "x_range": (0, 49.6), "y_range": (0, 1.6)}

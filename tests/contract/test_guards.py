@@ -83,10 +83,17 @@ def test_values_of_another_form(command, ours, theirs, cause):
     ],
 )
 def test_a_lookup_that_fails_to_meet(command, column, values, keys, cause):
-    uses = {"tabulate": {"level": "group"}, "marginals": {"map_keys": "group"}}.get(command.name, {"map_keys": "group"})
+    uses = {"level" if command.name == "tabulate" else "map_keys": "group"}
     tables = [people(seed, values if column == "kind" else KINDS) for seed in (0, 1)]
     lookup = pl.DataFrame({column: keys, "group": ["a", "b", "c"]})
     assert_warns(command, tables, "unmatched", "'group'", cause, lookup=lookup, **uses)
+
+
+@commands(lambda command: "--lookup" in command.flags)
+def test_a_lookup_that_spells_a_value_in_two_ways(command):
+    lookup = pl.DataFrame({"area": AREAS, "group": ["north", "NORTH", "south"]})
+    uses = {"level" if command.name == "tabulate" else "map_keys": "group"}
+    assert_warns(command, (TRUTH, RELEASE), "keys-nearly-meet", "'NORTH', 'north'", lookup=lookup, **uses)
 
 
 @comparing
@@ -125,7 +132,9 @@ def test_a_line_that_is_called_total(command):
 
 
 @commands()
-@pytest.mark.parametrize("codes", [["3.60610E+14", "3.60470E+14", "3.60050E+14"], [1e17, 2e17, 3e17]])
+@pytest.mark.parametrize(
+    "codes", [["3.60610E+14", "3.60470E+14", "3.60050E+14"], [3.60610001001e17, 3.60470001001e17, 3.60050001001e17]]
+)
 def test_codes_that_were_rounded(command, codes):
     tables = [table.with_columns(pl.col("area").replace_strict(AREAS, codes)) for table in (TRUTH, RELEASE)]
     assert_warns(command, tables, "rounded-codes", "'area'")

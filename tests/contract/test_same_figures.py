@@ -73,6 +73,7 @@ FORMS = {
     "text": lambda frame, path: save(path, frame.write_csv(float_precision=2, quote_style="always")),
     "German text": as_german_text,
     "full-width letters": in_full_width,
+    "group names above the header": lambda frame, path: save(path, "Who,,How much,\n" + frame.write_csv()),
     "JSON lines": lambda frame, path: save(path, frame.write_ndjson()),
     "workbook": as_workbook,
     "parts": as_parts,
@@ -167,7 +168,7 @@ def test_a_lookup_meets_the_values_as_keys_do(name, spelling):
 
 @pytest.mark.parametrize("command", [each for each in COMMANDS if "--cut" in each.flags], ids=lambda each: each.name)
 def test_a_cut_places_ranges_and_blanks(command, tmp_path):
-    amount, cut = pl.col("amount"), {"cut": command.options.get("cut", "amount=0.7,20.1")}
+    amount, cut = pl.col("amount"), {"cut": command.options.get("cut", "amount=9.7,20.1")}
     written = pl.when(amount >= 45).then(pl.lit("45+")).when(amount >= 40).then(pl.lit("40 and over"))
     tables = [people(seed).with_columns(amount=pl.when(amount != 30).then(amount.clip(0, 40))) for seed in (0, 1)]
     typed = [

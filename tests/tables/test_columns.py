@@ -115,3 +115,32 @@ def test_a_path_selects_a_date_and_not_its_mirror_image(tmp_path):
     for name, table in {"02-06-2023": TRUTH, "06-02-2023": RELEASE}.items():
         save(tmp_path / f"{name}.csv", table.write_csv())
     assert_same(fs.score(tmp_path / "{day}.csv", RELEASE, **KEYS, where="day=2023-06-02", date_format="%d-%m-%Y"))
+
+
+def cells_of(table, **options):
+    return sorted(fs.tabulate(table, table, table="x", **options).by_cell.filter(table="x").collect()["cell"].unique())
+
+
+def test_a_range_has_the_decimal_mark_of_its_column(tmp_path):
+    table = save(tmp_path / "truth.csv", "x;y\n2.500,5;a\n2.000-2.999;a\n5.000+;a\n")
+    assert cells_of(table, cut="x=1000,3000") == ["1000 to under 3000", "3000 or more"]
+
+
+def test_a_range_whose_mark_is_in_doubt_is_refused(tmp_path):
+    with pytest.raises(fs.InputError, match="line 3, column 'x': the range is ambiguous"):
+        cells_of(save(tmp_path / "truth.csv", "x;y\n25;a\n2.000-2.999;a\n"), cut="x=1000")
+
+
+def test_codes_that_differ_in_their_number_of_zeros():
+    assert cells_of(pl.DataFrame({"x": ["250.0", "250.00", "401.9"]})) == ["250", "250.00", "401.9"]
+
+
+def test_codes_in_a_later_file_than_one_of_whole_numbers(tmp_path):
+    for name, values in (("a", [1, 2]), ("b", ["1.1", "1.10"])):
+        pl.DataFrame({"x": values}).write_parquet(tmp_path / f"{name}.parquet")
+    assert cells_of(tmp_path) == ["1", "1.1", "1.10", "2"]
+
+
+def test_one_column_with_a_space_in_each_line_is_no_fixed_width_text(tmp_path):
+    table = save(tmp_path / "truth.csv", "date time\n" + "2020-01-01 10:00\n2020-01-02 11:00\n" * 20)
+    assert fs.marginals(table, table).summary["truth_records"] == 40

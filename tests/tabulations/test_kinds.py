@@ -152,3 +152,34 @@ def test_diff_notices_another_truth():
     first = result([1, 2, 3] * 20)
     others = [3, 2, 1] * 20, [1, 2, 3] * 21, [1, 1, 1, 2, 3] * 12
     assert [fs.diff(first, result(truth))["truths_differ"] for truth in others] == [False, True, True]
+
+
+DAYS = pl.date_range(dt.date(2020, 1, 1), dt.date(2021, 12, 31), eager=True).repeat_by(4).explode()
+THIRDS = np.tile([2 / 3] * 20 + list(np.arange(30) / 7 + 1), 30)
+WORDS = list("abcdefgh") * 125
+# The truth's values, and the same ones as the release has them.
+COPIES = {
+    "32-bit floats with ties on an edge": (THIRDS, THIRDS.astype(np.float32)),
+    "a few 32-bit floats": (THIRDS[19:22].repeat(50), THIRDS[19:22].repeat(50).astype(np.float32)),
+    "32-bit floats that were widened": (THIRDS.astype(np.float32), THIRDS.astype(np.float32).astype(np.float64)),
+    "dates as digits": (DAYS.dt.to_string("%Y%m%d"), DAYS),
+    "dates as whole numbers": (DAYS.dt.to_string("%Y%m%d").cast(pl.Int64), DAYS),
+    "R's booleans": (["TRUE", "FALSE", "NA"] * 50, [1, 0, None] * 50),
+    "two decimal marks among words": (["1,5"] * 1100 + WORDS + ["2.5"] * 900, ["1.5"] * 1100 + WORDS + ["2.5"] * 900),
+    "the end of time": ([dt.datetime.max] * 99 + [*DAYS.cast(pl.Datetime)],) * 2,
+}
+
+
+@pytest.mark.parametrize("order", [pl.DataFrame.clone, pl.DataFrame.reverse, shuffled])
+@pytest.mark.parametrize("copy", COPIES)
+def test_a_copy_in_another_form_is_at_no_distance(copy, order):
+    truth, release = map(with_sex, COPIES[copy])
+    result = fs.marginals(order(truth), release, missing_values="NA")
+    assert result.by_marginal.collect()["tvd"].max() == 0
+    assert (result.summary["new_record_share"], result.summary["warnings"]) == (0, [])
+
+
+def test_a_table_of_counts_has_no_identifier():
+    truth = pl.DataFrame({"age": range(100), "year": 2020, "count": range(100, 800, 7)})
+    summary = fs.marginals(truth, truth).summary
+    assert (summary["columns"], summary["warnings"]) == ({"age": "numeric", "year": "categorical"}, [])

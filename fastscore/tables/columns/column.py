@@ -17,6 +17,7 @@ from fastscore.tables.columns.amounts import Amounts, Scale
 from fastscore.tables.columns.faults import BadValueError, MixedTypesError, convert_distinct
 from fastscore.tables.columns.profiles import Profile, Profiler
 from fastscore.tables.columns.text import (
+    NUMBER,
     as_text,
     is_moment,
     is_opaque,
@@ -24,6 +25,8 @@ from fastscore.tables.columns.text import (
     is_small_integer,
     is_textual,
     iso_text,
+    never,
+    plain_text,
     shortest_numbers,
     tidied,
 )
@@ -36,7 +39,10 @@ Finding = TypeVar("Finding")
 
 _ISO_DAY = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}$"
 _DECIMAL_COMMA = r"^(-?(?:0|[1-9][0-9]*)),([0-9]+(?:[eE][+-][0-9]+)?)$"
-_ROUNDED_CODE = r"^[1-9]([.,][0-9]{1,5})?[eE]\+(1[1-9]|2[0-9])$"  # A spreadsheet shows 12 digits or more like this.
+# As a spreadsheet shows 12 digits or more. R's 2.5e+11 is a round amount.
+_ROUNDED_CODE = r"^[1-9](([.,][0-9]{1,5})?E|[.,][0-9]{4,5}e)\+(1[1-9]|2[0-9])$"
+_SIX_DIGITS = r"[1-9][0-9.]{4,}[1-9]"  # An amount such as 2e7 has fewer.
+_SURE_DIGITS = 6  # A 32-bit float keeps any decimal of so few.
 # From here on, a float cannot hold every whole number.
 _LEAST_ROUNDED: dict[object, float] = {pl.Float32: 2.0**24, pl.Float64: 2.0**53}
 
@@ -76,7 +82,7 @@ class Column:
     @cached_property
     def has_codes_with_zeros(self) -> bool:
         """Whether it has two values such as 1.1 and 1.10."""
-        if not is_textual(self.dtype) or len(set[int]().union(*self._survey(profiles.fraction_lengths))) < 2:
+        if len(set[int]().union(*self._survey(profiles.fraction_lengths))) < 2:
             return False
         return profiles.differ_only_by_zeros(set[str]().union(*self._survey(profiles.fractions_in)))
 
@@ -85,6 +91,12 @@ class Column:
         """Whether it has two values such as 2e3 and 2000."""
         spellings = set[str]().union(*self._survey(profiles.round_numbers_in))
         return len(set(map(Decimal, spellings))) < len(spellings)
+
+    def decimal_mark(self, marked: pl.Series) -> str | None:
+        """The decimal mark for some of its values, which have a point or a comma. None is doubt."""
+        if self._decimal is None and self.source.separator != ";" and not marked.str.contains(",").any():
+            return "."
+        return self._decimal
 
     def _day_first(self) -> bool:
         if (stated := dates.stated_order(self.type.date_format)) is not None:
@@ -150,7 +162,7 @@ class Column:
         Unlike in a key, `19,774` is a number here, and whatever `missing_values` names is a blank.
         """
         if not is_textual(values.dtype):
-            return amounts.blanked(self.text(values), self.type.reading.missing_values)
+            return self._at_shared_precision(amounts.blanked(self.text(values), self.type.reading.missing_values))
 
         def convert(distinct: pl.Series) -> pl.Series:
             self._note_rounded_codes(distinct, distinct.cast(pl.String))
@@ -162,12 +174,16 @@ class Column:
         """Values as floats on a scale. Whatever is no amount on it, and no blank, is a mark."""
         missing = self.type.reading.missing_values
         if scale == "numbers" and (plain := self._plain_numbers(values)) is not None:
-            return Amounts(amounts.as_floats(plain, missing))
+            floats = amounts.as_floats(plain, missing)
+            is_too_precise = self.type.is_narrow and plain.dtype != pl.Float32
+            return Amounts(amounts.as_floats(pl.Series(floats).cast(pl.Float32)) if is_too_precise else floats)
         if scale == "dates" and is_moment(values.dtype) and not missing:
             return Amounts(amounts.seconds_of(self._on_the_clock(values, None)))
         if not is_textual(values.dtype):
             return amounts.read(self.levels(values), scale)
-        ids, levels = convert_distinct(values.to_frame(), lambda frame: self._as_levels(frame.to_series()).to_frame())
+        ids, levels = convert_distinct(
+            values.to_frame(), lambda frame: self._as_levels(frame.to_series(), never).to_frame()
+        )
         return amounts.read(levels.to_series(), scale).at(ids)
 
     def typed_by_user(self, values: Sequence[str], flag: str, unit: str | None = None) -> pl.Series:
@@ -179,9 +195,18 @@ class Column:
 
     def _plain_numbers(self, values: pl.Series) -> pl.Series | None:
         """The values as numbers, if they are stored so or need no more than a cast."""
-        if values.dtype.is_numeric():
-            return values
-        return numbers.plainly(values, lambda: self._decimal) if values.dtype == pl.String else None
+        plain = numbers.plainly(values, lambda: self._decimal) if values.dtype == pl.String else values
+        if plain is None or not plain.dtype.is_numeric():
+            return None
+        could_be_dates = dates.is_bare(self.type.date_format) or (plain.cast(pl.Float64) >= dates.LEAST_COMPACT).any()
+        return None if could_be_dates and self.type.reads_numbers_as_dates else plain
+
+    def _at_shared_precision(self, text: pl.Series) -> pl.Series:
+        """Canonical text with no more digits in a number than a 32-bit float has, if a table stores it as one."""
+        if not self.type.is_narrow:
+            return text
+        places = (text.str.contains(NUMBER) & (text.str.len_bytes() > _SURE_DIGITS)).arg_true()
+        return text.clone().scatter(places, plain_text(text.gather(places).cast(pl.Float32).cast(pl.String)))
 
     def _each_once(self, values: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:
         ids, converted = convert_distinct(values.to_frame(), lambda frame: convert(frame.to_series()).to_frame())
@@ -194,15 +219,16 @@ class Column:
             return as_text(values)
         raise self.fault("it holds values that are not text. Encode them first, for example as hex")
 
-    def _as_levels(self, distinct: pl.Series, keeps_zeros: Callable[[], bool] = bool) -> pl.Series:
+    def _as_levels(self, distinct: pl.Series, keeps_zeros: Callable[[], bool]) -> pl.Series:
         missing = self.type.reading.missing_values
         text = amounts.blanked(tidied(distinct.cast(pl.String)), missing, by_value=False)
         text = shortest_numbers(self._without_grouping(text), keeps_zeros, lambda: self.type.reads_exponents)
-        return amounts.blanked(self._with_iso_dates(self._with_synonyms(text), None), missing)
+        text = self._with_iso_dates(self._with_synonyms(text), None)
+        return self._at_shared_precision(amounts.blanked(text, missing))
 
     def _note_rounded_codes(self, values: pl.Series, text: pl.Series) -> None:
         if least := _LEAST_ROUNDED.get(type(values.dtype)):
-            is_rounded = values.is_finite() & (values.abs() >= least)
+            is_rounded = (values.abs() >= least) & text.str.contains(_SIX_DIGITS)
         else:
             is_rounded = text.str.contains(_ROUNDED_CODE)
         if is_rounded.any():
@@ -225,18 +251,16 @@ class Column:
         """Numbers with a decimal point, a plain sign and no groups of digits. Other text stays as it is."""
         signed = text.str.replace("^−", "-")
         is_marked = numbers.is_marked(signed)
-        decimal = self._decimal if is_marked.any() else "."
-        if decimal is None and self.source.separator != ";" and not signed.filter(is_marked).str.contains(",").any():
-            decimal = "."
+        decimal = self.decimal_mark(signed.filter(is_marked)) if is_marked.any() else "."
         plain = numbers.without_grouping(signed, decimal or ".")
         is_unread = is_marked if decimal is None else is_marked & plain.is_null()
         if decimal == "," and self.source.separator == "," and not self.type.reading.decimal:
             is_unread |= numbers.could_group_by_comma(signed)  # One mistyped 1,20 must not turn 1,200 into 1.2.
-        if is_unread.any() and self.whole_profile.is_numbers:
-            cause = numbers.AMBIGUOUS if decimal is None else numbers.OTHER_MARK
-            raise self.fault(f"the number {cause}", is_unread)
-        plain = plain.str.strip_prefix("+").str.replace(r"^(-?)\.", "${1}0.")
-        return text.zip_with((is_unread | plain.is_null()).fill_null(True), plain)
+        if is_unread.any():
+            if self.whole_profile.is_numbers:
+                raise self.fault(f"the number {numbers.OTHER_MARK if decimal else numbers.AMBIGUOUS}", is_unread)
+            plain = numbers.by_own_mark(signed).zip_with(is_unread.fill_null(False), plain)
+        return plain.str.strip_prefix("+").str.replace(r"^(-?)\.", "${1}0.").fill_null(text)
 
     def _with_synonyms(self, text: pl.Series) -> pl.Series:
         if not self.type.may_have_synonyms:

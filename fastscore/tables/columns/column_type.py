@@ -159,6 +159,16 @@ class ColumnType:
         return self._holds_dates or all(profile.is_times for profile in profiles)
 
     @cached_property
+    def reads_numbers_as_dates(self) -> bool:
+        """Whether a value such as 20190101 is a date."""
+        return self.reads_periods or (dates.is_bare(self.date_format) and self.holds_times)
+
+    @cached_property
+    def is_narrow(self) -> bool:
+        """Whether a source stores it as 32-bit floats, so that its amounts can be compared only to that precision."""
+        return any(column.dtype == pl.Float32 for column in self._all)
+
+    @cached_property
     def meets_in_utc(self) -> bool:
         """Whether every table knows its zones, so that instants meet. Otherwise wall clocks do."""
 

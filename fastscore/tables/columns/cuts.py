@@ -11,7 +11,9 @@ import polars as pl
 from fastscore.core.errors import InputError, quoted
 from fastscore.core.validation import listed, number
 from fastscore.kernels.jit import Floats, Ids
+from fastscore.tables.columns.amounts import Amounts
 from fastscore.tables.columns.column import Column
+from fastscore.tables.columns.numbers import AMBIGUOUS
 
 _NUMBER = r"-?[0-9]+(?:\.[0-9]+)?(?:e[+-]?[0-9]+)?"
 _FROM, _ABOVE, _TO, _BELOW = (f"(?P<{end}>{_NUMBER})" for end in ("from", "above", "to", "below"))
@@ -44,6 +46,17 @@ def range_of(text: str) -> tuple[float, float] | None:
     return None
 
 
+def _with_decimal_points(marks: pl.Series, column: Column) -> pl.Series:
+    """Beside decimal commas, `2.000-2.999` is about thousands. In `[10,20)`, the comma parts the ends."""
+    is_marked = (marks.str.contains("[0-9][.,][0-9]") & ~marks.str.contains(r"^[\[(]")).fill_null(False)
+    if not is_marked.any() or (decimal := column.decimal_mark(marks.filter(is_marked))) == ".":
+        return marks
+    if decimal is None and (is_doubtful := is_marked & marks.str.contains(r"[.,][0-9]{3}\b")).any():
+        raise column.fault(f"the range {AMBIGUOUS}", is_doubtful)
+    ungrouped = marks.str.replace_all(r"\.([0-9]{3})\b", "${1}")
+    return ungrouped.str.replace_all("([0-9]),([0-9])", "${1}.${2}").zip_with(is_marked, marks)
+
+
 @dataclass(frozen=True)
 class Cut:
     """Rising edges. Each belongs to the band above it."""
@@ -74,8 +87,15 @@ class Cut:
         bands[np.isnan(numbers)] = len(self.edges) + 1
         return bands
 
-    def place_ranges(self, marks: pl.Series, column: Column) -> pl.Series:
-        """The band that wholly holds each mark that is a range, and null for the others. A range must fit in one."""
+    def read(self, values: pl.Series, column: Column) -> Amounts:
+        """A column's amounts. Its ranges come in the form that `range_of` reads, and each must fit in one band."""
+        amounts, marks = column.amounts(values)
+        if marks is not None:
+            self._bands_of_ranges(marks := _with_decimal_points(marks, column), column)
+        return Amounts(amounts, marks)
+
+    def _bands_of_ranges(self, marks: pl.Series, column: Column) -> pl.Series:
+        """The band that wholly holds each mark that is a range, and null for the others."""
         bands = {}
         for mark in marks.drop_nulls().unique(maintain_order=True):
             if ends := range_of(mark):
@@ -88,10 +108,10 @@ class Cut:
 
     def labels_of(self, values: pl.Series, column: Column) -> pl.Series:
         """The label of each of a column's values, and null for a blank."""
-        numbers, marks = column.amounts(values)
-        bands = pl.Series(self.bands_of(numbers))
+        amounts, marks = self.read(values, column)
+        bands = pl.Series(self.bands_of(amounts))
         if marks is not None:
-            placed = self.place_ranges(marks, column)
+            placed = self._bands_of_ranges(marks, column)
             if (is_unplaced := marks.is_not_null() & placed.is_null()).any():
                 cause = "the value is not a number, so --cut cannot place it. Mend it, or name it with --missing-values"
                 raise column.fault(cause, is_unplaced)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from datetime import date
 
 import polars as pl
 
@@ -34,11 +35,13 @@ MONTH_SPELLINGS = [
     "q(?P<quarter>[1-4])[ /-]?(?P<year>[0-9]{4})",
 ]
 _COMPACT = ["(?P<year>[12][0-9]{3})(?P<month>[0-9]{2})(?P<day>[0-9]{2})?", f"{_NAME}-(?P<year>[0-9]{{2}})"]
+LEAST_COMPACT = 100_001  # The least whole number that one of those spells.
 _ISO_WEEK = "([0-9]{4})[ -]?[wW]([0-9]{1,2})(?:-([1-7]))?"
 _EVERY_SPELLING = "|".join([*_SPELLINGS, _EITHER_WAY, *MONTH_SPELLINGS, *_COMPACT, _ISO_WEEK])
 _ANY_TIME = re.sub(r"\?P<\w+>", "?:", f"(?i-u)^{_WEEKDAY}(?:{_EVERY_SPELLING}){_CLOCK}$")
 _MACHINE_FORMATS = {10: "%Y-%m-%d", 16: "%Y-%m-%d %H:%M", 19: "%Y-%m-%d %H:%M:%S"}
 _TRUNCATIONS = {"year": "1y", "quarter": "1q", "month": "1mo", "week": "1w", "day": "1d", "hour": "1h"}
+_PERIOD_LENGTHS = {"[0-9]{8}|w[0-9]+-": "1d", "w[0-9]": "1w", "q[1-4]": "1q", "": "1mo"}
 _PARSED = {"clock": pl.Datetime("us"), "offset": pl.Int32()}
 
 
@@ -163,6 +166,17 @@ def parse(
         clock, offset = clock.scatter(left, found["clock"]), offset.scatter(left, found["offset"])
         left = left.filter(found["clock"].is_null())
     return pl.DataFrame([clock, offset])
+
+
+def days_of_periods(values: pl.Series) -> list[date]:
+    """Every day of those values that name a week, a month or a quarter."""
+    days = []
+    starts = parse(values, expected=True, pattern=None, day_first=None)["clock"].dt.date()
+    is_full = parse(values, expected=False, pattern=None, day_first=None)["clock"].is_not_null()
+    for text, start in pl.DataFrame({"text": values, "start": starts}).filter(~is_full).drop_nulls().rows():
+        length = next(length for pattern, length in _PERIOD_LENGTHS.items() if re.search(pattern, text.lower()))
+        days += pl.select(pl.date_range(start, pl.lit(start).dt.offset_by(length), closed="left")).to_series().to_list()
+    return days
 
 
 def shown_orders(values: pl.Series) -> set[bool]:

@@ -76,6 +76,12 @@ def without_grouping(values: pl.Series, decimal: str) -> pl.Series:
     return pl.select(pl.when(is_number).then(plain)).to_series()
 
 
+def by_own_mark(values: pl.Series) -> pl.Series:
+    """As `without_grouping`, for the values that can be read in one way only."""
+    with_point, with_comma = (without_grouping(values, decimal) for decimal in ".,")
+    return with_point.fill_null(with_comma).set(with_point.is_not_null() & with_comma.is_not_null(), None)
+
+
 def shown_decimal(values: pl.Series) -> str | None:
     """The decimal mark of the first value that can be read in one way only."""
     if not is_textual(values.dtype):

@@ -6,11 +6,11 @@ import polars as pl
 
 from fastscore.tables.columns import dates, numbers
 from fastscore.tables.columns.synonyms import MOST_WORDS
-from fastscore.tables.columns.text import as_text, is_moment, is_opaque, plain_text
+from fastscore.tables.columns.text import as_text, is_moment, is_opaque, is_textual, plain_text
 
 MOST_MARKS = 5  # A column of numbers or dates may have this many other values, such as N or 90+.
 _ENOUGH = MOST_WORDS + 1  # No question about a column counts its values further than this.
-_FRACTION = r"^-?[0-9]+[.,][0-9]*[1-9]0*$"
+_FRACTION = r"^-?[0-9]+[.,][0-9]+$"
 
 Examples = frozenset[str]  # All the values of some kind, or enough of them.
 
@@ -23,7 +23,7 @@ def _examples(text: pl.Series) -> Examples:
 class Profile:
     """Each field only grows as lines are added."""
 
-    values: Examples = frozenset()
+    values: Examples = frozenset()  # Without marks such as NA.
     dates: Examples = frozenset()
     periods: Examples = frozenset()  # Such as 2019-01 and 20190101, which could as well be labels or numbers.
     undated: Examples = frozenset()  # Neither of those.
@@ -78,7 +78,7 @@ class Profiler:
         if text.is_empty():
             return Profile()
         return self._of_dates(text) | Profile(
-            values=_examples(text),
+            values=_examples(text.filter(~text.str.to_lowercase().is_in(numbers.MISSING))),
             non_numbers=_examples(text.filter(~numbers.looks_numeric(text))),
             has_decimal_point=text.str.contains(r"^-?[0-9]+\.[0-9]+$").any(),
             has_digits_alone=text.str.contains("^[0-9]+$").any(),
@@ -106,7 +106,7 @@ class Profiler:
 
 
 def _matching(values: pl.Series, pattern: str) -> pl.Series:
-    text = as_text(values.unique()).str.strip_chars()
+    text = as_text(values.unique() if is_textual(values.dtype) else pl.Series(dtype=pl.String)).str.strip_chars()
     return text.filter(text.str.contains(pattern))
 
 

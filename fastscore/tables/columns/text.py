@@ -17,7 +17,7 @@ from fastscore.runtime.frames import indices
 
 NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$"
 _BARE_EXPONENT = r"^[0-9]+[eE][0-9]{1,2}$"
-_PADDED_FRACTION = r"^-?(0|[1-9][0-9]*)\.[0-9]*[1-9]0+$"
+_PADDED_FRACTION = r"^-?(0|[1-9][0-9]*)\.[0-9]+0$"
 # With a sign or a point, as R's 1e+05 and Spark's 1.0E7 have: 2E3 may well be an identifier.
 _SCIENTIFIC = r"^-?[0-9](\.[0-9]+[eE][+-]?|[eE][+-])[0-9]{1,3}$"
 _ODD_SPACES = r"\u00a0\u2007\u202f"
@@ -80,8 +80,13 @@ def tidied(text: pl.Series) -> pl.Series:
     return pl.select(pl.when(value != "").then(value)).to_series()
 
 
+def never() -> bool:
+    """The answer to a question about a column, where there is none to ask."""
+    return False
+
+
 def shortest_numbers(
-    text: pl.Series, keeps_zeros: Callable[[], bool] = bool, reads_exponents: Callable[[], bool] = bool
+    text: pl.Series, keeps_zeros: Callable[[], bool] = never, reads_exponents: Callable[[], bool] = never
 ) -> pl.Series:
     """Tidied text with each number in its shortest form.
 

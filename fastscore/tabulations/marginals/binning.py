@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from fastscore.kernels.jit import Floats, Ids, Ints
+from fastscore.kernels.jit import Floats, Ids
 from fastscore.runtime.allocation import empty
 from fastscore.runtime.factorizing import factorize, looked_up
 from fastscore.tables.columns.amounts import Scale
@@ -26,7 +26,6 @@ class Binned:
     cut: Cut | None = None
     scale: Scale | None = None  # If it is numeric.
     numbers: Floats | None = None  # The amount of each code, if it has a cut and is held as codes.
-    is_narrow: bool = False  # Whether a side has only the precision of 32-bit floats.
     ks: float | None = None
     extremes: tuple[tuple[int, float], ...] = ()  # Each side's least and greatest amount, with the side.
     has_many_numbers: bool = False  # Whether it is categorical only because it has too many other values.
@@ -49,18 +48,11 @@ class Binned:
         held = frame.to_series(self.place).to_numpy()
         return held if self.numbers is None else self.numbers[held]
 
-    def bits(self, amounts: Floats) -> Ints:
-        """Words that are equal where amounts are, to the precision that both sides have."""
-        if self.is_narrow:
-            with np.errstate(over="ignore"):
-                amounts = np.where(np.isnan(amounts), amounts, amounts.astype(np.float32))
-        return amounts.view(np.int64)
-
     def unbinned(self) -> "Binned":
         """A column that is held as codes, with a level for each different value."""
         if self.numbers is None:
             return self
-        ids, distinct = factorize(pl.DataFrame({"bits": self.bits(self.numbers)}))
+        ids, distinct = factorize(pl.DataFrame({"bits": self.numbers.view(np.int64)}))
         return Binned(self.name, self.place, distinct.to_series(), ids)
 
     def write_levels(self, frame: pl.DataFrame, out: Ids) -> None:

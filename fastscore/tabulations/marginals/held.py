@@ -29,7 +29,7 @@ class Variable:
     is_map: bool = False
     stated_kind: str | None = None  # numeric or categorical, if the user has said.
     cut: Cut | None = None  # The user's own.
-    is_narrow: bool = False  # Whether a side stores it as 32-bit floats.
+    may_identify: bool = False  # Whether it is to be skipped if it turns out to be an identifier.
     scale: Scale | None = None  # It is held as amounts on this scale. Without one, it is held as codes of its values.
     book: Codebook = field(default_factory=Codebook)  # Of its values or, if it is held as amounts, of its marks.
 
@@ -49,7 +49,6 @@ class Group(NamedTuple):
     held: Holding
     labels: list[tuple[Hashable, ...]]  # By side: those of its frames there.
     lines: list[int]  # By side.
-    truth_has_weights: bool
     pool: Pool
 
     def each(self, task: Callable[[int, pl.DataFrame], Value], *, in_parallel: bool = True) -> list[Value]:

@@ -33,8 +33,8 @@ def _memory_of_a_task(group: Group, workspace: Workspace) -> int:
 
 def settle_kinds(variables: Sequence[Variable], everyone: Group, workspace: Workspace) -> list[Binned | None]:
     """Each variable with its levels, which are the same for every group. None stands for an identifier."""
-    memory, may_skip = _memory_of_a_task(everyone, workspace), len(variables) > 1 or not everyone.truth_has_weights
-    tasks = (partial(_settle, place, variable, everyone, memory, may_skip) for place, variable in enumerate(variables))
+    memory = _memory_of_a_task(everyone, workspace)
+    tasks = (partial(_settle, place, variable, everyone, memory) for place, variable in enumerate(variables))
     return list(everyone.pool.stream(tasks))
 
 
@@ -50,38 +50,62 @@ def in_group(columns: Sequence[Binned], group: Group, workspace: Workspace) -> l
     return list(group.pool.stream(partial(with_distance, column) for column in columns))
 
 
-def _settle(place: int, variable: Variable, everyone: Group, memory: int, may_skip: bool) -> Binned | None:
-    """In a lone column with counts, each value stands once by design, so `may_skip` is false."""
-    book, numbers, scale = variable.book, None, variable.scale
-    values = book.labels.to_series() if len(book) else pl.Series(dtype=pl.String)
-    in_truth = values.filter(book.sides & 1 == 1).drop_nulls()
-    may_identify = may_skip and not (variable.stated_kind or variable.cut)
-    if scale is None:
-        scale = _scale_of(in_truth, variable) if variable.stated_kind != "categorical" else None
-        if scale is None:
-            if may_identify and len(in_truth) > MOST_BINS and _is_nearly_unique(place, values, len(in_truth), everyone):
-                return None
-            return _categorical(place, variable, in_truth)
-        if len(in_truth) <= MOST_BINS and variable.stated_kind is None and not _IDENTIFYING_NAME.search(variable.name):
-            return _categorical(place, variable, in_truth, scale)
-        numbers, marks = amounts.read(values, scale)
-        numbers, values = comparable_bits(numbers), values.clear(len(values)) if marks is None else marks
-        is_mark = values.is_not_null().to_numpy()
-        numbers.view(np.int64)[is_mark] = FIRST_MARK + np.flatnonzero(is_mark)
-    distribution = _distribution(place, numbers, everyone, memory)
+def _settle(place: int, variable: Variable, everyone: Group, memory: int) -> Binned | None:
+    book = variable.book
+    texts = book.labels.to_series() if len(book) else pl.Series(dtype=pl.String)
+    in_truth = texts.filter(book.sides & 1 == 1).drop_nulls()
+    settle = _settle_amounts if variable.scale else _settle_codes
+    return settle(place, variable, texts, in_truth, everyone, memory)
+
+
+def _settle_amounts(
+    place: int, variable: Variable, marks: pl.Series, true_marks: pl.Series, everyone: Group, memory: int
+) -> Binned | None:
+    assert variable.scale
+    distribution = _distribution(place, None, everyone, memory)
     shape = distribution.shape()
-    if may_identify and scale == "numbers" and _are_handed_out(variable.name, shape):
+    if _are_handed_out(variable, variable.scale, shape):
         return None
     if variable.cut:
-        _check_cut_applies(variable, shape, in_truth)
-    elif numbers is None and (shape.distinct <= MOST_BINS or len(in_truth) > MOST_MARKS):
+        _check_cut_applies(variable, shape, true_marks)
+    elif shape.distinct <= MOST_BINS or len(true_marks) > MOST_MARKS:
         raise NeedsCodes(place)
-    elif not shape.distinct or (shape.distinct <= MOST_BINS and variable.stated_kind is None):
-        return _categorical(place, variable, in_truth, scale)
-    binned = _with_bins(place, variable, variable.cut or shape.cut(), scale, numbers, values)
+    binned = _with_bins(place, variable, variable.cut or shape.cut(), variable.scale, None, marks)
     if not shape.distinct:  # The truth has the labels of the cut's bands, and no numbers.
         return replace(binned, scale=None)
     return replace(binned, ks=distribution.ks_distance(), extremes=shape.extremes)
+
+
+def _settle_codes(
+    place: int, variable: Variable, values: pl.Series, in_truth: pl.Series, everyone: Group, memory: int
+) -> Binned | None:
+    scale = None if variable.stated_kind == "categorical" else _scale_of(in_truth, variable)
+    has_few = len(in_truth) <= MOST_BINS
+    if scale is None:
+        if variable.may_identify and not has_few and _is_nearly_unique(place, values, len(in_truth), everyone):
+            return None
+        return _categorical(place, variable, in_truth)
+    if has_few and variable.stated_kind is None and not _IDENTIFYING_NAME.search(variable.name):
+        return _categorical(place, variable, in_truth, scale)
+    numbers, marks = _amounts_of_codes(values, scale)
+    distribution = _distribution(place, numbers, everyone, memory)
+    shape = distribution.shape()
+    if _are_handed_out(variable, scale, shape):
+        return None
+    if not shape.distinct or (shape.distinct <= MOST_BINS and variable.stated_kind is None):
+        return _categorical(place, variable, in_truth, scale)
+    binned = _with_bins(place, variable, shape.cut(), scale, numbers, marks)
+    return replace(binned, ks=distribution.ks_distance(), extremes=shape.extremes)
+
+
+def _amounts_of_codes(values: pl.Series, scale: Scale) -> tuple[Floats, pl.Series]:
+    """What would be held for each code if its variable were held as amounts, and the text of those that are marks."""
+    numbers, marks = amounts.read(values, scale)
+    if marks is None:
+        return comparable_bits(numbers), values.clear(len(values))
+    held, is_mark = comparable_bits(numbers), marks.is_not_null().to_numpy()
+    held.view(np.int64)[is_mark] = FIRST_MARK + np.flatnonzero(is_mark)
+    return held, marks
 
 
 def _count_marks(values: pl.Series, scale: Scale) -> tuple[int, int]:
@@ -153,15 +177,7 @@ def _with_bins(
             labels += [] if ends else [mark]
     segments = pl.DataFrame({"0": [label or None for label in labels]}) if variable.is_map else None
     return Binned(
-        variable.name,
-        place,
-        pl.Series(labels),
-        of_code if len(of_code) else None,
-        segments,
-        cut,
-        scale,
-        numbers,
-        variable.is_narrow,
+        variable.name, place, pl.Series(labels), of_code if len(of_code) else None, segments, cut, scale, numbers
     )
 
 
@@ -209,11 +225,11 @@ def _is_nearly_unique(place: int, values: pl.Series, distinct: int, everyone: Gr
     return bool(distinct >= NEARLY_UNIQUE * lines[values.is_not_null().to_numpy()].sum())
 
 
-def _are_handed_out(name: str, shape: Shape) -> bool:
+def _are_handed_out(variable: Variable, scale: Scale, shape: Shape) -> bool:
     """Whether the truth's numbers are whole and never repeat, and their name or density says that is no chance."""
-    if not shape.is_whole or shape.distinct < max(shape.lines, 2):
+    if not (variable.may_identify and scale == "numbers" and shape.is_whole) or shape.distinct < max(shape.lines, 2):
         return False
-    if _IDENTIFYING_NAME.search(name):
+    if _IDENTIFYING_NAME.search(variable.name):
         return True
     # However numbers are spread within a range, they repeat at least as often as if they were spread evenly.
     least, lower, _, upper, greatest = shape.quantiles[:: MOST_BINS // 4]

@@ -11,6 +11,7 @@ from fastscore.core.notices import Notice
 from fastscore.core.status import Status
 from fastscore.engine.faults import BadCounts
 from fastscore.engine.placement import Site
+from fastscore.guards.records import is_named_as_a_count
 from fastscore.kernels.grouping import look_up
 from fastscore.kernels.jit import Floats
 from fastscore.kernels.metric import MAX_TOTAL
@@ -50,15 +51,17 @@ class Records:
         self.reader = Reader(Variables(inputs, by_side, counts))
         truth, self._identifiers = self.reader.variables.tables[0].source, list[str]()
         self._variables: list[Variable] = []
+        # In a table of counts, a value may stand once by design.
+        lists_records = counts[0] is None or (len(chosen) > 1 and not is_named_as_a_count(counts[0]))
         for variable in chosen:
-            sides = [side[variable.parts[0]] for side in by_side]
-            variable.is_narrow = any(derived.column.dtype == pl.Float32 for derived in sides)
+            in_truth = by_side[0][variable.parts[0]]
+            variable.may_identify = lists_records and not (variable.stated_kind or variable.cut)
             if variable.cut:
                 variable.scale = "numbers"
-            elif variable.stated_kind != "categorical" and sides[0].is_stored:
-                variable.scale = likely_scale(sides[0], truth.sample)
-            may_identify = not (variable.scale or variable.stated_kind) and sides[0].is_stored
-            if may_identify and is_surely_an_identifier(sides[0], truth):
+            elif variable.stated_kind != "categorical" and in_truth.is_stored:
+                variable.scale = likely_scale(in_truth, truth.sample)
+            is_stored_text = in_truth.is_stored and not variable.scale
+            if variable.may_identify and is_stored_text and is_surely_an_identifier(in_truth, truth):
                 self._identifiers.append(variable.name)
             else:
                 self._variables.append(variable)
@@ -142,13 +145,14 @@ class Records:
         derived = self.reader.variables.by_side[table.side][variable.name]
         assert variable.scale
         with placing(locate):
-            numbers, marks = derived.column.amounts(derived.of_many(raw), variable.scale)
-            if marks is not None and variable.cut:
-                variable.cut.place_ranges(marks, derived.column)  # Only here can it name the line of one that fails.
+            values, column = derived.of_many(raw), derived.column
+            numbers, marks = (
+                variable.cut.read(values, column) if variable.cut else column.amounts(values, variable.scale)
+            )
         held = comparable_bits(numbers)
         if marks is not None:
             ids, distinct = factorize(marks.drop_nulls().alias("0").to_frame())
-            table.note_totals(derived.column.name, distinct.to_series())
+            table.note_totals(column.name, distinct.to_series())
             codes = variable.book.encode(distinct, table.side)
             held.view(np.int64)[marks.is_not_null().to_numpy()] = FIRST_MARK + codes[ids].astype(np.int64)
             if not variable.cut and np.count_nonzero(variable.book.sides & 1) > MOST_MARKS:
@@ -173,4 +177,4 @@ class Records:
         else:
             labels = [((table.side, *map(keys.get, table.columns("by"))),) for table in tables]
         lines = [sum(self._lines[label] for label in of_side) for of_side in labels]
-        return Group(self._held, list(labels), lines, bool(tables[0].layout.counts), self._pool)
+        return Group(self._held, list(labels), lines, self._pool)

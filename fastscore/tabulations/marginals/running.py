@@ -124,7 +124,7 @@ def _judge(
     singles = [(at,) for at in range(len(columns))]
     counter.count(singles, measurer.note_margin, lambda _: None)
     if not measurer.totals[0]:
-        raise InputError("The truth's counts are all 0, so there is nothing to compare.")
+        raise InputError("The truth's counts are all 0, or those of a group are, so there is nothing to compare.")
     wanted = list(dict.fromkeys([*listed, *measurer.pairs, *measurer.by_map]))
     counter.count(wanted, measurer, partial(setattr, status, "done"))
     unique, matches, new = whole_records.copies(columns, group, workspace)

@@ -142,8 +142,9 @@ def _between(low: float, high: float, part: Part) -> Part:
 def _spelt(edge: float, scale: Scale) -> str:
     if scale == "numbers":
         return f"{edge:.0f}" if 1e5 <= abs(edge) < 1e15 else f"{edge:.6g}"
-    seconds = dt.timedelta(seconds=round(edge))
-    return str(seconds) if scale == "times" else str(dt.datetime(1970, 1, 1) + seconds).removesuffix(" 00:00:00")
+    if scale == "times":
+        return str(dt.timedelta(seconds=round(edge)))
+    return str(np.datetime64(round(edge), "s")).replace("T", " ").removesuffix(" 00:00:00")
 
 
 def bin_labels(cut: Cut, scale: Scale) -> list[str]:

@@ -31,7 +31,7 @@ def copies(columns: Sequence[Binned], group: Group, workspace: Workspace) -> tup
             for pack, out in zip(packs, words, strict=True):
                 sizes = np.array([len(own.labels) for own in pack])
                 kernels.pack_words(levels_of(pack, frame.slice(first, LINES_AT_ONCE)), sizes, out[first:])
-        return [*words, *(column.bits(column.values(frame)) for column in amounts)]
+        return [*words, *(column.values(frame).view(np.int64) for column in amounts)]
 
     def add_up(_: pl.DataFrame, counts: Floats) -> None:
         is_unique = counts[0] == 1
