@@ -7,7 +7,8 @@ import pytest
 from benchmarks.harness.race import Job
 from benchmarks.report.figures import Figure, Section, at_most
 from benchmarks.workloads import core, real
-from fastscore.engine import driver, finish
+from fastscore.engine import driver
+from fastscore.engine.finishing import stages as finish
 from fastscore.engine.sink import Sink
 from fastscore.runtime.workspace import Workspace
 

@@ -19,7 +19,7 @@ SECTION = Section(
 )
 
 NUMBERING, WRITING = "fastscore.runtime.factorizing.factorize_indices", "fastscore.results.parts.encode"
-SPLITTING = "fastscore.tables.delimited.DelimitedSource._read"
+SPLITTING = "fastscore.tables.formats.delimited.DelimitedSource._read"
 GROUPERS = {"Polars' grouping": library_parts.factorize_by_polars}
 WRITERS = {f"Polars' writer, {own}": partial(library_parts.write_by_polars, own) for own in ("uncompressed", "lz4")}
 RACES = {

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from fastscore.core.errors import FastscoreError, GateError, InputError
+from fastscore.core.version import VERSION
 
 if TYPE_CHECKING:
     from fastscore import mechanisms, visual
@@ -16,11 +17,11 @@ if TYPE_CHECKING:
     from fastscore.diagnostics.explain.steps import Explanation
     from fastscore.diagnostics.reporting.building import build_report
     from fastscore.engine.arrays import RowScores, row_score, score_arrays
-    from fastscore.engine.scoring import score
     from fastscore.report.html.page import Page
     from fastscore.results.history import history
     from fastscore.results.result import Marginals, Result, Tabulation, load
     from fastscore.results.summary import Summary, Verdict
+    from fastscore.scoring.running import score
     from fastscore.studies.inference.running import inference
     from fastscore.studies.inference.study import Inference
     from fastscore.studies.privatizing import Privatized, privatize
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
     from fastscore.tabulations.marginals.running import marginals
     from fastscore.tabulations.tabulate.running import tabulate
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "BatchOutcome",
     "Comparison",
@@ -109,7 +110,7 @@ _HOMES = {
     "ratings": "studies.ratings.analysis",
     "row_score": "engine.arrays",
     "scatter": "studies.scatter.running",
-    "score": "engine.scoring",
+    "score": "scoring.running",
     "score_arrays": "engine.arrays",
     "score_batch": "batch.running",
     "sweep": "studies.sweep.running",

@@ -12,10 +12,10 @@ from fastscore.core.errors import FastscoreError
 from fastscore.core.settings import Columns, Reading, Resources
 from fastscore.results.documents import digest
 from fastscore.runtime.workspace import Workspace
-from fastscore.tables.choosing_files import list_selected
-from fastscore.tables.files import File
+from fastscore.tables.deriving.selection import Selection
 from fastscore.tables.inputs import stored_selections
-from fastscore.tables.selection import Selection
+from fastscore.tables.locating.choosing import list_selected
+from fastscore.tables.locating.files import File
 from fastscore.tables.source import OpenOptions
 
 # A file this new could be written again within one tick of its file system's clock.

@@ -14,8 +14,8 @@ from fastscore.core.config import as_keywords, layered, read_toml, with_config
 from fastscore.core.errors import InputError, did_you_mean, quoted
 from fastscore.core.measures import CATALOGUES
 from fastscore.core.validation import choice, names, repeated
-from fastscore.engine import scoring
 from fastscore.results.documents import digest
+from fastscore.scoring import running as scoring
 from fastscore.tabulations.marginals import running as marginals
 from fastscore.tabulations.tabulate import running as tabulate
 

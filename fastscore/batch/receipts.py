@@ -5,12 +5,12 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from fastscore import __version__
 from fastscore.batch.fingerprints import Fingerprint
 from fastscore.batch.jobs import Job
 from fastscore.core import stores
 from fastscore.core.errors import FastscoreError, InputError
 from fastscore.core.settings import Resources, keywords
+from fastscore.core.version import VERSION
 from fastscore.results.documents import digest, write_whole
 from fastscore.results.result import Result, load
 
@@ -36,7 +36,7 @@ class Receipt:
 
     def _request(self, inputs: Fingerprint) -> str:
         options = {name: value for name, value in self._job.options.items() if name not in _CHANGE_NO_FILE}
-        return digest([__version__, options, inputs.content])
+        return digest([VERSION, options, inputs.content])
 
     def unchanged_result(self, inputs: Fingerprint) -> Result | None:
         """The earlier result, if it is whole, and scoring would only make it again."""

@@ -11,7 +11,6 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from fastscore import __version__
 from fastscore.cli import (
     batch,
     check,
@@ -30,6 +29,7 @@ from fastscore.cli import (
 )
 from fastscore.cli.console import say
 from fastscore.core.errors import BAD_INPUT, FAILURE, INTERRUPTED, explain_failure
+from fastscore.core.version import VERSION
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})
 for command in (
@@ -53,7 +53,7 @@ for command in (
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"fastscore {__version__}")
+        print(f"fastscore {VERSION}")
         raise typer.Exit
 
 

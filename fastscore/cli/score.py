@@ -30,7 +30,7 @@ def score(truth: Truth, release: Release, **options: object) -> int:
         options["keep"] = "none"
     printer = Printer(options)
     with printer.progress() as status:
-        from fastscore.engine.scoring import run
+        from fastscore.scoring.running import run
 
         result = run(truth, release, options, status)
     from fastscore.report.terminal import summary_view

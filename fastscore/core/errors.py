@@ -30,6 +30,10 @@ class RepeatedKeyError(MendableError):
     """A key comes twice in one table."""
 
 
+class Signal(Exception):
+    """A task's request that its driver does something, such as to find a fault's place. It never reaches a user."""
+
+
 def io_failure(error: OSError) -> FastscoreError:
     """A full disk or a lost connection, in a sentence."""
     cause = f"{error.strerror}{f' ({error.filename})' if error.filename else ''}" if error.strerror else str(error)

@@ -12,16 +12,16 @@ from fastscore.core.errors import InputError, quoted
 from fastscore.core.keywords import MetricKeywords
 from fastscore.core.settings import Metric, Resources, keywords
 from fastscore.core.validation import reject_unknown
+from fastscore.engine.consumers.wide import score_addresses
 from fastscore.engine.faults import BadCounts
 from fastscore.engine.plan import rules_for
-from fastscore.engine.wide import score_addresses
 from fastscore.kernels.dense import ColumnSums
 from fastscore.kernels.jit import Floats, Ints
 from fastscore.kernels.metric import MAX_TOTAL, Rows, Rules
 from fastscore.runtime.allocation import empty
 from fastscore.runtime.buffers import array_addresses, frame_addresses, is_readable_in_place
 from fastscore.runtime.pool import Pool
-from fastscore.tables.counts import NATIVE_COUNTS
+from fastscore.tables.arranging.counts import NATIVE_COUNTS
 from fastscore.tables.source import SIDES
 
 CELLS_PER_TASK = 4_000_000

@@ -9,17 +9,17 @@ import numpy as np
 import polars as pl
 
 from fastscore.core.errors import InputError, RepeatedKeyError, first_few, quoted
-from fastscore.engine.groups import describe
+from fastscore.engine.cells.groups import describe
 from fastscore.kernels.jit import Words
 from fastscore.kernels.metric import MAX_TOTAL
 from fastscore.runtime.factorizing import row_hashes
 from fastscore.runtime.frames import pick
 from fastscore.runtime.pool import Pool
-from fastscore.tables.layout import quotable_names
+from fastscore.tables.arranging.layout import quotable_names
+from fastscore.tables.arranging.pair import Tables
+from fastscore.tables.arranging.table import Table
 from fastscore.tables.near_misses import likely_cause
-from fastscore.tables.pair import Tables
 from fastscore.tables.source import find_column, fold
-from fastscore.tables.table import Table
 
 PIECE_BYTES = 32_000_000
 PIECES_COMPARED = 8

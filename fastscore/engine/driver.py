@@ -10,22 +10,23 @@ import polars as pl
 
 from fastscore.core.settings import Settings
 from fastscore.core.status import Status
-from fastscore.engine import diagnose, listing
-from fastscore.engine.align import Aligned, Overlap, zip_by_key
-from fastscore.engine.categories import Extent, note_categories
-from fastscore.engine.cells import Cells, pair_cells
-from fastscore.engine.consumers import Consumer, consume, consumers_of
+from fastscore.engine import diagnose
+from fastscore.engine.cells import listing
+from fastscore.engine.cells.align import Aligned, Overlap, zip_by_key
+from fastscore.engine.cells.groups import settle_groups
+from fastscore.engine.cells.pairing import Cells, pair_cells
+from fastscore.engine.cells.reading import CellReader
+from fastscore.engine.cells.repeats import RepeatFinder
+from fastscore.engine.consumers.categories import Extent, note_categories
+from fastscore.engine.consumers.dispatch import Consumer, consume, consumers_of
+from fastscore.engine.consumers.rows import score_row_parts
+from fastscore.engine.consumers.tiles import score_as_tile
+from fastscore.engine.consumers.wide import score_aligned
 from fastscore.engine.faults import BadCounts, RepeatedKeys
-from fastscore.engine.finish import conclude, exchange_keys
-from fastscore.engine.groups import settle_groups
+from fastscore.engine.finishing.stages import conclude, exchange_keys
+from fastscore.engine.finishing.time_axis import time_axis
 from fastscore.engine.plan import Plan
-from fastscore.engine.reading import CellReader
-from fastscore.engine.repeats import RepeatFinder
-from fastscore.engine.rows import score_row_parts
 from fastscore.engine.sink import Progress, Sink
-from fastscore.engine.tiles import score_as_tile
-from fastscore.engine.time_axis import time_axis
-from fastscore.engine.wide import score_aligned
 from fastscore.guards.records import refuse_counting_a_table
 from fastscore.kernels.jit import Words
 from fastscore.results.parts import Part, PartStore
@@ -35,11 +36,11 @@ from fastscore.runtime.factorizing import factorize, row_hashes
 from fastscore.runtime.frames import footprint, pick, sliced
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
+from fastscore.tables.arranging.pair import Tables, pair_inputs
+from fastscore.tables.arranging.table import Table
 from fastscore.tables.columns.faults import MixedTypesError
 from fastscore.tables.inputs import Inputs
-from fastscore.tables.pair import Tables, pair_inputs
 from fastscore.tables.source import COLUMN_BYTES
-from fastscore.tables.table import Table
 
 Value = TypeVar("Value")
 

@@ -3,14 +3,15 @@
 import numpy as np
 import polars as pl
 
+from fastscore.core.errors import Signal
 from fastscore.kernels.metric import MAX_TOTAL, Rows
 
 
-class BadCounts(Exception):
+class BadCounts(Signal):
     """A count is infinite, or negative in the truth, or a total is past the limit."""
 
 
-class RepeatedKeys(Exception):
+class RepeatedKeys(Signal):
     """Some keys come twice in one table."""
 
     def __init__(self, keys: pl.DataFrame, category: pl.DataFrame) -> None:

@@ -9,18 +9,18 @@ import numpy as np
 import polars as pl
 
 from fastscore.core.settings import Metric, Settings
-from fastscore.engine.categories import note_categories
-from fastscore.engine.finish import conclude
+from fastscore.engine.consumers.categories import note_categories
+from fastscore.engine.consumers.wide import Span, score_in_columns
+from fastscore.engine.finishing.stages import conclude
 from fastscore.engine.plan import Plan
 from fastscore.engine.sink import Progress, Sink
-from fastscore.engine.wide import Span, score_in_columns
 from fastscore.kernels.jit import Floats
 from fastscore.results.judging import Judge
 from fastscore.results.key_types import canonical_text, possible_types
 from fastscore.results.parts import Part, PartStore
 from fastscore.results.summary import Summary
 from fastscore.runtime.buffers import array_addresses
-from fastscore.tables.table import Key
+from fastscore.tables.arranging.table import Key
 
 Value = TypeVar("Value")
 ROWS_AT_ONCE = 65_536

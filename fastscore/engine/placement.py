@@ -15,7 +15,7 @@ from fastscore.results.result import Result
 from fastscore.results.summary import Heading
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
-from fastscore.tables.formats import Opener, open_source
+from fastscore.tables.formats.opening import Opener, open_source
 
 Kind = TypeVar("Kind", bound=Result)
 TASK_MEMORY = "1GB"  # On Spark, --memory is for each task.

@@ -11,8 +11,8 @@ from fastscore.kernels.jit import Ids
 from fastscore.kernels.metric import Rules
 from fastscore.results.schema import stored_names
 from fastscore.results.summary import StoredKey
-from fastscore.tables.pair import SOLE_CATEGORY, Tables
-from fastscore.tables.table import Key, Table
+from fastscore.tables.arranging.pair import SOLE_CATEGORY, Tables
+from fastscore.tables.arranging.table import Key, Table
 
 # The engine's own columns.
 GROUP = "group"  # A row of `Plan.groups`.

@@ -11,9 +11,9 @@ import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
 from fastscore.core.measures import TABLES
-from fastscore.engine.groups import as_stored
+from fastscore.engine.cells.groups import as_stored
+from fastscore.engine.consumers.top_cells import TopCells
 from fastscore.engine.plan import CATEGORY, GROUP, Plan
-from fastscore.engine.top_cells import TopCells
 from fastscore.guards.codes import LEAST_HIGH_SENTINEL
 from fastscore.kernels.jit import Flags, Floats
 from fastscore.results.key_types import KeyTypes, canonical_text, possible_types, stored

@@ -10,8 +10,8 @@ import polars as pl
 
 from fastscore.kernels.jit import Floats
 from fastscore.runtime.frames import take
+from fastscore.tables.arranging.table import Table
 from fastscore.tables.inputs import Inputs
-from fastscore.tables.table import Table
 
 MOST_EXAMPLES = 20_000
 

@@ -12,10 +12,10 @@ from fastscore.guards.evidence import Evidence
 from fastscore.guards.samples import comparable, distinct_lines
 from fastscore.runtime.factorizing import factorize
 from fastscore.runtime.frames import pick
+from fastscore.tables.arranging.layout import numeric_columns, quotable_names
+from fastscore.tables.arranging.table import Table
 from fastscore.tables.columns.numbers import is_whole
-from fastscore.tables.layout import numeric_columns, quotable_names
 from fastscore.tables.source import SEARCH_BYTES, Source, fold, values_of
-from fastscore.tables.table import Table
 
 _COUNT_NAME = re.compile(r"n|counts?|freq|obs_?value|(noisy|dp|true|private)[_ ](n|count)")
 _POSSIBLE_COUNT_NAME = re.compile(r"frequency|len")  # Records have such columns too.

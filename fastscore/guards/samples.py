@@ -8,8 +8,8 @@ import polars as pl
 from fastscore.kernels.jit import Floats
 from fastscore.runtime.factorizing import factorize
 from fastscore.runtime.frames import pick
+from fastscore.tables.arranging.table import Table
 from fastscore.tables.columns.text import is_opaque
-from fastscore.tables.table import Table
 
 
 def as_matrix(counts: pl.DataFrame) -> Floats:

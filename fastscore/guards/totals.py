@@ -15,8 +15,8 @@ from fastscore.guards.sums import MOST_OBSERVATIONS, find_sums
 from fastscore.kernels.jit import Floats
 from fastscore.runtime.factorizing import factorize
 from fastscore.runtime.frames import pick
+from fastscore.tables.arranging.table import Table
 from fastscore.tables.source import SAMPLE_ROWS, SEARCH_BYTES, Request, fold
-from fastscore.tables.table import Table
 
 _TOTAL_COLUMN = re.compile(r"(row[ _]?|grand[ _]?)?(totals?|sum)|all")
 MOST_SUMMED_LEVELS = 24

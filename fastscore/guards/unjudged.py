@@ -14,11 +14,11 @@ from fastscore.guards.samples import as_matrix, distinct_lines, first_counts
 from fastscore.guards.sums import MOST_OBSERVATIONS, ODDS
 from fastscore.kernels.jit import Floats
 from fastscore.runtime.frames import pick, take
+from fastscore.tables.arranging.layout import quotable_names
+from fastscore.tables.arranging.table import Table
 from fastscore.tables.columns.numbers import is_whole
 from fastscore.tables.columns.text import as_text, plain_text
-from fastscore.tables.layout import quotable_names
 from fastscore.tables.source import SAMPLE_ROWS, SEARCH_BYTES, find_column, values_of
-from fastscore.tables.table import Table
 
 LEAST_SHARED_ROWS = 8
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
-from fastscore import __version__
 from fastscore.core.errors import InputError, io_failure, quoted
 from fastscore.core.measures import ALL_TABLES, Catalogue
 from fastscore.core.notices import Notice, refuse_unexpected
 from fastscore.core.settings import Output, Setting
 from fastscore.core.status import Status
 from fastscore.core.validation import choice, location, switch
+from fastscore.core.version import VERSION
 from fastscore.results.gates import parse_gates
 from fastscore.results.judging import Judge
 from fastscore.results.parts import Part, PartStore
@@ -27,7 +27,7 @@ def heading(settings: dict[str, Setting], keys: list[StoredKey], warnings: Seque
     """The start of a summary, before its gates are judged."""
     return {
         "format_version": FORMAT_VERSION,
-        "fastscore_version": __version__,
+        "fastscore_version": VERSION,
         "settings": settings,
         "keys": keys,
         "warnings": [*warnings],

@@ -13,7 +13,7 @@ from fastscore.core.measures import Catalogue
 from fastscore.core.notices import Notice
 from fastscore.results.gates import Gate, as_json, figure_at
 from fastscore.results.summary import Failure, Heading, Verdict
-from fastscore.tables.selection import Selection
+from fastscore.tables.deriving.selection import Selection
 from fastscore.tables.source import find_column
 
 EXAMPLES = 10

@@ -13,9 +13,9 @@ from fastscore.mechanisms.common import check_room
 from fastscore.results.key_types import stored
 from fastscore.runtime.factorizing import factorize_indices
 from fastscore.studies.domain import Block, Domain
-from fastscore.tables.layout import missing_column
+from fastscore.tables.arranging.layout import missing_column
+from fastscore.tables.arranging.table import COUNT
 from fastscore.tables.source import find_column, values_of
-from fastscore.tables.table import COUNT
 
 BYTES_PER_RECORD = 100
 

@@ -13,12 +13,12 @@ from fastscore.core.keywords import TableLike
 from fastscore.core.settings import Settings
 from fastscore.core.status import Status
 from fastscore.engine import diagnose
-from fastscore.engine.cells import Cells, pair_cells
-from fastscore.engine.checks import KEYWORDS
+from fastscore.engine.cells.groups import as_stored
+from fastscore.engine.cells.pairing import Cells, pair_cells
+from fastscore.engine.cells.reading import CellReader
 from fastscore.engine.faults import BadCounts, RepeatedKeys
-from fastscore.engine.groups import as_stored
+from fastscore.engine.finishing.checks import KEYWORDS
 from fastscore.engine.plan import Plan
-from fastscore.engine.reading import CellReader
 from fastscore.guards.evidence import Evidence
 from fastscore.guards.records import forgotten_count, refuse_counting_a_table
 from fastscore.guards.reviewing import review
@@ -32,9 +32,9 @@ from fastscore.runtime.factorizing import factorize, factorize_indices, row_hash
 from fastscore.runtime.frames import pick, take
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
-from fastscore.tables.codebook import Codebook, KeyIndex
-from fastscore.tables.pair import open_inputs, pair_inputs
-from fastscore.tables.table import COUNT
+from fastscore.tables.arranging.codebook import Codebook, KeyIndex
+from fastscore.tables.arranging.pair import open_inputs, pair_inputs
+from fastscore.tables.arranging.table import COUNT
 
 BLOCK_CELLS = 1_000_000
 SPARSE_ROWS = 65_536

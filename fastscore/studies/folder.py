@@ -8,10 +8,10 @@ from pathlib import Path
 
 import polars as pl
 
-from fastscore import __version__
 from fastscore.core.errors import io_failure
 from fastscore.core.notices import Notice
 from fastscore.core.validation import location, switch
+from fastscore.core.version import VERSION
 from fastscore.results.publish import PendingFolder
 from fastscore.results.schema import SUMMARY
 
@@ -39,7 +39,7 @@ def study_folder(
 
 def stamped(study: str, findings: Mapping[str, object]) -> dict[str, object]:
     """A summary, exactly as its file will hold it."""
-    summary = {"format_version": FORMAT_VERSION, "fastscore_version": __version__, "study": study, **findings}
+    summary = {"format_version": FORMAT_VERSION, "fastscore_version": VERSION, "study": study, **findings}
     if isinstance(warnings := findings.get("warnings"), list):  # A study's own cautions have no code.
         summary["warning_codes"] = [warning.code if isinstance(warning, Notice) else None for warning in warnings]
     return dict(json.loads(json.dumps(summary, allow_nan=False)))

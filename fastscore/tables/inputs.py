@@ -7,12 +7,12 @@ from fastscore.core.keywords import TableLike
 from fastscore.core.settings import Columns, Reading
 from fastscore.core.validation import by_column
 from fastscore.runtime.workspace import Workspace
+from fastscore.tables.arranging.layout import quotable_names
 from fastscore.tables.columns.column_type import ColumnTypes
-from fastscore.tables.derived import Derivations, Derived
-from fastscore.tables.formats import Opener, open_source
-from fastscore.tables.layout import quotable_names
-from fastscore.tables.prepared import PreparedSource
-from fastscore.tables.selection import Selection, selections_of
+from fastscore.tables.deriving.derived import Derivations, Derived
+from fastscore.tables.deriving.prepared import PreparedSource
+from fastscore.tables.deriving.selection import Selection, selections_of
+from fastscore.tables.formats.opening import Opener, open_source
 from fastscore.tables.source import SIDES, OpenOptions, Source, find_column
 
 

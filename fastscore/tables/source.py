@@ -13,7 +13,7 @@ from fastscore.core.notices import Notice
 from fastscore.core.settings import Reading
 
 if TYPE_CHECKING:
-    from fastscore.tables.selection import Selection
+    from fastscore.tables.deriving.selection import Selection
 
 SIDES = ("truth", "release")
 SAMPLE_ROWS = 1000

@@ -13,8 +13,8 @@ from fastscore.core.settings import Columns, Reading, Setting
 from fastscore.core.status import Status
 from fastscore.core.validation import names
 from fastscore.engine import diagnose
+from fastscore.engine.cells.groups import as_stored, settle_groups
 from fastscore.engine.faults import BadCounts
-from fastscore.engine.groups import as_stored, settle_groups
 from fastscore.engine.placement import Site
 from fastscore.results.gates import as_json
 from fastscore.results.parts import Part, PartStore
@@ -23,11 +23,11 @@ from fastscore.runtime.factorizing import Factorized
 from fastscore.runtime.frames import pick, take
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.sharing import Collected
-from fastscore.tables.codebook import Codebook
+from fastscore.tables.arranging.codebook import Codebook
+from fastscore.tables.arranging.table import Key, Table
+from fastscore.tables.arranging.variables import Variables, unknown_column
 from fastscore.tables.inputs import Inputs, open_sources
 from fastscore.tables.source import SIDES, Locate, Piece, Source, find_column, sentence
-from fastscore.tables.table import Key, Table
-from fastscore.tables.variables import Variables, unknown_column
 
 _SHARED = ("by", "ignore", "where", "exclude", "lookup", "cut")
 

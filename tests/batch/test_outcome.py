@@ -10,8 +10,8 @@ from xml.etree import ElementTree as ET
 import pytest
 
 import fastscore as fs
-from fastscore.engine import scoring
 from fastscore.results.history import read_history
+from fastscore.scoring import running as scoring
 from tests.batch.support import DEFAULTS, TRUTH, job, write_jobs
 from tests.helpers import ROOT, environment, strict_json
 

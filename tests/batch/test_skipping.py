@@ -7,7 +7,7 @@ import pytest
 
 import fastscore as fs
 from fastscore.batch import receipts
-from fastscore.engine import scoring
+from fastscore.scoring import running as scoring
 from tests.batch.support import CLOSE, FAR, history_of, job, write_jobs
 from tests.helpers import KEYS, run_cli, strict_json
 from tests.tables.test_s3 import store  # noqa: F401
@@ -56,7 +56,7 @@ def test_another_setting(tmp_path, setting):
 
 def test_another_version(tmp_path, monkeypatch):
     only(jobs := write_jobs(tmp_path))
-    monkeypatch.setattr(receipts, "__version__", "99")
+    monkeypatch.setattr(receipts, "VERSION", "99")
     assert not only(jobs).skipped
 
 

@@ -16,7 +16,7 @@ from polars.testing import assert_frame_equal
 
 import fastscore as fs
 from fastscore.core.settings import OPTIONS
-from fastscore.engine import medians
+from fastscore.engine.finishing import medians
 from fastscore.results.plain_parquet import encode
 from fastscore.runtime import factorizing, frames
 from fastscore.tables.columns.text import _NEEDS_WORK, is_plain

@@ -11,8 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastscore as fs
-from fastscore.engine import driver, reading, sink, tiles
-from fastscore.engine.listing import CELLS
+from fastscore.engine import driver, sink
+from fastscore.engine.cells import reading
+from fastscore.engine.cells.listing import CELLS
+from fastscore.engine.consumers import tiles
 from fastscore.runtime import exchange, workspace
 from tests import oracle
 from tests.helpers import assert_same_figures, assert_same_table, keyed
@@ -127,7 +129,7 @@ def watch(patch, is_cramped):
         patch.setattr(exchange.Exchange, "add", in_halves)
         patch.setattr(exchange, "RUN_BYTES", 1)
         patch.setattr(reading, "PARTITION_BYTES", {"row": 4000, "category": 4000})
-        patch.setattr("fastscore.engine.cells.BYTES_PER_CELL", 10**7)
+        patch.setattr("fastscore.engine.cells.pairing.BYTES_PER_CELL", 10**7)
         patch.setattr(sink, "LEAST_PART_BYTES", 1000)
     return seen
 
@@ -178,7 +180,7 @@ def test_groups(name, is_cramped, seed, spell, shares_truth):
         truths, frames[0] = truths["a"], as_lines(truths["a"], shape, seed)
     with pytest.MonkeyPatch.context() as patch:
         watch(patch, is_cramped)
-        patch.setattr("fastscore.engine.cells.LEAST_AT_ONCE", 1 if is_cramped else 10**6)
+        patch.setattr("fastscore.engine.cells.pairing.LEAST_AT_ONCE", 1 if is_cramped else 10**6)
         result = fs.score(*frames, **options_for(shape), by="run")
     assert_same_figures(result.summary, oracle.grouped_summary(truths, releases, by="run"))
     assert len(keyed(result.by_category, "run", "project", "page")) == 2 * result.summary["categories"]

@@ -12,8 +12,8 @@ from polars.testing import assert_frame_equal
 
 from fastscore.core.settings import Reading, Resources
 from fastscore.runtime.workspace import Workspace
-from fastscore.tables.fields import split_fields
-from fastscore.tables.formats import open_source
+from fastscore.tables.formats.fields import split_fields
+from fastscore.tables.formats.opening import open_source
 from fastscore.tables.source import OpenOptions, Request
 from tests.tables.support import finish, grid, python
 

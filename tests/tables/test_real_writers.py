@@ -18,7 +18,7 @@ from pyiceberg.catalog.sql import SqlCatalog
 
 import fastscore as fs
 from fastscore.core import machine
-from fastscore.tables import table as table_module
+from fastscore.tables.arranging import table as table_module
 from tests.helpers import KEYS, run_cli
 from tests.tables.support import RELEASE, TRUTH, assert_same, assert_says, refusal, save, warned
 

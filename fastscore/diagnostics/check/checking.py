@@ -13,11 +13,11 @@ from fastscore.core.status import Status
 from fastscore.core.stores import Location
 from fastscore.core.validation import names, reject_unknown, repeated
 from fastscore.diagnostics.check.guessing import GUESSED, guess_columns, look_like_records, named_places
-from fastscore.engine.scoring import run
 from fastscore.results.summary import Summary
 from fastscore.runtime.workspace import Workspace
-from fastscore.tables.formats import open_source
-from fastscore.tables.layout import detect_layout, quotable_names
+from fastscore.scoring.running import run
+from fastscore.tables.arranging.layout import detect_layout, quotable_names
+from fastscore.tables.formats.opening import open_source
 from fastscore.tables.source import SIDES, OpenOptions, Source
 
 MOST_TRIES = 5

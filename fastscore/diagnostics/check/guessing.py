@@ -11,9 +11,9 @@ from fastscore.core.errors import InputError, first_few, flag, quoted
 from fastscore.core.settings import Reading
 from fastscore.guards.records import is_code
 from fastscore.runtime.frames import pick
+from fastscore.tables.arranging.layout import numeric_columns, quotable_names
 from fastscore.tables.columns.column_type import ColumnTypes
 from fastscore.tables.columns.text import as_text, plain_text
-from fastscore.tables.layout import numeric_columns, quotable_names
 from fastscore.tables.source import Source, find_column, fold, values_of
 
 GUESSED = ("map_keys", "time_keys", "category", "count", "by", "ignore", "time_unit")

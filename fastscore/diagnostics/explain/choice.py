@@ -9,8 +9,8 @@ import polars as pl
 from fastscore.core.errors import InputError, did_you_mean, first_few, quoted
 from fastscore.core.measures import PARTS
 from fastscore.results.key_types import canonical_text, stored
+from fastscore.tables.arranging.table import Key, TableKey
 from fastscore.tables.source import fold
-from fastscore.tables.table import Key, TableKey
 
 HINTS_FROM = 10_000  # Values of a key that a misspelling is compared with.
 

@@ -12,10 +12,10 @@ from fastscore.engine.sink import Sink
 from fastscore.kernels.jit import Floats
 from fastscore.runtime.frames import pick, take
 from fastscore.runtime.pool import Pool
-from fastscore.tables.codebook import Codebook
-from fastscore.tables.pair import Tables
+from fastscore.tables.arranging.codebook import Codebook
+from fastscore.tables.arranging.pair import Tables
+from fastscore.tables.arranging.table import COUNT, Table
 from fastscore.tables.source import Piece
-from fastscore.tables.table import COUNT, Table
 
 
 class RowCounts(NamedTuple):

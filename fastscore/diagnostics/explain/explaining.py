@@ -18,13 +18,13 @@ from fastscore.diagnostics.explain.counts import gather_row
 from fastscore.diagnostics.explain.steps import Explanation, MetricSettings, break_down_row
 from fastscore.engine.driver import score_inputs
 from fastscore.engine.plan import Plan
-from fastscore.engine.scoring import KEYWORDS
 from fastscore.results.gates import as_json
 from fastscore.results.key_types import canonical_text
 from fastscore.results.publish import PendingFolder
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
-from fastscore.tables.pair import open_inputs, pair_inputs
+from fastscore.scoring.running import KEYWORDS
+from fastscore.tables.arranging.pair import open_inputs, pair_inputs
 
 _SETTINGS = keywords(Columns, Metric, Measures, Reading, Resources)
 

@@ -13,8 +13,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
-from fastscore import __version__
 from fastscore.core.errors import FastscoreError
+from fastscore.core.version import VERSION
 from fastscore.engine.spark.task import SCHEMA, Batches, Orders
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class ClusterError(FastscoreError):
 
 def _entry(shipped: bytes, orders: Orders, threads: str) -> Callable[[Batches], Batches]:
     """A function that Spark can ship by value, and that needs nothing of fastscore until it has checked for it."""
-    sealed, version = pickle.dumps(orders), __version__
+    sealed, version = pickle.dumps(orders), VERSION
 
     def entry(batches: Batches) -> Batches:
         os.environ.setdefault("POLARS_MAX_THREADS", threads)

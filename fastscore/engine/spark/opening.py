@@ -18,9 +18,9 @@ from fastscore.engine.spark.splits import Files, FrameParts, as_polars
 from fastscore.engine.spark.task import Task
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
-from fastscore.tables.arrow import BufferedSource
-from fastscore.tables.formats import list_files, open_files, refusing_given_names
-from fastscore.tables.parquet import ParquetSource
+from fastscore.tables.formats.arrow import BufferedSource
+from fastscore.tables.formats.opening import list_files, open_files, refusing_given_names
+from fastscore.tables.formats.parquet import ParquetSource
 from fastscore.tables.source import SAMPLE_ROWS, OpenOptions, Source, check_header, sentence
 
 if TYPE_CHECKING:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from fastscore.core.errors import Signal
 from fastscore.core.notices import Notice
 from fastscore.engine.spark.task import Task
 from fastscore.runtime.sharing import Collected
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from fastscore.engine.spark.cluster import Cluster
 
 
-class NeedsSurvey(Exception):  # noqa: N818  A signal, which never reaches a user.
+class NeedsSurvey(Signal):
     """A task met a date or a number that only the whole column can settle."""
 
     def __init__(self, side: int, examine: Callable[[pl.Series], object], columns: list[str]) -> None:

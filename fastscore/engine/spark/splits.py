@@ -14,9 +14,9 @@ import pyarrow as pa
 from pyspark import TaskContext
 
 from fastscore.engine.spark.task import Batches, Task
-from fastscore.tables.arrow import in_portions
-from fastscore.tables.files import File
-from fastscore.tables.formats import open_files
+from fastscore.tables.formats.arrow import in_portions
+from fastscore.tables.formats.opening import open_files
+from fastscore.tables.locating.files import File
 from fastscore.tables.source import OpenOptions, Piece, Position, Request, Source, row_of
 
 if TYPE_CHECKING:

@@ -7,11 +7,11 @@ from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
 
-from fastscore import __version__
 from fastscore.core import stores
 from fastscore.core.errors import InputError, plural
 from fastscore.core.stores import Location
 from fastscore.core.validation import switch
+from fastscore.core.version import VERSION
 from fastscore.report.html.names import measure_title
 from fastscore.results.documents import write_whole
 
@@ -84,7 +84,7 @@ def render_from(package: str, template: str, /, **context: object) -> Page:
         script_json=lambda data: Markup(script_json(data)),
     )
     environment.globals.update(
-        version=__version__,
+        version=VERSION,
         charts=None,
         static=lambda name: Markup(asset(f"static/{name}")),
         plotly=lambda: Markup(asset("package_data/plotly.min.js", ("plotly",))),

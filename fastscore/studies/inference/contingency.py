@@ -22,10 +22,10 @@ from fastscore.studies.inference import cautions
 from fastscore.studies.inference.counting import Cells, check_size, count_cells, only, open_variables
 from fastscore.studies.inference.design import Design
 from fastscore.studies.inference.levels import MISSING_LEVEL, declared_order, in_order, respellings
+from fastscore.tables.arranging.variables import Variables
 from fastscore.tables.columns.cuts import Cut
 from fastscore.tables.inputs import open_sources
 from fastscore.tables.source import SIDES, sentence
-from fastscore.tables.variables import Variables
 
 BYTES_PER_CELL = 120  # What a mechanism and a fit need, on each thread.
 RECORDS_AT_ONCE = 500_000

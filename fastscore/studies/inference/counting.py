@@ -17,12 +17,12 @@ from fastscore.runtime.factorizing import factorize
 from fastscore.runtime.frames import take
 from fastscore.runtime.pool import Pool
 from fastscore.studies.inference.design import Design
+from fastscore.tables.arranging.layout import missing_column
+from fastscore.tables.arranging.table import Table
+from fastscore.tables.arranging.variables import Variables
 from fastscore.tables.columns import numbers
 from fastscore.tables.inputs import Inputs
-from fastscore.tables.layout import missing_column
 from fastscore.tables.source import SIDES, Piece, Source, find_column
-from fastscore.tables.table import Table
-from fastscore.tables.variables import Variables
 
 PIECE_BYTES = 32_000_000
 

@@ -16,8 +16,8 @@ from fastscore.runtime.workspace import Workspace
 from fastscore.studies.scatter.cells import around_corners, as_matrix, misfit
 from fastscore.studies.scatter.design import MOST_BINS, Design
 from fastscore.studies.scatter.points import Binned, Points, Range
+from fastscore.tables.arranging.layout import missing_column
 from fastscore.tables.inputs import Inputs, open_sources
-from fastscore.tables.layout import missing_column
 from fastscore.tables.source import SIDES, Source, find_column
 
 

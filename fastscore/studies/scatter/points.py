@@ -14,12 +14,12 @@ from fastscore.kernels.binning import bin_points
 from fastscore.kernels.jit import Floats, read_only
 from fastscore.runtime.pool import Pool
 from fastscore.studies.scatter.design import FARTHEST
+from fastscore.tables.arranging.layout import Layout, missing_column, numeric_columns
+from fastscore.tables.arranging.table import Table
 from fastscore.tables.columns.column import Column
 from fastscore.tables.columns.faults import placing
 from fastscore.tables.inputs import Inputs
-from fastscore.tables.layout import Layout, missing_column, numeric_columns
 from fastscore.tables.source import SIDES, Piece, find_column, sentence, values_of
-from fastscore.tables.table import Table
 
 Range = tuple[float, float]
 Value = TypeVar("Value")

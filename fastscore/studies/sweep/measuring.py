@@ -14,16 +14,16 @@ from fastscore.core.measures import CATALOGUES
 from fastscore.core.settings import Measures, Metric, Settings, keywords
 from fastscore.core.status import Status
 from fastscore.core.validation import listed
-from fastscore.engine import scoring
 from fastscore.engine.in_memory import MatrixScorer
 from fastscore.kernels.jit import Floats, Ints
 from fastscore.results.gates import figure_at, parse_gates
 from fastscore.results.judging import Judge
+from fastscore.scoring import running as scoring
 from fastscore.studies.domain import Block, Domain
 from fastscore.studies.runner import Trial
-from fastscore.tables.pair import SOLE_CATEGORY
+from fastscore.tables.arranging.pair import SOLE_CATEGORY
+from fastscore.tables.arranging.table import COUNT
 from fastscore.tables.source import MAX_COLUMNS
-from fastscore.tables.table import COUNT
 from fastscore.tabulations.tabulate import running as tabulating
 from fastscore.tabulations.tabulate.design import Design
 from fastscore.tabulations.tabulate.running import catalogue_of

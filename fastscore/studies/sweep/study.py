@@ -29,7 +29,7 @@ from fastscore.studies.mechanism import PER_CELL, Budget, Mechanism
 from fastscore.studies.runner import as_table, measure_trials, mechanism_trials, run_trials
 from fastscore.studies.searching import explore, passing
 from fastscore.studies.sweep.measuring import Cells, CountMeasures, metric_grid, reference_trials
-from fastscore.tables.derived import stored_name
+from fastscore.tables.deriving.derived import stored_name
 from fastscore.tables.source import MAX_COLUMNS
 from fastscore.tabulations.tabulate.design import Design
 

@@ -11,17 +11,17 @@ from fastscore.core.errors import InputError, first_few, quoted
 from fastscore.core.notices import Notice
 from fastscore.kernels.jit import Words
 from fastscore.runtime.factorizing import row_hashes
+from fastscore.tables.arranging.layout import is_index, quotable_names
+from fastscore.tables.arranging.row_numbers import reset_indexes
+from fastscore.tables.arranging.variables import unknown_column
 from fastscore.tables.columns.amounts import SCALES, Scale
 from fastscore.tables.columns.faults import BadValueError
 from fastscore.tables.columns.profiles import MOST_MARKS
 from fastscore.tables.columns.text import is_opaque, is_textual, plain_text
-from fastscore.tables.derived import Derived
+from fastscore.tables.deriving.derived import Derived
 from fastscore.tables.inputs import Inputs
-from fastscore.tables.layout import is_index, quotable_names
-from fastscore.tables.row_numbers import reset_indexes
 from fastscore.tables.source import SEARCH_BYTES, Source, find_column, values_of
 from fastscore.tables.source import Request as PieceRequest
-from fastscore.tables.variables import unknown_column
 from fastscore.tabulations.marginals.design import Design
 from fastscore.tabulations.marginals.held import Variable
 from fastscore.tabulations.marginals.values import MOST_BINS

@@ -8,10 +8,11 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
+from fastscore.core.errors import Signal
 from fastscore.kernels.jit import Floats
 from fastscore.runtime.holding import Chunk, Holding
 from fastscore.runtime.pool import Pool
-from fastscore.tables.codebook import Codebook
+from fastscore.tables.arranging.codebook import Codebook
 from fastscore.tables.columns.amounts import Scale
 from fastscore.tables.columns.cuts import Cut
 
@@ -39,7 +40,7 @@ class Variable:
         return ",".join(self.parts)
 
 
-class NeedsCodes(Exception):  # noqa: N818  A signal, which never reaches a user.
+class NeedsCodes(Signal):
     """A variable that is being held as amounts has turned out not to be numeric. Its argument is the place of it."""
 
 

@@ -19,15 +19,15 @@ from fastscore.runtime.factorizing import factorize, sort_by_id
 from fastscore.runtime.frames import take
 from fastscore.runtime.holding import Holding
 from fastscore.runtime.sharing import Collected
-from fastscore.tables.codebook import Codebook
+from fastscore.tables.arranging.codebook import Codebook
+from fastscore.tables.arranging.table import Table
+from fastscore.tables.arranging.variables import Variables
 from fastscore.tables.columns.amounts import blanked
 from fastscore.tables.columns.faults import placing
 from fastscore.tables.columns.profiles import MOST_MARKS
-from fastscore.tables.derived import Derived
+from fastscore.tables.deriving.derived import Derived
 from fastscore.tables.inputs import Inputs
 from fastscore.tables.source import Locate, Piece, Source
-from fastscore.tables.table import Table
-from fastscore.tables.variables import Variables
 from fastscore.tabulations.marginals.binning import Binned
 from fastscore.tabulations.marginals.choosing import choose_variables, is_surely_an_identifier, likely_scale
 from fastscore.tabulations.marginals.design import Design

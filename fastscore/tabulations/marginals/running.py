@@ -15,7 +15,7 @@ from fastscore.core.measures import CATALOGUES
 from fastscore.core.settings import Output, Setting
 from fastscore.core.status import Status
 from fastscore.core.validation import reject_unknown
-from fastscore.engine.groups import as_stored
+from fastscore.engine.cells.groups import as_stored
 from fastscore.engine.placement import Placement, Site
 from fastscore.guards.reviewing import review
 from fastscore.kernels.jit import Floats

@@ -11,10 +11,10 @@ import polars as pl
 
 from fastscore.core.settings import Measures, Metric
 from fastscore.core.status import Status
-from fastscore.engine import listing
-from fastscore.engine.cells import Cells, pair_cells
-from fastscore.engine.encoding import Encoder
-from fastscore.engine.listing import CELLS, CODE
+from fastscore.engine.cells import listing
+from fastscore.engine.cells.encoding import Encoder
+from fastscore.engine.cells.listing import CELLS, CODE
+from fastscore.engine.cells.pairing import Cells, pair_cells
 from fastscore.engine.plan import GROUP, Plan
 from fastscore.kernels.grouping import look_up
 from fastscore.runtime.exchange import Exchange, Keys, Partition, Sizes
@@ -22,9 +22,9 @@ from fastscore.runtime.factorizing import Factorized, factorize, looked_up
 from fastscore.runtime.frames import pick, take
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
-from fastscore.tables.codebook import Codebook
+from fastscore.tables.arranging.codebook import Codebook
+from fastscore.tables.arranging.table import COUNT, Key, Table
 from fastscore.tables.source import Piece
-from fastscore.tables.table import COUNT, Key, Table
 from fastscore.tabulations.reading import Groups, Reader
 from fastscore.tabulations.tabulate.hierarchy import Hierarchy, Node
 

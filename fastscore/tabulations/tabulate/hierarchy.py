@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from fastscore.tables.derived import Derivations, Derived
+from fastscore.tables.deriving.derived import Derivations, Derived
 
 Ways = Sequence[Mapping[str, Derived]]  # For each side, by column.
 

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from fastscore.core.errors import InputError, quoted
 from fastscore.core.settings import ZERO_TRUTHS, Measures, Metric
-from fastscore.engine.cells import Cells
-from fastscore.engine.error_measures import classes_of_size, least_of_each_class
+from fastscore.engine.cells.pairing import Cells
+from fastscore.engine.consumers.error_measures import classes_of_size, least_of_each_class
 from fastscore.engine.faults import BadCounts
 from fastscore.engine.plan import GROUP, rules_for
 from fastscore.kernels import tabulating

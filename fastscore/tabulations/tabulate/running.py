@@ -14,7 +14,7 @@ from fastscore.core.settings import Measures, Metric, Output, Setting
 from fastscore.core.status import Status
 from fastscore.core.validation import by_column, reject_unknown
 from fastscore.engine import diagnose
-from fastscore.engine.cells import Cells
+from fastscore.engine.cells.pairing import Cells
 from fastscore.engine.faults import BadCounts
 from fastscore.engine.placement import Placement, Site
 from fastscore.guards.evidence import Evidence
@@ -26,13 +26,13 @@ from fastscore.results.result import Tabulation
 from fastscore.results.summary import TabulationSummary
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.sharing import Collected
+from fastscore.tables.arranging.variables import Variables, unknown_column
 from fastscore.tables.columns.faults import placing
-from fastscore.tables.derived import Derived, stored_name
+from fastscore.tables.deriving.derived import Derived, stored_name
+from fastscore.tables.deriving.lookups import open_small_table, plain_columns
 from fastscore.tables.inputs import Inputs
-from fastscore.tables.lookups import open_small_table, plain_columns
 from fastscore.tables.source import SEARCH_BYTES, SIDES, Source
 from fastscore.tables.source import Request as PieceRequest
-from fastscore.tables.variables import Variables, unknown_column
 from fastscore.tabulations.reading import Groups, Reader, Request, Writer, as_count, count_of, open_sides
 from fastscore.tabulations.tabulate.cascade import IN_DOMAIN, Cascade
 from fastscore.tabulations.tabulate.design import Design

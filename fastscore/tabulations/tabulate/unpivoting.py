@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 
 from fastscore.runtime.frames import pick, take
+from fastscore.tables.arranging.layout import numeric_columns
 from fastscore.tables.columns.text import as_text, plain_text
-from fastscore.tables.layout import numeric_columns
 from fastscore.tables.source import SAMPLE_ROWS, Finding, Piece, Request, Source, find_column, fold, values_of
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fastscore.engine.cells import Cells
+from fastscore.engine.cells.pairing import Cells
 from fastscore.engine.plan import GROUP
 from fastscore.guards.evidence import Evidence, Largest, Overlap
 from fastscore.kernels.jit import Floats

@@ -1,0 +1,1 @@
+"""From two tables to their paired cells. Start with `reading.py`, and then `pairing.py`."""

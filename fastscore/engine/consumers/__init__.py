@@ -1,0 +1,1 @@
+"""What is worked out from each batch of cells. Start with `dispatch.py`."""

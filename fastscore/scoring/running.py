@@ -1,0 +1,115 @@
+"""`score`: a truth and a release in, a result folder out."""
+
+import inspect
+from collections.abc import Mapping, Sequence
+
+from fastscore.core.config import with_config
+from fastscore.core.keywords import Levels, Lookups, Names, Numbers, TableLike
+from fastscore.core.measures import CATALOGUES
+from fastscore.core.settings import OPTIONS, Setting, Settings
+from fastscore.core.status import Status
+from fastscore.core.stores import Location
+from fastscore.engine.driver import score_inputs
+from fastscore.engine.placement import Placement, Site
+from fastscore.results.delivery import Delivery, Past
+from fastscore.results.gates import check_gates_apply
+from fastscore.results.parts import Part
+from fastscore.results.result import Result
+from fastscore.results.summary import Summary
+from fastscore.tables.arranging.pair import open_inputs
+
+
+def score(
+    truth: TableLike,
+    release: TableLike,
+    *,
+    map_keys: Names = None,
+    time_keys: Names = None,
+    category: Names = None,
+    count: Names = None,
+    by: Names = None,
+    ignore: Names = None,
+    sum_duplicates: bool | None = None,
+    time_unit: str | None = None,
+    where: Levels = None,
+    exclude: Levels = None,
+    lookup: Lookups = None,
+    cut: Levels = None,
+    truth_columns: Names = None,
+    release_columns: Names = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    date_format: str | None = None,
+    missing_values: Names | Numbers = None,
+    metric: str | None = None,
+    threshold: float | None = None,
+    presence_penalty: float | None = None,
+    bias_threshold: float | None = None,
+    bias_penalty: float | None = None,
+    bins: int | None = None,
+    rank_penalty: float | None = None,
+    rank_mode: str | None = None,
+    trend_window: int | None = None,
+    trend_weight: float | None = None,
+    errors: bool | None = None,
+    drop_above: float | None = None,
+    drop_top: int | None = None,
+    zero_truth: str | None = None,
+    size_classes: str | Sequence[float] | None = None,
+    gate: str | Sequence[str] | None = None,
+    gate_undefined: str | None = None,
+    config: Location | None = None,
+    out: Location | None = None,
+    overwrite: bool | None = None,
+    keep: Names = None,
+    keys_as_text: bool | None = None,
+    strict: bool | None = None,
+    allow: Names = None,
+    engine: str | None = None,
+    spark_master: str | None = None,
+    memory: str | int | None = None,
+    threads: int | None = None,
+    tmp: Location | None = None,
+    quiet: bool | None = None,
+) -> Result:
+    """Score a release against its truth, by map segment, time segment and category.
+
+    Each table is a path, glob, folder or URL, a Polars, pandas or Spark frame, or an Arrow stream;
+    wide, long or records. Every keyword is a flag of `fastscore score`, and None is its default:
+    docs/commands.md lists them. Without `out`, the tables live in an owner-only temporary folder for
+    as long as anything uses them. The library prints nothing, so `quiet` changes nothing here.
+    A failed gate does not raise: see `Result.passed`.
+
+    >>> score("data/truth.csv", "data/release.csv", map_keys="dest", time_keys="month")
+    <fastscore.Result score=0.7266 rows=1,260>
+    """
+    options = dict(locals())
+    return run(options.pop("truth"), options.pop("release"), options, Status())
+
+
+KEYWORDS = [*list(inspect.signature(score).parameters)[2:], "json"]  # What a config file may hold.
+
+
+def recorded(options: Mapping[str, object]) -> dict[str, Setting]:
+    """The `settings` that a run with these options records, before any gate adds the error measures."""
+    return Settings.from_options({name: value for name, value in options.items() if name in OPTIONS}).recorded()
+
+
+def run(
+    truth: TableLike, release: TableLike, options: Mapping[str, object], status: Status, past: Past | None = None
+) -> Result:
+    """`score`, with a status that another thread can watch, and the history that its gates may follow."""
+    options = with_config(options, KEYWORDS)
+    delivery = Delivery(options, CATALOGUES["score"], past)
+    if any(gate.needs_errors for gate in delivery.gates):
+        options["errors"] = True
+    placement = Placement([truth, release], options, delivery)
+    settings = Settings.from_options(options | {"keep": delivery.tables})
+    check_gates_apply(delivery.gates, settings)
+
+    def work(site: Site) -> tuple[Summary, list[Part]]:
+        inputs = open_inputs([truth, release], settings.columns, settings.reading, site.workspace, site.opener)
+        return score_inputs(inputs, settings, site.store, site.workspace, site.pool, status)[:2]
+
+    return placement.run(Result, work, status)

@@ -1,0 +1,1 @@
+"""From typed columns to keys and counts. Start with `pair.py`, or with `variables.py` for named variables."""

@@ -1,0 +1,167 @@
+"""One side of a job: its pieces, with canonical keys and numeric counts under the engine's names."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import polars as pl
+
+from fastscore.core.errors import InputError, quoted
+from fastscore.core.notices import Notice
+from fastscore.core.settings import Reading
+from fastscore.runtime.factorizing import Factorized, factorize
+from fastscore.runtime.sharing import Collected
+from fastscore.tables.arranging.counts import CountReader
+from fastscore.tables.arranging.layout import Layout
+from fastscore.tables.columns import numbers
+from fastscore.tables.columns.column import Column
+from fastscore.tables.columns.faults import convert_distinct, placing
+from fastscore.tables.source import MAX_PIECE_CELLS, MAX_PIECE_ROWS, SIDES, Locate, Piece, Request, Source, values_of
+
+COUNT = "count"
+_TOTAL_ROWS = [spell(name) for name in ("total", "totals", "grand total") for spell in (str, str.title, str.upper)]
+
+Role = Literal["by", "map", "time", "category"]
+
+
+@dataclass(frozen=True)
+class Key:
+    """A key column of the job."""
+
+    role: Role
+    name: str  # As the user gave it.
+    column: str  # The engine's name for it, such as map0, which nothing can clash with.
+    dtype: pl.DataType  # In the engine.
+    unit: str | None = None  # What its dates are cut to.
+
+
+class TableKey(NamedTuple):
+    """A key as one table has it."""
+
+    key: Key
+    stored_name: str
+    column: Column
+
+
+def count_column(position: int) -> str:
+    """The engine's name for a wide table's column of counts."""
+    return f"n{position}"
+
+
+class Table:
+    """A source, read by its layout.
+
+    A wide piece has the key columns, and then a column for each of `layout.counts`. A long one
+    has the key columns, among them the parts of its category, and COUNT; records have no COUNT.
+    """
+
+    def __init__(self, side: int, source: Source, layout: Layout, keys: Sequence[TableKey], reading: Reading) -> None:
+        self.side, self.source, self.layout = side, source, layout
+        self.keys = list(keys)  # Those that it has.
+        self._counts = CountReader(source, layout, reading, is_release=side == 1)
+        # Evidence, which grows as it is read.
+        self.named_totals = Collected[tuple[str, str]]()  # A column, and a label such as Total in it.
+        self.extreme_counts = Collected[float]()  # The least and the greatest of some of its counts.
+
+    @property
+    def name(self) -> str:
+        """'truth' or 'release'."""
+        return SIDES[self.side]
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether it has a column for each category."""
+        return self.layout.kind == "wide"
+
+    @property
+    def warnings(self) -> list[Notice]:
+        """What was skipped or mended in reading it."""
+        return [*self.source.warnings, *self.layout.warnings, *self._counts.warnings]
+
+    def wanted_columns(self, also: Sequence[str] = ()) -> list[str]:
+        """The columns of its layout that have to be read."""
+        layout, sample = self.layout, self.source.sample
+        watched = [name for name in layout.text if sample[name].dtype in (pl.String, pl.Null)]
+        wanted = {*layout.keys, *layout.counts, *watched, *also}
+        return [name for name in sample.columns if name in wanted]
+
+    def stored_columns(self, also: Sequence[str] = ()) -> list[str]:
+        """The columns of its files or its frame that `raw_pieces` reads."""
+        return self.source.stored_columns(self.wanted_columns(also))
+
+    def raw_pieces(self, piece_bytes: int, also: Sequence[str] = ()) -> Iterator[Piece]:
+        """Pieces under the table's own names, for `clean`."""
+        counts, most = frozenset(self.layout.counts), MAX_PIECE_ROWS if self.is_wide else MAX_PIECE_CELLS
+        request = Request(self.wanted_columns(also), piece_bytes, counts, most_rows=most)
+        return self.source.pieces(request)
+
+    def columns(self, *roles: Role) -> list[str]:
+        """The engine's names for its keys of some roles."""
+        return [key.column for key, _, _ in self.keys if key.role in roles]
+
+    def read(self, piece: Piece) -> pl.DataFrame:
+        """Read and clean a piece."""
+        return self.clean(piece.read(), piece.locate)
+
+    def clean(self, raw: pl.DataFrame, locate: Locate) -> pl.DataFrame:
+        """Bring rows under the table's own names to the engine's."""
+        keys, counts = self.clean_keys(raw, locate), self.counts(raw, locate)
+        counts.columns = [count_column(position) if self.is_wide else COUNT for position in range(counts.width)]
+        return keys.hstack(counts) if keys.width else counts
+
+    def clean_keys(self, raw: pl.DataFrame, locate: Locate) -> pl.DataFrame:
+        """All of `clean` but the counts."""
+        keys = pl.DataFrame([self.key_column(raw, locate, key.column) for key, _, _ in self.keys])
+        self._refuse_numbers_among_text(raw, locate)
+        return keys
+
+    def key_column(self, raw: pl.DataFrame, locate: Locate, column: str) -> pl.Series:
+        """One of the keys, by the engine's name for it."""
+        found = next(table_key for table_key in self.keys if table_key.key.column == column)
+        with placing(locate):
+            return self._canonical(values_of(raw, found.stored_name), found)
+
+    def encode(self, raw: pl.DataFrame, locate: Locate, columns: list[str]) -> Factorized:
+        """Number the lines by some of their keys, and clean each distinct key once.
+
+        Two spellings of one key get two numbers, with equal labels.
+        """
+        keys = {table_key.key.column: table_key for table_key in self.keys if table_key.key.column in columns}
+
+        def clean(distinct: pl.DataFrame) -> pl.DataFrame:
+            return pl.DataFrame([self._canonical(values_of(distinct, name), key) for name, key in keys.items()])
+
+        stored = pl.DataFrame({name: values_of(raw, key.stored_name) for name, key in keys.items()})
+        with placing(locate):
+            return convert_distinct(stored, clean)
+
+    def _canonical(self, values: pl.Series, table_key: TableKey) -> pl.Series:
+        key, stored_name, column = table_key
+        found = column.keys(values, key.dtype, key.unit)
+        if key.role != "by":
+            self.note_totals(stored_name, found)
+        return found.alias(key.column)
+
+    def note_totals(self, column: str, labels: pl.Series) -> None:
+        """Note a label such as Total among some of a column's."""
+        if labels.dtype == pl.String and (is_total := labels.is_in(_TOTAL_ROWS)).any():
+            self.named_totals.append((column, labels.filter(is_total)[0]))
+
+    def counts(self, raw: pl.DataFrame, locate: Locate) -> pl.DataFrame:
+        """The columns of `layout.counts`, as numbers."""
+        counts = self._counts.read(raw, locate)
+        if counts.width == 1:  # The kernel that scores wide tables finds their extremes on its way.
+            values = counts.to_series().alias("")
+            self.extreme_counts += [float(str(count)) for count in (values.min(), values.max()) if count is not None]
+        return counts
+
+    def _refuse_numbers_among_text(self, raw: pl.DataFrame, locate: Locate) -> None:
+        for name in self.layout.text:
+            if name in raw.columns and (values := values_of(raw, name)).dtype == pl.String:
+                ids, distinct = factorize(values.to_frame())
+                is_number = numbers.looks_numeric(numbers.tidy(distinct.to_series())).fill_null(False)
+                if is_number.any():
+                    raise InputError(
+                        f"In {locate(int(is_number.to_numpy()[ids].argmax()))}, column {quoted(name)} holds a number, "
+                        "but its first rows do not. Mend them, or leave the column out with --ignore."
+                    )
