@@ -3,9 +3,9 @@
 from fastscore.cli.console import Printer, conclude
 from fastscore.cli.options import TABULATING, Release, Truth, flags_of, keywords_of, with_flags
 from fastscore.core.config import with_config
-from fastscore.tabulations.marginals.design import Design
+from fastscore.tabulations.marginals.design import MarginalsDesign
 
-FLAGS = {"Marginals": flags_of(Design)} | TABULATING
+FLAGS = {"Marginals": flags_of(MarginalsDesign)} | TABULATING
 
 
 @with_flags(FLAGS)

@@ -4,7 +4,7 @@ from fastscore.cli import options as shared
 from fastscore.cli.console import Printer
 from fastscore.cli.options import Flags, Truth, keywords_of, with_flags
 from fastscore.core.config import with_config
-from fastscore.tabulations.tabulate.design import Design
+from fastscore.tabulations.tabulate.design import TabulationDesign
 
 SWEPT: Flags = {name: (str, f"{word},…", text) for name, (_, word, text) in shared.METRIC.items()}
 DESIGN: Flags = {
@@ -12,7 +12,7 @@ DESIGN: Flags = {
 } | shared.SEARCH
 FLAGS = shared.ONE_TABLE | {
     "Privacy": shared.PRIVACY | shared.USER | DESIGN,
-    "Judged as by tabulate": shared.flags_of(Design),
+    "Judged as by tabulate": shared.flags_of(TabulationDesign),
     "Metric": SWEPT | shared.MEASURES,
     "Output": shared.OUTPUT | shared.PRINTING,
     "Running": shared.RUNNING | shared.CONFIG,

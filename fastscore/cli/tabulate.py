@@ -3,10 +3,10 @@
 from fastscore.cli.console import Printer, conclude
 from fastscore.cli.options import MEASURES, METRIC, TABULATING, Release, Truth, flags_of, keywords_of, with_flags
 from fastscore.core.config import with_config
-from fastscore.tabulations.tabulate.design import Design
+from fastscore.tabulations.tabulate.design import TabulationDesign
 
 FLAGS = {
-    "Tabulation": flags_of(Design),
+    "Tabulation": flags_of(TabulationDesign),
     "Metric": METRIC | {name: MEASURES[name] for name in ("zero_truth", "size_classes")},
 } | TABULATING
 

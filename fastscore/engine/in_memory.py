@@ -15,7 +15,7 @@ from fastscore.engine.finishing.stages import conclude
 from fastscore.engine.plan import Plan
 from fastscore.engine.sink import Progress, Sink
 from fastscore.kernels.jit import Floats
-from fastscore.results.judging import Judge
+from fastscore.results.judging import GateJudge
 from fastscore.results.key_types import canonical_text, possible_types
 from fastscore.results.parts import Part, PartStore
 from fastscore.results.summary import Summary
@@ -69,7 +69,7 @@ class MatrixScorer:
         truth: Floats,
         names: Sequence[Key],
         settings: Settings,
-        judge: Judge,
+        judge: GateJudge,
     ) -> None:
         """`keys` are the rows', and `truth` is rows × categories. `names` has what the user calls each key."""
         self._truth, self._settings, self._judge, self._labels = truth, settings, judge, categories

@@ -11,7 +11,7 @@ from fastscore.core.status import Status
 from fastscore.core.validation import choice, location, switch
 from fastscore.core.version import VERSION
 from fastscore.results.gates import parse_gates
-from fastscore.results.judging import Judge
+from fastscore.results.judging import GateJudge
 from fastscore.results.parts import Part, PartStore
 from fastscore.results.publish import PendingFolder
 from fastscore.results.result import Result, documents
@@ -52,7 +52,7 @@ class Delivery:
         if following and past is None:
             raise InputError(f"The gate {quoted(following[0].text)} follows a history, which only batch keeps.")
         earlier = past(max(gate.window or 0 for gate in following)) if following and past else ()
-        self.judge = Judge(self.gates, catalogue, undefined == "skip", earlier)
+        self.judge = GateJudge(self.gates, catalogue, undefined == "skip", earlier)
 
     @property
     def tables(self) -> tuple[str, ...]:

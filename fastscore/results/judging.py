@@ -29,7 +29,7 @@ Figures = Mapping[str, Any]  # A summary, or one of its groups.
 
 
 @dataclass(frozen=True)
-class Judge:
+class GateJudge:
     """It pickles, so that an executor can read the tables."""
 
     gates: Sequence[Gate]

@@ -31,7 +31,7 @@ class Shared(Generic[Learnt]):
         raise NotImplementedError
 
 
-class Collected(list[Item], Shared[list[Item]]):
+class Notes(list[Item], Shared[list[Item]]):
     """A list that tasks append to. A task's copy starts empty."""
 
     def learnt(self) -> list[Item]:

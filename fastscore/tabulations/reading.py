@@ -22,7 +22,7 @@ from fastscore.results.summary import KeyValue, StoredKey
 from fastscore.runtime.factorizing import Factorized
 from fastscore.runtime.frames import pick, take
 from fastscore.runtime.pool import Pool
-from fastscore.runtime.sharing import Collected
+from fastscore.runtime.sharing import Notes
 from fastscore.tables.arranging.codebook import Codebook
 from fastscore.tables.arranging.table import Key, Table
 from fastscore.tables.arranging.variables import Variables, unknown_column
@@ -32,7 +32,7 @@ from fastscore.tables.source import SIDES, Locate, Piece, Source, find_column, s
 _SHARED = ("by", "ignore", "where", "exclude", "lookup", "cut")
 
 
-class Request(NamedTuple):
+class ReadingRequest(NamedTuple):
     """The options that say how both commands read."""
 
     columns: Columns
@@ -40,7 +40,7 @@ class Request(NamedTuple):
     reading: Reading
 
     @classmethod
-    def pick(cls, options: Mapping[str, object]) -> "Request":
+    def pick(cls, options: Mapping[str, object]) -> "ReadingRequest":
         """From flat keywords."""
         shared = {name: options.get(name) for name in _SHARED}
         return cls(Columns.pick(shared), names(options.get("count")), Reading.pick(options))
@@ -52,7 +52,7 @@ class Request(NamedTuple):
 
 
 def open_sides(
-    tables: Sequence[TableLike], request: Request, site: Site, aliases: Mapping[str, str] | None = None
+    tables: Sequence[TableLike], request: ReadingRequest, site: Site, aliases: Mapping[str, str] | None = None
 ) -> Inputs:
     """Open both sides, and check that they have the columns that the flags name."""
     columns, _, reading = request
@@ -67,7 +67,7 @@ def open_sides(
     return Inputs(sources, columns, reading, aliases)
 
 
-def count_of(source: Source, request: Request, taken: Sequence[str] = ()) -> str | None:
+def count_of(source: Source, request: ReadingRequest, taken: Sequence[str] = ()) -> str | None:
     """A side's column of counts. Without one, its lines are records."""
     found = (find_column(name, source.sample.columns) for name in request.counts or ["count"])
     skipped = {*taken, *request.columns.ignore, *source.descriptive}
@@ -140,7 +140,7 @@ class Writer:
     def __init__(
         self, store: PartStore, groups: Groups, kept: Sequence[str], taken: set[str], *, as_text: bool
     ) -> None:
-        self._store, self._kept, self.parts, self.as_text = store, kept, Collected[Part](), as_text
+        self._store, self._kept, self.parts, self.as_text = store, kept, Notes[Part](), as_text
         self._taken, self._labels = set(taken), as_stored(groups.labels, as_text=as_text)
         self.keys = [self.stored_key("by", key.name) for key in groups.keys]
         self.by: list[dict[str, KeyValue]] = [

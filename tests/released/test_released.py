@@ -10,7 +10,7 @@ import fastscore as fs
 from fastscore.core import measures, settings
 from fastscore.results.gates import Gate
 from fastscore.results.history import id_of_settings, read_history
-from fastscore.results.judging import Judge
+from fastscore.results.judging import GateJudge
 from tests.helpers import assert_same_figures
 from tests.released import program, second_program
 from tests.released.program import HERE, KEYS, public_names
@@ -71,5 +71,5 @@ def test_a_new_figure_is_undefined_in_an_older_result(field, monkeypatch, tmp_pa
     *sections, name = field.split(".")
     (newer.summary.setdefault(sections[0], {}) if sections else newer.summary)[name] = 0.5
     assert fs.diff(FIRST / "plain", newer)["figures"][field] == {"a": None, "b": 0.5, "change": None}
-    (verdict,) = Judge([Gate.parse(f"{field}>0", catalogue)], catalogue)(fs.load(FIRST / "grouped").summary, None)
+    (verdict,) = GateJudge([Gate.parse(f"{field}>0", catalogue)], catalogue)(fs.load(FIRST / "grouped").summary, None)
     assert (verdict["passed"], verdict["failed"], verdict["failures"][0]["value"]) == (False, 2, None)

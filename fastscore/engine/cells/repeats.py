@@ -11,7 +11,7 @@ from fastscore.kernels.jit import Words
 from fastscore.runtime.exchange import Exchange, Keys, Partition, Sizes, only_side
 from fastscore.runtime.factorizing import factorize_indices, row_hashes
 from fastscore.runtime.pool import Pool
-from fastscore.runtime.sharing import Collected
+from fastscore.runtime.sharing import Notes
 from fastscore.runtime.workspace import Workspace
 
 PARTITION_BYTES = 4_000_000
@@ -24,7 +24,7 @@ class RepeatFinder:
     """It keeps a hash of each row's key. If the keys are numbers or dates that only ever rise, those are never read."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._spans = Collected[Span | None]()
+        self._spans = Notes[Span | None]()
         sizes = Sizes(PARTITION_BYTES, workspace.resources.piece_bytes)
         self._rising, self._hashes = (
             Exchange(workspace, workspace.for_tallies, Keys(key, key), sizes) for key in ([], ["hash"])

@@ -11,7 +11,7 @@ from fastscore.engine.spark.cluster import Cluster
 from fastscore.engine.spark.jobs import Jobs
 from fastscore.engine.spark.opening import open_input
 from fastscore.engine.spark.staging import promote, staging
-from fastscore.results.judging import Judge
+from fastscore.results.judging import GateJudge
 from fastscore.results.parts import Part, PartStore
 from fastscore.results.summary import Heading
 from fastscore.runtime.workspace import Workspace
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 def run_on_spark(
-    spark: SparkSession, work: Work, store: PartStore, resources: Resources, judge: Judge
+    spark: SparkSession, work: Work, store: PartStore, resources: Resources, judge: GateJudge
 ) -> tuple[Heading, list[Part]]:
     """Fill a store of parts. Returns the summary, with the gates' verdicts, and the parts."""
     with staging(store) as staged, Jobs(spark) as jobs, Workspace(resources) as workspace:

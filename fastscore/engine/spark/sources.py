@@ -8,7 +8,7 @@ import polars as pl
 from fastscore.core.errors import Signal
 from fastscore.core.notices import Notice
 from fastscore.engine.spark.task import Task
-from fastscore.runtime.sharing import Collected
+from fastscore.runtime.sharing import Notes
 from fastscore.tables.source import Finding, Piece, Request, Source
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ class NeedsSurvey(Signal):
         self.side, self.examine, self.columns = side, examine, columns
 
 
-class FileWarnings(Collected[Notice]):
+class FileWarnings(Notes[Notice]):
     """Of many files, only the first is named."""
 
     def learn(self, learnt: list[Notice]) -> None:

@@ -20,7 +20,7 @@ from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
 from fastscore.studies.inference import cautions
 from fastscore.studies.inference.counting import Cells, check_size, count_cells, only, open_variables
-from fastscore.studies.inference.design import Design
+from fastscore.studies.inference.design import InferenceDesign
 from fastscore.studies.inference.levels import MISSING_LEVEL, declared_order, in_order, respellings
 from fastscore.tables.arranging.variables import Variables
 from fastscore.tables.columns.cuts import Cut
@@ -74,7 +74,7 @@ def _levels(labels: pl.Series, cut: Cut | None, declared: list[str]) -> list[str
     return in_order(list({*known, *cut.levels}), cut.levels) if cut else in_order(known, declared)
 
 
-def _respelt(release: Cells, truth: Cells, design: Design) -> tuple[Cells, dict[str, dict[str, str]]]:
+def _respelt(release: Cells, truth: Cells, design: InferenceDesign) -> tuple[Cells, dict[str, dict[str, str]]]:
     """The release in the truth's spelling, and what was changed in each variable."""
     changes = [respellings(*map(_distinct, both)) for both in zip(release.labels, truth.labels, strict=True)]
     labels = [own.replace(change) if change else own for own, change in zip(release.labels, changes, strict=True)]
@@ -82,14 +82,14 @@ def _respelt(release: Cells, truth: Cells, design: Design) -> tuple[Cells, dict[
     return release._replace(labels=pl.DataFrame(labels)), changed
 
 
-def _incomplete(cells: Cells, design: Design) -> list[str]:
+def _incomplete(cells: Cells, design: InferenceDesign) -> list[str]:
     """The variables whose missing values cost records."""
     dropping = design.response if design.missing == "level" else design.variables
     pairs = zip(design.variables, cells.labels, strict=True)
     return [name for name, own in pairs if name in dropping and own.has_nulls()]
 
 
-def _complete(cells: Cells, design: Design) -> Cells:
+def _complete(cells: Cells, design: InferenceDesign) -> Cells:
     """Without the cells that lack a value. A response has two levels, so its blanks are never a third."""
     labels = cells.labels
     if design.missing == "level":
@@ -116,8 +116,8 @@ def _one_sided(levels: dict[str, list[str]], tables: list[Floats], side: int) ->
     return found
 
 
-def _evidence(variables: Variables, listed: list[Cells], design: Design) -> Evidence:
-    evidence = Evidence(variables.inputs, variables.tables, keywords(Design, Reading))
+def _evidence(variables: Variables, listed: list[Cells], design: InferenceDesign) -> Evidence:
+    evidence = Evidence(variables.inputs, variables.tables, keywords(InferenceDesign, Reading))
     for place, name in enumerate(design.variables):
         values = pl.concat([cells.labels.to_series(place) for cells in listed])
         ids, levels = factorize(values.alias(name).to_frame())
@@ -138,7 +138,7 @@ def _evidence(variables: Variables, listed: list[Cells], design: Design) -> Evid
 
 
 def read_contingency(
-    data: TableLike, release: Any, design: Design, reading: Reading, resources: Resources, status: Status
+    data: TableLike, release: Any, design: InferenceDesign, reading: Reading, resources: Resources, status: Status
 ) -> Contingency:
     """Count the truth, and the release if there is one."""
     most_cells = min(resources.memory // (BYTES_PER_CELL * resources.threads), 2**31 - 1)

@@ -16,7 +16,7 @@ from fastscore.kernels.jit import Floats
 from fastscore.runtime.factorizing import factorize
 from fastscore.runtime.frames import take
 from fastscore.runtime.pool import Pool
-from fastscore.studies.inference.design import Design
+from fastscore.studies.inference.design import InferenceDesign
 from fastscore.tables.arranging.layout import missing_column
 from fastscore.tables.arranging.table import Table
 from fastscore.tables.arranging.variables import Variables
@@ -41,7 +41,7 @@ def summed(labels: pl.DataFrame, counts: NDArray[Any], mended_lines: int = 0) ->
     return Cells(distinct, np.bincount(ids, counts, distinct.height).astype(np.float64), mended_lines)
 
 
-def check_size(levels: Sequence[int], design: Design, most_cells: int) -> None:
+def check_size(levels: Sequence[int], design: InferenceDesign, most_cells: int) -> None:
     """Refuse a table that could not be held."""
     if math.prod(levels) > most_cells:
         widest = design.variables[int(np.argmax(levels))]
@@ -51,7 +51,7 @@ def check_size(levels: Sequence[int], design: Design, most_cells: int) -> None:
         )
 
 
-def _own_names(source: Source, side: int, design: Design) -> list[str]:
+def _own_names(source: Source, side: int, design: InferenceDesign) -> list[str]:
     found = []
     for name in design.variables:
         if (own := find_column(name, source.sample.columns)) is None:
@@ -65,7 +65,7 @@ def _own_names(source: Source, side: int, design: Design) -> list[str]:
     return found
 
 
-def open_variables(sources: list[Source], design: Design, reading: Reading) -> Variables:
+def open_variables(sources: list[Source], design: InferenceDesign, reading: Reading) -> Variables:
     """Each side, read by the variables of the table."""
     names = [_own_names(source, side, design) for side, source in enumerate(sources)]
     others = [
@@ -98,7 +98,7 @@ def _weights(table: Table, raw: pl.DataFrame, piece: Piece) -> tuple[Floats | No
     return whole, int(np.count_nonzero(whole != given))
 
 
-def _count_piece(variables: Variables, table: Table, design: Design, piece: Piece) -> Cells:
+def _count_piece(variables: Variables, table: Table, design: InferenceDesign, piece: Piece) -> Cells:
     raw = piece.read()
     ids, distinct = variables.encode(table, raw, piece.locate, design.variables)
     labels = [text.set(text.str.to_lowercase().is_in(numbers.MISSING).fill_null(False), None) for text in distinct]
@@ -106,7 +106,9 @@ def _count_piece(variables: Variables, table: Table, design: Design, piece: Piec
     return summed(pl.DataFrame(labels), np.bincount(ids, weights, distinct.height), mended)
 
 
-def count_cells(variables: Variables, side: int, design: Design, most_cells: int, pool: Pool, status: Status) -> Cells:
+def count_cells(
+    variables: Variables, side: int, design: InferenceDesign, most_cells: int, pool: Pool, status: Status
+) -> Cells:
     """Memory follows the cells, not the records."""
     table = variables.tables[side]
     total = Cells(pl.DataFrame(schema={str(place): pl.String for place in range(len(design.variables))}), np.empty(0))

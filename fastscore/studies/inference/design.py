@@ -49,7 +49,7 @@ def _by_column(keyword: str, given: Any, allowed: tuple[str, ...], role: str) ->
 
 
 @dataclass(frozen=True)
-class Design(Section):
+class InferenceDesign(Section):
     """The table, and the analysis of it."""
 
     predictors: tuple[str, ...] = ()

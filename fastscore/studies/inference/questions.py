@@ -10,7 +10,7 @@ import numpy as np
 from fastscore.core.errors import InputError, first_few, quoted
 from fastscore.kernels.jit import Floats
 from fastscore.studies.inference.contingency import Contingency, has_records
-from fastscore.studies.inference.design import Design
+from fastscore.studies.inference.design import InferenceDesign
 from fastscore.studies.inference.levels import respellings
 from fastscore.studies.inference.regression import Fit, margins, regress
 
@@ -41,7 +41,7 @@ class Question:
 class Questions:
     """Checks the design against the truth, and cuts any table over the same levels into the regressions' tables."""
 
-    def __init__(self, table: Contingency, design: Design) -> None:
+    def __init__(self, table: Contingency, design: InferenceDesign) -> None:
         self.table, self.design = table, design
         self._check()
         self.events = {name: self._place(name, design.event, "event", 1) for name in design.response}

@@ -21,7 +21,7 @@ from fastscore.studies.choices import SIMULATION, SWEEP_KEYWORDS, Privacy, Sweep
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
 from fastscore.studies.inference import tabulating
 from fastscore.studies.inference.contingency import read_contingency
-from fastscore.studies.inference.design import Design
+from fastscore.studies.inference.design import InferenceDesign
 from fastscore.studies.inference.judging import Judge
 from fastscore.studies.inference.questions import Questions
 from fastscore.studies.mechanism import Mechanism
@@ -34,7 +34,7 @@ THRESHOLDS = (0.4, 0.7, 0.9, 1.0)
 OTHER_SEEDS = 10  # For the ceiling. A sweep has one for each repeat.
 COEFFICIENTS = "coefficients.parquet"
 KEYWORDS = [
-    *keywords(Design, Reading, Resources),
+    *keywords(InferenceDesign, Reading, Resources),
     *(name for name in SWEEP_KEYWORDS if name not in ("clip", "round")),
     *("entropy_threshold", "release", "records_out", "gate", "out", "overwrite", "config", "quiet", "json"),
 ]
@@ -91,7 +91,7 @@ def run(
     data: TableLike, options: Mapping[str, object], status: Status, render: Callable[[dict[str, Any]], str]
 ) -> Inference:
     """Run the study. With `out`, write its folder, in which `render` makes the report of the summary."""
-    design, resources, sweep = Design.pick(options), Resources.pick(options), _sweep(options)
+    design, resources, sweep = InferenceDesign.pick(options), Resources.pick(options), _sweep(options)
     seed = sweep.seed if sweep else whole_number("seed", options.get("seed", 0), low=0)
     records_file, gates = _records_file(data, options, sweep), gates_on(options.get("gate", []), tabulating.GATED)
     for library in ("statsmodels.base.model", "sklearn.tree"):

@@ -31,7 +31,7 @@ def _some(name: str, values: list[Any]) -> tuple[object, ...]:
 
 
 @dataclass(frozen=True)
-class Design(Section):
+class ScatterDesign(Section):
     """What is drawn, and how it is judged."""
 
     x: str = ""

@@ -14,7 +14,7 @@ from fastscore.kernels.jit import Floats
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
 from fastscore.studies.scatter.cells import around_corners, as_matrix, misfit
-from fastscore.studies.scatter.design import MOST_BINS, Design
+from fastscore.studies.scatter.design import MOST_BINS, ScatterDesign
 from fastscore.studies.scatter.points import Binned, Points, Range
 from fastscore.tables.arranging.layout import missing_column
 from fastscore.tables.inputs import Inputs, open_sources
@@ -67,7 +67,7 @@ def _left_out(side: str, lines: dict[str, int]) -> list[str]:
 def read_grids(
     data: TableLike,
     release: Any,
-    design: Design,
+    design: ScatterDesign,
     grid_given: bool,
     reading: Reading,
     resources: Resources,
@@ -104,7 +104,7 @@ def read_grids(
             binned += [points.binned(ranges, sizes, pool, status) for points in sides[1:]]
         read = [points.table for points in sides]
         warnings += review(
-            Evidence(inputs, read, keywords(Design, Reading), sums_lines=False, extremes=sides[0].extremes)
+            Evidence(inputs, read, keywords(ScatterDesign, Reading), sums_lines=False, extremes=sides[0].extremes)
         )
     if not binned[0].lines["inside"]:
         raise InputError("No point of the truth lies within the ranges. Check --x-range and --y-range.")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from fastscore import visual
 from fastscore.kernels.jit import Floats
-from fastscore.studies.scatter.design import OF_COUNTS, OF_PICTURES, Design
+from fastscore.studies.scatter.design import OF_COUNTS, OF_PICTURES, ScatterDesign
 from fastscore.studies.scatter.scales import drawn
 from fastscore.visual.grids import UndefinedMeasureError, enlarged
 from fastscore.visual.similarity import PIXELS
@@ -48,7 +48,7 @@ def picture_measures(reference: Floats, release: Floats, scale: str, names: Sequ
 class Judge:
     """Pictures face the truth at the finest grid: against a truth of its own size the coarsest would always win."""
 
-    def __init__(self, truths: dict[int, Floats], design: Design) -> None:
+    def __init__(self, truths: dict[int, Floats], design: ScatterDesign) -> None:
         self.truths, self.design = truths, design
         self.reference = drawn(truths[max(truths)], design.truth_scale)
 

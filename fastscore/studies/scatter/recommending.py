@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from fastscore.studies import comparisons, digest
-from fastscore.studies.scatter.design import OF_PICTURES, Design
+from fastscore.studies.scatter.design import OF_PICTURES, ScatterDesign
 from fastscore.visual import utility_level
 from fastscore.visual.utility import LEVEL_CUTS
 
@@ -31,7 +31,7 @@ def best_of(runs: pl.DataFrame, by: Sequence[str], objective: str) -> pl.DataFra
     return runs.join(best, on=CANDIDATE, how="semi", nulls_equal=True, maintain_order="left")
 
 
-def candidates(runs: pl.DataFrame, design: Design) -> list[dict[str, Any]]:
+def candidates(runs: pl.DataFrame, design: ScatterDesign) -> list[dict[str, Any]]:
     """Every measure's spread for each candidate, and the level of its mean utility."""
 
     def badness(name: str) -> Callable[[float], float]:
@@ -45,7 +45,7 @@ def candidates(runs: pl.DataFrame, design: Design) -> list[dict[str, Any]]:
     ]
 
 
-def recommend(runs: pl.DataFrame, design: Design) -> dict[str, Any]:
+def recommend(runs: pl.DataFrame, design: ScatterDesign) -> dict[str, Any]:
     """The best candidate at each ε and, of those, the most private that preserves the picture well, or the best."""
     each = candidates(best_of(runs, ["epsilon"], design.objective).sort("epsilon", maintain_order=True), design)
     good = [line for line in each if line["measures"]["utility"]["mean"] >= LEVEL_CUTS[-1]]

@@ -17,7 +17,7 @@ from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publis
 from fastscore.studies.runner import Trial, as_table, brought_release, measure_trials
 from fastscore.studies.scatter import recommending
 from fastscore.studies.scatter.collapse import collapse_points, grid_trials
-from fastscore.studies.scatter.design import Design
+from fastscore.studies.scatter.design import ScatterDesign
 from fastscore.studies.scatter.inputs import read_grids
 from fastscore.studies.scatter.judging import Judge
 from fastscore.studies.scatter.plots import PLOTS, plot_table
@@ -25,7 +25,7 @@ from fastscore.studies.searching import explore, gate_findings, gates_on, passin
 
 PAPER_MECHANISMS = ("laplace", "geometric", "dawa", "ahp", "agrid")
 KEYWORDS = [
-    *keywords(Design, Reading, Resources),
+    *keywords(ScatterDesign, Reading, Resources),
     *SWEEP_KEYWORDS,
     "release",
     "gate",
@@ -52,7 +52,7 @@ def run(
     data: TableLike, options: Mapping[str, object], status: Status, render: Callable[[Scatter], dict[str, Any]]
 ) -> Scatter:
     """Run the study. With `out`, write its folder, for which `render` makes the report and the images."""
-    design, reading, resources = Design.pick(options), Reading.pick(options), Resources.pick(options)
+    design, reading, resources = ScatterDesign.pick(options), Reading.pick(options), Resources.pick(options)
     sweep, gates = (
         choose_sweep(options, PAPER_MECHANISMS, repeats=5),
         gates_on(options.get("gate", []), design.measures),
@@ -113,7 +113,7 @@ def run(
     return study
 
 
-def _warnings(sweep: Sweeping | None, runs: pl.DataFrame, design: Design) -> list[str]:
+def _warnings(sweep: Sweeping | None, runs: pl.DataFrame, design: ScatterDesign) -> list[str]:
     releases = runs.filter(scale=design.scale[0])
     return [
         *(sweep.privacy.warnings(SIMULATION) if sweep else []),

@@ -17,7 +17,7 @@ from fastscore.core.validation import listed
 from fastscore.engine.in_memory import MatrixScorer
 from fastscore.kernels.jit import Floats, Ints
 from fastscore.results.gates import figure_at, parse_gates
-from fastscore.results.judging import Judge
+from fastscore.results.judging import GateJudge
 from fastscore.scoring import running as scoring
 from fastscore.studies.domain import Block, Domain
 from fastscore.studies.runner import Trial
@@ -25,7 +25,7 @@ from fastscore.tables.arranging.pair import SOLE_CATEGORY
 from fastscore.tables.arranging.table import COUNT
 from fastscore.tables.source import MAX_COLUMNS
 from fastscore.tabulations.tabulate import running as tabulating
-from fastscore.tabulations.tabulate.design import Design
+from fastscore.tabulations.tabulate.design import TabulationDesign
 from fastscore.tabulations.tabulate.running import catalogue_of
 
 SAMPLE_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
@@ -62,7 +62,7 @@ class CountMeasures:
         self.grid, self.swept = metric_grid(options)
         self._domain, self._keys = domain, truth.keys
         self._is_tabulated = bool(options.keys() & {"level", "table"})
-        catalogue = catalogue_of(Design.pick(options)) if self._is_tabulated else CATALOGUES["score"]
+        catalogue = catalogue_of(TabulationDesign.pick(options)) if self._is_tabulated else CATALOGUES["score"]
         self.gates = parse_gates(options.get("gate", []), catalogue)
         needs_errors = not self._is_tabulated and any(gate.needs_errors for gate in self.gates)
         self.measures = replace(settings.measures, errors=settings.measures.errors or needs_errors)
@@ -84,7 +84,7 @@ class CountMeasures:
         elif truth.categories > MAX_COLUMNS:
             raise InputError(f"A sweep can hold {MAX_COLUMNS:,} categories, unless it has a --release-threshold.")
         elif isinstance(self.truth, np.ndarray):
-            matrix, judge = self.truth.reshape(truth.keys.height, -1), Judge(self.gates, catalogue)
+            matrix, judge = self.truth.reshape(truth.keys.height, -1), GateJudge(self.gates, catalogue)
             self._scorer = MatrixScorer(
                 truth.keys, domain.labels, matrix, domain.tables.keys, replace(settings, measures=self.measures), judge
             )

@@ -31,7 +31,7 @@ from fastscore.studies.searching import explore, passing
 from fastscore.studies.sweep.measuring import Cells, CountMeasures, metric_grid, reference_trials
 from fastscore.tables.deriving.derived import stored_name
 from fastscore.tables.source import MAX_COLUMNS
-from fastscore.tabulations.tabulate.design import Design
+from fastscore.tabulations.tabulate.design import TabulationDesign
 
 KEYWORDS = [*privatizing.KEYWORDS, *keywords(Metric, Measures), "repeats", "gate", "level", "table", "domain"]
 SMALL_DOMAIN = 1_000_000  # Cells, which are scored sooner as a matrix even if few are filled.
@@ -93,7 +93,7 @@ def run(
         status.begin("Sampling")
         runs, references = as_table(lines), run_trials(reference_trials(measure.truth), measure, seed, threads, status)
         grid = {name: list(dict.fromkeys(getattr(own, name) for own in measure.grid)) for name in keywords(Metric)}
-        judged_by = {"user": user} | Design.pick(options).recorded()
+        judged_by = {"user": user} | TabulationDesign.pick(options).recorded()
         findings = {
             "settings": settings.recorded() | grid | asdict(measure.measures) | design.recorded() | judged_by,
             "swept": labels,
@@ -115,7 +115,7 @@ def _settings(options: Mapping[str, object]) -> Settings:
         settings = Settings.from_options(given)
         check_gates_apply(parse_gates(options.get("gate", [])), settings)
         return settings
-    design = Design.pick(options)
+    design = TabulationDesign.pick(options)
     for role, wanted in (("map_keys", design.levels), ("category", design.tables)):
         if given[role] is None and not given["lookup"]:
             given[role] = list(dict.fromkeys(stored_name(name) for columns in wanted.values() for name in columns))

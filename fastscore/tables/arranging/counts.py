@@ -10,7 +10,7 @@ from fastscore.core.notices import Notice
 from fastscore.core.settings import Reading
 from fastscore.runtime.factorizing import factorize
 from fastscore.runtime.frames import take
-from fastscore.runtime.sharing import Collected
+from fastscore.runtime.sharing import Notes
 from fastscore.tables.arranging.layout import Layout
 from fastscore.tables.columns import numbers
 from fastscore.tables.columns.text import is_textual
@@ -29,7 +29,7 @@ class CountReader:
         self._missing_numbers = numbers.among(reading.missing_values)
         self._shown_decimal: list[str | None] = []  # Empty until the table has been searched.
         self._lock = threading.Lock()
-        self.warnings = Collected[Notice]()
+        self.warnings = Notes[Notice]()
 
     def _decimal(self) -> str | None:
         """The mark of the first count that can be read in one way only. None if there is doubt."""

@@ -10,7 +10,7 @@ from fastscore.core.errors import InputError, quoted
 from fastscore.core.notices import Notice
 from fastscore.core.settings import Reading
 from fastscore.runtime.factorizing import Factorized, factorize
-from fastscore.runtime.sharing import Collected
+from fastscore.runtime.sharing import Notes
 from fastscore.tables.arranging.counts import CountReader
 from fastscore.tables.arranging.layout import Layout
 from fastscore.tables.columns import numbers
@@ -60,8 +60,8 @@ class Table:
         self.keys = list(keys)  # Those that it has.
         self._counts = CountReader(source, layout, reading, is_release=side == 1)
         # Evidence, which grows as it is read.
-        self.named_totals = Collected[tuple[str, str]]()  # A column, and a label such as Total in it.
-        self.extreme_counts = Collected[float]()  # The least and the greatest of some of its counts.
+        self.named_totals = Notes[tuple[str, str]]()  # A column, and a label such as Total in it.
+        self.extreme_counts = Notes[float]()  # The least and the greatest of some of its counts.
 
     @property
     def name(self) -> str:

@@ -12,7 +12,7 @@ from functools import cached_property
 import polars as pl
 
 from fastscore.core.settings import Reading
-from fastscore.runtime.sharing import Collected
+from fastscore.runtime.sharing import Notes
 from fastscore.tables.columns import dates
 from fastscore.tables.columns.column import Column
 from fastscore.tables.columns.profiles import MOST_MARKS, Profile
@@ -31,7 +31,7 @@ class ColumnTypes:
         self, tables: Sequence[Source], reading: Reading, time_keys: Collection[str] = (), time_unit: str | None = None
     ) -> None:
         self.tables, self.others, self.reading = list(tables), list[Source](), reading
-        self.rounded_codes = Collected[tuple[str, str]]()  # The table and the column of each that was met.
+        self.rounded_codes = Notes[tuple[str, str]]()  # The table and the column of each that was met.
         self._time_keys, self._time_unit = set(map(fold, time_keys)), time_unit
         self._types: dict[str, ColumnType] = {}
         self._columns: dict[tuple[Source, str], Column] = {}

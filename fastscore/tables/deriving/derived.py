@@ -11,7 +11,7 @@ from fastscore.core.errors import InputError, quoted
 from fastscore.core.settings import Columns
 from fastscore.core.validation import by_column
 from fastscore.runtime.frames import pick, take
-from fastscore.runtime.sharing import Collected
+from fastscore.runtime.sharing import Notes
 from fastscore.tables.columns.column import Column, Labels
 from fastscore.tables.columns.column_type import ColumnTypes
 from fastscore.tables.columns.cuts import Cut
@@ -65,7 +65,7 @@ class Derivations:
 
     def __init__(self, types: ColumnTypes, columns: Columns, aliases: Mapping[str, str] | None = None) -> None:
         self.types, self._aliases = types, aliases or {}
-        self.code_lengths = Collected[tuple[str, int]]()  # The least and the most met, where a prefix was taken.
+        self.code_lengths = Notes[tuple[str, int]]()  # The least and the most met, where a prefix was taken.
         self.cuts = {name: Cut.parse(name, ",".join(edges)) for name, edges in by_column(columns.cut).items()}
         self.lookups: list[Lookup] = []
         waiting = [Lookup(table, types) for table in columns.lookup]

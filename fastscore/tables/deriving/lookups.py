@@ -9,7 +9,7 @@ import polars as pl
 from fastscore.core.errors import InputError, first_few, quoted
 from fastscore.core.keywords import TableLike
 from fastscore.core.settings import Reading, Resources
-from fastscore.runtime.sharing import Collected
+from fastscore.runtime.sharing import Notes
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.columns.column_type import ColumnTypes
 from fastscore.tables.columns.faults import placing
@@ -61,8 +61,8 @@ class Lookup:
         self.source.separator, self.source.warnings = stored.separator, stored.warnings
         self.label, self.columns, self._types = stored.label, names, types
         self.keys: list[str] = []
-        self.misses = Collected[Miss]()
-        self._used = Collected[str]()  # The columns that have been looked up.
+        self.misses = Notes[Miss]()
+        self._used = Notes[str]()  # The columns that have been looked up.
         self._by_column: dict[str, pl.DataFrame] = {}
         self._lock = threading.Lock()
 

@@ -22,17 +22,17 @@ from fastscore.tables.deriving.derived import Derived
 from fastscore.tables.inputs import Inputs
 from fastscore.tables.source import SEARCH_BYTES, Source, find_column, values_of
 from fastscore.tables.source import Request as PieceRequest
-from fastscore.tabulations.marginals.design import Design
+from fastscore.tabulations.marginals.design import MarginalsDesign
 from fastscore.tabulations.marginals.held import Variable
 from fastscore.tabulations.marginals.values import MOST_BINS
-from fastscore.tabulations.reading import Request, count_of
+from fastscore.tabulations.reading import ReadingRequest, count_of
 
 MANY_VALUES = 300  # In the first lines. With fewer, codes take less memory and time than amounts do.
 SURELY_UNIQUE = 0.97  # An estimate this high is well above what makes an identifier.
 SKETCHED_HASHES = 4096
 
 
-def _comparable(source: Source, request: Request) -> list[str]:
+def _comparable(source: Source, request: ReadingRequest) -> list[str]:
     skipped = [*request.columns.by, *request.columns.ignore]
     no_variables = [count_of(source, request), *reset_indexes(source)]
     return [
@@ -52,7 +52,9 @@ def _spelt(names: Sequence[str], role: str, inputs: Inputs) -> list[str]:
     return [find_column(name, inputs.sources[0].sample.columns) or name for name in names]
 
 
-def choose_variables(inputs: Inputs, design: Design, request: Request) -> tuple[list[Variable], list[Notice]]:
+def choose_variables(
+    inputs: Inputs, design: MarginalsDesign, request: ReadingRequest
+) -> tuple[list[Variable], list[Notice]]:
     """The variables in the truth's order, and a warning if columns were left out for being on one side."""
     map_keys = tuple(_spelt(design.map_keys, "--map", inputs))
     named = _spelt(design.columns, "--columns", inputs)

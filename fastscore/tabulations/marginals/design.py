@@ -14,7 +14,7 @@ MOST_WAYS = 3
 
 
 @dataclass(frozen=True)
-class Design(Section):
+class MarginalsDesign(Section):
     """All of it is optional."""
 
     map_keys: tuple[str, ...] = option((), str, "COLS", "The columns of a map segment, each of which gets a score.")

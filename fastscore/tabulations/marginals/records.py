@@ -18,7 +18,7 @@ from fastscore.kernels.metric import MAX_TOTAL
 from fastscore.runtime.factorizing import factorize, sort_by_id
 from fastscore.runtime.frames import take
 from fastscore.runtime.holding import Holding
-from fastscore.runtime.sharing import Collected
+from fastscore.runtime.sharing import Notes
 from fastscore.tables.arranging.codebook import Codebook
 from fastscore.tables.arranging.table import Table
 from fastscore.tables.arranging.variables import Variables
@@ -30,19 +30,19 @@ from fastscore.tables.inputs import Inputs
 from fastscore.tables.source import Locate, Piece, Source
 from fastscore.tabulations.marginals.binning import Binned
 from fastscore.tabulations.marginals.choosing import choose_variables, is_surely_an_identifier, likely_scale
-from fastscore.tabulations.marginals.design import Design
+from fastscore.tabulations.marginals.design import MarginalsDesign
 from fastscore.tabulations.marginals.held import FIRST_MARK, WEIGHT, Group, NeedsCodes, Variable, comparable_bits
 from fastscore.tabulations.marginals.kinds import settle_kinds
-from fastscore.tabulations.reading import Reader, Request, count_of
+from fastscore.tabulations.reading import Reader, ReadingRequest, count_of
 
 
 class Records:
     """Chooses the variables, reads them, and has the truth settle their kinds."""
 
-    def __init__(self, inputs: Inputs, design: Design, request: Request, site: Site) -> None:
+    def __init__(self, inputs: Inputs, design: MarginalsDesign, request: ReadingRequest, site: Site) -> None:
         self.inputs, self._workspace, self._pool = inputs, site.workspace, site.pool
         chosen, warnings = choose_variables(inputs, design, request)
-        self.warnings = Collected[Notice](warnings)
+        self.warnings = Notes[Notice](warnings)
         by_side = [self._derivations_of(source, chosen) for source in inputs.sources]
         counts = [
             count_of(source, request, [name for variable in chosen for name in variable.parts])
@@ -103,7 +103,7 @@ class Records:
 
     def _read_once(self, status: Status) -> None:
         self._held = Holding(self._workspace, self._workspace.for_counts)  # By side and its own `by` keys.
-        self._sizes = Collected[tuple[tuple[Hashable, ...], int]]()
+        self._sizes = Notes[tuple[tuple[Hashable, ...], int]]()
         books = [variable.book for variable in self._variables]
         self.reader.read(self._read_piece, books, self._pool, self._workspace.resources.piece_bytes // 2, status)
         self._lines = Counter[tuple[Hashable, ...]]()

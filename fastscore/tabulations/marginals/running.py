@@ -28,13 +28,13 @@ from fastscore.runtime.workspace import Workspace
 from fastscore.tabulations.marginals import whole_records
 from fastscore.tabulations.marginals.binning import Binned
 from fastscore.tabulations.marginals.counting import Counter
-from fastscore.tabulations.marginals.design import Design, Marginal
+from fastscore.tabulations.marginals.design import Marginal, MarginalsDesign
 from fastscore.tabulations.marginals.held import Group
 from fastscore.tabulations.marginals.kinds import in_group
 from fastscore.tabulations.marginals.measures import Measurer
 from fastscore.tabulations.marginals.records import Records
 from fastscore.tabulations.marginals.watching import evidence_of
-from fastscore.tabulations.reading import Request, Writer, as_count, open_sides
+from fastscore.tabulations.reading import ReadingRequest, Writer, as_count, open_sides
 
 KEYWORDS = [*MarginalsKeywords.__annotations__, "json"]
 CATALOGUE = CATALOGUES["marginals"]
@@ -65,7 +65,7 @@ class _Judged(NamedTuple):
 
 def recorded(options: Mapping[str, object]) -> dict[str, Setting]:
     """The `settings` that a run with these options records."""
-    return Design.pick(options).deciding() | Request.pick(options).recorded()
+    return MarginalsDesign.pick(options).deciding() | ReadingRequest.pick(options).recorded()
 
 
 def run(
@@ -74,7 +74,7 @@ def run(
     """`marginals`, with a status that another thread can watch, and the history that its gates may follow."""
     reject_unknown(options, KEYWORDS)
     options = with_config(options, KEYWORDS)
-    design, request = Design.pick(options), Request.pick(options)
+    design, request = MarginalsDesign.pick(options), ReadingRequest.pick(options)
     as_text, delivery = Output.pick(options).keys_as_text, Delivery(options, CATALOGUE, past)
     if not design.map_keys and any(gate.table == "by_map" for gate in delivery.gates):
         raise InputError("A gate on by_map needs a map: name its column with --map.")

@@ -8,7 +8,7 @@ import polars as pl
 from fastscore.kernels import marginals as kernels
 from fastscore.kernels.jit import Floats, Ints
 from fastscore.runtime.allocation import empty
-from fastscore.runtime.sharing import Collected
+from fastscore.runtime.sharing import Notes
 from fastscore.runtime.workspace import Workspace
 from fastscore.tabulations.marginals.binning import Binned, levels_of
 from fastscore.tabulations.marginals.counting import LINES_AT_ONCE, count_distinct
@@ -23,7 +23,7 @@ def copies(columns: Sequence[Binned], group: Group, workspace: Workspace) -> tup
             packs, room = [*packs, []], (1 << 62) // size
         packs[-1].append(column)
     amounts = [column for column in columns if column.is_held_as_amounts]
-    found = Collected[tuple[int, int, float]]()
+    found = Notes[tuple[int, int, float]]()
 
     def words_of(frame: pl.DataFrame) -> list[Ints]:
         words = empty((len(packs), frame.height), np.int64)

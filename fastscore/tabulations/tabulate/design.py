@@ -12,7 +12,7 @@ Named = dict[str, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
-class Design(Section):
+class TabulationDesign(Section):
     """What `tabulate` is told, beside how to read and to score."""
 
     level: tuple[str, ...] = option((), list[str], "[NAME=]COLS", "A geography, as in county=geoid:5. Repeatable.")

@@ -25,7 +25,7 @@ from fastscore.results.parts import Part
 from fastscore.results.result import Tabulation
 from fastscore.results.summary import TabulationSummary
 from fastscore.runtime.pool import Pool
-from fastscore.runtime.sharing import Collected
+from fastscore.runtime.sharing import Notes
 from fastscore.tables.arranging.variables import Variables, unknown_column
 from fastscore.tables.columns.faults import placing
 from fastscore.tables.deriving.derived import Derived, stored_name
@@ -33,9 +33,9 @@ from fastscore.tables.deriving.lookups import open_small_table, plain_columns
 from fastscore.tables.inputs import Inputs
 from fastscore.tables.source import SEARCH_BYTES, SIDES, Source
 from fastscore.tables.source import Request as PieceRequest
-from fastscore.tabulations.reading import Groups, Reader, Request, Writer, as_count, count_of, open_sides
+from fastscore.tabulations.reading import Groups, Reader, ReadingRequest, Writer, as_count, count_of, open_sides
 from fastscore.tabulations.tabulate.cascade import IN_DOMAIN, Cascade
-from fastscore.tabulations.tabulate.design import Design
+from fastscore.tabulations.tabulate.design import TabulationDesign
 from fastscore.tabulations.tabulate.hierarchy import Hierarchy, Node
 from fastscore.tabulations.tabulate.measuring import Measurer, table_cells
 from fastscore.tabulations.tabulate.tables import write_figures
@@ -59,7 +59,7 @@ def tabulate(truth: TableLike, release: TableLike, **options: Unpack[TabulateKey
     return run(truth, release, options, Status())
 
 
-def catalogue_of(design: Design) -> Catalogue:
+def catalogue_of(design: TabulationDesign) -> Catalogue:
     """With a figure of the summary for each level, table and measure."""
     names = (f"tables.{level}.{table}" for level in design.levels for table in design.tables)
     figures = {f"{start}.{name}": own for start in names for name, own in TABULATED.items()}
@@ -70,7 +70,10 @@ def recorded(options: Mapping[str, object]) -> dict[str, Setting]:
     """The `settings` that a run with these options records."""
     measures = {name: value for name, value in Measures.pick(options).deciding().items() if name in KEYWORDS}
     return (
-        Design.pick(options).recorded() | Request.pick(options).recorded() | Metric.pick(options).deciding() | measures
+        TabulationDesign.pick(options).recorded()
+        | ReadingRequest.pick(options).recorded()
+        | Metric.pick(options).deciding()
+        | measures
     )
 
 
@@ -80,7 +83,7 @@ def run(
     """`tabulate`, with a status that another thread can watch, and the history that its gates may follow."""
     reject_unknown(options, KEYWORDS)
     options = with_config(options, KEYWORDS)
-    design, request = Design.pick(options), Request.pick(options)
+    design, request = TabulationDesign.pick(options), ReadingRequest.pick(options)
     settings, as_text = (Metric.pick(options), Measures.pick(options)), Output.pick(options).keys_as_text
     delivery = Delivery(options, catalogue := catalogue_of(design), past)
 
@@ -120,7 +123,7 @@ def _lowest_score(tables: Mapping[str, Mapping[str, Mapping[str, float | None]]]
 class _Job:
     """Two tables that have been opened, and what their columns mean."""
 
-    def __init__(self, tables: list[TableLike], design: Design, request: Request, site: Site) -> None:
+    def __init__(self, tables: list[TableLike], design: TabulationDesign, request: ReadingRequest, site: Site) -> None:
         self._design, self._request, self._workspace = design, request, site.workspace
         aliases = {name: columns[0] for name, columns in design.levels.items() if len(columns) == 1}
         self._inputs = inputs = open_sides(tables, request, site, aliases)
@@ -167,7 +170,7 @@ class _Job:
         measurer.check_room(len(self._design.levels) * groups.labels.height + 2 * pool.threads)
         if self._design.domain is not None:
             self._add_domain(groups)
-        losses, looked_up = Collected[tuple[str, bool, float, float]](), list(self.unmatched)
+        losses, looked_up = Notes[tuple[str, bool, float, float]](), list(self.unmatched)
         hierarchy, watcher = self._hierarchy, self._watcher
 
         def visit(node: Node, cells: Cells, known: Mapping[str, pl.Series]) -> None:
@@ -246,7 +249,7 @@ def _losses(
         yield name, bool((is_real & ~is_lost).any()), counts.truth[is_lost].sum(), counts.release[is_lost].sum()
 
 
-def _with_columns(inputs: Inputs, side: int, roles: Mapping[str, str], request: Request) -> Source:
+def _with_columns(inputs: Inputs, side: int, roles: Mapping[str, str], request: ReadingRequest) -> Source:
     """A side that gives every column, if need be by being unpivoted."""
     source, other, resolve = inputs.sources[side], inputs.sources[1 - side], inputs.derivations.resolve
     for _ in range(2):

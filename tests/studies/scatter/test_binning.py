@@ -10,7 +10,7 @@ import fastscore as fs
 from fastscore.core.settings import Reading, Resources
 from fastscore.core.status import Status
 from fastscore.studies.scatter import points
-from fastscore.studies.scatter.design import Design
+from fastscore.studies.scatter.design import ScatterDesign
 from fastscore.studies.scatter.inputs import read_grids
 from fastscore.studies.scatter.scales import drawn
 
@@ -18,7 +18,7 @@ UNIT = {"x_range": (0, 1), "y_range": (0, 1)}
 
 
 def grids(data, release=None, **options):
-    design = Design.pick({"x": "x", "y": "y"} | options)
+    design = ScatterDesign.pick({"x": "x", "y": "y"} | options)
     return read_grids(data, release, design, "grid" in options, Reading.pick(options), Resources(), Status())
 
 
