@@ -19,7 +19,7 @@ from fastscore.runtime.factorizing import factorize
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
 from fastscore.studies.inference import cautions
-from fastscore.studies.inference.counting import Cells, check_size, count_cells, only, open_variables
+from fastscore.studies.inference.counting import CountedCells, check_size, count_cells, only, open_variables
 from fastscore.studies.inference.design import InferenceDesign
 from fastscore.studies.inference.levels import MISSING_LEVEL, declared_order, in_order, respellings
 from fastscore.tables.arranging.variables import Variables
@@ -74,7 +74,9 @@ def _levels(labels: pl.Series, cut: Cut | None, declared: list[str]) -> list[str
     return in_order(list({*known, *cut.levels}), cut.levels) if cut else in_order(known, declared)
 
 
-def _respelt(release: Cells, truth: Cells, design: InferenceDesign) -> tuple[Cells, dict[str, dict[str, str]]]:
+def _respelt(
+    release: CountedCells, truth: CountedCells, design: InferenceDesign
+) -> tuple[CountedCells, dict[str, dict[str, str]]]:
     """The release in the truth's spelling, and what was changed in each variable."""
     changes = [respellings(*map(_distinct, both)) for both in zip(release.labels, truth.labels, strict=True)]
     labels = [own.replace(change) if change else own for own, change in zip(release.labels, changes, strict=True)]
@@ -82,14 +84,14 @@ def _respelt(release: Cells, truth: Cells, design: InferenceDesign) -> tuple[Cel
     return release._replace(labels=pl.DataFrame(labels)), changed
 
 
-def _incomplete(cells: Cells, design: InferenceDesign) -> list[str]:
+def _incomplete(cells: CountedCells, design: InferenceDesign) -> list[str]:
     """The variables whose missing values cost records."""
     dropping = design.response if design.missing == "level" else design.variables
     pairs = zip(design.variables, cells.labels, strict=True)
     return [name for name, own in pairs if name in dropping and own.has_nulls()]
 
 
-def _complete(cells: Cells, design: InferenceDesign) -> Cells:
+def _complete(cells: CountedCells, design: InferenceDesign) -> CountedCells:
     """Without the cells that lack a value. A response has two levels, so its blanks are never a third."""
     labels = cells.labels
     if design.missing == "level":
@@ -98,7 +100,7 @@ def _complete(cells: Cells, design: InferenceDesign) -> Cells:
     return only(cells._replace(labels=labels), labels.select(pl.all_horizontal(pl.all().is_not_null())).to_series())
 
 
-def _dense(cells: Cells, levels: list[list[str]]) -> Floats:
+def _dense(cells: CountedCells, levels: list[list[str]]) -> Floats:
     places = [
         own.cast(pl.Enum(known)).to_physical().to_numpy() for own, known in zip(cells.labels, levels, strict=True)
     ]
@@ -116,7 +118,7 @@ def _one_sided(levels: dict[str, list[str]], tables: list[Floats], side: int) ->
     return found
 
 
-def _evidence(variables: Variables, listed: list[Cells], design: InferenceDesign) -> Evidence:
+def _evidence(variables: Variables, listed: list[CountedCells], design: InferenceDesign) -> Evidence:
     evidence = Evidence(variables.inputs, variables.tables, keywords(InferenceDesign, Reading))
     for place, name in enumerate(design.variables):
         values = pl.concat([cells.labels.to_series(place) for cells in listed])

@@ -27,7 +27,7 @@ from fastscore.tables.source import SIDES, Piece, Source, find_column
 PIECE_BYTES = 32_000_000
 
 
-class Cells(NamedTuple):
+class CountedCells(NamedTuple):
     """Each combination of labels that a table lists, and its count. A missing value is null."""
 
     labels: pl.DataFrame  # A text column for each variable.
@@ -35,10 +35,10 @@ class Cells(NamedTuple):
     mended_lines: int = 0  # Of a release, whose count was clipped, rounded or blank.
 
 
-def summed(labels: pl.DataFrame, counts: NDArray[Any], mended_lines: int = 0) -> Cells:
+def summed(labels: pl.DataFrame, counts: NDArray[Any], mended_lines: int = 0) -> CountedCells:
     """Add up the lines with the same labels."""
     ids, distinct = factorize(labels)
-    return Cells(distinct, np.bincount(ids, counts, distinct.height).astype(np.float64), mended_lines)
+    return CountedCells(distinct, np.bincount(ids, counts, distinct.height).astype(np.float64), mended_lines)
 
 
 def check_size(levels: Sequence[int], design: InferenceDesign, most_cells: int) -> None:
@@ -98,7 +98,7 @@ def _weights(table: Table, raw: pl.DataFrame, piece: Piece) -> tuple[Floats | No
     return whole, int(np.count_nonzero(whole != given))
 
 
-def _count_piece(variables: Variables, table: Table, design: InferenceDesign, piece: Piece) -> Cells:
+def _count_piece(variables: Variables, table: Table, design: InferenceDesign, piece: Piece) -> CountedCells:
     raw = piece.read()
     ids, distinct = variables.encode(table, raw, piece.locate, design.variables)
     labels = [text.set(text.str.to_lowercase().is_in(numbers.MISSING).fill_null(False), None) for text in distinct]
@@ -108,12 +108,14 @@ def _count_piece(variables: Variables, table: Table, design: InferenceDesign, pi
 
 def count_cells(
     variables: Variables, side: int, design: InferenceDesign, most_cells: int, pool: Pool, status: Status
-) -> Cells:
+) -> CountedCells:
     """Memory follows the cells, not the records."""
     table = variables.tables[side]
-    total = Cells(pl.DataFrame(schema={str(place): pl.String for place in range(len(design.variables))}), np.empty(0))
+    total = CountedCells(
+        pl.DataFrame(schema={str(place): pl.String for place in range(len(design.variables))}), np.empty(0)
+    )
 
-    def task(piece: Piece) -> Cells:
+    def task(piece: Piece) -> CountedCells:
         cells = _count_piece(variables, table, design, piece)
         status.count, status.done = status.count + int(cells.counts.sum()), status.done + piece.share
         return cells
@@ -126,7 +128,7 @@ def count_cells(
     return total
 
 
-def only(cells: Cells, wanted: pl.Series) -> Cells:
+def only(cells: CountedCells, wanted: pl.Series) -> CountedCells:
     """Some of the cells."""
     places = wanted.arg_true().to_numpy()
     return cells._replace(labels=take(cells.labels, places), counts=cells.counts[places])

@@ -1,7 +1,7 @@
 """A release's answers against the truth's."""
 
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -18,6 +18,13 @@ Z_95 = float(special.ndtri(0.975))
 TYPE_I, TYPE_II, REVERSED = "type_i", "type_ii", "reversed"
 
 
+class SeededRelease(NamedTuple):
+    """A release's table, and the seed of the trees that rank its predictors."""
+
+    counts: Floats
+    tree_seed: np.random.SeedSequence
+
+
 def _estimates(side: str, fit: Fit, alpha: float) -> dict[str, Any]:
     with np.errstate(over="ignore"):
         ratio, low, high = (np.exp(fit.log_odds_ratio + z * fit.standard_error) for z in (0, -Z_95, Z_95))
@@ -25,7 +32,7 @@ def _estimates(side: str, fit: Fit, alpha: float) -> dict[str, Any]:
     return {f"{side}_{name}": values for name, values in figures.items()}
 
 
-class Judge:
+class InferenceJudge:
     """Holds the truth's answers. Any thread may call it."""
 
     def __init__(self, questions: Questions, seed: int, other_seeds: int, pool: Pool) -> None:
@@ -42,7 +49,7 @@ class Judge:
                 self.importances.append(own)
                 self.ceilings[at] = float(np.mean([np.array_equal(ranking(own), ranking(other)) for other in others]))
 
-    def __call__(self, made: tuple[Floats, np.random.SeedSequence]) -> list[dict[str, Any]]:
+    def __call__(self, made: SeededRelease) -> list[dict[str, Any]]:
         """A line for each regression, of a release and the seed for its trees. `coefficients` holds arrays."""
         release, seed = made
         tables = {response: self.questions.by_split(release, response) for response in self.design.response}

@@ -1,4 +1,4 @@
-"""`inference`: the study, joined to its report."""
+"""The public function `inference`, which joins the study to its report."""
 
 from collections.abc import Mapping
 from typing import Unpack
@@ -25,9 +25,9 @@ def inference(data: TableLike, **options: Unpack[InferenceKeywords]) -> study.In
 
 
 def run_inference(data: TableLike, options: Mapping[str, object], status: Status) -> study.Inference:
-    """`inference`, with a status that another thread can watch."""
+    """Run `inference` with a status that another thread can watch."""
     reject_unknown(options, study.KEYWORDS)
     options = with_study_config(options, study.KEYWORDS)
     if "out" in options:
         require_extra()
-    return study.run(data, options, status, lambda summary: inference_page(summary).html)
+    return study.run(data, options, status, render=lambda summary: inference_page(summary).html)

@@ -1,4 +1,4 @@
-"""`inference`: whether people who analyse a release would reach the truth's conclusions."""
+"""The inference study, which asks whether people who analyse a release would reach the truth's conclusions."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -16,27 +16,36 @@ from fastscore.core.status import Status
 from fastscore.core.validation import listed, number, whole_number
 from fastscore.kernels.jit import Floats
 from fastscore.mechanisms.common import branch
+from fastscore.results.gates import Gate
 from fastscore.runtime.pool import Pool
 from fastscore.studies.choices import SIMULATION, SWEEP_KEYWORDS, Privacy, Sweeping, choose_sweep
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
 from fastscore.studies.inference import tabulating
 from fastscore.studies.inference.contingency import read_contingency
 from fastscore.studies.inference.design import InferenceDesign
-from fastscore.studies.inference.judging import Judge
-from fastscore.studies.inference.questions import Questions
+from fastscore.studies.inference.judging import InferenceJudge, SeededRelease
+from fastscore.studies.inference.questions import Question, Questions
 from fastscore.studies.mechanism import Mechanism
 from fastscore.studies.runner import Trial, brought_release, measure_trials, mechanism_trials
 from fastscore.studies.searching import explore, gate_findings, gates_on, passing, verdict_on
 from fastscore.studies.table_file import TableFile
 
 PAPER_MECHANISMS = ("cell", "kdtree", "basic", "adhoc")
-THRESHOLDS = (0.4, 0.7, 0.9, 1.0)
-OTHER_SEEDS = 10  # For the ceiling. A sweep has one for each repeat.
+PAPER_ENTROPY_THRESHOLDS = (0.4, 0.7, 0.9, 1.0)
+CEILING_SEEDS = 10  # How many other seeds estimate the ceiling of a brought release. A sweep has one for each repeat.
 COEFFICIENTS = "coefficients.parquet"
 KEYWORDS = [
     *keywords(InferenceDesign, Reading, Resources),
     *(name for name in SWEEP_KEYWORDS if name not in ("clip", "round")),
-    *("entropy_threshold", "release", "records_out", "gate", "out", "overwrite", "config", "quiet", "json"),
+    "entropy_threshold",
+    "release",
+    "records_out",
+    "gate",
+    "out",
+    "overwrite",
+    "config",
+    "quiet",
+    "json",
 ]
 
 
@@ -46,94 +55,142 @@ class Inference:
 
     summary: dict[str, Any]
     runs: pl.DataFrame  # A line for each release, response and split.
-    coefficients: pl.DataFrame  # And for each level within those.
-
-
-def _sweep(options: Mapping[str, object]) -> Sweeping | None:
-    """Releases are always clipped and rounded, and a plain kdtree is tried at each entropy threshold."""
-    sweep = choose_sweep(options, PAPER_MECHANISMS, repeats=25)
-    given = options.get("entropy_threshold", () if "mechanism" in options else THRESHOLDS)
-    thresholds = [number("entropy_threshold", value, high=1) for value in listed(given)]
-    if "entropy_threshold" in options and not (sweep and Mechanism("kdtree") in sweep.privacy.mechanism):
-        raise InputError("--entropy-threshold needs a plain kdtree among the mechanisms.")
-    if sweep is None:
-        return None
-    trees = [f"kdtree:entropy_threshold={value:g}" for value in thresholds]
-    mechanisms = [
-        one for own in sweep.privacy.mechanism for one in (trees if trees and str(own) == "kdtree" else [own])
-    ]
-    return sweep._replace(privacy=Privacy.pick({**options, "mechanism": mechanisms, "clip": True, "round": True}))
-
-
-def _records_file(data: TableLike, options: Mapping[str, object], sweep: Sweeping | None) -> TableFile | None:
-    if "records_out" not in options:
-        return None
-    if sweep and len(sweep.privacy.mechanism) * len(sweep.privacy.budgets) > 1:
-        raise InputError("--records-out writes one release: give one --mechanism and one --epsilon.")
-    others = {"truth": data, "release": options.get("release"), "result": options.get("out")}
-    return TableFile(options, "records_out", others)
-
-
-def _with_seed(make: Callable[..., Floats], seed: np.random.SeedSequence) -> tuple[Floats, np.random.SeedSequence]:
-    return make(seed), branch(seed, "trees")
-
-
-def _trials(judge: Judge, sweep: Sweeping | None) -> list[Trial]:
-    """A simulated release has trees of its own. One that is brought has the truth's, so that a copy never differs."""
-    table = judge.questions.table
-    if sweep is None:
-        return [brought_release((table.release, judge.truth_seed))]
-    trials = mechanism_trials(partial(sweep.privacy.release, table.truth), sweep.privacy, sweep.repeats)
-    return [trial._replace(make=partial(_with_seed, trial.make)) for trial in trials]
+    coefficients: pl.DataFrame  # A line for each level of a predictor in each of those runs.
 
 
 def run(
     data: TableLike, options: Mapping[str, object], status: Status, render: Callable[[dict[str, Any]], str]
 ) -> Inference:
-    """Run the study. With `out`, write its folder, in which `render` makes the report of the summary."""
-    design, resources, sweep = InferenceDesign.pick(options), Resources.pick(options), _sweep(options)
+    """Run the study. With `out`, write its folder too, whose report `render` makes from the summary."""
+    design = InferenceDesign.pick(options)
+    resources = Resources.pick(options)
+    sweep = _choose_sweep(options)
     seed = sweep.seed if sweep else whole_number("seed", options.get("seed", 0), low=0)
-    records_file, gates = _records_file(data, options, sweep), gates_on(options.get("gate", []), tabulating.GATED)
+    records_file = _records_file(data, options, sweep)
+    gates = gates_on(options.get("gate", []), tabulating.GATED)
     for library in ("statsmodels.base.model", "sklearn.tree"):
         from_extra(library, "studies", "Inference")
+
     with study_folder(options, (RUNS, COEFFICIENTS, REPORT), resources.tmp) as pending:
         table = read_contingency(data, options.get("release"), design, Reading.pick(options), resources, status)
+
         status.begin("Analysing the truth")
         questions = Questions(table, design)
+        ceiling_seeds = sweep.repeats if sweep else CEILING_SEEDS
         with Pool(resources.threads) as pool:
-            judge = Judge(questions, seed, sweep.repeats if sweep else OTHER_SEEDS, pool)
-        status.count, status.unit = 0, "releases"
-        status.begin("Sweeping")
+            judge = InferenceJudge(questions, seed, ceiling_seeds, pool)
 
-        def lines_at(privacy: Privacy | None) -> list[dict[str, Any]]:
-            trials = _trials(judge, sweep._replace(privacy=privacy) if sweep and privacy else None)
-            found = measure_trials(trials, judge, seed, resources.threads, status)
-            return [line | verdict_on(gates, tabulating.with_rates(line)) for line in found]
+        lines = _judge_releases(judge, sweep, gates, seed=seed, threads=resources.threads, status=status)
+        study = _summarise(lines, judge, sweep, gates, seed)
 
-        lines = explore(sweep.privacy, lines_at, partial(passing, settings=())) if sweep else lines_at(None)
-        frames = tabulating.tables(lines, questions)
-        findings = {
-            "settings": design.recorded() | (sweep.recorded() if sweep else {"seed": seed}),
-            "simulation": sweep is not None,
-            "warnings": list(_warnings(questions, frames[0], sweep)),
-            **gate_findings(gates, frames[0], sweep),
-            "levels": table.levels,
-            "cells": table.truth.size,
-            "records_per_cell": float(table.truth.mean()),
-            "entropy": table.entropy,
-            "tables": table.treated,
-            **tabulating.conclusions(*frames, judge),
-        }
-        taken = {name for frame in frames for name in frame.columns}
-        study = Inference(
-            stamped("inference", findings), *(tabulating.published(own, questions, taken) for own in frames)
-        )
-        page = None if options.get("out") is None else render(study.summary)
+        report = None if options.get("out") is None else render(study.summary)
         if records_file:
-            records_file.write(table.records(_trials(judge, sweep)[0].release(seed)[0]))
-        if page:
-            publish(pending, study.summary, {RUNS: study.runs, COEFFICIENTS: study.coefficients, REPORT: page})
+            first_trial = _trials(judge, sweep)[0]
+            records_file.write(table.records(first_trial.release(seed).counts))
+        if report:
+            publish(pending, study.summary, {RUNS: study.runs, COEFFICIENTS: study.coefficients, REPORT: report})
     return study
+
+
+def _choose_sweep(options: Mapping[str, object]) -> Sweeping | None:
+    """Return the sweep that the options ask for, or None if they bring a release.
+
+    Its releases are always clipped and rounded, and a plain kdtree is tried at each entropy threshold.
+    """
+    sweep = choose_sweep(options, PAPER_MECHANISMS, repeats=25)
+    default_thresholds = () if "mechanism" in options else PAPER_ENTROPY_THRESHOLDS
+    given_thresholds = listed(options.get("entropy_threshold", default_thresholds))
+    thresholds = [number("entropy_threshold", value, high=1) for value in given_thresholds]
+    has_plain_kdtree = sweep is not None and Mechanism("kdtree") in sweep.privacy.mechanism
+    if "entropy_threshold" in options and not has_plain_kdtree:
+        raise InputError("--entropy-threshold needs a plain kdtree among the mechanisms.")
+    if sweep is None:
+        return None
+
+    mechanisms: list[Mechanism | str] = []
+    for mechanism in sweep.privacy.mechanism:
+        if thresholds and str(mechanism) == "kdtree":
+            mechanisms += [f"kdtree:entropy_threshold={threshold:g}" for threshold in thresholds]
+        else:
+            mechanisms.append(mechanism)
+    privacy = Privacy.pick({**options, "mechanism": mechanisms, "clip": True, "round": True})
+    return sweep._replace(privacy=privacy)
+
+
+def _records_file(data: TableLike, options: Mapping[str, object], sweep: Sweeping | None) -> TableFile | None:
+    """Return the file that `records_out` names, if it is given. It is checked now, before any work is done."""
+    if "records_out" not in options:
+        return None
+    if sweep and len(sweep.privacy.mechanism) * len(sweep.privacy.budgets) > 1:
+        raise InputError("--records-out writes one release: give one --mechanism and one --epsilon.")
+    other_files = {"truth": data, "release": options.get("release"), "result": options.get("out")}
+    return TableFile(options, "records_out", other_files)
+
+
+def _with_tree_seed(make_counts: Callable[..., Floats], seed: np.random.SeedSequence) -> SeededRelease:
+    return SeededRelease(make_counts(seed), branch(seed, "trees"))
+
+
+def _trials(judge: InferenceJudge, sweep: Sweeping | None) -> list[Trial]:
+    """Return a trial for each release of the sweep or, without a sweep, for the release that was brought.
+
+    A simulated release has a seed of its own for its trees. A brought one has the truth's, so that a copy of the truth
+    never differs from it.
+    """
+    table = judge.questions.table
+    if sweep is None:
+        assert table.release is not None
+        return [brought_release(SeededRelease(table.release, judge.truth_seed))]
+    trials = mechanism_trials(partial(sweep.privacy.release, table.truth), sweep.privacy, sweep.repeats)
+    return [trial._replace(make=partial(_with_tree_seed, trial.make)) for trial in trials]
+
+
+def _judge_releases(
+    judge: InferenceJudge, sweep: Sweeping | None, gates: list[Gate], *, seed: int, threads: int, status: Status
+) -> list[dict[str, Any]]:
+    """Return a line of figures for each release and regression, with the verdict of the gates on it."""
+
+    def measure(trials: list[Trial]) -> list[dict[str, Any]]:
+        lines = measure_trials(trials, judge, seed, threads, status)
+        return [line | verdict_on(gates, tabulating.with_rates(line)) for line in lines]
+
+    status.count = 0
+    status.unit = "releases"
+    status.begin("Sweeping")
+    if sweep is None:
+        return measure(_trials(judge, None))
+
+    def simulate(privacy: Privacy) -> list[dict[str, Any]]:
+        return measure(_trials(judge, sweep._replace(privacy=privacy)))
+
+    return explore(sweep.privacy, simulate, partial(passing, settings=()))
+
+
+def _summarise(
+    lines: list[dict[str, Any]], judge: InferenceJudge, sweep: Sweeping | None, gates: list[Gate], seed: int
+) -> Inference:
+    """Make the study's summary and its two tables from the lines of figures."""
+    questions = judge.questions
+    table = questions.table
+    runs, coefficients = tabulating.tables(lines, questions)
+    findings = {
+        "settings": judge.design.recorded() | (sweep.recorded() if sweep else {"seed": seed}),
+        "simulation": sweep is not None,
+        "warnings": list(_warnings(questions, runs, sweep)),
+        **gate_findings(gates, runs, sweep),
+        "levels": table.levels,
+        "cells": table.truth.size,
+        "records_per_cell": float(table.truth.mean()),
+        "entropy": table.entropy,
+        "tables": table.treated,
+        **tabulating.conclusions(runs, coefficients, judge),
+    }
+    taken_names = {*runs.columns, *coefficients.columns}
+    return Inference(
+        summary=stamped("inference", findings),
+        runs=tabulating.published(runs, questions, taken_names),
+        coefficients=tabulating.published(coefficients, questions, taken_names),
+    )
 
 
 def _warnings(questions: Questions, runs: pl.DataFrame, sweep: Sweeping | None) -> Iterator[str]:
@@ -148,21 +205,31 @@ def _warnings(questions: Questions, runs: pl.DataFrame, sweep: Sweeping | None) 
         )
     yield from table.warnings
     for question in questions.asked:
-        title = quoted(questions.title(question), 200)
-        if flag := question.answer.flag:
-            yield f"The truth's own fit of {title} is flagged ({flag}), so it has no distance and no good run."
-        if constant := [
-            name for name, own in zip(questions.design.predictors, question.present, strict=True) if own.sum() < 2
-        ]:
-            names = first_few(constant)
-            yield f"In the truth's records for {title}, these are constant and have no odds ratio: {names}."
-        placed = zip(questions.design.predictors, question.present, question.references, strict=True)
-        if lost := [name for name, own, reference in placed if not own[reference]]:
-            names = first_few(lost)
-            yield f"In the truth's records for {title}, these lack their --reference, and so odds ratios: {names}."
-    if flagged := runs["flag"].count():
+        yield from _warnings_about_truth(question, questions)
+    if flagged_fits := runs["flag"].count():
+        flags = ", ".join(runs["flag"].drop_nulls().unique().sort())
         yield (
-            f"Flagged: {flagged:,} of {plural(runs.height, 'fit')} of a release "
-            f"({', '.join(runs['flag'].drop_nulls().unique().sort())}). Such a fit is left out of the mean distance, "
-            "and counts as a bad run."
+            f"Flagged: {flagged_fits:,} of {plural(runs.height, 'fit')} of a release ({flags}). "
+            "Such a fit is left out of the mean distance, and counts as a bad run."
         )
+
+
+def _warnings_about_truth(question: Question, questions: Questions) -> Iterator[str]:
+    """Warn of whatever keeps the truth itself from giving every odds ratio of one regression."""
+    title = quoted(questions.title(question), 200)
+    if flag := question.answer.flag:
+        yield f"The truth's own fit of {title} is flagged ({flag}), so it has no distance and no good run."
+
+    constant = []
+    without_reference = []
+    predictors = questions.design.predictors
+    for predictor, is_present, reference in zip(predictors, question.present, question.references, strict=True):
+        if is_present.sum() < 2:
+            constant.append(predictor)
+        if not is_present[reference]:
+            without_reference.append(predictor)
+    if constant:
+        yield f"In the truth's records for {title}, these are constant and have no odds ratio: {first_few(constant)}."
+    if without_reference:
+        names = first_few(without_reference)
+        yield f"In the truth's records for {title}, these lack their --reference, and so odds ratios: {names}."

@@ -7,7 +7,7 @@ import polars as pl
 
 from fastscore.studies import digest
 from fastscore.studies.inference.importance import ranking
-from fastscore.studies.inference.judging import REVERSED, TYPE_I, TYPE_II, Judge
+from fastscore.studies.inference.judging import REVERSED, TYPE_I, TYPE_II, InferenceJudge
 from fastscore.studies.inference.questions import Questions
 from fastscore.studies.inference.regression import FLAGS
 
@@ -105,7 +105,7 @@ def _levels(coefficients: pl.DataFrame) -> list[dict[str, object]]:
     return lines.sort(*RELEASE, "regression", "place").drop("place").to_dicts()
 
 
-def _regressions(judge: Judge) -> list[dict[str, object]]:
+def _regressions(judge: InferenceJudge) -> list[dict[str, object]]:
     questions, predictors = judge.questions, judge.design.predictors
     return [
         {
@@ -131,7 +131,7 @@ def _regressions(judge: Judge) -> list[dict[str, object]]:
     ]
 
 
-def conclusions(runs: pl.DataFrame, coefficients: pl.DataFrame, judge: Judge) -> dict[str, object]:
+def conclusions(runs: pl.DataFrame, coefficients: pl.DataFrame, judge: InferenceJudge) -> dict[str, object]:
     """The summary's findings."""
     flipped = pl.sum_horizontal(TYPE_I, TYPE_II, REVERSED).sum() / pl.sum("levels").clip(1)
     by_release = runs.group_by(*RELEASE, "repeat", maintain_order=True).agg(conclusions_kept=1 - flipped)

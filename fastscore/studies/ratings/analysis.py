@@ -1,4 +1,4 @@
-"""`ratings`: from the raters' files to medians, agreement, and a ranking of the measures."""
+"""The public function `ratings`, which turns raters' files into medians, agreement and a ranking of the measures."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +13,8 @@ from fastscore.studies.ratings import figures
 from fastscore.studies.ratings.files import read_answers
 from fastscore.studies.ratings.plots import Locations, read_folders
 
-RATINGS, MEDIANS = "ratings.parquet", "medians.parquet"
+RATINGS = "ratings.parquet"
+MEDIANS = "medians.parquet"
 LEAST_ICC = 0.6  # What Panavas et al. asked of their raters.
 
 
@@ -44,54 +45,62 @@ def ratings(
     >>> ratings("study", "rater.json").medians["median"].to_list()
     [3.0]
     """
-    found = _digest(folders, files)
+    study = _analyse(folders, files)
     if out is not None:
         with study_folder({"out": out, "overwrite": overwrite}, [RATINGS, MEDIANS]) as pending:
-            publish(pending, found.summary, {RATINGS: found.ratings, MEDIANS: found.medians})
-    return found
+            publish(pending, study.summary, {RATINGS: study.ratings, MEDIANS: study.medians})
+    return study
 
 
-def _digest(folders: Locations, files: Locations) -> Ratings:
+def _analyse(folders: Locations, files: Locations) -> Ratings:
+    """Read the scatter studies and the raters' files, and work out every figure."""
     studies = read_folders(folders, pictures=False)
     plots = pl.concat([study.plots for study in studies], how="diagonal")
     measures = list(dict.fromkeys(measure for study in studies for measure in study.measures))
-    answers = read_answers(files, set(plots["plot"]))
-    given, rating = answers.drop_nulls("rating"), pl.col("rating")
-    medians = given.group_by(figures.QUESTION).agg(median=rating.median(), raters=pl.len())
+    answers = read_answers(files, known_plots=set(plots["plot"]))
+    rated = answers.drop_nulls("rating")
+
+    rating = pl.col("rating")
+    medians = rated.group_by(figures.QUESTION).agg(median=rating.median(), raters=pl.len())
     medians = medians.join(plots, on="plot").sort(figures.QUESTION)
     raters = answers.group_by("rater").agg(rated=rating.count(), asked=pl.len(), mean_rating=rating.mean())
-    summary = {
-        "plots": medians["plot"].n_unique(),
+    rated_plots = medians["plot"].n_unique()
+    findings: dict[str, Any] = {
+        "plots": rated_plots,
         "questions": medians.height,
-        "unrated_plots": plots.height - medians["plot"].n_unique(),
+        "unrated_plots": plots.height - rated_plots,
         "unrated_questions": answers.n_unique(figures.QUESTION) - medians.height,
         "raters": raters.sort("rater").to_dicts(),
-        "agreement": figures.agreement(given, raters.height),
+        "agreement": figures.agreement(rated, raters.height),
         **figures.rank_measures(medians, measures),
         "mechanisms": figures.mean_ratings(medians),
     }
-    return Ratings(stamped("ratings", summary | {"warnings": list(_warnings(summary))}), answers, medians)
+    findings["warnings"] = list(_warnings(findings))
+    return Ratings(summary=stamped("ratings", findings), ratings=answers, medians=medians)
 
 
-def _warnings(summary: dict[str, Any]) -> Iterator[str]:
-    questions, agreement = summary["questions"], summary["agreement"]
-    for line in summary["raters"]:
-        if line["rated"] < line["asked"]:
-            yield f"{quoted(line['rater'])} answered {line['rated']:,} of {plural(line['asked'], 'question')}."
-    if len(summary["raters"]) == 1:
+def _warnings(findings: dict[str, Any]) -> Iterator[str]:
+    questions = findings["questions"]
+    agreement = findings["agreement"]
+    for rater in findings["raters"]:
+        if rater["rated"] < rater["asked"]:
+            yield f"{quoted(rater['rater'])} answered {rater['rated']:,} of {plural(rater['asked'], 'question')}."
+
+    if len(findings["raters"]) == 1:
         yield "There is one rater: the medians are that rater's ratings, and agreement is undefined."
-    elif short := questions - agreement["icc_questions"]:
+    elif partly_answered := questions - agreement["icc_questions"]:
         yield (
-            f"Not every rater answered {short:,} of the {plural(questions, 'rated question')}. "
+            f"Not every rater answered {partly_answered:,} of the {plural(questions, 'rated question')}. "
             "There the median is of the ratings given, and the ICC leaves the question out."
         )
-    for noun in ("question", "plot"):
-        if unrated := summary[f"unrated_{noun}s"]:
+    for noun, unrated in [("question", findings["unrated_questions"]), ("plot", findings["unrated_plots"])]:
+        if unrated:
             yield f"Left out, because nobody gave a rating: {plural(unrated, noun)}."
     if agreement["icc"] is not None and agreement["icc"] < LEAST_ICC:
         yield f"The raters' ICC is under {LEAST_ICC}: agree on the scale over some examples, and rate again."
-    for line in summary["measures"]:
+
+    for line in findings["measures"]:
         if missing := questions - line["questions"]:
             yield f"{quoted(line['measure'])} has no value for {plural(missing, 'question')}, which its τ leaves out."
-    if summary["best_measure"] is None:
+    if findings["best_measure"] is None:
         yield f"No measure's τ is significant at {figures.SIGNIFICANCE}, so none is named the best."

@@ -12,7 +12,7 @@ from fastscore.mechanisms.common import LEAST_EPSILON, MOST_EPSILON
 from fastscore.studies.choices import SHOWN_DELTA, Privacy, Sweeping
 from fastscore.studies.mechanism import Mechanism
 from fastscore.studies.runner import Trial, mechanism_trials, run_trials
-from fastscore.studies.scatter.judging import Judge
+from fastscore.studies.scatter.judging import ScatterJudge
 from fastscore.visual.utility import LEVEL_CUTS
 
 FIRST_GUESS = 250  # ε times the points, around which the study's pictures went.
@@ -20,7 +20,7 @@ STRIDE, STRIDES, PRECISION = 4, 6, 1.1
 MOST_REPEATS = 5
 
 
-def grid_trials(judge: Judge, privacy: Privacy, repeats: int) -> list[Trial]:
+def grid_trials(judge: ScatterJudge, privacy: Privacy, repeats: int) -> list[Trial]:
     """Grid sizes × mechanisms × ε × repeats."""
     return [
         trial
@@ -44,7 +44,7 @@ def crossing(survives: Callable[[float], bool], start: float) -> dict[str, objec
     return {"outcome": "survives_down_to" if at_start else "collapsed_up_to", "epsilon": near}
 
 
-def collapse_points(judge: Judge, sweep: Sweeping, threads: int, status: Status) -> list[dict[str, object]]:
+def collapse_points(judge: ScatterJudge, sweep: Sweeping, threads: int, status: Status) -> list[dict[str, object]]:
     """A line for each mechanism. The search is its own, so the answer need not be among the swept values."""
     privacy, repeats, seed = sweep
     points = next(iter(judge.truths.values())).sum()

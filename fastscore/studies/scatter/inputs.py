@@ -15,7 +15,7 @@ from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
 from fastscore.studies.scatter.cells import around_corners, as_matrix, misfit
 from fastscore.studies.scatter.design import MOST_BINS, ScatterDesign
-from fastscore.studies.scatter.points import Binned, Points, Range
+from fastscore.studies.scatter.points import BinnedPoints, Points, Range
 from fastscore.tables.arranging.layout import missing_column
 from fastscore.tables.inputs import Inputs, open_sources
 from fastscore.tables.source import SIDES, Source, find_column
@@ -47,7 +47,9 @@ def _count_columns(sources: list[Source], given: str | None, axes: tuple[str, st
     return found, [f"Column {quoted(unused)} was not used: each line is one point. If it holds weights, set --count."]
 
 
-def _bin_cells(cells: Points, ranges: list[Range], size: int, pool: Pool, status: Status) -> tuple[Binned, list[str]]:
+def _bin_cells(
+    cells: Points, ranges: list[Range], size: int, pool: Pool, status: Status
+) -> tuple[BinnedPoints, list[str]]:
     """A table of cells, and warnings if they were not made with these bins."""
     axes = cells.distinct(16 * MOST_BINS, pool, status)
     spans = [around_corners(values, span, size) for values, span in zip(axes, ranges, strict=True)]
@@ -68,10 +70,11 @@ def read_grids(
     data: TableLike,
     release: Any,
     design: ScatterDesign,
-    grid_given: bool,
     reading: Reading,
     resources: Resources,
     status: Status,
+    *,
+    grid_given: bool,
 ) -> Grids:
     """Bin the truth, and the release if there is one, over the same ranges."""
     if isinstance(data, np.ndarray | dict):

@@ -45,7 +45,7 @@ def picture_measures(reference: Floats, release: Floats, scale: str, names: Sequ
     return {name: _OF_PICTURES[name](reference, picture) for name in names if name in OF_PICTURES}
 
 
-class Judge:
+class ScatterJudge:
     """Pictures face the truth at the finest grid: against a truth of its own size the coarsest would always win."""
 
     def __init__(self, truths: dict[int, Floats], design: ScatterDesign) -> None:

@@ -7,14 +7,14 @@ from typing import Any
 import polars as pl
 
 from fastscore.kernels.jit import Floats
-from fastscore.studies.scatter.judging import Judge, picture_measures
+from fastscore.studies.scatter.judging import ScatterJudge, picture_measures
 from fastscore.studies.scatter.recommending import CANDIDATE, RELEASE, best_of
 from fastscore.studies.scatter.scales import drawn, grey_levels
 
 PLOTS = "plots.parquet"
 
 
-def plot_table(runs: pl.DataFrame, judge: Judge, release_of: Callable[[dict[str, Any]], Floats]) -> pl.DataFrame:
+def plot_table(runs: pl.DataFrame, judge: ScatterJudge, release_of: Callable[[dict[str, Any]], Floats]) -> pl.DataFrame:
     """The first repeat at each grid's best colour scale. Its measures are of the pair as a rater sees it."""
     design, lines = judge.design, []
     shown = best_of(runs, [*RELEASE, "grid"], design.objective).filter(repeat=0).select(*CANDIDATE, *design.measures)

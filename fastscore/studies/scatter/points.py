@@ -27,7 +27,7 @@ Value = TypeVar("Value")
 PIECE_BYTES = 16_000_000
 
 
-class Binned(NamedTuple):
+class BinnedPoints(NamedTuple):
     """A table's grids, and what became of its lines."""
 
     grids: dict[int, Floats]  # By the number of bins a side. Axis 0 is x.
@@ -117,16 +117,16 @@ class Points:
             ]
         return [seen[:0] if len(seen) > most else seen for seen in found]
 
-    def binned(self, ranges: Sequence[Range], sizes: Sequence[int], pool: Pool, status: Status) -> Binned:
+    def binned(self, ranges: Sequence[Range], sizes: Sequence[int], pool: Pool, status: Status) -> BinnedPoints:
         """A grid of each size, in one pass."""
         edges = {size: [_edges(axis, own, size) for axis, own in zip("xy", ranges, strict=True)] for size in sizes}
 
-        def of_piece(x: Floats, y: Floats, weights: Floats) -> Binned:
+        def of_piece(x: Floats, y: Floats, weights: Floats) -> BinnedPoints:
             grids = {size: np.zeros((size, size)) for size in sizes}
             for size, grid in grids.items():
                 inside = bin_points(x, y, weights, edges[size][0], edges[size][1], grid)
             missing = 0 if inside == len(x) else int(np.count_nonzero(np.isnan(x) | np.isnan(y)))
-            return Binned(grids, {"inside": inside, "outside": len(x) - inside - missing, "missing": missing})
+            return BinnedPoints(grids, {"inside": inside, "outside": len(x) - inside - missing, "missing": missing})
 
         status.begin("Binning")
         total = of_piece(*[read_only(np.empty(0))] * 3)

@@ -1,4 +1,4 @@
-"""`scatter`: the study, joined to its report."""
+"""The public function `scatter`, which joins the study to its report."""
 
 from collections.abc import Mapping
 from typing import Unpack
@@ -26,10 +26,10 @@ def scatter(data: TableLike, **options: Unpack[ScatterKeywords]) -> study.Scatte
 
 
 def run_scatter(data: TableLike, options: Mapping[str, object], status: Status) -> study.Scatter:
-    """`scatter`, with a status that another thread can watch."""
+    """Run `scatter` with a status that another thread can watch."""
     reject_unknown(options, study.KEYWORDS)
     options = with_study_config(options, study.KEYWORDS)
     if "out" in options:
         require_extra()
         require_matplotlib()
-    return study.run(data, options, status, scatter_files)
+    return study.run(data, options, status, render=scatter_files)

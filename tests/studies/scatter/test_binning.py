@@ -19,7 +19,7 @@ UNIT = {"x_range": (0, 1), "y_range": (0, 1)}
 
 def grids(data, release=None, **options):
     design = ScatterDesign.pick({"x": "x", "y": "y"} | options)
-    return read_grids(data, release, design, "grid" in options, Reading.pick(options), Resources(), Status())
+    return read_grids(data, release, design, Reading.pick(options), Resources(), Status(), grid_given="grid" in options)
 
 
 def histogram(frame, size, ranges=None, weights=None):
