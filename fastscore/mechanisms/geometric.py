@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from fastscore.core.errors import InputError
 from fastscore.core.validation import whole_number
 from fastscore.kernels.jit import Floats
-from fastscore.mechanisms.common import Seed, start
+from fastscore.mechanisms.common import Seed, check_arguments
 
 
 def geometric(
@@ -20,12 +20,14 @@ def geometric(
     lower: int | None = 0,
     upper: int | None = None,
 ) -> Floats:
-    """Add a whole k, with probability ∝ exp(−ε·|k| / sensitivity), and clamp. For simulation only.
+    """Add a whole number k to every cell, with probability ∝ exp(−ε·|k| / sensitivity). For simulation only.
+
+    The results are clamped between `lower` and `upper`. Either may be None, for no bound.
 
     >>> geometric([900, 40], epsilon=100, seed=1).round()
     array([900.,  40.])
     """
-    counts, epsilon, noise = start("geometric", counts, epsilon, sensitivity, seed)
+    counts, epsilon, noise = check_arguments("geometric", counts, epsilon, sensitivity, seed)
     low = -math.inf if lower is None else whole_number("lower", lower, -(2**53))
     high = math.inf if upper is None else whole_number("upper", upper, -(2**53))
     if low > high:
@@ -33,5 +35,6 @@ def geometric(
     if (counts != np.floor(counts)).any():
         raise InputError("geometric needs whole counts. Use laplace for fractional ones.")
     # The floor of an exponential value is geometric, and the difference of two of those is two-sided.
-    up, down = (np.floor(abs(noise.laplace(0.0, 1 / epsilon, counts.shape))) for _ in range(2))
+    up = np.floor(abs(noise.laplace(0.0, 1 / epsilon, counts.shape)))
+    down = np.floor(abs(noise.laplace(0.0, 1 / epsilon, counts.shape)))
     return np.asarray(np.clip(counts + up - down, low, high))

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from fastscore.core.validation import number
 from fastscore.kernels.jit import Floats, Ints, inline, kernel, step
-from fastscore.mechanisms.common import Seed, noisy, release_groups, start
+from fastscore.mechanisms.common import Seed, check_arguments, noisy, release_groups
 
 LOW, HIGH = range(2)
 
@@ -18,10 +18,26 @@ class Boxes(NamedTuple):
 
     bounds: Ints  # [box, LOW | HIGH, axis]
     margins: Floats  # [box, offset of an axis + index]: the box's totals along each axis
-    sums: Floats  # [box]: Σ x·ln x over its cells
-    offsets: Ints
-    shape: Ints
-    cell: Ints  # An index for each axis.
+    entropy_sums: Floats  # [box]: Σ x·ln x over its cells
+    offsets: Ints  # [axis]: where its totals begin in a line of `margins`
+    shape: Ints  # [axis]: the length of the whole array
+    cursor: Ints  # [axis]: the index of the cell that is being visited
+
+    @classmethod
+    def for_array(cls, array: Floats) -> "Boxes":
+        """Allocate a stack whose first box is the whole array."""
+        shape = np.array(array.shape)
+        depth = array.size.bit_length() + 2  # A box is at most half of the one that it was cut from.
+        bounds = np.zeros((depth, 2, array.ndim), np.int64)
+        bounds[0, HIGH] = shape
+        return cls(
+            bounds=bounds,
+            margins=np.zeros((depth, shape.sum())),
+            entropy_sums=np.zeros(depth),
+            offsets=shape.cumsum() - shape,
+            shape=shape,
+            cursor=np.zeros_like(shape),
+        )
 
 
 def kdtree(
@@ -42,132 +58,146 @@ def kdtree(
     >>> kdtree([[900, 0], [40, 300]], epsilon=1, seed=1).shape
     (2, 2)
     """
-    counts, epsilon, noise = start("kdtree", counts, epsilon, sensitivity, seed)
-    limits = number("entropy_threshold", entropy_threshold, high=1), number("information_gain", information_gain)
+    counts, epsilon, noise = check_arguments("kdtree", counts, epsilon, sensitivity, seed)
+    entropy_threshold = number("entropy_threshold", entropy_threshold, high=1)
+    information_gain = number("information_gain", information_gain)
     values = noisy(counts.ravel(), 2 / epsilon, noise).clip(0)
-    shape, depth = np.array(counts.shape), counts.size.bit_length() + 2
-    bounds = np.zeros((depth, 2, counts.ndim), np.int64)
-    bounds[0, HIGH] = shape
-    boxes = Boxes(bounds, np.zeros((depth, shape.sum())), np.zeros(depth), shape.cumsum() - shape, shape, shape * 0)
-    leaves = np.empty(counts.size, np.int64)
-    partition(values, *limits, boxes, leaves)
-    return release_groups(counts, leaves, epsilon / 2, noise)
+    leaf_of_cell = np.empty(counts.size, np.int64)
+    partition(values, entropy_threshold, information_gain, Boxes.for_array(counts), leaf_of_cell)
+    return release_groups(counts, leaf_of_cell, epsilon / 2, noise)
 
 
 @inline
 def x_log_ratio(x: float, y: float) -> float:
-    """x·ln(x / y), and 0 at x = 0."""
+    """Return x·ln(x / y), which is 0 at x = 0."""
     return x * math.log(x / y) if x > 0 else 0.0
 
 
 @step
-def cells_in(boxes: Boxes, box: int) -> int:
-    """A box's size. Also puts `cell` at its first corner."""
+def enter_box(boxes: Boxes, box: int) -> int:
+    """Put the cursor at a box's first corner, and return how many cells the box has."""
     cells = 1
     for axis in range(len(boxes.shape)):
-        boxes.cell[axis] = boxes.bounds[box, LOW, axis]
+        boxes.cursor[axis] = boxes.bounds[box, LOW, axis]
         cells *= boxes.bounds[box, HIGH, axis] - boxes.bounds[box, LOW, axis]
     return cells
 
 
 @inline
-def position_of(boxes: Boxes) -> int:
-    """Where `cell` is in the flat array."""
+def cursor_position(boxes: Boxes) -> int:
+    """Return where the cursor is in the flat array."""
     position = 0
     for axis in range(len(boxes.shape)):
-        position = position * boxes.shape[axis] + boxes.cell[axis]
+        position = position * boxes.shape[axis] + boxes.cursor[axis]
     return position
 
 
 @inline
-def move_on(boxes: Boxes, box: int) -> None:
-    """Step `cell` through a box, like an odometer."""
+def advance_cursor(boxes: Boxes, box: int) -> None:
+    """Move the cursor to the next cell of a box, like an odometer."""
     for axis in range(len(boxes.shape) - 1, -1, -1):
-        boxes.cell[axis] += 1
-        if boxes.cell[axis] < boxes.bounds[box, HIGH, axis]:
+        boxes.cursor[axis] += 1
+        if boxes.cursor[axis] < boxes.bounds[box, HIGH, axis]:
             break
-        boxes.cell[axis] = boxes.bounds[box, LOW, axis]
+        boxes.cursor[axis] = boxes.bounds[box, LOW, axis]
 
 
 @inline
-def span(boxes: Boxes, box: int, axis: int) -> slice:
-    """Where in `margins` a box's totals along an axis are."""
+def margin_span(boxes: Boxes, box: int, axis: int) -> slice:
+    """Return where a box's totals along an axis are, in its line of `margins`."""
     first = boxes.offsets[axis]
     return slice(first + boxes.bounds[box, LOW, axis], first + boxes.bounds[box, HIGH, axis])
 
 
 @step
 def total_in(boxes: Boxes, box: int) -> float:
-    """A box's total."""
-    margin, total = boxes.margins[box][span(boxes, box, 0)], 0.0
+    """Return the sum of a box's cells."""
+    margin = boxes.margins[box][margin_span(boxes, box, 0)]
+    total = 0.0
     for i in range(len(margin)):
         total += margin[i]
     return total
 
 
 @step
-def measure(values: Floats, boxes: Boxes, box: int) -> None:
+def add_up_box(values: Floats, boxes: Boxes, box: int) -> None:
     """Add up a box, and take it away from the one under it, out of which it was cut.
 
     Only the smaller half of a cut is ever scanned, so the whole tree costs N log N even if it is lopsided.
     """
     for axis in range(len(boxes.shape)):
-        margin = boxes.margins[box][span(boxes, box, axis)]
+        margin = boxes.margins[box][margin_span(boxes, box, axis)]
         for i in range(len(margin)):
             margin[i] = 0.0
-    boxes.sums[box] = 0.0
-    for _ in range(cells_in(boxes, box)):
-        value = values[position_of(boxes)]
+    boxes.entropy_sums[box] = 0.0
+    for _ in range(enter_box(boxes, box)):
+        value = values[cursor_position(boxes)]
         for axis in range(len(boxes.shape)):
-            boxes.margins[box, boxes.offsets[axis] + boxes.cell[axis]] += value
+            place = boxes.offsets[axis] + boxes.cursor[axis]
+            boxes.margins[box, place] += value
             if box:
-                boxes.margins[box - 1, boxes.offsets[axis] + boxes.cell[axis]] -= value
-        boxes.sums[box] += x_log_ratio(value, 1.0)
-        move_on(boxes, box)
+                boxes.margins[box - 1, place] -= value
+        boxes.entropy_sums[box] += x_log_ratio(value, 1.0)
+        advance_cursor(boxes, box)
     if box:
-        boxes.sums[box - 1] -= boxes.sums[box]
+        boxes.entropy_sums[box - 1] -= boxes.entropy_sums[box]
 
 
 @step
 def best_cut(boxes: Boxes, box: int, total: float) -> tuple[float, int, int]:
-    """The greatest gain, its axis, and how far along that axis the cut is."""
-    best = -1.0, 0, 0
+    """Return the greatest gain of any cut of a box, that cut's axis, and how far along the axis it is."""
+    best_gain = -1.0
+    best_axis = best_place = 0
     for axis in range(len(boxes.shape)):
-        margin, before = boxes.margins[box][span(boxes, box, axis)], 0.0
-        for cut in range(1, len(margin)):
-            before += margin[cut - 1]
-            of_counts, of_cells = before / total, cut / len(margin)
-            gain = x_log_ratio(of_counts, of_cells) + x_log_ratio(1 - of_counts, 1 - of_cells)
-            if gain > best[0] + 1e-9:
-                best = gain, axis, cut
-    return best
+        margin = boxes.margins[box][margin_span(boxes, box, axis)]
+        total_before = 0.0
+        for place in range(1, len(margin)):
+            total_before += margin[place - 1]
+            count_share = total_before / total
+            cell_share = place / len(margin)
+            gain = x_log_ratio(count_share, cell_share) + x_log_ratio(1 - count_share, 1 - cell_share)
+            if gain > best_gain + 1e-9:
+                best_gain, best_axis, best_place = gain, axis, place
+    return best_gain, best_axis, best_place
+
+
+@inline
+def cut_box(boxes: Boxes, box: int, axis: int, place: int) -> None:
+    """Cut the top box in two. Its larger half stays where it is, and its smaller half goes on top of that."""
+    for copied_axis in range(len(boxes.shape)):
+        boxes.bounds[box + 1, LOW, copied_axis] = boxes.bounds[box, LOW, copied_axis]
+        boxes.bounds[box + 1, HIGH, copied_axis] = boxes.bounds[box, HIGH, copied_axis]
+    low, high = boxes.bounds[box, LOW, axis], boxes.bounds[box, HIGH, axis]
+    if 2 * place <= high - low:
+        lower_half, upper_half = box + 1, box
+    else:
+        lower_half, upper_half = box, box + 1
+    boxes.bounds[lower_half, HIGH, axis] = low + place
+    boxes.bounds[upper_half, LOW, axis] = low + place
 
 
 @kernel
-def partition(values: Floats, entropy_threshold: float, least_gain: float, boxes: Boxes, leaves: Ints) -> None:
-    """Give each cell the number of its leaf."""
-    measure(values, boxes, 0)
+def partition(values: Floats, entropy_threshold: float, least_gain: float, boxes: Boxes, leaf_of_cell: Ints) -> None:
+    """Cut boxes until none is worth cutting, and give each cell the number of the box that it ends up in."""
+    add_up_box(values, boxes, 0)
     rounding = 1e-14 * total_in(boxes, 0)  # What subtraction can leave in an empty box.
     box = leaf = 0
     while box >= 0:
-        cells, total = cells_in(boxes, box), total_in(boxes, box)
-        gain, axis, cut = -1.0, 0, 0
+        cells = enter_box(boxes, box)
+        total = total_in(boxes, box)
+        gain = -1.0
+        axis = place = 0
         if cells > 1 and total > rounding:
-            entropy = math.log(total) - boxes.sums[box] / total
+            entropy = math.log(total) - boxes.entropy_sums[box] / total
             if entropy < (entropy_threshold - 1e-9) * math.log(cells):
-                gain, axis, cut = best_cut(boxes, box, total)
+                gain, axis, place = best_cut(boxes, box, total)
         if gain < least_gain:
             for _ in range(cells):
-                leaves[position_of(boxes)] = leaf
-                move_on(boxes, box)
-            box, leaf = box - 1, leaf + 1
-            continue
-        for other in range(len(boxes.shape)):
-            boxes.bounds[box + 1, LOW, other] = boxes.bounds[box, LOW, other]
-            boxes.bounds[box + 1, HIGH, other] = boxes.bounds[box, HIGH, other]
-        low, high = boxes.bounds[box, LOW, axis], boxes.bounds[box, HIGH, axis]
-        smaller_ends_at_cut = 2 * cut <= high - low
-        boxes.bounds[box + 1, HIGH if smaller_ends_at_cut else LOW, axis] = low + cut
-        boxes.bounds[box, LOW if smaller_ends_at_cut else HIGH, axis] = low + cut
-        box += 1
-        measure(values, boxes, box)
+                leaf_of_cell[cursor_position(boxes)] = leaf
+                advance_cursor(boxes, box)
+            leaf += 1
+            box -= 1
+        else:
+            cut_box(boxes, box, axis, place)
+            box += 1
+            add_up_box(values, boxes, box)

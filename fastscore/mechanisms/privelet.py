@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from fastscore.core.validation import listed, whole_number
 from fastscore.kernels.jit import Floats
-from fastscore.mechanisms.common import Seed, check_room, noisy, start
+from fastscore.mechanisms.common import Seed, check_arguments, check_room, noisy
 
 
 def privelet(
@@ -26,32 +26,44 @@ def privelet(
     >>> privelet([[900, 0], [40, 300]], epsilon=1, seed=1).shape
     (2, 2)
     """
-    counts, epsilon, noise = start("privelet", counts, epsilon, sensitivity, seed)
-    plain = {
-        whole_number("plain_axes", axis, -counts.ndim, counts.ndim - 1) % counts.ndim for axis in listed(plain_axes)
-    }
-    levels = {axis: (length - 1).bit_length() for axis, length in enumerate(counts.shape) if axis not in plain}
-    shape = [1 << levels[axis] if axis in levels else length for axis, length in enumerate(counts.shape)]
-    check_room("privelet", math.prod(shape), 40)
-    original = tuple(map(slice, counts.shape))
-    values = np.zeros(shape)
-    values[original] = counts
-    for axis in levels:
-        _transform(np.moveaxis(values, axis, 0))
-    values = noisy(values, math.prod(a + 1 for a in levels.values()) / epsilon, noise)
-    for axis in levels:
-        _invert(np.moveaxis(values, axis, 0))
-    return values[original].copy()
+    counts, epsilon, noise = check_arguments("privelet", counts, epsilon, sensitivity, seed)
+    untransformed = _checked_axes(plain_axes, counts.ndim)
+    levels_of_axis = {}
+    padded_shape = list(counts.shape)
+    for axis, length in enumerate(counts.shape):
+        if axis not in untransformed:
+            levels_of_axis[axis] = (length - 1).bit_length()
+            padded_shape[axis] = 1 << levels_of_axis[axis]
+    check_room("privelet", math.prod(padded_shape), bytes_each=40)
+    unpadded = tuple(slice(length) for length in counts.shape)
+    values = np.zeros(padded_shape)
+    values[unpadded] = counts
+
+    for axis in levels_of_axis:
+        _haar_transform(np.moveaxis(values, axis, 0))
+    coefficients_per_record = math.prod(levels + 1 for levels in levels_of_axis.values())
+    values = noisy(values, coefficients_per_record / epsilon, noise)
+    for axis in levels_of_axis:
+        _undo_haar_transform(np.moveaxis(values, axis, 0))
+    return values[unpadded].copy()
 
 
-def _transform(values: Floats) -> None:
-    """Pairs become their sum and difference, and again for the sums."""
+def _checked_axes(plain_axes: int | Sequence[int], dimensions: int) -> set[int]:
+    """Return the axes as numbers from 0. A negative one counts from the end."""
+    axes = [whole_number("plain_axes", axis, -dimensions, dimensions - 1) for axis in listed(plain_axes)]
+    return {axis % dimensions for axis in axes}
+
+
+def _haar_transform(values: Floats) -> None:
+    """Replace each pair along the first axis by its sum and its difference, and do the same again to the sums."""
     while len(values) > 1:
-        values[::2], values[1::2] = values[::2] + values[1::2], values[::2] - values[1::2]
-        values = values[::2]
+        evens, odds = values[::2], values[1::2]
+        evens[:], odds[:] = evens + odds, evens - odds
+        values = evens
 
 
-def _invert(values: Floats) -> None:
+def _undo_haar_transform(values: Floats) -> None:
     if len(values) > 1:
-        _invert(values[::2])
-        values[::2], values[1::2] = (values[::2] + values[1::2]) / 2, (values[::2] - values[1::2]) / 2
+        sums, differences = values[::2], values[1::2]
+        _undo_haar_transform(sums)
+        values[::2], values[1::2] = (sums + differences) / 2, (sums - differences) / 2

@@ -68,8 +68,10 @@ def test_the_kdtree_cuts_as_plain_recursion_does(box, threshold):
 
 @given(line=counts(1, 40), length=st.integers(1, 40))
 def test_window_deviations(line, length):
-    windows = np.lib.stride_tricks.sliding_window_view(line, length := min(length, len(line)))
-    (values, ranks), got = np.unique(line.astype(float), return_inverse=True), np.empty(len(windows))
+    length = min(length, len(line))
+    windows = np.lib.stride_tricks.sliding_window_view(line, length)
+    values, ranks = np.unique(line.astype(float), return_inverse=True)
+    got = np.empty(len(windows))
     window_deviations(ranks, values, length, np.zeros((len(values) + 1, 2)), got)
     assert got == pytest.approx(abs(windows - windows.mean(axis=1, keepdims=True)).sum(axis=1), abs=1e-9)
 
