@@ -1,4 +1,7 @@
-"""How alike two binned scatterplots are. A grid is laid out as `numpy.histogram2d` gives it: axis 0 is x."""
+"""Measures of how alike two binned scatterplots are.
+
+A grid is laid out as `numpy.histogram2d` gives it: axis 0 is x.
+"""
 
 from fastscore.visual.grids import UndefinedMeasureError
 from fastscore.visual.marginals import ks

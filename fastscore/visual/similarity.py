@@ -13,54 +13,65 @@ from numpy.typing import ArrayLike, NDArray
 from fastscore.visual.grids import Floats, as_pair, nearest_cells, shaded
 
 PIXELS = 256
-WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)
-TAPS, SIGMA = 11, 1.5
-C1, C2 = 0.01**2, 0.03**2
-BLOCK = 32  # Windows in one matrix product: few, so that it skips the band's zeros and stays in the cache.
+SCALE_WEIGHTS = (0.0448, 0.2856, 0.3001, 0.2363, 0.1333)  # From the finest scale to the coarsest.
+TAPS, SIGMA = 11, 1.5  # The width of the Gaussian window, and its σ, in pixels.
+C1, C2 = 0.01**2, 0.03**2  # The paper's constants, which steady its ratios of means and of variances.
+WINDOWS_PER_BLOCK = 32  # In one matrix product: few, so that it skips the band's zeros and stays in the cache.
 
 
-class Block(NamedTuple):
+class WindowBlock(NamedTuple):
     """Neighbouring windows, as weights on the distinct rows that they cover."""
 
     windows: slice
     rows: slice
-    weights: Floats
+    weights: Floats  # [window, row]
 
 
-class Axis(NamedTuple):
-    """One axis at one scale."""
+class AxisFilter(NamedTuple):
+    """How one axis is filtered at one scale, and then halved for the next."""
 
-    blocks: list[Block]
+    blocks: list[WindowBlock]
     windows: int
-    pooled: NDArray[np.intp]  # The two rows whose mean is each distinct row of the next scale.
+    pooled_rows: NDArray[np.intp]  # [2, distinct row of the next scale]: the two rows whose mean it is.
 
 
 def ms_ssim(truth: ArrayLike, release: ArrayLike) -> float:
-    """From 0 to 1, where 1 is the same picture. Each grid is shaded by its own range, and drawn on 256 × 256 pixels.
+    """Return the multi-scale structural similarity of two grids, from 0 to 1, where 1 is the same picture.
 
-    An axis of more than 256 cells keeps a pixel for each.
+    Each grid is shaded by its own range, and drawn on 256 × 256 pixels. An axis of more than 256 cells keeps a pixel
+    for each.
 
     >>> round(ms_ssim([[1, 0], [0, 1]], [[9, 0], [0, 9]]), 6)
     1.0
     """
-    first, second = map(shaded, as_pair(truth, release))
+    truth_shades, release_shades = map(shaded, as_pair(truth, release))
     # In terms of the sum and the difference, SSIM needs four local moments rather than five.
-    pictures = np.stack([first + second, first - second])
+    pictures = np.stack([truth_shades + release_shades, truth_shades - release_shades])
+    x_filters = _filters_by_scale(truth_shades.shape[0])
+    y_filters = _filters_by_scale(truth_shades.shape[1])
     similarity = 1.0
-    for scale, (x, y) in enumerate(zip(*map(_scales, first.shape), strict=True)):
-        mean = _mean_similarity(pictures, x, y, with_luminance=scale == len(WEIGHTS) - 1)
-        similarity *= min(max(mean, 0.0), 1.0) ** WEIGHTS[scale]
-        pictures = pictures.take(x.pooled[0], axis=1) + pictures.take(x.pooled[1], axis=1)
-        pictures = (pictures.take(y.pooled[0], axis=2) + pictures.take(y.pooled[1], axis=2)) / 4
+    for scale, weight in enumerate(SCALE_WEIGHTS):
+        is_coarsest = scale == len(SCALE_WEIGHTS) - 1
+        mean = _mean_similarity(pictures, x_filters[scale], y_filters[scale], with_luminance=is_coarsest)
+        similarity *= min(max(mean, 0.0), 1.0) ** weight
+        pictures = _halved(pictures, x_filters[scale], y_filters[scale])
     return similarity
 
 
-def _mean_similarity(pictures: Floats, x: Axis, y: Axis, *, with_luminance: bool) -> float:
+def _halved(pictures: Floats, x: AxisFilter, y: AxisFilter) -> Floats:
+    """Return the pictures at the next scale, where each pixel is the mean of four."""
+    along_x = pictures.take(x.pooled_rows[0], axis=1) + pictures.take(x.pooled_rows[1], axis=1)
+    sums: Floats = along_x.take(y.pooled_rows[0], axis=2) + along_x.take(y.pooled_rows[1], axis=2)
+    return sums / 4
+
+
+def _mean_similarity(pictures: Floats, x: AxisFilter, y: AxisFilter, *, with_luminance: bool) -> float:
+    """Return the mean of SSIM over all the windows of one scale."""
     total = 0.0
     for strip in x.blocks:
-        squared_means, variances = _local_moments(pictures[:, strip.rows], strip.weights, y).reshape(2, 2, -1)
-        squared_means *= squared_means
-        variances -= squared_means
+        means, mean_squares = _local_moments(pictures[:, strip.rows], strip.weights, y).reshape(2, 2, -1)
+        squared_means = np.multiply(means, means, out=means)
+        variances = np.subtract(mean_squares, squared_means, out=mean_squares)
         similarity = _agreement(variances, C2)
         if with_luminance:
             similarity *= _agreement(squared_means, C1)
@@ -68,9 +79,9 @@ def _mean_similarity(pictures: Floats, x: Axis, y: Axis, *, with_luminance: bool
     return total / (x.windows * y.windows)
 
 
-def _local_moments(rows: Floats, weights: Floats, y: Axis) -> Floats:
-    """The windows' means of both pictures, then of their squares, for one strip."""
-    along_x = (weights @ np.concatenate([rows, rows * rows])).reshape(4 * len(weights), -1)
+def _local_moments(rows: Floats, x_weights: Floats, y: AxisFilter) -> Floats:
+    """Return the means of both pictures in each window of one strip, and after them the means of their squares."""
+    along_x = (x_weights @ np.concatenate([rows, rows * rows])).reshape(4 * len(x_weights), -1)
     moments = np.empty((len(along_x), y.windows))
     for block in y.blocks:
         np.matmul(along_x[:, block.rows], block.weights.T, out=moments[:, block.windows])
@@ -78,32 +89,38 @@ def _local_moments(rows: Floats, weights: Floats, y: Axis) -> Floats:
 
 
 def _agreement(moments: Floats, constant: float) -> Floats:
-    """(2ab + C) / (a² + b² + C), from the moments (a + b)² and (a − b)²."""
-    of_sum, of_difference = moments[0] + 2 * constant, moments[1]
-    ratio: Floats = (of_sum - of_difference) / (of_sum + of_difference)
+    """Work out (2ab + C) / (a² + b² + C) from the moments (a + b)² and (a − b)²."""
+    sum_moment = moments[0] + 2 * constant
+    difference_moment = moments[1]
+    ratio: Floats = (sum_moment - difference_moment) / (sum_moment + difference_moment)
     return ratio
 
 
 @lru_cache(maxsize=32)
-def _scales(cells: int) -> tuple[Axis, ...]:
-    """An axis of so many cells, at each scale."""
+def _filters_by_scale(cells: int) -> tuple[AxisFilter, ...]:
+    """Build the filter of each scale for an axis of so many cells."""
     row_of_pixel = nearest_cells(cells, max(cells, PIXELS))
-    scales = []
-    for _ in WEIGHTS:
+    filters = []
+    for _ in SCALE_WEIGHTS:
         windows = len(row_of_pixel) - TAPS + 1
-        blocks = [_block(row_of_pixel, start, min(start + BLOCK, windows)) for start in range(0, windows, BLOCK)]
+        blocks = [
+            _window_block(row_of_pixel, start, min(start + WINDOWS_PER_BLOCK, windows))
+            for start in range(0, windows, WINDOWS_PER_BLOCK)
+        ]
+        # Two pixels make one of the next scale. An odd one at the end is paired with itself.
         pairs = np.pad(row_of_pixel, (0, len(row_of_pixel) % 2), mode="edge").reshape(-1, 2)
-        distinct, inverse = np.unique(pairs, axis=0, return_inverse=True)
-        scales.append(Axis(blocks, windows, distinct.T.copy()))
-        row_of_pixel = inverse.ravel()
-    return tuple(scales)
+        distinct_pairs, next_row_of_pixel = np.unique(pairs, axis=0, return_inverse=True)
+        filters.append(AxisFilter(blocks, windows, pooled_rows=distinct_pairs.T.copy()))
+        row_of_pixel = next_row_of_pixel.ravel()
+    return tuple(filters)
 
 
-def _block(row_of_pixel: NDArray[np.intp], start: int, stop: int) -> Block:
+def _window_block(row_of_pixel: NDArray[np.intp], start: int, stop: int) -> WindowBlock:
+    """Build the weights of the windows that begin at the pixels from `start` up to `stop`."""
     gaussian = np.exp(-0.5 * ((np.arange(TAPS) - TAPS // 2) / SIGMA) ** 2)
-    rows = row_of_pixel[np.arange(start, stop)[:, None] + np.arange(TAPS)]
-    low, high = int(rows.min()), int(rows.max()) + 1
-    weights = np.zeros((stop - start, high - low), order="F")
+    rows = row_of_pixel[np.arange(start, stop)[:, None] + np.arange(TAPS)]  # [window, tap]
+    first_row, end_row = int(rows.min()), int(rows.max()) + 1
+    weights = np.zeros((stop - start, end_row - first_row), order="F")
     for tap, weight in enumerate(gaussian / gaussian.sum()):
-        weights[np.arange(stop - start), rows[:, tap] - low] += weight
-    return Block(slice(start, stop), slice(low, high), weights)
+        weights[np.arange(stop - start), rows[:, tap] - first_row] += weight
+    return WindowBlock(windows=slice(start, stop), rows=slice(first_row, end_row), weights=weights)

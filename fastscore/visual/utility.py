@@ -17,7 +17,7 @@ from fastscore.visual.grids import Floats, as_pair, shaded
 
 
 class Constants(NamedTuple):
-    """What is fitted. Widths are a Gaussian's σ, in pixels."""
+    """The fitted constants of the formula. Widths are a Gaussian's σ, in pixels."""
 
     blur: float  # Cells this close merge in the eye.
     knee: float  # Darker shades count by their ratio, and fainter ones by their difference.
@@ -33,7 +33,7 @@ ROUNDING = 1e-12
 
 
 def utility(truth: ArrayLike, release: ArrayLike) -> float:
-    """From 0, when nothing of the truth's picture is left, to 1 for the same picture.
+    """Rate a released grid from 0, when nothing of the truth's picture is left, to 1 for the same picture.
 
     Each grid is shaded by its own range, so neither's scale or offset matters. A constant grid is blank: it scores 1
     with another blank grid, and 0 with any other.
@@ -41,12 +41,14 @@ def utility(truth: ArrayLike, release: ArrayLike) -> float:
     >>> round(utility([[1, 0], [0, 1]], [[9, 0], [0, 9]]), 6)
     1.0
     """
-    first, second = as_pair(truth, release)
-    return likeness(drawn(first), drawn(second), FITTED)
+    truth, release = as_pair(truth, release)
+    return likeness(drawn(truth), drawn(release), FITTED)
 
 
 def utility_level(value: float) -> str:
-    """The experts' level, one of `LEVELS`, that a utility stands for. A cut point belongs to the level above it.
+    """Return the experts' level, one of `LEVELS`, that a utility stands for.
+
+    A cut point belongs to the level above it.
 
     >>> utility_level(1.0) == LEVELS[-1]
     True
@@ -57,32 +59,40 @@ def utility_level(value: float) -> str:
 
 
 def drawn(grid: Floats) -> Floats:
-    """The picture, on the same pixels whatever the bins: each has the mean shade of the area that it covers."""
-    return _rows_to_pixels(_rows_to_pixels(shaded(grid)).T).T
+    """Draw a grid on the same pixels whatever its bins. Each pixel has the mean shade of the area that it covers."""
+    along_x = _rows_to_pixels(shaded(grid))
+    return _rows_to_pixels(along_x.T).T
 
 
 def likeness(truth: Floats, release: Floats, constants: Constants) -> float:
-    """The utility of two `drawn` pictures."""
+    """Return the utility of two `drawn` pictures: a weighted mean of how they agree in shape and in detail."""
     if np.abs(truth - release).max() < ROUNDING:
         return 1.0
-    if min(np.ptp(truth), np.ptp(release)) < ROUNDING:
+    if min(np.ptp(truth), np.ptp(release)) < ROUNDING:  # One of them is blank.
         return 0.0
-    seen = np.log1p(_blurred(np.stack([truth, release]), constants.blur) / constants.knee)
-    seen -= seen.mean(axis=(1, 2), keepdims=True)
-    shape = np.corrcoef(seen.reshape(2, -1))[0, 1]
+    # These stacks have the truth first, and the release second.
+    perceived = np.log1p(_blurred(np.stack([truth, release]), constants.blur) / constants.knee)
+    perceived -= perceived.mean(axis=(1, 2), keepdims=True)
+    local_means = _blurred(perceived, constants.window)
 
-    means = _blurred(seen, constants.window)
-    variances = (_blurred(seen * seen, constants.window) - means * means).clip(min=0)
-    covariance = _blurred(seen[0] * seen[1], constants.window) - means[0] * means[1]
+    shape = np.corrcoef(perceived.reshape(2, -1))[0, 1]
+    detail = _agreement_in_detail(perceived, local_means, constants.window)
+    coarseness = local_means[0].var() / perceived[0].var()
+    shape_weight = 0.5 + constants.lean * (coarseness - 0.5)
+    return float(min(shape_weight * max(shape, 0) + (1 - shape_weight) * max(detail, 0), 1))
+
+
+def _agreement_in_detail(perceived: Floats, local_means: Floats, window: float) -> float:
+    """Return how alike two stacked pictures vary within each window, on average, from -1 to 1."""
+    variances = (_blurred(perceived * perceived, window) - local_means * local_means).clip(min=0)
+    covariance = _blurred(perceived[0] * perceived[1], window) - local_means[0] * local_means[1]
+    agreement = 2 * covariance / (variances.sum(axis=0) + ROUNDING)
     # Weighted by the truth's local contrast, so that empty background earns nothing.
-    detail = np.average(2 * covariance / (variances.sum(axis=0) + ROUNDING), weights=np.sqrt(variances[0]))
-
-    coarseness = means[0].var() / seen[0].var()
-    weight = 0.5 + constants.lean * (coarseness - 0.5)
-    return float(min(weight * max(shape, 0) + (1 - weight) * max(detail, 0), 1))
+    return float(np.average(agreement, weights=np.sqrt(variances[0])))
 
 
 def _rows_to_pixels(shades: Floats) -> Floats:
+    """Resample the first axis to PIXELS rows, each of which is the mean of the cells and parts of cells under it."""
     cells = len(shades)
     # On an axis of cells × PIXELS units, every edge of a cell or of a pixel is a whole number.
     pixel_edges = np.arange(PIXELS + 1) * cells
@@ -99,6 +109,6 @@ def _blurred(pictures: Floats, sigma: float) -> Floats:
 
 @lru_cache(maxsize=8)
 def _blur_matrix(sigma: float) -> Floats:
-    """On so few pixels, a matrix product is faster than a filter."""
+    """Return the matrix that blurs one axis. On so few pixels, a matrix product is faster than a filter."""
     matrix: Floats = gaussian_filter1d(np.eye(PIXELS), sigma, axis=0, mode="reflect")
     return matrix

@@ -110,7 +110,7 @@ def test_emd_and_ks_equal_scipys(data, shape):
     assert emd(truth, release) == pytest.approx(stats.wasserstein_distance_nd(centres, centres, *counts), abs=1e-9)
     first, second = (cells.repeat(count, axis=0) for count in counts)
     gaps = [
-        max(abs((first[:, axis] <= at).mean() - (second[:, axis] <= at).mean()) for at in range(shape[axis]))
+        max(abs((first[:, axis] <= cell).mean() - (second[:, axis] <= cell).mean()) for cell in range(shape[axis]))
         for axis in (0, 1)
     ]
     assert ks(truth, release) == pytest.approx(gaps)
@@ -192,10 +192,10 @@ def test_threads_share_the_memory_for_emd(monkeypatch):
 
     def watched(*problem, **options):
         running.append(None)
-        found = solve(*problem, **options)
+        solution = solve(*problem, **options)
         crowds.append(len(running))
         running.pop()
-        return found
+        return solution
 
     monkeypatch.setattr(ot, "emd", watched)
     with ThreadPoolExecutor(4) as pool:

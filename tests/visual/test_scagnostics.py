@@ -68,22 +68,22 @@ def test_units_and_row_order_do_not_matter(points):
 
 
 def test_a_full_lattice():
-    found, damping = grid_scagnostics(np.ones((15, 15))), 0.7 + 0.3 / (1 + (225 / 500) ** 2)
+    measures, damping = grid_scagnostics(np.ones((15, 15))), 0.7 + 0.3 / (1 + (225 / 500) ** 2)
     square = {"outlying": 0, "skewed": 1 - damping, "clumpy": 0, "sparse": damping / 14, "convex": damping}
     square |= {"skinny": 1 - math.sqrt(math.pi) / 2, "monotonic": 0}
-    assert {name: found[name] for name in square} == pytest.approx(square, abs=1e-8)
+    assert {name: measures[name] for name in square} == pytest.approx(square, abs=1e-8)
 
 
 @pytest.mark.parametrize(("slope", "monotonic"), [(0, 0), (1, 1), (-3, 1)])
 def test_collinear_points(slope, monotonic):
-    found = scagnostics(np.arange(11), slope * np.arange(11))
+    measures = scagnostics(np.arange(11), slope * np.arange(11))
     line = {"outlying": 0, "striated": 8 / 10, "convex": 0, "skinny": 1, "stringy": 1, "monotonic": monotonic}
-    assert {name: found[name] for name in line} == pytest.approx(line)
+    assert {name: measures[name] for name in line} == pytest.approx(line)
 
 
 def test_an_outlier_is_measured_and_then_left_out():
-    found = scagnostics([*range(11), 25], np.zeros(12))
-    assert (found["outlying"], found["sparse"]) == pytest.approx((15 / 25, 1 / 25), rel=1e-3)
+    measures = scagnostics([*range(11), 25], np.zeros(12))
+    assert (measures["outlying"], measures["sparse"]) == pytest.approx((15 / 25, 1 / 25), rel=1e-3)
 
 
 def test_clumpy_weighs_the_lighter_cluster():

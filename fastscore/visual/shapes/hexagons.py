@@ -7,14 +7,15 @@ from numpy.typing import NDArray
 
 from fastscore.visual.grids import Floats
 
-ACROSS, MOST_BINS = 50, 250
+MOST_ACROSS = 50  # The hexagons across the first and finest lattice that is tried.
+MOST_BINS = 250
 
 
 def binned(x: Floats, y: Floats, counts: Floats) -> tuple[Floats, Floats]:
-    """The centroids and counts of at most 250 occupied hexagons, for points in the unit square."""
-    across = ACROSS
+    """Bin points of the unit square into at most 250 occupied hexagons, and return their centroids and counts."""
+    across = MOST_ACROSS
     while True:
-        hexagons = _hexagons(x, y, across)
+        hexagons = _hexagon_of_points(x, y, across)
         totals = np.bincount(hexagons, counts).astype(np.float64)
         occupied = np.flatnonzero(totals)
         if len(occupied) <= MOST_BINS:
@@ -23,11 +24,17 @@ def binned(x: Floats, y: Floats, counts: Floats) -> tuple[Floats, Floats]:
         across //= 2
 
 
-def _hexagons(x: Floats, y: Floats, across: int) -> NDArray[np.intp]:
-    """A number for each point's hexagon. Their centres are two rectangular lattices, one amid the other."""
-    u, v = x * (across - 1), y * (across - 1) / math.sqrt(3)
+def _hexagon_of_points(x: Floats, y: Floats, across: int) -> NDArray[np.intp]:
+    """Return the number of each point's hexagon.
+
+    The hexagons' centres are two rectangular lattices. In the coordinates u and v, the first is at the whole numbers,
+    and the second is halfway between them. A point belongs to the nearest centre of either.
+    """
+    u = x * (across - 1)
+    v = y * (across - 1) / math.sqrt(3)
     column, row = np.rint(u), np.rint(v)
-    off_u, off_v = np.abs(u - column), np.abs(v - row)
-    amid = (0.5 - off_u) ** 2 + 3 * (0.5 - off_v) ** 2 < off_u**2 + 3 * off_v**2
-    numbers = np.where(amid, (2 * np.floor(v) + 1) * across + np.floor(u), 2 * row * across + column)
-    return np.asarray(numbers, np.intp)
+    u_offset, v_offset = np.abs(u - column), np.abs(v - row)
+    is_nearer_second = (0.5 - u_offset) ** 2 + 3 * (0.5 - v_offset) ** 2 < u_offset**2 + 3 * v_offset**2
+    in_first = 2 * row * across + column
+    in_second = (2 * np.floor(v) + 1) * across + np.floor(u)
+    return np.asarray(np.where(is_nearer_second, in_second, in_first), np.intp)

@@ -9,15 +9,15 @@ from fastscore.core.errors import InputError
 from fastscore.visual.grids import Floats, UndefinedMeasureError, as_grid, as_numbers, as_pair, shaded, shares
 from fastscore.visual.shapes.hexagons import binned
 from fastscore.visual.shapes.outline import convex_and_skinny
-from fastscore.visual.shapes.tree import clumpy, peeled, spanning, striated, stringy
+from fastscore.visual.shapes.tree import clumpy, peel_outliers, spanning_tree, striated, stringy
 
 NAMES = ("outlying", "skewed", "clumpy", "sparse", "striated", "convex", "skinny", "stringy", "monotonic")
-MOST_ALPHA = 0.1
-SAME_LENGTH = 1e-8
+MOST_ALPHA = 0.1  # The largest radius of the alpha shape, in the unit square.
+SAME_LENGTH = 1e-8  # Edges whose lengths differ by no more than this count as equal.
 
 
 def scagnostics(x: ArrayLike, y: ArrayLike) -> dict[str, float]:
-    """Wilkinson's nine measures of a scatterplot's shape, by name, each from 0 to 1.
+    """Return Wilkinson's nine measures of a scatterplot's shape, by name, each from 0 to 1.
 
     >>> round(scagnostics(range(50), range(50))["monotonic"], 6)
     1.0
@@ -27,46 +27,47 @@ def scagnostics(x: ArrayLike, y: ArrayLike) -> dict[str, float]:
         raise InputError("x and y must each have one dimension, and the same length.")
     if not len(xs):
         raise UndefinedMeasureError("There are no points, so scagnostics are undefined.")
-    return _of_points(xs, ys, np.ones(len(xs)), len(xs))
+    return _measure_points(xs, ys, weights=np.ones(len(xs)), records=len(xs))
 
 
 def grid_scagnostics(grid: ArrayLike) -> dict[str, float]:
-    """The scagnostics of a grid whose counts are points at the cells' centres. Negative counts are clipped.
+    """Return the scagnostics of a grid whose counts are points at the cells' centres. Negative counts are clipped.
 
     >>> round(grid_scagnostics(np.eye(16))["monotonic"], 6)
     1.0
     """
-    return _of_grid(as_grid(grid), "grid")
+    return _measure_grid(as_grid(grid), "grid")
 
 
 def scagnostics_distance(truth: ArrayLike, release: ArrayLike) -> float:
-    """The Euclidean distance between two grids' nine scagnostics.
+    """Return the Euclidean distance between two grids' nine scagnostics.
 
     >>> scagnostics_distance(np.eye(16), np.eye(16))
     0.0
     """
-    first, second = as_pair(truth, release)
-    return math.dist(_of_grid(first, "truth").values(), _of_grid(second, "release").values())
+    truth, release = as_pair(truth, release)
+    return math.dist(_measure_grid(truth, "truth").values(), _measure_grid(release, "release").values())
 
 
-def _of_grid(grid: Floats, name: str) -> dict[str, float]:
+def _measure_grid(grid: Floats, name: str) -> dict[str, float]:
     weights = shares(grid, name)
     x, y = np.nonzero(weights)
-    records = float(grid.max()) / float(weights.max())
-    return _of_points(x.astype(np.float64), y.astype(np.float64), weights[x, y], records)
+    records = float(grid.max()) / float(weights.max())  # The sum of the positive counts.
+    return _measure_points(x.astype(np.float64), y.astype(np.float64), weights[x, y], records)
 
 
-def _of_points(x: Floats, y: Floats, weights: Floats, records: float) -> dict[str, float]:
+def _measure_points(x: Floats, y: Floats, weights: Floats, records: float) -> dict[str, float]:
+    """Return the scagnostics of weighted points, which together stand for so many records."""
     centroids, counts = binned(shaded(x), shaded(y), weights)
     if len(centroids) == 1:
         return dict.fromkeys(NAMES, 0.0)
-    tree, outlying = peeled(spanning(centroids, counts))
+    tree, outlying = peel_outliers(spanning_tree(centroids, counts))
     q10, q50, q90 = np.quantile(tree.lengths, [0.1, 0.5, 0.9]).tolist()
     skew = (q90 - q50) / (q90 - q10) if q90 - q10 > SAME_LENGTH else 0.0
-    convex, skinny = convex_and_skinny(tree.points, min(q90, MOST_ALPHA))
+    convex, skinny = convex_and_skinny(tree.points, alpha=min(q90, MOST_ALPHA))
     # Wilkinson's correction: binning makes large samples look more even, sparse and convex than they are.
-    size = records / 500
-    damping = 0.7 + 0.3 / (1 + size * size)
+    relative_size = records / 500
+    damping = 0.7 + 0.3 / (1 + relative_size * relative_size)
     measures = {
         "outlying": outlying,
         "skewed": 1 - damping * (1 - skew),
@@ -82,15 +83,18 @@ def _of_points(x: Floats, y: Floats, weights: Floats, records: float) -> dict[st
 
 
 def _squared_spearman(x: Floats, y: Floats, weights: Floats) -> float:
-    u, v = _centred_ranks(x, weights), _centred_ranks(y, weights)
-    spread = float(weights @ (u * u)) * float(weights @ (v * v))
-    return float(weights @ (u * v)) ** 2 / spread if spread else 0.0
+    x_ranks, y_ranks = _centred_ranks(x, weights), _centred_ranks(y, weights)
+    product_of_variances = float(weights @ (x_ranks * x_ranks)) * float(weights @ (y_ranks * y_ranks))
+    if not product_of_variances:
+        return 0.0
+    covariance = float(weights @ (x_ranks * y_ranks))
+    return covariance**2 / product_of_variances
 
 
 def _centred_ranks(values: Floats, weights: Floats) -> Floats:
-    """Mid-ranks less their mean, as if each value were repeated by its weight."""
-    level = np.unique(values, return_inverse=True)[1]
-    tied = np.bincount(level, weights)
-    up_to = tied.cumsum()
-    ranks: Floats = (up_to - tied / 2 - up_to[-1] / 2)[level]
-    return ranks
+    """Return the mid-ranks less their mean, as if each value were repeated by its weight."""
+    _, level_of_value = np.unique(values, return_inverse=True)
+    level_weights = np.bincount(level_of_value, weights)
+    running_weights = level_weights.cumsum()
+    level_ranks: Floats = running_weights - level_weights / 2 - running_weights[-1] / 2
+    return level_ranks[level_of_value]
