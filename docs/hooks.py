@@ -12,8 +12,9 @@ from mkdocs.structure.files import File, Files
 
 import fastscore as fs
 from fastscore.cli.main import app
-from fastscore.core.measures import CATALOGUES, Measure
+from fastscore.core.catalogue import Measure
 from fastscore.core.notices import CODES
+from fastscore.results.kinds import release_kinds
 
 ROOT = Path(__file__).parents[1]
 
@@ -77,10 +78,11 @@ def measures() -> Iterator[str]:
         )
         return table(["Field", "Meaning", "Better", "Confidential"], rows)
 
-    for command, catalogue in CATALOGUES.items():
+    for command, kind in release_kinds().items():
+        catalogue = kind.catalogue
         yield from (f"## {command}", f"### The summary of {command}", listing(catalogue.figures))
-        for name, columns in catalogue.tables.items():
-            yield from (f"### {name} of {command}", listing(columns))
+        for name, result_table in catalogue.tables.items():
+            yield from (f"### {name} of {command}", listing(result_table.measures))
 
 
 def python() -> Iterator[str]:

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from fastscore.engine.arrays import RowScores, row_score, score_arrays
     from fastscore.report.html.page import Page
     from fastscore.results.history import history
-    from fastscore.results.result import Marginals, Result, Tabulation, load
+    from fastscore.results.loading import load
+    from fastscore.results.result import Result
     from fastscore.results.summary import Summary, Verdict
     from fastscore.scoring.running import score
     from fastscore.studies.inference.running import inference
@@ -31,7 +32,9 @@ if TYPE_CHECKING:
     from fastscore.studies.scatter.study import Scatter
     from fastscore.studies.sweep.running import sweep
     from fastscore.studies.sweep.study import Sweep
+    from fastscore.tabulations.marginals.result import Marginals
     from fastscore.tabulations.marginals.running import marginals
+    from fastscore.tabulations.tabulate.result import Tabulation
     from fastscore.tabulations.tabulate.running import tabulate
 
 __version__ = VERSION
@@ -86,7 +89,7 @@ _HOMES = {
     "Findings": "diagnostics.check.checking",
     "Inference": "studies.inference.study",
     "JobOutcome": "batch.outcome",
-    "Marginals": "results.result",
+    "Marginals": "tabulations.marginals.result",
     "Page": "report.html.page",
     "Privatized": "studies.privatizing",
     "Ratings": "studies.ratings.analysis",
@@ -95,7 +98,7 @@ _HOMES = {
     "Scatter": "studies.scatter.study",
     "Summary": "results.summary",
     "Sweep": "studies.sweep.study",
-    "Tabulation": "results.result",
+    "Tabulation": "tabulations.tabulate.result",
     "Verdict": "results.summary",
     "build_rating_page": "studies.ratings.page",
     "build_report": "diagnostics.reporting.building",
@@ -104,7 +107,7 @@ _HOMES = {
     "explain": "diagnostics.explain.explaining",
     "history": "results.history",
     "inference": "studies.inference.running",
-    "load": "results.result",
+    "load": "results.loading",
     "marginals": "tabulations.marginals.running",
     "privatize": "studies.privatizing",
     "ratings": "studies.ratings.analysis",

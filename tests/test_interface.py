@@ -20,8 +20,8 @@ from fastscore.studies import privatizing
 from fastscore.studies.inference import study as inference
 from fastscore.studies.scatter import study as scatter
 from fastscore.studies.sweep import study as sweep
-from fastscore.tabulations.marginals import running as marginals
-from fastscore.tabulations.tabulate import running as tabulate
+from fastscore.tabulations.marginals import kind as marginals
+from fastscore.tabulations.tabulate import kind as tabulate
 from tests.helpers import KEYS, ROOT, noisy_pair, wide, write_pair
 
 FUNCTIONS = [own for name in fs.__all__ if inspect.isfunction(own := getattr(fs, name))]
@@ -53,8 +53,8 @@ def test_its_example_runs(function, tmp_path, monkeypatch):
         (keywords.CheckKeywords, [*declared(Columns, Reading, Resources), "quiet"]),
         (keywords.ExplainKeywords, [*declared(Columns, Reading, Resources, Metric, Measures), "quiet", "config"]),
         (keywords.PrivatizeKeywords, set(privatizing.KEYWORDS) - {"out"}),
-        (keywords.TabulateKeywords, tabulate.KEYWORDS),
-        (keywords.MarginalsKeywords, marginals.KEYWORDS),
+        (keywords.TabulateKeywords, tabulate.KIND.keywords),
+        (keywords.MarginalsKeywords, marginals.KIND.keywords),
         (keywords.SweepKeywords, sweep.KEYWORDS),
         (keywords.ScatterKeywords, scatter.KEYWORDS),
         (keywords.InferenceKeywords, inference.KEYWORDS),

@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass, field
 
 from fastscore.core.errors import BAD_INPUT, FAILURE, GATE_FAILED
-from fastscore.core.measures import CATALOGUES
 from fastscore.results.gates import figure_at
+from fastscore.results.kinds import release_kind_of
 from fastscore.results.summary import Summary
 
 _VERDICTS = {0: "passed", GATE_FAILED: "failed", BAD_INPUT: "bad input", FAILURE: "error"}
@@ -37,11 +37,11 @@ class JobOutcome:
 
     @property
     def score(self) -> float | None:
-        """For `marginals`, the k-marginal score. None if it could not be scored."""
-        score: float | None = (
-            figure_at(self.summary, CATALOGUES[self.summary.get("command", "score")].headline) if self.summary else None
-        )
-        return score
+        """The headline, which for `marginals` is the k-marginal score. It is None if the job could not be scored."""
+        if not self.summary:
+            return None
+        headline: float | None = figure_at(self.summary, release_kind_of(self.summary).headline)
+        return headline
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class BatchOutcome:
 
     @property
     def exit_status(self) -> int:
-        """The worst of all."""
+        """The worst exit status of any job."""
         return FAILURE if self.messages else max(job.exit_status for job in self.jobs)
 
     @property
@@ -64,6 +64,6 @@ class BatchOutcome:
         return self.exit_status == 0
 
     def as_dict(self) -> dict[str, object]:
-        """What --json prints."""
+        """Return what --json prints."""
         jobs = [{"name": job.name, "verdict": job.verdict, "score": job.score} | asdict(job) for job in self.jobs]
         return {"exit_status": self.exit_status, "passed": self.passed} | vars(self) | {"jobs": jobs}

@@ -12,7 +12,8 @@ from fastscore.core.errors import FastscoreError, InputError
 from fastscore.core.settings import Resources, keywords
 from fastscore.core.version import VERSION
 from fastscore.results.documents import digest, write_whole
-from fastscore.results.result import Result, load
+from fastscore.results.loading import load
+from fastscore.results.result import Result
 
 _CHANGE_NO_FILE = ("overwrite", "engine", "spark_master", *keywords(Resources), "quiet", "json")
 
@@ -44,7 +45,8 @@ class Receipt:
         if noted.get("request") == self._request(inputs):
             with suppress(FastscoreError, OSError):
                 result = load(self._job.out)
-                return result if digest(result.summary) == noted.get("summary") else None
+                if digest(result.summary) == noted.get("summary"):
+                    return result
         return None
 
     def claim(self) -> bool:

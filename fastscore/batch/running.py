@@ -12,20 +12,21 @@ from pathlib import Path
 
 from fastscore.batch.dates import on_day, parse_days
 from fastscore.batch.fingerprints import Fingerprint, Fingerprinter
-from fastscore.batch.jobs import COMMANDS, Job, read_jobs
+from fastscore.batch.jobs import Job, read_jobs
 from fastscore.batch.junit import clear_junit, write_junit
 from fastscore.batch.outcome import BatchOutcome, JobOutcome
 from fastscore.batch.receipts import Receipt
+from fastscore.batch.series import Series
 from fastscore.core import stores
 from fastscore.core.errors import BAD_INPUT, FAILURE, GATE_FAILED, InputError, explain_failure
-from fastscore.core.measures import CATALOGUES
 from fastscore.core.settings import Reading
 from fastscore.core.status import Status
 from fastscore.core.stores import Location
 from fastscore.core.validation import switch
+from fastscore.engine.running import run
 from fastscore.results.documents import digest
-from fastscore.results.gates import describe_failure, figure_at
-from fastscore.results.history import Series, id_of_settings
+from fastscore.results.gates import describe_failures, figure_at
+from fastscore.results.history import id_of_settings
 from fastscore.results.result import Result
 
 Progress = Callable[[], AbstractContextManager[Status]]
@@ -61,8 +62,9 @@ def run_batch(
     progress: Progress,
     date: object = None,
 ) -> BatchOutcome:
-    """`score_batch`, with a way to watch each job."""
-    file, days = read_jobs(jobs), parse_days(date)
+    """Run `score_batch`, with a way to watch each job."""
+    file = read_jobs(jobs)
+    days = parse_days(date)
     history_folder = _local("--history", file.history if history is None else history)
     junit_file = _local("--junit", file.junit if junit is None else junit)
     clear_junit(junit_file)
@@ -71,10 +73,8 @@ def run_batch(
     except OSError as error:
         raise InputError(f"--history {history_folder} cannot be made a folder: {error.strerror}.") from None
     runner = _Runner(file.results, history_folder, force, progress)
-    outcomes, messages = (
-        [runner.attempt(job if job.problem else on_day(job, day), day) for day in days for job in file.jobs],
-        [],
-    )
+    outcomes = [runner.attempt(job if job.problem else on_day(job, day), day) for day in days for job in file.jobs]
+    messages = []
     try:
         write_junit(junit_file, file.name, outcomes)
     except OSError as error:
@@ -90,7 +90,10 @@ def _local(flag: str, location: Location) -> Path:
 
 class _Runner:
     def __init__(self, results: Path, history: Path, force: bool, progress: Progress) -> None:
-        self._results, self._history, self._force, self._progress = results, history, force, progress
+        self._results = results
+        self._history = history
+        self._force = force
+        self._progress = progress
         self._fingerprints = Fingerprinter()
 
     def attempt(self, job: Job, day: dt.date | None) -> JobOutcome:
@@ -111,12 +114,13 @@ class _Runner:
         return replace(outcome, seconds=time.monotonic() - start)
 
     def _run(self, job: Job) -> JobOutcome:
-        receipt, inputs = Receipt(job, self._results), self._fingerprints.of(job)
+        receipt = Receipt(job, self._results)
+        inputs = self._fingerprints.of(job)
         if inputs and not self._force and (earlier := receipt.unchanged_result(inputs)):
             return self._conclude(job, earlier, inputs, skipped=True)
         options = {"overwrite": receipt.claim(), **job.options, "out": job.out}
         with self._progress() as status:
-            result = COMMANDS[job.command].run(job.truth, job.release, options, status, self._series(job).passed)
+            result = run(job.kind, job.truth, job.release, options, status, self._series(job).passed)
         if inputs != self._fingerprints.of(job):
             inputs = None  # They changed just before or after the reading, so nobody knows which were scored.
         outcome = self._conclude(job, result, inputs, skipped=False)
@@ -125,32 +129,28 @@ class _Runner:
 
     def _conclude(self, job: Job, result: Result, inputs: Fingerprint | None, *, skipped: bool) -> JobOutcome:
         summary = result.summary
-        failures = [describe_failure(verdict) for verdict in result.gates if not verdict["passed"]]
+        failures = describe_failures(summary)
         out = stores.without_secrets(result.path) if stores.is_url(result.path) else result.path
-        outcome = JobOutcome(job.name, GATE_FAILED if failures else 0, failures, skipped, out, summary)
+        outcome = JobOutcome(
+            job.name, GATE_FAILED if failures else 0, failures, skipped=skipped, out=out, summary=summary
+        )
         try:
             last = self._series(job).record(summary, _run_id(result, inputs), job.show, is_fresh=not skipped)
         except (OSError, InputError) as error:
             message = f"It was scored, but not added to the history. {explain_failure(error)[1]}"
             return replace(outcome, exit_status=FAILURE, messages=[message, *failures])
-        before = figure_at(last["summary"], CATALOGUES[job.command].headline) if last else None
+        before = figure_at(last["summary"], job.kind.headline) if last else None
         return replace(outcome, change=None if before is None or outcome.score is None else outcome.score - before)
 
     def _series(self, job: Job) -> Series:
-        """The error measures change no other figure, so a job's history goes on with them or without."""
         options = job.options | ({"where": job.undated_where} if job.undated_where else {})
-        recorded, reading = COMMANDS[job.command].recorded(options), Reading.pick(options)
-        variants = [recorded, recorded | {"errors": not recorded["errors"]}] if job.command == "score" else [recorded]
-        return Series(
-            self._history,
-            job.name,
-            [id_of_settings(own, reading) for own in variants],
-            job.date.isoformat() if job.date else None,
-        )
+        reading = Reading.pick(options)
+        settings_ids = [id_of_settings(recorded, reading) for recorded in job.kind.comparable_settings(options)]
+        return Series(self._history, job.name, settings_ids, job.date.isoformat() if job.date else None)
 
 
 def _run_id(result: Result, inputs: Fingerprint | None) -> str:
-    """The same for a rerun. Inputs that have no fingerprint are known by their figures, rounding apart."""
+    """Return an id that a rerun has too. Inputs that have no fingerprint are known by their figures, rounding apart."""
     if inputs is None:
         return digest(json.loads(json.dumps(result.summary), parse_float=lambda text: f"{float(text):.9g}"))
     return digest([inputs.content, result.summary["fastscore_version"], sorted(gate["gate"] for gate in result.gates)])

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-from fastscore.core.errors import GATE_FAILED, printable
+from fastscore.core.errors import printable
 from fastscore.core.notices import with_codes
 from fastscore.core.validation import switch
 
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from fastscore.core.status import Status
-    from fastscore.results.result import Result
 
 PROGRESS_AFTER_SECONDS = 0.5
 
@@ -111,14 +110,3 @@ def _watch(status: "Status", finished: threading.Event) -> None:
                 stage = status.stage
                 bar.reset(task, description=stage)
             bar.update(task, completed=min(status.done, 0.99), rate=status.rate())
-
-
-def conclude(printer: Printer, result: "Result", view: Callable[[], "RenderableType"]) -> int:
-    """Show a result and its failed gates. Returns the exit status."""
-    from fastscore.results.gates import describe_failure
-
-    printer.show(result.summary, view, result.summary["warnings"])
-    for verdict in result.gates:
-        if not verdict["passed"]:
-            say("Failed", describe_failure(verdict))
-    return 0 if result.passed else GATE_FAILED

@@ -5,7 +5,9 @@ from typing import Annotated
 import typer
 
 from fastscore.cli.console import Printer
-from fastscore.cli.options import PRINTING, with_flags
+from fastscore.cli.options import with_flags
+from fastscore.core.flags import PRINTING
+from fastscore.results.kinds import release_kind_of
 
 
 @with_flags({"Output": PRINTING})
@@ -19,8 +21,11 @@ def diff(
     printer = Printer(options)
     from fastscore.diagnostics.diff.comparison import diff as compare
     from fastscore.diagnostics.diff.view import comparison_view
+    from fastscore.results.loading import load
 
-    changes = compare(a, b, top=top)
+    earlier = load(a)
+    changes = compare(earlier, b, top=top)
+    kind = release_kind_of(earlier.summary)
     # The view leads with its warnings, so only JSON needs them said beside it.
-    printer.show(changes, lambda: comparison_view(changes), changes["warnings"] if printer.json else ())
+    printer.show(changes, lambda: comparison_view(changes, kind), changes["warnings"] if printer.json else ())
     return 0

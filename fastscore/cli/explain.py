@@ -1,9 +1,9 @@
 """`fastscore explain`."""
 
-from fastscore.cli import score
 from fastscore.cli.console import Printer
-from fastscore.cli.options import CONFIG, PRINTING, RUNNING, SCORING, Flags, Release, Truth, keywords_of, with_flags
+from fastscore.cli.options import CONFIG, PRINTING, RUNNING, SCORING, Flags, Release, Truth, with_flags
 from fastscore.core.config import with_config
+from fastscore.scoring import kind as scoring
 
 ROW: Flags = {"row": (str, "KEYS", "Such as area=north,month=2, or north,2. By default the worst row.")}
 
@@ -12,7 +12,7 @@ ROW: Flags = {"row": (str, "KEYS", "Such as area=north,month=2, or north,2. By d
 def explain(truth: Truth, release: Release, **options: object) -> int:
     """Walk one row through the metric. It shows true counts."""
     row = options.pop("row")
-    options = with_config(options, keywords_of(score.FLAGS))
+    options = with_config(options, scoring.KIND.keywords)
     printer = Printer(options)
     with printer.progress() as status:
         from fastscore.diagnostics.explain.explaining import explain_row

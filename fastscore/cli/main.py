@@ -6,7 +6,7 @@ import signal
 import sys
 import traceback
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, NoReturn
 
 import typer
@@ -17,25 +17,22 @@ from fastscore.cli import (
     diff,
     explain,
     inference,
-    marginals,
     privatize,
     rate,
     ratings,
     report,
     scatter,
-    score,
     sweep,
-    tabulate,
 )
 from fastscore.cli.console import say
+from fastscore.cli.judging import command_of
 from fastscore.core.errors import BAD_INPUT, FAILURE, INTERRUPTED, explain_failure
 from fastscore.core.version import VERSION
+from fastscore.results.kinds import release_kinds
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, context_settings={"help_option_names": ["-h", "--help"]})
-for command in (
-    score.score,
-    tabulate.tabulate,
-    marginals.marginals,
+_COMMANDS: tuple[Callable[..., int], ...] = (
+    *map(command_of, release_kinds().values()),
     check.check,
     explain.explain,
     diff.diff,
@@ -47,7 +44,8 @@ for command in (
     scatter.scatter,
     rate.rate,
     ratings.ratings,
-):
+)
+for command in _COMMANDS:
     app.command()(command)
 
 
@@ -98,9 +96,8 @@ def run() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A scheduler's stop tidies up as Ctrl-C does.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    warnings.filterwarnings(
-        "ignore", "PySpark does not yet fully support pandas"
-    )  # None of our data passes through it.
+    # None of our data passes through pandas.
+    warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
     gc.set_threshold(100_000)  # Imports make many objects and no garbage.
     status = main()
     gc.freeze()  # Or leaving would walk all that Numba has loaded.

@@ -7,48 +7,21 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from fastscore.core.errors import flag
-from fastscore.core.settings import OPTIONS, Columns, Measures, Metric, Output, Reading, Resources, Section
+from fastscore.core.flags import COLUMNS as COLUMNS  # noqa: PLC0414
+from fastscore.core.flags import CONFIG as CONFIG  # noqa: PLC0414
+from fastscore.core.flags import MEASURES as MEASURES  # noqa: PLC0414
+from fastscore.core.flags import METRIC as METRIC  # noqa: PLC0414
+from fastscore.core.flags import OUTPUT as OUTPUT  # noqa: PLC0414
+from fastscore.core.flags import PRINTING as PRINTING  # noqa: PLC0414
+from fastscore.core.flags import READING as READING  # noqa: PLC0414
+from fastscore.core.flags import RUNNING as RUNNING  # noqa: PLC0414
+from fastscore.core.flags import SCORING as SCORING  # noqa: PLC0414
+from fastscore.core.flags import Flags as Flags  # noqa: PLC0414
+from fastscore.core.flags import flags_of as flags_of  # noqa: PLC0414
+from fastscore.core.flags import keywords_of as keywords_of  # noqa: PLC0414
+from fastscore.core.settings import OPTIONS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
-Flags = dict[str, tuple[Any, str | None, str]]  # A keyword's type, the word for its value, and its help.
-
-
-def flags_of(section: type[Section]) -> Flags:
-    """The flags that a section declares."""
-    return {name: (own.kind, own.word, own.help) for name, own in section.options().items()}
-
-
-COLUMNS, READING, METRIC, MEASURES, KEEP, RUNNING = map(
-    flags_of, (Columns, Reading, Metric, Measures, Output, Resources)
-)
-GATES: Flags = {
-    "gate": (list[str], "EXPR", "Exit with 1 unless this holds, such as 'by_map.score>=0.5'. Repeatable."),
-    "gate_undefined": (str, "HOW", "An undefined value makes a gate fail (the default), or is to skip."),
-}
-CONFIG: Flags = {"config": (str, "FILE", "A TOML file of flags. Those given here win.")}
-OUTPUT: Flags = {
-    "out": (str, "DIR", "Write the result folder."),
-    "overwrite": (bool, None, "Replace an earlier result."),
-}
-PRINTING: Flags = {
-    "json": (bool, None, "Print JSON, and nothing else."),
-    "quiet": (bool, None, "Show no progress or warnings."),
-}
-ENGINE: Flags = {
-    "engine": (str, "NAME", "local (the default), or spark."),
-    "spark_master": (
-        str,
-        "URL",
-        "With --engine spark, such as yarn, local[4] or sc://host; by default Spark's own setting.",
-    ),
-}
-SCORING = {"Columns": COLUMNS, "Text files": READING, "Metric": METRIC | MEASURES}
-TABULATING = {
-    "Columns": {name: COLUMNS[name] for name in ("count", "by", "ignore", "where", "exclude", "lookup", "cut")},
-    "Text files": READING,
-    "Output": GATES | OUTPUT | KEEP | PRINTING,
-    "Running": ENGINE | RUNNING | CONFIG,
-}
 ONE_TABLE = {
     "Columns": {name: details for name, details in COLUMNS.items() if name != "by"},
     "Text files": {name: details for name, details in READING.items() if name != "release_columns"},
@@ -75,11 +48,6 @@ PRIVACY: Flags = {
 
 USER: Flags = {"user": (str, "COL", "The column of persons, whose records are capped at --sensitivity at random.")}
 SEARCH: Flags = {"gate": (list[str], "EXPR", "Find the smallest budget at which every repeat passes this. Repeatable.")}
-
-
-def keywords_of(panels: dict[str, Flags]) -> list[str]:
-    """What a command's config file may hold."""
-    return [name for flags in panels.values() for name in flags]
 
 
 def with_flags(panels: dict[str, Flags]) -> Callable[[Command], Command]:

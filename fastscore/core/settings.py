@@ -6,14 +6,13 @@ a line of the summary's `settings` and a part of what tells one history from ano
 
 import codecs
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from itertools import pairwise
 from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from fastscore.core import machine, stores
 from fastscore.core.errors import InputError, did_you_mean, flag, quoted
-from fastscore.core.measures import ALL_TABLES
 from fastscore.core.notices import CODES
 from fastscore.core.validation import (
     assignments,
@@ -252,20 +251,27 @@ class Output(Section):
     )
 
     def __post_init__(self) -> None:
-        allowed = tuple(code for own in repeated(self.allow) for code in names(own))
+        allowed = tuple(code for codes in repeated(self.allow) for code in names(codes))
         for code in set(allowed) - set(CODES):
             raise InputError(f"--allow names {quoted(code)}, which is no warning's code.{did_you_mean(code, CODES, 0)}")
-        self._store(strict=switch("strict", self.strict), allow=allowed)
-        self._store(keys_as_text=switch("keys_as_text", self.keys_as_text))
-        words = {"all": tuple(ALL_TABLES), "none": ()}
-        given = names(self.keep)
-        if len(given) == 1 and given[0] in words:
-            given = words[given[0]]
-        for name in given:
-            if name not in ALL_TABLES:
-                advice = did_you_mean(name, ALL_TABLES) or f" Give all, none, or some of {', '.join(ALL_TABLES)}."
-                raise InputError(f"--keep names {quoted(name)}, which is no table of a result.{advice}")
-        self._store(keep=given)
+        self._store(
+            keep=names(self.keep),
+            keys_as_text=switch("keys_as_text", self.keys_as_text),
+            strict=switch("strict", self.strict),
+            allow=allowed,
+        )
+
+    def kept_among(self, tables: Collection[str]) -> tuple[str, ...]:
+        """Return those of a command's tables that `keep` asks for, and refuse any other name."""
+        if self.keep == ("all",):
+            return tuple(tables)
+        if self.keep == ("none",):
+            return ()
+        for name in self.keep:
+            if name not in tables:
+                advice = did_you_mean(name, tables) or f" Give all, none, or some of {', '.join(tables)}."
+                raise InputError(f"--keep names {quoted(name)}, which is no table of this result.{advice}")
+        return self.keep
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 import polars as pl
 
+from fastscore.core.keywords import TableLike
 from fastscore.core.settings import Settings
 from fastscore.core.status import Status
 from fastscore.engine import diagnose
@@ -25,10 +26,12 @@ from fastscore.engine.consumers.wide import score_aligned
 from fastscore.engine.faults import BadCounts, RepeatedKeys
 from fastscore.engine.finishing.stages import conclude, exchange_keys
 from fastscore.engine.finishing.time_axis import time_axis
+from fastscore.engine.placement import Site
 from fastscore.engine.plan import Plan
 from fastscore.engine.sink import Progress, Sink
 from fastscore.guards.records import refuse_counting_a_table
 from fastscore.kernels.jit import Words
+from fastscore.results.computed import Computed
 from fastscore.results.parts import Part, PartStore
 from fastscore.results.summary import Summary
 from fastscore.runtime.exchange import Exchange, Partition, Sizes, only_side
@@ -36,7 +39,7 @@ from fastscore.runtime.factorizing import factorize, row_hashes
 from fastscore.runtime.frames import footprint, pick, sliced
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
-from fastscore.tables.arranging.pair import Tables, pair_inputs
+from fastscore.tables.arranging.pair import Tables, open_inputs, pair_inputs
 from fastscore.tables.arranging.table import Table
 from fastscore.tables.columns.faults import MixedTypesError
 from fastscore.tables.inputs import Inputs
@@ -54,6 +57,14 @@ class Outcome(NamedTuple):
     summary: Summary
     parts: list[Part]
     sink: Sink
+
+
+def compute_score(settings: Settings, tables: Sequence[TableLike], site: Site, status: Status) -> Computed:
+    """Score a truth and a release into the site's store of parts."""
+    settings = replace(settings, resources=site.workspace.resources)  # On Spark, those are a task's.
+    inputs = open_inputs(tables, settings.columns, settings.reading, site.workspace, site.opener)
+    outcome = score_inputs(inputs, settings, site.store, site.workspace, site.pool, status)
+    return Computed(outcome.summary, outcome.parts)
 
 
 def score_inputs(

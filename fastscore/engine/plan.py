@@ -6,6 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
+from fastscore.core.measures import TABLES
 from fastscore.core.settings import Columns, Measures, Metric, Settings
 from fastscore.kernels.jit import Ids
 from fastscore.kernels.metric import Rules
@@ -69,7 +70,7 @@ class Plan:
             metric=settings.metric,
             measures=settings.measures,
             summed=[is_summed(table, settings.columns) for table in tables.sides],
-            kept=frozenset(settings.output.keep),
+            kept=frozenset(settings.output.kept_among(TABLES)),
             keys=tables.keys,
             categories=categories,
             groups=groups,

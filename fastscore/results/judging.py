@@ -1,147 +1,195 @@
-"""Applying gates to a summary and its tables."""
+"""Applying gates to a summary and its tables. Every command and every study judges its gates here."""
 
 import math
 import statistics
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import polars as pl
 
 from fastscore.core.errors import InputError, first_few, quoted
-from fastscore.core.measures import Catalogue
 from fastscore.core.notices import Notice
-from fastscore.results.gates import Gate, as_json, figure_at
-from fastscore.results.summary import Failure, Heading, Verdict
+from fastscore.core.validation import choice
+from fastscore.results.gates import Gate, as_json, figure_at, parse_gates
+from fastscore.results.kinds import Figures, Kind, Options, ReleaseKind
+from fastscore.results.summary import Failure, Verdict
 from fastscore.tables.deriving.selection import Selection
 from fastscore.tables.source import find_column
 
 EXAMPLES = 10
 ROUNDING = 1e-12  # 1 − 0.1 − 0.2 has to pass a limit of 0.7.
 LEAST_ENTRIES = 3
-_SCORES = ("score", "score_sum", "weighted_score", "combined_score")
+MOST_BLIND_SHARE = 0.5
 _BLIND = (
     "over half of its rows are blind: no category reaches the threshold on either side, so their scores say nothing. "
     "Lower --threshold, or gate on the error measures."
 )
-Scan = Callable[[str], pl.LazyFrame]
-Figures = Mapping[str, Any]  # A summary, or one of its groups.
+_VALUE, _LIMIT = pl.col("value").cast(pl.Float64), pl.col("limit")
+
+Scan = Callable[[str], pl.LazyFrame]  # Opens a table by its name.
+Past = Callable[[int], Sequence[Figures]]  # Gives up to so many of a job's earlier summaries that passed, latest first.
+
+
+def _no_tables(name: str) -> pl.LazyFrame:
+    raise KeyError(name)
 
 
 @dataclass(frozen=True)
 class GateJudge:
-    """It pickles, so that an executor can read the tables."""
+    """Some gates, and all that their verdicts depend on. It pickles, so that an executor can read the tables."""
 
     gates: Sequence[Gate]
-    catalogue: Catalogue
+    kind: Kind
     skips_undefined: bool = False
     past: Sequence[Figures] = ()  # The job's earlier summaries that passed, latest first.
 
-    def __call__(self, summary: Heading, scan: Scan) -> list[Verdict]:
-        """The verdicts that a summary holds."""
+    @classmethod
+    def pick(cls, kind: ReleaseKind, options: Options, past: Past | None = None) -> "GateJudge":
+        """Read the gates among a command's options, and as much of its history as they follow."""
+        gates = parse_gates(options.get("gate", []), kind.catalogue_for(options))
+        undefined = choice("gate_undefined", options.get("gate_undefined", "fail"), ("fail", "skip"))
+        if past is None:
+            refuse_histories(gates)
+        window = max((gate.window or 0 for gate in gates), default=0)
+        return cls(gates, kind, skips_undefined=undefined == "skip", past=past(window) if past and window else ())
+
+    @property
+    def tables(self) -> list[str]:
+        """The tables that its gates read."""
+        return [gate.table for gate in self.gates if gate.table]
+
+    def __call__(self, summary: Figures, scan: Scan = _no_tables) -> list[Verdict]:
+        """Return each gate's verdict."""
         return [
-            self._of_table(gate, summary, scan) if gate.table else self._of_summary(gate, summary)
+            self._judge_table(gate, scan(gate.table), summary) if gate.table else self._judge_summary(gate, summary)
             for gate in self.gates
         ]
 
-    def _of_summary(self, gate: Gate, summary: Figures) -> Verdict:
-        groups = summary["groups"] or [summary]
-        by = list(groups[0].get("by", ()))
-        columns = {str(at): [group["by"][name] for group in groups] for at, name in enumerate(by)}
-        limits = pl.Series([self._limit(gate, group) for group in groups], dtype=pl.Float64)
-        lines = pl.LazyFrame(columns | {"value": [figure_at(group, gate.field) for group in groups], "limit": limits})
-        verdict = self._verdict(gate, lines.drop_nulls("limit"), by, may_be_empty=limits.has_nulls())
-        is_blind = any(_blind_share(group, gate.field) > 0.5 for group in groups)
-        return _failed_for(verdict, _BLIND) if is_blind else verdict
-
-    def _limit(self, gate: Gate, group: Figures) -> float | None:
-        """None if it follows a history that is too short."""
-        if gate.window is None:
-            return gate.limit
-        alike = (
-            own
-            for summary in self.past[: gate.window]
-            for own in summary["groups"] or [summary]
-            if own.get("by") == group.get("by")
-        )
-        values = [value for own in alike if (value := figure_at(own, gate.field)) is not None]
-        return (
-            gate.factor * statistics.median(values) + gate.limit
-            if len(values) >= min(LEAST_ENTRIES, gate.window)
-            else None
-        )
-
-    def _of_table(self, gate: Gate, summary: Figures, scan: Scan) -> Verdict:
-        name, _, column = gate.field.partition(".")
-        table = scan(name)
-        positions = {own: position for position, own in enumerate(table.collect_schema())}
-        labels = {key["stored_name"]: key["name"] for key in summary["keys"]}
-        labels |= {own: own for own in self.catalogue.labels.get(name, ())}
-        keys = [own for own in positions if own in labels]
-        for wanted, values in gate.selected.items():
-            spellings = {labels[own]: own for own in keys} | {own: own for own in keys}
-            if (key := find_column(wanted, list(spellings))) is None:
-                raise InputError(
-                    f"The gate {quoted(gate.text)} selects by {quoted(wanted)}, and the lines of {name} are named by "
-                    f"{first_few(list(spellings))}."
-                )
-            table = _selected(table, positions[spellings[key]], Selection(wanted, tuple(values), is_wanted=True))
-        places = (pl.nth(positions[own]).alias(str(at)) for at, own in enumerate(keys))
-        lines = table.select(*places, value=pl.nth(positions[column]), limit=pl.lit(gate.limit))
-        verdict = self._verdict(gate, lines, [labels[own] for own in keys])
-        if gate.lines and table.head(1).collect(engine="streaming").is_empty():
-            return _failed_for(verdict | {"passed": True}, "its selection matches no line.")
-        return _failed_for(verdict, _BLIND) if column == "score" and _is_mostly_blind(table, summary) else verdict
-
-    def _verdict(self, gate: Gate, lines: pl.LazyFrame, keys: list[str], *, may_be_empty: bool = False) -> Verdict:
-        """From lines that have their keys by position, a value and a limit. It keeps the worst few failures."""
-        number, limit = pl.col("value").cast(pl.Float64), pl.col("limit")
-        fails = ~holds(number, gate.operator, limit).fill_null(self.skips_undefined)
-        counts = lines.select(pl.len(), number.count(), fails.sum().alias("failed"), limit.first())
-        found, defined, failed, used = counts.collect(engine="streaming").row(0)
-        failures: list[Failure] = []
-        if failed:
-            places = [str(at) for at in range(len(keys))]
-            order = [-(number - limit).abs().fill_null(math.inf), *map(pl.col, places)]
-            worst = (
-                lines.filter(fails)
-                .sort(order)
-                .head(EXAMPLES)
-                .select(*places, "value", limit)
-                .collect(engine="streaming")
-            )
-            failures = [
-                {"where": dict(zip(keys, map(as_json, line[:-2]), strict=True)), "value": line[-2]}
-                for line in worst.rows()
-            ]
-            used = worst["limit"][0]
-        if not found and not may_be_empty:  # A table with no rows has no value, and that fails.
-            failed, failures = 1, [{"where": {}, "value": None}]
-        return Verdict(
-            gate=gate.text,
-            field=gate.field,
-            operator=gate.operator,
-            limit=used if gate.window else gate.limit,
-            passed=not failed,
-            checked=defined if self.skips_undefined else found,
-            failed=failed,
-            failures=failures,
-        )
+    def passes(self, summary: Figures, scan: Scan = _no_tables) -> bool:
+        """Tell whether every gate holds."""
+        return all(verdict["passed"] for verdict in self(summary, scan))
 
     def warnings(self, summary: Figures) -> list[Notice]:
-        """Of the gates that passed for want of a history."""
+        """Warn of the gates that passed for want of a history."""
         return [
             Notice(
                 "short-history",
                 f"The gate {gate.text} passed unjudged: under {LEAST_ENTRIES} earlier entries have its figure.",
             )
             for gate in self.gates
-            if any(self._limit(gate, group) is None for group in summary["groups"] or [summary])
+            if any(self._limit(gate, group) is None for group in _groups_of(summary))
         ]
+
+    def _limit(self, gate: Gate, group: Figures) -> float | None:
+        """Return a gate's limit for one group, or None if it follows a history that is too short."""
+        if gate.window is None:
+            return gate.limit
+        earlier_groups = [earlier for summary in self.past[: gate.window] for earlier in _groups_of(summary)]
+        figures = [figure_at(earlier, gate.field) for earlier in earlier_groups if earlier.get("by") == group.get("by")]
+        defined = [figure for figure in figures if figure is not None]
+        if len(defined) < min(LEAST_ENTRIES, gate.window):
+            return None
+        return gate.factor * float(statistics.median(defined)) + gate.limit
+
+    def _judge_summary(self, gate: Gate, summary: Figures) -> Verdict:
+        groups = _groups_of(summary)
+        key_names = list(groups[0].get("by", ()))
+        keys = {str(position): [group["by"][name] for group in groups] for position, name in enumerate(key_names)}
+        values = [figure_at(group, gate.field) for group in groups]
+        limits = pl.Series([self._limit(gate, group) for group in groups], dtype=pl.Float64)
+        lines = pl.LazyFrame(keys | {"value": values, "limit": limits}).drop_nulls("limit")
+        verdict = self._verdict(gate, lines, key_names, may_be_empty=limits.has_nulls())
+        if any(self.kind.blind_share(group, gate.field) > MOST_BLIND_SHARE for group in groups):
+            return _failed_for(verdict, _BLIND)
+        return verdict
+
+    def _judge_table(self, gate: Gate, table: pl.LazyFrame, summary: Figures) -> Verdict:
+        # Columns are taken by position, since Polars would read a key named `^a.*$` as a pattern.
+        positions = {name: position for position, name in enumerate(table.collect_schema())}
+        user_names = {key["stored_name"]: key["name"] for key in summary["keys"]}
+        user_names |= {label: label for label in self.kind.catalogue.tables[str(gate.table)].labels}
+        keys = [name for name in positions if name in user_names]
+        spellings = {user_names[key]: key for key in keys} | {key: key for key in keys}
+        for wanted, values in gate.selected.items():
+            spelling = find_column(wanted, list(spellings))
+            if spelling is None:
+                raise InputError(
+                    f"The gate {quoted(gate.text)} selects by {quoted(wanted)}, and the lines of {gate.table} are "
+                    f"named by {first_few(list(spellings))}."
+                )
+            table = _selected(table, positions[spellings[spelling]], Selection(wanted, tuple(values), is_wanted=True))
+        numbered_keys = [pl.nth(positions[key]).alias(str(number)) for number, key in enumerate(keys)]
+        lines = table.select(*numbered_keys, value=pl.nth(positions[gate.column]), limit=pl.lit(gate.limit))
+        verdict = self._verdict(gate, lines, [user_names[key] for key in keys])
+        if gate.lines and table.head(1).collect(engine="streaming").is_empty():
+            return _failed_for(verdict | {"passed": True}, "its selection matches no line.")
+        if self.kind.blind_share_of_lines(table, gate.column, summary) > MOST_BLIND_SHARE:
+            return _failed_for(verdict, _BLIND)
+        return verdict
+
+    def _verdict(self, gate: Gate, lines: pl.LazyFrame, key_names: list[str], *, may_be_empty: bool = False) -> Verdict:
+        """Judge lines that have their keys as the columns 0, 1 and so on, a value and a limit."""
+        fails = ~_holds(gate.operator).fill_null(self.skips_undefined)
+        counts = lines.select(pl.len(), _VALUE.count(), fails.sum().alias("failed"), _LIMIT.first())
+        height, defined, failed, limit_used = counts.collect(engine="streaming").row(0)
+        failures: list[Failure] = []
+        if failed:
+            failures, limit_used = _worst_failures(lines.filter(fails), key_names)
+        if not height and not may_be_empty:  # A table with no rows has no value, and that fails.
+            failed = 1
+            failures = [{"where": {}, "value": None}]
+        return Verdict(
+            gate=gate.text,
+            field=gate.field,
+            operator=gate.operator,
+            limit=limit_used if gate.window else gate.limit,
+            passed=not failed,
+            checked=defined if self.skips_undefined else height,
+            failed=failed,
+            failures=failures,
+        )
+
+
+def refuse_histories(gates: Sequence[Gate]) -> None:
+    """Refuse any gate that follows a history, where there is none."""
+    for gate in gates:
+        if gate.window:
+            raise InputError(f"The gate {quoted(gate.text)} follows a history, which only batch keeps.")
+
+
+def _groups_of(summary: Figures) -> list[Figures]:
+    return summary.get("groups") or [summary]
+
+
+def _holds(operator: str) -> pl.Expr:
+    """Compare each line's value with its limit. A value within rounding of the limit is on it."""
+    value, limit = _VALUE, _LIMIT
+    slack = (ROUNDING * limit.abs().clip(1)).clip(0, 0.25)
+    low, high = limit - slack, limit + slack
+    tests = {
+        ">=": value >= low,
+        ">": value > high,
+        "<=": value <= high,
+        "<": value < low,
+        "==": value.is_between(low, high),
+    }
+    return tests[operator]
+
+
+def _worst_failures(failing: pl.LazyFrame, key_names: list[str]) -> tuple[list[Failure], float]:
+    """Return the few lines that are furthest from their limits, and the limit of the very worst."""
+    keys = [str(number) for number in range(len(key_names))]
+    distance = (_VALUE - _LIMIT).abs().fill_null(math.inf)
+    worst = failing.sort(-distance, *keys).head(EXAMPLES).collect(engine="streaming")
+    failures: list[Failure] = [
+        {"where": {name: as_json(line[key]) for name, key in zip(key_names, keys, strict=True)}, "value": line["value"]}
+        for line in worst.to_dicts()
+    ]
+    return failures, worst["limit"][0]
 
 
 def _selected(table: pl.LazyFrame, position: int, selection: Selection) -> pl.LazyFrame:
-    """The lines that a gate selects by one column. The few values that could be meant settle that column's type."""
+    """Keep the lines that a gate selects by one column. The few values that could be meant settle its type."""
     key = pl.nth(position)
     could_be_meant = key.map_batches(lambda keys: pl.Series(selection.may_keep(keys)), pl.Boolean, is_elementwise=True)
     values = table.filter(could_be_meant).select(key.alias("key")).unique().collect(engine="streaming").to_series()
@@ -149,45 +197,8 @@ def _selected(table: pl.LazyFrame, position: int, selection: Selection) -> pl.La
     return table.filter(key.is_in(meant.implode(), nulls_equal=True))
 
 
-def holds(value: pl.Expr, operator: str, limit: pl.Expr) -> pl.Expr:
-    """A value within rounding of the limit is on it."""
-    slack = (ROUNDING * limit.abs().clip(1)).clip(0, 0.25)
-    low, high = limit - slack, limit + slack
-    tests = {">=": value >= low, ">": value > high, "<=": value <= high, "<": value < low}
-    return tests[">="] & tests["<="] if operator == "==" else tests[operator]
-
-
-def _blind_share(figures: Figures, field: str) -> float:
-    """The share of blind rows under a figure of a summary. The lowest of several scores rests on each of them."""
-    if "tables" not in figures:
-        return figures["coverage"]["blind_rows"] / max(figures["rows"], 1) if field in _SCORES else 0
-    shares = {
-        f"tables.{level}.{table}.score": measures.get("blind_share") or 0.0
-        for level, tables in figures["tables"].items()
-        for table, measures in tables.items()
-    }
-    return max(shares.values()) if field == "score" else shares.get(field, 0.0)
-
-
-def _is_mostly_blind(table: pl.LazyFrame, summary: Figures) -> bool:
-    """Whether the scores of some lines of a table say nothing."""
-    names = table.collect_schema()
-    if "blind_share" in names:
-        share = pl.max("blind_share")
-    elif "blind" in names:
-        is_scored = pl.col("truth_total") + pl.col("release_total") > 0
-        share = pl.col("blind").filter(is_scored).mean() if "tables" in summary else pl.mean("blind")
-    elif "blind_rows" in names:
-        share = pl.sum("blind_rows") / pl.sum("rows")
-    else:
-        return _blind_share(summary, "score") > 0.5
-    if "tables" in summary:  # Each level and table is a score of its own, which the others cannot vouch for.
-        table, share = table.group_by("level", "table").agg(share=share), pl.max("share")
-    return bool(table.select(share > 0.5).collect(engine="streaming").item())
-
-
 def _failed_for(verdict: Verdict, reason: str) -> Verdict:
-    """A gate that its figures alone would pass."""
+    """Fail a gate that its figures alone would pass."""
     if not verdict["passed"]:
         return verdict
     return verdict | {"passed": False, "failed": max(verdict["checked"], 1), "reason": reason}

@@ -4,7 +4,8 @@ import os
 import secrets
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
@@ -34,7 +35,7 @@ class PartStore:
     run_id: str
 
     def put(self, path: str, data: list[Buffer]) -> None:
-        """Write one file, readable by its owner only."""
+        """Write one file, which is readable by its owner only."""
         if stores.is_url(self.location):
             store, folder = stores.connect(self.location)
             with store.open_output_stream(f"{folder}/{path}", compression=None) as stream:
@@ -46,13 +47,17 @@ class PartStore:
         with open(target, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.writelines(data)
 
-    def read(self, path: str) -> pl.DataFrame:
-        """A part."""
+    def get(self, path: str) -> bytes:
+        """Read one file."""
         if not stores.is_url(self.location):
-            return pl.read_parquet(os.path.join(self.location, path), glob=False, hive_partitioning=False)
+            return Path(self.location, path).read_bytes()
         store, folder = stores.connect(self.location)
         with store.open_input_stream(f"{folder}/{path}", compression=None) as stream:
-            return pl.read_parquet(stream.read())
+            return bytes(stream.read())
+
+    def read(self, path: str) -> pl.DataFrame:
+        """Read a whole part."""
+        return pl.read_parquet(self.get(path))
 
     def remove(self, path: str) -> None:
         """Delete a part."""
@@ -72,7 +77,7 @@ class PartStore:
         return [part for part in parts if part.table in tables]
 
     def scan(self, parts: list[Part], table: str) -> pl.LazyFrame:
-        """A table that has been written."""
+        """Open a table that has been written."""
         paths = [f"{self.location}/{part.path}" for part in parts if part.table == table]
         return pl.scan_parquet(paths, glob=False, hive_partitioning=False)
 
@@ -83,3 +88,26 @@ class PartStore:
         path = f"{table}/{self.run_id}-{secrets.token_hex(8)}.parquet"
         self.put(path, data)
         return Part(path, sum(map(len, data)))
+
+
+@dataclass(frozen=True)
+class MemoryStore(PartStore):
+    """A store that writes no file. It serves a result that is only judged, such as that of a sweep's trial."""
+
+    location: str = ""
+    run_id: str = ""
+    frames: dict[str, pl.DataFrame] = field(default_factory=dict)  # By the path of their part.
+
+    def read(self, path: str) -> pl.DataFrame:
+        return self.frames[path]
+
+    def remove(self, path: str) -> None:
+        del self.frames[path]
+
+    def scan(self, parts: list[Part], table: str) -> pl.LazyFrame:
+        return pl.concat([self.frames[part.path] for part in parts if part.table == table]).lazy()
+
+    def write(self, table: str, frame: pl.DataFrame) -> Part:
+        path = f"{table}/{secrets.token_hex(8)}"
+        self.frames[path] = frame
+        return Part(path, 0)

@@ -13,7 +13,7 @@ from typing import Self
 
 from fastscore.core import stores
 from fastscore.core.errors import InputError, first_few
-from fastscore.core.measures import ALL_TABLES
+from fastscore.results.kinds import table_names
 from fastscore.results.leases import Lease, leased_folders, locked
 from fastscore.results.parts import PartStore
 from fastscore.results.schema import MANIFEST, SUMMARY
@@ -28,7 +28,7 @@ def foreign_files(folder: Path) -> list[str]:
     """What a result folder holds beside the result."""
     found = []
     for entry in folder.iterdir():
-        if entry.name in ALL_TABLES and entry.is_dir():
+        if entry.name in table_names() and entry.is_dir():
             found += [f"{entry.name}/{part.name}" for part in entry.iterdir() if part.suffix != ".parquet"]
         elif entry.name not in (SUMMARY, MANIFEST, ".DS_Store"):
             found.append(entry.name)

@@ -64,6 +64,10 @@ class Pool:
         """Run a stage that reads a container: if `whole`, all of it in one place."""
         return [stage()]
 
+    def apart(self, stage: Callable[[], Value]) -> Value:
+        """Run a stage that reads files of the result, whose rows must not come to a cluster's driver."""
+        return stage()
+
     def sharing(self, stage: Callable[[Sequence[Item]], Value], items: Sequence[Item]) -> list[Value]:
         """Run a stage that works on some items."""
         return [stage(items)]

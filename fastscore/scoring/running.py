@@ -1,22 +1,13 @@
 """`score`: a truth and a release in, a result folder out."""
 
-import inspect
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from fastscore.core.config import with_config
 from fastscore.core.keywords import Levels, Lookups, Names, Numbers, TableLike
-from fastscore.core.measures import CATALOGUES
-from fastscore.core.settings import OPTIONS, Setting, Settings
 from fastscore.core.status import Status
 from fastscore.core.stores import Location
-from fastscore.engine.driver import score_inputs
-from fastscore.engine.placement import Placement, Site
-from fastscore.results.delivery import Delivery, Past
-from fastscore.results.gates import check_gates_apply
-from fastscore.results.parts import Part
+from fastscore.engine.running import run
 from fastscore.results.result import Result
-from fastscore.results.summary import Summary
-from fastscore.tables.arranging.pair import open_inputs
+from fastscore.scoring.kind import KIND
 
 
 def score(
@@ -85,31 +76,5 @@ def score(
     <fastscore.Result score=0.7266 rows=1,260>
     """
     options = dict(locals())
-    return run(options.pop("truth"), options.pop("release"), options, Status())
-
-
-KEYWORDS = [*list(inspect.signature(score).parameters)[2:], "json"]  # What a config file may hold.
-
-
-def recorded(options: Mapping[str, object]) -> dict[str, Setting]:
-    """The `settings` that a run with these options records, before any gate adds the error measures."""
-    return Settings.from_options({name: value for name, value in options.items() if name in OPTIONS}).recorded()
-
-
-def run(
-    truth: TableLike, release: TableLike, options: Mapping[str, object], status: Status, past: Past | None = None
-) -> Result:
-    """`score`, with a status that another thread can watch, and the history that its gates may follow."""
-    options = with_config(options, KEYWORDS)
-    delivery = Delivery(options, CATALOGUES["score"], past)
-    if any(gate.needs_errors for gate in delivery.gates):
-        options["errors"] = True
-    placement = Placement([truth, release], options, delivery)
-    settings = Settings.from_options(options | {"keep": delivery.tables})
-    check_gates_apply(delivery.gates, settings)
-
-    def work(site: Site) -> tuple[Summary, list[Part]]:
-        inputs = open_inputs([truth, release], settings.columns, settings.reading, site.workspace, site.opener)
-        return score_inputs(inputs, settings, site.store, site.workspace, site.pool, status)[:2]
-
-    return placement.run(Result, work, status)
+    del options["truth"], options["release"]
+    return run(KIND, truth, release, options, Status())

@@ -6,10 +6,10 @@ from typing import TypeVar
 
 import polars as pl
 
-from fastscore.core.errors import InputError, quoted
-from fastscore.core.measures import Catalogue, Measure
+from fastscore.core.catalogue import Catalogue, Measure
 from fastscore.results.gates import Gate, parse_gates
-from fastscore.results.judging import holds
+from fastscore.results.judging import GateJudge, refuse_histories
+from fastscore.results.kinds import Kind
 from fastscore.studies import digest
 from fastscore.studies.choices import Privacy, Sweeping
 from fastscore.studies.mechanism import Mechanism
@@ -19,22 +19,16 @@ PRECISION = 1.05
 
 
 def gates_on(texts: object, measures: Iterable[str]) -> list[Gate]:
-    """Gates that name a study's own measures."""
-    gates = parse_gates(
-        texts, Catalogue({name: Measure(name, "", "derived", "neither") for name in measures}, {}, {}, "")
-    )
-    for gate in gates:
-        if gate.window:
-            raise InputError(f"The gate {quoted(gate.text)} follows a history, which only batch keeps.")
+    """Read gates that name a study's own measures."""
+    figures = {name: Measure(name, "", "derived", "neither") for name in measures}
+    gates = parse_gates(texts, Catalogue(figures, tables={}))
+    refuse_histories(gates)
     return gates
 
 
 def verdict_on(gates: Sequence[Gate], figures: Mapping[str, object]) -> dict[str, bool]:
-    """`passed`, if there are gates. An undefined figure fails."""
-    tests = [
-        holds(pl.lit(figures[own.field], pl.Float64), own.operator, pl.lit(own.limit)).fill_null(False) for own in gates
-    ]
-    return {"passed": pl.select(pl.all_horizontal(tests)).item()} if gates else {}
+    """Return the field `passed` of a run, if there are gates. An undefined figure fails."""
+    return {"passed": GateJudge(gates, Kind()).passes(figures)} if gates else {}
 
 
 def passing(lines: Iterable[Mapping[str, object]], settings: Sequence[str]) -> dict[Hashable, bool]:

@@ -15,7 +15,7 @@ from tests.helpers import COMMAND, environment
 WRITER = """
 import sys
 from pathlib import Path
-from fastscore.results.history import Series
+from fastscore.batch.series import Series
 print(flush=True)
 sys.stdin.read()
 for run in range(20):

@@ -10,8 +10,8 @@ from xml.etree import ElementTree as ET
 import pytest
 
 import fastscore as fs
+from fastscore.batch import running
 from fastscore.results.history import read_history
-from fastscore.scoring import running as scoring
 from tests.batch.support import DEFAULTS, TRUTH, job, write_jobs
 from tests.helpers import ROOT, environment, strict_json
 
@@ -19,12 +19,12 @@ GATE = 'gate = "score>=0.9"'
 
 
 def test_no_failure_stops_the_rest_and_the_worst_is_the_status(tmp_path, cli, monkeypatch):
-    def run(truth, release, *rest, real=scoring.run):
+    def run(kind, truth, release, *rest, real=running.run):
         if release.endswith("crash.csv"):
             raise ZeroDivisionError("70123")
-        return real(truth, release, *rest)
+        return real(kind, truth, release, *rest)
 
-    monkeypatch.setattr(scoring, "run", run)
+    monkeypatch.setattr(running, "run", run)
     jobs = [job("crash", "crash.csv"), job("gone", "no.csv"), job("typo", more="bin = 3"), job("far", "far.csv", GATE)]
     done = cli("batch", write_jobs(tmp_path, *jobs, job("good", more=GATE)), "--json")
     assert done.returncode == 3

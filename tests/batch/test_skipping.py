@@ -6,8 +6,7 @@ import shutil
 import pytest
 
 import fastscore as fs
-from fastscore.batch import receipts
-from fastscore.scoring import running as scoring
+from fastscore.batch import receipts, running
 from tests.batch.support import CLOSE, FAR, history_of, job, write_jobs
 from tests.helpers import KEYS, run_cli, strict_json
 from tests.tables.test_s3 import store  # noqa: F401
@@ -77,7 +76,7 @@ def test_someone_elses_result_is_left_alone(tmp_path):
 
 
 def test_an_input_that_changes_during_the_run_and_back(tmp_path, monkeypatch):
-    def run(*arguments, real=scoring.run):
+    def run(*arguments, real=running.run):
         (tmp_path / "close.csv").write_text(FAR)
         result = real(*arguments)
         (tmp_path / "close.csv").write_text(CLOSE)
@@ -85,7 +84,7 @@ def test_an_input_that_changes_during_the_run_and_back(tmp_path, monkeypatch):
 
     jobs = write_jobs(tmp_path)
     with monkeypatch.context() as patch:
-        patch.setattr(scoring, "run", run)
+        patch.setattr(running, "run", run)
         disturbed = only(jobs)
     assert only(jobs).score > disturbed.score
 

@@ -15,8 +15,8 @@ import typer
 
 import fastscore as fs
 from fastscore.cli.main import app
-from fastscore.core.measures import CATALOGUES
 from fastscore.core.notices import CODES
+from fastscore.results.kinds import release_kinds
 from tests.helpers import ROOT, environment
 
 pytestmark = pytest.mark.xdist_group("manual")
@@ -133,7 +133,8 @@ def test_the_reference_has_all_that_is_declared(site):
         for own in command.params
         if own.param_type_name == "option"
     }
-    fields = {name for own in CATALOGUES.values() for table in (own.figures, *own.tables.values()) for name in table}
+    catalogues = [kind.catalogue for kind in release_kinds().values()]
+    fields = {name for catalogue in catalogues for name in (*catalogue.figures, *catalogue.column_names)}
     public = {f"fs.{name}" for name in fs.__all__} | {f"fs.mechanisms.{name}" for name in fs.mechanisms.__all__}
     assert flags - words("commands") == set()
     assert fields - words("measures") == set()

@@ -11,6 +11,7 @@ from fastscore.core import measures, settings
 from fastscore.results.gates import Gate
 from fastscore.results.history import id_of_settings, read_history
 from fastscore.results.judging import GateJudge
+from fastscore.scoring.kind import KIND
 from tests.helpers import assert_same_figures
 from tests.released import program, second_program
 from tests.released.program import HERE, KEYS, public_names
@@ -65,11 +66,11 @@ def test_a_new_option_at_its_default_is_no_change(new_option):
 
 @pytest.mark.parametrize("field", ["novel", "coverage.novel", "novel.inner"])
 def test_a_new_figure_is_undefined_in_an_older_result(field, monkeypatch, tmp_path):
-    catalogue = measures.CATALOGUES["score"]
+    catalogue = KIND.catalogue
     monkeypatch.setitem(catalogue.figures, field, measures.SCORE["score"])
     newer = fs.load(shutil.copytree(FIRST / "plain", tmp_path / "newer"))
     *sections, name = field.split(".")
     (newer.summary.setdefault(sections[0], {}) if sections else newer.summary)[name] = 0.5
     assert fs.diff(FIRST / "plain", newer)["figures"][field] == {"a": None, "b": 0.5, "change": None}
-    (verdict,) = GateJudge([Gate.parse(f"{field}>0", catalogue)], catalogue)(fs.load(FIRST / "grouped").summary, None)
+    (verdict,) = GateJudge([Gate.parse(f"{field}>0", catalogue)], KIND)(fs.load(FIRST / "grouped").summary, None)
     assert (verdict["passed"], verdict["failed"], verdict["failures"][0]["value"]) == (False, 2, None)

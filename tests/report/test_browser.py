@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 import fastscore as fs
-from fastscore.results.history import Series
+from fastscore.batch.series import Series
 from tests.helpers import KEYS, noisy_pair, wide
 
 HOSTILE = ["</script><img src=x onerror=alert(1)>", '<a href="x">link</a>', "<!--<script>{{ 1 }}%{x}"]

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 import fastscore as fs
+from fastscore.batch.series import Series
 from fastscore.report.html.page import figure, percent
-from fastscore.results.history import Series
 from tests.helpers import KEYS, noisy_pair, wide
 
 SAMPLE = ("data/truth.csv", "data/release.csv")

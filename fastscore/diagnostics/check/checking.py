@@ -13,9 +13,10 @@ from fastscore.core.status import Status
 from fastscore.core.stores import Location
 from fastscore.core.validation import names, reject_unknown, repeated
 from fastscore.diagnostics.check.guessing import GUESSED, guess_columns, look_like_records, named_places
+from fastscore.engine.running import run
 from fastscore.results.summary import Summary
 from fastscore.runtime.workspace import Workspace
-from fastscore.scoring.running import run
+from fastscore.scoring import kind as scoring
 from fastscore.tables.arranging.layout import detect_layout, quotable_names
 from fastscore.tables.formats.opening import open_source
 from fastscore.tables.source import SIDES, OpenOptions, Source
@@ -116,7 +117,7 @@ def _try_until_sound(truth: str, release: str, findings: Findings, status: Statu
 
     for tries_left in reversed(range(MOST_TRIES)):
         try:
-            summary = run(truth, release, flags | {"keep": "none"}, status).summary
+            summary = run(scoring.KIND, truth, release, flags | {"keep": "none"}, status).summary
         except MendableError as error:
             findings["repeats"] |= isinstance(error, RepeatedKeyError)
             if not (tries_left and adopt(error.remedy, str(error))):

@@ -22,7 +22,7 @@ class GroupChange(TypedDict):
     figures: dict[str, Change]
 
 
-class Tally(TypedDict):
+class GateCounts(TypedDict):
     """How a gate fared in one result."""
 
     passed: bool
@@ -34,8 +34,8 @@ class GateChange(TypedDict):
     """A gate of either result."""
 
     gate: str
-    a: Tally | None
-    b: Tally | None
+    a: GateCounts | None
+    b: GateCounts | None
 
 
 class Mover(TypedDict):

@@ -7,62 +7,77 @@ from rich.console import Group, RenderableType
 from rich.panel import Panel
 from rich.text import Text
 
-from fastscore.diagnostics.diff.changes import Change, Comparison, GroupChange, Movers, Tally
+from fastscore.core.catalogue import Catalogue
+from fastscore.diagnostics.diff.changes import Change, Comparison, GateCounts, GroupChange, Movers
 from fastscore.report.terminal import MOST_GROUPS, figure, plain, spaced, table_of
+from fastscore.results.kinds import ReleaseKind
 
 ROUNDING = 1e-12
-_TITLES = {
-    "by_cell": "Cells, by their MAE",
-    "by_area": "Areas, by their largest error",
-    "by_marginal": "Marginals, by their tvd",
+_UNDEFINED = Change(a=None, b=None, change=None)
+# The heading of each field of a line that moved, by the figure that ranks such lines.
+_HEADINGS = {
+    "contribution": {"a_score": "A", "b_score": "B", "contribution": "contribution"},
+    "error": {
+        "a_error": "error A",
+        "b_error": "error B",
+        "error_change": "grew by",
+        "fp_change": "fp change",
+        "fn_change": "fn change",
+    },
 }
+_USUAL_HEADINGS = {"a": "A", "b": "B", "change": "change"}
 
 
-def comparison_view(changes: Comparison) -> Group:
-    """Warnings first, since they decide what the rest means."""
-    name = "k_marginal" if "k_marginal" in changes["figures"] else "score"
-    score = changes["figures"].get(name, Change(a=None, b=None, change=None))
-    headline = Text.assemble(
-        (f"{name.capitalize()} ", "bold"),
-        (f"{figure(score['a'])} to {figure(score['b'])}   ", "bold cyan"),
-        _signed(score["change"]),
-    )
-    blocks: list[RenderableType] = [
-        Group(headline, plain(f"A: {changes['a']}", "dim"), plain(f"B: {changes['b']}", "dim"))
-    ]
+def comparison_view(changes: Comparison, kind: ReleaseKind) -> Group:
+    """Lay out a comparison. Its warnings come early, since they decide what the rest means."""
+    blocks: list[RenderableType] = [_headline(changes, kind.headline)]
     if changes["chance"]:
         blocks.append(Text(changes["chance"]["verdict"]))
     if changes["warnings"]:
         blocks.append(Panel(Group(*map(plain, changes["warnings"])), title="Not like for like", border_style="red"))
-    moved = [(name, *_cells(pair)) for name, pair in changes["figures"].items() if _has_moved(pair) and _is_shown(name)]
+    moved = [
+        (field, *_cells(pair))
+        for field, pair in changes["figures"].items()
+        if _has_moved(pair) and _is_shown(field, kind.catalogue)
+    ]
     blocks.append(table_of(["Figure", "A", "B", "change"], moved) if moved else Text("No summary figure changed."))
     if changes["groups"]:
-        blocks.append(_groups(changes["groups"], name))
-    if gates := changes["gates"]:
-        blocks.append(table_of(["Gate", "A", "B"], [(g["gate"], _verdict(g["a"]), _verdict(g["b"])) for g in gates]))
-    for movers, title in ((changes["by_map"], "Map segments"), (changes["by_time"], "Periods")):
-        if movers:
-            columns = {"a_score": "A", "b_score": "B", "contribution": "contribution"}
-            blocks.append(_movers(movers, f"{title}, by their part in the change of score", columns))
-    if changes["by_category"]:
-        columns = {"a_error": "error A", "b_error": "error B", "error_change": "grew by"}
-        columns |= {"fp_change": "fp change", "fn_change": "fn change"}
-        blocks.append(_movers(changes["by_category"], "Categories, by the error of their total", columns))
-    for table, movers in changes.get("lines", {}).items():
-        blocks.append(_movers(movers, _TITLES[table], {"a": "A", "b": "B", "change": "change"}))
+        blocks.append(_groups(changes["groups"], kind.headline))
+    if changes["gates"]:
+        verdicts = [(gate["gate"], _verdict(gate["a"]), _verdict(gate["b"])) for gate in changes["gates"]]
+        blocks.append(table_of(["Gate", "A", "B"], verdicts))
+    fields: Mapping[str, Any] = changes
+    for name, table in kind.catalogue.tables.items():
+        if movement := table.movement:
+            movers = fields[f"by_{movement.role}"] if movement.role else changes["lines"].get(name)
+            if movers:
+                blocks.append(_movers(movers, movement.title, _HEADINGS.get(movement.figure, _USUAL_HEADINGS)))
     return spaced(blocks)
 
 
-def _is_shown(figure: str) -> bool:
-    """A tabulation has hundreds, which --json lists."""
-    return not figure.startswith("tables.") or figure.endswith((".score", ".mae"))
+def _headline(changes: Comparison, field: str) -> Group:
+    pair = changes["figures"].get(field, _UNDEFINED)
+    line = Text.assemble(
+        (f"{field.capitalize()} ", "bold"),
+        (f"{figure(pair['a'])} to {figure(pair['b'])}   ", "bold cyan"),
+        _signed(pair["change"]),
+    )
+    return Group(line, plain(f"A: {changes['a']}", "dim"), plain(f"B: {changes['b']}", "dim"))
+
+
+def _is_shown(field: str, catalogue: Catalogue) -> bool:
+    """Leave most nested figures to --json, since there may be hundreds."""
+    return all(field.rpartition(".")[2] in nested.briefly for nested in catalogue.nested if nested.holds(field))
 
 
 def _signed(change: float | None) -> Text:
-    if change and ROUNDING < abs(change) < 5e-5:  # One of a million segments has a small part.
+    if change is None:
+        return Text(figure(None))
+    if abs(change) <= ROUNDING:
+        return Text(figure(0))
+    if abs(change) < 5e-5:  # One of a million segments has a small part.
         return Text(f"{change:+.1e}")
-    change = 0 if change is not None and abs(change) <= ROUNDING else change
-    return Text(("+" if change and change > 0 else "") + figure(change))
+    return Text(f"+{figure(change)}" if change > 0 else figure(change))
 
 
 def _has_moved(pair: Change) -> bool:
@@ -73,7 +88,7 @@ def _cells(pair: Change) -> tuple[object, ...]:
     return pair["a"], pair["b"], _signed(pair["change"])
 
 
-def _verdict(gate: Tally | None) -> Text:
+def _verdict(gate: GateCounts | None) -> Text:
     if gate is None:
         return Text("not set", "dim")
     if gate["passed"]:
@@ -84,37 +99,41 @@ def _verdict(gate: Tally | None) -> Text:
 def _groups(groups: list[GroupChange], headline: str) -> Group:
     by = list(groups[0]["by"])
     rows = [
-        (*group["by"].values(), *_cells(group["figures"].get(headline, Change(a=None, b=None, change=None))))
-        for group in groups[:MOST_GROUPS]
+        (*group["by"].values(), *_cells(group["figures"].get(headline, _UNDEFINED))) for group in groups[:MOST_GROUPS]
     ]
-    more = [Text(f"{len(groups) - len(rows):,} more groups: see --json.", "dim")] * (len(groups) > len(rows))
-    return Group(table_of([*by, "score A", "score B", "change"], rows, len(by)), *more)
+    blocks: list[RenderableType] = [table_of([*by, "score A", "score B", "change"], rows, len(by))]
+    if len(groups) > len(rows):
+        blocks.append(Text(f"{len(groups) - len(rows):,} more groups: see --json.", "dim"))
+    return Group(*blocks)
 
 
-def _movers(movers: Movers, title: str, columns: dict[str, str]) -> Group:
+def _movers(movers: Movers, title: str, headings: dict[str, str]) -> Group:
     lines, rest = movers["top"], movers["rest"]
     if not lines:
         return Group(Text(title, "bold"), Text("None to list.", "dim"))
 
-    def cell(line: Mapping[str, Any], name: str) -> Any:
-        value = line.get(name)
-        if name.endswith(("error", "change")) and value is not None and float(value).is_integer():
+    def cell(line: Mapping[str, Any], field: str) -> object:
+        if field not in line:
+            return Text()
+        value = line[field]
+        if field.endswith(("error", "change")) and value is not None and float(value).is_integer():
             value = int(value)
-        return _signed(value) if name in rest else value if name in line else Text()
+        is_a_change = field in rest
+        return _signed(value) if is_a_change else value
 
-    keys = list(lines[0]["where"])
-    rows = [
-        (
-            *("(blank)" if key is None else key for key in line["where"].values()),
-            *(cell(line, name) for name in columns),
-        )
-        for line in lines
-    ]
+    key_names = list(lines[0]["where"])
+    rows: list[list[object]] = []
+    for line in lines:
+        keys = ["(blank)" if key is None else key for key in line["where"].values()]
+        rows.append([*keys, *(cell(line, field) for field in headings)])
     if rest["count"]:
-        others = Text(f"{rest['count']:,} more", "dim")
-        rows.append((others, *[""] * (len(keys) - 1), *(cell(rest, name) for name in columns)))
-    alone = [
-        f"{count:,} only in {side}" for side, count in (("A", movers["only_in_a"]), ("B", movers["only_in_b"])) if count
+        padding = [""] * (len(key_names) - 1)
+        rows.append([Text(f"{rest['count']:,} more", "dim"), *padding, *(cell(rest, field) for field in headings)])
+    blocks: list[RenderableType] = [
+        Text(title, "bold"),
+        table_of([*key_names, *headings.values()], rows, len(key_names)),
     ]
-    notes = [Text(", ".join(alone) + ".", "yellow")] if alone else []
-    return Group(Text(title, "bold"), table_of([*keys, *columns.values()], rows, len(keys)), *notes)
+    lone_counts = {"A": movers["only_in_a"], "B": movers["only_in_b"]}
+    if alone := [f"{count:,} only in {side}" for side, count in lone_counts.items() if count]:
+        blocks.append(Text(", ".join(alone) + ".", "yellow"))
+    return Group(*blocks)

@@ -23,7 +23,7 @@ from fastscore.results.key_types import canonical_text
 from fastscore.results.publish import PendingFolder
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
-from fastscore.scoring.running import KEYWORDS
+from fastscore.scoring import kind as scoring
 from fastscore.tables.arranging.pair import open_inputs, pair_inputs
 
 _SETTINGS = keywords(Columns, Metric, Measures, Reading, Resources)
@@ -51,7 +51,7 @@ def explain_row(
 ) -> Explanation:
     """`explain`, with a status that another thread can watch."""
     # A config file is shared with `score`, so its gates and its `out` are passed over.
-    given = {name: value for name, value in with_config(options, KEYWORDS).items() if name in _SETTINGS}
+    given = {name: value for name, value in with_config(options, scoring.KIND.keywords).items() if name in _SETTINGS}
     settings = replace(Settings.from_options(given), measures=Measures(), output=Output(("rows",)))
     try:
         with Workspace(settings.resources) as workspace, Pool(settings.resources.threads) as pool:

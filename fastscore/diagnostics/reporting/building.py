@@ -1,23 +1,34 @@
 """`report`: the page or the workbook of any result."""
 
+import io
+import os
 from html import escape
 from pathlib import Path
+from typing import Any, Protocol
 
-from fastscore.core.errors import InputError
-from fastscore.core.measures import ALL_TABLES
+from rich.console import Console
+
+from fastscore.core.errors import InputError, flag
 from fastscore.core.stores import Location
 from fastscore.core.validation import switch
 from fastscore.diagnostics.reporting.workbook import save_workbook
-from fastscore.report.html.build import full_report, shareable_report
-from fastscore.report.html.page import Page, destination, require_extra, save
-from fastscore.results.result import Marginals, Result, Tabulation, load
+from fastscore.report.html.page import Page, destination, render, require_extra, save
+from fastscore.results.kinds import Figures, Kind, kind_of, table_names
+from fastscore.results.loading import load
 from fastscore.results.schema import MANIFEST, SUMMARY
-from fastscore.tabulations.marginals.page import marginals_page
-from fastscore.tabulations.tabulate.page import tabulation_page
+
+VIEW_COLUMNS = 120
+
+
+class Summarised(Protocol):
+    """A result or a study, as its function or `load` returns it."""
+
+    @property
+    def summary(self) -> Figures: ...
 
 
 def build_report(
-    result: Result | Location,
+    result: Summarised | Location,
     out: Location | None = None,
     *,
     geojson: Location | None = None,
@@ -27,15 +38,23 @@ def build_report(
     overwrite: bool = False,
     quiet: bool | None = None,
 ) -> Page:
-    """One offline page about a result, saved if `out` is given. Unless `shareable`, it reveals the truth.
+    """Make one offline page about a result or a study, and save it if `out` is given.
 
-    If `out` ends in .xlsx, a workbook of the result's tables is saved instead, and the page only says so.
+    Unless it is `shareable`, it reveals the truth. If `out` ends in .xlsx, a workbook of the result's tables is
+    saved instead, and the page only says so.
 
     >>> result = fs.score("data/truth.csv", "data/release.csv", map_keys="dest", time_keys="month")
     >>> "0.73" in build_report(result, "report.html").html
     True
     """
-    shareable, path = switch("shareable", shareable), None if out is None else destination(out, overwrite)
+    options = {
+        "shareable": switch("shareable", shareable),
+        "geojson": geojson,
+        "geojson_key": geojson_key,
+        "history": history,
+    }
+    asked_for = [name for name, value in options.items() if value]
+    path = None if out is None else destination(out, overwrite)
     if shareable and (geojson or history):
         raise InputError("A --shareable page has no segments or job names: leave out --geojson and --history.")
     if geojson_key and not geojson:
@@ -43,29 +62,37 @@ def build_report(
     if path and _is_part_of_a_result(path):
         raise InputError(f"{path} is a part of a result, which a report must not replace. Choose another --out.")
     if path and path.suffix.lower() == ".xlsx":
-        if shareable or geojson or history:
+        if asked_for:
             raise InputError(
                 "A workbook holds a result's tables as they are: leave out --shareable, --geojson and --history."
             )
-        save_workbook(result, path)
+        save_workbook(_opened(result), path)
         return Page(f"<p>The workbook is {escape(str(path))}.</p>")
     require_extra()
-    result = result if isinstance(result, Result) else load(result)
-    if result.command != "score" and (shareable or geojson or history):
-        raise InputError(
-            f"--shareable, --geojson and --history are for a result of score, and this is one of {result.command}."
-        )
-    if isinstance(result, Tabulation | Marginals):
-        page = tabulation_page(result) if isinstance(result, Tabulation) else marginals_page(result)
-    else:
-        page = shareable_report(result) if shareable else full_report(result, geojson, geojson_key, history)
+    result = _opened(result)
+    kind = kind_of(result.summary)
+    for name in asked_for:
+        if name not in kind.page_options:
+            raise InputError(f"{flag(name)} is for a result of score, and this is one of {kind.command}.")
+    page = kind.page(result, options) or _page_of_view(kind, result)
     if path:
         save(page, path)
     return page
 
 
+def _opened(result: Summarised | Location) -> Summarised:
+    return load(result) if isinstance(result, str | os.PathLike) else result
+
+
+def _page_of_view(kind: Kind, result: Any) -> Page:
+    """Show what a terminal would, for a kind that has no page of its own."""
+    text = io.StringIO()
+    Console(file=text, width=VIEW_COLUMNS, color_system=None, highlight=False).print(kind.view(result))
+    return render("view.html", command=kind.command, view=text.getvalue(), warnings=result.summary["warnings"])
+
+
 def _is_part_of_a_result(path: Path) -> bool:
     path = path.resolve()
-    if path.parent.name in ALL_TABLES and (path.parent.parent / SUMMARY).exists():
+    if path.parent.name in table_names() and (path.parent.parent / SUMMARY).exists():
         return True
     return (path.name in (SUMMARY, MANIFEST) or path.suffix == ".parquet") and (path.parent / SUMMARY).exists()

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from fastscore.core.measures import FITS, Measure
+from fastscore.core.catalogue import Measure
+from fastscore.core.measures import FITS
 from fastscore.engine.consumers.tallies import groups_of
 from fastscore.engine.finishing.time_axis import TimeAxis
 from fastscore.engine.plan import GROUP, WINDOW

@@ -18,7 +18,7 @@ from fastscore.engine.plan import Plan
 from fastscore.engine.sink import Progress
 from fastscore.kernels import tally
 from fastscore.kernels.jit import Floats
-from fastscore.results.delivery import heading
+from fastscore.results.computed import heading
 from fastscore.results.gates import as_json
 from fastscore.results.summary import Coverage, Figures, Summary
 

@@ -7,7 +7,7 @@ from fastscore.report.html.overview import overview, shareable_overview
 from fastscore.report.html.page import Page, render
 from fastscore.report.html.timeline import timeline
 from fastscore.report.html.views import group_label
-from fastscore.results.gates import describe_failure
+from fastscore.results.gates import describe_failures
 from fastscore.results.result import Result
 
 MOST_COMPARED_GROUPS = 60
@@ -35,7 +35,7 @@ def full_report(result: Result, geojson: Location | None, geojson_key: str | Non
             {"label": group_label(group), "figures": group, "overview": overview(group, summary["settings"])}
             for group in groups
         ],
-        failures=[describe_failure(verdict) for verdict in summary["gates"] if not verdict["passed"]],
+        failures=describe_failures(summary),
         has_time=any(key["role"] == "time" for key in summary["keys"]),
         left_out=list(dict.fromkeys(left_out)),
         charts={"dives": dives, "outlines": outlines and outlines._asdict(), "history": lines},

@@ -10,23 +10,21 @@ import numpy as np
 import polars as pl
 
 from fastscore.core.errors import InputError, flag
-from fastscore.core.measures import CATALOGUES
 from fastscore.core.settings import Measures, Metric, Settings, keywords
 from fastscore.core.status import Status
 from fastscore.core.validation import listed
 from fastscore.engine.in_memory import MatrixScorer
+from fastscore.engine.running import run
 from fastscore.kernels.jit import Floats, Ints
 from fastscore.results.gates import figure_at, parse_gates
 from fastscore.results.judging import GateJudge
-from fastscore.scoring import running as scoring
+from fastscore.scoring import kind as scoring
 from fastscore.studies.domain import Block, Domain
 from fastscore.studies.runner import Trial
 from fastscore.tables.arranging.pair import SOLE_CATEGORY
 from fastscore.tables.arranging.table import COUNT
 from fastscore.tables.source import MAX_COLUMNS
-from fastscore.tabulations.tabulate import running as tabulating
-from fastscore.tabulations.tabulate.design import TabulationDesign
-from fastscore.tabulations.tabulate.running import catalogue_of
+from fastscore.tabulations.tabulate import kind as tabulating
 
 SAMPLE_SHARES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 SAMPLE_REPEATS = 3
@@ -62,9 +60,10 @@ class CountMeasures:
         self.grid, self.swept = metric_grid(options)
         self._domain, self._keys = domain, truth.keys
         self._is_tabulated = bool(options.keys() & {"level", "table"})
-        catalogue = catalogue_of(TabulationDesign.pick(options)) if self._is_tabulated else CATALOGUES["score"]
+        self._kind = tabulating.KIND if self._is_tabulated else scoring.KIND
+        catalogue = self._kind.catalogue_for(options)
         self.gates = parse_gates(options.get("gate", []), catalogue)
-        needs_errors = not self._is_tabulated and any(gate.needs_errors for gate in self.gates)
+        needs_errors = False
         self.measures = replace(settings.measures, errors=settings.measures.errors or needs_errors)
         absent = ("errors.",) * (not self.measures.errors) + ("trend.", "combined") * (not settings.columns.time_keys)
         self.figures = {
@@ -84,7 +83,7 @@ class CountMeasures:
         elif truth.categories > MAX_COLUMNS:
             raise InputError(f"A sweep can hold {MAX_COLUMNS:,} categories, unless it has a --release-threshold.")
         elif isinstance(self.truth, np.ndarray):
-            matrix, judge = self.truth.reshape(truth.keys.height, -1), GateJudge(self.gates, catalogue)
+            matrix, judge = self.truth.reshape(truth.keys.height, -1), GateJudge(self.gates, self._kind)
             self._scorer = MatrixScorer(
                 truth.keys, domain.labels, matrix, domain.tables.keys, replace(settings, measures=self.measures), judge
             )
@@ -107,8 +106,9 @@ class CountMeasures:
                 assert self._scorer
                 summary = self._scorer(np.asarray(release), metric)
             else:
-                command = tabulating.run if self._is_tabulated else scoring.run
-                summary = command(self._long_truth, lines, self._options | asdict(metric), Status(logs=False)).summary
+                summary = run(
+                    self._kind, self._long_truth, lines, self._options | asdict(metric), Status(logs=False)
+                ).summary
             figures = {name: figure_at(summary, name) for name in self.figures}
             verdict = {"passed": all(gate["passed"] for gate in summary["gates"])} if self.gates else {}
             yield {name: getattr(metric, name) for name in self.swept} | figures | verdict

@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from fastscore.core.measures import CATALOGUES, FIGURES, TABULATED
 from fastscore.report.html.names import measure_title
 from fastscore.report.html.page import Page, render_from
+from fastscore.results.kinds import release_kinds
 from fastscore.studies.digest import label_of
 from fastscore.studies.sweep.view import answer, budget, findings, likeness, line_label, rankings, setting_of
 from fastscore.studies.wording import interval
 
 
 def _described(key: str, *, is_tabulated: bool) -> dict[str, str]:
-    figures = CATALOGUES["tabulate"].figures if is_tabulated else FIGURES
-    measure = figures.get(key) or TABULATED[key.rpartition(".")[2]]
+    measure = release_kinds()["tabulate" if is_tabulated else "score"].catalogue.measure_of(key)
+    assert measure
     meaning = f"{measure.meaning} {measure.better.capitalize()} is better."
     return {"key": key, "title": measure_title(key), "meaning": meaning}
 

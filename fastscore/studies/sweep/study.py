@@ -15,10 +15,11 @@ from fastscore.core.settings import Measures, Metric, Settings, keywords
 from fastscore.core.status import Status
 from fastscore.kernels.jit import Floats
 from fastscore.mechanisms.common import branch
-from fastscore.results.gates import check_gates_apply, parse_gates
+from fastscore.results.gates import parse_gates
 from fastscore.runtime.factorizing import row_hashes
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
+from fastscore.scoring import kind as scoring
 from fastscore.studies import digest, privatizing
 from fastscore.studies.capping import Contributions, without_user
 from fastscore.studies.cell_noise import above_threshold
@@ -112,9 +113,7 @@ def _settings(options: Mapping[str, object]) -> Settings:
     """Where levels and tables judge the releases, their columns are by default those of the domain."""
     given = {name: options.get(name) for name in (*privatizing.TRUTH_KEYWORDS, *keywords(Measures))}
     if not options.keys() & {"level", "table"}:
-        settings = Settings.from_options(given)
-        check_gates_apply(parse_gates(options.get("gate", [])), settings)
-        return settings
+        return scoring.settings_for(given, parse_gates(options.get("gate", []), scoring.CATALOGUE))
     design = TabulationDesign.pick(options)
     for role, wanted in (("map_keys", design.levels), ("category", design.tables)):
         if given[role] is None and not given["lookup"]:

@@ -1,1 +1,1 @@
-"""Synthetic records against real ones, on every column and pair of columns. Start with `running.py`."""
+"""Synthetic records against real ones, on every column and pair of columns. Start with `kind.py` and `computing.py`."""

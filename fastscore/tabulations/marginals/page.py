@@ -6,8 +6,8 @@ import polars as pl
 
 from fastscore.report.html.page import Page, render_from
 from fastscore.report.html.views import collect, label
-from fastscore.results.gates import describe_failure
-from fastscore.results.result import Marginals
+from fastscore.results.gates import describe_failures
+from fastscore.tabulations.marginals.result import Marginals
 from fastscore.tabulations.marginals.view import copying, headline, likeness, what_was_compared
 
 SHOWN_CELLS = 10
@@ -55,5 +55,5 @@ def marginals_page(result: Marginals) -> Page:
         pairs=pairs | {(second, first): value for (first, second), value in pairs.items()},
         worst=[*joint[:SHOWN_MARGINALS], *single[:SHOWN_MARGINALS]],
         segments=segments,
-        failures=[describe_failure(verdict) for verdict in result.gates if not verdict["passed"]],
+        failures=describe_failures(result.summary),
     )

@@ -7,8 +7,7 @@ from rich.text import Text
 from fastscore.core.errors import printable
 from fastscore.report.html.page import percent
 from fastscore.report.terminal import MOST_GROUPS, gates_table, spaced, table_of
-from fastscore.results.result import Marginals
-from fastscore.results.summary import MarginalsSummary
+from fastscore.tabulations.marginals.result import Marginals, MarginalsSummary
 
 LISTED = 10
 NO_PROOF = "These figures find copying. They are no proof of privacy."

@@ -6,8 +6,8 @@ import polars as pl
 
 from fastscore.report.html.page import Page, render_from
 from fastscore.report.html.views import collect, label
-from fastscore.results.gates import describe_failure
-from fastscore.results.result import Tabulation
+from fastscore.results.gates import describe_failures
+from fastscore.tabulations.tabulate.result import Tabulation
 
 LISTED = 8
 _ERRORS = ("n", "mae", "mape", "max_abs_error")
@@ -48,5 +48,5 @@ def tabulation_page(result: Tabulation) -> Page:
         summary=summary,
         sections=sections,
         lowest=1 + scores.index(min(scores)),
-        failures=[describe_failure(verdict) for verdict in result.gates if not verdict["passed"]],
+        failures=describe_failures(result.summary),
     )

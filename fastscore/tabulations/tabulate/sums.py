@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from fastscore.core.measures import CELL_ERRORS
 from fastscore.kernels import errors, tabulating
 from fastscore.kernels.jit import Floats, Ints
 from fastscore.kernels.tabulating import BIN_BITS, LARGEST, SLOT_FIELDS, TRUTH
+from fastscore.tabulations.tabulate.catalogue import CELL_ERRORS
 
 LEAST_WAITING = 200_000  # Bins of percent errors, before they are merged.
 

@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from fastscore.core.measures import TABULATED
 from fastscore.runtime.pool import Pool
 from fastscore.tabulations.reading import Writer
+from fastscore.tabulations.tabulate.catalogue import TABULATED
 from fastscore.tabulations.tabulate.measuring import POOLED, Measurer
 from fastscore.tabulations.tabulate.sums import Sums, as_columns
 

@@ -4,7 +4,7 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from fastscore.report.terminal import MOST_GROUPS, figure, gates_table, spaced, table_of
-from fastscore.results.summary import TabulationSummary
+from fastscore.tabulations.tabulate.result import TabulationSummary
 
 _SHOWN = {
     "areas": "areas",

@@ -1,0 +1,39 @@
+"""The command line of every kind that judges a release, such as `fastscore score`."""
+
+from collections.abc import Callable
+
+from fastscore.cli.console import Printer, say
+from fastscore.cli.options import Release, Truth, with_flags
+from fastscore.core.config import with_config
+from fastscore.core.errors import GATE_FAILED
+from fastscore.core.settings import Output
+from fastscore.results.kinds import ReleaseKind
+
+
+def command_of(kind: ReleaseKind) -> Callable[..., int]:
+    """Make the function that Typer runs for a kind."""
+
+    @with_flags(kind.flags)
+    def command(truth: Truth, release: Release, **options: object) -> int:
+        return _judge(kind, truth, release, with_config(options, kind.keywords))
+
+    command.__name__ = kind.command
+    command.__doc__ = kind.help
+    return command
+
+
+def _judge(kind: ReleaseKind, truth: str, release: str, options: dict[str, object]) -> int:
+    """Run a command, show its result and its failed gates, and return the exit status."""
+    if "out" not in options:  # Nobody but the view could read the tables.
+        kept = Output.pick(options).kept_among(kind.catalogue.tables)
+        options["keep"] = [table for table in kept if table in kind.viewed_tables]
+    printer = Printer(options)
+    with printer.progress() as status:
+        from fastscore.engine.running import run
+        from fastscore.results.gates import describe_failures
+
+        result = run(kind, truth, release, options, status)
+    printer.show(result.summary, lambda: kind.view(result), result.summary["warnings"])
+    for failure in describe_failures(result.summary):
+        say("Failed", failure)
+    return 0 if result.passed else GATE_FAILED
