@@ -32,7 +32,9 @@ NAMES = ["gender", "age", "employ", "income", "relation", "sis5", "sis8", "first
 def survey(store, records=5887):
     shape = (2, *((3, 2, 2, 2, 2, 2) if store.scale == TINY else (31, 4, 4, 3, 4, 4)), 2, 2)
     rng = np.random.default_rng(0)
-    log_odds = sum(rng.normal(0, 0.5, length)[own] for own, length in zip(np.indices(shape[:-2]), shape, strict=False))
+    log_odds = sum(
+        rng.normal(0, 0.5, length)[places] for places, length in zip(np.indices(shape[:-2]), shape, strict=False)
+    )
     chance = np.stack([1 / (1 + np.exp(log_odds)), 1 / (1 + np.exp(-log_odds))], axis=-1)
     shares = chance[..., :, None] * chance[..., None, ::-1] / math.prod(shape[:-2])
     return rng.multinomial(records, shares.ravel()).reshape(shape).astype(float)

@@ -1,4 +1,4 @@
-"""`fastscore inference`."""
+"""The command `fastscore inference`."""
 
 from typing import Annotated
 
@@ -28,7 +28,7 @@ ANALYSIS: Flags = {
     "trees": (int, "N", "Trees for feature importance; 250 by default. 0 leaves it out, and is much faster."),
 }
 SWEEP: Flags = (
-    {name: own for name, own in shared.PRIVACY.items() if name not in ("clip", "round")}
+    {name: flag for name, flag in shared.PRIVACY.items() if name not in ("clip", "round")}
     | shared.SEARCH
     | {
         "mechanism": (str, "NAME,…", "With :option=value. By default cell, kdtree, basic and adhoc."),

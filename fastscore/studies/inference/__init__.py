@@ -1,1 +1,1 @@
-"""Whether statistical conclusions survive, after Hill et al. Start with `study.py`."""
+"""A study of whether statistical conclusions survive, after Hill et al. Start with `study.py`."""

@@ -1,4 +1,4 @@
-"""What an inference study is told."""
+"""The options of an inference study: its table, and the analysis of that table."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
@@ -17,40 +17,58 @@ MOST_VARIABLES = 30
 
 
 def _as_level(value: object) -> str:
-    """Spelt as the tables' levels are."""
-    return str(plain_text(pl.Series([str(value).lower() if isinstance(value, bool) else str(value)])).item())
+    """Spell a value in the way that the tables' levels are spelt."""
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    return str(plain_text(pl.Series([text])).item())
 
 
-def _split(keyword: str, text: str, allowed: tuple[str, ...]) -> tuple[str, str]:
-    """COLUMN=VALUE, either of which may hold another =. A lone response need not be named."""
-    ways = [(text[:at].strip(), text[at + 1 :].strip()) for at, letter in enumerate(text) if letter == "="]
-    if named := [way for way in ways if find_column(way[0], allowed) is not None]:
-        return named[-1]
+def _split_assignment(keyword: str, text: str, allowed: tuple[str, ...]) -> tuple[str, str]:
+    """Split COLUMN=VALUE, in which either part may hold another =. A lone response need not be named."""
+    equals_signs = [position for position, letter in enumerate(text) if letter == "="]
+    splits = [(text[:position].strip(), text[position + 1 :].strip()) for position in equals_signs]
+    for column, value in reversed(splits):  # The longest name wins.
+        if find_column(column, allowed) is not None:
+            return column, value
     if keyword == "event" and len(allowed) == 1:
         return allowed[0], text
-    if not ways:
+    if not splits:
         raise InputError(f"{flag(keyword)} must have the form COLUMN=VALUE, not {quoted(text)}.")
-    return ways[0]
+    return splits[0]
 
 
 def _by_column(keyword: str, given: Any, allowed: tuple[str, ...], role: str) -> dict[str, object]:
-    """A mapping, or texts of the form COLUMN=VALUE."""
+    """Read an option that gives a value to some `allowed` columns, as a mapping or as texts like COLUMN=VALUE."""
     if isinstance(given, Mapping):
-        pairs = [(str(column), value) for column, value in given.items()]
+        pairs = [(str(name), value) for name, value in given.items()]
     else:
         texts = [given] if isinstance(given, str) else list(map(str, listed(given)))
-        pairs = [_split(keyword, text, allowed) for text in texts]
-    if odd := [column for column, _ in pairs if find_column(column, allowed) is None]:
-        raise InputError(f"{flag(keyword)} names {quoted(odd[0])}, which is not one of the {role}.")
-    pairs = [(str(find_column(column, allowed)), value) for column, value in pairs]
-    if len(dict(pairs)) < len(pairs):
+        pairs = [_split_assignment(keyword, text, allowed) for text in texts]
+
+    values = {}
+    for name, value in pairs:
+        column = find_column(name, allowed)
+        if column is None:
+            raise InputError(f"{flag(keyword)} names {quoted(name)}, which is not one of the {role}.")
+        values[column] = value
+    if len(values) < len(pairs):
         raise InputError(f"{flag(keyword)} names one column twice.")
-    return {column: value if keyword == "cut" else _as_level(value) for column, value in pairs}
+    return values
+
+
+def _levels_by_column(keyword: str, given: Any, allowed: tuple[str, ...], role: str) -> dict[str, str]:
+    """Read an option that names a level of some `allowed` columns."""
+    return {column: _as_level(value) for column, value in _by_column(keyword, given, allowed, role).items()}
+
+
+def _refuse_repeats(columns: tuple[str, ...]) -> None:
+    for column in columns:
+        if columns.count(column) > 1:
+            raise InputError(f"Column {quoted(column)} is named twice.")
 
 
 @dataclass(frozen=True)
 class InferenceDesign(Section):
-    """The table, and the analysis of it."""
+    """The variables of the table that is released, and the regressions that are run on it."""
 
     predictors: tuple[str, ...] = ()
     response: tuple[str, ...] = ()
@@ -66,14 +84,16 @@ class InferenceDesign(Section):
 
     def __post_init__(self) -> None:
         self._store(
-            **{role: names(getattr(self, role)) for role in ("predictors", "response", "split_by", "variables")}
+            predictors=names(self.predictors),
+            response=names(self.response),
+            split_by=names(self.split_by),
+            variables=names(self.variables),
         )
         if not self.predictors or not self.response:
             raise InputError("Name the columns of the regression with --predictors and --response.")
         analysed = (*self.split_by, *self.predictors, *self.response)
-        for some in (analysed, self.variables):
-            if twice := [name for name in some if some.count(name) > 1]:
-                raise InputError(f"Column {quoted(twice[0])} is named twice.")
+        _refuse_repeats(analysed)
+        _refuse_repeats(self.variables)
         variables = tuple(dict.fromkeys((*self.variables, *analysed)))
         if self.count is not None and str(self.count) in variables:
             raise InputError(f"Column {quoted(self.count)} cannot be both a variable and --count.")
@@ -84,13 +104,13 @@ class InferenceDesign(Section):
             variables=variables,
             count=None if self.count is None else str(self.count),
             cut={column: Cut.parse(column, edges) for column, edges in cuts.items()},
-            reference=_by_column("reference", self.reference, self.predictors, "predictors"),
-            event=_by_column("event", self.event, self.response, "responses"),
+            reference=_levels_by_column("reference", self.reference, self.predictors, "predictors"),
+            event=_levels_by_column("event", self.event, self.response, "responses"),
             missing=choice("missing", self.missing, ("drop", "level")),
             alpha=number("alpha", self.alpha, 1e-12, 0.5),
             trees=whole_number("trees", self.trees, 0, 100_000),
         )
 
     def recorded(self) -> dict[str, object]:
-        """As the summary holds it."""
+        """Return the options in the form in which the summary holds them."""
         return asdict(self) | {"cut": {column: cut.edges for column, cut in self.cut.items()}}

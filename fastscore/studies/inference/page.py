@@ -16,25 +16,27 @@ from fastscore.studies.inference.view import (
 from fastscore.studies.sweep.view import budget
 
 
+def _with_names(line: dict[str, Any]) -> dict[str, Any]:
+    """Add the texts by which the charts name a line's mechanism, its release and its budget."""
+    return line | {
+        "label": short_label(line),
+        "release": release_name(line),
+        "budget": None if line["epsilon"] is None else budget(line),
+    }
+
+
 def inference_page(summary: dict[str, Any]) -> Page:
-    """From the summary alone."""
-
-    def named(part: str) -> list[dict[str, Any]]:
-        return [
-            line
-            | {"label": short_label(line), "release": release_name(line), "budget": line["epsilon"] and budget(line)}
-            for line in summary[part]
-        ]
-
+    """Make the report of an inference study, from its summary alone."""
+    measures = dict(MEASURES)
+    if not summary["settings"]["trees"]:
+        del measures["good_runs"]
     charts = {
-        "results": named("results"),
-        "byRegression": named("results_by_regression"),
-        "oddsRatios": named("odds_ratios"),
+        "results": [_with_names(line) for line in summary["results"]],
+        "byRegression": [_with_names(line) for line in summary["results_by_regression"]],
+        "oddsRatios": [_with_names(line) for line in summary["odds_ratios"]],
         "regressions": summary["regressions"],
         "flips": flips(summary),
-        "measures": {
-            key: title for key, title in MEASURES.items() if summary["settings"]["trees"] or key != "good_runs"
-        },
+        "measures": measures,
     }
     return render_from(
         __package__,

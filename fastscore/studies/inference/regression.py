@@ -6,100 +6,142 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
-from fastscore.kernels.jit import Floats
+from fastscore.kernels.jit import Flags, Floats, Ints
 
-EMPTIED, SEPARATION, COLLINEAR, NOT_CONVERGED = FLAGS = ("emptied_level", "separation", "collinear", "not_converged")
+# The reasons for which a fit is flagged.
+EMPTIED = "emptied_level"
+SEPARATION = "separation"
+COLLINEAR = "collinear"
+NOT_CONVERGED = "not_converged"
+FLAGS = (EMPTIED, SEPARATION, COLLINEAR, NOT_CONVERGED)
+
 MOST_STEPS = 50
 SURE_LOG_ODDS = 15  # Past this, Newton's steps may have stopped only because they rounded to 0.
 
 
 class Fit(NamedTuple):
-    """A value for every level of every predictor, end to end. It is NaN where there is no estimate."""
+    """A regression's figures for every level of every predictor, end to end. They are NaN without an estimate."""
 
     log_odds_ratio: Floats
     standard_error: Floats
     p: Floats
-    tests: int  # The levels that have records, but for a reference of each predictor.
+    tests: int  # How many levels have records, not counting a reference for each predictor.
     flag: str | None
 
-    def significant(self, alpha: float) -> Any:
-        """With Bonferroni's correction."""
+    def significant(self, alpha: float) -> Flags:
+        """Mark the levels that are significant at `alpha`, with Bonferroni's correction."""
         return self.p < alpha / max(self.tests, 1)
 
 
 def margins(table: Floats) -> list[Floats]:
-    """For each predictor, its levels × (no event, event)."""
-    found = []
+    """Return each predictor's counts as levels × (no event, event), summed over the other predictors."""
+    by_predictor = []
     for length in table.shape[:-1]:
-        lines = table.reshape(length, -1)
-        found.append(np.column_stack([lines[:, 0::2].sum(axis=1), lines[:, 1::2].sum(axis=1)]))
-        table = lines.sum(axis=0)
-    return found
+        by_level = table.reshape(length, -1)  # Along each line, no event and event alternate.
+        no_events = by_level[:, 0::2].sum(axis=1)
+        events = by_level[:, 1::2].sum(axis=1)
+        by_predictor.append(np.column_stack([no_events, events]))
+        table = by_level.sum(axis=0)  # The next predictor's axis now comes first.
+    return by_predictor
 
 
-def _without_pure_levels(table: Floats, by_level: list[Floats]) -> tuple[Floats, list[Floats]]:
-    """A level with one outcome has an infinite estimate. In that limit, the others are those of the remaining cells."""
-    while True:
-        pure = [own.any(axis=1) & ~own.all(axis=1) for own in by_level]
-        if not any(map(np.any, pure)):
-            return table, by_level
-        table = table.copy()
-        for axis, levels in enumerate(pure):
-            np.moveaxis(table, axis, 0)[levels] = 0
-        by_level = margins(table)
+def levels_with_records(table_margins: list[Floats]) -> list[Flags]:
+    """Mark, for each predictor, the levels that have any record."""
+    return [np.asarray(margin.any(axis=1)) for margin in table_margins]
 
 
-def _newton(model: Any, start: Floats) -> Floats | None:
-    """Each coefficient's estimate, standard error and p-value, if the steps converge."""
-    try:
-        found = model.fit(start, "newton", MOST_STEPS, disp=False, warn_convergence=False)
-    except np.linalg.LinAlgError:
-        return None
-    if found.normalized_cov_params is None:
-        return None
-    # Statsmodels' own `bse` and `pvalues` swap the process's warning filters, which threads must not do.
-    errors = np.sqrt(np.diag(found.normalized_cov_params))
-    figures = np.array([found.params, errors, 2 * special.ndtr(-abs(found.params / errors))])
-    return figures if found.mle_retvals["converged"] and np.isfinite(figures).all() else None
+def first_places(table: Floats) -> Ints:
+    """Return where each predictor's levels start in the arrays of a `Fit`."""
+    return np.cumsum([0, *table.shape[:-2]])
 
 
-def _estimate(table: Floats, coded: list[Any]) -> tuple[Floats | None, str | None]:
-    """The figures of each coded level, or why there are none."""
-    from fastscore.studies.inference.cell_logit import CellLogit
-
-    totals = table[..., 0] + table[..., 1]
-    model = CellLogit(np.ascontiguousarray(table[..., 1]), totals, coded)
-    if not model.is_identified():
-        return None, COLLINEAR
-    with np.errstate(all="ignore"):
-        figures = _newton(model, np.zeros(model.size))
-        if (figures is None or abs(model.log_odds(figures[0])).max() > SURE_LOG_ODDS) and model.is_separated():
-            return None, SEPARATION
-        if figures is None:  # There is a maximum, and the steps overshot it.
-            figures = _newton(model, model.near_maximum())
-    return (None, NOT_CONVERGED) if figures is None else (figures[:, 1:], None)
-
-
-def regress(table: Floats, references: Sequence[int], expected: Sequence[Any] = ()) -> Fit:
+def regress(table: Floats, references: Sequence[int], expected: Sequence[Flags] = ()) -> Fit:
     """Fit the levels that have records. `expected` marks, for each predictor, those that ought to have."""
-    by_level = margins(table)
-    present = [own.any(axis=1) for own in by_level]
-    is_emptied = any((own & ~found).any() for own, found in zip(expected, present, strict=False))
-    mixed, by_level = _without_pure_levels(table, by_level)
-    flag = EMPTIED if is_emptied else SEPARATION if mixed is not table else None
+    table_margins = margins(table)
+    present = levels_with_records(table_margins)
+    mixed, mixed_margins = _without_pure_levels(table, table_margins)
+
+    flag = None
+    if any((is_expected & ~is_present).any() for is_expected, is_present in zip(expected, present, strict=False)):
+        flag = EMPTIED
+    elif mixed is not table:
+        flag = SEPARATION
 
     figures = np.full((3, sum(table.shape[:-1])), np.nan)
     if mixed.any():
-        usable = [np.flatnonzero(own.any(axis=1)) for own in by_level]
-        # Without its reference, a predictor is still adjusted for, but has no odds ratios.
-        has_reference = [reference in own for reference, own in zip(references, usable, strict=True)]
-        coded = [
-            own[own != at] if has else own[1:] for own, at, has in zip(usable, references, has_reference, strict=True)
-        ]
-        found, failure = _estimate(mixed, coded)
+        coded, has_reference = _treatment_coding(mixed_margins, references)
+        estimates, failure = _estimate(mixed, coded)
         flag = flag or failure
-        if found is not None:
-            starts = np.cumsum([0, *table.shape[:-2]])
-            places = np.concatenate([start + own for start, own in zip(starts, coded, strict=True)])
-            figures[:, places] = np.where(np.repeat(has_reference, list(map(len, coded))), found, np.nan)
-    return Fit(figures[0], figures[1], figures[2], sum(max(int(own.sum()) - 1, 0) for own in present), flag)
+        if estimates is not None:
+            places = np.concatenate([start + levels for start, levels in zip(first_places(table), coded, strict=True)])
+            has_odds_ratio = np.repeat(has_reference, [len(levels) for levels in coded])
+            figures[:, places] = np.where(has_odds_ratio, estimates, np.nan)
+
+    log_odds_ratio, standard_error, p = figures
+    tests = sum(max(int(is_present.sum()) - 1, 0) for is_present in present)
+    return Fit(log_odds_ratio, standard_error, p, tests, flag)
+
+
+def _without_pure_levels(table: Floats, table_margins: list[Floats]) -> tuple[Floats, list[Floats]]:
+    """Empty the levels that have only one outcome, and return the table and its margins. It is copied if it changes.
+
+    Such a level has an infinite estimate. In that limit, the other estimates are those of the remaining cells.
+    """
+    while True:
+        pure_by_predictor = [margin.any(axis=1) & ~margin.all(axis=1) for margin in table_margins]
+        if not any(is_pure.any() for is_pure in pure_by_predictor):
+            return table, table_margins
+        table = table.copy()
+        for axis, is_pure in enumerate(pure_by_predictor):
+            np.moveaxis(table, axis, 0)[is_pure] = 0
+        table_margins = margins(table)
+
+
+def _treatment_coding(table_margins: list[Floats], references: Sequence[int]) -> tuple[list[Ints], list[bool]]:
+    """Return, for each predictor, the levels that get a coefficient, and whether its reference has records.
+
+    Without its reference, a predictor is still adjusted for, against its first level, but has no odds ratios.
+    """
+    coded = []
+    has_reference = []
+    for is_present, reference in zip(levels_with_records(table_margins), references, strict=True):
+        levels = np.flatnonzero(is_present)
+        has_reference.append(bool(is_present[reference]))
+        coded.append(levels[levels != reference] if is_present[reference] else levels[1:])
+    return coded, has_reference
+
+
+def _estimate(table: Floats, coded: list[Ints]) -> tuple[Floats | None, str | None]:
+    """Return the figures of each coded level or, if there are none, the flag that says why."""
+    from fastscore.studies.inference.cell_logit import CellLogit
+
+    events = np.ascontiguousarray(table[..., 1])
+    totals = table[..., 0] + table[..., 1]
+    model = CellLogit(events, totals, coded)
+    if not model.is_identified():
+        return None, COLLINEAR
+    with np.errstate(all="ignore"):
+        figures = _newton(model, start=np.zeros(model.size))
+        is_doubtful = figures is None or abs(model.log_odds(figures[0])).max() > SURE_LOG_ODDS
+        if is_doubtful and model.is_separated():
+            return None, SEPARATION
+        if figures is None:  # There is a maximum, and the steps overshot it.
+            figures = _newton(model, start=model.near_maximum())
+    if figures is None:
+        return None, NOT_CONVERGED
+    return figures[:, 1:], None  # The first is the intercept.
+
+
+def _newton(model: Any, start: Floats) -> Floats | None:
+    """Return three rows, of the estimates, standard errors and p-values, or None if the steps do not converge."""
+    try:
+        fitted = model.fit(start, method="newton", maxiter=MOST_STEPS, disp=False, warn_convergence=False)
+    except np.linalg.LinAlgError:
+        return None
+    if fitted.normalized_cov_params is None:
+        return None
+    # Statsmodels' own `bse` and `pvalues` swap the process's warning filters, which threads must not do.
+    errors = np.sqrt(np.diag(fitted.normalized_cov_params))
+    p = 2 * special.ndtr(-abs(fitted.params / errors))
+    figures = np.array([fitted.params, errors, p])
+    return figures if fitted.mle_retvals["converged"] and np.isfinite(figures).all() else None

@@ -1,4 +1,4 @@
-"""The lines of an inference study as its two tables, and as its summary."""
+"""The two tables and the summary of an inference study, made from the judge's lines of figures."""
 
 from typing import Any
 
@@ -7,12 +7,12 @@ import polars as pl
 
 from fastscore.studies import digest
 from fastscore.studies.inference.importance import ranking
-from fastscore.studies.inference.judging import REVERSED, TYPE_I, TYPE_II, InferenceJudge
+from fastscore.studies.inference.judging import FLIPS, TYPE_I, TYPE_II, InferenceJudge
 from fastscore.studies.inference.questions import Questions
 from fastscore.studies.inference.regression import FLAGS
 
 RELEASE = [*digest.TREATMENT, "epsilon"]
-_RUN: dict[str, type[pl.DataType] | pl.DataType] = {
+_RUN_LABELS: dict[str, type[pl.DataType] | pl.DataType] = {
     "mechanism": pl.String,
     "options": pl.String,
     "epsilon": pl.Float64,
@@ -20,7 +20,7 @@ _RUN: dict[str, type[pl.DataType] | pl.DataType] = {
     "regression": pl.Int64,
 }
 _FIGURES: dict[str, type[pl.DataType] | pl.DataType] = {
-    **dict.fromkeys(["records", "levels", TYPE_I, TYPE_II, REVERSED], pl.Int64),
+    **dict.fromkeys(["records", "levels", *FLIPS], pl.Int64),
     "odds_ratio_distance": pl.Float64,
     "flag": pl.String,
     "truth_flag": pl.String,
@@ -28,117 +28,159 @@ _FIGURES: dict[str, type[pl.DataType] | pl.DataType] = {
     "kendall_tau": pl.Float64,
     "ranking": pl.List(pl.String),
 }
+# Only a sweep over ρ has the first, and only a study with gates has the second.
+_OPTIONAL: dict[str, type[pl.DataType] | pl.DataType] = {"rho": pl.Float64, "passed": pl.Boolean}
 
-
-GATED = ("odds_ratio_distance", TYPE_I, TYPE_II, REVERSED, "type_i_rate", "type_ii_rate", "good_run", "kendall_tau")
+# The figures that a gate may name.
+GATED = ("odds_ratio_distance", *FLIPS, "type_i_rate", "type_ii_rate", "good_run", "kendall_tau")
 
 
 def with_rates(line: dict[str, Any]) -> dict[str, object]:
-    """One regression of one release, with every figure that a gate may name."""
-    return line | {f"{kind}_rate": line[kind] / max(line["levels"], 1) for kind in (TYPE_I, TYPE_II)}
+    """Add the rates of flips to the line of one regression, which then has every figure that a gate may name."""
+    levels = max(line["levels"], 1)
+    return line | {"type_i_rate": line[TYPE_I] / levels, "type_ii_rate": line[TYPE_II] / levels}
 
 
 def tables(lines: list[dict[str, Any]], questions: Questions) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """The runs and the coefficients, still without the response and the split."""
-    nested = [line.pop("coefficients") for line in lines]
-    optional = {name: kind for name, kind in (("rho", pl.Float64), ("passed", pl.Boolean)) if name in lines[0]}
-    runs = pl.DataFrame(lines, _RUN | _FIGURES | optional)
-    figures = pl.DataFrame({name: np.concatenate([own[name] for own in nested]) for name in nested[0]})
-    levels = [(name, level) for name in questions.design.predictors for level in questions.table.levels[name]]
-    named = pl.DataFrame(levels, ["predictor", "level"], orient="row")[figures["place"]]
-    owners = runs.select(*_RUN, "flag")[np.repeat(np.arange(runs.height), runs["levels"])]
-    figures = figures.with_columns(
-        pl.col("flip").replace("", None), pl.when(pl.col(pl.Float64).is_finite()).then(pl.col(pl.Float64))
+    """Return the runs and the coefficients, still without the response and the split. The lines lose their arrays."""
+    arrays_by_run = [line.pop("coefficients") for line in lines]
+    optional = {name: dtype for name, dtype in _OPTIONAL.items() if name in lines[0]}
+    runs = pl.DataFrame(lines, schema=_RUN_LABELS | _FIGURES | optional)
+    return runs, _coefficients(arrays_by_run, runs, questions)
+
+
+def _coefficients(arrays_by_run: list[dict[str, Any]], runs: pl.DataFrame, questions: Questions) -> pl.DataFrame:
+    """Make a line for each listed level of each run, with the level's name, its estimates and the run's labels."""
+    columns = {}
+    for name in arrays_by_run[0]:
+        columns[name] = np.concatenate([arrays[name] for arrays in arrays_by_run])
+    floats = pl.col(pl.Float64)
+    estimates = pl.DataFrame(columns).with_columns(
+        pl.col("flip").replace("", None), pl.when(floats.is_finite()).then(floats)
     )
-    return runs, named.hstack(figures).hstack(owners)
+
+    levels = [(name, level) for name in questions.design.predictors for level in questions.table.levels[name]]
+    level_names = pl.DataFrame(levels, schema=["predictor", "level"], orient="row")[estimates["place"]]
+
+    run_of_line = np.repeat(np.arange(runs.height), runs["levels"])
+    run_labels = runs.select(*_RUN_LABELS, "flag")[run_of_line]
+    return level_names.hstack(estimates).hstack(run_labels)
 
 
 def published(frame: pl.DataFrame, questions: Questions, taken: set[str]) -> pl.DataFrame:
-    """With the split columns and the response in front. A split column whose name is `taken` gets a prefix."""
-    design, asked = questions.design, questions.asked
+    """Put the split columns and the response in front of a table. A split column with a `taken` name gets a prefix."""
+    split_by = questions.design.split_by
     columns: dict[str, pl.Series] = {}
-    for axis, name in enumerate(design.split_by):
-        stored = name
-        while stored in {*taken, "response", *columns} or (stored != name and stored in design.split_by):
-            stored = f"key_{stored}"
-        columns[stored] = questions.table.typed(name).gather([question.split[axis] for question in asked])
-    front = pl.DataFrame(columns | {"response": pl.Series([question.response for question in asked])})
-    return front[frame["regression"]].hstack(frame.drop("place", strict=False))
-
-
-def _outcomes(runs: pl.DataFrame, by: list[str]) -> list[dict[str, object]]:
-    levels = pl.sum("levels").clip(1)
-    means = [
-        pl.mean("odds_ratio_distance"),
-        *((pl.sum(kind) / levels).alias(f"{kind}_rate") for kind in (TYPE_I, TYPE_II)),
-        pl.mean("good_run").alias("good_runs"),
-        pl.mean("kendall_tau"),
-    ]
-    # A release's regressions share its noise, so only the repeats are independent.
-    repeats = runs.group_by(*by, "repeat", maintain_order=True).agg(*means, pl.sum("levels"), pl.len()).partition_by(by)
-    figures = runs.group_by(by, maintain_order=True).agg(
-        pl.len().alias("runs"),
-        *means,
-        pl.sum(TYPE_I, TYPE_II, REVERSED),
-        pl.coalesce("flag", "truth_flag").count().alias("flagged"),
-        flags=pl.struct([(pl.coalesce("flag", "truth_flag") == flag).sum().alias(flag) for flag in FLAGS]),
-    )
-    return [line | {"intervals": _intervals(own)} for line, own in zip(figures.to_dicts(), repeats, strict=True)]
-
-
-def _intervals(repeats: pl.DataFrame) -> dict[str, dict[str, float | None]]:
-    trials = {"type_i_rate": repeats["levels"][0], "type_ii_rate": repeats["levels"][0], "good_runs": repeats["len"][0]}
-    shares = {name: digest.share_interval(repeats[name], count) for name, count in trials.items()}
-    return shares | {name: digest.interval(repeats[name]) for name in ("odds_ratio_distance", "kendall_tau")}
-
-
-def _levels(coefficients: pl.DataFrame) -> list[dict[str, object]]:
-    """Each level under each mechanism and ε: the truth, the release's range, and how often it flipped."""
-    ratio, once = pl.col("release_odds_ratio"), pl.len() == 1
-    lines = coefficients.group_by(*RELEASE, "regression", "place").agg(
-        pl.first("predictor", "level", "truth_odds_ratio", "truth_low", "truth_high"),
-        ratio.median(),
-        release_low=pl.when(once).then(pl.first("release_low")).otherwise(ratio.min()),
-        release_high=pl.when(once).then(pl.first("release_high")).otherwise(ratio.max()),
-        **{kind: (pl.col("flip") == kind).sum() for kind in (TYPE_I, TYPE_II, REVERSED)},
-    )
-    return lines.sort(*RELEASE, "regression", "place").drop("place").to_dicts()
-
-
-def _regressions(judge: InferenceJudge) -> list[dict[str, object]]:
-    questions, predictors = judge.questions, judge.design.predictors
-    return [
-        {
-            "title": questions.title(question),
-            "response": question.response,
-            "event": questions.table.levels[question.response][questions.events[question.response]],
-            "split": questions.split_labels(question),
-            "references": {
-                name: questions.table.levels[name][place]
-                for name, place in zip(predictors, question.references, strict=True)
-            },
-            "records": int(question.truth.sum()),
-            "tests": question.answer.tests,
-            "flag": question.answer.flag,
-            "importances": (
-                {predictors[place]: judge.importances[at][place] for place in ranking(judge.importances[at])}
-                if judge.importances
-                else None
-            ),
-            "ceiling": judge.ceilings[at],
-        }
-        for at, question in enumerate(questions.asked)
-    ]
+    for axis, name in enumerate(split_by):
+        other_splits = set(split_by) - {name}
+        reserved = {*taken, "response", *columns, *other_splits}
+        free_name = name
+        while free_name in reserved:
+            free_name = f"key_{free_name}"
+        places = [question.split[axis] for question in questions.asked]
+        columns[free_name] = questions.table.typed(name).gather(places)
+    columns["response"] = pl.Series([question.response for question in questions.asked])
+    by_regression = pl.DataFrame(columns)
+    return by_regression[frame["regression"]].hstack(frame.drop("place", strict=False))
 
 
 def conclusions(runs: pl.DataFrame, coefficients: pl.DataFrame, judge: InferenceJudge) -> dict[str, object]:
-    """The summary's findings."""
-    flipped = pl.sum_horizontal(TYPE_I, TYPE_II, REVERSED).sum() / pl.sum("levels").clip(1)
-    by_release = runs.group_by(*RELEASE, "repeat", maintain_order=True).agg(conclusions_kept=1 - flipped)
+    """Return the parts of the summary that say what the truth concludes, and how far the releases agree."""
     return {
         "regressions": _regressions(judge),
-        "results": _outcomes(runs, RELEASE),
-        "results_by_regression": _outcomes(runs, [*RELEASE, "regression"]),
-        "comparisons": None if runs["epsilon"].has_nulls() else digest.compare(by_release, [], "conclusions_kept"),
-        "odds_ratios": _levels(coefficients),
+        "results": _results(runs, by=RELEASE),
+        "results_by_regression": _results(runs, by=[*RELEASE, "regression"]),
+        "comparisons": _compare_mechanisms(runs),
+        "odds_ratios": _odds_ratios(coefficients),
     }
+
+
+def _regressions(judge: InferenceJudge) -> list[dict[str, object]]:
+    """Describe each regression, as it is on the truth."""
+    questions = judge.questions
+    lines: list[dict[str, object]] = []
+    for index, question in enumerate(questions.asked):
+        importances = None
+        if judge.importances:
+            shares = judge.importances[index]
+            importances = {judge.design.predictors[place]: shares[place] for place in ranking(shares)}
+        lines.append(
+            {
+                "title": questions.title(question),
+                "response": question.response,
+                "event": questions.event(question.response),
+                "split": questions.split_labels(question),
+                "references": questions.reference_labels(question),
+                "records": int(question.truth.sum()),
+                "tests": question.answer.tests,
+                "flag": question.answer.flag,
+                "importances": importances,
+                "ceiling": judge.ceilings[index],
+            }
+        )
+    return lines
+
+
+def _results(runs: pl.DataFrame, by: list[str]) -> list[dict[str, object]]:
+    """Return the mean figures of each group of runs, with their intervals and the numbers of flips and flags."""
+    levels = pl.sum("levels").clip(1)
+    means = [
+        pl.mean("odds_ratio_distance"),
+        (pl.sum(TYPE_I) / levels).alias("type_i_rate"),
+        (pl.sum(TYPE_II) / levels).alias("type_ii_rate"),
+        pl.mean("good_run").alias("good_runs"),
+        pl.mean("kendall_tau"),
+    ]
+    either_flag = pl.coalesce("flag", "truth_flag")
+    groups = runs.group_by(by, maintain_order=True).agg(
+        pl.len().alias("runs"),
+        *means,
+        pl.sum(*FLIPS),
+        flagged=either_flag.count(),
+        flags=pl.struct([(either_flag == flag).sum().alias(flag) for flag in FLAGS]),
+    )
+    # A release's regressions share its noise, so only the repeats are independent.
+    by_repeat = runs.group_by(*by, "repeat", maintain_order=True).agg(*means, pl.sum("levels"), regressions=pl.len())
+    return [
+        line | {"intervals": _intervals(repeats)}
+        for line, repeats in zip(groups.to_dicts(), by_repeat.partition_by(by), strict=True)
+    ]
+
+
+def _intervals(repeats: pl.DataFrame) -> dict[str, dict[str, float | None]]:
+    """Return the 95% interval of each figure's mean over the repeats of one group."""
+    levels = repeats["levels"][0]
+    regressions = repeats["regressions"][0]
+    return {
+        "type_i_rate": digest.share_interval(repeats["type_i_rate"], levels),
+        "type_ii_rate": digest.share_interval(repeats["type_ii_rate"], levels),
+        "good_runs": digest.share_interval(repeats["good_runs"], regressions),
+        "odds_ratio_distance": digest.interval(repeats["odds_ratio_distance"]),
+        "kendall_tau": digest.interval(repeats["kendall_tau"]),
+    }
+
+
+def _compare_mechanisms(runs: pl.DataFrame) -> dict[str, object] | None:
+    """Compare the mechanisms by the share of conclusions that they keep. Return None for a brought release."""
+    if runs["epsilon"].has_nulls():
+        return None
+    share_flipped = pl.sum_horizontal(*FLIPS).sum() / pl.sum("levels").clip(1)
+    by_release = runs.group_by(*RELEASE, "repeat", maintain_order=True).agg(conclusions_kept=1 - share_flipped)
+    return digest.compare(by_release, [], "conclusions_kept")
+
+
+def _odds_ratios(coefficients: pl.DataFrame) -> list[dict[str, object]]:
+    """Describe each level under each mechanism and ε: its odds ratio on both sides, and how often it flipped.
+
+    The release's bounds are the range of the repeats or, if there is only one, its 95% interval.
+    """
+    ratio = pl.col("release_odds_ratio")
+    is_single = pl.len() == 1
+    lines = coefficients.group_by(*RELEASE, "regression", "place").agg(
+        pl.first("predictor", "level", "truth_odds_ratio", "truth_low", "truth_high"),
+        ratio.median(),
+        release_low=pl.when(is_single).then(pl.first("release_low")).otherwise(ratio.min()),
+        release_high=pl.when(is_single).then(pl.first("release_high")).otherwise(ratio.max()),
+        **{kind: (pl.col("flip") == kind).sum() for kind in FLIPS},
+    )
+    return lines.sort(*RELEASE, "regression", "place").drop("place").to_dicts()

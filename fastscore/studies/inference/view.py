@@ -1,6 +1,7 @@
 """An inference study's conclusions, as the terminal and the page both word them."""
 
 from collections import Counter
+from operator import itemgetter
 from typing import Any
 
 from rich.console import Group, RenderableType
@@ -14,7 +15,7 @@ from fastscore.studies.digest import label_of
 from fastscore.studies.sweep.view import budget, most_important, ranking
 
 Summary = dict[str, Any]
-MOST_FLIPS = 10
+MOST_LISTED = 10  # The terminal lists no more flips than this, and no more intervals.
 MEASURES = {
     "odds_ratio_distance": "Odds ratio distance",
     "type_i_rate": "Type I rate",
@@ -29,126 +30,160 @@ _FLIPS = {
 
 
 def short_label(line: dict[str, Any]) -> str:
-    """Such as 'kdtree:0.7'."""
+    """Name a line's mechanism briefly, as in 'kdtree:0.7'."""
     return label_of(line).replace("entropy_threshold=", "")
 
 
 def release_name(line: dict[str, Any]) -> str:
-    """A mechanism at an ε."""
-    return short_label(line) + ("" if line["epsilon"] is None else f" at {budget(line)}")
-
-
-def _ratio(value: float | None) -> str:
-    return "none" if value is None else f"{value:.3g}"
+    """Name a line's mechanism and, if it has one, its budget."""
+    if line["epsilon"] is None:
+        return short_label(line)
+    return f"{short_label(line)} at {budget(line)}"
 
 
 def flips(summary: Summary) -> dict[str, list[str]]:
-    """For each mechanism and ε, a sentence for each conclusion that flipped, the most frequent first."""
-    found: dict[str, list[str]] = {release_name(line): [] for line in summary["results"]}
-    flipped = [(line, kind) for line in summary["odds_ratios"] for kind in _FLIPS if line[kind]]
-    for line, kind in sorted(flipped, key=lambda flip: -flip[0][flip[1]]):
-        regression = summary["regressions"][line["regression"]]
-        often = f" in {line[kind]} of {summary['settings']['repeats']} repeats" if summary["simulation"] else ""
-        found[release_name(line)].append(
-            f"For {regression['title']}: {line['predictor']} = {line['level']}, against "
-            f"{regression['references'][line['predictor']]}, {_FLIPS[kind]}{often}. Its odds ratio goes from "
-            f"{_ratio(line['truth_odds_ratio'])} to {'a median of ' * bool(often)}{_ratio(line['release_odds_ratio'])}."
-        )
-    return found
+    """Return, for each mechanism and ε, a sentence for each conclusion that flipped, the most frequent first."""
+    sentences: dict[str, list[str]] = {release_name(line): [] for line in summary["results"]}
+    flipped = [(line[kind], line, kind) for line in summary["odds_ratios"] for kind in _FLIPS if line[kind]]
+    for _, line, kind in sorted(flipped, key=itemgetter(0), reverse=True):
+        sentences[release_name(line)].append(_flip_sentence(summary, line, kind))
+    return sentences
+
+
+def _flip_sentence(summary: Summary, line: dict[str, Any], kind: str) -> str:
+    """Say how the conclusion about one line of the summary's `odds_ratios` flipped."""
+    regression = summary["regressions"][line["regression"]]
+    reference = regression["references"][line["predictor"]]
+    what_happened = _FLIPS[kind]
+    truth_ratio = _ratio_text(line["truth_odds_ratio"])
+    release_ratio = _ratio_text(line["release_odds_ratio"])
+    if summary["simulation"]:
+        what_happened += f" in {line[kind]} of {summary['settings']['repeats']} repeats"
+        release_ratio = f"a median of {release_ratio}"
+    return (
+        f"For {regression['title']}: {line['predictor']} = {line['level']}, against {reference}, {what_happened}. "
+        f"Its odds ratio goes from {truth_ratio} to {release_ratio}."
+    )
+
+
+def _ratio_text(value: float | None) -> str:
+    return "none" if value is None else f"{value:.3g}"
 
 
 def findings(summary: Summary) -> list[str]:
-    """The size of the table, the ceiling, and the smallest budgets."""
-    lines = [
+    """Return sentences on the size of the table, the ceiling, and the smallest budgets."""
+    sentences = [
         f"The table has {plural(summary['cells'], 'cell')}, and {summary['records_per_cell']:,.2f} records a cell."
     ]
-    lines += [
-        f"The {side} was read as counts, from its column {quoted(own['count_column'])}."
-        for side, own in summary["tables"].items()
-        if own["count_column"]
-    ]
-    if ceilings := [own["ceiling"] for own in summary["regressions"] if own["ceiling"] is not None]:
+    for side, treated in summary["tables"].items():
+        if treated["count_column"]:
+            sentences.append(f"The {side} was read as counts, from its column {quoted(treated['count_column'])}.")
+    ceilings = [regression["ceiling"] for regression in summary["regressions"] if regression["ceiling"] is not None]
+    if ceilings:
         ceiling = sum(ceilings) / len(ceilings)
-        lines.append(
+        sentences.append(
             f"Under another seed the truth keeps its own feature ranking in {ceiling:.0%} of runs: the ceiling."
         )
-    return lines + wording.budgets(summary, short_label)
+    return sentences + wording.budgets(summary, short_label)
 
 
 def rankings(summary: Summary) -> list[str]:
-    """The comparisons, in sentences."""
-    lines = []
+    """Put the comparisons of the mechanisms into sentences."""
+    sentences = []
     if tests := summary["comparisons"]:
-        lines += [f"Mechanisms by conclusions kept: {ranking(test)}." for test in tests["mechanisms"]]
-        lines += [f"At ε = {test['epsilon']:.3g}: {ranking(test)}." for test in tests["by_epsilon"]]
-        lines += most_important(tests["aic_without"], "the conclusions")
-    return lines
+        sentences += [f"Mechanisms by conclusions kept: {ranking(test)}." for test in tests["mechanisms"]]
+        sentences += [f"At ε = {test['epsilon']:.3g}: {ranking(test)}." for test in tests["by_epsilon"]]
+        sentences += most_important(tests["aic_without"], "the conclusions")
+    return sentences
 
 
 def _intervals(summary: Summary) -> list[str]:
-    """The page draws these as bars."""
-    return [
-        f"For {release_name(own)}, the 95% intervals are "
-        f"{wording.interval(own['intervals']['odds_ratio_distance'], 3)} for the distance, "
-        f"and {wording.interval(own['intervals']['type_ii_rate'], 3)} for the Type II rate."
-        for own in summary["results"][:MOST_FLIPS]
-        if summary["simulation"] and summary["settings"]["repeats"] > 1
-    ]
+    """Put a simulation's intervals into sentences for the terminal. The page draws them as bars."""
+    if not summary["simulation"] or summary["settings"]["repeats"] <= 1:
+        return []
+    sentences = []
+    for line in summary["results"][:MOST_LISTED]:
+        distance = wording.interval(line["intervals"]["odds_ratio_distance"], 3)
+        type_ii_rate = wording.interval(line["intervals"]["type_ii_rate"], 3)
+        sentences.append(
+            f"For {release_name(line)}, the 95% intervals are {distance} for the distance, "
+            f"and {type_ii_rate} for the Type II rate."
+        )
+    return sentences
 
 
 def answer(summary: Summary) -> str:
-    """Whether the conclusions survive. A fit that was flagged never counts as a yes."""
-    results, repeats = summary["results"], summary["settings"].get("repeats", 1)
-    asked = Counter(map(release_name, summary["odds_ratios"]))
-    flipped = {release_name(line): sum(line[kind] for kind in _FLIPS) for line in results}
+    """Say whether the conclusions survive. A fit that was flagged never counts as a yes."""
+    results = summary["results"]
+    flipped = {release_name(line): _flip_count(line) for line in results}
     doubtful = [line for line in results if flipped[release_name(line)] or line["flagged"]]
-    safe = [
-        line
-        for line in results
-        if not any(
-            own is line or (label_of(own) == label_of(line) and own["epsilon"] > line["epsilon"]) for own in doubtful
-        )
-    ]
-    if safe and not summary["simulation"]:
+    safe = [line for line in results if line not in doubtful and not _has_larger_epsilon(line, among=doubtful)]
+    if not safe:
+        return _answer_when_unsafe(summary, flipped)
+    if not summary["simulation"]:
         return "Yes: no conclusion flipped."
-    if safe:
-        least = min(safe, key=lambda line: line["epsilon"])
-        larger = any(label_of(own) == label_of(least) and own["epsilon"] > least["epsilon"] for own in results)
-        where = release_name(least) + " and at each larger ε tried" * larger
-        return f"Yes, with {where}: no conclusion flipped in {plural(repeats, 'repeat')}."
-    # Each mechanism at its largest ε, since a smaller one that did better was lucky.
-    last = {label_of(line): release_name(line) for line in sorted(results, key=lambda line: line["epsilon"] or 0)}
-    best = min(last.values(), key=lambda name: flipped[name] / max(asked[name], 1))
+    most_private = min(safe, key=itemgetter("epsilon"))
+    where = release_name(most_private)
+    if _has_larger_epsilon(most_private, among=results):
+        where += " and at each larger ε tried"
+    repeats = summary["settings"].get("repeats", 1)
+    return f"Yes, with {where}: no conclusion flipped in {plural(repeats, 'repeat')}."
+
+
+def _flip_count(line: dict[str, Any]) -> int:
+    return sum(line[kind] for kind in _FLIPS)
+
+
+def _has_larger_epsilon(line: dict[str, Any], among: list[dict[str, Any]]) -> bool:
+    """Say whether any of some results is of the same mechanism as `line`, at a larger ε."""
+    return any(label_of(other) == label_of(line) and other["epsilon"] > line["epsilon"] for other in among)
+
+
+def _answer_when_unsafe(summary: Summary, flipped: dict[str, int]) -> str:
+    """Say how the best release fared, where none was safe. `flipped` counts the flips by the name of the release."""
+    conclusions = Counter(map(release_name, summary["odds_ratios"]))
+    # Each mechanism is taken at its largest ε, since a smaller one that did better was lucky.
+    by_epsilon = sorted(summary["results"], key=lambda line: line["epsilon"] or 0)
+    at_largest_epsilon = {label_of(line): release_name(line) for line in by_epsilon}
+    best = min(at_largest_epsilon.values(), key=lambda name: flipped[name] / max(conclusions[name], 1))
     if not flipped[best]:
         return "It cannot be said: some of the fits were flagged, so their conclusions are unknown."
     if not summary["simulation"]:
-        return f"No: {flipped[best]:,} of {plural(asked[best], 'conclusion')} flipped."
-    return f"Not always: even with {best}, {percent(flipped[best] / asked[best] / repeats)} of the conclusions flipped."
+        return f"No: {flipped[best]:,} of {plural(conclusions[best], 'conclusion')} flipped."
+    share = flipped[best] / conclusions[best] / summary["settings"].get("repeats", 1)
+    return f"Not always: even with {best}, {percent(share)} of the conclusions flipped."
 
 
 def result_rows(summary: Summary) -> list[tuple[object, ...]]:
-    """A line for each mechanism and ε or, for a release that was brought, for each regression."""
+    """Return a row of figures for each mechanism and ε or, for a release that was brought, for each regression."""
+
+    def row(name: str, line: dict[str, Any]) -> tuple[object, ...]:
+        figures = [line[measure] for measure in (*MEASURES, "kendall_tau", "flagged")]
+        return (name, *figures)
+
     if summary["simulation"]:
-        named = [(release_name(line), line) for line in summary["results"]]
-    else:
-        named = [
-            (summary["regressions"][line["regression"]]["title"], line) for line in summary["results_by_regression"]
-        ]
-    return [(name, *(line[measure] for measure in (*MEASURES, "kendall_tau", "flagged"))) for name, line in named]
+        return [row(release_name(line), line) for line in summary["results"]]
+    titles = [regression["title"] for regression in summary["regressions"]]
+    return [row(titles[line["regression"]], line) for line in summary["results_by_regression"]]
 
 
 def inference_view(summary: Summary) -> Group:
-    """The figures, and what flipped. Of a sweep, only the report lists that."""
-    design = summary["settings"]
-    blocks: list[RenderableType] = [
-        table_of(["", "distance", "type I", "type II", "good runs", "τ", "flagged"], result_rows(summary)),
-        Group(*map(plain, [*findings(summary), *_intervals(summary), *rankings(summary)])),
-    ]
+    """Lay out the figures for the terminal, with what flipped. Only the report lists the flips of a sweep."""
     if summary["simulation"]:
-        return spaced(
-            [Text(f"Simulation: {plural(design['repeats'], 'repeat')}, seed {design['seed']}", "bold"), *blocks]
-        )
+        design = summary["settings"]
+        top: RenderableType = Text(f"Simulation: {plural(design['repeats'], 'repeat')}, seed {design['seed']}", "bold")
+    else:
+        top = _flips_view(summary)
+    table = table_of(["", "distance", "type I", "type II", "good runs", "τ", "flagged"], result_rows(summary))
+    sentences = [*findings(summary), *_intervals(summary), *rankings(summary)]
+    return spaced([top, table, Group(*map(plain, sentences))])
+
+
+def _flips_view(summary: Summary) -> Group:
+    """List the first conclusions that flipped in a release that was brought."""
     (sentences,) = flips(summary).values()
-    more = [f"The report lists {len(sentences) - MOST_FLIPS:,} more."] * (len(sentences) > MOST_FLIPS)
     heading = Text(f"{plural(len(sentences), 'conclusion')} flipped", "bold")
-    return spaced([Group(heading, *map(plain, sentences[:MOST_FLIPS] + more)), *blocks])
+    shown = sentences[:MOST_LISTED]
+    if len(sentences) > MOST_LISTED:
+        shown.append(f"The report lists {len(sentences) - MOST_LISTED:,} more.")
+    return Group(heading, *map(plain, shown))

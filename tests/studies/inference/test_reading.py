@@ -53,7 +53,9 @@ def test_a_doubtful_reading_is_told(truth, release, warning):
 def test_a_release_in_another_spelling_is_a_copy(ours, theirs, is_a_guess):
     study = judged(TRUTH.with_columns(ours), TRUTH.with_columns(theirs))
     for side in ("truth", "release"):
-        found = {(name, level.lstrip("0")): own for (name, level), own in estimates(study.coefficients, side).items()}
+        found = {
+            (name, level.lstrip("0")): figures for (name, level), figures in estimates(study.coefficients, side).items()
+        }
         assert_same_estimates(found, EXPECTED)
     assert ("read as the truth's" in warned(study)) == is_a_guess
 

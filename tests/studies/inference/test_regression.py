@@ -26,7 +26,10 @@ def test_any_table_fits_as_its_records_do(shape, seed):
     table, references = rng.integers(1, 30, (*shape, 2)), [rng.integers(length) for length in shape]
     *places, y = np.unravel_index(np.repeat(np.arange(table.size), table.ravel()), table.shape)
     dummies = [
-        own == level for own, n, at in zip(places, shape, references, strict=True) for level in range(n) if level != at
+        place == level
+        for place, length, reference in zip(places, shape, references, strict=True)
+        for level in range(length)
+        if level != reference
     ]
     expected = sm.Logit(y, np.column_stack([np.ones(len(y)), *dummies])).fit(disp=False)
     fit = regress(table.astype(float), references)
@@ -39,9 +42,11 @@ def test_each_response_and_split():
     study = judged(TRUTH, counted(RELEASE), response="ill,smokes", split_by="sex")
     for response, event in (("ill", "yes"), ("smokes", True)):
         for sex in "fm":
-            own = study.coefficients.filter(sex=sex, response=response)
+            coefficients = study.coefficients.filter(sex=sex, response=response)
             for side, records in (("truth", TRUTH), ("release", RELEASE)):
-                assert_same_estimates(estimates(own, side), on_records(records.filter(sex=sex), response, event))
+                assert_same_estimates(
+                    estimates(coefficients, side), on_records(records.filter(sex=sex), response, event)
+                )
 
 
 def test_a_named_reference_and_event():

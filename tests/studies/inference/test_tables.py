@@ -36,7 +36,7 @@ def test_missing_values_are_dropped_and_counted_or_kept():
     truth = pl.concat([TRUTH, gaps, TRUTH.head(7).with_columns(ill=None)])
     dropped, kept = (judged(truth, truth, missing=how) for how in ("drop", "level"))
     assert_same_estimates(estimates(dropped.coefficients, "truth"), EXPECTED)
-    assert [own.summary["tables"]["truth"]["dropped_records"] for own in (dropped, kept)] == [307, 7]
+    assert [study.summary["tables"]["truth"]["dropped_records"] for study in (dropped, kept)] == [307, 7]
     assert kept.summary["levels"]["job"] == ["full", "none", "part", "(missing)"]
     assert "missing value" in dropped.summary["warnings"][0]
     assert "307" not in "".join(dropped.summary["warnings"])
