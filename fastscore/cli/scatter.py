@@ -1,4 +1,4 @@
-"""`fastscore scatter`."""
+"""The command `fastscore scatter`."""
 
 from typing import Annotated
 
@@ -40,12 +40,11 @@ SWEEP: Flags = (
     }
 )
 FLAGS = {"Points": POINTS, "Picture": PICTURE, "Privacy": SWEEP} | shared.STUDY
+Data = Annotated[str, typer.Argument(metavar="DATA", help="The confidential points.")]
 
 
 @with_flags(FLAGS)
-def scatter(
-    data: Annotated[str, typer.Argument(metavar="DATA", help="The confidential points.")], **options: object
-) -> int:
+def scatter(data: Data, **options: object) -> int:
     """Judge a private scatterplot, or find the mechanism, bins and colour scale that keep the picture."""
     options = with_study_config(options, keywords_of(FLAGS))
     printer = Printer(options)

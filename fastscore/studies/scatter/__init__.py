@@ -1,1 +1,1 @@
-"""Whether a scatterplot survives, after Panavas et al. Start with `study.py`."""
+"""A study of whether a scatterplot survives, after Panavas et al. Start with `study.py`."""

@@ -16,20 +16,27 @@ from fastscore.visual.grids import as_numbers
 
 LEAST_TEXT_BINS = 4  # Fewer lines of fewer numbers may be points without a header.
 LONGEST_LINE = 64 * MOST_BINS
-ON_AN_EDGE = 0.02  # Of a bin: what rounding a corner to a few decimals does.
+ON_AN_EDGE = 0.02  # The share of a bin by which rounding a corner to a few decimals may move it.
+
+
+def _numbers_in(line: str, separator: str | None) -> list[float]:
+    """Read a line of numbers. Between semicolons, a comma is the decimal mark."""
+    if separator == ";":
+        line = line.replace(",", ".")
+    return list(map(float, line.split(separator)))
 
 
 def _text_grid(path: str) -> Floats | None:
+    """Read a text file as a square of numbers, or return None if it is anything else."""
     with suppress(OSError, ValueError), open(path, encoding="utf-8-sig") as file:
-        first = file.readline(LONGEST_LINE)
-        separator = next((mark for mark in ";\t," if mark in first), None)
-
-        def numbers(line: str) -> list[float]:
-            return list(map(float, (line.replace(",", ".") if separator == ";" else line).split(separator)))
-
-        top = numbers(first)
-        rows = [top, *map(numbers, islice(filter(str.strip, file), len(top)))]
-        if len(rows) == len(top) >= LEAST_TEXT_BINS:
+        first_line = file.readline(LONGEST_LINE)
+        separator = next((mark for mark in ";\t," if mark in first_line), None)
+        rows = [_numbers_in(first_line, separator)]
+        width = len(rows[0])
+        other_lines = (line for line in file if line.strip())
+        # One line more than a square has is enough to show that the file is too long.
+        rows += [_numbers_in(line, separator) for line in islice(other_lines, width)]
+        if len(rows) == width >= LEAST_TEXT_BINS:
             return np.array(rows)
     return None
 
@@ -45,7 +52,10 @@ def _file_grid(path: str) -> Any:
 
 
 def as_matrix(release: Any) -> Floats | None:
-    """A release that is a grid: an array, a list of rows, a .npy file, or a text file of numbers without a header."""
+    """Return a release that is a grid as an array, or None for any other release.
+
+    A grid is an array, a list of rows, a .npy file, or a text file of numbers without a header.
+    """
     if isinstance(release, str | os.PathLike) and not stores.is_url(release):
         path = stores.local_path(release)
         release = _file_grid(path) if os.path.isfile(path) else None
@@ -53,7 +63,8 @@ def as_matrix(release: Any) -> Floats | None:
     if not (is_rows or isinstance(release, np.ndarray)):
         return None
     grid = as_numbers(release, "release")
-    if not (grid.ndim == 2 and 2 <= grid.shape[0] == grid.shape[1] <= MOST_BINS and (abs(grid) < 2**53).all()):
+    is_square = grid.ndim == 2 and grid.shape[0] == grid.shape[1]
+    if not (is_square and 2 <= len(grid) <= MOST_BINS and (abs(grid) < 2**53).all()):
         raise InputError(
             f"A release that is a grid must be square, 2 to {MOST_BINS:,} bins a side, and of counts below 2^53."
         )
@@ -61,28 +72,40 @@ def as_matrix(release: Any) -> Floats | None:
 
 
 def around_corners(values: Floats, span: Range, size: int) -> Range:
-    """The range over which to bin cells. Lower edges get half a bin's room, or rounding would drop some a bin."""
-    width = (span[1] - span[0]) / size
-    places = (values - span[0]) / width
-    are_corners = len(values) and (abs(places - places.round()) < ON_AN_EDGE).all() and places.max() < size - 0.5
-    return (span[0] - width / 2, span[1] - width / 2) if are_corners else span
+    """Return the range over which to bin cells that have these coordinates.
+
+    If the coordinates are the cells' lower edges, the range moves down by half a bin. Otherwise rounding would drop
+    some of them into the bin below.
+    """
+    low, high = span
+    width = (high - low) / size
+    places = (values - low) / width
+    are_on_edges = len(values) > 0 and (abs(places - places.round()) < ON_AN_EDGE).all()
+    if are_on_edges and places.max() < size - 0.5:
+        return low - width / 2, high - width / 2
+    return span
 
 
-def misfit(axis: str, values: Floats, span: Range, size: int) -> list[str]:
-    """A warning if the cells' distinct coordinates are evenly spaced, yet skip bins or share them."""
-    inside = values[(values >= span[0]) & (values <= span[1])]
-    if len(gaps := np.diff(inside)) < 2:
-        return []
-    usual = gaps[abs(gaps / np.median(gaps) - 1) < 0.25]  # The others leap over empty cells that were left out.
-    if 2 * len(usual) <= len(gaps):
-        return []
-    bins = np.digitize(inside, np.linspace(*span, size + 1)[1:-1])
-    if np.array_equal(np.diff(bins), np.rint(gaps / usual.mean())):
-        return []
-    own = round((span[1] - span[0]) / usual.mean())
-    cause = "lie on the bins' edges" if own == size else f"are spaced for {own:,} bins, not {size:,}"
-    warning = (
+def misfit_warning(axis: str, values: Floats, span: Range, size: int) -> str | None:
+    """Return a warning if the cells' distinct coordinates are evenly spaced, yet skip bins or share them."""
+    low, high = span
+    inside = values[(values >= low) & (values <= high)]
+    gaps = np.diff(inside)
+    if len(gaps) < 2:
+        return None
+    usual_gaps = gaps[abs(gaps / np.median(gaps) - 1) < 0.25]  # The others leap over empty cells that were left out.
+    if 2 * len(usual_gaps) <= len(gaps):
+        return None
+
+    spacing = usual_gaps.mean()
+    inner_edges = np.linspace(low, high, size + 1)[1:-1]
+    bins = np.digitize(inside, inner_edges)
+    if np.array_equal(np.diff(bins), np.rint(gaps / spacing)):
+        return None
+
+    implied_size = round((high - low) / spacing)
+    cause = "lie on the bins' edges" if implied_size == size else f"are spaced for {implied_size:,} bins, not {size:,}"
+    return (
         f"Along {axis}, the release's cells {cause}, so the picture that was judged may not be yours. "
         f"Give their centres, and the --grid and --{axis}-range that they were made with."
     )
-    return [warning]

@@ -15,52 +15,67 @@ from fastscore.studies.runner import Trial, mechanism_trials, run_trials
 from fastscore.studies.scatter.judging import ScatterJudge
 from fastscore.visual.utility import LEVEL_CUTS
 
-FIRST_GUESS = 250  # ε times the points, around which the study's pictures went.
-STRIDE, STRIDES, PRECISION = 4, 6, 1.1
+FIRST_GUESS = 250  # ε times the number of points, near which the paper's pictures collapsed.
+STRIDE = 4  # The factor by which ε moves while the collapse is not yet bracketed.
+MOST_STRIDES = 6
+PRECISION = 1.1  # Bisection stops when the two ends are within this ratio.
 MOST_REPEATS = 5
 
 
 def grid_trials(judge: ScatterJudge, privacy: Privacy, repeats: int) -> list[Trial]:
-    """Grid sizes × mechanisms × ε × repeats."""
-    return [
-        trial
-        for size, truth in judge.truths.items()
-        for trial in mechanism_trials(partial(privacy.release, truth), privacy, repeats, grid=size)
-    ]
+    """Return a trial for each grid size, mechanism, ε and repeat."""
+    trials = []
+    for size, truth in judge.truths.items():
+        trials += mechanism_trials(partial(privacy.release, truth), privacy, repeats, grid=size)
+    return trials
+
+
+def _within_limits(epsilon: float) -> float:
+    return min(max(epsilon, LEAST_EPSILON), MOST_EPSILON)
+
+
+def _bisect(survives: Callable[[float], bool], low: float, high: float) -> float:
+    """Narrow a range in which the picture collapses at `low` and survives at `high`, and return its upper end."""
+    while high / low > PRECISION:
+        middle = math.sqrt(low * high)
+        if survives(middle):
+            high = middle
+        else:
+            low = middle
+    return high
 
 
 def crossing(survives: Callable[[float], bool], start: float) -> dict[str, object]:
     """Stride away from `start` until the answer changes, and then bisect. `outcome` says if it never does."""
-    at_start, near = survives(start), start
-    for _ in range(STRIDES):
-        far = min(max(near / STRIDE if at_start else near * STRIDE, LEAST_EPSILON), MOST_EPSILON)
-        if survives(far) != at_start:
-            low, high = sorted((near, far))
-            while high / low > PRECISION:
-                middle = math.sqrt(low * high)
-                low, high = (low, middle) if survives(middle) else (middle, high)
-            return {"outcome": "found", "epsilon": high}
+    survives_at_start = survives(start)
+    near = start
+    for _ in range(MOST_STRIDES):
+        far = _within_limits(near / STRIDE if survives_at_start else near * STRIDE)
+        if survives(far) != survives_at_start:
+            return {"outcome": "found", "epsilon": _bisect(survives, low=min(near, far), high=max(near, far))}
         near = far
-    return {"outcome": "survives_down_to" if at_start else "collapsed_up_to", "epsilon": near}
+    return {"outcome": "survives_down_to" if survives_at_start else "collapsed_up_to", "epsilon": near}
+
+
+def _survives(judge: ScatterJudge, sweep: Sweeping, threads: int, mechanism: Mechanism, epsilon: float) -> bool:
+    """Say whether the mean utility of any grid and colour scale is above the lowest level at this ε."""
+    privacy = sweep.privacy
+    budget = rho_of(epsilon, privacy.delta or SHOWN_DELTA) if privacy.rho else float(epsilon)
+    trials = grid_trials(judge, privacy.at(mechanism, budget), min(sweep.repeats, MOST_REPEATS))
+    runs = run_trials(trials, partial(judge.pictures, names=["utility"]), sweep.seed, threads, Status())
+    mean_utilities = runs.group_by("grid", "scale").agg(pl.mean("utility"))["utility"]
+    return bool((mean_utilities >= LEVEL_CUTS[0]).any())
 
 
 def collapse_points(judge: ScatterJudge, sweep: Sweeping, threads: int, status: Status) -> list[dict[str, object]]:
-    """A line for each mechanism. The search is its own, so the answer need not be among the swept values."""
-    privacy, repeats, seed = sweep
+    """Find where each mechanism's picture collapses. The answer need not be among the swept values of ε."""
+    mechanisms = sweep.privacy.mechanism
     points = next(iter(judge.truths.values())).sum()
-    start = min(max(FIRST_GUESS * privacy.sensitivity[0] / points, LEAST_EPSILON), MOST_EPSILON)
-    found = []
+    start = _within_limits(FIRST_GUESS * sweep.privacy.sensitivity[0] / points)
+    lines = []
     status.begin("Finding the collapse")
-    for done, mechanism in enumerate(privacy.mechanism, 1):
-
-        def survives(epsilon: float, mechanism: Mechanism = mechanism) -> bool:
-            one = privacy.at(
-                mechanism, rho_of(epsilon, privacy.delta or SHOWN_DELTA) if privacy.rho else float(epsilon)
-            )
-            trials = grid_trials(judge, one, min(repeats, MOST_REPEATS))
-            runs = run_trials(trials, partial(judge.pictures, names=["utility"]), seed, threads, Status())
-            return bool(runs.group_by("grid", "scale").agg(pl.mean("utility"))["utility"].ge(LEVEL_CUTS[0]).any())
-
-        found.append({"mechanism": mechanism.name, "options": mechanism.options_text} | crossing(survives, start))
-        status.done = done / len(privacy.mechanism)
-    return found
+    for done, mechanism in enumerate(mechanisms, 1):
+        collapse = crossing(partial(_survives, judge, sweep, threads, mechanism), start)
+        lines.append({"mechanism": mechanism.name, "options": mechanism.options_text} | collapse)
+        status.done = done / len(mechanisms)
+    return lines

@@ -16,45 +16,60 @@ from fastscore.visual.utility import LEVEL_CUTS, LEVELS
 
 
 def _key(line: dict[str, Any]) -> tuple[object, ...]:
+    """Return the labels that tell one candidate from another."""
     return tuple(line[name] for name in CANDIDATE)
 
 
-def scatter_page(study: Scatter) -> Page:
-    """Each candidate is drawn from its first repeat, and captioned with its means."""
-    summary, plots = study.summary, study.plots.to_dicts()
+def _as_base64(shades: list[int]) -> str:
+    return b64encode(bytes(shades)).decode()
+
+
+def _candidates(summary: dict[str, Any], plots: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Join each plot to its figures, and order them by ε and then from best to worst."""
     results = {_key(line): line for line in summary["results"]}
-    objective, finest = summary["settings"]["objective"], max(plots, key=lambda plot: plot["grid"])
-    candidates = [
-        results[_key(plot)]
-        | {
+    candidates = []
+    for plot in plots:
+        line = results[_key(plot)]
+        for_drawing = {
             "label": label_of(plot),
-            "budget": plot["epsilon"] and budget(results[_key(plot)]),
-            "shades": b64encode(bytes(plot["release"])).decode(),
+            "budget": None if plot["epsilon"] is None else budget(line),
+            "shades": _as_base64(plot["release"]),
         }
-        for plot in plots
-    ]
-    candidates.sort(key=lambda line: (line["epsilon"] or 0, -line["measures"][objective]["mean"]))
+        candidates.append(line | for_drawing)
+    objective = summary["settings"]["objective"]
+    return sorted(candidates, key=lambda line: (line["epsilon"] or 0, -line["measures"][objective]["mean"]))
+
+
+def scatter_page(study: Scatter) -> Page:
+    """Make the report, in which each candidate is drawn from its first repeat and captioned with its means."""
+    summary = study.summary
+    plots = study.plots.to_dicts()
+    finest = max(plots, key=lambda plot: plot["grid"])
+    candidates = _candidates(summary, plots)
     charts = {
-        "truth": {"shades": b64encode(bytes(finest["truth"])).decode(), "grid": finest["grid"]},
+        "truth": {"shades": _as_base64(finest["truth"]), "grid": finest["grid"]},
         "candidates": candidates,
         "recommended": list(map(_key, candidates)).index(_key(summary["recommended"])),
-        "measures": {key: measure_title(key) for key in summary["measures"]},
+        "measures": {measure: measure_title(measure) for measure in summary["measures"]},
         "levels": list(zip(LEVEL_CUTS, LEVELS[1:], strict=True)),
     }
-    wording = {
-        "described": described,
-        "verdict": verdict,
-        "ranking": ranking,
-        "epsilon_text": epsilon_text,
-        "findings": findings(summary),
-        "headline": headline(summary),
-    }
     return render_from(
-        __package__, "scatter.html", summary=summary, charts=charts, conversions=conversion_table(summary), **wording
+        __package__,
+        "scatter.html",
+        summary=summary,
+        charts=charts,
+        headline=headline(summary),
+        findings=findings(summary),
+        conversions=conversion_table(summary),
+        described=described,
+        verdict=verdict,
+        ranking=ranking,
+        epsilon_text=epsilon_text,
     )
 
 
 def scatter_files(study: Scatter) -> dict[str, Any]:
-    """The report and the recommended plot, by file name."""
-    best = next(plot for plot in study.plots.to_dicts() if _key(plot) == _key(study.summary["recommended"]))
-    return {REPORT: scatter_page(study).html, **scatter_images(study.summary, best["release"])}
+    """Return the report and the images of the recommended plot, by file name."""
+    recommended = _key(study.summary["recommended"])
+    recommended_plot = next(plot for plot in study.plots.to_dicts() if _key(plot) == recommended)
+    return {REPORT: scatter_page(study).html, **scatter_images(study.summary, recommended_plot["release"])}

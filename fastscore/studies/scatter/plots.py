@@ -15,15 +15,26 @@ PLOTS = "plots.parquet"
 
 
 def plot_table(runs: pl.DataFrame, judge: ScatterJudge, release_of: Callable[[dict[str, Any]], Floats]) -> pl.DataFrame:
-    """The first repeat at each grid's best colour scale. Its measures are of the pair as a rater sees it."""
-    design, lines = judge.design, []
-    shown = best_of(runs, [*RELEASE, "grid"], design.objective).filter(repeat=0).select(*CANDIDATE, *design.measures)
+    """Return a line for each mechanism, ε and grid, with the shades of its first repeat in its best colour scale.
+
+    The measures of pictures are those of the pair as a rater sees it, with the truth on the same grid.
+    """
+    design = judge.design
+    best_runs = best_of(runs, [*RELEASE, "grid"], design.objective)
+    shown = best_runs.filter(repeat=0).select(*CANDIDATE, *design.measures)
+    lines = []
     for run in shown.to_dicts():
-        truth, release = judge.truths[run["grid"]], release_of(run)
+        truth = judge.truths[run["grid"]]
+        release = release_of(run)
         of_pair = picture_measures(drawn(truth, design.truth_scale), release, run["scale"], design.measures)
-        shades = {"truth": grey_levels(truth, design.truth_scale), "release": grey_levels(release, run["scale"])}
         lines.append(
-            {"plot": secrets.token_hex(8)} | run | of_pair | {side: own.tolist() for side, own in shades.items()}
+            {
+                "plot": secrets.token_hex(8),
+                **run,
+                **of_pair,
+                "truth": grey_levels(truth, design.truth_scale).tolist(),
+                "release": grey_levels(release, run["scale"]).tolist(),
+            }
         )
     shades_type = pl.List(pl.UInt8)
     return pl.DataFrame(lines, {"plot": pl.String, **shown.schema, "truth": shades_type, "release": shades_type})

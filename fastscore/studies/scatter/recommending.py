@@ -1,12 +1,13 @@
-"""From a scatter study's runs to what to publish."""
+"""What a scatter study recommends for publishing, worked out from its runs."""
 
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import polars as pl
 
 from fastscore.studies import comparisons, digest
-from fastscore.studies.scatter.design import OF_PICTURES, ScatterDesign
+from fastscore.studies.scatter.design import PICTURE_MEASURES, ScatterDesign
 from fastscore.visual import utility_level
 from fastscore.visual.utility import LEVEL_CUTS
 
@@ -25,52 +26,65 @@ PAPER_POINTS = 5_000
 
 
 def best_of(runs: pl.DataFrame, by: Sequence[str], objective: str) -> pl.DataFrame:
-    """The runs of the candidate with the best mean in each combination of `by`. A tie goes to the first."""
+    """Return the runs of the candidate with the best mean in each combination of `by`. A tie goes to the first."""
     means = runs.group_by(CANDIDATE, maintain_order=True).agg(pl.mean(objective))
     best = means.sort(objective, descending=True, maintain_order=True).unique(list(by), keep="first")
     return runs.join(best, on=CANDIDATE, how="semi", nulls_equal=True, maintain_order="left")
 
 
+def _badness(measure: str) -> Callable[[float], float]:
+    """Return a function of a measure's value that rises as the value gets worse. Only for pictures is higher better."""
+    return operator.neg if measure in PICTURE_MEASURES else float
+
+
+def _mean(candidate: dict[str, Any], measure: str) -> float:
+    return float(candidate["measures"][measure]["mean"])
+
+
 def candidates(runs: pl.DataFrame, design: ScatterDesign) -> list[dict[str, Any]]:
-    """Every measure's spread for each candidate, and the level of its mean utility."""
-
-    def badness(name: str) -> Callable[[float], float]:
-        return (lambda value: -value) if name in OF_PICTURES else float
-
-    lines = digest.digest(runs, CANDIDATE, design.measures, badness)
-    return [
-        {name: value for name, value in line.items() if name != "passed"}
-        | {"level": utility_level(line["measures"]["utility"]["mean"])}
-        for line in lines
-    ]
+    """Return a line for each candidate, with the spread of every measure and the level of its mean utility."""
+    lines = digest.digest(runs, CANDIDATE, design.measures, _badness)
+    for line in lines:
+        line.pop("passed", None)
+        line["level"] = utility_level(_mean(line, "utility"))
+    return lines
 
 
 def recommend(runs: pl.DataFrame, design: ScatterDesign) -> dict[str, Any]:
-    """The best candidate at each ε and, of those, the most private that preserves the picture well, or the best."""
-    each = candidates(best_of(runs, ["epsilon"], design.objective).sort("epsilon", maintain_order=True), design)
-    good = [line for line in each if line["measures"]["utility"]["mean"] >= LEVEL_CUTS[-1]]
-    chosen = good[0] if good else max(each, key=lambda line: line["measures"][design.objective]["mean"])
-    return {"recommended": chosen, "recommendations": each}
+    """Return the best candidate at each ε, and the one of those that is recommended.
+
+    That is the most private one that preserves the picture well or, if none does, the best.
+    """
+    best_runs = best_of(runs, ["epsilon"], design.objective).sort("epsilon", maintain_order=True)
+    by_epsilon = candidates(best_runs, design)
+    well_preserved = [line for line in by_epsilon if _mean(line, "utility") >= LEVEL_CUTS[-1]]
+    best = max(by_epsilon, key=lambda line: _mean(line, design.objective))
+    return {"recommended": well_preserved[0] if well_preserved else best, "recommendations": by_epsilon}
 
 
 def compare(runs: pl.DataFrame, objective: str) -> dict[str, Any]:
-    """Mechanisms, each at its best grid and scale, overall and at each ε; grid sizes; and what matters most."""
+    """Test whether the mechanisms differ and whether the grid sizes do, and find which choice matters most.
+
+    Each mechanism is taken at its best grid and scale, and they are compared both overall and at each ε.
+    """
     at_best = best_of(runs, RELEASE, objective)
-    overall = digest.mechanism_tests(at_best, [], objective)
-    by_epsilon = digest.mechanism_tests(at_best, ["epsilon"], objective) if runs["epsilon"].n_unique() > 1 else []
-    by_grid = best_of(runs, [*RELEASE, "grid"], objective).sort(*RELEASE, "repeat").partition_by("grid", as_dict=True)
+    tests = digest.mechanism_tests(at_best, [], objective)
+    if runs["epsilon"].n_unique() > 1:
+        tests = tests + digest.mechanism_tests(at_best, ["epsilon"], objective)
+
+    at_best_scale = best_of(runs, [*RELEASE, "grid"], objective).sort(*RELEASE, "repeat")
+    runs_by_grid = at_best_scale.partition_by("grid", as_dict=True)
+    scores_by_grid = {str(size): grid_runs[objective].to_numpy() for (size,), grid_runs in runs_by_grid.items()}
     return {
         "measure": objective,
-        "mechanisms": [{"epsilon": None} | test for test in overall + by_epsilon],
-        "grids": comparisons.compare_treatments(
-            {str(size): own[objective].to_numpy() for (size,), own in by_grid.items()}
-        ),
+        "mechanisms": [{"epsilon": None} | test for test in tests],
+        "grids": comparisons.compare_treatments(scores_by_grid),
         "aic_without": digest.factor_importance(runs, ["grid", "scale"], objective),
     }
 
 
 def conversions(epsilons: Sequence[float], points: float, sizes: Sequence[int]) -> list[dict[str, Any]]:
-    """The ε that gives the same picture from other numbers of records: fewer need more."""
+    """Return the ε that gives the same picture from other numbers of records: fewer need more."""
     return [
         {"epsilon": epsilon, "records": size, "equivalent_epsilon": epsilon * points / size}
         for epsilon in epsilons
@@ -79,19 +93,23 @@ def conversions(epsilons: Sequence[float], points: float, sizes: Sequence[int]) 
 
 
 def advice(task: str | None, epsilons: Sequence[float], points: float) -> list[str]:
-    """The paper's findings for a task, and for the part of its range of ε that each of ours stands for."""
+    """Return the paper's findings for a task, and for the part of its range of ε that each of ours stands for."""
     if task is None:
         return []
-    lines = [f"From the study of Panavas et al.: {ADVICE[task]}"]
+    sentences = [f"From the study of Panavas et al.: {ADVICE[task]}"]
     for epsilon in epsilons:
-        theirs = epsilon * points / PAPER_POINTS
-        finding = (
-            "AHP and the geometric mechanism did best"
-            if theirs > 0.22  # Halfway from 0.1 to 0.5, by ratio.
-            else "DAWA did best, and AHP can fall away suddenly"
-            if theirs > 0.022
-            else "no mechanism kept the picture"
-        )
-        lines.append(f"Your ε = {epsilon:g} is like {theirs:.2g} in their study. Near there, {finding}.")
+        paper_epsilon = epsilon * points / PAPER_POINTS
+        finding = _paper_finding(paper_epsilon)
+        sentences.append(f"Your ε = {epsilon:g} is like {paper_epsilon:.2g} in their study. Near there, {finding}.")
     trust = ", so trust the simulation where they differ" if epsilons else ""
-    return [*lines, f"Their DAWA added less noise than its ε asks for{trust}."]
+    sentences.append(f"Their DAWA added less noise than its ε asks for{trust}.")
+    return sentences
+
+
+def _paper_finding(epsilon: float) -> str:
+    """Say which mechanisms did best in the paper, near one of its own values of ε."""
+    if epsilon > 0.22:  # Halfway from 0.1 to 0.5, by ratio.
+        return "AHP and the geometric mechanism did best"
+    if epsilon > 0.022:
+        return "DAWA did best, and AHP can fall away suddenly"
+    return "no mechanism kept the picture"

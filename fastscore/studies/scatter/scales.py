@@ -9,8 +9,8 @@ from fastscore.core.validation import choice
 from fastscore.kernels.jit import Bytes, Floats
 from fastscore.visual.grids import shaded
 
-SHADES = 8  # Of a binned scale, unless it says.
-# A tie goes to the earlier, which is the plainer.
+SHADES = 8  # How many shades a binned scale has, unless its name gives a number.
+# When two scales do equally well, the earlier is chosen, which is the plainer.
 SCALES: dict[str, Callable[[Floats], Floats]] = {
     "linear": lambda counts: counts,
     "clipped": lambda counts: counts.clip(0),
@@ -21,24 +21,27 @@ SCALES: dict[str, Callable[[Floats], Floats]] = {
 
 
 def checked_scale(flag: str, name: object) -> str:
-    """One of SCALES, `binned`, or `binned:N` for N shades."""
+    """Return the name of a scale, which must be one of SCALES, `binned`, or `binned:N` for N shades."""
     if not re.fullmatch(r"binned:([2-9]|[1-9][0-9])", str(name)):
         choice(flag, name, [*SCALES, "binned"])
     return str(name)
 
 
 def _in_steps(counts: Floats, shades: int) -> Floats:
-    """Equal steps from 0 to the largest count, so that noise smaller than a step is not drawn at all."""
-    return np.asarray(np.minimum(np.floor(counts.clip(0) * shades / max(counts.max(), 1e-300)), shades - 1))
+    """Cut counts into equal steps from 0 to the largest, so that noise smaller than a step is not drawn at all."""
+    largest = max(counts.max(), 1e-300)  # It must not be 0, since it divides.
+    steps = np.floor(counts.clip(0) * shades / largest)
+    return np.asarray(np.minimum(steps, shades - 1))
 
 
 def drawn(counts: Floats, scale: str) -> Floats:
-    """Shades, from 0 for the least count to 1 for the largest."""
-    return shaded(
-        SCALES[scale](counts) if scale in SCALES else _in_steps(counts, int(scale.partition(":")[2] or SHADES))
-    )
+    """Return the shade of each count in a colour scale, from 0 for the least to 1 for the largest."""
+    if scale in SCALES:
+        return shaded(SCALES[scale](counts))
+    _, _, shades = scale.partition(":")
+    return shaded(_in_steps(counts, int(shades or SHADES)))
 
 
 def grey_levels(counts: Floats, scale: str) -> Bytes:
-    """Shades from 0 to 255, flattened."""
+    """Return the shades as whole numbers from 0 to 255, flattened."""
     return np.rint(255 * drawn(counts, scale)).astype(np.uint8).ravel()

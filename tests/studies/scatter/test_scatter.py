@@ -69,7 +69,7 @@ def test_it_recommends_the_best_mean_and_a_finer_grid_for_less_noise(swept):
 def test_friedman_is_of_each_mechanism_at_its_best(swept):
     runs = swept[0].runs.with_columns(mean=pl.mean("utility").over("mechanism", "epsilon", "grid", "scale"))
     best = runs.sort("mean").unique(["mechanism", "epsilon", "repeat"], keep="last").sort("epsilon", "repeat")
-    expected = stats.friedmanchisquare(*(own["utility"] for own in best.partition_by("mechanism")))
+    expected = stats.friedmanchisquare(*(runs["utility"] for runs in best.partition_by("mechanism")))
     overall = swept[0].summary["comparisons"]["mechanisms"][0]
     assert (overall["p"], len(overall["pairs"])) == (pytest.approx(expected.pvalue), 3)
 
@@ -78,7 +78,7 @@ def test_the_picture_is_lost_below_the_collapse_and_not_above(swept):
     epsilon = swept[0].summary["collapse"][0]["epsilon"]
     design = SWEEP | {"mechanism": "laplace", "epsilon": [epsilon / 2, epsilon * 2], "seed": 2, "measures": []}
     below, above = (
-        own["measures"]["utility"]["mean"] for own in fs.scatter(POINTS, **design).summary["recommendations"]
+        line["measures"]["utility"]["mean"] for line in fs.scatter(POINTS, **design).summary["recommendations"]
     )
     assert below < LEVEL_CUTS[0] < above
 
@@ -94,7 +94,7 @@ def test_the_search_for_the_collapse(edge, outcome):
 
 def test_epsilon_converts_as_in_the_papers_table():
     summary = fs.scatter(POINTS, **PLOT, epsilon=0.1, mechanism="laplace", grid=4, repeats=1, measures=[]).summary
-    assert [own["equivalent_epsilon"] for own in summary["conversions"]] == pytest.approx(
+    assert [line["equivalent_epsilon"] for line in summary["conversions"]] == pytest.approx(
         [0.1, 0.05, 0.01, 0.005, 5e-4]
     )
 

@@ -5,13 +5,19 @@ for (const canvas of document.querySelectorAll("canvas")) {
   paintGrid(canvas, plot.shades, plot.grid);
 }
 
-function drawCurves(measure) {
-  // At each ε, candidates come best first.
-  const best = DATA.candidates
-    .filter((line) => line === DATA.candidates.find(({ label, epsilon }) => label === line.label && epsilon === line.epsilon))
-    .sort((a, b) => a.label.localeCompare(b.label));
-  const levels = measure === "utility" ? DATA.levels.map(([y, level]) => ({ y, text: `from ${y}, ${level}` })).reverse() : [];
-  drawAgainstEpsilon("curves", best, (line) => line.measures[measure], { title: DATA.measures[measure] }, levels);
+// At each ε, candidates come best first, so a mechanism's best is its first.
+function isBestOfItsMechanism(line) {
+  return line === DATA.candidates.find(({ label, epsilon }) => label === line.label && epsilon === line.epsilon);
 }
 
-if (byId("measure")) fillPicker("measure", Object.values(DATA.measures), (at) => drawCurves(Object.keys(DATA.measures)[at]));
+function drawCurves(measure) {
+  const best = DATA.candidates.filter(isBestOfItsMechanism).sort((first, second) => first.label.localeCompare(second.label));
+  const levelMarks = DATA.levels.map(([cut, level]) => ({ y: cut, text: `from ${cut}, ${level}` })).reverse();
+  const marks = measure === "utility" ? levelMarks : [];
+  drawAgainstEpsilon("curves", best, (line) => line.measures[measure], { title: DATA.measures[measure] }, marks);
+}
+
+if (byId("measure")) {
+  const measures = Object.keys(DATA.measures);
+  fillPicker("measure", Object.values(DATA.measures), (index) => drawCurves(measures[index]));
+}
