@@ -1,4 +1,4 @@
-"""`fastscore rate`."""
+"""The command `fastscore rate`."""
 
 from typing import Annotated
 

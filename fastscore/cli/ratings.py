@@ -1,4 +1,4 @@
-"""`fastscore ratings`."""
+"""The command `fastscore ratings`."""
 
 from typing import Annotated
 
@@ -28,9 +28,9 @@ def ratings(paths: Paths, **options: object) -> int:
     for path in given:
         if not path.exists():
             raise InputError(f"{path} does not exist.")
-    folders, files = [path for path in given if path.is_dir()], [path for path in given if not path.is_dir()]
-    summary = analysis.ratings(
-        folders, files, out=location("out", options["out"]), overwrite=bool(options["overwrite"])
-    ).summary
+    folders = [path for path in given if path.is_dir()]
+    files = [path for path in given if not path.is_dir()]
+    out = location("out", options["out"])
+    summary = analysis.ratings(folders, files, out=out, overwrite=bool(options["overwrite"])).summary
     printer.show(summary, lambda: ratings_view(summary), summary["warnings"])
     return 0

@@ -4,7 +4,7 @@ import json
 import unicodedata
 from collections.abc import Set
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -12,7 +12,8 @@ from fastscore.core.errors import InputError, plural, quoted
 from fastscore.studies.ratings.plots import Locations, local_paths
 from fastscore.studies.tasks import TASKS
 
-KIND, FORMAT_VERSION = "fastscore ratings", 1
+KIND = "fastscore ratings"
+FORMAT_VERSION = 1
 # The scale of Panavas et al., from 0 to 3: a name, and how the rater feels.
 LEVELS = (
     ("Lost", "Nothing here makes me believe that the feature is there."),
@@ -25,10 +26,17 @@ ANSWERS = pl.Schema({"rater": pl.String(), "plot": pl.String(), "task": pl.Strin
 Answers = dict[tuple[str, str], int | None]  # By plot and task. None is a question that was asked and left open.
 
 
+class _SourcedRating(NamedTuple):
+    """A rater's answer to one question, and the file that it came from."""
+
+    rating: int | None
+    path: Path
+
+
 def read_answers(files: Locations, known_plots: Set[str]) -> pl.DataFrame:
-    """A row for each rater and question. A rater's files fill each other's gaps, and must not disagree."""
-    spellings: dict[str, str] = {}
-    found: dict[tuple[str, str, str], tuple[int | None, Path]] = {}
+    """Return a row for each rater and question. A rater's files fill each other's gaps, and must not disagree."""
+    first_spellings: dict[str, str] = {}  # Names that differ only in case or Unicode form are one rater's.
+    merged: dict[tuple[str, str, str], _SourcedRating] = {}  # By rater, plot and task.
     for path in local_paths(files, "file saved by the rating page"):
         name, answers = _read_file(path)
         if unknown := {plot for plot, _ in answers} - known_plots:
@@ -36,22 +44,24 @@ def read_answers(files: Locations, known_plots: Set[str]) -> pl.DataFrame:
                 f"{path} is about {plural(len(unknown), 'plot')} that these folders do not hold. "
                 "Give the very folders that its page was made from: a new run of scatter makes new plots."
             )
-        rater = spellings.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)
+        folded_name = unicodedata.normalize("NFKC", name).casefold()
+        rater = first_spellings.setdefault(folded_name, name)
         for (plot, task), rating in answers.items():
-            earlier, source = found.get((rater, plot, task), (None, path))
-            if earlier is None:
-                found[rater, plot, task] = rating, path
-            elif rating not in (None, earlier):
+            earlier = merged.get((rater, plot, task))
+            if earlier is None or earlier.rating is None:
+                merged[rater, plot, task] = _SourcedRating(rating, path)
+            elif rating is not None and rating != earlier.rating:
                 raise InputError(
-                    f"The rater {quoted(rater)} is given twice, in {source} and {path}, with different ratings. "
+                    f"The rater {quoted(rater)} is given twice, in {earlier.path} and {path}, with different ratings. "
                     "To join them, load the later file and then the earlier into the rating page, and save. "
                     "If these are two people, change the name in one file."
                 )
-    rows = [(*question, rating) for question, (rating, _) in found.items()]
+    rows = [(rater, plot, task, answer.rating) for (rater, plot, task), answer in merged.items()]
     return pl.DataFrame(rows, schema=ANSWERS, orient="row").sort("rater", "task", "plot")
 
 
 def _read_document(path: Path) -> dict[str, Any]:
+    """Return the JSON of a file, after checking that the rating page saved it, in this format."""
     try:
         document = json.loads(path.read_bytes())
     except OSError as error:
@@ -66,25 +76,25 @@ def _read_document(path: Path) -> dict[str, Any]:
 
 
 def _read_file(path: Path) -> tuple[str, Answers]:
+    """Return the rater's name and the answers in one file."""
     document = _read_document(path)
-    name, entries = document.get("rater"), document.get("ratings")
+    name = document.get("rater")
+    entries = document.get("ratings")
     if not isinstance(name, str) or not name.strip() or not isinstance(entries, list):
         raise InputError(f"{path} is damaged: it needs a rater's name and a list of ratings.")
     answers: Answers = {}
     for position, entry in enumerate(entries, 1):
+        where = f"{path}, entry {position}"
         match entry:
             case {"plot": str(plot), "task": str(task), "rating": rating} if task in TASKS:
-                if rating is not None and (type(rating) is not int or not 0 <= rating < len(LEVELS)):
-                    raise InputError(
-                        f"{path}, entry {position}: a rating is the number 0, 1, 2 or 3, not {quoted(rating)}."
-                    )
+                is_level = type(rating) is int and 0 <= rating < len(LEVELS)  # `isinstance` would let true pass.
+                if rating is not None and not is_level:
+                    raise InputError(f"{where}: a rating is the number 0, 1, 2 or 3, not {quoted(rating)}.")
                 if (plot, task) in answers:
-                    raise InputError(f"{path}, entry {position}: this plot and task are in the file twice.")
+                    raise InputError(f"{where}: this plot and task are in the file twice.")
                 answers[plot, task] = rating
             case _:
-                raise InputError(
-                    f"{path}, entry {position}: it needs a plot, a rating, and a task among {', '.join(TASKS)}."
-                )
+                raise InputError(f"{where}: it needs a plot, a rating, and a task among {', '.join(TASKS)}.")
     if all(rating is None for rating in answers.values()):
         raise InputError(f"{path} holds no rating yet: leave it out.")
     # JSON can hold half of a character, which Parquet cannot.

@@ -31,7 +31,7 @@ PICTURES = ("truth", "release")
 
 
 class Folder(NamedTuple):
-    """One scatterplot study."""
+    """What rating needs from the folder of one scatter study."""
 
     path: Path
     task: str | None
@@ -40,28 +40,32 @@ class Folder(NamedTuple):
 
 
 def local_paths(locations: Locations, wanted: str) -> list[Path]:
-    """One path or several, and never none. A comma is part of a name."""
+    """Return one path or several as a list, and refuse none or a URL. A comma is part of a name."""
     given = [locations] if isinstance(locations, str | os.PathLike) else locations
     names = list(given) if isinstance(given, Iterable) else []
     if not names or not all(isinstance(name, str | os.PathLike) for name in names):
         raise InputError(f"Give the path of at least one {wanted}.")
-    for name in filter(stores.is_url, names):
-        raise InputError(f"{stores.without_secrets(str(name))} is not on this machine: download it first.")
+    if urls := [name for name in names if stores.is_url(name)]:
+        raise InputError(f"{stores.without_secrets(str(urls[0]))} is not on this machine: download it first.")
     return [Path(stores.local_path(name)) for name in names]
 
 
 def read_folders(locations: Locations, *, pictures: bool) -> list[Folder]:
-    """Each folder's labels and measures, and if asked, the shades of its plots."""
-    folders = [_read_folder(path, pictures) for path in local_paths(locations, "folder written by scatter --out")]
-    homes: dict[str, Folder] = {}
+    """Read the labels and measures of each folder's plots and, with `pictures`, their shades."""
+    folders = [
+        _read_folder(path, pictures=pictures) for path in local_paths(locations, "folder written by scatter --out")
+    ]
+    folder_of_plot: dict[str, Folder] = {}
     for folder in folders:
         for plot in folder.plots["plot"]:
-            if (home := homes.setdefault(plot, folder)) is not folder:
-                raise InputError(f"{home.path} and {folder.path} hold the same plots: give each folder once.")
+            first = folder_of_plot.setdefault(plot, folder)
+            if first is not folder:
+                raise InputError(f"{first.path} and {folder.path} hold the same plots: give each folder once.")
     return folders
 
 
 def _read_summary(path: Path) -> dict[str, Any]:
+    """Return the summary in a folder, after checking that `scatter` wrote it, in this format."""
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     try:
@@ -79,20 +83,27 @@ def _read_summary(path: Path) -> dict[str, Any]:
     return summary
 
 
-def _read_folder(path: Path, pictures: bool) -> Folder:
+def _read_folder(path: Path, *, pictures: bool) -> Folder:
     summary = _read_summary(path)
     damaged = InputError(f"{path} is damaged: its {PLOTS} is missing, or is not the one that scatter wrote.")
     try:
-        task, measures = summary["settings"].get("task"), list(summary["measures"])
+        task = summary["settings"].get("task")
+        measures = list(summary["measures"])
         types = {**LABELS, **dict.fromkeys(measures, pl.Float64())}
-        types |= dict.fromkeys(PICTURES if pictures else (), pl.List(pl.UInt8))
+        if pictures:
+            types |= dict.fromkeys(PICTURES, pl.List(pl.UInt8))
         with open(path / PLOTS, "rb") as file:  # Given a name, Polars would read it as a pattern.
             plots = pl.read_parquet(file, columns=list(types)).select(list(types)).cast(pl.Schema(types))
     except (OSError, KeyError, TypeError, AttributeError, pl.exceptions.PolarsError):
         raise damaged from None
-    sound = [pl.col("plot").is_not_null(), pl.col("plot").is_unique(), pl.col("grid") > 0]
-    if pictures:
-        sound += [pl.col(name).list.drop_nulls().list.len() == pl.col("grid") ** 2 for name in PICTURES]
-    if task not in (None, *TASKS) or plots.is_empty() or plots.filter(sound).height < plots.height:
+    if task not in (None, *TASKS) or not _are_sound(plots, pictures=pictures):
         raise damaged
     return Folder(path, task, measures, plots)
+
+
+def _are_sound(plots: pl.DataFrame, *, pictures: bool) -> bool:
+    """Say whether there are plots, each with an id of its own, a grid and, with `pictures`, a shade for every cell."""
+    conditions = [pl.col("plot").is_not_null(), pl.col("plot").is_unique(), pl.col("grid") > 0]
+    if pictures:
+        conditions += [pl.col(name).list.drop_nulls().list.len() == pl.col("grid") ** 2 for name in PICTURES]
+    return not plots.is_empty() and plots.filter(conditions).height == plots.height

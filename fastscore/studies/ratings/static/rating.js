@@ -6,7 +6,8 @@ const QUESTIONS = DATA.blocks.flatMap(({ task, plots }) => plots.map((plot) => (
 const CHOICES = [...document.querySelectorAll(".choices button")];
 const keyOf = ({ plot, task }) => `${task} ${plot}`;
 
-// The rater at work: {name, steps, at, ratings}. A step is a task's briefing, a question, or the ending.
+// The rater at work: {name, steps, position, ratings}. A step is a task's briefing, a question, or the ending.
+// In storage the position has the name `at`.
 let session = null;
 
 // Storage may be forbidden or full. Rating goes on without it, under a warning.
@@ -22,7 +23,7 @@ const slot = (name) => `fastscore ${DATA.id} ${name}`;
 const recall = (name) => withStorage((storage) => JSON.parse(storage.getItem(slot(name))));
 const remember = (name, value) => withStorage((storage) => storage.setItem(slot(name), JSON.stringify(value)));
 
-// FNV-1a, then MurmurHash3's finish, without which similar names would give similar orders.
+// This is FNV-1a with MurmurHash3's finish, without which similar names would give similar orders.
 function hash(text) {
   let state = 0x811c9dc5;
   for (const letter of text) state = Math.imul(state ^ letter.codePointAt(0), 0x01000193);
@@ -35,8 +36,8 @@ function hash(text) {
 function stepsFor(name) {
   const steps = DATA.blocks.flatMap((block) => {
     const questions = block.plots
-      .map((plot) => ({ plot, lot: hash(`${name} ${block.task} ${plot}`) }))
-      .sort((first, second) => first.lot - second.lot)
+      .map((plot) => ({ plot, order: hash(`${name} ${block.task} ${plot}`) }))
+      .sort((first, second) => first.order - second.order)
       .map(({ plot }, index) => ({ view: "question", block, task: block.task, plot, number: index + 1 }));
     return [{ view: "briefing", block }, ...questions];
   });
@@ -48,32 +49,36 @@ function knownAs(typed) {
   const folded = (text) => text.normalize("NFKC").toUpperCase().toLowerCase();
   const prefix = slot("rater ");
   const names = (withStorage(Object.keys) ?? []).filter((key) => key.startsWith(prefix)).map((key) => key.slice(prefix.length));
-  return names.includes(typed) ? typed : [session?.name ?? [], names].flat().find((name) => folded(name) === folded(typed)) ?? typed;
+  if (names.includes(typed)) return typed;
+  const known = session ? [session.name, ...names] : names;
+  return known.find((name) => folded(name) === folded(typed)) ?? typed;
 }
 
 function begin(name) {
   const kept = recall(`rater ${name}`);
-  session = { name, steps: stepsFor(name), at: kept?.at ?? 0, ratings: kept?.ratings ?? {} };
+  session = { name, steps: stepsFor(name), position: kept?.at ?? 0, ratings: kept?.ratings ?? {} };
   remember("current", name);
 }
 
-function go(at) {
-  session.at = Math.max(0, Math.min(at, session.steps.length - 1));
-  remember(`rater ${session.name}`, { at: session.at, ratings: session.ratings });
+function go(position) {
+  session.position = Math.max(0, Math.min(position, session.steps.length - 1));
+  remember(`rater ${session.name}`, { at: session.position, ratings: session.ratings });
   tell("");
   draw();
 }
 
 function rate(rating) {
-  const step = session.steps[session.at];
+  const step = session.steps[session.position];
   if (step.view !== "question") return;
   session.ratings[keyOf(step)] = rating;
-  go(session.at + 1);
+  go(session.position + 1);
 }
 
 function goToUnrated() {
-  const at = session.steps.findIndex((step) => step.plot && !(keyOf(step) in session.ratings));
-  go(at < 0 ? Infinity : at - (session.steps[at].number === 1));
+  const unrated = session.steps.findIndex((step) => step.plot && !(keyOf(step) in session.ratings));
+  if (unrated < 0) go(session.steps.length - 1);
+  else if (session.steps[unrated].number === 1) go(unrated - 1); // A task's first question needs its briefing.
+  else go(unrated);
 }
 
 function tell(text) {
@@ -82,7 +87,7 @@ function tell(text) {
 }
 
 function draw() {
-  const step = session?.steps[session.at] ?? { view: "welcome" };
+  const step = session?.steps[session.position] ?? { view: "welcome" };
   for (const view of ["welcome", "briefing", "question", "ending"]) element(view).hidden = view !== step.view;
   element("toolbar").hidden = element("steps").hidden = !session;
   if (!session) return;
@@ -94,7 +99,7 @@ function draw() {
   element("place").textContent = step.plot ? `Pair ${step.number} of ${step.block.plots.length}` : "";
   element("outcome").textContent = open ? `${open} still to rate` : "All rated. Thank you.";
   element("resume").hidden = !open;
-  element("back").disabled = session.at === 0;
+  element("back").disabled = session.position === 0;
   element("forward").disabled = step.view === "ending";
   if (step.block) {
     element("part").textContent = `Task ${DATA.blocks.indexOf(step.block) + 1} of ${DATA.blocks.length}`;
@@ -119,7 +124,7 @@ function save() {
   link.click();
 }
 
-// Why a file cannot be loaded, or nothing.
+// Say why a file cannot be loaded, or return an empty text if it can.
 function faultOf(saved) {
   if (saved?.kind !== DATA.file.kind) return "it is damaged, or was not saved by a rating page";
   if (saved.format_version !== DATA.file.format_version) return "it was saved by another version of fastscore";
@@ -143,15 +148,15 @@ async function load(file) {
   for (const entry of given) session.ratings[keyOf(entry)] ??= entry.rating;
   const differing = given.filter((entry) => session.ratings[keyOf(entry)] !== entry.rating).length;
   goToUnrated();
-  const but = differing ? ` Where this browser had another rating (${differing}), that one was kept.` : "";
-  tell(`Loaded ${file.name}, with ${given.length} rated.${but}`);
+  const conflicts = differing ? ` Where this browser had another rating (${differing}), that one was kept.` : "";
+  tell(`Loaded ${file.name}, with ${given.length} rated.${conflicts}`);
 }
 
-// Not a form, which a notebook's sandbox would not submit.
+// The name is not asked in a form, which a notebook's sandbox would not submit.
 function start() {
   if (!element("name").reportValidity()) return;
   begin(knownAs(element("name").value.trim()));
-  go(session.at);
+  go(session.position);
 }
 
 element("start").onclick = start;
@@ -164,8 +169,8 @@ element("leave").onclick = () => {
   tell("");
   draw();
 };
-element("back").onclick = () => go(session.at - 1);
-element("forward").onclick = element("proceed").onclick = () => go(session.at + 1);
+element("back").onclick = () => go(session.position - 1);
+element("forward").onclick = element("proceed").onclick = () => go(session.position + 1);
 element("resume").onclick = goToUnrated;
 element("save").onclick = element("finish").onclick = save;
 for (const button of document.querySelectorAll(".load")) button.onclick = () => element("file").click();
@@ -179,11 +184,14 @@ for (const button of CHOICES) button.onmousedown = (event) => {
   event.preventDefault();
   document.activeElement.blur();
 };
-CHOICES.forEach((button, rating) => button.addEventListener("click", (event) => event.detail > 1 || rate(rating)));
+CHOICES.forEach((button, rating) => button.addEventListener("click", (event) => {
+  const isDoubleClick = event.detail > 1;
+  if (!isDoubleClick) rate(rating);
+}));
 addEventListener("keydown", (event) => {
   if (!session || event.ctrlKey || event.metaKey || event.altKey) return;
   const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  if (move) go(session.at + move);
+  if (move) go(session.position + move);
   else if (event.repeat && event.key === "Enter") event.preventDefault();
   else if (!event.repeat && /^[0-3]$/.test(event.key)) rate(Number(event.key));
 });
