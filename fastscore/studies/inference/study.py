@@ -1,7 +1,7 @@
 """The inference study, which asks whether people who analyse a release would reach the truth's conclusions."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -56,6 +56,7 @@ class Inference:
     summary: dict[str, Any]
     runs: pl.DataFrame  # A line for each release, response and split.
     coefficients: pl.DataFrame  # A line for each level of a predictor in each of those runs.
+    path: str | None = field(default=None, compare=False)  # The folder that `load` read it from.
 
 
 def run(

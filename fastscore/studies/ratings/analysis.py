@@ -1,7 +1,7 @@
 """The public function `ratings`, which turns raters' files into medians, agreement and a ranking of the measures."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import polars as pl
@@ -25,6 +25,7 @@ class Ratings:
     summary: dict[str, Any]
     ratings: pl.DataFrame  # A line for each rater, plot and task. An unanswered question has a null rating.
     medians: pl.DataFrame  # A line for each plot and task that has a rating, with the plot's labels and measures.
+    path: str | None = field(default=None, compare=False)  # The folder that `load` read it from.
 
 
 def ratings(

@@ -1,7 +1,7 @@
 """The scatter study, which judges a release of a scatterplot, or sweeps mechanisms, ε, grids and colour scales."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +47,7 @@ class Scatter:
     summary: dict[str, Any]
     runs: pl.DataFrame  # A line for each mechanism, ε, repeat, grid and colour scale.
     plots: pl.DataFrame  # One drawing of each mechanism, ε and grid.
+    path: str | None = field(default=None, compare=False)  # The folder that `load` read it from.
 
 
 class _JudgedReleases(NamedTuple):

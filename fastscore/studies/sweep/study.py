@@ -1,7 +1,7 @@
 """`sweep`: mechanisms × ε × repeats on a table of counts."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from operator import neg
 from typing import Any
@@ -47,6 +47,7 @@ class Sweep:
     summary: dict[str, Any]
     runs: pl.DataFrame  # A line for each mechanism, ε, repeat and setting.
     references: pl.DataFrame  # The same measures for samples of the truth. A share of 0 is the all-zero release.
+    path: str | None = field(default=None, compare=False)  # The folder that `load` read it from.
 
 
 def run(

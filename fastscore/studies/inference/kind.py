@@ -1,0 +1,27 @@
+"""The declaration of `inference`."""
+
+from rich.console import RenderableType
+
+from fastscore.core.catalogue import Catalogue, ResultTable
+from fastscore.report.html.page import Page
+from fastscore.studies.inference.page import inference_page
+from fastscore.studies.inference.study import Inference
+from fastscore.studies.inference.view import inference_view
+from fastscore.studies.study_kind import StudyKind
+
+
+class InferenceKind(StudyKind):
+    """Regressions and feature rankings on a release."""
+
+    command = "inference"
+    study_type = Inference
+    catalogue = Catalogue(figures={}, tables={"runs": ResultTable({}), "coefficients": ResultTable({})})
+
+    def view(self, result: Inference) -> RenderableType:
+        return inference_view(result.summary)
+
+    def new_page(self, study: Inference) -> Page:
+        return inference_page(study.summary)
+
+
+KIND = InferenceKind()

@@ -1,0 +1,28 @@
+"""The declaration of `scatter`."""
+
+from rich.console import RenderableType
+
+from fastscore.core.catalogue import Catalogue, ResultTable
+from fastscore.report.html.page import Page
+from fastscore.studies.folder import REPORT
+from fastscore.studies.scatter.page import scatter_files
+from fastscore.studies.scatter.study import Scatter
+from fastscore.studies.scatter.view import scatter_view
+from fastscore.studies.study_kind import StudyKind
+
+
+class ScatterKind(StudyKind):
+    """Pictures of a release of points."""
+
+    command = "scatter"
+    study_type = Scatter
+    catalogue = Catalogue(figures={}, tables={"runs": ResultTable({}), "plots": ResultTable({})})
+
+    def view(self, result: Scatter) -> RenderableType:
+        return scatter_view(result.summary)
+
+    def new_page(self, study: Scatter) -> Page:
+        return Page(str(scatter_files(study)[REPORT]))
+
+
+KIND = ScatterKind()

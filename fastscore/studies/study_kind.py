@@ -1,0 +1,37 @@
+"""What the kinds of the studies share. A study's folder holds a summary, a Parquet file for each table, and a page."""
+
+from contextlib import suppress
+from typing import Any
+
+import polars as pl
+
+from fastscore.report.html.page import Page
+from fastscore.results.kinds import Kind, Options
+from fastscore.results.loading import StoredFolder
+from fastscore.results.parts import PartStore
+from fastscore.studies.folder import REPORT
+
+
+class StudyKind(Kind):
+    """The kind of a study, whose result is a dataclass of its `summary`, a frame for each table, and a `path`."""
+
+    study_type: type[Any]
+    has_tables_in_order = True
+
+    def open(self, folder: StoredFolder) -> Any:
+        tables = {name: folder.read_table(name) for name in self.catalogue.tables}
+        return self.study_type(summary=folder.summary, path=folder.location, **tables)
+
+    def tables_of(self, result: Any) -> dict[str, pl.LazyFrame]:
+        return {name: getattr(result, name).lazy() for name in sorted(self.catalogue.tables)}
+
+    def page(self, result: Any, options: Options) -> Page | None:
+        """Return the page in the study's folder, since that of an earlier release may not be possible to make again."""
+        if result.path:
+            with suppress(FileNotFoundError):
+                return Page(PartStore(result.path, "").get(REPORT).decode())
+        return self.new_page(result)
+
+    def new_page(self, study: Any) -> Page | None:
+        """Make the page of a study that has none stored."""
+        return None
