@@ -12,35 +12,39 @@ from fastscore.core.errors import InputError, quoted
 from fastscore.core.validation import assignments, names
 
 MOST_DAYS = 36_600
-_DATE = re.compile(r"\{date(?::([^{}]+)|\.(year|month|day)(?::(\d*d?))?)?\}")
+_DATE = re.compile(r"\{date(?::(?P<pattern>[^{}]+)|\.(?P<field>year|month|day)(?::(?P<padding>\d*d?))?)?\}")
 
 
 def parse_days(given: object) -> list[dt.date | None]:
-    """One day, or FIRST..LAST with both ends. Without any, a batch runs once, undated."""
+    """Read one day, or FIRST..LAST with both ends. Without any, a batch runs once, undated."""
     if given is None:
         return [None]
     text = str(given.date() if isinstance(given, dt.datetime) else given)
     try:
-        first, *last = (dt.datetime.strptime(own.strip(), "%Y-%m-%d").date() for own in text.split("..", 1))
+        ends = [dt.datetime.strptime(end.strip(), "%Y-%m-%d").date() for end in text.split("..", 1)]
     except ValueError:
         raise InputError(
             f"--date must be a day such as 2024-03-10, or 2024-03-01..2024-03-31, not {quoted(text)}."
         ) from None
-    if not 0 <= (more := (last[0] - first).days if last else 0) < MOST_DAYS:
+    length = (ends[-1] - ends[0]).days + 1
+    if not 1 <= length <= MOST_DAYS:
         raise InputError(
             f"--date {text} must run from the earlier day to the later, and over at most {MOST_DAYS:,} days."
         )
-    return [first + dt.timedelta(days) for days in range(more + 1)]
+    return [ends[0] + dt.timedelta(days) for days in range(length)]
 
 
 def _filled(text: str, day: dt.date) -> str:
-    return _DATE.sub(
-        lambda own: format(getattr(day, own[2]), own[3] or "") if own[2] else day.strftime(own[1] or "%Y-%m-%d"), text
-    )
+    def spelt(placeholder: re.Match[str]) -> str:
+        if placeholder["field"]:
+            return format(getattr(day, placeholder["field"]), placeholder["padding"] or "")
+        return day.strftime(placeholder["pattern"] or "%Y-%m-%d")
+
+    return _DATE.sub(spelt, text)
 
 
 def _source(template: str, day: dt.date, is_key: bool) -> str:
-    """A plain {date} stays a column of the path if the job needs it, or if the file spells it in another way."""
+    """Fill the day into a path. A plain {date} stays a column if the job needs it, or if a file spells it otherwise."""
     filled = _filled(template, day)
     if filled.startswith(("http://", "https://")) or "{date}" not in template:
         return filled
@@ -49,16 +53,16 @@ def _source(template: str, day: dt.date, is_key: bool) -> str:
 
 
 def on_day(job: Job, day: dt.date | None) -> Job:
-    """With the day filled in, and a result folder of that day's own."""
+    """Return a job with the day filled in, and with a result folder for that day alone."""
     try:
         where = assignments("where", job.options.get("where"))
     except InputError as error:
         return replace(job, problem=str(error), date=day)
     if day is None:
-        needs_one = any(
-            _DATE.search(text) for text in (job.out, *where, *(own.replace("{date}", "") for own in job.inputs))
-        )
-        return replace(job, problem="This job has {date} in it: give the day with --date.") if needs_one else job
+        paths = [path.replace("{date}", "") for path in job.inputs]  # In a path, a plain one may be a column.
+        if any(_DATE.search(text) for text in (job.out, *where, *paths)):
+            return replace(job, problem="This job has {date} in it: give the day with --date.")
+        return job
     keys = (name for role in ("map_keys", "time_keys", "by") for name in names(job.options.get(role)))
     is_key = "date" in map(str.casefold, keys)
     return replace(

@@ -23,7 +23,7 @@ SETTLED_AFTER_NS = 3_000_000_000
 
 
 class Fingerprint(NamedTuple):
-    """Of all the files of some tables."""
+    """Two digests of all the files of a job's tables."""
 
     content: str  # The same for a copy.
     stamps: str  # Changes with any write, even one that is undone.
@@ -34,21 +34,24 @@ class _UnknowableError(Exception):
 
 
 class Fingerprinter:
-    """Reads each local file once, however many jobs share it."""
+    """A maker of fingerprints that reads each local file once, however many jobs share it."""
 
     def __init__(self) -> None:
         self._hashes: dict[tuple[int, ...], str] = {}
 
     def of(self, job: Job) -> Fingerprint | None:
-        """None if there is no telling. What is wrong with an input is for scoring to say."""
+        """Return a job's fingerprint, or None if there is no telling. Scoring will say what is wrong."""
         try:
             columns = Columns.pick({name: job.options.get(name) for name in ("where", "exclude", "cut")})
             selections = stored_selections(columns, Reading.pick(job.options))
-            found = (_files_at(location, selections if at < 2 else ()) for at, location in enumerate(job.inputs))
-            tables = [[self._describe(file) for file in files] for files in found]
+            truth, release, *small_tables = job.inputs
+            listings = [_files_at(truth, selections), _files_at(release, selections)]
+            listings += [_files_at(location, selections=()) for location in small_tables]
+            tables = [list(map(self._describe, files)) for files in listings]
         except (_UnknowableError, FastscoreError, OSError):
             return None
-        return Fingerprint(digest([[content for content, _ in files] for files in tables]), digest(tables))
+        contents = [[content for content, _ in files] for files in tables]
+        return Fingerprint(content=digest(contents), stamps=digest(tables))
 
     def _describe(self, file: File) -> tuple[object, object]:
         content, stamp = self._local(file.local_path) if file.local_path else _stored(file)
@@ -56,15 +59,16 @@ class Fingerprinter:
         return (os.path.basename(file.name), file.partition, file.size, content), stamp
 
     def _local(self, path: str) -> tuple[str, object]:
-        now, found = time.time_ns(), os.stat(path)
-        if not stat.S_ISREG(found.st_mode):
+        now = time.time_ns()
+        facts = os.stat(path)
+        if not stat.S_ISREG(facts.st_mode):
             raise _UnknowableError
-        stamp = (found.st_dev, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+        stamp = (facts.st_dev, facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
         if stamp in self._hashes:
             return self._hashes[stamp], stamp
         with open(path, "rb") as file:
             content = hashlib.file_digest(file, "sha256").hexdigest()
-        if now - found.st_ctime_ns > SETTLED_AFTER_NS:
+        if now - facts.st_ctime_ns > SETTLED_AFTER_NS:
             self._hashes[stamp] = content
         return content, stamp
 
@@ -78,7 +82,7 @@ def _files_at(location: str, selections: tuple[Selection, ...]) -> list[File]:
 
 
 def _stored(file: File) -> tuple[str, object]:
-    """The store's own tag for an object's content, which saves downloading it."""
+    """Return the store's tag for an object's content, which saves downloading it."""
     with file.open() as stream:
         metadata = cast(Any, stream).metadata()
     if not metadata.get("ETag"):

@@ -1,7 +1,6 @@
 """A batch as JUnit XML, which CI servers display: one test case a job."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from xml.etree import ElementTree as ET
 
@@ -23,19 +22,25 @@ def clear_junit(path: Path) -> None:
 
 def _is_junit(path: Path) -> bool:
     try:
-        with path.open("rb") if path.is_file() else nullcontext() as file:
-            return file is not None and (not (start := file.read(4096)) or b"<testsuite" in start)
+        if not path.is_file():
+            return not path.exists()
+        with path.open("rb") as file:
+            start = file.read(4096)
+        return not start or b"<testsuite" in start
     except FileNotFoundError:  # Another batch has just cleared it.
         return True
 
 
 def _legal(text: str) -> str:
-    """XML cannot hold control characters or lone surrogates, even escaped."""
+    """Spell out control characters and lone surrogates, which XML cannot hold even escaped."""
     return printable(text, keeps_lines=True)
 
 
 def write_junit(path: Path, suite_name: str, jobs: Sequence[JobOutcome]) -> None:
-    """A failed gate is a failure, and anything worse an error. An unchanged job keeps its verdict."""
+    """Write a test case for each job. A failed gate is a failure, and anything worse an error.
+
+    An unchanged job keeps its verdict.
+    """
     counts = {
         "tests": str(len(jobs)),
         "failures": str(sum(job.exit_status == GATE_FAILED for job in jobs)),
@@ -48,8 +53,8 @@ def write_junit(path: Path, suite_name: str, jobs: Sequence[JobOutcome]) -> None
         names = {"name": _legal(job.title), "classname": _legal(f"fastscore.{suite_name}")}
         case = ET.SubElement(suite, "testcase", names, time=f"{job.seconds:.3f}")
         if job.exit_status:
-            kind = "failure" if job.exit_status == GATE_FAILED else "error"
-            problem = ET.SubElement(case, kind, type=job.verdict, message=_legal(job.messages[0]))
+            tag = "failure" if job.exit_status == GATE_FAILED else "error"
+            problem = ET.SubElement(case, tag, type=job.verdict, message=_legal(job.messages[0]))
             problem.text = _legal("\n".join(job.messages))
         if job.score is not None:
             note = " (unchanged, so not scored again)" if job.skipped else ""

@@ -40,7 +40,7 @@ class Receipt:
         return digest([VERSION, options, inputs.content])
 
     def unchanged_result(self, inputs: Fingerprint) -> Result | None:
-        """The earlier result, if it is whole, and scoring would only make it again."""
+        """Return the earlier result, if it is whole, and scoring would only make it again."""
         noted = self._read()
         if noted.get("request") == self._request(inputs):
             with suppress(FastscoreError, OSError):
@@ -50,7 +50,7 @@ class Receipt:
         return None
 
     def claim(self) -> bool:
-        """Whether the folder is the job's to replace. A free one is claimed at once, in case the run is killed."""
+        """Tell whether the folder is the job's to replace. A free one is claimed at once, in case the run is killed."""
         out = self._job.out
         try:
             is_free = not os.path.exists(out) or (os.path.isdir(out) and not os.listdir(out))

@@ -13,14 +13,16 @@ from fastscore.results.gates import figure_at
 
 def _row(job: JobOutcome, shown: list[str]) -> tuple[object, ...]:
     verdict = Text(job.verdict.upper(), "bold red") if job.exit_status else Text(job.verdict, "green")
-    run = "skipped" if job.skipped else "scored" if job.summary else "-"
+    run = "-"
+    if job.summary:
+        run = "skipped" if job.skipped else "scored"
     change = None if job.change is None else Text(f"{round(job.change, 4) + 0.0:+.4f}")  # Adding 0.0 mends -0.0.
     figures = (job.score if name == "score" else figure_at(job.summary or {}, name) for name in shown)
     return job.title, verdict, run, *figures, change
 
 
 def batch_view(batch: BatchOutcome) -> Group:
-    """A line for each job, and a tally."""
+    """Lay out a line for each job, and a tally."""
     shown = list(dict.fromkeys(name for job in batch.jobs for name in job.show)) or ["rows", "score"]
     table = table_of(["Job", "verdict", "run", *shown, "change"], [_row(job, shown) for job in batch.jobs], labels=3)
     verdicts = Counter(job.verdict for job in batch.jobs)

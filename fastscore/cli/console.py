@@ -22,7 +22,7 @@ PROGRESS_AFTER_SECONDS = 0.5
 
 
 def say(label: str, message: str) -> None:
-    """One line on standard error, never wrapped, so that logs can be searched."""
+    """Print one line on standard error. It is never wrapped, so that logs can be searched."""
     text = printable(message, keeps_lines=True)
     colour = {"Error": 31, "Failed": 31, "Warning": 33}.get(label, 36)
     is_coloured = sys.stderr.isatty() and "NO_COLOR" not in os.environ
@@ -30,13 +30,15 @@ def say(label: str, message: str) -> None:
 
 
 class Printer:
-    """What --json and --quiet ask for."""
+    """A command's output, as --json and --quiet ask for it."""
 
     def __init__(self, options: dict[str, object]) -> None:
-        self.json, self.quiet = (switch(name, options.pop(name, None) or False) for name in ("json", "quiet"))
+        self.json = switch("json", options.pop("json", None) or False)
+        self.quiet = switch("quiet", options.pop("quiet", None) or False)
         if "." in str(options.get("mechanism") or "") and os.curdir not in sys.path:
             sys.path.append(os.curdir)  # For the user's own module. It is last, so it shadows no library.
-        if isinstance(threads := options.get("threads"), int) and threads > 0 and "polars" not in sys.modules:
+        threads = options.get("threads")
+        if isinstance(threads, int) and threads > 0 and "polars" not in sys.modules:
             os.environ["POLARS_MAX_THREADS"] = str(threads)  # Polars reads it once, as it starts.
 
     def show(self, document: object, view: Callable[[], "RenderableType"], warnings: Iterable[str] = ()) -> None:
@@ -48,8 +50,9 @@ class Printer:
 
             Console(highlight=False).print(view())
         sys.stdout.flush()
-        for warning in () if self.quiet else with_codes(warnings):
-            say("Warning", warning)
+        if not self.quiet:
+            for warning in with_codes(warnings):
+                say("Warning", warning)
 
     @contextmanager
     def progress(self) -> Iterator["Status"]:
@@ -59,7 +62,8 @@ class Printer:
         from fastscore.core.status import Status
 
         signal.siginterrupt(signal.SIGINT, True)  # Importing Polars makes a blocked read sit through Ctrl-C.
-        status, finished = Status(), threading.Event()
+        status = Status()
+        finished = threading.Event()
         with ExitStack() as stack:
             if not self.quiet and sys.stderr.isatty():
                 stack.enter_context(_announcing_compiles())
@@ -104,7 +108,8 @@ def _watch(status: "Status", finished: threading.Event) -> None:
         progress.TextColumn("left"),
     )
     with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        stage, task = status.stage, bar.add_task(status.stage, total=1.0, rate=status.rate())
+        stage = status.stage
+        task = bar.add_task(stage, total=1.0, rate=status.rate())
         while not finished.wait(0.1):
             if status.stage != stage:
                 stage = status.stage

@@ -92,7 +92,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def run() -> NoReturn:
-    """The console script."""
+    """Run the console script, and exit."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A scheduler's stop tidies up as Ctrl-C does.
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -1,4 +1,4 @@
-"""The flags that commands share. Their names, defaults and checks are those of `fastscore.core.settings`."""
+"""Giving a command its flags, and the flags that the studies share."""
 
 import inspect
 from collections.abc import Callable
@@ -22,6 +22,7 @@ from fastscore.core.flags import keywords_of as keywords_of  # noqa: PLC0414
 from fastscore.core.settings import OPTIONS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+
 ONE_TABLE = {
     "Columns": {name: details for name, details in COLUMNS.items() if name != "by"},
     "Text files": {name: details for name, details in READING.items() if name != "release_columns"},
@@ -53,21 +54,32 @@ SEARCH: Flags = {"gate": (list[str], "EXPR", "Find the smallest budget at which 
 def with_flags(panels: dict[str, Flags]) -> Callable[[Command], Command]:
     """Give a command's `**options` these flags. One that is not given arrives as None."""
 
-    def parameter(name: str, kind: Any, word: str | None, text: str, panel: str) -> inspect.Parameter:
-        default = (name in OPTIONS and OPTIONS[name].default) or ""
-        shown = ",".join(map(str, default)) if isinstance(default, tuple) else str(default).removesuffix(".0")
-        option = typer.Option(flag(name), metavar=word, help=text, rich_help_panel=panel, show_default=shown or False)
-        return inspect.Parameter(
-            name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
-        )
-
     def decorate(command: Command) -> Command:
-        own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
-        added = [parameter(name, *details, panel) for panel, flags in panels.items() for name, details in flags.items()]
-        command.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+        declared = inspect.signature(command).parameters.values()
+        parameters = [parameter for parameter in declared if parameter.kind != parameter.VAR_KEYWORD]
+        for panel, flags in panels.items():
+            for name, (value_type, word, text) in flags.items():
+                option = typer.Option(
+                    flag(name), metavar=word, help=text, rich_help_panel=panel, show_default=_shown_default(name)
+                )
+                annotation = Annotated[value_type | None, option]  # type: ignore[valid-type]
+                parameters.append(
+                    inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+                )
+        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         return command
 
     return decorate
+
+
+def _shown_default(name: str) -> str | bool:
+    """Return the default as the help shows it, or False if it shows none."""
+    default = OPTIONS[name].default if name in OPTIONS else None
+    if not default:
+        return False
+    if isinstance(default, tuple):
+        return ",".join(map(str, default))
+    return str(default).removesuffix(".0")
 
 
 Truth = Annotated[str, typer.Argument(metavar="TRUTH", help="The confidential table: a file, glob, folder or URL.")]

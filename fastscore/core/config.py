@@ -15,7 +15,7 @@ _MAPPINGS = ("where", "exclude", "cut", "level", "table")
 
 
 def read_toml(path: str | os.PathLike[str]) -> dict[str, object]:
-    """A whole file, or one clear error."""
+    """Read a whole file, or raise one clear error."""
     try:
         return tomllib.loads(Path(path).expanduser().read_bytes().decode("utf-8-sig"))
     except OSError as error:
@@ -27,7 +27,7 @@ def read_toml(path: str | os.PathLike[str]) -> dict[str, object]:
 
 
 def as_keywords(table: Mapping[str, object], known: Sequence[str], path: str | os.PathLike[str]) -> dict[str, object]:
-    """A TOML table's flags as keywords. Its paths are relative to its file."""
+    """Turn the flags of a TOML table into keywords. Its paths are relative to its file."""
     options: dict[str, object] = {}
     for written, value in table.items():
         name = written.lstrip("-").replace("-", "_")
@@ -37,30 +37,44 @@ def as_keywords(table: Mapping[str, object], known: Sequence[str], path: str | o
             raise InputError(f"In {path}, there is no setting {quoted(written)}.{did_you_mean(name, spellings)}")
         if name in options:
             raise InputError(f"In {path}, {quoted(written)} is set twice, in two spellings.")
-        paths = repeated(value) if name == "lookup" else [value] * (name in _PATHS)
-        if (isinstance(value, dict) and name not in _MAPPINGS) or not all(
-            isinstance(own, str) and own for own in paths
-        ):
-            raise InputError(f"In {path}, {quoted(written)} must be {'a path' if paths else 'a value or a list'}.")
-        folder = Path(path).expanduser().parent
-        found = [own if stores.is_url(own) else os.path.join(folder, stores.local_path(str(own))) for own in paths]
-        options[name] = found if name == "lookup" else found[0] if found else value
+        if name == "lookup":
+            options[name] = [_beside(path, lookup, written) for lookup in repeated(value)]
+        elif name in _PATHS:
+            options[name] = _beside(path, value, written)
+        elif isinstance(value, dict) and name not in _MAPPINGS:
+            raise InputError(f"In {path}, {quoted(written)} must be a value or a list.")
+        else:
+            options[name] = value
     return options
 
 
+def _beside(file: str | os.PathLike[str], given: object, setting: str) -> str:
+    """Resolve a path that a setting of a file gives. A URL stays as it is."""
+    if not isinstance(given, str) or not given:
+        raise InputError(f"In {file}, {quoted(setting)} must be a path.")
+    if stores.is_url(given):
+        return given
+    return os.path.join(Path(file).expanduser().parent, stores.local_path(given))
+
+
 def layered(below: Mapping[str, object], above: Mapping[str, object]) -> dict[str, object]:
-    """`above` wins, where it is not None. Gates add up instead, so that none is lost by giving another."""
-    layers = [{name: value for name, value in layer.items() if value is not None} for layer in (below, above)]
-    given = [layer["gate"] for layer in layers if "gate" in layer]
-    gates = [gate for some in given for gate in (some if isinstance(some, list | tuple | set) else [some])]
-    for given_name, other in (("epsilon", "rho"), ("rho", "epsilon")):  # Two ways to state one budget.
-        if given_name in layers[1]:
-            layers[0].pop(other, None)
-    return layers[0] | layers[1] | ({"gate": gates} if gates else {})
+    """Lay options over others, where they are not None. Gates add up instead, so that giving one loses none."""
+    lower = {name: value for name, value in below.items() if value is not None}
+    upper = {name: value for name, value in above.items() if value is not None}
+    if "epsilon" in upper:  # ε and ρ are two ways to state one budget.
+        lower.pop("rho", None)
+    if "rho" in upper:
+        lower.pop("epsilon", None)
+    options = lower | upper
+    if gates := [*repeated(lower.get("gate")), *repeated(upper.get("gate"))]:
+        options["gate"] = gates
+    return options
 
 
 def with_config(options: Mapping[str, object], known: Sequence[str]) -> dict[str, object]:
-    """Options laid over those of the file that their `config` names, if any."""
+    """Lay options over those of the file that their `config` names, if it names one."""
     path = location("config", options.get("config"))
-    from_file = {} if path is None else as_keywords(read_toml(path), [name for name in known if name != "config"], path)
+    from_file = {}
+    if path is not None:
+        from_file = as_keywords(read_toml(path), [name for name in known if name != "config"], path)
     return layered(from_file, {**options, "config": None})

@@ -34,54 +34,58 @@ class Signal(Exception):
     """A task's request that its driver does something, such as to find a fault's place. It never reaches a user."""
 
 
+def _described(error: OSError) -> str:
+    return f"{error.strerror} ({error.filename})" if error.filename else str(error.strerror)
+
+
 def io_failure(error: OSError) -> FastscoreError:
-    """A full disk or a lost connection, in a sentence."""
-    cause = f"{error.strerror}{f' ({error.filename})' if error.filename else ''}" if error.strerror else str(error)
+    """Word a failure such as a full disk or a lost connection."""
+    cause = _described(error) if error.strerror else str(error)
     return FastscoreError(
         f"Reading or writing failed, and nothing was published: {cause}. Results go to --out, and spills to --tmp."
     )
 
 
 def explain_failure(error: BaseException) -> tuple[int, str]:
-    """An exit status and a message. An unforeseen error's own text could quote the truth, so it stays hidden."""
+    """Return an exit status and a message. An unforeseen error's text could quote the truth, so it stays hidden."""
     if isinstance(error, FastscoreError):
         return BAD_INPUT if isinstance(error, InputError) else FAILURE, str(error)
     if isinstance(error, OSError) and error.strerror:
-        return FAILURE, f"{error.strerror}{f' ({error.filename})' if error.filename else ''}."
+        return FAILURE, f"{_described(error)}."
     if isinstance(error, MemoryError):
         return FAILURE, "Out of memory. Lower --memory or --threads."
     return FAILURE, f"An unexpected {type(error).__name__}, which is a bug. Set FASTSCORE_DEBUG=1 to see where."
 
 
 def flag(name: str) -> str:
-    """The command-line spelling of a keyword."""
+    """Spell a keyword as the command line does."""
     return "--" + name.removesuffix("_keys").replace("_", "-")
 
 
 def printable(text: object, *, keeps_lines: bool = False) -> str:
-    """A user's text with its control characters spelt out, so that no terminal obeys them and XML can hold them."""
-    kept = "\n" * keeps_lines
+    """Spell out the control characters of a user's text, so that no terminal obeys them and XML can hold them."""
+    kept = "\n" if keeps_lines else ""
     return "".join(letter if letter.isprintable() or letter in kept else ascii(letter)[1:-1] for letter in str(text))
 
 
 def quoted(text: object, limit: int = 60) -> str:
-    """A user's text, short and with no control characters."""
+    """Quote a user's text, shortened and with no control characters."""
     text = "" if text is None else str(text)
     return repr(text if len(text) <= limit else text[: limit - 1] + "…")
 
 
 def first_few(names: Sequence[object], limit: int = 8, total: int | None = None) -> str:
-    """The first few names, and how many more there are."""
+    """List the first few names, and say how many more there are."""
     more = (len(names) if total is None else total) - min(limit, len(names))
     return ", ".join(quoted(name) for name in names[:limit]) + (f" and {more:,} more" if more else "")
 
 
 def plural(count: int, noun: str, nouns: str | None = None) -> str:
-    """'1 row', '2 rows'."""
+    """Write a count with its noun, as in '1 row' or '2 rows'."""
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
 def did_you_mean(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
-    """A sentence that suggests the nearest name, or nothing."""
+    """Return a sentence that suggests the nearest name, or nothing if none is near."""
     nearest = difflib.get_close_matches(name, list(known), n=1, cutoff=cutoff)
     return f" Did you mean {quoted(nearest[0])}?" if nearest else ""

@@ -1,25 +1,16 @@
 """The flags that commands share, in the panels of their help. Most are declared by the sections of `settings.py`."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 from fastscore.core.settings import Columns, Measures, Metric, Output, Reading, Resources, Section
 
-
-class Flag(NamedTuple):
-    """How the command line reads one keyword."""
-
-    value_type: Any
-    word: str | None  # What stands for its value in the help.
-    help: str
-
-
-Flags = dict[str, tuple[Any, str | None, str]]  # Each keyword's `Flag`.
+Flags = dict[str, tuple[Any, str | None, str]]  # A keyword's type, the word for its value, and its help.
 Panels = dict[str, Flags]  # By title.
 
 
 def flags_of(section: type[Section]) -> Flags:
     """Return the flags that a section declares."""
-    return {name: Flag(option.kind, option.word, option.help) for name, option in section.options().items()}
+    return {name: (option.kind, option.word, option.help) for name, option in section.options().items()}
 
 
 def keywords_of(panels: Panels) -> list[str]:
@@ -32,23 +23,25 @@ READING = flags_of(Reading)
 METRIC = flags_of(Metric)
 MEASURES = flags_of(Measures)
 RUNNING = flags_of(Resources)
-CONFIG: Flags = {"config": Flag(str, "FILE", "A TOML file of flags. Those given here win.")}
+CONFIG: Flags = {"config": (str, "FILE", "A TOML file of flags. Those given here win.")}
 OUTPUT: Flags = {
-    "out": Flag(str, "DIR", "Write the result folder."),
-    "overwrite": Flag(bool, None, "Replace an earlier result."),
+    "out": (str, "DIR", "Write the result folder."),
+    "overwrite": (bool, None, "Replace an earlier result."),
 }
 PRINTING: Flags = {
-    "json": Flag(bool, None, "Print JSON, and nothing else."),
-    "quiet": Flag(bool, None, "Show no progress or warnings."),
+    "json": (bool, None, "Print JSON, and nothing else."),
+    "quiet": (bool, None, "Show no progress or warnings."),
 }
 _GATES: Flags = {
-    "gate": Flag(list[str], "EXPR", "Exit with 1 unless this holds, such as 'by_map.score>=0.5'. Repeatable."),
-    "gate_undefined": Flag(str, "HOW", "An undefined value makes a gate fail (the default), or is to skip."),
+    "gate": (list[str], "EXPR", "Exit with 1 unless this holds, such as 'by_map.score>=0.5'. Repeatable."),
+    "gate_undefined": (str, "HOW", "An undefined value makes a gate fail (the default), or is to skip."),
 }
 _ENGINE: Flags = {
-    "engine": Flag(str, "NAME", "local (the default), or spark."),
-    "spark_master": Flag(
-        str, "URL", "With --engine spark, such as yarn, local[4] or sc://host; by default Spark's own setting."
+    "engine": (str, "NAME", "local (the default), or spark."),
+    "spark_master": (
+        str,
+        "URL",
+        "With --engine spark, such as yarn, local[4] or sc://host; by default Spark's own setting.",
     ),
 }
 

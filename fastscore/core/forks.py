@@ -2,7 +2,6 @@
 
 import os
 import sys
-from contextlib import suppress
 from pathlib import Path
 
 from fastscore.core.errors import FastscoreError
@@ -12,15 +11,18 @@ _forked_from: set[int] = set()  # Processes that forked while Polars had threads
 
 
 def _note_threads() -> None:
-    names = ["polars"] if "polars" in sys.modules else []
-    with suppress(OSError):
-        names = [(task / "comm").read_text() for task in Path("/proc/self/task").iterdir()] if names else []
+    if "polars" not in sys.modules:
+        return
+    try:
+        names = [(task / "comm").read_text() for task in Path("/proc/self/task").iterdir()]
+    except OSError:  # Where threads cannot be listed, Polars is taken to have some.
+        names = ["polars"]
     if any(name.startswith(_POLARS_THREADS) for name in names):
         _forked_from.add(os.getpid())
 
 
 def refuse_to_hang() -> None:
-    """Raise in such a child."""
+    """Raise an error in a process that was forked while Polars had threads."""
     if _forked_from - {os.getpid()}:
         raise FastscoreError(
             "This process was forked after Polars had run, so it would hang. Start workers with spawn, as in "

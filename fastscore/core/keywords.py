@@ -94,7 +94,7 @@ class MeasureKeywords(TypedDict, total=False):
 
 
 class ExplainKeywords(CheckKeywords, MetricKeywords, MeasureKeywords, total=False):
-    """Those of `explain`."""
+    """The keywords of `explain`."""
 
     config: Location | None
 
@@ -124,7 +124,7 @@ class TabulationKeywords(RunKeywords, total=False):
 
 
 class TabulateKeywords(TabulationKeywords, MetricKeywords, total=False):
-    """Those of `tabulate`."""
+    """The keywords of `tabulate`."""
 
     level: Levels
     table: Levels
@@ -135,7 +135,7 @@ class TabulateKeywords(TabulationKeywords, MetricKeywords, total=False):
 
 
 class MarginalsKeywords(TabulationKeywords, total=False):
-    """Those of `marginals`."""
+    """The keywords of `marginals`."""
 
     map_keys: Names
     way: Numbers
@@ -162,7 +162,7 @@ class SimulationKeywords(TypedDict, total=False):
 
 
 class PrivatizeKeywords(TruthKeywords, SimulationKeywords, total=False):
-    """Those of `privatize`."""
+    """The keywords of `privatize`."""
 
     user: str | None
     clip: bool | None
@@ -170,7 +170,7 @@ class PrivatizeKeywords(TruthKeywords, SimulationKeywords, total=False):
 
 
 class SweepKeywords(PrivatizeKeywords, MeasureKeywords, total=False):
-    """Those of `sweep`, in which each setting of the metric may be a list."""
+    """The keywords of `sweep`, in which each setting of the metric may be a list."""
 
     metric: Names
     threshold: Numbers
@@ -189,7 +189,7 @@ class SweepKeywords(PrivatizeKeywords, MeasureKeywords, total=False):
 
 
 class StudyKeywords(RunKeywords, SimulationKeywords, total=False):
-    """Those of a study that either judges a release or simulates some."""
+    """The keywords of a study that either judges a release or simulates some."""
 
     release_columns: Names
     count: str | None
@@ -199,7 +199,7 @@ class StudyKeywords(RunKeywords, SimulationKeywords, total=False):
 
 
 class ScatterKeywords(StudyKeywords, total=False):
-    """Those of `scatter`. Its release may also be a grid of counts."""
+    """The keywords of `scatter`. Its release may also be a grid of counts."""
 
     release: TableLike | Iterable[Iterable[float]] | None
     x: str | None
@@ -218,7 +218,7 @@ class ScatterKeywords(StudyKeywords, total=False):
 
 
 class InferenceKeywords(StudyKeywords, total=False):
-    """Those of `inference`."""
+    """The keywords of `inference`."""
 
     release: TableLike | None
     predictors: Names

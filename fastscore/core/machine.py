@@ -11,28 +11,28 @@ MEMBERSHIP = Path("/proc/self/cgroup")
 
 
 def _limits(controller: str, name: str) -> Iterator[list[str]]:
-    """The words of a limit file, in this process's control group and each one above it."""
+    """Yield the words of a limit file, in this process's control group and each one above it."""
     groups = {Path()}
     with suppress(OSError):
         for line in MEMBERSHIP.read_text().splitlines():
             _, controllers, path = line.split(":", 2)
             if controller in controllers.split(","):
-                own = Path(path.lstrip("/"))
-                groups |= {own, *own.parents}
+                innermost = Path(path.lstrip("/"))
+                groups |= {innermost, *innermost.parents}
     for group in groups:
         with suppress(OSError):
             yield (CGROUPS / controller / group / name).read_text().split()
 
 
 def memory() -> int:
-    """Bytes of memory."""
+    """Return the bytes of memory that this process may use."""
     limits = [*_limits("", "memory.max"), *_limits("memory", "memory.limit_in_bytes")]
     physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     return min([physical, *(int(words[0]) for words in limits if words[0].isdigit())])
 
 
 def cores() -> int:
-    """Cores that this process may use."""
+    """Return the number of cores that this process may use."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     version_1 = zip(_limits("cpu", "cpu.cfs_quota_us"), _limits("cpu", "cpu.cfs_period_us"), strict=False)
     limits = [*_limits("", "cpu.max"), *(quota + period for quota, period in version_1)]

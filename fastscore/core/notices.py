@@ -47,7 +47,7 @@ class Notice(str):
     remedy: Mapping[str, tuple[str, ...]]
 
     def __new__(cls, code: str, text: str, remedy: Mapping[str, tuple[str, ...]] | None = None) -> Self:
-        """The code must be one of CODES."""
+        """Make a warning, whose code must be one of CODES."""
         assert code in CODES
         notice = super().__new__(cls, text)
         notice.code, notice.remedy = code, remedy or {}
@@ -58,12 +58,13 @@ class Notice(str):
 
 
 def with_codes(warnings: Iterable[str]) -> list[str]:
-    """As logs show them."""
+    """Add each warning's code to its text, as logs show it."""
     return [f"{warning} [{warning.code}]" if isinstance(warning, Notice) else warning for warning in warnings]
 
 
 def refuse_unexpected(warnings: Iterable[str], allowed: Collection[str]) -> None:
-    """What `strict` does."""
-    if left := [own for own in warnings if isinstance(own, Notice) and own.code not in allowed]:
-        excuse = " ".join(f"--allow {code}" for code in dict.fromkeys(own.code for own in left))
-        raise InputError(f"--strict refuses a run with warnings. {' '.join(left)} To accept that, add {excuse}.")
+    """Refuse a run that has any warning whose code is not allowed, as `strict` asks."""
+    refused = [warning for warning in warnings if isinstance(warning, Notice) and warning.code not in allowed]
+    if refused:
+        excuse = " ".join(f"--allow {code}" for code in dict.fromkeys(warning.code for warning in refused))
+        raise InputError(f"--strict refuses a run with warnings. {' '.join(refused)} To accept that, add {excuse}.")

@@ -59,13 +59,12 @@ def option(
     is_recorded_at_default: bool = True,
 ) -> Value:
     """Declare a field of a section as an option."""
-    return field(
-        default=default, metadata={Option: Option(default, kind, word, text, decides_figures, is_recorded_at_default)}
-    )
+    declared = Option(default, kind, word, text, decides_figures, is_recorded_at_default)
+    return field(default=default, metadata={Option: declared})
 
 
 def as_recorded(value: object) -> Setting:
-    """A setting as JSON holds it."""
+    """Return a setting as JSON holds it."""
     if isinstance(value, tuple):
         return cast(Setting, [*map(as_recorded, value)])
     if isinstance(value, str) and stores.is_url(value):
@@ -83,16 +82,16 @@ class Section:
 
     @classmethod
     def pick(cls, options: Mapping[str, object]) -> Self:
-        """Build from those of `options` that are fields here. None stands for the default."""
-        return cls(**{f.name: options[f.name] for f in fields(cls) if options.get(f.name) is not None})
+        """Build a section from those of `options` that are fields here. None stands for the default."""
+        return cls(**{name: options[name] for name in keywords(cls) if options.get(name) is not None})
 
     @classmethod
     def options(cls) -> dict[str, Option]:
-        """The declarations, by keyword."""
-        return {f.name: f.metadata[Option] for f in fields(cls)}
+        """Return the declarations, by keyword."""
+        return {declared.name: declared.metadata[Option] for declared in fields(cls)}
 
     def deciding(self) -> dict[str, Setting]:
-        """The values that decide a figure, as JSON holds them."""
+        """Return the values that decide a figure, as JSON holds them."""
         return {
             name: as_recorded(getattr(self, name))
             for name, declared in self.options().items()
@@ -131,11 +130,12 @@ class Columns(Section):
                 if name in used:
                     raise InputError(f"Column {quoted(name)} is named twice: in {flag(used[name])} and {flag(role)}.")
                 used[name] = role
+        lookups = repeated(self.lookup)
         self._store(
             sum_duplicates=switch("sum_duplicates", self.sum_duplicates),
             where=assignments("where", self.where),
             exclude=assignments("exclude", self.exclude),
-            lookup=tuple(os.fspath(own) if isinstance(own, os.PathLike) else own for own in repeated(self.lookup)),
+            lookup=tuple(os.fspath(table) if isinstance(table, os.PathLike) else table for table in lookups),
             cut=assignments("cut", self.cut, joins_lists=True),
         )
         if self.count and not self.category:
@@ -306,7 +306,7 @@ class Resources(Section):
 
 
 SECTIONS = (Columns, Metric, Measures, Reading, Output, Resources)
-OPTIONS = {name: own for section in SECTIONS for name, own in section.options().items()}
+OPTIONS = {name: declared for section in SECTIONS for name, declared in section.options().items()}
 
 
 @dataclass(frozen=True)
@@ -324,21 +324,28 @@ class Settings:
     def from_options(cls, options: Mapping[str, object]) -> "Settings":
         """Sort flat keywords into their sections."""
         reject_unknown(options, list(OPTIONS))
-        settings = cls(*cast(Any, (section.pick(options) for section in SECTIONS)))
+        settings = cls(
+            Columns.pick(options),
+            Metric.pick(options),
+            Measures.pick(options),
+            Reading.pick(options),
+            Output.pick(options),
+            Resources.pick(options),
+        )
         if settings.measures.trend_window and not settings.columns.time_keys:
             raise InputError("--trend-window needs a time axis: name its columns with --time.")
         return settings
 
     def recorded(self) -> dict[str, Setting]:
-        """The summary's `settings`. Those for reading are left out, since a file's format decides no figure."""
+        """Return the summary's `settings`. Those for reading are left out, since a file's format decides no figure."""
         return self.columns.deciding() | self.metric.deciding() | self.measures.deciding()
 
 
 def with_defaults(recorded: Mapping[str, Setting]) -> dict[str, Setting]:
-    """A summary's `settings`, and the default of each option that was added after it was written."""
+    """Complete a summary's `settings` with the default of each option that was added after it was written."""
     return Settings.from_options({}).recorded() | dict(recorded)
 
 
 def keywords(*sections: type[Section]) -> list[str]:
-    """The names of some sections' fields."""
-    return [f.name for section in sections for f in fields(section)]
+    """List the names of some sections' fields."""
+    return [declared.name for section in sections for declared in fields(section)]

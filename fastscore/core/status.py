@@ -12,7 +12,7 @@ LOG = logging.getLogger("fastscore")
 
 @dataclass
 class Status:
-    """Threads update it without a lock: a lost update only makes the bar lag."""
+    """A run's progress. Threads update it without a lock, since a lost update only makes the bar lag."""
 
     stage: str = "Reading"
     done: float = 0.0  # Of the stage, from 0 to 1.
@@ -30,13 +30,12 @@ class Status:
         self.stage, self.done, self._stage_started = stage, 0.0, now
 
     def finish(self, warnings: Iterable[str]) -> None:
-        """End the last stage."""
+        """End the last stage, and log the run's warnings."""
         self.begin("Done")
-        for warning in (
-            with_codes(warnings) if self.logs and LOG.hasHandlers() else ()
-        ):  # Or Python would print them itself.
-            LOG.warning("%s", warning)
+        if self.logs and LOG.hasHandlers():  # Without a handler, Python would print the warnings itself.
+            for warning in with_codes(warnings):
+                LOG.warning("%s", warning)
 
     def rate(self) -> str:
-        """Such as '1,200,000 rows/s'."""
+        """Return the speed so far, such as '1,200,000 rows/s'."""
         return f"{self.count / max(time.monotonic() - self.started, 1e-9):,.0f} {self.unit}/s"

@@ -11,12 +11,12 @@ Location = str | os.PathLike[str]
 
 
 def is_url(location: object) -> bool:
-    """Whether a location is somewhere else than this machine's disks."""
+    """Tell whether a location is somewhere else than this machine's disks."""
     return isinstance(location, str) and "://" in location and not location.startswith("file://")
 
 
 def local_path(location: Location) -> str:
-    """A path, with ~ expanded and without file://."""
+    """Return a path with ~ expanded and without file://."""
     path = os.fspath(location)
     if path.startswith("file://"):
         path = unquote(path.removeprefix("file://localhost").removeprefix("file://"))
@@ -24,18 +24,18 @@ def local_path(location: Location) -> str:
 
 
 def escaped(url: str) -> str:
-    """A URL as it is sent, from one that was typed with spaces or accents."""
+    """Escape a URL that was typed with spaces or accents, so that it can be sent."""
     return quote(url, safe=string.punctuation)
 
 
 def without_secrets(url: str) -> str:
-    """A URL as messages may show it: no password, and no signed query."""
+    """Return a URL as messages may show it, with no password and no signed query."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
 
 
 def connect(url: str) -> tuple[Any, str]:
-    """A file system, and the path within it."""
+    """Return the file system of a URL, and the path within it."""
     import pyarrow as pa
     from pyarrow import fs
 

@@ -12,7 +12,7 @@ MIN_MEMORY = 1_000_000
 
 
 def number(name: str, value: object, low: float = 0, high: float = math.inf) -> float:
-    """A finite number in a closed range. A Float32 keeps the decimal that it shows."""
+    """Check for a finite number in a closed range. A Float32 keeps the decimal that it shows."""
     try:
         result = math.nan if isinstance(value, bool) else float(str(value))
     except ValueError:
@@ -24,7 +24,7 @@ def number(name: str, value: object, low: float = 0, high: float = math.inf) -> 
 
 
 def whole_number(name: str, value: object, low: int = 1, high: float = math.inf) -> int:
-    """An integer in a closed range."""
+    """Check for an integer in a closed range."""
     result = number(name, value, low, high)
     if not result.is_integer():
         raise InputError(f"{flag(name)} must be a whole number, not {quoted(value)}.")
@@ -32,21 +32,21 @@ def whole_number(name: str, value: object, low: int = 1, high: float = math.inf)
 
 
 def choice(name: str, value: object, choices: Sequence[str]) -> str:
-    """One of a few words."""
+    """Check for one of a few words."""
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{flag(name)} must be one of {', '.join(choices)}, not {quoted(value)}.")
     return value
 
 
 def switch(name: str, value: object) -> bool:
-    """True or false, and not a word that merely looks like one."""
+    """Check for true or false, and not a word that merely looks like one."""
     if value not in (True, False):
         raise InputError(f"{flag(name)} must be true or false, not {quoted(value)}.")
     return bool(value)
 
 
 def listed(value: object) -> tuple[object, ...]:
-    """A comma-separated text, a list or one value, as a tuple."""
+    """Turn a comma-separated text, a list or one value into a tuple."""
     if isinstance(value, str):
         return tuple(part.strip() for part in value.split(",")) if value.strip() else ()
     if isinstance(value, Iterable):
@@ -55,12 +55,12 @@ def listed(value: object) -> tuple[object, ...]:
 
 
 def names(value: object) -> tuple[str, ...]:
-    """Column names. A name that holds a comma has to come in a list."""
+    """Read some names of columns. A name that holds a comma has to come in a list."""
     return tuple(str(name).strip() for name in listed(value))
 
 
 def size_in_bytes(value: object) -> int:
-    """'2GB', '512 MiB' or a number of bytes."""
+    """Read a size such as '2GB' or '512 MiB', or a number of bytes."""
     match = re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([kmgt])(i?))?b?", str(value).strip().lower())
     if not match:
         raise InputError(f"--memory must be a size such as 500MB or 2GB, not {quoted(value)}.")
@@ -72,38 +72,47 @@ def size_in_bytes(value: object) -> int:
 
 
 def reject_unknown(options: Iterable[str], known: Sequence[str]) -> None:
-    """A misspelt setting must not fall back to its default."""
+    """Refuse a misspelt setting, which must not fall back to its default."""
     for name in options:
         if name not in known:
             raise InputError(f"There is no setting {quoted(name)}.{did_you_mean(name, known)}")
 
 
 def location(name: str, value: object) -> str | None:
-    """A path or a URL, if one is given."""
+    """Check for a path or a URL, if one is given."""
     if value is not None and not isinstance(value, str | os.PathLike):
         raise InputError(f"{flag(name)} must be a path, not {quoted(value)}.")
     return None if value is None else str(os.fspath(value))
 
 
 def repeated(value: object) -> tuple[object, ...]:
-    """The values of a repeatable flag, from one or from a list."""
-    return tuple(value) if isinstance(value, list | tuple | set) else () if value is None else (value,)
+    """Return the values of a repeatable flag, whether one was given or a list."""
+    if isinstance(value, list | tuple | set):
+        return tuple(value)
+    return () if value is None else (value,)
 
 
 def assignments(name: str, value: object, *, joins_lists: bool = False) -> tuple[str, ...]:
-    """Texts of the form COLUMN=VALUE, from one, a list or a mapping, whose own values may be lists."""
+    """Read texts of the form COLUMN=VALUE from one, a list, or a mapping whose values may be lists."""
     if isinstance(value, Mapping):
-        values = {column: [*map(str, repeated(own))] for column, own in value.items()}
-        return tuple(f"{at}={one}" for at, own in values.items() for one in ([",".join(own)] if joins_lists else own))
-    for text in (texts := tuple(map(str, repeated(value)))):
+        assigned = []
+        for column, given in value.items():
+            values = list(map(str, repeated(given)))
+            if joins_lists:
+                values = [",".join(values)]
+            assigned += [f"{column}={text}" for text in values]
+        return tuple(assigned)
+    texts = tuple(map(str, repeated(value)))
+    for text in texts:
         if not text.partition("=")[0].strip() or "=" not in text:
             raise InputError(f"{flag(name)} must have the form COLUMN=VALUE, not {quoted(text)}.")
     return texts
 
 
 def by_column(texts: Iterable[str]) -> dict[str, list[str]]:
-    """The values that `assignments` give each column."""
-    found: dict[str, list[str]] = {}
-    for column, _, value in (text.partition("=") for text in texts):
-        found.setdefault(column.strip(), []).append(value.strip())
-    return found
+    """Gather the values that some `assignments` give each column."""
+    values: dict[str, list[str]] = {}
+    for text in texts:
+        column, _, value = text.partition("=")
+        values.setdefault(column.strip(), []).append(value.strip())
+    return values

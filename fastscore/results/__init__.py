@@ -1,4 +1,5 @@
 """The result folder: its tables, its gates and its history, and how it is written, published and read.
 
-Start with `result.py` for reading, and `publish.py` for how a folder appears whole or not at all.
+Start with `kinds.py`, which says what a command declares about its results. `loading.py` and `result.py` read one,
+`judging.py` applies its gates, and `publish.py` makes its folder appear whole or not at all.
 """

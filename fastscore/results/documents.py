@@ -12,21 +12,25 @@ from fastscore.results.leases import Lease
 
 
 def digest(document: object) -> str:
-    """A short text that is the same for equal JSON, whatever the order of its keys."""
+    """Return a short text that is the same for equal JSON, whatever the order of its keys."""
     return hashlib.sha256(json.dumps(document, sort_keys=True, default=repr).encode()).hexdigest()[:32]
 
 
 @contextmanager
 def atomic_file(path: Path, *, overwrite: bool = True, mode: int = 0o600) -> Iterator[BinaryIO]:
-    """A file that takes the path's place when the block ends well. The next writer clears what a kill has left."""
+    """Open a file that takes the path's place if the block ends well. The next writer clears what a kill has left."""
     lease = Lease(path.parent, ".fastscore-file-")
     try:
-        with (pending := lease.path / "file").open("wb") as file:
+        pending = lease.path / "file"
+        with pending.open("wb") as file:
             os.fchmod(file.fileno(), mode)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        (os.replace if overwrite else os.link)(pending, path)
+        if overwrite:
+            os.replace(pending, path)
+        else:
+            os.link(pending, path)  # This fails if the path exists.
     finally:
         lease.release()
 

@@ -21,14 +21,14 @@ class KeyTypes(Flag):
 
     @property
     def dtype(self) -> pl.DataType:
-        """The narrowest of them."""
+        """The narrowest of these types."""
         types = {
             KeyTypes.INTEGER: pl.Int64(),
             KeyTypes.FLOAT: pl.Float64(),
             KeyTypes.DATE: pl.Date(),
             KeyTypes.TIMESTAMP: pl.Datetime("us"),
         }
-        return next((dtype for kind, dtype in types.items() if kind in self), pl.String())
+        return next((dtype for key_type, dtype in types.items() if key_type in self), pl.String())
 
 
 def possible_types(keys: pl.Series, known: KeyTypes = KeyTypes.ANY) -> KeyTypes:
@@ -42,10 +42,13 @@ def possible_types(keys: pl.Series, known: KeyTypes = KeyTypes.ANY) -> KeyTypes:
         return known
     if known & (KeyTypes.INTEGER | KeyTypes.FLOAT) and text.str.contains(NUMBER).all():
         is_short = (text.str.len_bytes() <= 15) & ~text.str.contains(r"\..*0$")  # The code 1.10 is no float.
-        key_types = KeyTypes.FLOAT if _survives(text.filter(~is_short), pl.Float64()) else KeyTypes(0)
-        return known & (key_types if text.cast(pl.Int64, strict=False).has_nulls() else key_types | KeyTypes.INTEGER)
+        fitting = KeyTypes.FLOAT if _survives(text.filter(~is_short), pl.Float64()) else KeyTypes(0)
+        if not text.cast(pl.Int64, strict=False).has_nulls():
+            fitting |= KeyTypes.INTEGER
+        return known & fitting
     if known & KeyTypes.TIMESTAMP and _survives(text, pl.Datetime("us")):
-        return known & (KeyTypes.TIMESTAMP if (text.str.len_bytes() > 10).any() else KeyTypes.TIMESTAMP | KeyTypes.DATE)
+        has_times_of_day = (text.str.len_bytes() > 10).any()
+        return known & (KeyTypes.TIMESTAMP if has_times_of_day else KeyTypes.TIMESTAMP | KeyTypes.DATE)
     return KeyTypes(0)
 
 
@@ -54,7 +57,7 @@ def _survives(text: pl.Series, dtype: pl.DataType) -> bool:
 
 
 def stored(keys: pl.Series, dtype: pl.DataType) -> pl.Series:
-    """Canonical keys in a type that fits them."""
+    """Convert canonical keys to a type that fits them."""
     if keys.dtype == dtype:
         return keys
     if dtype.is_temporal():
@@ -64,7 +67,7 @@ def stored(keys: pl.Series, dtype: pl.DataType) -> pl.Series:
 
 
 def canonical_text(keys: pl.Series) -> pl.Series:
-    """The inverse of `stored`."""
+    """Convert stored keys back to their canonical text."""
     if keys.dtype == pl.String:
         return keys
     return (iso_text(keys) if keys.dtype == pl.Datetime else plain_text(as_text(keys))).alias(keys.name)

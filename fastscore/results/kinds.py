@@ -1,7 +1,7 @@
 """The kinds of result. Each is declared once, as `KIND` in the `kind.py` of its command's folder.
 
 The command line, `load`, `report`, `diff`, `batch` and gates serve every kind through these classes. Every command
-line imports the declarations, so their methods import Polars and the rest only when they are called.
+line imports the kinds that judge a release, so their methods import Polars and the rest only when they are called.
 """
 
 from __future__ import annotations

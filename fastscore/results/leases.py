@@ -37,7 +37,7 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def leased_folders(parent: Path, prefix: str) -> list[Path]:
-    """The folders that leases with this prefix have made."""
+    """List the folders that leases with this prefix have made."""
     pattern = re.compile(re.escape(prefix) + "[0-9a-f]{16}")
     with suppress(OSError):
         return [parent / name for name in os.listdir(parent) if pattern.fullmatch(name)]
@@ -61,7 +61,8 @@ class Lease:
             self.path = parent / f"{prefix}{secrets.token_hex(8)}"
             self.path.mkdir(0o700)
             with suppress(FileNotFoundError):
-                self.release = weakref.finalize(self, _release, self.path, _lock(self.path, wait=True), os.getpid())
+                descriptor = _lock(self.path, wait=True)
+                self.release = weakref.finalize(self, _release, self.path, descriptor, os.getpid())
                 if self.path.exists():
                     return
                 self.release()

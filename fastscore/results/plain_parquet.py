@@ -28,6 +28,7 @@ MOST_DICTIONARY_VALUES = (1 << 16) - 1  # Past it an index takes four bytes, whi
 LEAST_ROWS_PER_VALUE = 8
 ROW_GROUP_ROWS = 1 << 20
 ROW_GROUP_TEXT_BYTES = 1 << 27  # A column of a row group is one page, whose size has 31 bits.
+_MAGIC = b"PAR1"
 _PLAIN, _RLE, _RLE_DICTIONARY = 0, 3, 8
 _DATA_PAGE, _DICTIONARY_PAGE = 0, 2
 _OPTIONAL, _UNCOMPRESSED, _LZ4_RAW = 1, 0, 7
@@ -43,7 +44,7 @@ _TYPES: dict[object, dict[int, Field]] = {
 }
 
 
-class Page(NamedTuple):
+class _Page(NamedTuple):
     """A page's header and body."""
 
     buffers: list[Buffer]
@@ -51,8 +52,15 @@ class Page(NamedTuple):
 
     @property
     def size(self) -> int:
-        """In the file."""
+        """The bytes that it takes in the file."""
         return sum(map(len, self.buffers))
+
+
+class _Dictionary(NamedTuple):
+    """A column's distinct values, and each value's place among them."""
+
+    values: pl.Series
+    places: NDArray[np.generic]
 
 
 def _raw(array: NDArray[np.generic]) -> memoryview:
@@ -73,31 +81,30 @@ def _plain(values: pl.Series) -> Buffer:
 
 
 def _bit_packed(data: Buffer, values: int, width: int) -> list[Buffer]:
-    """One run of the RLE encoding, which holds groups of 8 values."""
+    """Return one run of the RLE encoding, which holds groups of 8 values."""
     groups = -(-values // 8)
     return [varint(groups << 1 | 1), data, bytes(groups * width - len(data))]
 
 
 def _presence(column: pl.Series) -> Buffer:
-    """The definition levels: a bit for each row that is not null."""
-    runs = (
-        _bit_packed(_plain(column.is_not_null()), len(column), 1)
-        if column.has_nulls()
-        else [varint(len(column) << 1), b"\1"]
-    )
+    """Return the definition levels, which are a bit for each row that is not null."""
+    if column.has_nulls():
+        runs = _bit_packed(_plain(column.is_not_null()), len(column), width=1)
+    else:
+        runs = [varint(len(column) << 1), b"\1"]
     return sum(map(len, runs)).to_bytes(4, "little") + b"".join(runs)
 
 
-def _page(kind: int, header: Mapping[int, Field], body: list[Buffer], codec: int) -> Page:
+def _page(page_type: int, header: Mapping[int, Field], body: list[Buffer], codec: int) -> _Page:
     size = sum(map(len, body))
     if codec == _LZ4_RAW:
         body = [memoryview(pa.compress(b"".join(body), "lz4_raw")).cast("B")]
-    head = struct_bytes({1: kind, 2: size, 3: sum(map(len, body)), **header})
-    return Page([head, *body], len(head) + size)
+    head = struct_bytes({1: page_type, 2: size, 3: sum(map(len, body)), **header})
+    return _Page([head, *body], len(head) + size)
 
 
 def _statistics(values: pl.Series, nulls: int) -> dict[int, Field]:
-    """By which a query skips a part. The format has a zero's sign point outwards."""
+    """Return the bounds by which a query skips a part. The format has a zero's sign point outwards."""
     if values.is_empty():
         return {3: Int64(nulls)}
     if values.dtype == pl.String:
@@ -110,62 +117,89 @@ def _statistics(values: pl.Series, nulls: int) -> dict[int, Field]:
     return {3: Int64(nulls), 5: bounds[1], 6: bounds[0]}
 
 
-def _dictionary(values: pl.Series) -> tuple[pl.Series, NDArray[np.generic]] | None:
-    """The distinct values, if they are few enough, and each value's place among them."""
+def _dictionary(values: pl.Series) -> _Dictionary | None:
+    """Make a column's dictionary, if its distinct values are few enough."""
     most = min(len(values) // LEAST_ROWS_PER_VALUE, MOST_DICTIONARY_VALUES)
     if not most or values.dtype == pl.Boolean:
         return None
     if values.dtype == pl.String:
-        found = repetitive_text(values)
-        return (
-            (take(values.to_frame(), found.firsts).to_series(), found.ids)
-            if found and len(found.firsts) <= most
-            else None
-        )
-    numbers, entries, places = physical(values), np.empty(most, np.int64), empty(len(values), np.uint16)
+        numbered = repetitive_text(values)
+        if not numbered or len(numbered.firsts) > most:
+            return None
+        return _Dictionary(take(values.to_frame(), numbered.firsts).to_series(), numbered.ids)
+    numbers = physical(values)
     is_date = values.dtype == pl.Date
     words = read_only(numbers.astype(np.int64) if is_date else numbers.view(np.int64))
-    if (count := index_words(words, zeros(1 << INDEX_BITS, np.uint16), entries, places)) < 0:
+    entries = np.empty(most, np.int64)
+    places = empty(len(values), np.uint16)
+    count = index_words(words, zeros(1 << INDEX_BITS, np.uint16), entries, places)
+    if count < 0:
         return None
-    return pl.Series(entries[:count].astype(np.int32) if is_date else entries[:count].view(numbers.dtype)), places
+    distinct = entries[:count].astype(np.int32) if is_date else entries[:count].view(numbers.dtype)
+    return _Dictionary(pl.Series(distinct), places)
 
 
-def _column_chunk(column: pl.Series, start: int, has_statistics: bool) -> tuple[list[Page], dict[int, Field]]:
-    """The pages of a column that begins at byte `start`, and its ColumnMetaData."""
-    name, rows = column.name, len(column)
+def _column_chunk(column: pl.Series, start: int, has_statistics: bool) -> tuple[list[_Page], dict[int, Field]]:
+    """Return the pages of a column that begins at byte `start`, and its ColumnMetaData."""
+    name = column.name
     column = column.alias("")
     values = column.drop_nulls() if column.has_nulls() else column
-    if found := _dictionary(values):
-        values, codec = found[0], _UNCOMPRESSED
-        places = found[1].astype(np.min_scalar_type(len(values) - 1), copy=False)
-        body = [bytes([8 * places.itemsize]), *_bit_packed(_raw(places), len(places), 8 * places.itemsize)]
+    if dictionary := _dictionary(values):
+        values = dictionary.values
+        codec = _UNCOMPRESSED
+        encodings = [_RLE, _PLAIN, _RLE_DICTIONARY]
+        places = dictionary.places.astype(np.min_scalar_type(len(values) - 1), copy=False)
+        bits = 8 * places.itemsize
+        body = [bytes([bits]), *_bit_packed(_raw(places), len(places), bits)]
         pages = [_page(_DICTIONARY_PAGE, {7: {1: len(values), 2: _PLAIN}}, [_plain(values)], codec)]
+        offsets = {9: Int64(start + pages[0].size), 11: Int64(start)}
     else:
-        pages, body, codec = [], [_plain(values)], _LZ4_RAW if column.dtype == pl.String else _UNCOMPRESSED
-    offsets = {9: Int64(start + pages[0].size), 11: Int64(start)} if pages else {9: Int64(start)}
-    encodings = [_RLE, _PLAIN, _RLE_DICTIONARY][: 2 + len(pages)]
-    header = {5: {1: rows, 2: encodings[-1], 3: _RLE, 4: _RLE}}
-    pages.append(_page(_DATA_PAGE, header, [_presence(column), *body], codec))
-    sizes = {6: Int64(sum(page.plain_size for page in pages)), 7: Int64(sum(page.size for page in pages))}
-    kind = {1: _TYPES[column.dtype.base_type()][1], 2: encodings, 3: [name], 4: codec, 5: Int64(rows)}
-    return pages, kind | sizes | offsets | ({12: _statistics(values, column.null_count())} if has_statistics else {})
+        codec = _LZ4_RAW if column.dtype == pl.String else _UNCOMPRESSED
+        encodings = [_RLE, _PLAIN]
+        body = [_plain(values)]
+        pages = []
+        offsets = {9: Int64(start)}
+    data_header = {5: {1: len(column), 2: encodings[-1], 3: _RLE, 4: _RLE}}
+    pages.append(_page(_DATA_PAGE, data_header, [_presence(column), *body], codec))
+    metadata: dict[int, Field] = {
+        1: _TYPES[column.dtype.base_type()][1],
+        2: encodings,
+        3: [name],
+        4: codec,
+        5: Int64(len(column)),
+        6: Int64(sum(page.plain_size for page in pages)),
+        7: Int64(sum(page.size for page in pages)),
+        **offsets,
+    }
+    if has_statistics:
+        metadata[12] = _statistics(values, column.null_count())
+    return pages, metadata
 
 
 def encode(frame: pl.DataFrame, *, has_statistics: bool) -> list[Buffer]:
-    """A file, from columns of the types that a result has. No float may be NaN."""
-    file: list[Buffer] = [b"PAR1"]
-    row_groups, start = list[dict[int, Field]](), 4
-    step = min(ROW_GROUP_ROWS, ROW_GROUP_TEXT_BYTES * frame.height // (int(frame.estimated_size()) + 1) + 1)
-    for rows in frame.iter_slices(step):
-        chunks, size = list[Field](), 0
+    """Encode a file from columns of the types that a result has. No float may be NaN."""
+    file: list[Buffer] = [_MAGIC]
+    start = len(_MAGIC)
+    row_groups: list[Field] = []
+    rows_that_fit = ROW_GROUP_TEXT_BYTES * frame.height // (int(frame.estimated_size()) + 1) + 1
+    for rows in frame.iter_slices(min(ROW_GROUP_ROWS, rows_that_fit)):
+        chunks: list[Field] = []
+        plain_size = 0
         for column in rows:
             pages, metadata = _column_chunk(column, start, has_statistics)
             chunks.append({2: Int64(0), 3: metadata})
-            file += [buffer for page in pages for buffer in page.buffers]
-            start, size = start + sum(page.size for page in pages), size + sum(page.plain_size for page in pages)
-        row_groups.append({1: chunks, 2: Int64(size), 3: Int64(rows.height)})
+            for page in pages:
+                file += page.buffers
+                start += page.size
+                plain_size += page.plain_size
+        row_groups.append({1: chunks, 2: Int64(plain_size), 3: Int64(rows.height)})
+    footer = _footer(frame, row_groups)
+    return [*file, footer, len(footer).to_bytes(4, "little"), _MAGIC]
+
+
+def _footer(frame: pl.DataFrame, row_groups: list[Field]) -> bytes:
+    """Write the FileMetaData."""
     columns: list[Field] = [_TYPES[column.dtype.base_type()] | {3: _OPTIONAL, 4: column.name} for column in frame]
     schema: list[Field] = [{4: "schema", 5: frame.width}, *columns]
     orders = [{1: dict[int, Field]()}] * frame.width
-    footer = struct_bytes({1: 1, 2: schema, 3: Int64(frame.height), 4: row_groups, 6: "fastscore version 2", 7: orders})
-    return [*file, footer, len(footer).to_bytes(4, "little"), b"PAR1"]
+    return struct_bytes({1: 1, 2: schema, 3: Int64(frame.height), 4: row_groups, 6: "fastscore version 2", 7: orders})

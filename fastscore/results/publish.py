@@ -25,14 +25,14 @@ Strangers = Callable[[Path], list[str]]
 
 
 def foreign_files(folder: Path) -> list[str]:
-    """What a result folder holds beside the result."""
-    found = []
+    """List what a result folder holds beside the result."""
+    foreign = []
     for entry in folder.iterdir():
         if entry.name in table_names() and entry.is_dir():
-            found += [f"{entry.name}/{part.name}" for part in entry.iterdir() if part.suffix != ".parquet"]
+            foreign += [f"{entry.name}/{part.name}" for part in entry.iterdir() if part.suffix != ".parquet"]
         elif entry.name not in (SUMMARY, MANIFEST, ".DS_Store"):
-            found.append(entry.name)
-    return found
+            foreign.append(entry.name)
+    return foreign
 
 
 def _prefix(target: Path, purpose: str) -> str:
@@ -53,7 +53,8 @@ def complete_swap(target: Path) -> None:
         for old in leased_folders(target.parent, _prefix(target, "old")):
             new = target.parent / (_prefix(target, "new") + old.name[-16:])
             if not target.exists():
-                (new if (new / SUMMARY).exists() else old).rename(target)
+                survivor = new if (new / SUMMARY).exists() else old
+                survivor.rename(target)
             shutil.rmtree(old, ignore_errors=True)
 
 
@@ -68,7 +69,9 @@ class PendingFolder:
         tmp: str | None,
         strangers: Strangers = foreign_files,
     ) -> None:
-        self._overwrite, self._strangers, self._published = overwrite, strangers, False
+        self._overwrite = overwrite
+        self._strangers = strangers
+        self._published = False
         self._target: Path | None = None
         self.lease: Lease | None = None
         if out is None:
@@ -76,22 +79,27 @@ class PendingFolder:
         elif stores.is_url(out):
             _refuse_used_url(str(out))
         else:
-            if not os.fspath(out):
-                raise InputError("--out is empty: name a folder.")
-            self._target = target = Path(stores.local_path(out)).resolve()
-            try:
-                target.parent.mkdir(parents=True, exist_ok=True)
-                complete_swap(target)
-                self.lease = Lease(target.parent, _prefix(target, "new"))
-            except (PermissionError, FileExistsError, NotADirectoryError) as error:
-                raise InputError(f"--out {out} cannot be made: {error.strerror}.") from None
-            try:
-                with locked(target.parent):
-                    self._holds_earlier(target)
-            except BaseException:
-                self.lease.release()
-                raise
-        self.part_store = PartStore(str(self.lease.path) if self.lease else str(out).rstrip("/"), secrets.token_hex(6))
+            self._lease_beside(out)
+        folder = str(self.lease.path) if self.lease else str(out).rstrip("/")
+        self.part_store = PartStore(folder, run_id=secrets.token_hex(6))
+
+    def _lease_beside(self, out: str | os.PathLike[str]) -> None:
+        """Make the draft beside its target, so that a rename can publish it."""
+        if not os.fspath(out):
+            raise InputError("--out is empty: name a folder.")
+        self._target = target = Path(stores.local_path(out)).resolve()
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            complete_swap(target)
+            self.lease = Lease(target.parent, _prefix(target, "new"))
+        except (PermissionError, FileExistsError, NotADirectoryError) as error:
+            raise InputError(f"--out {out} cannot be made: {error.strerror}.") from None
+        try:
+            with locked(target.parent):
+                self._holds_earlier(target)
+        except BaseException:
+            self.lease.release()
+            raise
 
     def __enter__(self) -> Self:
         return self
@@ -101,9 +109,9 @@ class PendingFolder:
             self.lease.release()
         elif not self._published:
             with suppress(OSError):
-                self._remove_own_objects()
+                self._remove_written_objects()
 
-    def _remove_own_objects(self) -> None:
+    def _remove_written_objects(self) -> None:
         from pyarrow import fs
 
         store, folder = stores.connect(self.part_store.location)
@@ -112,7 +120,7 @@ class PendingFolder:
                 store.delete_file(info.path)
 
     def _holds_earlier(self, target: Path) -> bool:
-        """Whether there is a result to replace. Anything else in the way is an error."""
+        """Tell whether there is a result to replace. Anything else in the way is an error."""
         if not target.exists() or (target.is_dir() and not any(target.iterdir())):
             return False
         try:
@@ -164,12 +172,14 @@ def _flush(folder: Path) -> None:
             os.close(descriptor)
 
 
-def _refuse_used_url(url: str, own_run: str | None = None) -> None:
+def _refuse_used_url(url: str, run_id: str | None = None) -> None:
+    """Refuse a folder of an object store that holds any file but those of this run."""
     from pyarrow import fs
 
     store, folder = stores.connect(url)
     inside = store.get_file_info(fs.FileSelector(folder, allow_not_found=True, recursive=True))
-    if any(info.is_file and not (own_run and info.base_name.startswith(own_run)) for info in inside):
+    names = [info.base_name for info in inside if info.is_file]
+    if any(run_id is None or not name.startswith(run_id) for name in names):
         raise InputError(
             f"{stores.without_secrets(url)} is in use. An object store cannot replace a folder in one step, "
             "even with --overwrite, so --out must be new."

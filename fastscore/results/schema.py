@@ -10,18 +10,22 @@ MANIFEST = "_parts.json"
 
 
 def stored_names(keys: Sequence[tuple[str, str]], *, has_errors: bool) -> list[str]:
-    """The name that each (role, name) is stored under: its own, unless a result column beside it has that."""
+    """Choose the name that each (role, name) of `score` is stored under: itself, unless a column beside it has that."""
     taken = {column for table, columns in TABLES.items() if table != "by_size" for column in columns}
-    taken -= set() if has_errors else set(SEGMENT_ERRORS)
-    one_category = sum(role == "category" for role, _ in keys) == 1
-    if one_category:
+    if not has_errors:
+        taken -= set(SEGMENT_ERRORS)
+    has_one_category = sum(role == "category" for role, _ in keys) == 1
+    if has_one_category:
         taken.add("category")
-    own = {name for _, name in keys}
+    given = {name for _, name in keys}
     stored = []
     for role, name in keys:
+        unavailable = taken | (given - {name})
+        if role == "by":  # No other key stands in by_size.
+            unavailable |= set(TABLES["by_size"])
         chosen = name
-        while chosen in taken or (chosen != name and chosen in own) or (role == "by" and chosen in TABLES["by_size"]):
+        while chosen in unavailable:
             chosen = f"key_{chosen}"
-        stored.append("category" if role == "category" and one_category else chosen)
+        stored.append("category" if role == "category" and has_one_category else chosen)
         taken.add(stored[-1])
     return stored

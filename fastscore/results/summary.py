@@ -1,4 +1,4 @@
-"""The shape of a summary. docs/results.md says what each field means, and `core/measures.py` lists the figures."""
+"""The shape of every summary's start, and of the summary of `score`. docs/results.md says what each field means."""
 
 from typing import NotRequired, TypedDict
 

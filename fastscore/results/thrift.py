@@ -5,7 +5,8 @@ from typing import TypeAlias
 
 Field: TypeAlias = "bool | int | str | bytes | Sequence[Field] | Mapping[int, Field]"
 
-_INT32, _INT64, _BINARY, _LIST, _STRUCT = 5, 6, 8, 9, 12
+_TRUE, _FALSE, _INT32, _INT64, _BINARY, _LIST, _STRUCT = 1, 2, 5, 6, 8, 9, 12
+_LONG_LIST = 15  # From this length on, a list's length follows its header.
 
 
 class Int64(int):
@@ -13,13 +14,14 @@ class Int64(int):
 
 
 def varint(number: int) -> bytes:
-    """Seven bits to a byte, the lowest first."""
+    """Write a number with seven bits to a byte, the lowest first."""
     return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
 
 
 def _typed(value: Field) -> tuple[int, bytes]:
+    """Return the code of a value's type, and its bytes."""
     if isinstance(value, bool):
-        return 2 - value, b""
+        return _TRUE if value else _FALSE, b""
     if isinstance(value, int):
         return _INT64 if isinstance(value, Int64) else _INT32, varint(value << 1)
     if isinstance(value, Mapping):
@@ -27,15 +29,20 @@ def _typed(value: Field) -> tuple[int, bytes]:
     if isinstance(value, str | bytes):
         data = value.encode() if isinstance(value, str) else value
         return _BINARY, varint(len(data)) + data
-    kinds, items = zip(*map(_typed, value), strict=True) if value else ((_STRUCT,), ())
-    size = bytes([min(len(items), 15) << 4 | kinds[0]]) + (varint(len(items)) if len(items) >= 15 else b"")
-    return _LIST, size + b"".join(items)
+    items = [_typed(item) for item in value]
+    item_type = items[0][0] if items else _STRUCT
+    header = bytes([min(len(items), _LONG_LIST) << 4 | item_type])
+    if len(items) >= _LONG_LIST:
+        header += varint(len(items))
+    return _LIST, header + b"".join(data for _, data in items)
 
 
 def struct_bytes(fields: Mapping[int, Field]) -> bytes:
-    """A struct, from its fields by number. A dict among them is a struct too, and no integer may be negative."""
-    data, previous = b"", 0
+    """Write a struct from its fields by number. A dict among them is a struct too, and no integer may be negative."""
+    written = b""
+    previous = 0
     for number in sorted(fields):
-        kind, own = _typed(fields[number])
-        data, previous = data + bytes([number - previous << 4 | kind]) + own, number
-    return data + b"\0"
+        type_code, data = _typed(fields[number])
+        written += bytes([(number - previous) << 4 | type_code]) + data
+        previous = number
+    return written + b"\0"

@@ -15,7 +15,7 @@ _READINGS: tuple[Callable[[pl.Series], pl.Series], ...] = (
 
 
 def time_order(values: pl.Series) -> pl.Series | None:
-    """Something to sort a time key by: its numbers, dates or months. None for other text. A blank stays one."""
+    """Return the numbers, dates or months by which a time key sorts, or None for other text. A blank stays blank."""
     if values.dtype != pl.String:
         return values
     if key_types := possible_types(values):
@@ -25,8 +25,11 @@ def time_order(values: pl.Series) -> pl.Series | None:
 
 
 def in_time_order(times: pl.DataFrame) -> pl.DataFrame:
-    """Distinct time keys, sorted column by column. Text that has no order of time goes by the alphabet."""
+    """Sort distinct time keys column by column. Text that has no order of time goes by the alphabet."""
     if pl.String not in times.dtypes:
         return times.sort(times.columns)
-    orders = [key if (order := time_order(key)) is None else order for key in times]
+    orders = []
+    for key in times:
+        order = time_order(key)
+        orders.append(key if order is None else order)
     return times.sort([*map(pl.lit, orders), *times.columns])
