@@ -13,9 +13,8 @@ from fastscore.core.notices import Notice
 from fastscore.core.validation import location, switch
 from fastscore.core.version import VERSION
 from fastscore.results.publish import PendingFolder
-from fastscore.results.schema import SUMMARY
+from fastscore.results.schema import FORMAT_VERSION, SUMMARY
 
-FORMAT_VERSION = 1
 RUNS, REPORT = "runs.parquet", "report.html"
 OUTSIDE_THE_GUARANTEE = "Choosing a mechanism or ε by looking at confidential data is outside the privacy guarantee."
 
@@ -24,12 +23,13 @@ OUTSIDE_THE_GUARANTEE = "Choosing a mechanism or ε by looking at confidential d
 def study_folder(
     options: Mapping[str, object], names: Collection[str], tmp: str | None = None
 ) -> Iterator[PendingFolder]:
-    """A draft of `out`, refused before any work is done. `names` are the files that `overwrite` may remove."""
+    """Provide a draft of `out`, or refuse it before any work is done. `overwrite` may remove only these `names`."""
 
     def strangers(folder: Path) -> list[str]:
         return [entry.name for entry in folder.iterdir() if entry.name not in (SUMMARY, ".DS_Store", *names)]
 
-    out, overwrite = location("out", options.get("out")), switch("overwrite", options.get("overwrite") or False)
+    out = location("out", options.get("out"))
+    overwrite = switch("overwrite", options.get("overwrite") or False)
     try:
         with PendingFolder(out, overwrite=overwrite, tmp=tmp, strangers=strangers) as pending:
             yield pending
@@ -38,7 +38,7 @@ def study_folder(
 
 
 def stamped(study: str, findings: Mapping[str, object]) -> dict[str, object]:
-    """A summary, exactly as its file will hold it."""
+    """Make a study's findings into its summary, exactly as its file will hold it."""
     summary = {"format_version": FORMAT_VERSION, "fastscore_version": VERSION, "study": study, **findings}
     if isinstance(warnings := findings.get("warnings"), list):  # A study's own cautions have no code.
         summary["warning_codes"] = [warning.code if isinstance(warning, Notice) else None for warning in warnings]
@@ -47,7 +47,8 @@ def stamped(study: str, findings: Mapping[str, object]) -> dict[str, object]:
 
 def _as_bytes(content: pl.DataFrame | str | bytes) -> bytes:
     if isinstance(content, pl.DataFrame):
-        content.write_parquet(buffer := io.BytesIO())
+        buffer = io.BytesIO()
+        content.write_parquet(buffer)
         return buffer.getvalue()
     return content.encode(errors="backslashreplace") if isinstance(content, str) else content
 

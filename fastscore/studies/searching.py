@@ -15,7 +15,7 @@ from fastscore.studies.choices import Privacy, Sweeping
 from fastscore.studies.mechanism import Mechanism
 
 Line = TypeVar("Line", bound=Mapping[str, object])
-PRECISION = 1.05
+PRECISION = 1.05  # A search ends when a budget that passes is within this ratio of one that fails.
 
 
 def gates_on(texts: object, measures: Iterable[str]) -> list[Gate]:
@@ -32,55 +32,68 @@ def verdict_on(gates: Sequence[Gate], figures: Mapping[str, object]) -> dict[str
 
 
 def passing(lines: Iterable[Mapping[str, object]], settings: Sequence[str]) -> dict[Hashable, bool]:
-    """For each combination of some settings, whether all its lines passed."""
-    found: dict[Hashable, bool] = {}
+    """Tell for each combination of some settings whether all its lines passed."""
+    verdicts: dict[Hashable, bool] = {}
     for line in lines:
-        key = tuple(line[name] for name in settings)
-        found[key] = found.get(key, True) and bool(line["passed"])
-    return found
+        combination = tuple(line[name] for name in settings)
+        verdicts[combination] = verdicts.get(combination, True) and bool(line["passed"])
+    return verdicts
 
 
 def explore(
     privacy: Privacy, run: Callable[[Privacy], list[Line]], judge: Callable[[list[Line]], Mapping[Hashable, bool]]
 ) -> list[Line]:
-    """Run the listed budgets or, between two ends, bisect for each mechanism and each verdict that `judge` gives."""
+    """Run the listed budgets or, between two ends, search for each mechanism and each verdict that `judge` gives."""
     if not privacy.is_range:
         return run(privacy)
-    lines: list[Line] = []
-    for mechanism in privacy.mechanism:
-        tried: dict[float, list[Line]] = {}
+    return [line for mechanism in privacy.mechanism for line in _search(privacy, mechanism, run, judge)]
 
-        def verdicts(
-            value: float, mechanism: Mechanism = mechanism, tried: dict[float, list[Line]] = tried
-        ) -> Mapping[Hashable, bool]:
-            if value not in tried:
-                tried[value] = run(privacy.at(mechanism, value))
-            return judge(tried[value])
 
-        least, most = privacy.rho or privacy.epsilon
-        for key in verdicts(most):
-            low, high = least, most if verdicts(most)[key] and not verdicts(least)[key] else least
-            while high / low > PRECISION:
-                middle = float(f"{math.sqrt(low * high):.3g}")
-                low, high = (low, middle) if verdicts(middle)[key] else (middle, high)
-        lines += [line for value in sorted(tried) for line in tried[value]]
-    return lines
+def _search(
+    privacy: Privacy,
+    mechanism: Mechanism,
+    run: Callable[[Privacy], list[Line]],
+    judge: Callable[[list[Line]], Mapping[Hashable, bool]],
+) -> list[Line]:
+    """Bisect for one mechanism, and return the lines of every budget that was tried, smallest first."""
+    lines_by_budget: dict[float, list[Line]] = {}
+
+    def verdicts_at(budget: float) -> Mapping[Hashable, bool]:
+        if budget not in lines_by_budget:
+            lines_by_budget[budget] = run(privacy.at(mechanism, budget))
+        return judge(lines_by_budget[budget])
+
+    least, most = privacy.rho or privacy.epsilon
+    for combination, passes_at_most in verdicts_at(most).items():
+        if not passes_at_most or verdicts_at(least)[combination]:
+            continue
+        failing, sufficient = least, most
+        while sufficient / failing > PRECISION:
+            middle = float(f"{math.sqrt(failing * sufficient):.3g}")
+            if verdicts_at(middle)[combination]:
+                sufficient = middle
+            else:
+                failing = middle
+    return [line for budget in sorted(lines_by_budget) for line in lines_by_budget[budget]]
 
 
 def gate_findings(
     gates: Sequence[Gate], runs: pl.DataFrame, sweep: Sweeping | None, alternatives: Sequence[str] = ()
 ) -> dict[str, object]:
-    """What a summary says of its gates and budgets. A release passes if it does under any one of the `alternatives`."""
-    smallest, passed = [], None
+    """Return what a summary says of its gates and budgets. A release passes under any one of the `alternatives`."""
+    smallest_epsilons = []
+    passed = None
     if gates:
         release = [name for name in (*digest.TREATMENT, "epsilon", "rho") if name in runs.columns]
-        each = runs.group_by(*release, *alternatives, maintain_order=True).agg(pl.col("passed").all())
-        verdicts = each.group_by(release, maintain_order=True).agg(pl.col("passed").any())
-        smallest, passed = (digest.smallest_epsilons(verdicts, []), None) if sweep else ([], verdicts["passed"].item())
-    equivalents = sweep.privacy.equivalents() if sweep else []
+        by_alternative = runs.group_by(*release, *alternatives, maintain_order=True).agg(pl.col("passed").all())
+        verdicts = by_alternative.group_by(release, maintain_order=True).agg(pl.col("passed").any())
+        if sweep:
+            smallest_epsilons = digest.smallest_epsilons(verdicts, [])
+        else:
+            passed = verdicts["passed"].item()
     return {
         "gates": [gate.text for gate in gates],
-        "smallest_epsilon": smallest,
+        "smallest_epsilon": smallest_epsilons,
         "passed": passed,
-        "equivalents": equivalents,
+        "equivalents": sweep.privacy.equivalents() if sweep else [],
     }
