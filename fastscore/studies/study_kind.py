@@ -1,6 +1,7 @@
 """What the kinds of the studies share. A study's folder holds a summary, a Parquet file for each table, and a page."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -26,12 +27,28 @@ class StudyKind(Kind):
         return {name: getattr(result, name).lazy() for name in sorted(self.catalogue.tables)}
 
     def page(self, result: Any, options: Options) -> Page | None:
-        """Return the page in the study's folder, since that of an earlier release may not be possible to make again."""
+        """Return the page in the study's folder if it is there, and otherwise make one."""
         if result.path:
             with suppress(FileNotFoundError):
                 return Page(PartStore(result.path, "").get(REPORT).decode())
-        return self.new_page(result)
+        return self.new_page(replace(result, summary=_with_later_fields(result.summary)))
 
     def new_page(self, study: Any) -> Page | None:
         """Make the page of a study that has none stored."""
         return None
+
+
+def _with_later_fields(summary: dict[str, Any]) -> dict[str, Any]:
+    """Complete a summary of the first release, which had no search, no ρ and no intervals."""
+    return {"gates": [], "smallest_epsilon": [], "passed": None, "equivalents": [], **_with_intervals(summary)}
+
+
+def _with_intervals(value: Any) -> Any:
+    if isinstance(value, list):
+        return list(map(_with_intervals, value))
+    if not isinstance(value, dict):
+        return value
+    is_spread = "mean" in value and "sd" in value
+    if is_spread:
+        return {"low": None, "high": None, **value}
+    return {name: _with_intervals(inner) for name, inner in value.items()}

@@ -4,8 +4,7 @@ from rich.console import RenderableType
 
 from fastscore.core.catalogue import Catalogue, ResultTable
 from fastscore.report.html.page import Page
-from fastscore.studies.folder import REPORT
-from fastscore.studies.scatter.page import scatter_files
+from fastscore.studies.scatter.page import scatter_page
 from fastscore.studies.scatter.study import Scatter
 from fastscore.studies.scatter.view import scatter_view
 from fastscore.studies.study_kind import StudyKind
@@ -22,7 +21,7 @@ class ScatterKind(StudyKind):
         return scatter_view(result.summary)
 
     def new_page(self, study: Scatter) -> Page:
-        return Page(str(scatter_files(study)[REPORT]))
+        return scatter_page(study)
 
 
 KIND = ScatterKind()
