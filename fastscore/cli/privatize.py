@@ -31,18 +31,15 @@ def privatize(truth: Truth, **options: object) -> int:
     with printer.progress() as status:
         from fastscore.studies.privatizing import run
 
-        made = run(truth, options, status)
+        privatized = run(truth, options, status)
     from fastscore.report.terminal import plain
     from fastscore.studies.wording import equivalents
 
-    stacked = " Score it with --by epsilon." * (len(made["epsilon"]) > 1)
-    notes = [
-        *equivalents(made["equivalents"]),
-        *[f"The cap dropped {made['dropped_share']:.1%} of the records."] * ("user" in options),
-    ]
-    printer.show(
-        made,
-        lambda: plain(f"Wrote {plural(made['lines'], 'line')} to {made['out']}.{stacked} {' '.join(notes)}".strip()),
-        made["warnings"],
-    )
+    sentences = [f"Wrote {plural(privatized['lines'], 'line')} to {privatized['out']}."]
+    if len(privatized["epsilon"]) > 1:
+        sentences.append("Score it with --by epsilon.")
+    sentences += equivalents(privatized["equivalents"])
+    if "user" in options:
+        sentences.append(f"The cap dropped {privatized['dropped_share']:.1%} of the records.")
+    printer.show(privatized, lambda: plain(" ".join(sentences)), privatized["warnings"])
     return 0

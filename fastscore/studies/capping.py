@@ -1,4 +1,4 @@
-"""`user`: each person's records are capped at random, which is what makes a sensitivity true."""
+"""The cap that `--user` puts on each person's records, which is what makes a stated sensitivity true."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ import polars as pl
 from fastscore.core.errors import InputError, quoted
 from fastscore.core.settings import Settings
 from fastscore.core.validation import whole_number
-from fastscore.kernels.jit import Floats
+from fastscore.kernels.jit import Floats, Ints
 from fastscore.mechanisms.common import check_room
 from fastscore.results.key_types import stored
 from fastscore.runtime.factorizing import factorize_indices
@@ -21,7 +21,7 @@ BYTES_PER_RECORD = 100
 
 
 def without_user(settings: Settings, user: str | None) -> Settings:
-    """The settings under which the column of persons is no count, and their lines add up."""
+    """Return settings under which the column of persons is ignored, and the lines of all persons are summed."""
     if user is None:
         return settings
     if not settings.columns.category:
@@ -31,50 +31,64 @@ def without_user(settings: Settings, user: str | None) -> Settings:
 
 
 class Contributions:
-    """Each record's person and cell, in memory."""
+    """The person and the cell of every record of a truth, held in memory."""
 
     def __init__(self, domain: Domain, whole: Block, user: str, piece_bytes: int, memory: int | None) -> None:
-        table, self._whole = domain.table, whole
-        inputs = domain.tables.inputs
-        if (own := find_column(user, inputs.sources[0].sample.columns)) is None:
-            raise missing_column(user, "user", table.source, "truth")
-        frames, records, persons = [], 0, inputs.types.column(inputs.sources[0], own)
-        for piece in table.raw_pieces(piece_bytes, [own]):
-            lines = table.clean(raw := piece.read(), piece.locate).with_columns(user=persons.text(values_of(raw, own)))
-            times = lines[COUNT].fill_null(0).to_numpy() if COUNT in lines.columns else np.ones(lines.height)
-            if (times % 1).any() or lines["user"].has_nulls():
-                raise InputError(
-                    f"To be capped, every line needs a {quoted(user)} (--user), and a whole count if it has one."
-                )
-            check_room(
-                "--user",
-                records := records + int(times.sum()),
-                BYTES_PER_RECORD,
-                memory,
-                "The truth has too many records",
-            )
-            frames.append(lines.drop(COUNT, strict=False)[np.repeat(np.arange(lines.height), times.astype(np.int64))])
-        lines = pl.concat(frames)
-
-        def places_among(known: pl.DataFrame) -> np.ndarray:
-            typed = pl.DataFrame([stored(lines[key.name], key.dtype) for key in known])
-            return factorize_indices(pl.concat([known, typed])).ids[known.height :].astype(np.int64)
-
-        cells = whole.places.searchsorted(places_among(whole.keys) * whole.categories + places_among(domain.categories))
-        users = lines["user"].rank("dense").to_numpy().astype(np.int64) - 1
-        order = np.lexsort((cells, users))  # So that the order of the file changes no draw.
-        self._cells, self._users, self._sizes = cells[order], users[order], np.bincount(users)
+        records = _read_records(domain, user, piece_bytes, memory)
+        places = _positions_among(whole.keys, records) * whole.categories + _positions_among(domain.categories, records)
+        cells = whole.places.searchsorted(places)
+        persons = records["user"].rank("dense").to_numpy().astype(np.int64) - 1
+        order = np.lexsort((cells, persons))  # So that the order of the file changes no draw.
+        self._uncapped = whole.values
+        self._cells = cells[order]
+        self._persons = persons[order]
+        self._records_per_person = np.bincount(persons)
 
     def dropped_share(self, cap: float) -> float:
-        """Of all the records."""
-        return float((self._sizes - whole_number("sensitivity", cap)).clip(0).sum() / max(len(self._users), 1))
+        """Return the share of all the records that a cap drops."""
+        excess = (self._records_per_person - whole_number("sensitivity", cap)).clip(0)
+        return float(excess.sum() / max(len(self._persons), 1))
 
     def capped(self, cap: float, seed: np.random.SeedSequence) -> Floats:
-        """The values of the whole block, if each person keeps so many of their records."""
-        is_over = self._sizes[self._users] > whole_number("sensitivity", cap)
-        users, cells = self._users[is_over], self._cells[is_over]
-        shuffled = (users << 31 | np.random.default_rng(seed).integers(1 << 31, size=len(users))).argsort()
-        is_dropped = np.arange(len(users)) - users.searchsorted(users) >= cap
-        return np.asarray(
-            self._whole.values - np.bincount(cells[shuffled[is_dropped]], minlength=len(self._whole.values))
-        )
+        """Return the values of the whole block when each person keeps at most `cap` records, picked at random."""
+        is_over = self._records_per_person[self._persons] > whole_number("sensitivity", cap)
+        persons, cells = self._persons[is_over], self._cells[is_over]
+        # The person is in the high bits, so sorting shuffles each person's records and keeps them together.
+        draws = np.random.default_rng(seed).integers(1 << 31, size=len(persons))
+        shuffled = (persons << 31 | draws).argsort()
+        rank_within_person = np.arange(len(persons)) - persons.searchsorted(persons)
+        dropped_cells = cells[shuffled[rank_within_person >= cap]]
+        return np.asarray(self._uncapped - np.bincount(dropped_cells, minlength=len(self._uncapped)))
+
+
+def _read_records(domain: Domain, user: str, piece_bytes: int, memory: int | None) -> pl.DataFrame:
+    """Read the truth again as one line for each record, with its person in the column `user`."""
+    table, inputs = domain.table, domain.tables.inputs
+    source = inputs.sources[0]
+    stored_name = find_column(user, source.sample.columns)
+    if stored_name is None:
+        raise missing_column(user, "user", table.source, "truth")
+    person_column = inputs.types.column(source, stored_name)
+
+    frames = []
+    record_count = 0
+    for piece in table.raw_pieces(piece_bytes, [stored_name]):
+        raw = piece.read()
+        lines = table.clean(raw, piece.locate).with_columns(user=person_column.text(values_of(raw, stored_name)))
+        counts = lines[COUNT].fill_null(0).to_numpy() if COUNT in lines.columns else np.ones(lines.height)
+        if (counts % 1).any() or lines["user"].has_nulls():
+            raise InputError(
+                f"To be capped, every line needs a {quoted(user)} (--user), and a whole count if it has one."
+            )
+        record_count += int(counts.sum())
+        check_room("--user", record_count, BYTES_PER_RECORD, memory, "The truth has too many records")
+        line_of_record = np.repeat(np.arange(lines.height), counts.astype(np.int64))
+        frames.append(lines.drop(COUNT, strict=False)[line_of_record])
+    return pl.concat(frames)
+
+
+def _positions_among(distinct_keys: pl.DataFrame, records: pl.DataFrame) -> Ints:
+    """Return, for each record, the line of `distinct_keys` that holds its keys."""
+    record_keys = pl.DataFrame([stored(records[key.name], key.dtype) for key in distinct_keys])
+    ids = factorize_indices(pl.concat([distinct_keys, record_keys])).ids
+    return ids[distinct_keys.height :].astype(np.int64)

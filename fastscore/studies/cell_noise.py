@@ -12,32 +12,37 @@ from fastscore.studies.domain import Block
 from fastscore.studies.mechanism import Budget, Mechanism
 
 DRAWS_AT_ONCE = 1 << 20
+LEAST_CHANCE = 1e-300  # Below it, the gap between two picked cells could overflow a float.
 
 
 class CellNoise:
-    """It follows from the seed and a cell's keys, so no batch or thread changes or shares it."""
+    """Noise that follows from the seed and each cell's keys, so that no batch or thread changes or shares it."""
 
-    def __init__(self, seed: np.random.SeedSequence, rows: Words, categories: Words) -> None:
-        """The hashes broadcast to the cells' shape."""
-        self._draws, self._rows, self._categories = np.random.default_rng(seed), rows, categories
+    def __init__(self, seed: np.random.SeedSequence, row_hashes: Words, category_hashes: Words) -> None:
+        """Take two arrays of hashes that broadcast to the shape of the cells."""
+        self._generator = np.random.default_rng(seed)
+        self._row_hashes = row_hashes
+        self._category_hashes = category_hashes
 
     def words(self) -> Words:
-        """64 random bits for each cell. Each call gives new ones."""
-        for_rows, for_categories = self._draws.integers(2**64, size=2, dtype=np.uint64)
-        return _mixed(_mixed(self._rows + for_rows) + _mixed(self._categories + for_categories))
+        """Draw 64 random bits for each cell. Each call gives new ones."""
+        row_salt, category_salt = self._generator.integers(2**64, size=2, dtype=np.uint64)
+        return _mixed(_mixed(self._row_hashes + row_salt) + _mixed(self._category_hashes + category_salt))
 
     def laplace(self, loc: float, scale: Any, size: Any) -> Floats:
-        """A value for each cell."""
+        """Draw a Laplace value for each cell."""
         words = self.words()
+        # The logarithm gives an exponential value, and the lowest bit gives its sign.
         return np.asarray(loc + scale * np.log(_uniform(words)) * (1.0 - 2.0 * (words & np.uint64(1)))).reshape(size)
 
 
 def _uniform(words: Words) -> Floats:
+    """Turn the top 52 bits of each word into a number that lies strictly between 0 and 1."""
     return ((words >> np.uint64(12)) + 0.5) / 2.0**52
 
 
 def _mixed(words: Words) -> Words:
-    """The finaliser of SplitMix64."""
+    """Scramble each word with the finaliser of SplitMix64."""
     words = (words ^ words >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
     words = (words ^ words >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
     return words ^ words >> np.uint64(31)
@@ -51,43 +56,59 @@ def above_threshold(
     budget: Budget,
     seed: np.random.SeedSequence,
 ) -> tuple[Ints, Floats]:
-    """The places and the counts that a cell-by-cell mechanism releases. `hashes` are of the rows and the categories.
+    """Return the places and the counts of the cells that a cell-by-cell mechanism releases above the threshold.
 
-    The listed cells get their noise. Each other cell crosses the threshold with one small chance, so the gaps between
-    those that do are geometric, and their values come from the noise's tail.
+    `hashes` holds those of the rows, and those of the categories. The listed cells get their noise. Each other cell
+    crosses the threshold with one small chance, so the gaps between those that do are geometric, and their values
+    come from the noise's tail.
     """
-    noise, threshold = mechanism.distribution(budget), privacy.release_threshold
-    assert noise
+    row_hashes, category_hashes = hashes
+    distribution = mechanism.distribution(budget)
+    threshold = privacy.release_threshold
+    assert distribution
     assert threshold
-    row, category = np.divmod(truth.places, truth.categories)
-    keyed = CellNoise(seed, hashes[0][row], hashes[1][category])
-    noisy = privacy.release(truth.values, mechanism, budget, keyed) if len(row) else truth.values
-    chance = noise.tail(math.ceil(threshold) - 0.5 if privacy.round else threshold)
-    crossing = np.setdiff1d(_crossing(hashes[0], truth.categories, chance, seed), truth.places, assume_unique=True)
-    row, category = np.divmod(crossing, truth.categories)
-    values = noise.quantile(
-        chance * _uniform(CellNoise(branch(seed, "tail"), hashes[0][row], hashes[1][category]).words())
-    )
-    places = np.concatenate([truth.places[noisy > 0], crossing])
+
+    def noise_at(places: Ints, stream: np.random.SeedSequence) -> CellNoise:
+        rows, categories = np.divmod(places, truth.categories)
+        return CellNoise(stream, row_hashes[rows], category_hashes[categories])
+
+    listed_counts = truth.values
+    if len(truth.places):
+        listed_counts = privacy.release(truth.values, mechanism, budget, noise_at(truth.places, seed))
+    is_released = listed_counts > 0
+
+    chance = distribution.tail(math.ceil(threshold) - 0.5 if privacy.round else threshold)
+    picked = _pick_cells(row_hashes, truth.categories, chance, seed)
+    made_up_places = np.setdiff1d(picked, truth.places, assume_unique=True)
+    made_up_counts = distribution.quantile(chance * _uniform(noise_at(made_up_places, branch(seed, "tail")).words()))
+    if privacy.round:
+        made_up_counts = np.rint(made_up_counts)
+
+    places = np.concatenate([truth.places[is_released], made_up_places])
     order = places.argsort()
-    return places[order], np.concatenate([noisy[noisy > 0], np.rint(values) if privacy.round else values])[order]
+    return places[order], np.concatenate([listed_counts[is_released], made_up_counts])[order]
 
 
-def _crossing(rows: Words, categories: int, chance: float, seed: np.random.SeedSequence) -> Ints:
-    """The places of the cells that are picked, each with that chance."""
-    found, reached, left, drawn = (
-        [np.empty(0, np.int64)],
-        np.full(len(rows), -1.0),
-        np.arange(len(rows) * (chance > 1e-300)),
-        0,
-    )
-    while len(left):
-        more = max(min(int(1.2 * chance * categories), DRAWS_AT_ONCE // len(left)), 1)
-        words = CellNoise(
-            branch(seed, "gaps"), rows[left, None], np.arange(drawn, drawn + more, dtype=np.uint64)
-        ).words()
-        columns = reached[left, None] + (np.floor(np.log(_uniform(words)) / math.log1p(-chance)) + 1).cumsum(axis=1)
-        found.append((left[:, None] * categories + columns.clip(max=categories).astype(np.int64))[columns < categories])
-        reached[left], drawn = columns[:, -1], drawn + more
-        left = left[columns[:, -1] < categories]
-    return np.concatenate(found)
+def _pick_cells(row_hashes: Words, categories: int, chance: float, seed: np.random.SeedSequence) -> Ints:
+    """Pick each cell of some rows with the given chance, and return the places of those that were picked.
+
+    Each row is walked from one picked cell to the next, by geometric gaps, until the walk passes its last category.
+    """
+    picked = [np.empty(0, np.int64)]
+    last_column = np.full(len(row_hashes), -1.0)
+    open_rows = np.arange(len(row_hashes) if chance > LEAST_CHANCE else 0)
+    gaps_drawn = 0
+    while len(open_rows):
+        gap_count = max(min(int(1.2 * chance * categories), DRAWS_AT_ONCE // len(open_rows)), 1)
+        # A gap follows from its row and its number, so how many are drawn at once changes none of them.
+        gap_numbers = np.arange(gaps_drawn, gaps_drawn + gap_count, dtype=np.uint64)
+        words = CellNoise(branch(seed, "gaps"), row_hashes[open_rows, None], gap_numbers).words()
+        gaps = np.floor(np.log(_uniform(words)) / math.log1p(-chance)) + 1
+        columns = last_column[open_rows, None] + gaps.cumsum(axis=1)
+        places = open_rows[:, None] * categories + columns.clip(max=categories).astype(np.int64)
+        picked.append(places[columns < categories])
+
+        gaps_drawn += gap_count
+        last_column[open_rows] = columns[:, -1]
+        open_rows = open_rows[columns[:, -1] < categories]
+    return np.concatenate(picked)

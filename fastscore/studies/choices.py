@@ -15,14 +15,14 @@ from fastscore.mechanisms.common import LEAST_EPSILON, MOST_EPSILON, Seed, tidy
 from fastscore.studies.comparisons import posthocs
 from fastscore.studies.mechanism import GAUSSIAN, Budget, Mechanism
 
-SHOWN_DELTA = 1e-6  # At which ρ is shown as an ε, unless the user gives one.
+SHOWN_DELTA = 1e-6  # The δ at which ρ is shown as an ε, unless the user gives one.
 SIMULATION = "This is a simulation, with seeded floating-point noise: do not publish it."
 CAUTION = f"{SIMULATION} The keys and categories were read from the truth and taken as public."
 
 
 @dataclass(frozen=True)
 class Privacy(Section):
-    """How releases are made."""
+    """The settings by which releases are simulated."""
 
     mechanism: tuple[Mechanism, ...] = ()
     epsilon: tuple[float, ...] = ()
@@ -37,47 +37,60 @@ class Privacy(Section):
     is_range: bool = field(default=False, init=False)  # Whether the two budgets are the ends of a search.
 
     def __post_init__(self) -> None:
-        name, given = ("rho", self.rho) if listed(self.rho) else ("epsilon", self.epsilon)
+        self._parse_budgets()
+        gaussian_options = [name for name in ("delta", "l2_sensitivity") if getattr(self, name) is not None]
+        if self.rho:
+            gaussian_options.append("rho")
+        self._parse_mechanisms(default="gaussian" if gaussian_options else "laplace")
+
+        sensitivities = {number("sensitivity", value, 1e-3, 1e6) for value in listed(self.sensitivity)}
+        self._store(
+            sensitivity=tuple(sorted(sensitivities)), clip=switch("clip", self.clip), round=switch("round", self.round)
+        )
+        if self.seed is not None:
+            self._store(seed=whole_number("seed", self.seed, low=0))
+        if self.delta is not None:
+            self._store(delta=checked_delta(self.delta))
+        if self.l2_sensitivity is not None:
+            self._store(l2_sensitivity=number("l2_sensitivity", self.l2_sensitivity, 1e-3, 1e6))
+        if self.release_threshold is not None:
+            self._store(release_threshold=number("release_threshold", self.release_threshold, 1e-9))
+        self._check_combination(gaussian_options)
+
+    def _parse_budgets(self) -> None:
+        """Store the values of ε or of ρ in rising order, and leave the other of the two empty."""
         if listed(self.rho) and listed(self.epsilon):
             raise InputError("Give the budget as --epsilon or as --rho, and not both.")
+        name = "rho" if listed(self.rho) else "epsilon"
+        given = getattr(self, name)
         is_range = isinstance(given, str) and ".." in given
-        values = str(given).split("..") if is_range else listed(given)
+        values = given.split("..") if is_range else listed(given)
         budgets = sorted({number(name, value, LEAST_EPSILON, MOST_EPSILON) for value in values})
-        if not budgets or (is_range and (len(values), len(budgets)) != (2, 2)):
+        has_two_ends = len(values) == len(budgets) == 2
+        if not budgets or (is_range and not has_two_ends):
             raise InputError(
                 f"Give {flag(name)} one value, several with commas, or two ends to search between, as in 0.1..8."
             )
-        for_gaussian = [own for own in ("delta", "l2_sensitivity") if getattr(self, own) is not None] + ["rho"] * (
-            name == "rho"
-        )
-        wanted = ["gaussian" if for_gaussian else "laplace"] if self.mechanism == () else listed(self.mechanism)
-        self._store(**{"epsilon": (), "rho": (), name: tuple(budgets)}, is_range=is_range)
-        self._store(
-            mechanism=tuple(dict.fromkeys(map(Mechanism.parse, wanted))),
-            sensitivity=tuple(sorted({number("sensitivity", own, 1e-3, 1e6) for own in listed(self.sensitivity)})),
-            clip=switch("clip", self.clip),
-            round=switch("round", self.round),
-            seed=None if self.seed is None else whole_number("seed", self.seed, low=0),
-            delta=None if self.delta is None else checked_delta(self.delta),
-            l2_sensitivity=None
-            if self.l2_sensitivity is None
-            else number("l2_sensitivity", self.l2_sensitivity, 1e-3, 1e6),
-            release_threshold=None
-            if self.release_threshold is None
-            else number("release_threshold", self.release_threshold, 1e-9),
-        )
-        self._check(for_gaussian)
+        self._store(epsilon=(), rho=(), is_range=is_range)
+        self._store(**{name: tuple(budgets)})
 
-    def _check(self, for_gaussian: list[str]) -> None:
+    def _parse_mechanisms(self, default: str) -> None:
+        wanted = [default] if self.mechanism == () else listed(self.mechanism)
+        self._store(mechanism=tuple(dict.fromkeys(map(Mechanism.parse, wanted))))
+
+    def _check_combination(self, gaussian_options: list[str]) -> None:
+        """Refuse settings that do not go together. `gaussian_options` are the given ones that need Gaussian noise."""
         for name in ("mechanism", "sensitivity"):
             if not getattr(self, name):
                 raise InputError(f"Give {flag(name)} one value, or several with commas.")
         if len(set(map(str, self.mechanism))) < len(self.mechanism):
             raise InputError("Two mechanisms have one name, so their runs could not be told apart. Rename one.")
-        is_gaussian = [own.is_one_of(GAUSSIAN) for own in self.mechanism]
-        if for_gaussian and not (all(is_gaussian) if self.rho else any(is_gaussian)):
+        is_gaussian = [mechanism.is_one_of(GAUSSIAN) for mechanism in self.mechanism]
+        # Every mechanism has to spend ρ, whereas δ only has to serve one of them.
+        are_options_used = all(is_gaussian) if self.rho else any(is_gaussian)
+        if gaussian_options and not are_options_used:
             raise InputError(
-                f"{flag(for_gaussian[-1])} is for gaussian and discrete_gaussian. To compare them with other "
+                f"{flag(gaussian_options[-1])} is for gaussian and discrete_gaussian. To compare them with other "
                 "mechanisms, give --epsilon and --delta."
             )
         if any(is_gaussian) and not (self.rho or self.delta):
@@ -89,28 +102,35 @@ class Privacy(Section):
 
     @property
     def budgets(self) -> list[Budget]:
-        """For each sensitivity, each ε or ρ."""
-        spent = [(max(epsilon_of(rho, self.delta or SHOWN_DELTA), LEAST_EPSILON), rho) for rho in self.rho]
+        """A budget for every combination of a sensitivity with an ε or a ρ."""
+        epsilons_and_rhos: list[tuple[float, float | None]]
+        if self.rho:
+            delta = self.delta or SHOWN_DELTA
+            epsilons_and_rhos = [(max(epsilon_of(rho, delta), LEAST_EPSILON), rho) for rho in self.rho]
+        else:
+            epsilons_and_rhos = [(epsilon, None) for epsilon in self.epsilon]
         return [
             Budget(epsilon, sensitivity, rho, self.delta, self.l2_sensitivity)
             for sensitivity in self.sensitivity
-            for epsilon, rho in [*spent, *((epsilon, None) for epsilon in self.epsilon)]
+            for epsilon, rho in epsilons_and_rhos
         ]
 
     @property
     def varied(self) -> list[str]:
-        """The label that tells runs apart, beside their mechanism and ε."""
-        return ["sensitivity"] * (len(self.sensitivity) > 1)
+        """The settings that tell runs apart, beside their mechanism and ε."""
+        return ["sensitivity"] if len(self.sensitivity) > 1 else []
 
     def labels(self, budget: Budget) -> dict[str, object]:
-        """What a run has, beside its mechanism and ε. A seed's noise follows from these, so they are few."""
-        return {name: getattr(budget, name) for name in (*["rho"] * bool(self.rho), *self.varied)}
+        """Return a run's labels, beside its mechanism and ε. A seed's noise follows from these, so they are few."""
+        names = ["rho", *self.varied] if self.rho else self.varied
+        return {name: getattr(budget, name) for name in names}
 
     def at(self, mechanism: Mechanism, value: float) -> "Privacy":
-        """With one mechanism, and one ε or ρ."""
-        one = copy.copy(self)
-        one._store(mechanism=(mechanism,), is_range=False, **{"rho" if self.rho else "epsilon": (value,)})
-        return one
+        """Return a copy that has one mechanism, and one value of ε or ρ."""
+        budget_name = "rho" if self.rho else "epsilon"
+        narrowed = copy.copy(self)
+        narrowed._store(mechanism=(mechanism,), is_range=False, **{budget_name: (value,)})
+        return narrowed
 
     def release(self, counts: Floats, mechanism: Mechanism, budget: Budget, seed: Seed) -> Floats:
         """Privatize an array. Then clip it, round it and drop its small counts, if that was asked for."""
@@ -120,12 +140,14 @@ class Privacy(Section):
         return release
 
     def warnings(self, caution: str = CAUTION) -> list[str]:
-        """What whoever reads the output has to know."""
-        imitates = any(own.imitates_dpcomp for own in self.mechanism)
-        return [caution, *["dawa with dpcomp=true is not differentially private at the stated ε."] * imitates]
+        """Return the warnings that whoever reads a simulated release has to see."""
+        warnings = [caution]
+        if any(mechanism.imitates_dpcomp for mechanism in self.mechanism):
+            warnings.append("dawa with dpcomp=true is not differentially private at the stated ε.")
+        return warnings
 
     def equivalents(self) -> list[dict[str, float]]:
-        """Each ρ as an ε."""
+        """Return each ρ with the ε that it amounts to, and the δ at which it does."""
         delta = self.delta or SHOWN_DELTA
         return [{"rho": rho, "epsilon": epsilon_of(rho, delta), "delta": delta} for rho in self.rho]
 
@@ -143,7 +165,10 @@ class Sweeping(NamedTuple):
 
     @classmethod
     def pick(cls, options: Mapping[str, object], repeats: int) -> "Sweeping":
-        """From flat keywords. A seed is drawn if none is given, so that it can be recorded."""
+        """Build the design from a command's keywords. `repeats` is the default number of repeats.
+
+        A seed is drawn if none is given, so that it can be recorded.
+        """
         privacy = Privacy.pick(options)
         if privacy.is_range and not listed(options.get("gate")):
             raise InputError("A search needs to know what is good enough: give it a --gate.")
@@ -153,28 +178,30 @@ class Sweeping(NamedTuple):
         return cls(privacy, whole_number("repeats", options.get("repeats", repeats), high=100_000), seed)
 
     def recorded(self) -> dict[str, object]:
-        """As a summary holds it."""
-        own = {name: getattr(self.privacy, name) for name in PRIVACY_KEYWORDS}
-        sensitivity = own["sensitivity"] if self.privacy.varied else own["sensitivity"][0]
-        mechanism, search = list(map(str, own["mechanism"])), self.privacy.is_range
-        return own | {
-            "mechanism": mechanism,
-            "sensitivity": sensitivity,
-            "search": search,
+        """Return the design in the form in which a summary holds it."""
+        privacy = self.privacy
+        settings = {name: getattr(privacy, name) for name in PRIVACY_KEYWORDS}
+        return settings | {
+            "mechanism": list(map(str, privacy.mechanism)),
+            "sensitivity": privacy.sensitivity if privacy.varied else privacy.sensitivity[0],
+            "search": privacy.is_range,
             "seed": self.seed,
             "repeats": self.repeats,
         }
 
 
 def choose_sweep(options: Mapping[str, object], mechanism: Sequence[str], repeats: int) -> Sweeping | None:
-    """A sweep with these defaults, or None if the user brings a release."""
-    if options.get("release") is None:
-        if "epsilon" not in options and "rho" not in options:
-            raise InputError("Give a release with --release, or values of ε to simulate with --epsilon.")
-        if len(listed(options.get("sensitivity"))) > 1:
-            raise InputError("Only sweep compares several values of --sensitivity. Give one.")
-        is_gaussian = options.keys() & {"rho", "delta"}
-        return Sweeping.pick({"mechanism": ["gaussian"] if is_gaussian else mechanism, **options}, repeats)
-    if unused := [name for name in SWEEP_KEYWORDS if name in options and name != "seed"]:
-        raise InputError(f"{flag(unused[0])} is for simulating releases, and --release brings one. Give one of them.")
-    return None
+    """Return the sweep that the options ask for, with these defaults, or None if the user brings a release."""
+    if options.get("release") is not None:
+        unused = [name for name in SWEEP_KEYWORDS if name in options and name != "seed"]
+        if unused:
+            raise InputError(
+                f"{flag(unused[0])} is for simulating releases, and --release brings one. Give one of them."
+            )
+        return None
+    if "epsilon" not in options and "rho" not in options:
+        raise InputError("Give a release with --release, or values of ε to simulate with --epsilon.")
+    if len(listed(options.get("sensitivity"))) > 1:
+        raise InputError("Only sweep compares several values of --sensitivity. Give one.")
+    is_gaussian = "rho" in options or "delta" in options
+    return Sweeping.pick({"mechanism": ["gaussian"] if is_gaussian else mechanism, **options}, repeats)

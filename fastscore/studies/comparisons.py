@@ -20,83 +20,104 @@ class Outcome(NamedTuple):
     p: float | None
 
 
+UNDEFINED = Outcome(None, None)
+
+
 def _finite(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
+def _outcome_of(statistic: float, p: float) -> Outcome:
+    return Outcome(_finite(statistic), _finite(p))
+
+
 def friedman(scores: Floats) -> Outcome:
-    """Whether three or more treatments differ. `scores` is blocks × treatments."""
+    """Test whether three or more treatments differ. `scores` is blocks × treatments."""
     if (scores == scores[:, :1]).all():
-        return Outcome(None, None)
-    return Outcome(*map(_finite, stats.friedmanchisquare(*scores.T)))
+        return UNDEFINED
+    return _outcome_of(*stats.friedmanchisquare(*scores.T))
 
 
 def posthocs() -> ModuleType:
-    """The library of post-hoc tests."""
+    """Import the library of post-hoc tests, or say which extra brings it."""
     return from_extra("scikit_posthocs", "studies", "Comparing over two mechanisms")
 
 
 def conover(scores: Floats) -> list[list[float | None]]:
-    """Conover's post-hoc p-values after Friedman's test, for each two treatments, with Holm's correction."""
+    """Return Conover's post-hoc p-values after Friedman's test, for each two treatments, with Holm's correction."""
     with np.errstate(all="ignore"):  # Blocks that all agree leave no variance, and a p-value of 0.
         table = posthocs().posthoc_conover_friedman(scores, p_adjust="holm")
     return [list(map(_finite, line)) for line in table.to_numpy()]
 
 
 def wilcoxon(first: Floats, second: Floats) -> Outcome:
-    """The signed-rank test of two paired settings."""
-    return Outcome(None, None) if (first == second).all() else Outcome(*map(_finite, stats.wilcoxon(first, second)))
+    """Test whether two paired settings differ, by their signed ranks."""
+    if (first == second).all():
+        return UNDEFINED
+    return _outcome_of(*stats.wilcoxon(first, second))
 
 
 def kendall(first: ArrayLike, second: ArrayLike) -> Outcome:
-    """Kendall's τ-b."""
-    return Outcome(None, None) if np.size(first) < 2 else Outcome(*map(_finite, stats.kendalltau(first, second)))
+    """Return Kendall's τ-b with its p-value."""
+    if np.size(first) < 2:
+        return UNDEFINED
+    return _outcome_of(*stats.kendalltau(first, second))
 
 
 def fisher_z(first: float, second: float, size: int) -> Outcome:
-    """Whether two τ, each from `size` pairs, differ. The variance, 0.437 / (n − 4), is Fieller's for τ."""
+    """Test whether two τ, each from `size` pairs, differ. The variance, 0.437 / (n − 4), is Fieller's for τ."""
     if size <= 4 or max(abs(first), abs(second)) >= 1:
-        return Outcome(None, None)
+        return UNDEFINED
     z = (math.atanh(first) - math.atanh(second)) / math.sqrt(2 * 0.437 / (size - 4))
     return Outcome(z, float(2 * stats.norm.sf(abs(z))))
 
 
 def intraclass_correlation(ratings: Floats) -> float | None:
-    """ICC(2,1): two-way, absolute agreement, single rater. `ratings` is subjects × raters."""
+    """Return ICC(2,1): two-way, absolute agreement, single rater. `ratings` is subjects × raters."""
     subjects, raters = ratings.shape
     if min(subjects, raters) < 2:
         return None
-    by_subject, by_rater = ratings.mean(axis=1), ratings.mean(axis=0)
-    between_subjects, between_raters = raters * by_subject.var(ddof=1), subjects * by_rater.var(ddof=1)
-    error = ((ratings - by_subject[:, None] - by_rater + ratings.mean()) ** 2).sum() / (subjects - 1) / (raters - 1)
-    below = between_subjects + (raters - 1) * error + raters * (between_raters - error) / subjects
-    return float((between_subjects - error) / below) if below > 0 else None
+    subject_means = ratings.mean(axis=1)
+    rater_means = ratings.mean(axis=0)
+    residuals = ratings - subject_means[:, None] - rater_means + ratings.mean()
+    # These are the three mean squares of a two-way analysis of variance.
+    between_subjects = raters * subject_means.var(ddof=1)
+    between_raters = subjects * rater_means.var(ddof=1)
+    error = (residuals**2).sum() / (subjects - 1) / (raters - 1)
+    denominator = between_subjects + (raters - 1) * error + raters * (between_raters - error) / subjects
+    return float((between_subjects - error) / denominator) if denominator > 0 else None
 
 
 def factor_importance(scores: Floats, factors: Mapping[str, Sequence[Any]]) -> dict[str, float | None]:
-    """How far the AIC of a regression on categorical factors rises without each. The largest matters most."""
+    """Return how far the AIC of a regression on categorical factors rises without each. The largest matters most."""
     levels = {name: np.unique(values, return_inverse=True)[1] for name, values in factors.items()}
 
     def aic(names: set[str]) -> float:
-        design = np.column_stack(
-            [np.ones(len(scores)), *(np.eye(levels[name].max() + 1)[levels[name]] for name in names)]
-        )
-        fit, _, rank, _ = np.linalg.lstsq(design, scores)
-        error = float(np.mean((scores - design @ fit) ** 2))
+        indicators = (np.eye(levels[name].max() + 1)[levels[name]] for name in names)
+        design = np.column_stack([np.ones(len(scores)), *indicators])
+        coefficients, _, rank, _ = np.linalg.lstsq(design, scores)
+        error = float(np.mean((scores - design @ coefficients) ** 2))
         return len(scores) * math.log(error) + 2 * int(rank) if error > 1e-24 else math.nan
 
     return {name: _finite(aic(set(levels) - {name}) - aic(set(levels))) for name in levels}
 
 
 def compare_treatments(scores: Mapping[str, Floats]) -> dict[str, Any] | None:
-    """The test that suits the number of treatments, whose scores are paired by position."""
-    names, table = list(scores), np.column_stack(list(scores.values()))
+    """Run the test that suits the number of treatments, whose scores are paired by position."""
+    names = list(scores)
+    table = np.column_stack(list(scores.values()))
     if min(table.shape) < 2:
         return None
-    ranks = dict(zip(names, stats.rankdata(-table, axis=1).mean(axis=0).tolist(), strict=True))
+    mean_ranks = dict(zip(names, stats.rankdata(-table, axis=1).mean(axis=0).tolist(), strict=True))
     if len(names) == 2:
-        return {"test": "wilcoxon", **wilcoxon(*table.T)._asdict(), "mean_ranks": ranks, "pairs": []}
+        return {"test": "wilcoxon", **wilcoxon(*table.T)._asdict(), "mean_ranks": mean_ranks, "pairs": []}
     overall = friedman(table)
-    p = conover(table) if overall.p is not None else []
-    pairs = [{"first": names[a], "second": names[b], "p": p[a][b]} for b in range(len(p)) for a in range(b)]
-    return {"test": "friedman", **overall._asdict(), "mean_ranks": ranks, "pairs": pairs}
+    pairs = []
+    if overall.p is not None:
+        p_values = conover(table)
+        pairs = [
+            {"first": names[first], "second": names[second], "p": p_values[first][second]}
+            for second in range(len(names))
+            for first in range(second)
+        ]
+    return {"test": "friedman", **overall._asdict(), "mean_ranks": mean_ranks, "pairs": pairs}

@@ -20,9 +20,14 @@ _SIMULATING = (
 
 
 def with_study_config(options: Mapping[str, object], known: Sequence[str]) -> dict[str, object]:
-    """A `release` that is given sets aside the file's sweep, and an `epsilon` that is given the file's release."""
+    """Add the flags of the config file to those that were given.
+
+    A `release` that is given sets aside the file's sweep, and an ε or ρ that is given sets aside the file's release.
+    """
     given = {name for name, value in options.items() if value is not None}
-    set_aside = _SIMULATING if "release" in given else ("release",) if given & {"epsilon", "rho"} else ()
-    return {
-        name: value for name, value in with_config(options, known).items() if name in given or name not in set_aside
-    }
+    set_aside: set[str] = set()
+    if "release" in given:
+        set_aside = set(_SIMULATING) - given
+    elif "epsilon" in given or "rho" in given:
+        set_aside = {"release"}
+    return {name: value for name, value in with_config(options, known).items() if name not in set_aside}

@@ -1,4 +1,4 @@
-"""From a sweep's runs to its conclusions."""
+"""The conclusions that a sweep's runs lead to: means, intervals, the smallest ε and tests."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,18 +10,22 @@ from scipy.special import stdtrit
 from fastscore.studies import comparisons
 
 TREATMENT = ["mechanism", "options"]
+NORMAL_975 = 1.959964  # The quantile of the normal distribution that bounds a 95% interval.
 
 # For a measure's name, a function of its values that is largest for the worst.
 Badness = Callable[[str], Callable[[float], float]]
 
 
-def _parts(runs: pl.DataFrame, by: Sequence[str]) -> list[tuple[dict[str, object], pl.DataFrame]]:
-    found = runs.partition_by(list(by), as_dict=True) if by else {(): runs}
-    return [(dict(zip(by, key, strict=True)), part) for key, part in found.items()]
+def _split_runs(runs: pl.DataFrame, by: Sequence[str]) -> list[tuple[dict[str, object], pl.DataFrame]]:
+    """Return each combination of the columns `by`, as labels, with the runs that have it."""
+    if not by:
+        return [({}, runs)]
+    parts = runs.partition_by(list(by), as_dict=True)
+    return [(dict(zip(by, key, strict=True)), part) for key, part in parts.items()]
 
 
 def interval(values: pl.Series) -> dict[str, float | None]:
-    """Student's 95% interval for the mean of some independent repeats."""
+    """Return Student's 95% interval for the mean of some independent repeats."""
     numbers = values.drop_nulls().cast(pl.Float64).to_numpy()
     if len(numbers) < 2:
         return {"low": None, "high": None}
@@ -30,79 +34,99 @@ def interval(values: pl.Series) -> dict[str, float | None]:
 
 
 def share_interval(shares: pl.Series, trials: float) -> dict[str, float | None]:
-    """For the mean of shares, each of so many trials. Wilson's widens Student's, which is 0 if nothing happened."""
-    if (own := interval(shares))["low"] is None or own["high"] is None:
-        return own
-    n, z = shares.count() * max(trials, 1), 1.959964
-    p = float(shares.drop_nulls().cast(pl.Float64).to_numpy().mean())
-    middle, reach = (
-        (p + z * z / (2 * n)) / (1 + z * z / n),
-        z * np.sqrt(p * (1 - p) / n + z * z / (4 * n * n)) / (1 + z * z / n),
-    )
-    return {"low": max(min(own["low"] or 0, middle - reach), 0.0), "high": min(max(own["high"], middle + reach), 1.0)}
+    """Return a 95% interval for the mean of some shares, each of which is out of `trials`.
+
+    Student's interval has no width if nothing ever happened, so it is widened to cover Wilson's.
+    """
+    student = interval(shares)
+    student_low, student_high = student["low"], student["high"]
+    if student_low is None or student_high is None:
+        return student
+    mean = float(shares.drop_nulls().cast(pl.Float64).to_numpy().mean())
+    wilson_low, wilson_high = _wilson_interval(mean, shares.count() * max(trials, 1))
+    return {"low": max(min(student_low or 0, wilson_low), 0.0), "high": min(max(student_high, wilson_high), 1.0)}
+
+
+def _wilson_interval(p: float, n: float) -> tuple[float, float]:
+    """Return the ends of Wilson's 95% interval for a share `p` of `n` trials."""
+    z = NORMAL_975
+    middle = (p + z * z / (2 * n)) / (1 + z * z / n)
+    reach = z * np.sqrt(p * (1 - p) / n + z * z / (4 * n * n)) / (1 + z * z / n)
+    return middle - reach, middle + reach
 
 
 def spread(values: pl.Series, badness: Callable[[float], float]) -> dict[str, object]:
-    """The mean, standard deviation and worst of the repeats in which a measure is defined."""
+    """Return the mean, standard deviation, interval and worst of the repeats in which a measure is defined."""
     defined = values.drop_nulls()
-    worst = max(defined, key=badness, default=None)
     ends = interval(defined)
     if values.name in ("score", "utility"):  # They lie between 0 and 1.
-        ends = {name: end and min(max(end, 0.0), 1.0) for name, end in ends.items()}
+        ends = {name: None if end is None else min(max(end, 0.0), 1.0) for name, end in ends.items()}
     return {
         "mean": defined.mean(),
         "sd": defined.std(),
         **ends,
-        "worst": worst,
+        "worst": max(defined, key=badness, default=None),
         "undefined": values.null_count(),
     }
 
 
 def digest(runs: pl.DataFrame, by: Sequence[str], measures: Sequence[str], badness: Badness) -> list[dict[str, Any]]:
-    """Each combination of `by`: every measure's spread, and whether every repeat passed the gates."""
-    return [
-        labels
-        | {name: part[name][0] for name in ("rho", "dropped_share") if name in part.columns}
-        | {"repeats": part.height, "passed": part["passed"].all() if "passed" in part.columns else None}
-        | {"measures": {name: spread(part[name], badness(name)) for name in measures}}
-        for labels, part in _parts(runs, by)
-    ]
+    """Return a line for each combination of `by`, with every measure's spread and whether every repeat passed."""
+    lines = []
+    for labels, repeats in _split_runs(runs, by):
+        constants = {name: repeats[name][0] for name in ("rho", "dropped_share") if name in repeats.columns}
+        figures = {
+            "repeats": repeats.height,
+            "passed": repeats["passed"].all() if "passed" in repeats.columns else None,
+            "measures": {name: spread(repeats[name], badness(name)) for name in measures},
+        }
+        lines.append(labels | constants | figures)
+    return lines
 
 
 def smallest_epsilons(runs: pl.DataFrame, settings: Sequence[str]) -> list[dict[str, object]]:
-    """For each mechanism and setting, the smallest ε at which every repeat passed, or None."""
-    found = []
-    for labels, part in _parts(runs, [*TREATMENT, *settings]) if "passed" in runs.columns else []:
+    """Return, for each mechanism and setting, the smallest ε at which every repeat passed the gates, or None."""
+    if "passed" not in runs.columns:
+        return []
+    answers = []
+    for labels, part in _split_runs(runs, [*TREATMENT, *settings]):
         verdicts = dict(part.group_by("epsilon").agg(pl.col("passed").all()).sort("epsilon").rows())
         least = next((epsilon for epsilon, passed in verdicts.items() if passed), None)
-        fails_above = [epsilon for epsilon, passed in verdicts.items() if least and epsilon > least and not passed]
-        rho = {"rho": dict(part.select("epsilon", "rho").rows()).get(least)} if "rho" in part.columns else {}
-        found.append(labels | {"epsilon": least, **rho, "fails_above": fails_above})
-    return found
+        answer = labels | {"epsilon": least}
+        if "rho" in part.columns:
+            rho_by_epsilon = dict(part.select("epsilon", "rho").rows())
+            answer["rho"] = rho_by_epsilon.get(least)
+        failed = [epsilon for epsilon, passed in verdicts.items() if not passed]
+        answer["fails_above"] = [epsilon for epsilon in failed if epsilon > least] if least else []
+        answers.append(answer)
+    return answers
 
 
 def label_of(labels: dict[str, object]) -> str:
-    """A mechanism as it is written, with its options."""
-    return f"{labels['mechanism']}:{labels['options']}".rstrip(":") if labels["mechanism"] else "your release"
+    """Spell a run's mechanism as the user writes it, with its options."""
+    if not labels["mechanism"]:
+        return "your release"
+    return f"{labels['mechanism']}:{labels['options']}".rstrip(":")
 
 
 def mechanism_tests(runs: pl.DataFrame, settings: Sequence[str], measure: str) -> list[dict[str, object]]:
-    """Mechanisms against each other under each setting, blocked by ε and repeat."""
+    """Test the mechanisms against each other under each setting, blocked by ε and repeat."""
+    treatment_count = pl.struct(TREATMENT).n_unique()
     tests = []
-    for labels, every in _parts(runs, settings):
-        # A search tries each mechanism at budgets of its own.
-        part = every.filter(pl.struct(TREATMENT).n_unique().over("epsilon") == pl.struct(TREATMENT).n_unique())
+    for labels, part in _split_runs(runs, settings):
+        # A search tries each mechanism at budgets of its own, and only those that all share can be compared.
+        comparable = part.filter(treatment_count.over("epsilon") == treatment_count)
         scores = {
-            label_of(own): of_one.sort("epsilon", "repeat")[measure].to_numpy()
-            for own, of_one in _parts(part, TREATMENT)
+            label_of(treatment): treatment_runs.sort("epsilon", "repeat")[measure].to_numpy()
+            for treatment, treatment_runs in _split_runs(comparable, TREATMENT)
         }
-        if scores and (found := comparisons.compare_treatments(scores)):
-            tests.append(labels | found)
+        if scores and (test := comparisons.compare_treatments(scores)):
+            tests.append(labels | test)
     return tests
 
 
 def factor_importance(runs: pl.DataFrame, settings: Sequence[str], measure: str) -> dict[str, float | None]:
-    """How much the mechanism, ε and each setting matter."""
+    """Return how much the mechanism, ε and each setting matter to a measure."""
     factors = {"mechanism": [label_of(run) for run in runs.select(TREATMENT).to_dicts()]}
     factors |= {name: runs[name].to_list() for name in ("epsilon", *settings)}
     varied = {name: values for name, values in factors.items() if len(set(values)) > 1}
@@ -110,7 +134,11 @@ def factor_importance(runs: pl.DataFrame, settings: Sequence[str], measure: str)
 
 
 def compare(runs: pl.DataFrame, settings: Sequence[str], measure: str) -> dict[str, object]:
-    """Both, as a summary holds them."""
-    tests, importance = mechanism_tests(runs, settings, measure), factor_importance(runs, settings, measure)
-    by_epsilon = mechanism_tests(runs, [*settings, "epsilon"], measure) if runs["epsilon"].n_unique() > 1 else []
-    return {"measure": measure, "mechanisms": tests, "by_epsilon": by_epsilon, "aic_without": importance}
+    """Return the tests of the mechanisms and the importance of each factor, as a summary holds them."""
+    has_several_epsilons = runs["epsilon"].n_unique() > 1
+    return {
+        "measure": measure,
+        "mechanisms": mechanism_tests(runs, settings, measure),
+        "by_epsilon": mechanism_tests(runs, [*settings, "epsilon"], measure) if has_several_epsilons else [],
+        "aic_without": factor_importance(runs, settings, measure),
+    }

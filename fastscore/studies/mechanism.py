@@ -19,8 +19,9 @@ from fastscore.mechanisms.distributions import Distribution, Gaussian, Laplace
 
 GAUSSIAN = ("gaussian", "discrete_gaussian")
 PER_CELL = ("laplace", "geometric", *GAUSSIAN)
-WHOLE = ("geometric", "discrete_gaussian")
+WHOLE = ("geometric", "discrete_gaussian")  # These release whole numbers.
 MOST_AXES = 30
+SHARED_PARAMETERS = 4  # Every mechanism takes the counts, ε, a seed and a sensitivity before its options.
 TWO_DIMENSIONAL = ("agrid", "dawa")
 # Hill et al.'s names: the mechanism that each is, and how many times the sensitivity it assumes.
 VARIANTS = {"cell": ("laplace", 1), "basic": ("laplace", 2), "adhoc": ("privelet", 2)}
@@ -38,13 +39,13 @@ class Budget(NamedTuple):
 
     @property
     def for_gaussian(self) -> dict[str, float | None]:
-        """As keywords."""
+        """The budget as keywords of the Gaussian mechanisms, which take either ε or ρ."""
         return {**self._asdict(), "epsilon": self.epsilon if self.rho is None else None}
 
 
 @dataclass(frozen=True)
 class Mechanism:
-    """Such as `laplace`, or `kdtree:entropy_threshold=0.8`."""
+    """A mechanism with its options, such as `laplace` or `kdtree:entropy_threshold=0.8`."""
 
     name: str
     options: tuple[tuple[str, str], ...] = ()
@@ -52,88 +53,109 @@ class Mechanism:
 
     @classmethod
     def parse(cls, text: object) -> "Mechanism":
-        """A name, and options after colons. A list in an option is joined with +."""
+        """Read a function, the dotted path of one, or a name with options after colons.
+
+        A list in an option is joined with +.
+        """
         if isinstance(text, Mechanism):
             return text
         if callable(text):
-            return cls(str(getattr(text, "__name__", type(text).__name__)), (), text)
+            return cls(str(getattr(text, "__name__", type(text).__name__)), function=text)
         name, *pairs = (part.strip() for part in str(text).split(":"))
         if "." in name and not pairs:
-            return cls(name, (), _imported(name))
+            return cls(name, function=_import_function(name))
         choice("mechanism", name, [*mechanisms.__all__, *VARIANTS])
-        known = [
-            option
-            for option in list(inspect.signature(getattr(mechanisms, name, mechanisms.laplace)).parameters)[4:]
-            if option != "workload" and name not in GAUSSIAN
-        ]
-        options = {}
-        for pair in pairs:
-            option, _, value = pair.partition("=")
-            if (option := option.replace("-", "_")) not in known or not value:
-                raise InputError(
-                    f"{name} takes {', '.join(f'{own}=…' for own in known) or 'no options'}, not {quoted(pair)}."
-                    + did_you_mean(option, known)
-                )
-            options[option] = value
+        options = _parse_options(name, pairs)
         mechanism = cls(name, tuple(sorted(options.items())))
         if options:  # Only the mechanism knows which values it takes, so try it on a table that costs nothing.
-            mechanism.run(np.ones((1,) * (MOST_AXES if "plain_axes" in options else 2)), Budget(1), seed=0)
+            axes = MOST_AXES if "plain_axes" in options else 2
+            mechanism.run(np.ones((1,) * axes), Budget(1), seed=0)
         return mechanism
 
     def run(self, counts: Floats, budget: Budget, seed: Seed) -> Floats:
         """Privatize an array. A 2-D mechanism sees all but the last axis as one."""
         if self.function:
-            return _call(self.function, self.name, counts, budget, seed)
+            return _call_users_function(self.function, self.name, counts, budget, seed)
         if self.name in GAUSSIAN:
             return np.asarray(getattr(mechanisms, self.name)(counts, **budget.for_gaussian, seed=seed))
-        epsilon, sensitivity = budget.epsilon, budget.sensitivity
         shaped = counts.reshape(-1, counts.shape[-1]) if self.name in TWO_DIMENSIONAL else counts
         options = {name: _option_value(value) for name, value in self.options}
-        name, times = VARIANTS.get(self.name, (self.name, 1))
         if self.name == "adhoc":
             options["plain_axes"] = range(shaped.ndim)
+        function_name, sensitivity_factor = VARIANTS.get(self.name, (self.name, 1))
+        function = getattr(mechanisms, function_name)
+        sensitivity = sensitivity_factor * budget.sensitivity
         try:
-            raw = getattr(mechanisms, name)(shaped, epsilon, seed=seed, sensitivity=times * sensitivity, **options)
+            release = function(shaped, budget.epsilon, seed=seed, sensitivity=sensitivity, **options)
         except InputError as error:
-            spelling, _, complaint = str(error).partition(" ")
-            if option := next((own for own in options if flag(own) == spelling), None):
-                raise InputError(f"The option {option} of {self.name} {complaint}") from None
+            # A complaint about a value starts with a flag, but the user gave that value as an option.
+            first_word, _, complaint = str(error).partition(" ")
+            for option in options:
+                if flag(option) == first_word:
+                    raise InputError(f"The option {option} of {self.name} {complaint}") from None
             raise
-        return np.asarray(raw).reshape(counts.shape)
+        return np.asarray(release).reshape(counts.shape)
 
     def is_one_of(self, names: tuple[str, ...]) -> bool:
-        """A user's function may have the name of one of ours."""
+        """Say whether this is one of our mechanisms with these names. A user's function may have such a name too."""
         return self.name in names and not self.function
 
     def distribution(self, budget: Budget) -> Distribution | None:
-        """The noise of each cell, if that is all that it adds."""
+        """Return the distribution of each cell's noise, or None if the mechanism does more than add noise."""
         if self.options or not self.is_one_of(PER_CELL):
             return None
+        is_whole = self.name in WHOLE
         if self.name not in GAUSSIAN:
-            return Laplace(budget.sensitivity / budget.epsilon, is_whole=self.name in WHOLE)
-        l2, is_whole = budget.l2_sensitivity or budget.sensitivity, self.name in WHOLE
-        sigma = sigma_of(budget.for_gaussian["epsilon"], budget.rho, budget.delta, l2, is_discrete=is_whole)
+            return Laplace(budget.sensitivity / budget.epsilon, is_whole=is_whole)
+        l2_sensitivity = budget.l2_sensitivity or budget.sensitivity
+        sigma = sigma_of(budget.for_gaussian["epsilon"], budget.rho, budget.delta, l2_sensitivity, is_discrete=is_whole)
         return Gaussian(sigma, is_whole=is_whole)
 
     @property
     def imitates_dpcomp(self) -> bool:
-        """Then it is not private at its ε."""
+        """Whether it follows DPComp's code, in which case it is not private at its ε."""
         return any(name == "dpcomp" and _option_value(value) for name, value in self.options)
 
     @property
     def options_text(self) -> str:
-        """The options as they are written."""
+        """The options as the user writes them, joined with colons."""
         return ":".join(f"{name}={value}" for name, value in self.options)
 
     def __str__(self) -> str:
         return f"{self.name}:{self.options_text}".rstrip(":")
 
 
+def _options_of(name: str) -> list[str]:
+    """Return the options that one of our mechanisms takes. Hill et al.'s variants and Gaussian noise take none."""
+    if name in VARIANTS or name in GAUSSIAN:
+        return []
+    parameters = list(inspect.signature(getattr(mechanisms, name)).parameters)
+    return [option for option in parameters[SHARED_PARAMETERS:] if option != "workload"]
+
+
+def _parse_options(name: str, pairs: list[str]) -> dict[str, str]:
+    """Read texts such as `entropy_threshold=0.8`, and refuse those that the named mechanism does not take."""
+    known = _options_of(name)
+    options = {}
+    for pair in pairs:
+        spelling, _, value = pair.partition("=")
+        option = spelling.replace("-", "_")
+        if option not in known or not value:
+            offered = ", ".join(f"{known_option}=…" for known_option in known) or "no options"
+            raise InputError(f"{name} takes {offered}, not {quoted(pair)}.{did_you_mean(option, known)}")
+        options[option] = value
+    return options
+
+
 def _option_value(text: str) -> Any:
-    return {"true": True, "false": False, "none": None}.get(text.lower(), text.split("+") if "+" in text else text)
+    """Read a constant or a list. Any other text, a number included, is left for the mechanism to read."""
+    constants = {"true": True, "false": False, "none": None}
+    if text.lower() in constants:
+        return constants[text.lower()]
+    return text.split("+") if "+" in text else text
 
 
-def _imported(path: str) -> Callable[..., object]:
+def _import_function(path: str) -> Callable[..., object]:
     module, _, name = path.rpartition(".")
     try:
         function: Callable[..., object] = getattr(import_module(module), name)
@@ -146,24 +168,30 @@ def _imported(path: str) -> Callable[..., object]:
     return function
 
 
-def _call(function: Callable[..., object], name: str, counts: Floats, budget: Budget, seed: Seed) -> Floats:
-    """Whatever goes wrong is reported as the function's fault. Its own message could quote the truth."""
+def _call_users_function(
+    function: Callable[..., object], name: str, counts: Floats, budget: Budget, seed: Seed
+) -> Floats:
+    """Call a user's mechanism, and check its answer.
+
+    Whatever goes wrong is reported as the function's fault, without its own message, which could quote the truth.
+    """
     assert not isinstance(seed, Noise)
-    own_seed, fault = int(branch(seed, budget.epsilon).generate_state(1)[0]), f"The mechanism {quoted(name, 200)}"
+    integer_seed = int(branch(seed, budget.epsilon).generate_state(1)[0])
+    culprit = f"The mechanism {quoted(name, 200)}"
     try:
         with _ONE_AT_A_TIME:
-            answer = function(counts.copy(), budget.epsilon, seed=own_seed, sensitivity=budget.sensitivity)
+            answer = function(counts.copy(), budget.epsilon, seed=integer_seed, sensitivity=budget.sensitivity)
     except Exception as error:
         raise InputError(
-            f"{fault} raised {type(error).__name__}. It is called as f(counts, epsilon, seed=…, sensitivity=…). "
+            f"{culprit} raised {type(error).__name__}. It is called as f(counts, epsilon, seed=…, sensitivity=…). "
             "Set FASTSCORE_DEBUG=1 to see where."
         ) from error
     try:
         release = np.array(answer, np.float64)
     except (TypeError, ValueError):
-        raise InputError(f"{fault} returned a {type(answer).__name__}, and not an array of numbers.") from None
+        raise InputError(f"{culprit} returned a {type(answer).__name__}, and not an array of numbers.") from None
     if release.shape != counts.shape:
-        raise InputError(f"{fault} returned the shape {release.shape} for counts of the shape {counts.shape}.")
+        raise InputError(f"{culprit} returned the shape {release.shape} for counts of the shape {counts.shape}.")
     if not (abs(release) < 2**53).all():
-        raise InputError(f"{fault} returned a NaN, or a count that is infinite or beyond 2^53.")
+        raise InputError(f"{culprit} returned a NaN, or a count that is infinite or beyond 2^53.")
     return release
