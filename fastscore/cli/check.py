@@ -17,12 +17,13 @@ def check(truth: Truth, release: Release, **options: object) -> int:
 
     printer.show(findings, lambda: findings_view(findings), findings["warnings"])
     if not printer.json:
+        # The commands are printed as they are, and not wrapped, so that they can be copied.
         if findings["marginals_command"]:
-            print(
-                "\nBoth look like records. To judge all their "
-                f"columns:\n{printable(findings['marginals_command'])}\n\nOr only one:"
-            )
-        print(f"\n{printable(findings['command'])}")  # Not wrapped, so that it can be copied.
+            print("\nBoth look like records. To judge all their columns:")
+            print(printable(findings["marginals_command"]))
+            print("\nOr only one:")
+        print(f"\n{printable(findings['command'])}")
     if findings["problem"]:
         say("Error", findings["problem"])
-    return 2 if findings["problem"] else 0
+        return 2
+    return 0

@@ -17,8 +17,8 @@ def explain(truth: Truth, release: Release, **options: object) -> int:
     with printer.progress() as status:
         from fastscore.diagnostics.explain.explaining import explain_row
 
-        steps = explain_row(truth, release, row, options, status)
+        explanation = explain_row(truth, release, row, options, status)
     from fastscore.diagnostics.explain.view import explanation_view
 
-    printer.show(steps, lambda: explanation_view(steps), steps["warnings"])
+    printer.show(explanation, lambda: explanation_view(explanation), explanation["warnings"])
     return 0

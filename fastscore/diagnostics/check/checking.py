@@ -2,7 +2,8 @@
 
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import TypedDict, Unpack
 
 from fastscore.core.errors import InputError, MendableError, RepeatedKeyError, flag
@@ -22,8 +23,10 @@ from fastscore.tables.formats.opening import open_source
 from fastscore.tables.source import SIDES, OpenOptions, Source
 
 MOST_TRIES = 5
-_MENDED = ("total", "identical-column", "sentinel", "row-numbers")
-_REPEATABLE = [name for name, own in OPTIONS.items() if own.kind == list[str]]
+# The codes of the warnings whose remedy is added to the suggested command.
+_MENDED_CODES = ("total", "identical-column", "sentinel", "row-numbers")
+# These flags are given once for each value. The others take a list with commas.
+_REPEATABLE = [name for name, option in OPTIONS.items() if option.kind == list[str]]
 
 
 class TableFindings(TypedDict):
@@ -64,13 +67,13 @@ def check(truth: Location, release: Location, **options: Unpack[CheckKeywords]) 
 def check_tables(truth: str, release: str, options: Mapping[str, object], status: Status) -> Findings:
     """Guess the flags that `options` lack, and try them on the whole of both tables."""
     given = {name: value for name, value in options.items() if value is not None}
-    settings = Settings.from_options(
-        {name: value for name, value in given.items() if name != "count" or "category" in given}
-    )
+    settings = _settings_for_guessing(given)
     keys = (*settings.columns.map_keys, *settings.columns.time_keys)
     with Workspace(settings.resources) as workspace:
-        paths = zip(SIDES, (truth, release), strict=True)
-        sources = [open_source(path, OpenOptions(side, settings.reading, keys), workspace) for side, path in paths]
+        sources = [
+            open_source(path, OpenOptions(side, settings.reading, keys), workspace)
+            for side, path in zip(SIDES, (truth, release), strict=True)
+        ]
         stated = {name: getattr(settings.columns, name) for name in GUESSED}
         guessed, doubts = guess_columns(sources, stated, settings.reading)
         flags = {name: value for name, value in guessed.items() if value} | given
@@ -78,7 +81,6 @@ def check_tables(truth: str, release: str, options: Mapping[str, object], status
 
         has_a_wide_side = bool(flags.get("category")) and any(table["layout"] == "wide" for table in described)
         are_records = not has_a_wide_side and look_like_records(sources, flags)
-    on_map = ["--map", ",".join(named)] if (named := named_places(names(flags.get("map_keys")))) else []
     findings = Findings(
         truth=described[0],
         release=described[1],
@@ -90,7 +92,7 @@ def check_tables(truth: str, release: str, options: Mapping[str, object], status
         problem=None,
         warnings=[],
         command="",
-        marginals_command=shlex.join(["fastscore", "marginals", truth, release, *on_map]) if are_records else None,
+        marginals_command=_marginals_command(truth, release, flags) if are_records else None,
     )
     try:
         summary = _try_until_sound(truth, release, findings, status)
@@ -98,56 +100,98 @@ def check_tables(truth: str, release: str, options: Mapping[str, object], status
         findings["warnings"] += summary["warnings"]
     except InputError as error:
         findings["problem"] = str(error)
-    findings["command"] = _command(truth, release, flags)
+    findings["command"] = _score_command(truth, release, findings["flags"])
     return findings
+
+
+def _settings_for_guessing(given: Mapping[str, object]) -> Settings:
+    """Check the given flags. A count is refused without a category, so it is left out while that is to be guessed."""
+    if "category" not in given:
+        given = {name: value for name, value in given.items() if name != "count"}
+    return Settings.from_options(given)
 
 
 def _try_until_sound(truth: str, release: str, findings: Findings, status: Status) -> Summary:
     """Score with the flags, and add to them whatever an error or a warning names as its remedy."""
-    flags = findings["flags"]
-
-    def adopt(remedy: Mapping[str, tuple[str, ...] | bool], reason: str) -> bool:
-        before = dict(flags)
-        for name, values in remedy.items():
-            known = repeated(flags.get(name)) if name in _REPEATABLE else names(flags.get(name))
-            flags[name] = values if isinstance(values, bool) else tuple(dict.fromkeys([*known, *values]))
-            findings["guessed"] += [flag(name)] * (name not in before)
-        findings["warnings"] += [reason] * (flags != before)
-        return flags != before
-
     for tries_left in reversed(range(MOST_TRIES)):
         try:
-            summary = run(scoring.KIND, truth, release, flags | {"keep": "none"}, status).summary
+            summary = run(scoring.KIND, truth, release, findings["flags"] | {"keep": "none"}, status).summary
         except MendableError as error:
-            findings["repeats"] |= isinstance(error, RepeatedKeyError)
-            if not (tries_left and adopt(error.remedy, str(error))):
+            if isinstance(error, RepeatedKeyError):
+                findings["repeats"] = True
+            if not tries_left or not _adopt(error.remedy, str(error), findings):
                 raise
             for name in error.remedy.keys() & {"count", "by"}:
                 findings["doubts"].append(f"{flag(name)} is a guess from the numbers alone. Check it.")
         else:
-            notices = [own for own in summary["warnings"] if isinstance(own, Notice)]
-            for notice in notices:
-                if notice.code == "summed-records" and "--sum-duplicates" in findings["guessed"]:
-                    del flags["sum_duplicates"]
-                    raise InputError(notice)
-            if not (tries_left and [own for own in notices if own.code in _MENDED and adopt(own.remedy, own)]):
+            notices = [warning for warning in summary["warnings"] if isinstance(warning, Notice)]
+            _refuse_summing_records(notices, findings)
+            if not tries_left or not _mend_warnings(notices, findings):
                 break
     return summary
 
 
+def _refuse_summing_records(notices: Sequence[Notice], findings: Findings) -> None:
+    """Take back a guess of --sum-duplicates if it turned out to sum records, and raise that as the problem."""
+    for notice in notices:
+        if notice.code == "summed-records" and "--sum-duplicates" in findings["guessed"]:
+            del findings["flags"]["sum_duplicates"]
+            raise InputError(notice)
+
+
+def _mend_warnings(notices: Sequence[Notice], findings: Findings) -> bool:
+    """Adopt the remedy of every warning that `check` mends, and say whether that changed the flags."""
+    is_changed = False
+    for notice in notices:
+        if notice.code in _MENDED_CODES and _adopt(notice.remedy, notice, findings):
+            is_changed = True
+    return is_changed
+
+
+def _adopt(remedy: Mapping[str, tuple[str, ...] | bool], reason: str, findings: Findings) -> bool:
+    """Add a remedy to the flags, and say whether that changed them. If it did, its reason becomes a warning."""
+    flags = findings["flags"]
+    before = dict(flags)
+    for name, value in remedy.items():
+        if name not in flags:
+            findings["guessed"].append(flag(name))
+        if isinstance(value, bool):
+            flags[name] = value
+        else:
+            known = repeated(flags.get(name)) if name in _REPEATABLE else names(flags.get(name))
+            flags[name] = tuple(dict.fromkeys([*known, *value]))
+    if flags == before:
+        return False
+    findings["warnings"].append(reason)
+    return True
+
+
 def _describe(source: Source, flags: Mapping[str, object], side: str) -> TableFindings:
-    try:
-        layout = detect_layout(source, Columns.pick(flags), side).kind if flags.get("map_keys") else None
-    except InputError:
-        layout = None  # The trial run gives the reason.
+    layout = None
+    if flags.get("map_keys"):
+        with suppress(InputError):  # The trial run gives the reason.
+            layout = detect_layout(source, Columns.pick(flags), side).kind
     columns = source.sample.columns
     return {"format": source.format, "layout": layout, "column_count": len(columns), "columns": quotable_names(columns)}
 
 
-def _command(truth: str, release: str, flags: Mapping[str, object]) -> str:
+def _marginals_command(truth: str, release: str, flags: Mapping[str, object]) -> str:
+    words = ["fastscore", "marginals", truth, release]
+    if places := named_places(names(flags.get("map_keys"))):
+        words += ["--map", ",".join(places)]
+    return shlex.join(words)
+
+
+def _score_command(truth: str, release: str, flags: Mapping[str, object]) -> str:
+    """Spell the command that scores with these flags. If no map was found, it has a placeholder for one."""
     words = ["fastscore", "score", truth, release]
     for name, value in {"map_keys": "COLS", **flags}.items():
-        values = list(map(str, repeated(value)))
-        for text in values if name in _REPEATABLE else [",".join(values)]:
-            words += [flag(name)] if value is True else [flag(name), text]
+        texts = list(map(str, repeated(value)))
+        if value is True:
+            words.append(flag(name))
+        elif name in _REPEATABLE:
+            for text in texts:
+                words += [flag(name), text]
+        else:
+            words += [flag(name), ",".join(texts)]
     return shlex.join(words)

@@ -3,6 +3,7 @@
 from typing import cast
 
 from rich.console import Group, RenderableType
+from rich.table import Table
 from rich.text import Text
 
 from fastscore.core.errors import first_few, flag
@@ -11,34 +12,41 @@ from fastscore.report.terminal import spaced, table_of
 
 
 def findings_view(findings: Findings) -> Group:
-    """What `check` found."""
-    sides = [
-        (side, found["format"], found["layout"] or "unknown", first_few(found["columns"], 8, found["column_count"]))
-        for side, found in (("truth", findings["truth"]), ("release", findings["release"]))
-    ]
-    keys = [
-        (
-            flag(name),
-            ", ".join(value) if isinstance(value, tuple) else value,
-            "guessed" * (flag(name) in findings["guessed"]),
-        )
-        for name, value in findings["flags"].items()
-    ]
-    blocks: list[RenderableType] = [
-        table_of(["Table", "format", "layout", "columns"], sides, labels=4),
-        table_of(["Keys", "", ""], keys, labels=3),
-    ]
+    """Lay out the two tables, the flags, the doubts about them and the overlap."""
+    blocks: list[RenderableType] = [_tables_view(findings), _flags_view(findings)]
     if findings["doubts"]:
         blocks.append(Group(*(Text.assemble(("Unsure: ", "bold yellow"), doubt) for doubt in findings["doubts"])))
-    if overlap := cast(dict[str, int], findings["overlap"]):
-        counts = {
-            "rows in both": overlap["rows"] - overlap["truth_only_rows"] - overlap["release_only_rows"],
-            "rows in the truth only": overlap["truth_only_rows"],
-            "rows in the release only": overlap["release_only_rows"],
-            "categories": overlap["categories"],
-            "negative counts in the release": overlap["clipped_cells"],
-            "blank counts": overlap["missing_cells"],
-            "repeated keys": Text("yes" if findings["repeats"] else "none"),
-        }
-        blocks.append(table_of(["Overlap", ""], counts.items()))
+    if findings["overlap"]:
+        blocks.append(_overlap_view(findings))
     return spaced(blocks)
+
+
+def _tables_view(findings: Findings) -> Table:
+    rows = [
+        (side, table["format"], table["layout"] or "unknown", first_few(table["columns"], 8, table["column_count"]))
+        for side, table in (("truth", findings["truth"]), ("release", findings["release"]))
+    ]
+    return table_of(["Table", "format", "layout", "columns"], rows, labels=4)
+
+
+def _flags_view(findings: Findings) -> Table:
+    rows = []
+    for name, value in findings["flags"].items():
+        shown = ", ".join(value) if isinstance(value, tuple) else value
+        origin = "guessed" if flag(name) in findings["guessed"] else ""
+        rows.append((flag(name), shown, origin))
+    return table_of(["Keys", "", ""], rows, labels=3)
+
+
+def _overlap_view(findings: Findings) -> Table:
+    overlap = cast(dict[str, int], findings["overlap"])
+    counts = {
+        "rows in both": overlap["rows"] - overlap["truth_only_rows"] - overlap["release_only_rows"],
+        "rows in the truth only": overlap["truth_only_rows"],
+        "rows in the release only": overlap["release_only_rows"],
+        "categories": overlap["categories"],
+        "negative counts in the release": overlap["clipped_cells"],
+        "blank counts": overlap["missing_cells"],
+        "repeated keys": Text("yes" if findings["repeats"] else "none"),
+    }
+    return table_of(["Overlap", ""], counts.items())

@@ -22,34 +22,56 @@ class RowCounts(NamedTuple):
     """The categories that either side lists in one row."""
 
     labels: list[object]  # Each one's text, or a list of its parts.
-    counts: list[Floats]  # For each side, with negatives as published.
-    is_listed: list[bool]  # Whether each side has the row at all.
+    truth: Floats
+    release: Floats  # With negatives as published.
+    is_in_truth: bool  # Whether that side has the row at all.
+    is_in_release: bool
 
 
 def gather_row(tables: Tables, where: Mapping[str, str | None], sink: Sink, pool: Pool) -> RowCounts:
-    """Read both tables again. `sink` is that of their scoring, which has settled what wide headers mean."""
-    book, sides = Codebook(), []
-    for table in tables.sides:
-        counts, is_listed = np.zeros(0), False
-        for labels, amounts in _cells(table, where, sink, pool):
-            more = np.bincount(book.encode(labels, table.side), amounts, book.labels.height)
-            counts, is_listed = np.pad(counts, (0, len(more) - len(counts))) + more, True
-        sides.append((counts, is_listed))
+    """Read both tables again, and add up the counts of the row whose keys are `where`.
+
+    `sink` is that of their scoring, which has settled what wide headers mean.
+    """
+    codebook = Codebook()
+    truth, release = (_sum_by_category(table, where, codebook, sink, pool) for table in tables.sides)
+    category_count = codebook.labels.height
     return RowCounts(
-        [parts[0] if len(parts) == 1 else list(parts) for parts in book.labels.rows()],
-        [np.pad(counts, (0, book.labels.height - len(counts))) for counts, _ in sides],
-        [is_listed for _, is_listed in sides],
+        labels=[parts[0] if len(parts) == 1 else list(parts) for parts in codebook.labels.rows()],
+        truth=_padded(truth, category_count),
+        release=_padded(release, category_count),
+        is_in_truth=truth is not None,
+        is_in_release=release is not None,
     )
 
 
-def _cells(
+def _sum_by_category(
+    table: Table, where: Mapping[str, str | None], codebook: Codebook, sink: Sink, pool: Pool
+) -> Floats | None:
+    """Return one side's counts by the codes of their categories, or None if it lacks the row."""
+    sums = None
+    for labels, counts in _matching_cells(table, where, sink, pool):
+        codes = codebook.encode(labels, table.side)
+        category_count = codebook.labels.height
+        sums = _padded(sums, category_count) + np.bincount(codes, weights=counts, minlength=category_count)
+    return sums
+
+
+def _padded(counts: Floats | None, length: int) -> Floats:
+    """Add zeros for the categories that were met only later."""
+    return np.zeros(length) if counts is None else np.pad(counts, (0, length - len(counts)))
+
+
+def _matching_cells(
     table: Table, where: Mapping[str, str | None], sink: Sink, pool: Pool
 ) -> Iterator[tuple[pl.DataFrame, Floats]]:
-    own = table.columns("by", "map", "time")  # A truth without the `by` columns serves every group.
+    """Yield the categories and the counts of the row, from each piece that has some of it."""
+    key_columns = table.columns("by", "map", "time")  # A truth without the `by` columns serves every group.
 
     def matching_lines(piece: Piece) -> pl.DataFrame:
         frame = table.read(piece)
-        return frame.filter(has_key(column, frame.schema[column], where[column]) for column in own).drop(own)
+        conditions = [has_key(column, frame.schema[column], where[column]) for column in key_columns]
+        return frame.filter(conditions).drop(key_columns)
 
     for lines in pool.stream(partial(matching_lines, piece) for piece in table.raw_pieces(sink.plan.batch_bytes)):
         if lines.is_empty():

@@ -49,7 +49,7 @@ def explain(
 def explain_row(
     truth: TableLike, release: TableLike, row: object, options: Mapping[str, object], status: Status
 ) -> Explanation:
-    """`explain`, with a status that another thread can watch."""
+    """Do the work of `explain`, with a status that another thread can watch."""
     # A config file is shared with `score`, so its gates and its `out` are passed over.
     given = {name: value for name, value in with_config(options, scoring.KIND.keywords).items() if name in _SETTINGS}
     settings = replace(Settings.from_options(given), measures=Measures(), output=Output(("rows",)))
@@ -63,19 +63,20 @@ def explain_row(
             with PendingFolder(None, overwrite=False, tmp=settings.resources.tmp) as pending:
                 summary, parts, sink = score_inputs(inputs, settings, pending.part_store, workspace, pool, status)
                 rows = _with_engine_names(pending.part_store.scan(parts, "rows"), sink.plan)
-                chosen, matching = worst_row(rows, keys, wanted)
+                chosen, match_count = worst_row(rows, keys, wanted)
             status.begin("Reading the row")
             where = {key.column: canonical_text(chosen[key.column])[0] for key in keys}
-            found = gather_row(tables, where, sink, pool)
+            counts = gather_row(tables, where, sink, pool)
     except OSError as error:
         raise io_failure(error) from error
 
-    steps = break_down_row(found.counts[0], found.counts[1], found.labels, sink.plan.rules)
-    steps["truth"]["listed"], steps["release"]["listed"] = found.is_listed
+    steps = break_down_row(counts.truth, counts.release, counts.labels, sink.plan.rules)
+    steps["truth"]["listed"] = counts.is_in_truth
+    steps["release"]["listed"] = counts.is_in_release
     return {
         "notice": "This shows true counts: it is as confidential as the truth.",
         "row": {key.name: as_json(chosen[key.column][0]) for key in keys},
-        "worst_of": matching,
+        "worst_of": match_count,
         "settings": cast(MetricSettings, asdict(settings.metric)),
         "warnings": summary["warnings"],
         "score": chosen["score"].item(),
@@ -85,6 +86,7 @@ def explain_row(
 
 
 def _with_engine_names(rows: pl.LazyFrame, plan: Plan) -> pl.LazyFrame:
-    """By position: Polars would read a name such as ^a.*$ as a pattern."""
-    names = {key["stored_name"]: column for column, key in plan.stored_keys.items()}
-    return rows.select(pl.nth(at).alias(names.get(name, name)) for at, name in enumerate(rows.collect_schema()))
+    """Give the key columns the engine's names, by position: Polars would read a name such as ^a.*$ as a pattern."""
+    engine_names = {key["stored_name"]: column for column, key in plan.stored_keys.items()}
+    new_names = [engine_names.get(name, name) for name in rows.collect_schema()]
+    return rows.select(pl.nth(position).alias(name) for position, name in enumerate(new_names))

@@ -78,12 +78,11 @@ class Explanation(Steps):
 
 
 def break_down_row(truth: Floats, release: Floats, labels: Sequence[object], rules: Rules) -> Steps:
-    """Every step for one row. Categories come largest first, without those that are 0 on both sides."""
+    """Return every step for one row. Categories come largest first, without those that are 0 on both sides."""
     present = np.flatnonzero((truth != 0) | (release != 0)).tolist()
     present.sort(key=lambda code: (-truth[code], -release[code], str(labels[code])))
-    (truth_side, truth_cells), (release_side, release_cells) = (
-        _break_down_side(counts[present].tolist(), rules) for counts in (truth, release)
-    )
+    truth_side, truth_cells = _break_down_side(truth[present].tolist(), rules)
+    release_side, release_cells = _break_down_side(release[present].tolist(), rules)
     categories: list[CategorySteps] = [
         {
             "category": labels[code],
@@ -104,31 +103,33 @@ def break_down_row(truth: Floats, release: Floats, labels: Sequence[object], rul
 
 
 def _break_down_side(published: list[float], rules: Rules) -> tuple[SideSteps, list[CellSteps]]:
+    """Have the kernel keep and bin one side's counts, and return what became of the side and of each count."""
     counts = [max(count, 0.0) for count in published]
-    total, (kept_counts, bins) = math.fsum(counts), np.empty((2, len(counts)))
-    keep_and_bin(np.array(counts, np.float64), rules, kept_counts, bins)
-    kept = kept_counts.tolist()
-    kept_total = math.fsum(kept)
+    kept_buffer, bins = np.empty((2, len(counts)))
+    keep_and_bin(np.array(counts, np.float64), rules, kept_buffer, bins)
+    kept_counts = kept_buffer.tolist()
+    total = math.fsum(counts)
+    kept_total = math.fsum(kept_counts)
     cells: list[CellSteps] = [
         {
-            "count": _tidy(as_published),
+            "count": _int_if_whole(as_published),
             "share": count / total if count else 0.0,
-            "kept": left > 0,
-            "kept_share": left / kept_total if left else 0.0,
-            "bin": int(rank) + 1,
+            "kept": kept > 0,
+            "kept_share": kept / kept_total if kept else 0.0,
+            "bin": int(bin_from_zero) + 1,
         }
-        for as_published, count, left, rank in zip(published, counts, kept, bins, strict=True)
+        for as_published, count, kept, bin_from_zero in zip(published, counts, kept_counts, bins, strict=True)
     ]
     side: SideSteps = {
-        "total": _tidy(total),
-        "kept": sum(left > 0 for left in kept),
-        "dropped": sum(count > left for count, left in zip(counts, kept, strict=True)),
+        "total": _int_if_whole(total),
+        "kept": sum(kept > 0 for kept in kept_counts),
+        "dropped": sum(count > kept for count, kept in zip(counts, kept_counts, strict=True)),
         "negative": sum(count < 0 for count in published),
-        "largest_kept": _tidy(max(kept, default=0.0)),
+        "largest_kept": _int_if_whole(max(kept_counts, default=0.0)),
         "listed": True,
     }
     return side, cells
 
 
-def _tidy(count: float) -> float:
+def _int_if_whole(count: float) -> float:
     return int(count) if count.is_integer() else count
