@@ -7,7 +7,7 @@ import polars as pl
 from fastscore.core.measures import CONFUSION, FITS, PARTS, TOTALS
 from fastscore.report.html.geography import segment_name
 from fastscore.report.html.periods import Periods, read_periods
-from fastscore.report.html.views import DRAWN, View, collect, label
+from fastscore.report.html.views import DRAWN, View, collect, count_lines, label
 from fastscore.results.result import Result
 
 MOST_GROUPS = 12
@@ -20,139 +20,188 @@ R2_BINS = 10
 
 
 def deep_dive(result: Result, outlined: list[str], left_out: list[str]) -> list[dict[str, Any]]:
-    """The charts of each group. `outlined` names the map's shapes, and `left_out` gains what did not fit."""
-    whole, windowed = View(result), result.summary["settings"]["trend_window"]
-    series = ["map_series", "category_series"] if windowed else ["by_map", "by_category"]
-    fits = series if whole.keys("time") else []
-    wanted = ["rows", "by_map", "by_category", *["by_category_time", *fits] * bool(fits)]
-    wanted += ["by_size"] * bool(result.summary["errors"])
-    if lacking := [table for table in dict.fromkeys(wanted) if not whole.has(table)]:
+    """Return the data of each group's charts.
+
+    `outlined` names the map's shapes, and `left_out` gains a sentence for whatever did not fit.
+    """
+    whole = View(result)
+    if lacking := [table for table in _wanted_tables(whole) if not whole.has(table)]:
         left_out.append(f"Some charts are missing, since --keep left out {', '.join(lacking)}.")
     if not any(map(whole.has, DRAWN)):
         return []
-    periods, groups = read_periods(whole, left_out), list(whole.groups(MOST_GROUPS))
-    if (count := len(result.summary["groups"])) > MOST_GROUPS:
-        left_out.append(f"The closer look covers the first {MOST_GROUPS} of {count:,} groups.")
-    entries = min(MOST_ENTRIES, MOST_CURVE_POINTS // (len(periods.labels) if periods else 1))
-    most = min(MOST_LISTED, entries // len(groups))
+    periods = read_periods(whole, left_out)
+    groups = list(whole.groups(MOST_GROUPS))
+    group_count = len(result.summary["groups"])
+    if group_count > MOST_GROUPS:
+        left_out.append(f"The closer look covers the first {MOST_GROUPS} of {group_count:,} groups.")
+    points_per_curve = len(periods.labels) if periods else 1
+    most_entries = min(MOST_ENTRIES, MOST_CURVE_POINTS // points_per_curve)
+    most_listed = min(MOST_LISTED, most_entries // len(groups))
     return [
         {
-            "label": name,
-            "periods": periods and periods.labels,
-            "scores": _histogram(view.table("rows"), _bin(pl.col("score"), SCORE_BINS), SCORE_BINS)
-            if view.has("rows")
-            else None,
-            "fits": [_r2_histogram(view.table(table)) if view.has(table) else None for table in fits],
-            "segments": _segments(view, periods, most, left_out, is_mapped=bool(outlined))
-            if view.has("by_map")
-            else [],
-            "categories": _categories(view, periods, most, left_out) if view.has("by_category") else [],
-            "sizes": _records(collect(view.table("by_size").drop(view.keys("by")).sort("size_from")))
-            if view.has("by_size")
-            else None,
+            "label": group_label,
+            "periods": periods.labels if periods else None,
+            "scores": _score_histogram(view),
+            "fits": [_r2_histogram(view, table) for table in _fit_tables(view)],
+            "segments": _segments(view, periods, most_listed, left_out, is_mapped=bool(outlined)),
+            "categories": _categories(view, periods, most_listed, left_out),
+            "sizes": _sizes(view),
             "shades": _shades(view, outlined) if outlined else None,
         }
-        for name, view in groups
+        for group_label, view in groups
     ]
 
 
-def _bin(value: pl.Expr, bins: int) -> pl.Expr:
+def _fit_tables(view: View) -> list[str]:
+    """Return the tables that hold the r² of the segments and of the categories. Without time there are none."""
+    if not view.keys("time"):
+        return []
+    if view.result.summary["settings"]["trend_window"]:
+        return ["map_series", "category_series"]
+    return ["by_map", "by_category"]
+
+
+def _wanted_tables(view: View) -> list[str]:
+    """Return the tables that a page with every chart reads."""
+    tables = ["rows", "by_map", "by_category"]
+    if view.keys("time"):
+        tables += ["by_category_time", *_fit_tables(view)]
+    if view.result.summary["errors"]:
+        tables.append("by_size")
+    return list(dict.fromkeys(tables))
+
+
+def _bin_of(value: pl.Expr, bins: int) -> pl.Expr:
     # The nudge keeps 1 − 0.1 − 0.2 in the bin that starts at 0.7.
     return (value * bins + 1e-9).floor().clip(0, bins - 1).cast(pl.Int32)
 
 
-def _histogram(table: pl.LazyFrame, place: pl.Expr, bins: int) -> list[int]:
-    counts = dict(collect(table.group_by(place.alias("bin")).len()).iter_rows())
-    return [counts.get(at, 0) for at in range(bins)]
+def _histogram(table: pl.LazyFrame, bin_of_line: pl.Expr, bins: int) -> list[int]:
+    counts = dict(collect(table.group_by(bin_of_line.alias("bin")).len()).iter_rows())
+    return [counts.get(number, 0) for number in range(bins)]
 
 
-def _r2_histogram(table: pl.LazyFrame) -> list[int]:
-    """Two bins come before those of 0 to 1, as r² has no floor."""
+def _score_histogram(view: View) -> list[int] | None:
+    if not view.has("rows"):
+        return None
+    return _histogram(view.table("rows"), _bin_of(pl.col("score"), SCORE_BINS), SCORE_BINS)
+
+
+def _r2_histogram(view: View, table: str) -> list[int] | None:
+    """Count a table's series by their r². It has no floor, so two bins come before those of 0 to 1."""
+    if not view.has(table):
+        return None
     r2 = pl.col("r2")
-    place = pl.when(r2 < -1).then(0).when(r2 < 0).then(1).otherwise(_bin(r2, R2_BINS) + 2)
-    return _histogram(table, place, R2_BINS + 2)
+    bin_of_line = pl.when(r2 < -1).then(0).when(r2 < 0).then(1).otherwise(_bin_of(r2, R2_BINS) + 2)
+    return _histogram(view.table(table), bin_of_line, R2_BINS + 2)
 
 
-def _short(value: Any) -> Any:
+def _sizes(view: View) -> list[dict[str, Any]] | None:
+    if not view.has("by_size"):
+        return None
+    return _records(collect(view.table("by_size").drop(view.keys("by")).sort("size_from")))
+
+
+def _shortened(value: Any) -> Any:
+    """Round a float to four digits, or a large one to a whole number, to keep the page small."""
     if not isinstance(value, float):
         return value
     return float(f"{value:.4g}") if abs(value) < 1000 or abs(value) > 1e15 else round(value)
 
 
 def _records(frame: pl.DataFrame) -> list[dict[str, Any]]:
-    return [{name: _short(value) for name, value in line.items()} for line in frame.iter_rows(named=True)]
+    return [{name: _shortened(value) for name, value in line.items()} for line in frame.iter_rows(named=True)]
 
 
-def _choose(table: pl.LazyFrame, keys: list[str], worst: str, most: int) -> tuple[pl.DataFrame, int]:
-    """The worst half and then the largest, since the worst are often tiny; and how many there were."""
-    size = -pl.col("truth_total")
-    lowest = table.bottom_k(most // 2, by=[pl.col(worst).fill_null(float("inf")), size, *keys])
-    largest = table.bottom_k(most, by=[size, *keys])
-    chosen = pl.concat([collect(lowest), collect(largest).sort(size, *keys)])
-    return chosen.unique(keys, maintain_order=True).head(most), collect(table.select(pl.len())).item()
+def _worst_and_largest(table: pl.LazyFrame, keys: list[str], measure: str, most: int) -> pl.DataFrame:
+    """Choose `most` lines: half with the lowest `measure`, and then the largest, since the worst are often tiny."""
+    largest_first = -pl.col("truth_total")
+    worst = table.bottom_k(most // 2, by=[pl.col(measure).fill_null(float("inf")), largest_first, *keys])
+    largest = table.bottom_k(most, by=[largest_first, *keys])
+    chosen = pl.concat([collect(worst), collect(largest).sort(largest_first, *keys)])
+    return chosen.unique(keys, maintain_order=True).head(most)
 
 
 def _entries(chosen: pl.DataFrame, keys: list[str], columns: tuple[str, ...]) -> list[dict[str, Any]]:
-    names = map(label, chosen.select(keys).iter_rows())
-    return [line | {"label": name} for name, line in zip(names, _records(chosen.select(columns)), strict=True)]
+    """Return a picker's entry for each line, with the figures in `columns` and a label."""
+    labels = map(label, chosen.select(keys).iter_rows())
+    return [figures | {"label": text} for text, figures in zip(labels, _records(chosen.select(columns)), strict=True)]
 
 
 def _segments(
     view: View, periods: Periods | None, most: int, left_out: list[str], *, is_mapped: bool
 ) -> list[dict[str, Any]]:
-    keys = view.keys("map")
-    chosen, count = _choose(view.table("by_map"), keys, "score", most)
+    """Return the entries of the map segments that the page lists, from the worst."""
+    if not view.has("by_map"):
+        return []
+    table, keys = view.table("by_map"), view.keys("map")
+    count = count_lines(table)
     if count > most:
         left_out.append(
             f"Of {count:,} map segments, the picker and the heat map hold {most:,}: "
             f"the {most // 2:,} with the lowest scores, and the largest of the rest."
         )
-    chosen = chosen.sort("score", -pl.col("truth_total"), *keys)
+    chosen = _worst_and_largest(table, keys, "score", most).sort("score", -pl.col("truth_total"), *keys)
     entries = _entries(chosen, keys, ("score", *PARTS, *TOTALS, *CONFUSION, *FITS))
     if is_mapped:
         for entry, name in zip(entries, chosen.select(segment_name(view))["name"], strict=True):
             entry["name"] = name
     if periods and view.has("rows"):
-        _add_curves(entries, view.table("rows"), chosen.select(keys), periods, scored=True)
+        _add_curves(entries, view.table("rows"), chosen.select(keys), periods, has_scores=True)
     return entries
 
 
 def _categories(view: View, periods: Periods | None, most: int, left_out: list[str]) -> list[dict[str, Any]]:
-    keys = view.category_keys
-    chosen, count = _choose(view.table("by_category"), keys, "r2", most)
+    """Return the entries of the categories that the page lists, from the largest."""
+    if not view.has("by_category"):
+        return []
+    table, keys = view.table("by_category"), view.category_keys
+    count = count_lines(table)
     if count > most:
-        which = (
-            f"the {most // 2:,} with the lowest r², and the largest of the rest" if view.keys("time") else "the largest"
-        )
-        left_out.append(f"Of {count:,} categories, the picker holds {most:,}: {which}.")
-    chosen = chosen.sort(-pl.col("truth_total"), *keys)
+        held = "the largest"
+        if view.keys("time"):
+            held = f"the {most // 2:,} with the lowest r², and the largest of the rest"
+        left_out.append(f"Of {count:,} categories, the picker holds {most:,}: {held}.")
+    chosen = _worst_and_largest(table, keys, "r2", most).sort(-pl.col("truth_total"), *keys)
     entries = _entries(chosen, keys, (*TOTALS, *CONFUSION, *FITS))
     if periods and view.has("by_category_time"):
-        _add_curves(entries, view.table("by_category_time"), chosen.select(keys), periods, scored=False)
+        _add_curves(entries, view.table("by_category_time"), chosen.select(keys), periods, has_scores=False)
     return entries
 
 
 def _add_curves(
-    entries: list[dict[str, Any]], table: pl.LazyFrame, chosen: pl.DataFrame, periods: Periods, *, scored: bool
+    entries: list[dict[str, Any]], table: pl.LazyFrame, keys: pl.DataFrame, periods: Periods, *, has_scores: bool
 ) -> None:
-    """An absent period has totals of 0, as in the trend, and no score."""
+    """Give each entry its totals over time, and perhaps its scores. `keys` has a line for each entry.
+
+    An absent period has totals of 0, as in the trend, and no score.
+    """
+    aggregates = [pl.col(*TOTALS).sum()]
+    if has_scores:
+        aggregates.append(pl.col("score").mean())
+    time_columns = periods.points.drop("point").columns
     points = collect(
-        table.join(chosen.with_row_index("entry").lazy(), on=chosen.columns, nulls_equal=True)
-        .join(periods.points.lazy(), on=periods.points.columns[:-1], nulls_equal=True)
+        table.join(keys.with_row_index("entry").lazy(), on=keys.columns, nulls_equal=True)
+        .join(periods.points.lazy(), on=time_columns, nulls_equal=True)
         .group_by("entry", "point")
-        .agg(pl.col(*TOTALS).sum(), *([pl.col("score").mean()] if scored else []))
+        .agg(aggregates)
     )
     length = len(periods.labels)
     for entry in entries:
-        entry.update({"truth": [0] * length, "release": [0] * length} | ({"scores": [None] * length} if scored else {}))
-    for at, point, truth, release, *score in points.iter_rows():
-        entries[at]["truth"][point] = _short(truth / periods.widths[point])
-        entries[at]["release"][point] = _short(release / periods.widths[point])
-        if scored:
-            entries[at]["scores"][point] = round(score[0], 3)
+        entry["truth"] = [0] * length
+        entry["release"] = [0] * length
+        if has_scores:
+            entry["scores"] = [None] * length
+    for position, point, truth_total, release_total in points.select("entry", "point", *TOTALS).iter_rows():
+        entries[position]["truth"][point] = _shortened(truth_total / periods.widths[point])
+        entries[position]["release"][point] = _shortened(release_total / periods.widths[point])
+    if has_scores:
+        for position, point, score in points.select("entry", "point", "score").iter_rows():
+            entries[position]["scores"][point] = round(score, 3)
 
 
 def _shades(view: View, outlined: list[str]) -> list[float | None]:
+    """Return the score of each of the map's shapes, or None for one that is no segment."""
     named = view.table("by_map").select(segment_name(view), "score")
     scores = dict(collect(named.filter(pl.col("name").is_in(outlined))).iter_rows())
     return [round(scores[name], 3) if name in scores else None for name in outlined]

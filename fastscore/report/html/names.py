@@ -1,4 +1,4 @@
-"""Measures by name, for a reader who has not met their keys."""
+"""The titles of measures, for a reader who has not met their keys."""
 
 _SECTIONS = {
     "penalties": "Penalty",
@@ -10,7 +10,7 @@ _SECTIONS = {
     "errors.totals": "Error of totals",
     "errors": "Long tail",
 }
-# Only those that do not read well with spaces for their underscores.
+# These are only the measures that do not read well with spaces for their underscores.
 _WORDS = {
     "score_sum": "sum of the scores",
     "jsd": "shares differ",
@@ -44,10 +44,12 @@ _WORDS = {
 
 
 def measure_title(key: str) -> str:
-    """Such as 'Penalty: ranks change' for `penalties.rcp`."""
+    """Return a measure's title, such as 'Penalty: ranks change' for `penalties.rcp`."""
     section, _, name = key.rpartition(".")
     if section.startswith("tables."):
         level, _, table = section.removeprefix("tables.").partition(".")
         section = f"{table} by {level}"
     words = _WORDS.get(name) or name.replace("_percent", "%").replace("_", " ")
-    return f"{_SECTIONS.get(section, section)}: {words}" if section else words[0].upper() + words[1:]
+    if not section:
+        return words[0].upper() + words[1:]
+    return f"{_SECTIONS.get(section, section)}: {words}"

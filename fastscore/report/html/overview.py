@@ -18,17 +18,22 @@ _READINGS = (
     (0.4, "The release keeps part of the true pattern"),
     (0.0, "The release keeps little of the true pattern"),
 )
-_WEIGHTS = {"mpp": "presence_penalty", "bp": "bias_penalty", "rcp": "rank_penalty"}
+_WEIGHT_SETTINGS = {"mpp": "presence_penalty", "bp": "bias_penalty", "rcp": "rank_penalty"}
 
 
 def applied_penalties(settings: Mapping[str, object]) -> list[str]:
-    """One that the metric lacks, or that is set to 0, would read as a test that the release has passed."""
-    lacking = ["rcp"] * (settings["metric"] == "pie-chart")
-    return [name for name in PARTS if name not in lacking and settings.get(_WEIGHTS.get(name, "")) != 0]
+    """Return the penalties that these settings apply.
+
+    One that the metric lacks, or that is set to 0, is not shown: it would read as a test that the release has passed.
+    """
+    unused = {name for name, setting in _WEIGHT_SETTINGS.items() if settings.get(setting) == 0}
+    if settings["metric"] == "pie-chart":
+        unused.add("rcp")
+    return [name for name in PARTS if name not in unused]
 
 
 def overview(figures: Figures, settings: Mapping[str, object], gates: Sequence[Verdict] = ()) -> dict[str, object]:
-    """Of a summary, or of one of its groups."""
+    """Return what the top of a page shows of a summary, or of one of its groups."""
     cells = sum(figures["confusion"].values())
     trend = figures["trend"]
     return _in_words(
@@ -45,12 +50,13 @@ def overview(figures: Figures, settings: Mapping[str, object], gates: Sequence[V
 
 
 def shareable_overview(summary: Summary) -> dict[str, object]:
-    """The allow-list. All else on the page is derived from these, after they are rounded."""
+    """Return the only figures that a shareable page may hold. All else on it is derived from these rounded ones."""
 
     def rounded(value: float | None) -> float | None:
         return None if value is None else round(value, 2)
 
-    cells, metric = sum(summary["confusion"].values()), summary["settings"]["metric"]
+    cells = sum(summary["confusion"].values())
+    metric = summary["settings"]["metric"]
     return _in_words(
         score=round(summary["score"], 2),
         weighted=rounded(summary["weighted_score"]),
@@ -65,6 +71,7 @@ def shareable_overview(summary: Summary) -> dict[str, object]:
 
 
 def _in_words(*, score: float, penalties: dict[str, float], **others: object) -> dict[str, object]:
+    """Add to some figures the reading of their score, and each penalty's title, meaning and part in the loss."""
     # A row loses at most 1, so the penalties can add up to more than was lost: share the loss out among them.
     scale = (1 - score) / (sum(penalties.values()) or 1)
     parts = [
@@ -72,10 +79,10 @@ def _in_words(*, score: float, penalties: dict[str, float], **others: object) ->
         for name, (title, meaning) in PENALTIES.items()
         if name in penalties
     ]
-    most = max(penalties.values())
+    largest_mean = max(penalties.values())
     return others | {
         "score": score,
         "reading": next(words for floor, words in _READINGS if round(score, 2) >= floor),
         "parts": parts,
-        "largest": [part for part in parts if most and part["mean"] == most],
+        "largest": [part for part in parts if largest_mean and part["mean"] == largest_mean],
     }

@@ -29,18 +29,18 @@ class Page:
 
 
 def require_extra() -> None:
-    """Fail before any work is done."""
+    """Refuse to go on without the libraries that a page needs. Call this before any work is done."""
     if not (find_spec("jinja2") and find_spec("plotly")):
         raise InputError("A report needs the report extra: pip install '.[report]' in fastscore's folder.")
 
 
 def script_json(data: object) -> str:
-    """JSON that no label can break out of: without `<`, nothing closes the script element."""
+    """Return JSON that no label can break out of: without `<`, nothing closes the script element."""
     return json.dumps(data, allow_nan=False, separators=(",", ":")).replace("<", "\\u003c")
 
 
 def figure(value: float | None, places: int = 2) -> str:
-    """A number as a page shows it. One above 0 never reads as 0."""
+    """Spell a number as a page shows it. One above 0 never reads as 0."""
     if value is None:
         return "undefined"
     if value > 0 and not round(value, places):
@@ -49,9 +49,11 @@ def figure(value: float | None, places: int = 2) -> str:
 
 
 def percent(share: float, places: int = 1) -> str:
-    """A part never reads as nothing, or as the whole."""
-    most = 100 - 10.0**-places
-    return f">{most:g}%" if most < share * 100 and share < 1 else f"{figure(share * 100, places)}%"
+    """Spell a share as a percentage. A part never reads as nothing, or as the whole."""
+    nearly_all = 100 - 10.0**-places
+    if share * 100 > nearly_all and share < 1:
+        return f">{nearly_all:g}%"
+    return f"{figure(share * 100, places)}%"
 
 
 def render(template: str, **context: object) -> Page:
@@ -60,14 +62,10 @@ def render(template: str, **context: object) -> Page:
 
 
 def render_from(package: str, template: str, /, **context: object) -> Page:
-    """As `render`, for a package that has `templates/` and `static/` folders of its own."""
+    """Fill a template as `render` does, for a package that has `templates/` and `static/` folders of its own."""
     require_extra()
     import jinja2
     from markupsafe import Markup
-
-    def asset(path: str, homes: tuple[str, ...] = (package, __package__)) -> str:
-        found = (file for home in homes if (file := files(home).joinpath(path)).is_file())
-        return next(found).read_text(encoding="utf-8")
 
     environment = jinja2.Environment(
         loader=jinja2.ChoiceLoader([jinja2.PackageLoader(package), jinja2.PackageLoader(__package__)]),
@@ -86,14 +84,20 @@ def render_from(package: str, template: str, /, **context: object) -> Page:
     environment.globals.update(
         version=VERSION,
         charts=None,
-        static=lambda name: Markup(asset(f"static/{name}")),
-        plotly=lambda: Markup(asset("package_data/plotly.min.js", ("plotly",))),
+        static=lambda name: Markup(_read_asset(f"static/{name}", [package, __package__])),
+        plotly=lambda: Markup(_read_asset("package_data/plotly.min.js", ["plotly"])),
     )
     return Page(environment.get_template(template).render(context))
 
 
+def _read_asset(path: str, packages: list[str]) -> str:
+    """Read a file from the first of some packages that has it."""
+    candidates = (files(package).joinpath(path) for package in packages)
+    return next(file for file in candidates if file.is_file()).read_text(encoding="utf-8")
+
+
 def destination(out: Location, overwrite: bool) -> Path:
-    """Where a page may be saved."""
+    """Return `out` as a local path, or refuse it if a page may not be saved there."""
     if stores.is_url(out):
         raise InputError("A report is written to a local file: give --out a path, and upload the page afterwards.")
     path = Path(stores.local_path(out))
@@ -107,5 +111,5 @@ def destination(out: Location, overwrite: bool) -> Path:
 
 
 def save(page: Page, path: Path) -> None:
-    """Whole or not at all, and readable by its owner only."""
+    """Write a page whole or not at all, to a file that only its owner can read."""
     write_whole(path, page.html.encode(errors="backslashreplace"))

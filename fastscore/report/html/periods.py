@@ -12,20 +12,20 @@ MOST_POINTS = 400
 
 
 class Periods(NamedTuple):
-    """Each period's `point` on the axis, and each point's label and number of periods."""
+    """The points of the time axis. If there are too many periods, several in a row share a point."""
 
-    points: pl.DataFrame
-    labels: list[str]
-    widths: list[int]
+    points: pl.DataFrame  # The time keys of each period, and its `point`.
+    labels: list[str]  # One for each point.
+    widths: list[int]  # How many periods each point has.
 
 
 def read_periods(view: View, left_out: list[str]) -> Periods | None:
-    """None without time keys, or without a table that lists them all."""
-    keys, table = view.keys("time"), next(filter(view.has, ("by_time", "rows")), None)
+    """Return the time axis, or None without time keys, or without a table that lists every period."""
+    keys = view.keys("time")
+    table = next(filter(view.has, ("by_time", "rows")), None)
     if not keys or not table:
         return None
-    periods = collect(view.table(table).select(keys).unique())
-    periods = in_time_order(periods)
+    periods = in_time_order(collect(view.table(table).select(keys).unique()))
     if any(time_order(key) is None for key in periods):
         left_out.append("A time key is text, so its periods are drawn in alphabetical order.")
     width = math.ceil(periods.height / MOST_POINTS)
@@ -36,7 +36,7 @@ def read_periods(view: View, left_out: list[str]) -> Periods | None:
         )
     starts = range(0, periods.height, width)
     return Periods(
-        periods.with_columns(point=pl.int_range(pl.len()) // width),
-        [label(periods.row(start)) for start in starts],
-        [min(width, periods.height - start) for start in starts],
+        points=periods.with_columns(point=pl.int_range(pl.len()) // width),
+        labels=[label(periods.row(start)) for start in starts],
+        widths=[min(width, periods.height - start) for start in starts],
     )
