@@ -19,7 +19,7 @@ TRUTH, RELEASE = noisy_pair()
 
 
 def one_row(counts):
-    return {("north", 2): {f"c{at}": count for at, count in enumerate(counts)}}
+    return {("north", 2): {f"c{number}": count for number, count in enumerate(counts)}}
 
 
 def figures_of(steps):
@@ -65,7 +65,8 @@ def test_decisions_are_the_oracles_and_give_the_kernels_penalties(cells, thresho
         counts = [max(Fraction(count), Fraction(0)) for count in published]
         kept = oracle.keep(counts, Fraction(str(threshold)))
         want = list(zip(map(bool, kept), oracle.bins_of(kept, counts, bins), strict=True))
-        assert [(line[side]["kept"], line[side]["bin"]) for line in lines] == [want[x["category"]] for x in lines]
+        for line in lines:
+            assert (line[side]["kept"], line[side]["bin"]) == want[line["category"]]
     moves = sum(line["bins_moved"] if mode == "scaled" else line["bins_moved"] > 0 for line in lines)
     assert scored.rcp[0] == pytest.approx(0.1 * moves)
     assert scored.mpp[0] == pytest.approx(0.2 * sum(line["false_presence"] for line in lines))
@@ -128,7 +129,7 @@ def test_a_row_that_is_not_there(row, words):
 
 
 def test_a_long_row_is_abridged_and_labels_stay_text(cli, tmp_path):
-    truth = {("[red]x", 1): {f"c{at}": 1 for at in range(60)}}
+    truth = {("[red]x", 1): {f"c{number}": 1 for number in range(60)}}
     release = {("[red]x", 1): truth["[red]x", 1] | {"[bold]odd": 50}}
     (tmp_path / "job.toml").write_text('map = "area"\ntime = "month"\nout = "result"\ngate = "score>=1"\n')
     done = cli("explain", *write_pair(tmp_path, truth, release), "--config", tmp_path / "job.toml")

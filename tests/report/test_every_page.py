@@ -30,8 +30,10 @@ def tabulation(out):
 
 
 def marginals(out):
-    truth, release = (own.hstack(own.reverse().select(pl.all().name.prefix("partner_"))) for own in map(survey, (0, 1)))
-    fs.build_report(fs.marginals(truth, release), out)
+    def with_partners(people):
+        return people.hstack(people.reverse().select(pl.all().name.prefix("partner_")))
+
+    fs.build_report(fs.marginals(with_partners(survey(0)), with_partners(survey(1))), out)
 
 
 WRITERS = {

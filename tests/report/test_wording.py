@@ -65,7 +65,7 @@ def test_the_weakest_table_of_several_groups_is_the_grids_lowest():
 
 
 def test_the_worst_pair_leads_however_many_columns_there_are():
-    truth = pl.DataFrame({f"c{at}": ["u"] * 40 for at in range(12)}).with_columns(a=pl.Series([*"xy"] * 20))
+    truth = pl.DataFrame({f"c{number}": ["u"] * 40 for number in range(12)}).with_columns(a=pl.Series([*"xy"] * 20))
     truth = truth.with_columns(b="a")
     page = text(fs.marginals(truth, truth.with_columns(pl.col("b").reverse())))
     assert page.partition("The worst marginals")[2].partition(" Cell ")[0].endswith("a+b")

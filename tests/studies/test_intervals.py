@@ -10,7 +10,7 @@ from tests.helpers import KEYS, noisy_pair, wide
 
 
 def coverage(intervals, truth):
-    return np.mean([own["low"] <= truth <= own["high"] for own in intervals])
+    return np.mean([ends["low"] <= truth <= ends["high"] for ends in intervals])
 
 
 def test_the_mean_score_of_ten_repeats():
@@ -29,7 +29,7 @@ def test_the_mean_score_of_ten_repeats():
 @pytest.mark.parametrize("chance", [0.002, 0.05, 0.5])
 def test_a_rate_however_rare(chance):
     shares = np.random.default_rng(0).binomial(8, chance, (1000, 10)) / 8
-    assert coverage([digest.share_interval(pl.Series(own), 8) for own in shares], chance) >= 0.94
+    assert coverage([digest.share_interval(pl.Series(repeats), 8) for repeats in shares], chance) >= 0.94
 
 
 def test_diff_of_two_releases_by_one_mechanism_and_by_two():
@@ -41,6 +41,7 @@ def test_diff_of_two_releases_by_one_mechanism_and_by_two():
         return fs.score(truth, truth.with_columns(noisy), **KEYS, keep="by_map", quiet=True)
 
     results = [scored(2) for _ in range(60)]
-    chances = [fs.diff(results[at], results[at - step])["chance"] for at in range(60) for step in (1, 2, 3, 4)]
-    assert np.mean([own["could_be_chance"] for own in chances]) == pytest.approx(0.95, abs=0.04)
+    pairs = [(results[position], results[position - step]) for position in range(60) for step in (1, 2, 3, 4)]
+    chances = [fs.diff(*pair)["chance"] for pair in pairs]
+    assert np.mean([chance["could_be_chance"] for chance in chances]) == pytest.approx(0.95, abs=0.04)
     assert "more than chance" in fs.diff(results[0], scored(6))["chance"]["verdict"]

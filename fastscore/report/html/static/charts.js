@@ -12,7 +12,8 @@ const RAMP = [[165, 42, 32], [226, 122, 66], [246, 221, 160], [132, 190, 192], [
 function shade(score) {
   const place = score * (RAMP.length - 1);
   const low = Math.min(Math.floor(place), RAMP.length - 2);
-  return `rgb(${RAMP[low].map((start, at) => Math.round(start + (RAMP[low + 1][at] - start) * (place - low)))})`;
+  const blend = (start, channel) => Math.round(start + (RAMP[low + 1][channel] - start) * (place - low));
+  return `rgb(${RAMP[low].map(blend)})`;
 }
 
 // Plotly reads tags, links among them, in every text that it draws.
@@ -22,7 +23,8 @@ const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").re
 function fixed(value, places = 2) {
   if (value === null) return "undefined";
   if (value > 0 && value < 0.5 / 10 ** places) return `<${(1 / 10 ** places).toFixed(places)}`;
-  return value.toLocaleString("en", { minimumFractionDigits: places, maximumFractionDigits: places, signDisplay: "negative" });
+  const digits = { minimumFractionDigits: places, maximumFractionDigits: places };
+  return value.toLocaleString("en", { ...digits, signDisplay: "negative" });
 }
 const percent = (share) => (share > 0.999 && share < 1 ? ">99.9%" : `${fixed(100 * share, 1)}%`);
 const amount = (value) => (value === null ? "undefined" : value.toLocaleString("en", { maximumFractionDigits: 2 }));
@@ -39,26 +41,65 @@ function keyEntry(tag, text, { color, dash = "none" }) {
   return entry;
 }
 
-// A trace with a `label` is in the key. `marks` are lines across the chart, and `notes` are texts at its left edge.
-function draw(id, traces, { x = {}, y = {}, marks = [], notes = [], shapes = [], ...layout } = {}) {
-  const chart = byId(id), [key, unzoom] = chart.parentElement.children;
-  const series = traces.filter((trace) => "label" in trace);
-  series.forEach((trace, at) => {
-    trace.line = { color: colour(SERIES[at % SERIES.length]), dash: DASHES[Math.floor(at / SERIES.length) - 1], ...trace.line };
+// Give each labelled trace a colour, and a dash once the colours run out, unless it has its own.
+function styleSeries(series) {
+  series.forEach((trace, index) => {
+    const round = Math.floor(index / SERIES.length);
+    const dash = round > 0 ? DASHES[round - 1] : undefined;
+    trace.line = { color: colour(SERIES[index % SERIES.length]), dash, ...trace.line };
     trace.marker = { color: trace.line.color, ...trace.marker };
     trace.name = plain(trace.label);
   });
-  const across = marks.map((mark, at) => ({
+}
+
+// Return the entry of a trace in the key, which hides and shows it.
+function traceToggle(trace, chart) {
+  const button = keyEntry("button", trace.label, trace.line);
+  button.ariaPressed = true;
+  button.onclick = () => {
+    const wasHidden = trace.visible === false;
+    trace.visible = wasHidden;
+    button.ariaPressed = wasHidden;
+    chart.paint();
+  };
+  return button;
+}
+
+function lineOfMark(mark, index) {
+  return {
     type: "line", xref: "paper", x0: 0, x1: 1, y0: mark.y, y1: mark.y, layer: "below",
-    line: { color: colour("muted"), width: 1, dash: DASHES[at % DASHES.length] },
-  }));
-  // Unseen boxes, which keep a line off the chart's edge.
-  const padding = marks.map((mark) => ({ xref: "paper", x0: 0, x1: 1, ysizemode: "pixel", yanchor: mark.y, y0: -10, y1: 10, opacity: 0 }));
+    line: { color: colour("muted"), width: 1, dash: DASHES[index % DASHES.length] },
+  };
+}
+
+// Return an unseen box, which keeps a mark's line off the chart's edge.
+function paddingOfMark(mark) {
+  return { xref: "paper", x0: 0, x1: 1, ysizemode: "pixel", yanchor: mark.y, y0: -10, y1: 10, opacity: 0 };
+}
+
+function annotationOfNote(note, chartWidth) {
+  return {
+    y: note.y, text: plain(clipped(note.text, Math.floor((chartWidth - 30) / 6.4))),
+    xref: "paper", x: 0, xanchor: "left", showarrow: false, bgcolor: "#fff", font: { color: colour("ink") },
+  };
+}
+
+// A trace with a `label` is in the key. `marks` are lines across the chart, and `notes` are texts at its left edge.
+function draw(id, traces, { x = {}, y = {}, marks = [], notes = [], shapes = [], ...layout } = {}) {
+  const chart = byId(id);
+  const [key, unzoom] = chart.parentElement.children;
+  const series = traces.filter((trace) => "label" in trace);
+  styleSeries(series);
+  const markLines = marks.map(lineOfMark);
+
+  // The ticks depend on the size and the zoom, so the chart is painted again whenever either changes.
   let zoom = {};
+  const zoomed = (axis, range) => (range ? { ...axis, range, autorange: false } : axis);
   chart.paint = () => {
     unzoom.hidden = !zoom.x && !zoom.y;
-    const [width, height] = [chart.clientWidth, chart.clientHeight];
-    const within = (range) => range && { range, autorange: false };
+    const width = chart.clientWidth;
+    const height = chart.clientHeight;
+    const roomForYLabels = y.labels ? 150 : 90;
     Plotly.react(chart, traces, structuredClone({
       width, height,
       font: { family: getComputedStyle(document.body).fontFamily, size: 12, color: colour("muted") },
@@ -66,38 +107,34 @@ function draw(id, traces, { x = {}, y = {}, marks = [], notes = [], shapes = [],
       showlegend: false,
       hoverlabel: { bgcolor: "#fff", bordercolor: colour("line"), font: { color: colour("ink") }, namelength: -1 },
       bargap: 0.08,
-      xaxis: fittedAxis({ ...x, ...within(zoom.x) }, Math.max(width - (y.labels ? 150 : 90), 60), true),
-      yaxis: fittedAxis({ ...y, ...within(zoom.y) }, height - 140, false),
-      shapes: [...shapes, ...across, ...padding],
-      annotations: notes.map((note) => ({
-        y: note.y, text: plain(clipped(note.text, Math.floor((width - 30) / 6.4))),
-        xref: "paper", x: 0, xanchor: "left", showarrow: false, bgcolor: "#fff", font: { color: colour("ink") },
-      })),
+      xaxis: fittedAxis(zoomed(x, zoom.x), Math.max(width - roomForYLabels, 60), true),
+      yaxis: fittedAxis(zoomed(y, zoom.y), height - 140, false),
+      shapes: [...shapes, ...markLines, ...marks.map(paddingOfMark)],
+      annotations: notes.map((note) => annotationOfNote(note, width)),
       ...layout,
     }), { displayModeBar: false, showTips: false, doubleClick: false });
   };
-  key.replaceChildren(
-    ...series.map((trace) => Object.assign(keyEntry("button", trace.label, trace.line), {
-      ariaPressed: true,
-      onclick() {
-        this.ariaPressed = trace.visible = trace.visible === false;
-        chart.paint();
-      },
-    })),
-    ...marks.map((mark, at) => keyEntry("span", mark.text, across[at].line)),
-  );
-  unzoom.onclick = chart.ondblclick = () => {
+  const resetZoom = () => {
     zoom = {};
     chart.paint();
   };
-  chart.paint();
-  for (const event of ["plotly_relayout", "plotly_doubleclick"]) chart.removeAllListeners(event);
-  chart.on("plotly_doubleclick", unzoom.onclick);
-  chart.on("plotly_relayout", (change) => {
-    const moved = ["x", "y"].filter((side) => Object.keys(change).some((name) => name.startsWith(`${side}axis.range`)));
+  const followZoom = (change) => {
+    const hasMoved = (side) => Object.keys(change).some((name) => name.startsWith(`${side}axis.range`));
+    const moved = ["x", "y"].filter(hasMoved);
     for (const side of moved) zoom[side] = [...chart.layout[`${side}axis`].range];
     if (moved.length) chart.paint();
-  });
+  };
+
+  key.replaceChildren(
+    ...series.map((trace) => traceToggle(trace, chart)),
+    ...marks.map((mark, index) => keyEntry("span", mark.text, markLines[index].line)),
+  );
+  unzoom.onclick = resetZoom;
+  chart.ondblclick = resetZoom;
+  chart.paint();
+  for (const event of ["plotly_relayout", "plotly_doubleclick"]) chart.removeAllListeners(event);
+  chart.on("plotly_doubleclick", resetZoom);
+  chart.on("plotly_relayout", followZoom);
   resizing.observe(chart);
 }
 
@@ -108,24 +145,36 @@ const resizing = new ResizeObserver((changes) => {
 });
 
 // Plotly would take a swipe for a zoom, and the page could not scroll. A tap still reaches it, as a click.
-addEventListener("touchstart", (event) => event.target.closest(".chart") && event.stopPropagation(), { capture: true, passive: true });
+addEventListener("touchstart", (event) => {
+  if (event.target.closest(".chart")) event.stopPropagation();
+}, { capture: true, passive: true });
 
-// A curve for each label, through its own values of ε. `figures` gives a line's mean, low and high.
+// Draw a curve for each label, through its own values of ε. `figures` gives a line's mean, low and high.
 function drawAgainstEpsilon(id, lines, figures, y, marks) {
   const curves = distinct(lines, "label").map((label) => {
-    const own = lines.filter((line) => line.label === label).sort((a, b) => a.epsilon - b.epsilon);
+    const points = lines.filter((line) => line.label === label).sort((a, b) => a.epsilon - b.epsilon);
     return {
-      label, mode: "lines+markers", x: own.map((line) => line.epsilon), y: own.map((line) => figures(line).mean),
-      error_y: intervalBars(own.map(figures)), text: own.map((line) => line.budget), hovertemplate: "%{y:.4~g} at %{text}",
+      label,
+      mode: "lines+markers",
+      x: points.map((line) => line.epsilon),
+      y: points.map((line) => figures(line).mean),
+      error_y: intervalBars(points.map(figures)),
+      text: points.map((line) => line.budget),
+      hovertemplate: "%{y:.4~g} at %{text}",
     };
   });
   const epsilons = distinct(lines, "epsilon");
+  const x = { title: "ε", logOf: epsilons, preferred: epsilons };
   const isDefined = curves.some((curve) => curve.y.some((mean) => mean !== null));
-  const notes = isDefined ? [] : [{ y: 0.5, text: "This measure is undefined in every repeat." }];
-  draw(id, curves, { x: { title: "ε", logOf: epsilons, preferred: epsilons }, y: isDefined ? y : { visible: false }, marks, notes });
+  if (isDefined) {
+    draw(id, curves, { x, y, marks });
+  } else {
+    const notes = [{ y: 0.5, text: "This measure is undefined in every repeat." }];
+    draw(id, curves, { x, y: { visible: false }, marks, notes });
+  }
 }
 
-// From each point's mean, low and high.
+// Return Plotly's error bars for points that each have a mean, a low and a high.
 function intervalBars(points) {
   const reach = (end) => points.map((point) => (point[end] === null ? 0 : Math.abs(point[end] - point.mean)));
   return { array: reach("high"), arrayminus: reach("low"), thickness: 1 };
@@ -138,19 +187,20 @@ function fillPicker(id, labels, onPick, first = 0) {
   if (labels.length) pick(id, first);
 }
 
-function pick(id, at) {
-  byId(id).selectedIndex = at;
+function pick(id, index) {
+  byId(id).selectedIndex = index;
   byId(id).onchange();
 }
 
 function fillTable(id, rows) {
-  const body = byId(id).tBodies[0], headings = byId(id).tHead.rows[0].cells;
+  const body = byId(id).tBodies[0];
+  const headings = byId(id).tHead.rows[0].cells;
   body.replaceChildren();
   for (const cells of rows) {
     const row = body.insertRow();
-    cells.forEach((content, at) => {
+    cells.forEach((content, column) => {
       const cell = row.insertCell();
-      cell.dataset.label = headings[at].textContent;
+      cell.dataset.label = headings[column].textContent;
       cell.append(content);
     });
   }

@@ -1,53 +1,69 @@
 // The score on the map, with names where they fit, and one area marked.
 "use strict";
 
-let marked = -1;
+let markedShape = -1; // Its position among the outlines, or -1 if there is none.
 
 function svg(tag, attributes, textContent = "") {
-  const made = Object.assign(document.createElementNS(byId("map").namespaceURI, tag), { textContent });
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  return made;
+  const node = Object.assign(document.createElementNS(byId("map").namespaceURI, tag), { textContent });
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  return node;
 }
 
+// Draw the mark, and each name that fits inside its shape and clear of the other names.
 // Sizes are in pixels of the screen, so this is done again whenever the map is resized.
 function nameShapes() {
-  const { names, paths, size } = DATA.outlines;
+  const { names, paths, size: [mapWidth, mapHeight] } = DATA.outlines;
   const pixel = 1 / byId("map").getScreenCTM().a;
-  const shapes = [...byId("shapes").children], taken = [], drawn = [];
-  const place = (at) => {
-    const box = shapes[at].getBBox(), text = clipped(names[at], 30);
-    return { box, text, x: box.x + box.width / 2, y: box.y + box.height / 2, width: (LETTER * text.length + 4) * pixel };
+  const shapes = [...byId("shapes").children];
+  const written = [];
+  const nodes = [];
+  const spotOf = (index) => {
+    const box = shapes[index].getBBox();
+    const text = clipped(names[index], 30);
+    const width = (LETTER * text.length + 4) * pixel;
+    return { box, text, width, x: box.x + box.width / 2, y: box.y + box.height / 2 };
   };
   const write = (spot, weight) => {
-    taken.push(spot);
-    drawn.push(svg("text", { x: spot.x, y: spot.y, "font-size": 11 * pixel, "stroke-width": 3 * pixel, "font-weight": weight }, spot.text));
+    const style = { "font-size": 11 * pixel, "stroke-width": 3 * pixel, "font-weight": weight };
+    written.push(spot);
+    nodes.push(svg("text", { x: spot.x, y: spot.y, ...style }, spot.text));
   };
-  if (marked >= 0) {
-    const spot = place(marked), reach = 11 * pixel;
-    drawn.push(svg("path", { d: paths[marked], class: "marked" }));
-    if (Math.max(spot.box.width, spot.box.height) < 2 * reach) {
-      drawn.push(svg("circle", { cx: spot.x, cy: spot.y, r: reach, class: "marked" }));
-      spot.y += (spot.y > size[1] / 2 ? -2 : 2) * reach;
+  const areApart = (a, b) => Math.abs(a.x - b.x) > (a.width + b.width) / 2 || Math.abs(a.y - b.y) > LINE * pixel;
+
+  if (markedShape >= 0) {
+    const spot = spotOf(markedShape);
+    const radius = 11 * pixel;
+    nodes.push(svg("path", { d: paths[markedShape], class: "marked" }));
+    // A tiny shape gets a ring, and its name moves out of that, towards the middle of the map.
+    if (Math.max(spot.box.width, spot.box.height) < 2 * radius) {
+      nodes.push(svg("circle", { cx: spot.x, cy: spot.y, r: radius, class: "marked" }));
+      spot.y += spot.y > mapHeight / 2 ? -2 * radius : 2 * radius;
     }
-    write({ ...spot, x: Math.max(spot.width / 2, Math.min(spot.x, size[0] - spot.width / 2)) }, 700);
+    spot.x = Math.max(spot.width / 2, Math.min(spot.x, mapWidth - spot.width / 2));
+    write(spot, 700);
   }
-  shapes.forEach((shape, at) => {
-    const spot = place(at);
-    if (at === marked || spot.box.width < spot.width || spot.box.height < LINE * pixel) return;
-    const isClear = taken.every(({ x, y, width }) => Math.abs(x - spot.x) > (width + spot.width) / 2 || Math.abs(y - spot.y) > LINE * pixel);
+  shapes.forEach((shape, index) => {
+    const spot = spotOf(index);
+    if (index === markedShape || spot.box.width < spot.width || spot.box.height < LINE * pixel) return;
+    const isClear = written.every((other) => areApart(other, spot));
     if (isClear && shape.isPointInFill(new DOMPoint(spot.x, spot.y))) write(spot, 400);
   });
-  byId("names").replaceChildren(...drawn);
+  byId("names").replaceChildren(...nodes);
 }
 
-function markShape({ shades, segments }, name) {
-  marked = DATA.outlines.names.indexOf(name);
-  const score = shades[marked] ?? null;
-  const below = segments.some((segment) => segment.name === name)
+function describeShape({ shades, segments }, name) {
+  const index = DATA.outlines.names.indexOf(name);
+  if (index < 0) return `The map has no shape named ${name}.`;
+  if (shades[index] === null) return `${name} has no score.`;
+  const details = segments.some((segment) => segment.name === name)
     ? "Its details are under “One area”."
     : "It is not among the areas whose details this page holds; the result's by_map table has them.";
-  byId("map-facts").textContent =
-    marked < 0 ? `The map has no shape named ${name}.` : score === null ? `${name} has no score.` : `${name} scores ${fixed(score)}. ${below}`;
+  return `${name} scores ${fixed(shades[index])}. ${details}`;
+}
+
+function markShape(dive, name) {
+  markedShape = DATA.outlines.names.indexOf(name);
+  byId("map-facts").textContent = describeShape(dive, name);
   nameShapes();
 }
 
@@ -58,17 +74,19 @@ function showMap(dive) {
     if (listed >= 0) pick("segment", listed);
     else markShape(dive, name);
   };
-  byId("shapes").replaceChildren(...paths.map((d, at) => {
-    const score = dive.shades[at];
-    const shape = svg("path", { d, fill: score === null ? colour("line") : shade(score) });
-    shape.append(svg("title", {}, `${names[at]}: ${score === null ? "no score" : fixed(score)}`));
-    shape.onclick = () => choose(names[at]);
+  byId("shapes").replaceChildren(...paths.map((path, index) => {
+    const score = dive.shades[index];
+    const shape = svg("path", { d: path, fill: score === null ? colour("line") : shade(score) });
+    shape.append(svg("title", {}, `${names[index]}: ${score === null ? "no score" : fixed(score)}`));
+    shape.onclick = () => choose(names[index]);
     return shape;
   }));
   byId("map").setAttribute("viewBox", `0 0 ${size.join(" ")}`);
   byId("find").onchange = ({ target }) => {
     const typed = target.value.trim();
-    if (typed) choose(names.find((name) => name === typed) ?? names.find((name) => name.toLowerCase() === typed.toLowerCase()) ?? typed);
+    if (!typed) return;
+    const inAnyCase = names.find((name) => name.toLowerCase() === typed.toLowerCase());
+    choose(names.includes(typed) ? typed : (inAnyCase ?? typed));
   };
 }
 
