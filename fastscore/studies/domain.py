@@ -314,4 +314,4 @@ def _merge_cells(blocks: list[Block], order: Ints, categories: int) -> tuple[Int
 
 def _starts(lengths: Ints) -> Ints:
     """Return where each of some runs starts, if they are laid end to end."""
-    return lengths.cumsum() - lengths
+    return np.asarray(lengths.cumsum() - lengths)
