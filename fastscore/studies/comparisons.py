@@ -92,14 +92,20 @@ def factor_importance(scores: Floats, factors: Mapping[str, Sequence[Any]]) -> d
     """Return how far the AIC of a regression on categorical factors rises without each. The largest matters most."""
     levels = {name: np.unique(values, return_inverse=True)[1] for name, values in factors.items()}
 
-    def aic(names: set[str]) -> float:
+    def aic(names: list[str]) -> float:
         indicators = (np.eye(levels[name].max() + 1)[levels[name]] for name in names)
         design = np.column_stack([np.ones(len(scores)), *indicators])
         coefficients, _, rank, _ = np.linalg.lstsq(design, scores)
         error = float(np.mean((scores - design @ coefficients) ** 2))
         return len(scores) * math.log(error) + 2 * int(rank) if error > 1e-24 else math.nan
 
-    return {name: _finite(aic(set(levels) - {name}) - aic(set(levels))) for name in levels}
+    # The factors keep their order, since that of the columns decides the last digits of a fit.
+    with_all = aic(list(levels))
+    rises = {}
+    for name in levels:
+        others = [other for other in levels if other != name]
+        rises[name] = _finite(aic(others) - with_all)
+    return rises
 
 
 def compare_treatments(scores: Mapping[str, Floats]) -> dict[str, Any] | None:

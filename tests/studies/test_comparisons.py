@@ -38,6 +38,17 @@ def test_the_factor_that_drives_the_scores_matters_most():
     assert -2 <= rises["i"] < 5
 
 
+def test_the_names_of_the_factors_change_no_digit():
+    """If they did through their hashes, then one seed would give other figures in each process."""
+    rng = np.random.default_rng(0)
+    scores, factors = rng.normal(size=60), rng.integers(4, size=(3, 60))
+    answers = set()
+    for attempt in range(20):
+        named = {f"factor {attempt}.{number}": levels for number, levels in enumerate(factors)}
+        answers.add(tuple(comparisons.factor_importance(scores, named).values()))
+    assert len(answers) == 1
+
+
 def test_ties_are_undefined_and_not_nan():
     ones = np.ones((4, 3))
     assert (
