@@ -30,15 +30,18 @@ class ColumnTypes:
     def __init__(
         self, tables: Sequence[Source], reading: Reading, time_keys: Collection[str] = (), time_unit: str | None = None
     ) -> None:
-        self.tables, self.others, self.reading = list(tables), list[Source](), reading
-        self.rounded_codes = Notes[tuple[str, str]]()  # The table and the column of each that was met.
-        self._time_keys, self._time_unit = set(map(fold, time_keys)), time_unit
+        self.tables = list(tables)
+        self.others: list[Source] = []
+        self.reading = reading
+        self.rounded_codes = Notes[tuple[str, str]]()  # A table's label and a column, wherever such codes were met.
+        self._time_keys = set(map(fold, time_keys))
+        self._time_unit = time_unit
         self._types: dict[str, ColumnType] = {}
         self._columns: dict[tuple[Source, str], Column] = {}
         self._lock = threading.Lock()
 
     def column(self, source: Source, name: str) -> Column:
-        """A stored column of a source. If the source is none of the job's, it follows the type and has no say in it."""
+        """Return a stored column of a source. A source that is not the job's follows the type, but has no say in it."""
         with self._lock:
             column = self._columns.get((source, name)) or Column(source, name, self._type_of(name))
             if source in self.tables or source in self.others:
@@ -46,83 +49,119 @@ class ColumnTypes:
             return column
 
     def _type_of(self, name: str) -> "ColumnType":
-        spellings = (find_column(name, source.sample.columns) for source in (*self.tables, *self.others))
-        name = next(filter(None, spellings), name)
+        name = self._first_spelling(name)
         if name not in self._types:
             is_time = fold(name) in self._time_keys
-            self._types[name] = ColumnType(self, name, is_time, is_cut_to_unit=is_time and bool(self._time_unit))
+            is_cut_to_unit = is_time and bool(self._time_unit)
+            self._types[name] = ColumnType(self, name, is_time=is_time, is_cut_to_unit=is_cut_to_unit)
         return self._types[name]
+
+    def _first_spelling(self, name: str) -> str:
+        """Return a column's name as the first source that has it spells it, so that all spellings share one type."""
+        for source in (*self.tables, *self.others):
+            if spelling := find_column(name, source.sample.columns):
+                return spelling
+        return name
 
 
 class ColumnType:
-    """The answers for one column."""
+    """The answers to the questions about one column, each worked out when it is first asked."""
 
-    def __init__(self, job: ColumnTypes, name: str, is_time: bool, *, is_cut_to_unit: bool) -> None:
-        self.job, self.reading, self._name = job, job.reading, name
+    def __init__(self, job: ColumnTypes, name: str, *, is_time: bool, is_cut_to_unit: bool) -> None:
+        self.job = job
+        self.reading = job.reading
+        self._name = name
         self._is_time = is_time
         self._expects_periods = is_cut_to_unit or "%V" in (job.reading.date_format or "")
-        is_for_codes_too = not is_time and job.reading.date_format in ("%Y", "%y")
-        self.date_format = None if is_for_codes_too else job.reading.date_format
+        # A format that is only a year would fit many codes, so it applies to time keys alone.
+        would_misread_codes = not is_time and job.reading.date_format in ("%Y", "%y")
+        self.date_format = None if would_misread_codes else job.reading.date_format
+
+    # The column in each source, and its profiles.
 
     def _columns_in(self, sources: Sequence[Source]) -> list[Column]:
-        found = ((source, find_column(self._name, source.sample.columns)) for source in sources)
-        return [self.job.column(source, name) for source, name in found if name is not None]
+        columns = []
+        for source in sources:
+            stored_name = find_column(self._name, source.sample.columns)
+            if stored_name is not None:
+                columns.append(self.job.column(source, stored_name))
+        return columns
 
     @cached_property
-    def _all(self) -> list[Column]:
+    def _columns(self) -> list[Column]:
         """The column in each source that has it, with those of the tables first."""
         return self._columns_in([*self.job.tables, *self.job.others])
 
     @cached_property
-    def _deciding(self) -> int:
-        """How many of those are the tables'. A column that no table stores is decided by the others."""
-        return len(self._columns_in(self.job.tables)) or len(self._all)
+    def _deciding_count(self) -> int:
+        """How many of `_columns` are the tables'. A column that no table stores is decided by all the others."""
+        return len(self._columns_in(self.job.tables)) or len(self._columns)
+
+    def _first_profiles(self) -> list[Profile]:
+        return [column.first_profile for column in self._columns]
 
     def _profiles(self, is_beyond_doubt: Callable[[list[Profile]], bool]) -> list[Profile]:
-        """Those of the first lines if no later line could change the answer, and otherwise those of all lines."""
-        first = [column.first_profile for column in self._all]
-        return first if is_beyond_doubt(first) else [column.whole_profile for column in self._all]
+        """Return the profiles of the first lines if those leave no doubt, and otherwise the profiles of all lines."""
+        first_profiles = self._first_profiles()
+        if is_beyond_doubt(first_profiles):
+            return first_profiles
+        return [column.whole_profile for column in self._columns]
+
+    # What needs no care.
 
     @cached_property
     def is_whole_numbers(self) -> bool:
-        """Whether every source stores it as integers, which stand for no dates."""
-        if not all(column.dtype.is_integer() for column in self._all):
+        """Whether every source stores the column as integers, which stand for no dates."""
+        if not all(column.dtype.is_integer() for column in self._columns):
             return False
-        return not ((self._expects_periods or dates.is_bare(self.date_format)) and self.holds_times)
+        could_be_dates = self._expects_periods or dates.is_bare(self.date_format)
+        return not (could_be_dates and self.holds_times)
 
     @cached_property
     def is_surely_words(self) -> bool:
         """Whether the first lines show that no value can be a date, a boolean or a month."""
-        first = [column.first_profile for column in self._all]
+        first_profiles = self._first_profiles()
         if self._is_time or self._expects_periods or self.may_have_synonyms:
             return False
-        return all(profile.cannot_be_dates for profile in first)
+        return all(profile.cannot_be_dates for profile in first_profiles)
 
-    def _values(self, profiles: list[Profile]) -> tuple[list[frozenset[str]], list[frozenset[str]]]:
+    # Booleans and months.
+
+    def _values_in(self, profiles: list[Profile]) -> tuple[list[frozenset[str]], list[frozenset[str]]]:
+        """Return the values of each deciding source, and then those of each other source."""
         values = [profile.values for profile in profiles]
-        return values[: self._deciding], values[self._deciding :]
+        return values[: self._deciding_count], values[self._deciding_count :]
+
+    def _could_need_synonyms(self, profiles: list[Profile]) -> bool:
+        return could_need_synonyms(*self._values_in(profiles))
 
     @cached_property
     def _has_booleans(self) -> bool:
-        return any(column.dtype == pl.Boolean for column in self._all)
+        return any(column.dtype == pl.Boolean for column in self._columns)
 
     @cached_property
     def may_have_synonyms(self) -> bool:
-        """Whether the first lines leave it open."""
-        return self._has_booleans or could_need_synonyms(*self._values([column.first_profile for column in self._all]))
+        """Whether the first lines leave it open that the tables write booleans or months in different ways."""
+        return self._has_booleans or self._could_need_synonyms(self._first_profiles())
 
     @cached_property
     def synonyms(self) -> dict[str, str]:
-        """From lower case to the truth's word, if the tables write booleans or months in different ways."""
-        profiles = self._profiles(lambda first: not could_need_synonyms(*self._values(first)))
-        found = find_synonyms(*self._values(profiles))
-        return found or ({"true": "true", "false": "false"} if self._has_booleans else {})
+        """The truth's word for each word in lower case, if the tables write booleans or months in different ways."""
+        profiles = self._profiles(is_beyond_doubt=lambda first: not self._could_need_synonyms(first))
+        if synonyms := find_synonyms(*self._values_in(profiles)):
+            return synonyms
+        return {"true": "true", "false": "false"} if self._has_booleans else {}
+
+    # Dates and periods.
 
     @cached_property
     def _holds_dates(self) -> bool:
-        if any(is_moment(column.dtype) for column in self._all):
+        """Whether a source stores the column as dates, or has text in it that is dates but for a few marks."""
+        if any(is_moment(column.dtype) for column in self._columns):
             return True
-        return any(not column.first_profile.cannot_be_dates and column.whole_profile.is_dates for column in self._all)
+        return any(
+            not column.first_profile.cannot_be_dates and column.whole_profile.is_dates for column in self._columns
+        )
 
     @property
     def reads_dates(self) -> bool:
@@ -131,30 +170,21 @@ class ColumnType:
 
     @cached_property
     def holds_times(self) -> bool:
-        """Whether it holds dates or periods that a `time_unit` can cut. Any other value is then refused."""
-
-        def is_beyond_doubt(first: list[Profile]) -> bool:
-            has_only_times = any(profile.is_times and not profile.undated for profile in first)
-            return has_only_times or all(len(profile.undated) > MOST_MARKS for profile in first)
-
+        """Whether the column holds dates or periods that a `time_unit` can cut. Any other value is then refused."""
         if not self._expects_periods:
             return self._holds_dates
-        return any(profile.is_times for profile in self._profiles(is_beyond_doubt))
+        profiles = self._profiles(is_beyond_doubt=_settle_whether_times)
+        return any(profile.is_times for profile in profiles)
 
     @cached_property
     def reads_periods(self) -> bool:
-        """Whether a value such as `2019-01` or `20190101` is a date. It is left as it is if all write it alike."""
+        """Whether a value such as `2019-01` or `20190101` is a date. It stays as it is if all write it alike."""
         if self._expects_periods:
             return self.holds_times
-
-        def share_a_shape(profiles: list[Profile]) -> bool:
-            shapes = [profile.period_shapes for profile in profiles]
-            return bool(shapes and frozenset.intersection(*shapes))
-
         if not self._is_time and not self._holds_dates:
             return False
-        profiles = self._profiles(share_a_shape)
-        if share_a_shape(profiles):
+        profiles = self._profiles(is_beyond_doubt=_share_a_period_shape)
+        if _share_a_period_shape(profiles):
             return False
         return self._holds_dates or all(profile.is_times for profile in profiles)
 
@@ -164,43 +194,63 @@ class ColumnType:
         return self.reads_periods or (dates.is_bare(self.date_format) and self.holds_times)
 
     @cached_property
-    def is_narrow(self) -> bool:
-        """Whether a source stores it as 32-bit floats, so that its amounts can be compared only to that precision."""
-        return any(column.dtype == pl.Float32 for column in self._all)
-
-    @cached_property
     def meets_in_utc(self) -> bool:
         """Whether every table knows its zones, so that instants meet. Otherwise wall clocks do."""
 
         def all_have_zones(profiles: list[Profile]) -> bool:
-            return all(profile.has_zone for profile in profiles[: self._deciding])
+            return all(profile.has_zone for profile in profiles[: self._deciding_count])
 
-        return all_have_zones(self._profiles(all_have_zones))
+        return all_have_zones(self._profiles(is_beyond_doubt=all_have_zones))
+
+    # Numbers.
+
+    @cached_property
+    def is_narrow(self) -> bool:
+        """Whether a source stores the column as 32-bit floats, so that amounts compare only to that precision."""
+        return any(column.dtype == pl.Float32 for column in self._columns)
 
     @cached_property
     def keeps_zeros(self) -> bool:
         """Whether 1.10 is a code, and other than 1.1. If one source tells them apart, all must."""
-        return any(column.has_codes_with_zeros for column in self._all)
+        return any(column.has_codes_with_zeros for column in self._columns)
 
     @cached_property
     def reads_exponents(self) -> bool:
-        """Whether 2e3 is a number: it is among whole numbers, unless a source has 2000 too."""
-        profiles = self._profiles(lambda first: any(profile.has_more_than_digits for profile in first))
-        if any(profile.has_more_than_digits for profile in profiles):
+        """Whether 2e3 is a number. It is one among whole numbers, unless a source has 2000 too."""
+        profiles = self._profiles(is_beyond_doubt=_any_has_more_than_digits)
+        if _any_has_more_than_digits(profiles):
             return False
         has_numbers = any(profile.has_digits_alone for profile in profiles)
-        return has_numbers and not any(column.has_codes_with_exponents for column in self._all)
+        return has_numbers and not any(column.has_codes_with_exponents for column in self._columns)
 
     @cached_property
     def holds_fractions(self) -> bool:
-        """Whether it holds numbers in every source, and one writes some with a point, so that 1,5 must be 1.5."""
-        profiles = self._profiles(lambda first: not all(profile.is_numbers for profile in first))
-        is_numbers = all(profile.is_numbers for profile in profiles)
-        return is_numbers and any(profile.has_decimal_point for profile in profiles)
+        """Whether every source has numbers in the column, and one writes some with a point, so that 1,5 is 1.5."""
+        profiles = self._profiles(is_beyond_doubt=lambda first: not _all_are_numbers(first))
+        return _all_are_numbers(profiles) and any(profile.has_decimal_point for profile in profiles)
+
+
+def _settle_whether_times(profiles: list[Profile]) -> bool:
+    """Tell whether one source has nothing but dates and periods, or every source has too many other values."""
+    has_only_times = any(profile.is_times and not profile.undated for profile in profiles)
+    return has_only_times or all(len(profile.undated) > MOST_MARKS for profile in profiles)
+
+
+def _share_a_period_shape(profiles: list[Profile]) -> bool:
+    shapes = [profile.period_shapes for profile in profiles]
+    return bool(shapes and frozenset.intersection(*shapes))
+
+
+def _any_has_more_than_digits(profiles: list[Profile]) -> bool:
+    return any(profile.has_more_than_digits for profile in profiles)
+
+
+def _all_are_numbers(profiles: list[Profile]) -> bool:
+    return all(profile.is_numbers for profile in profiles)
 
 
 def key_dtype(columns: Sequence[Column], unit: str | None) -> pl.DataType:
-    """The type in which the engine holds a key: integers or dates if every table stores it so, and otherwise text."""
+    """Choose the type in which the engine holds a key: integers or dates if every table stores it so, or else text."""
     dtypes = [column.dtype for column in columns]
     if all(map(is_small_integer, dtypes)) and all(column.type.is_whole_numbers for column in columns):
         return pl.Int32() if all(dtype == pl.Int32 for dtype in dtypes) else pl.Int64()

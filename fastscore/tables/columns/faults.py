@@ -17,7 +17,10 @@ class BadValueError(InputError):
 
     def __init__(self, place: str, column: str, cause: str, row: int | None = None) -> None:
         super().__init__(place, column, cause, row)
-        self.place, self.column, self.cause, self.row = place, column, cause, row
+        self.place = place
+        self.column = column
+        self.cause = cause
+        self.row = row
 
     def __str__(self) -> str:
         return f"In {self.place}, column {quoted(self.column)}: {self.cause}."
@@ -40,12 +43,12 @@ def placing(locate: Locate) -> Iterator[None]:
 
 def convert_distinct(frame: pl.DataFrame, convert: Callable[[pl.DataFrame], pl.DataFrame]) -> Factorized:
     """Number a frame's lines, and convert each distinct one once. Two numbers may end with equal labels."""
-    if any(map(is_opaque, frame.dtypes)):  # They cannot be numbered, and `convert` says which column has them.
+    if any(map(is_opaque, frame.dtypes)):  # Such values cannot be numbered, and `convert` says which column has them.
         return Factorized(np.arange(frame.height, dtype=np.int32), convert(frame))
     ids, distinct = factorize(frame)
     try:
         return Factorized(ids, convert(distinct))
     except BadValueError as fault:
-        if fault.row is not None:
+        if fault.row is not None:  # It counts distinct lines, so point it at the first line with that value.
             fault.row = int((ids == fault.row).argmax())
         raise

@@ -22,88 +22,107 @@ _PADDED_FRACTION = r"^-?(0|[1-9][0-9]*)\.[0-9]+0$"
 _SCIENTIFIC = r"^-?[0-9](\.[0-9]+[eE][+-]?|[eE][+-])[0-9]{1,3}$"
 _ODD_SPACES = r"\u00a0\u2007\u202f"
 _FULL_WIDTH = r"\uff10-\uff19\uff21-\uff3a\uff41-\uff5a"  # Digits and letters.
+# Text that `plain_text` may change: padded, empty, a number that is not whole, or with odd forms of characters.
 _NEEDS_WORK = rf"^\s|\s$|^$|^-?[0-9]+[.,eE]|^-0$|[\u0300-\u036f{_ODD_SPACES}{_FULL_WIDTH}]"
+# From each full-width character to its ASCII one.
 _NARROW_FORMS = {chr(code + 0xFEE0): chr(code) for code in range(0x21, 0x7F)} | {"\u3000": " "}
 
 
 def is_small_integer(dtype: pl.DataType) -> bool:
-    """Whether Int64 holds every value of a type."""
+    """Tell whether Int64 holds every value of a type."""
     return dtype.is_integer() and dtype not in (pl.UInt64, pl.Int128, pl.UInt128)
 
 
 def is_moment(dtype: pl.DataType) -> bool:
-    """Whether a type is that of dates or of timestamps."""
+    """Tell whether a type is that of dates or of timestamps."""
     return dtype == pl.Date or isinstance(dtype, pl.Datetime)
 
 
 def is_textual(dtype: pl.DataType) -> bool:
-    """Whether a type stores text."""
+    """Tell whether a type stores text."""
     return dtype.base_type() in (pl.String, pl.Categorical, pl.Enum)
 
 
 def is_opaque(dtype: pl.DataType) -> bool:
-    """Whether a type holds lists or objects, which have no text."""
+    """Tell whether a type holds lists or objects, which have no text."""
     return dtype.is_nested() or dtype == pl.Object
 
 
 def as_text(values: pl.Series) -> pl.Series:
-    """Values of any plain type as text. NaN is a blank."""
+    """Cast values of any plain type to text. NaN becomes a blank."""
     if values.dtype == pl.Duration:
         return values.dt.to_string("iso")
-    return (values.fill_nan(None) if values.dtype.is_float() else values).cast(pl.String)
+    if values.dtype.is_float():
+        values = values.fill_nan(None)
+    return values.cast(pl.String)
 
 
 def iso_text(clock: pl.Series) -> pl.Series:
-    """Timestamps as text. Midnight is the date itself."""
+    """Write timestamps in ISO form. Midnight is written as the date alone."""
     return clock.dt.to_string("%Y-%m-%d %H:%M:%S%.f").str.strip_suffix(" 00:00:00")
 
 
 def is_plain(text: pl.Series) -> bool:
-    """Whether `plain_text` would surely leave some text as it is. This is far quicker to tell than to try."""
+    """Tell whether `plain_text` would surely leave some text as it is. This is far quicker than trying it."""
     if text.is_empty():
         return True
-    found = empty(len(text), np.int32)
-    with key_addresses(text.to_frame()) as table:
-        unusual = found[: find_unusual(table[0], found)]
-    return not (len(unusual) and text.gather(indices(unusual)).str.contains(_NEEDS_WORK).any())
+    positions = empty(len(text), np.int32)
+    with key_addresses(text.to_frame()) as addresses:
+        unusual_count = find_unusual(addresses[0], positions)
+    if not unusual_count:
+        return True
+    unusual = text.gather(indices(positions[:unusual_count]))
+    return not unusual.str.contains(_NEEDS_WORK).any()
 
 
 def narrowed(text: pl.Series) -> pl.Series:
-    """Text in which whatever was typed in full-width letters or digits has the ordinary ones."""
+    """Write each value that has full-width letters or digits in the ordinary characters."""
     is_wide = text.str.contains(f"[{_FULL_WIDTH}]").fill_null(False)
     return text.str.replace_many(_NARROW_FORMS).zip_with(is_wide, text) if is_wide.any() else text
 
 
 def tidied(text: pl.Series) -> pl.Series:
-    """Text without padding, with one form for each letter and space, and null where it is empty."""
+    """Return text without padding, with one form for each letter and space, and with a null where it is empty."""
     value = pl.lit(narrowed(text)).str.strip_chars().str.normalize("NFC").str.replace_all(f"[{_ODD_SPACES}]", " ")
     return pl.select(pl.when(value != "").then(value)).to_series()
 
 
 def never() -> bool:
-    """The answer to a question about a column, where there is none to ask."""
+    """Answer no. This stands in for a question about a column, where there is no column to ask."""
     return False
 
 
 def shortest_numbers(
     text: pl.Series, keeps_zeros: Callable[[], bool] = never, reads_exponents: Callable[[], bool] = never
 ) -> pl.Series:
-    """Tidied text with each number in its shortest form.
+    """Write each number among tidied text in its shortest form without an exponent.
 
-    The two questions are asked only if a value such as 1.10, or such as 2e3, turns up.
+    `keeps_zeros` is asked only if a value such as 1.10 turns up, and `reads_exponents` only if one such as 2e3 does.
     """
-    is_scientific, is_bare = text.str.contains(_SCIENTIFIC), text.str.contains(_BARE_EXPONENT)
-    if is_bare.any() and reads_exponents():
-        is_scientific |= is_bare
-    if len(places := is_scientific.arg_true()):
-        text = text.clone().scatter(places, [f"{Decimal(number):f}" for number in text.gather(places)])
-    is_number, is_padded = text.str.contains(NUMBER), text.str.contains(_PADDED_FRACTION)
+    text = _without_exponents(text, reads_exponents)
+    is_number = text.str.contains(NUMBER)
+    is_padded = text.str.contains(_PADDED_FRACTION)
     if is_padded.any() and keeps_zeros():
         is_number &= ~is_padded
     shortest = pl.lit(text).str.replace(r"\.0*$|(\.[0-9]*[1-9])0+$", "${1}").str.replace("^-0$", "0")
     return pl.select(pl.when(is_number).then(shortest).otherwise(pl.lit(text))).to_series()
 
 
+def _without_exponents(text: pl.Series, reads_exponents: Callable[[], bool]) -> pl.Series:
+    """Write out the digits of numbers such as 1e+05."""
+    is_scientific = text.str.contains(_SCIENTIFIC)
+    has_bare_exponent = text.str.contains(_BARE_EXPONENT)
+    if has_bare_exponent.any() and reads_exponents():
+        is_scientific |= has_bare_exponent
+    positions = is_scientific.arg_true()
+    if positions.is_empty():
+        return text
+    written_out = [f"{Decimal(number):f}" for number in text.gather(positions)]
+    return text.clone().scatter(positions, written_out)
+
+
 def plain_text(text: pl.Series, *, keeps_zeros: bool = False) -> pl.Series:
-    """Text without padding, and with each number in its shortest form."""
-    return text if is_plain(text) else shortest_numbers(tidied(text), lambda: keeps_zeros)
+    """Return text without padding, and with each number in its shortest form."""
+    if is_plain(text):
+        return text
+    return shortest_numbers(tidied(text), lambda: keeps_zeros)
