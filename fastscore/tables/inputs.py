@@ -10,16 +10,17 @@ from fastscore.runtime.workspace import Workspace
 from fastscore.tables.arranging.layout import quotable_names
 from fastscore.tables.columns.column_type import ColumnTypes
 from fastscore.tables.deriving.derived import Derivations, Derived
-from fastscore.tables.deriving.prepared import PreparedSource
+from fastscore.tables.deriving.prepared import LineFilter, PreparedSource
 from fastscore.tables.deriving.selection import Selection, selections_of
 from fastscore.tables.formats.opening import Opener, open_source
 from fastscore.tables.source import SIDES, OpenOptions, Source, find_column
 
 
 def stored_selections(columns: Columns, reading: Reading) -> tuple[Selection, ...]:
-    """The selections that are about values as they are stored, and so may skip files."""
-    cuts = list(by_column(columns.cut))
-    return tuple(selection for selection in selections_of(columns, reading) if not find_column(selection.column, cuts))
+    """Return the selections that are about values as they are stored, and so may skip files."""
+    cut_columns = list(by_column(columns.cut))
+    selections = selections_of(columns, reading)
+    return tuple(selection for selection in selections if not find_column(selection.column, cut_columns))
 
 
 class Inputs:
@@ -28,48 +29,63 @@ class Inputs:
     def __init__(
         self, sources: Sequence[Source], columns: Columns, reading: Reading, aliases: Mapping[str, str] | None = None
     ) -> None:
-        self.columns, self.reading = columns, reading
+        self.columns = columns
+        self.reading = reading
         self.types = ColumnTypes(sources, reading, columns.time_keys, columns.time_unit)
         self.derivations = Derivations(self.types, columns, aliases)
 
     @property
     def sources(self) -> list[Source]:
-        """By side. One may be replaced by another shape of itself, as long as no value has been read."""
+        """The source of each side. One may be replaced by another shape of itself, until a value has been read."""
         return self.types.tables
 
     def selected(self, added: Iterable[str] = ()) -> list[Source]:
-        """Each source with only the lines that count, and with those of the `added` columns that it has to derive."""
-        selections, resolve, added = selections_of(self.columns, self.reading), self.derivations.resolve, list(added)
+        """Return each source with only the lines that count, and with those `added` columns that it has to derive."""
+        selections = selections_of(self.columns, self.reading)
         for selection in selections:
-            if not any(resolve(selection.column, source) for source in self.sources):
-                known = [name for source in self.sources for name in quotable_names(source.sample.columns)]
-                raise InputError(
-                    f"{flag('where' if selection.is_wanted else 'exclude')} names {quoted(selection.column)}, which "
-                    f"is no column of either table.{did_you_mean(selection.column, known)}"
-                )
-        prepared = []
-        for source in self.sources:
-            tests = self._tests(selections, source)
-            made = {
-                find_column(name, source.sample.columns) or name: derived
-                for name in added
-                if (derived := resolve(name, source)) and not derived.is_stored
-            }
-            prepared.append(PreparedSource(source, tests, made) if tests or made else source)
-        return prepared
+            self._check_column_exists(selection)
+        added_names = list(added)
+        return [self._prepared(source, selections, added_names) for source in self.sources]
 
-    def _tests(self, selections: Sequence[Selection], source: Source) -> list[tuple[Selection, Derived]]:
-        """Each selection with the values that it tests. One that names no band of a cut comes before that cut."""
+    def _check_column_exists(self, selection: Selection) -> None:
+        if any(self.derivations.resolve(selection.column, source) for source in self.sources):
+            return
+        known = [name for source in self.sources for name in quotable_names(source.sample.columns)]
+        raise InputError(
+            f"{flag('where' if selection.is_wanted else 'exclude')} names {quoted(selection.column)}, which "
+            f"is no column of either table.{did_you_mean(selection.column, known)}"
+        )
+
+    def _prepared(self, source: Source, selections: Sequence[Selection], added_names: Sequence[str]) -> Source:
+        filters = self._filters(selections, source)
+        added: dict[str, Derived] = {}
+        for name in added_names:
+            derived = self.derivations.resolve(name, source)
+            if derived and not derived.is_stored:
+                # The bands of a stored column take its place, under the table's spelling of its name.
+                added[find_column(name, source.sample.columns) or name] = derived
+        if not filters and not added:
+            return source
+        return PreparedSource(source, filters, added)
+
+    def _filters(self, selections: Sequence[Selection], source: Source) -> list[LineFilter]:
+        """Pair each selection with the column of a source that it tests, if the source has that column.
+
+        Values that name no band of a cut are tested before any cut, so that they can leave out what it would refuse.
+        """
         before_cuts, after_cuts = [], []
         for selection in selections:
             cut = self.derivations.cut_of(selection.column)
-            bands = tuple(value for value in selection.values if cut and value.strip() in [*cut.levels, ""])
-            others = tuple(value for value in selection.values if value not in bands)
-            if bands:
-                after_cuts.append((selection, self.derivations.resolve(selection.column, source)))
-            if others and not (bands and selection.is_wanted):
-                before_cuts.append((selection, self.derivations.uncut(selection.column, source)))
-        return [(selection, tested) for selection, tested in (*before_cuts, *after_cuts) if tested]
+            bands = [*cut.levels, ""] if cut else []
+            names_bands = any(value.strip() in bands for value in selection.values)
+            names_other_values = any(value.strip() not in bands for value in selection.values)
+            if names_bands and (banded := self.derivations.resolve(selection.column, source)):
+                after_cuts.append(LineFilter(selection, banded))
+            if names_bands and selection.is_wanted:
+                continue  # Testing the uncut values too would drop the lines of the wanted bands.
+            if names_other_values and (uncut := self.derivations.uncut(selection.column, source)):
+                before_cuts.append(LineFilter(selection, uncut))
+        return before_cuts + after_cuts
 
 
 def open_sources(

@@ -21,49 +21,42 @@ NATIVE_COUNTS = frozenset([pl.Int32, pl.Int64, pl.UInt32, pl.Float32, pl.Float64
 
 
 class CountReader:
-    """All of a table's counts have one decimal mark. Only a release may withhold some."""
+    """The reader of one table's counts. They all have one decimal mark, and only a release may withhold some."""
 
     def __init__(self, source: Source, layout: Layout, reading: Reading, *, is_release: bool) -> None:
-        self._source, self._layout, self._is_release = source, layout, is_release
-        self._stated_decimal, self._missing = reading.decimal, list(reading.missing_values)
+        self._source = source
+        self._layout = layout
+        self._is_release = is_release
+        self._missing_marks = list(reading.missing_values)
         self._missing_numbers = numbers.among(reading.missing_values)
-        self._shown_decimal: list[str | None] = []  # Empty until the table has been searched.
+        self._stated_decimal = reading.decimal
+        self._shown_decimal: str | None = None
+        self._has_searched_for_decimal = False
         self._lock = threading.Lock()
         self.warnings = Notes[Notice]()
 
-    def _decimal(self) -> str | None:
-        """The mark of the first count that can be read in one way only. None if there is doubt."""
-        if self._stated_decimal:
-            return self._stated_decimal
-        with self._lock:
-            if not self._shown_decimal:
-                source, names = self._source, self._layout.counts
-                text = [name for name in names if is_textual(source.sample[name].dtype)]
-                shown = numbers.shown_decimal(stacked(source.sample, text)) if text else None
-                shown = shown or next(filter(None, source.survey(numbers.shown_decimal, text or names)), None)
-                self._shown_decimal.append(shown or ("." if source.separator in (None, ",") else None))
-            return self._shown_decimal[0]
-
     def read(self, raw: pl.DataFrame, locate: Locate) -> pl.DataFrame:
-        """The counts of a piece, with null for a blank."""
-        found = self._as_numbers(raw, locate)
-        if not self._missing_numbers or not found.width:
-            return found
-        columns = (values_of(found, name) for name in found.columns)
-        blanked = (counts.set(counts.cast(pl.Float64).is_in(self._missing_numbers), None) for counts in columns)
-        return pl.DataFrame(dict(zip(found.columns, blanked, strict=True)))
+        """Return the counts of a piece, with null for a blank."""
+        counts = self._as_numbers(raw, locate)
+        if not self._missing_numbers or not counts.width:
+            return counts
+        return pl.DataFrame({name: self._without_missing_numbers(values_of(counts, name)) for name in counts.columns})
+
+    def _without_missing_numbers(self, counts: pl.Series) -> pl.Series:
+        return counts.set(counts.cast(pl.Float64).is_in(self._missing_numbers), None)
 
     def _as_numbers(self, raw: pl.DataFrame, locate: Locate) -> pl.DataFrame:
+        """Return the columns of counts in types that the kernels read."""
         # Whole-frame calls where they will do: one for each of hundreds of columns holds the GIL for too long.
         names = self._layout.counts
-        first = raw.width - len(names)
-        if raw.columns[first:] == names and NATIVE_COUNTS.issuperset(map(type, raw.dtypes[first:])):
+        first_count = raw.width - len(names)
+        if raw.columns[first_count:] == names and NATIVE_COUNTS.issuperset(map(type, raw.dtypes[first_count:])):
             frame = raw.clone()
-            for name in raw.columns[:first]:
+            for name in raw.columns[:first_count]:
                 frame.drop_in_place(name)
             return frame
         counts = {name: values_of(raw, name) for name in names}
-        text = []
+        text_columns = []
         for name, values in counts.items():
             dtype = values.dtype
             if dtype.base_type() in NATIVE_COUNTS:
@@ -72,24 +65,28 @@ class CountReader:
                 is_short = dtype in (pl.Int8, pl.Int16, pl.UInt8, pl.UInt16)
                 counts[name] = values.cast(pl.Int32 if is_short else pl.Float64)
             elif is_textual(dtype):
-                text.append(name)
+                text_columns.append(name)
             else:
                 raise InputError(f"In {locate(0)}, column {quoted(name)} holds {dtype.base_type()} values, not counts.")
-        if text:
-            parsed = self._parse(stacked(raw, text), text, locate)
-            counts |= {name: parsed.slice(position * raw.height, raw.height) for position, name in enumerate(text)}
+        if text_columns:
+            parsed = self._parse(stacked(raw, text_columns), text_columns, locate)
+            for position, name in enumerate(text_columns):
+                counts[name] = parsed.slice(position * raw.height, raw.height)
         return pl.DataFrame(counts)
 
     def _parse(self, cells: pl.Series, columns: list[str], locate: Locate) -> pl.Series:
-        """Stacked text columns as numbers. Those that are not plain repeat, so each spelling is parsed once."""
-        if (plain := numbers.plainly(cells, self._decimal)) is not None:
+        """Convert stacked text columns to numbers. Texts that need more than a cast repeat, so each is parsed once."""
+        plain = numbers.plainly(cells, self._decimal)
+        if plain is not None:
             return plain
         ids, distinct = factorize(cells.to_frame())
         text = self._without_marks(numbers.tidy(distinct.to_series()))
 
         def refuse(is_faulty: pl.Series, cause: str) -> None:
+            """Raise the error for the first cell, line by line, that has a faulty one of the distinct texts."""
             if is_faulty.any():
-                row, column = np.argwhere(is_faulty.fill_null(False).to_numpy()[ids].reshape(len(columns), -1).T)[0]
+                is_faulty_cell = is_faulty.fill_null(False).to_numpy()[ids].reshape(len(columns), -1).T
+                row, column = np.argwhere(is_faulty_cell)[0]
                 raise InputError(f"In {locate(int(row))}, column {quoted(columns[column])}: the count {cause}.")
 
         is_marked = numbers.is_marked(text)
@@ -106,10 +103,38 @@ class CountReader:
         return take(parsed.to_frame(), ids).to_series()
 
     def _without_marks(self, text: pl.Series) -> pl.Series:
-        text = text.set(text.is_in(self._missing), None)
-        if not (self._is_release and (is_withheld := numbers.is_withheld(text)).any()):
+        """Blank the marks that the user has named and, in a release, those of withheld counts."""
+        text = text.set(text.is_in(self._missing_marks), None)
+        if not self._is_release:
+            return text
+        is_withheld = numbers.is_withheld(text)
+        if not is_withheld.any():
             return text
         if not self.warnings:
-            said = f"In {self._source.label}, some counts are suppressed, with marks such as <10 or *."
-            self.warnings.append(Notice("withheld-cells", f"{said} They count as blanks, and so as 0."))
+            message = (
+                f"In {self._source.label}, some counts are suppressed, with marks such as <10 or *. "
+                "They count as blanks, and so as 0."
+            )
+            self.warnings.append(Notice("withheld-cells", message))
         return text.set(is_withheld, None)
+
+    def _decimal(self) -> str | None:
+        """Return the decimal mark of the counts, or None if it is in doubt. The table is searched at most once."""
+        if self._stated_decimal:
+            return self._stated_decimal
+        with self._lock:
+            if not self._has_searched_for_decimal:
+                self._shown_decimal = self._search_for_decimal()
+                self._has_searched_for_decimal = True
+            return self._shown_decimal
+
+    def _search_for_decimal(self) -> str | None:
+        """Return the mark of the first count that can be read in one way only or, failing that, the format's."""
+        source = self._source
+        text_columns = [name for name in self._layout.counts if is_textual(source.sample[name].dtype)]
+        if text_columns and (shown := numbers.shown_decimal(stacked(source.sample, text_columns))):
+            return shown
+        for shown in source.survey(numbers.shown_decimal, text_columns or self._layout.counts):
+            if shown:
+                return shown
+        return "." if source.separator in (None, ",") else None

@@ -37,44 +37,46 @@ class Tables:
     inputs: Inputs
 
     def columns(self, *roles: Role) -> list[str]:
-        """The engine's names for the keys of some roles."""
+        """Return the engine's names for the keys of some roles."""
         return [key.column for key in self.keys if key.role in roles]
 
     def stored_columns(self) -> dict[int, list[str]]:
-        """What reading each side takes."""
+        """Return the stored columns that have to be read, by side."""
         return {table.side: table.stored_columns() for table in self.sides}
 
     @property
     def all_wide(self) -> bool:
-        """Whether the vector kernel can score them."""
+        """Whether every table is wide, so that the vector kernel can score them."""
         return all(table.is_wide for table in self.sides)
 
     def headers(self, table: Table) -> list[str]:
-        """The canonical label of each of a wide table's counts. They are values of the other table's category."""
+        """Return the canonical label of each of a wide table's counts. They are values of the other's category."""
         names = pl.Series([category_label(name) for name in table.layout.counts])
         if self.all_wide:
-            headers = (pl.Series(side.layout.counts) for side in self.sides)
-            labels = plain_text(names, keeps_zeros=any(differ_only_by_zeros(fractions_in(each)) for each in headers))
+            labels = plain_text(names, keeps_zeros=any(map(_has_codes_with_zeros, self.sides)))
         else:
-            category = self.sides[1 - table.side].keys[-1].column
+            other_table = self.sides[1 - table.side]
+            category = other_table.keys[-1].column
             labels = category.typed_by_user(names.to_list(), f"the header of {table.source.label}")
-        found: list[str] = labels.fill_null("").to_list()
-        check_header(found, table.source.label)
-        return found
+        headers: list[str] = labels.fill_null("").to_list()
+        check_header(headers, table.source.label)
+        return headers
 
     def encode_headers(self, codebook: Codebook) -> list[Ids]:
-        """Each side's codes for its wide columns. Call it once a long side has been read: its spellings win."""
-        codes = []
-        for table in self.sides:
-            if table.is_wide:
-                known = codebook.labels.to_series().fill_null("").to_list() if codebook.labels.width else []
-                labels = [label or None for label in match_headers(self.headers(table), known)]
-                codes.append(
-                    codebook.encode(pl.DataFrame({SOLE_CATEGORY: labels}, {SOLE_CATEGORY: pl.String}), table.side)
-                )
-            else:
-                codes.append(np.empty(0, np.int32))
-        return codes
+        """Return each side's codes for its wide columns. Call it once a long side has been read: its spellings win."""
+        return [self._encode_header(table, codebook) for table in self.sides]
+
+    def _encode_header(self, table: Table, codebook: Codebook) -> Ids:
+        if not table.is_wide:
+            return np.empty(0, np.int32)
+        known = codebook.labels.to_series().fill_null("").to_list() if codebook.labels.width else []
+        labels = [label or None for label in match_headers(self.headers(table), known)]
+        return codebook.encode(pl.DataFrame({SOLE_CATEGORY: labels}, schema={SOLE_CATEGORY: pl.String}), table.side)
+
+
+def _has_codes_with_zeros(wide_table: Table) -> bool:
+    """Tell whether a header has two names such as 1.1 and 1.10."""
+    return differ_only_by_zeros(fractions_in(pl.Series(wide_table.layout.counts)))
 
 
 def open_inputs(
@@ -83,8 +85,11 @@ def open_inputs(
     """Open the truth, and the release if there is one, to be paired."""
     if not columns.map_keys:
         raise InputError("Name the columns that identify a map segment with --map.")
-    keys = () if columns.lookup else tuple(map(stored_name, (*columns.map_keys, *columns.time_keys)))
-    inputs = Inputs(open_sources(tables, columns, reading, workspace, opener, keys), columns, reading)
+    header_names = []
+    if not columns.lookup:  # A key that a lookup adds is in no header.
+        header_names = [stored_name(name) for name in (*columns.map_keys, *columns.time_keys)]
+    sources = open_sources(tables, columns, reading, workspace, opener, header_names)
+    inputs = Inputs(sources, columns, reading)
     for source in inputs.sources:
         if len(columns.category) == 1 and not inputs.derivations.resolve(columns.category[0], source):
             inputs.types.others.append(_header_of(source, columns))
@@ -92,9 +97,9 @@ def open_inputs(
 
 
 def _header_of(source: Source, columns: Columns) -> Values:
-    """A wide table's header has a say in the type of the other table's category."""
-    keys = [*columns.by, *columns.map_keys, *columns.time_keys, *columns.ignore]
-    names = [name for name in source.sample.columns if not find_column(name, keys)]
+    """Return a wide table's header as values of the category, so that it has a say in that column's type."""
+    not_categories = [*columns.by, *columns.map_keys, *columns.time_keys, *columns.ignore]
+    names = [name for name in source.sample.columns if not find_column(name, not_categories)]
     return Values(source.label, columns.category[0], pl.Series(names, dtype=pl.String))
 
 
@@ -103,98 +108,127 @@ def pair_inputs(inputs: Inputs, *, typed_categories: bool = False) -> Tables:
 
     Categories are text, as a wide table's are, unless `typed_categories` lets two long tables keep their type.
     """
-    columns, reading = inputs.columns, inputs.reading
-    roles: dict[Role, tuple[str, ...]] = {
+    columns = inputs.columns
+    names_by_role: dict[Role, tuple[str, ...]] = {
         "by": columns.by,
         "map": columns.map_keys,
         "time": columns.time_keys,
         "category": columns.category,
     }
-    sources = inputs.selected(name for names in roles.values() for name in names)
-    layouts = [
-        detect_layout(source, columns, SIDES[side], _all_withheld(sources, side, reading), reset_indexes(stored))
-        for side, (source, stored) in enumerate(zip(sources, inputs.sources, strict=True))
+    sources = inputs.selected(name for names in names_by_role.values() for name in names)
+    layouts = _detect_layouts(inputs, sources)
+
+    keys: list[Key] = []
+    keys_by_side: list[list[TableKey]] = [[] for _ in sources]
+    for role, names in names_by_role.items():
+        for position, name in enumerate(names):
+            stored_names = _stored_names_by_side(layouts, role, position, name)
+            key_columns = {side: _key_column(inputs, sources, side, name, role) for side in stored_names}
+            first_column = next(iter(key_columns.values()))
+            unit = columns.time_unit if role == "time" and first_column.type.holds_times else None
+            keeps_its_type = role != "category" or (typed_categories and len(key_columns) == len(sources))
+            dtype = key_dtype(list(key_columns.values()), unit) if keeps_its_type else pl.String()
+            key = Key(role=role, name=name, column=f"{role}{position}", dtype=dtype, unit=unit)
+            keys.append(key)
+            for side, column in key_columns.items():
+                keys_by_side[side].append(TableKey(key, stored_names[side], column))
+    if columns.time_unit and not any(key.unit for key in keys):
+        raise InputError(f"--time-unit needs dates, and {first_few(columns.time_keys)} holds none. Try --date-format.")
+    sides = [
+        Table(side, source, layouts[side], keys_by_side[side], inputs.reading) for side, source in enumerate(sources)
     ]
-    for source in sources:
+    return Tables(sides, keys, inputs)
+
+
+def _detect_layouts(inputs: Inputs, selected: list[Source]) -> list[Layout]:
+    """Detect the layout of each selected source, and refuse layouts that do not fit the flags or each other."""
+    layouts = []
+    for side, source in enumerate(selected):
+        withheld = _columns_of_marks(selected, side, inputs.reading)
+        indexes = reset_indexes(inputs.sources[side])
+        layouts.append(detect_layout(source, inputs.columns, SIDES[side], withheld, indexes))
+    for source in selected:
         if not source.sample.height:
             raise InputError(f"{sentence(source.label)} has no rows, so there is nothing to score.")
     skip_row_numbers(inputs.sources, layouts)
-    _check_flags_were_used(sources, layouts, columns)
-    _check_text_columns(sources, layouts)
+    _check_flags_were_used(selected, layouts, inputs.columns)
+    _check_text_columns(selected, layouts)
+    return layouts
 
-    keys: list[Key] = []
-    table_keys = [list[TableKey]() for _ in sources]
-    for role, names in roles.items():
-        for position, name in enumerate(names):
-            in_layouts = {side: _own_name(layout, role, position, name) for side, layout in enumerate(layouts)}
-            stored_names = {side: found for side, found in in_layouts.items() if found is not None}
-            typed = [_key_column(inputs, sources, side, name, role) for side in stored_names]
-            unit = columns.time_unit if role == "time" and typed[0].type.holds_times else None
-            is_text = role == "category" and not (typed_categories and len(typed) == len(sources))
-            keys.append(Key(role, name, f"{role}{position}", pl.String() if is_text else key_dtype(typed, unit), unit))
-            for (side, found), column in zip(stored_names.items(), typed, strict=True):
-                table_keys[side].append(TableKey(keys[-1], found, column))
-    if columns.time_unit and not any(key.unit for key in keys):
-        raise InputError(f"--time-unit needs dates, and {first_few(columns.time_keys)} holds none. Try --date-format.")
-    tables = [Table(side, source, layouts[side], table_keys[side], reading) for side, source in enumerate(sources)]
-    return Tables(tables, keys, inputs)
+
+def _columns_of_marks(sources: list[Source], side: int, reading: Reading) -> list[str]:
+    """Return the columns of a side that start with nothing but marks for missing counts, and so are counts.
+
+    Unless the user has named such marks, the other table has to have numbers in the column.
+    """
+    sample = sources[side].sample
+    other_sample = sources[side - 1].sample  # That of the truth itself, if it is alone.
+    is_release = side == 1
+    if not sample.height or not (is_release or reading.missing_values):
+        return []
+
+    def has_only_marks(name: str) -> bool:
+        text = numbers.tidy(values_of(sample, name).unique()).drop_nulls()
+        is_mark = text.is_in(list(reading.missing_values))
+        if is_release:
+            is_mark |= numbers.is_withheld(text)
+        return bool(is_mark.all())
+
+    first_line = sample.row(0, named=True)  # A quick look leaves few of many columns.
+    suspects = [name for name, value in first_line.items() if isinstance(value, str) and not value[:1].isdigit()]
+    marked = [name for name in suspects if has_only_marks(name)]
+    if reading.missing_values:
+        return marked
+    other_shares = numeric_columns(other_sample, [name for name in marked if name in other_sample.columns])
+    return [name for name in marked if other_shares.get(name)]
+
+
+def _stored_names_by_side(layouts: Sequence[Layout], role: Role, position: int, name: str) -> dict[int, str]:
+    """Return the name under which each side has a key. Leave out a side that lacks it."""
+    stored_names = {}
+    for side, layout in enumerate(layouts):
+        if role == "by":
+            if name in layout.by:
+                stored_names[side] = layout.by[name]
+        elif columns_of_role := getattr(layout, role):
+            stored_names[side] = columns_of_role[position]
+    return stored_names
 
 
 def _key_column(inputs: Inputs, selected: Sequence[Source], side: int, name: str, role: Role) -> Column:
+    """Return the column that converts one side's values of a key."""
     derived = inputs.derivations.resolve(name, inputs.sources[side])
-    assert derived  # Its layout has it.
-    if role == "time" and derived.prefix and inputs.columns.time_unit:  # Such as the day at the start of a code.
-        return ColumnTypes(selected, inputs.reading, [name], inputs.columns.time_unit).column(selected[side], name)
+    assert derived  # The side's layout has it.
+    time_unit = inputs.columns.time_unit
+    if role == "time" and derived.prefix and time_unit:
+        # A prefix that is cut to a unit, such as the day at the start of a code, has to be read as dates after all.
+        types = ColumnTypes(selected, inputs.reading, time_keys=[name], time_unit=time_unit)
+        return types.column(selected[side], name)
     return derived.column
 
 
-def _all_withheld(sources: list[Source], side: int, reading: Reading) -> list[str]:
-    """The columns that start with nothing but marks, and that are not text in the other table."""
-    sample, other = sources[side].sample, sources[side - 1].sample
-
-    def is_marks(values: pl.Series, side: int) -> bool:
-        text = numbers.tidy(values.unique()).drop_nulls()
-        return bool((text.is_in(list(reading.missing_values)) | (numbers.is_withheld(text) & bool(side))).all())
-
-    first = (
-        dict(zip(sample.columns, sample.row(0), strict=True))
-        if sample.height and (side or reading.missing_values)
-        else {}
-    )
-    worded = [name for name, value in first.items() if isinstance(value, str) and not value[:1].isdigit()]
-    marked = [name for name in worded if is_marks(values_of(sample, name), side)]
-    shares = numeric_columns(other, [name for name in marked if name in other.columns])
-    return [name for name in marked if shares.get(name) or reading.missing_values]
-
-
-def _own_name(layout: Layout, role: Role, position: int, name: str) -> str | None:
-    if role == "by":
-        return layout.by.get(name)
-    columns: list[str] = getattr(layout, role)
-    return columns[position] if columns else None
-
-
 def _check_flags_were_used(sources: list[Source], layouts: list[Layout], columns: Columns) -> None:
-    """A misspelt column must not change what is scored in silence."""
-    side = len(sources) - 1
-    kinds = {layout.kind for layout in layouts}
-    if columns.category and kinds == {"wide"}:
-        raise missing_column(columns.category[0], "category", sources[side], SIDES[side])
+    """Refuse a flag that names no column, since a misspelt one must not change what is scored in silence."""
+    last_side = len(sources) - 1
+    if columns.category and all(layout.kind == "wide" for layout in layouts):
+        raise missing_column(columns.category[0], "category", sources[last_side], SIDES[last_side])
     for role in ("count", "ignore", "by"):
         for name in getattr(columns, role):
             if all(find_column(name, source.sample.columns) is None for source in sources):
-                raise missing_column(name, role, sources[side], SIDES[side])
+                raise missing_column(name, role, sources[last_side], SIDES[last_side])
     for side, layout in enumerate(layouts):
-        if layout.kind == "wide" and len(columns.category) > 1:
+        if layout.kind == "wide" and len(columns.category) > 1:  # A header can stand for one category only.
             raise missing_column(columns.category[0], "category", sources[side], SIDES[side])
 
 
 def _check_text_columns(sources: list[Source], layouts: list[Layout]) -> None:
-    """Text where the other table has counts is a column of bad counts, not one of notes."""
-    for source, layout, other in zip(sources, layouts, reversed(layouts), strict=True):
-        counted = set(map(fold, other.counts)) if other.kind == "wide" else set()
+    """Refuse text where the other table has counts. That is a column of bad counts, and not one of notes."""
+    for source, layout, other_layout in zip(sources, layouts, reversed(layouts), strict=True):
+        if other_layout.kind != "wide":
+            continue
+        other_counts = set(map(fold, other_layout.counts))
         for name in layout.text:
-            if fold(name) in counted:
+            if fold(name) in other_counts:
                 raise InputError(
                     f"In {source.label}, column {quoted(name)} holds text where the other table has counts. "
                     "Mend it, or leave it out with --ignore."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import polars as pl
 
@@ -19,7 +19,7 @@ from fastscore.tables.columns.faults import convert_distinct, placing
 from fastscore.tables.source import MAX_PIECE_CELLS, MAX_PIECE_ROWS, SIDES, Locate, Piece, Request, Source, values_of
 
 COUNT = "count"
-_TOTAL_ROWS = [spell(name) for name in ("total", "totals", "grand total") for spell in (str, str.title, str.upper)]
+_TOTAL_LABELS = ["total", "Total", "TOTAL", "totals", "Totals", "TOTALS", "grand total", "Grand Total", "GRAND TOTAL"]
 
 Role = Literal["by", "map", "time", "category"]
 
@@ -31,7 +31,7 @@ class Key:
     role: Role
     name: str  # As the user gave it.
     column: str  # The engine's name for it, such as map0, which nothing can clash with.
-    dtype: pl.DataType  # In the engine.
+    dtype: pl.DataType  # The type in which the engine holds it.
     unit: str | None = None  # What its dates are cut to.
 
 
@@ -44,7 +44,7 @@ class TableKey(NamedTuple):
 
 
 def count_column(position: int) -> str:
-    """The engine's name for a wide table's column of counts."""
+    """Return the engine's name for a wide table's column of counts."""
     return f"n{position}"
 
 
@@ -56,70 +56,78 @@ class Table:
     """
 
     def __init__(self, side: int, source: Source, layout: Layout, keys: Sequence[TableKey], reading: Reading) -> None:
-        self.side, self.source, self.layout = side, source, layout
-        self.keys = list(keys)  # Those that it has.
+        self.side = side
+        self.source = source
+        self.layout = layout
+        self.keys = list(keys)  # Those of the job's keys that this table has.
         self._counts = CountReader(source, layout, reading, is_release=side == 1)
-        # Evidence, which grows as it is read.
+        # Evidence for the guards, which grows as the table is read.
         self.named_totals = Notes[tuple[str, str]]()  # A column, and a label such as Total in it.
         self.extreme_counts = Notes[float]()  # The least and the greatest of some of its counts.
 
     @property
     def name(self) -> str:
-        """'truth' or 'release'."""
+        """The name of the side: 'truth' or 'release'."""
         return SIDES[self.side]
 
     @property
     def is_wide(self) -> bool:
-        """Whether it has a column for each category."""
+        """Whether the table has a column for each category."""
         return self.layout.kind == "wide"
 
     @property
     def warnings(self) -> list[Notice]:
-        """What was skipped or mended in reading it."""
+        """The warnings about what was skipped or mended in reading the table."""
         return [*self.source.warnings, *self.layout.warnings, *self._counts.warnings]
 
     def wanted_columns(self, also: Sequence[str] = ()) -> list[str]:
-        """The columns of its layout that have to be read."""
-        layout, sample = self.layout, self.source.sample
-        watched = [name for name in layout.text if sample[name].dtype in (pl.String, pl.Null)]
-        wanted = {*layout.keys, *layout.counts, *watched, *also}
+        """Return the columns that the layout needs, and those in `also`, in the source's order."""
+        sample = self.source.sample
+        # Skipped text is read too, in order to refuse a number further down in it.
+        watched = [name for name in self.layout.text if sample[name].dtype in (pl.String, pl.Null)]
+        wanted = {*self.layout.keys, *self.layout.counts, *watched, *also}
         return [name for name in sample.columns if name in wanted]
 
     def stored_columns(self, also: Sequence[str] = ()) -> list[str]:
-        """The columns of its files or its frame that `raw_pieces` reads."""
+        """Return the columns of the table's files or frame that `raw_pieces` reads."""
         return self.source.stored_columns(self.wanted_columns(also))
 
     def raw_pieces(self, piece_bytes: int, also: Sequence[str] = ()) -> Iterator[Piece]:
-        """Pieces under the table's own names, for `clean`."""
-        counts, most = frozenset(self.layout.counts), MAX_PIECE_ROWS if self.is_wide else MAX_PIECE_CELLS
-        request = Request(self.wanted_columns(also), piece_bytes, counts, most_rows=most)
+        """Return the pieces with their columns under the table's own names, as `clean` takes them."""
+        request = Request(
+            self.wanted_columns(also),
+            piece_bytes,
+            numbers=frozenset(self.layout.counts),
+            most_rows=MAX_PIECE_ROWS if self.is_wide else MAX_PIECE_CELLS,
+        )
         return self.source.pieces(request)
 
     def columns(self, *roles: Role) -> list[str]:
-        """The engine's names for its keys of some roles."""
-        return [key.column for key, _, _ in self.keys if key.role in roles]
+        """Return the engine's names for the table's keys of some roles."""
+        return [table_key.key.column for table_key in self.keys if table_key.key.role in roles]
 
     def read(self, piece: Piece) -> pl.DataFrame:
         """Read and clean a piece."""
         return self.clean(piece.read(), piece.locate)
 
     def clean(self, raw: pl.DataFrame, locate: Locate) -> pl.DataFrame:
-        """Bring rows under the table's own names to the engine's."""
-        keys, counts = self.clean_keys(raw, locate), self.counts(raw, locate)
+        """Turn rows as they were read into canonical keys and numeric counts, under the engine's names."""
+        keys = self.clean_keys(raw, locate)
+        counts = self.counts(raw, locate)
         counts.columns = [count_column(position) if self.is_wide else COUNT for position in range(counts.width)]
         return keys.hstack(counts) if keys.width else counts
 
     def clean_keys(self, raw: pl.DataFrame, locate: Locate) -> pl.DataFrame:
-        """All of `clean` but the counts."""
-        keys = pl.DataFrame([self.key_column(raw, locate, key.column) for key, _, _ in self.keys])
+        """Do all that `clean` does, but for the counts."""
+        keys = pl.DataFrame([self.key_column(raw, locate, table_key.key.column) for table_key in self.keys])
         self._refuse_numbers_among_text(raw, locate)
         return keys
 
     def key_column(self, raw: pl.DataFrame, locate: Locate, column: str) -> pl.Series:
-        """One of the keys, by the engine's name for it."""
-        found = next(table_key for table_key in self.keys if table_key.key.column == column)
+        """Return the canonical values of one key. `column` is the engine's name for it."""
+        table_key = next(table_key for table_key in self.keys if table_key.key.column == column)
         with placing(locate):
-            return self._canonical(values_of(raw, found.stored_name), found)
+            return self._canonical(values_of(raw, table_key.stored_name), table_key)
 
     def encode(self, raw: pl.DataFrame, locate: Locate, columns: list[str]) -> Factorized:
         """Number the lines by some of their keys, and clean each distinct key once.
@@ -137,31 +145,38 @@ class Table:
 
     def _canonical(self, values: pl.Series, table_key: TableKey) -> pl.Series:
         key, stored_name, column = table_key
-        found = column.keys(values, key.dtype, key.unit)
+        canonical = column.keys(values, key.dtype, key.unit)
         if key.role != "by":
-            self.note_totals(stored_name, found)
-        return found.alias(key.column)
+            self.note_totals(stored_name, canonical)
+        return canonical.alias(key.column)
 
     def note_totals(self, column: str, labels: pl.Series) -> None:
         """Note a label such as Total among some of a column's."""
-        if labels.dtype == pl.String and (is_total := labels.is_in(_TOTAL_ROWS)).any():
+        if labels.dtype == pl.String and (is_total := labels.is_in(_TOTAL_LABELS)).any():
             self.named_totals.append((column, labels.filter(is_total)[0]))
 
     def counts(self, raw: pl.DataFrame, locate: Locate) -> pl.DataFrame:
-        """The columns of `layout.counts`, as numbers."""
+        """Return the columns of `layout.counts`, as numbers."""
         counts = self._counts.read(raw, locate)
         if counts.width == 1:  # The kernel that scores wide tables finds their extremes on its way.
             values = counts.to_series().alias("")
-            self.extreme_counts += [float(str(count)) for count in (values.min(), values.max()) if count is not None]
+            extremes = (values.min(), values.max())
+            self.extreme_counts += [float(cast(float, count)) for count in extremes if count is not None]
         return counts
 
     def _refuse_numbers_among_text(self, raw: pl.DataFrame, locate: Locate) -> None:
+        """Refuse a number in a column that was skipped because its first rows have none."""
         for name in self.layout.text:
-            if name in raw.columns and (values := values_of(raw, name)).dtype == pl.String:
-                ids, distinct = factorize(values.to_frame())
-                is_number = numbers.looks_numeric(numbers.tidy(distinct.to_series())).fill_null(False)
-                if is_number.any():
-                    raise InputError(
-                        f"In {locate(int(is_number.to_numpy()[ids].argmax()))}, column {quoted(name)} holds a number, "
-                        "but its first rows do not. Mend them, or leave the column out with --ignore."
-                    )
+            if name not in raw.columns:
+                continue
+            values = values_of(raw, name)
+            if values.dtype != pl.String:
+                continue
+            ids, distinct = factorize(values.to_frame())
+            is_number = numbers.looks_numeric(numbers.tidy(distinct.to_series())).fill_null(False)
+            if is_number.any():
+                row = int(is_number.to_numpy()[ids].argmax())
+                raise InputError(
+                    f"In {locate(row)}, column {quoted(name)} holds a number, "
+                    "but its first rows do not. Mend them, or leave the column out with --ignore."
+                )

@@ -10,55 +10,70 @@ from fastscore.runtime.factorizing import Factorized
 from fastscore.runtime.frames import pick
 from fastscore.tables.arranging.layout import Layout, quotable_names
 from fastscore.tables.arranging.table import Key, Table, TableKey
+from fastscore.tables.columns.column import Column
 from fastscore.tables.columns.column_type import key_dtype
 from fastscore.tables.columns.faults import convert_distinct, placing
-from fastscore.tables.deriving.derived import Derived
+from fastscore.tables.deriving.derived import Derived, needs_of
 from fastscore.tables.inputs import Inputs
 from fastscore.tables.source import Locate, Source, find_column, sentence, values_of
 
 
 def unknown_column(name: str, role: str, source: Source, others: Sequence[str] = ()) -> InputError:
-    """The error for a column that a flag names and a source lacks. `others` are the columns that lookups add."""
+    """Make the error for a column that a flag names and a source lacks. `others` are the columns that lookups add."""
     known = [*quotable_names(source.sample.columns), *others]
     message = f"{sentence(source.label)} has no column {quoted(name)} ({role})."
-    message += f" It has {first_few(known, 12) or 'none by name'}.{did_you_mean(name, known)}"
+    message += f" It has {first_few(known, limit=12) or 'none by name'}.{did_you_mean(name, known)}"
     if len(known) < 2:
-        message += f" If it has no header, name its columns with --{source.label.split()[1]}-columns."
+        side = source.label.split()[1]  # A label starts with "the truth" or "the release".
+        message += f" If it has no header, name its columns with --{side}-columns."
     return InputError(message)
 
 
 class Variables:
-    """Each side as a table, and how it gives each variable. Only the `by` columns are keys of those tables."""
+    """Each side as a table, and how it gives each variable. Only the `by` columns are keys of those tables.
+
+    A side whose entry in `count_columns` is None lists records.
+    """
 
     def __init__(
         self, inputs: Inputs, by_side: Sequence[Mapping[str, Derived]], count_columns: Sequence[str | None]
     ) -> None:
-        """A side without a column of counts lists records."""
-        self.inputs, self.by_side = inputs, by_side
+        self.inputs = inputs
+        self.by_side = by_side
         self.by_keys: list[Key] = []
-        table_keys = [list[TableKey]() for _ in inputs.sources]
+        keys_by_side: list[list[TableKey]] = [[] for _ in inputs.sources]
         for position, name in enumerate(inputs.columns.by):
-            stored = ((side, find_column(name, source.sample.columns)) for side, source in enumerate(inputs.sources))
-            columns = {side: inputs.types.column(inputs.sources[side], found) for side, found in stored if found}
-            self.by_keys.append(Key("by", name, f"by{position}", key_dtype(list(columns.values()), None)))
+            columns = self._stored_columns_by_side(name)
+            dtype = key_dtype(list(columns.values()), unit=None)
+            key = Key(role="by", name=name, column=f"by{position}", dtype=dtype)
+            self.by_keys.append(key)
             for side, column in columns.items():
-                table_keys[side].append(TableKey(self.by_keys[-1], column.name, column))
-        self.tables = [
-            Table(
-                side,
-                source,
-                self._layout(side, table_keys[side], count_columns[side]),
-                table_keys[side],
-                inputs.reading,
-            )
-            for side, source in enumerate(inputs.selected())
-        ]
+                keys_by_side[side].append(TableKey(key, column.name, column))
+        self.tables: list[Table] = []
+        for side, source in enumerate(inputs.selected()):
+            layout = self._layout(side, keys_by_side[side], count_columns[side])
+            self.tables.append(Table(side, source, layout, keys_by_side[side], inputs.reading))
+
+    def _stored_columns_by_side(self, name: str) -> dict[int, Column]:
+        """Return the column of a name for each side that stores it."""
+        columns = {}
+        for side, source in enumerate(self.inputs.sources):
+            if stored_name := find_column(name, source.sample.columns):
+                columns[side] = self.inputs.types.column(source, stored_name)
+        return columns
 
     def _layout(self, side: int, keys: Sequence[TableKey], count: str | None) -> Layout:
-        needs = list(dict.fromkeys(need for derived in self.by_side[side].values() for need in derived.needs))
-        by = {key.name: stored_name for key, stored_name, _ in keys}
-        layout = Layout("long" if count else "records", by, [], [], needs, [count] if count else [])
-        taken, ignored = {*layout.keys, *layout.counts}, self.inputs.columns.ignore
+        """Make a side's layout, in which the columns that its variables need are the category."""
+        layout = Layout(
+            kind="long" if count else "records",
+            by={table_key.key.name: table_key.stored_name for table_key in keys},
+            map=[],
+            time=[],
+            category=needs_of(self.by_side[side].values()),
+            counts=[count] if count else [],
+        )
+        taken = {*layout.keys, *layout.counts}
+        ignored = self.inputs.columns.ignore
         present = self.inputs.sources[side].sample.columns
         layout.unused = [name for name in present if name not in taken and not find_column(name, ignored)]
         return layout
@@ -78,18 +93,21 @@ class Variables:
         Each is worked out once for each distinct line, so two numbers may have equal labels.
         """
         variables = [self.by_side[table.side][name] for name in names]
-        keys = table.keys if by else []
-        needs = [*(key.stored_name for key in keys), *(need for derived in variables for need in derived.needs)]
+        table_keys = table.keys if by else []
+        needs = [table_key.stored_name for table_key in table_keys] + needs_of(variables)
         if not needs:
             return Factorized(np.zeros(raw.height, np.int32), pl.DataFrame(height=1))
 
         def convert(lines: pl.DataFrame) -> pl.DataFrame:
-            columns = {key.column: column.keys(values_of(lines, name), key.dtype) for key, name, column in keys}
-            for place, (name, derived) in enumerate(zip(names, variables, strict=True)):
+            converted = {}
+            for key, stored_name, column in table_keys:
+                converted[key.column] = column.keys(values_of(lines, stored_name), key.dtype)
+            for position, (name, derived) in enumerate(zip(names, variables, strict=True)):
                 values = derived.values(lines)
-                columns[str(place)] = derived.column.levels(values) if as_levels else derived.column.text(values)
-                table.note_totals(derived.column.name if derived.is_stored else name, columns[str(place)])
-            return pl.DataFrame(columns)
+                text = derived.column.levels(values) if as_levels else derived.column.text(values)
+                table.note_totals(derived.column.name if derived.is_stored else name, text)
+                converted[str(position)] = text
+            return pl.DataFrame(converted)
 
         with placing(locate):
             return convert_distinct(pick(raw, list(dict.fromkeys(needs))), convert)
