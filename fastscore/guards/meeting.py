@@ -9,101 +9,126 @@ from fastscore.core.errors import first_few, quoted
 from fastscore.core.notices import Notice
 from fastscore.guards.evidence import Evidence, Examples, Overlap
 from fastscore.runtime.frames import take
-from fastscore.tables.near_misses import Cause, different_forms, near_miss
+from fastscore.tables.near_misses import Cause, different_forms, named_by_position, near_miss
 from fastscore.tables.source import SIDES
 
 SURELY_SEEN = 20  # Chance does not hide a value of which so many records are to be expected.
-NOTABLE_SHARE, NOTABLE_COUNT = 0.01, 1000  # Such values matter if they are this much of a side, or one is this large.
-MUCH_OF_A_SIDE = 0.25
-SHOWN = 3
+NOTABLE_SHARE = 0.01  # Such values matter if they are this much of the smaller side together...
+NOTABLE_COUNT = 1000  # ...or if one of them is this large.
+MUCH_OF_A_SIDE = 0.25  # Any lone values matter if their share of a side exceeds what chance gives by this much.
+MOST_SHOWN = 3  # A warning quotes so many values of each side.
 
 
-def _expected_of_other_side(overlap: Overlap, side: int) -> pl.Series:
-    """The count that each of a side's lone values would have on the other side, if that is smaller."""
-    return pl.Series(overlap.lone[side].counts * min(overlap.totals[1 - side] / overlap.totals[side], 1))
+def values_that_fail_to_meet(evidence: Evidence) -> Iterator[Notice]:
+    """Warn of areas or values that one side has alone, if they look like the other's or are too many for chance."""
+    for name, overlap in evidence.overlaps:
+        if cause := _spelt_apart(overlap):
+            text = f"Some keys fail to meet in column {quoted(cause.column)}. {cause.described()}"
+            yield Notice("keys-nearly-meet", text)
+        elif overlap.totals.all():
+            if _has_none_in_common(overlap) or any(_is_more_than_chance(overlap, side) for side in range(2)):
+                yield _fail_to_meet(name, overlap)
+        elif overlap.shared is None and (cause := different_forms(*overlap.lone_values)):
+            text = f"Some values of {quoted(cause.column)} fail to meet. {cause.described()}"
+            yield Notice("values-fail-to-meet", text)
+
+
+def _spelt_apart(overlap: Overlap) -> Cause | None:
+    """Find a lone value that is another spelling of one on the other side, or of one that both sides have."""
+    truth_only, release_only = overlap.lone_values
+    if overlap.shared is None:
+        return near_miss(truth_only, release_only)
+    shared = overlap.shared.values
+    return near_miss(truth_only, pl.concat([release_only, shared])) or near_miss(shared, release_only)
+
+
+def _has_none_in_common(overlap: Overlap) -> bool:
+    return overlap.shared is not None and overlap.shared.values.is_empty()
 
 
 def _is_more_than_chance(overlap: Overlap, side: int) -> bool:
-    """Whether a side has more values to itself than sampling, or a little noise, would give it."""
-    expected, smaller_total = _expected_of_other_side(overlap, side), overlap.totals.min()
+    """Tell whether a side has more values to itself than sampling, or a little noise, would give it."""
+    other_side = 1 - side
+    smaller_total = overlap.totals.min()
+    # The count that each lone value would have on the other side, scaled down if that side is smaller.
+    expected = pl.Series(overlap.lone[side].counts * min(overlap.totals[other_side] / overlap.totals[side], 1))
     surely_lacking = expected.filter(expected >= SURELY_SEEN)
     if surely_lacking.sum() >= NOTABLE_SHARE * smaller_total or (surely_lacking >= NOTABLE_COUNT).any():
         return True
     # Good and Turing: a new record has a value that a table lacks about as often as the table has a value only once.
-    by_chance = overlap.singles[1 - side] / overlap.totals[1 - side] + 2 / math.sqrt(smaller_total)
-    return bool(overlap.lone_totals[side] / overlap.totals[side] > by_chance + MUCH_OF_A_SIDE)
+    share_by_chance = overlap.singles[other_side] / overlap.totals[other_side] + 2 / math.sqrt(smaller_total)
+    lone_share = overlap.lone_totals[side] / overlap.totals[side]
+    return bool(lone_share > share_by_chance + MUCH_OF_A_SIDE)
 
 
-def _spelt_apart(overlap: Overlap) -> Cause | None:
-    """A lone value may also be a second spelling of one that both sides have."""
-    truth, release = (examples.values for examples in overlap.lone)
-    if overlap.shared is None:
-        return near_miss(truth, release)
-    shared = overlap.shared.values
-    return near_miss(truth, pl.concat([release, shared])) or near_miss(shared, release)
-
-
-def _largest_first(examples: Examples) -> str:
-    values = pl.DataFrame({str(place): column for place, column in enumerate(examples.values)})
-    order = values.with_row_index().sort(pl.Series(-examples.counts), *values.columns).to_series()
-    shown = take(values, order.head(SHOWN).to_numpy()).cast(pl.String).fill_null("")
-    return first_few([",".join(parts) for parts in shown.rows()], SHOWN) + (" and more" if len(order) > SHOWN else "")
-
-
-def values_that_fail_to_meet(evidence: Evidence) -> Iterator[Notice]:
-    """Areas or values that one side has alone, if they look like the other side's or are too many for chance."""
-    for name, overlap in evidence.overlaps:
-        if cause := _spelt_apart(overlap):
-            yield Notice(
-                "keys-nearly-meet", f"Some keys fail to meet in column {quoted(cause.column)}. {cause.described()}"
-            )
-        elif overlap.totals.all():
-            has_none_in_common = overlap.shared is not None and overlap.shared.values.is_empty()
-            if has_none_in_common or any(_is_more_than_chance(overlap, side) for side in range(2)):
-                yield _fail_to_meet(name, overlap, has_none_in_common)
-        elif overlap.shared is None and (cause := different_forms(*(examples.values for examples in overlap.lone))):
-            yield Notice(
-                "values-fail-to-meet", f"Some values of {quoted(cause.column)} fail to meet. {cause.described()}"
-            )
-
-
-def _fail_to_meet(name: str, overlap: Overlap, has_none_in_common: bool) -> Notice:
-    lists = [
-        f"only the {side} has {_largest_first(examples)}"
+def _fail_to_meet(name: str, overlap: Overlap) -> Notice:
+    """Make the warning that quotes each side's lone values, with their cause if that shows, or else with advice."""
+    finding = f"Some values of {quoted(name)} are not"
+    if _has_none_in_common(overlap):
+        finding = f"No value of {quoted(name)} is"
+    clauses = [
+        f"only the {side} has {_quote_largest(examples)}"
         for side, examples in zip(SIDES, overlap.lone, strict=True)
         if len(examples.counts)
     ]
-    truth, release = (examples.values for examples in overlap.lone)
-    shared = overlap.shared.values if overlap.shared else truth.clear()
-    if truth.height + release.height < SHOWN:  # A value or two that one side lacks say nothing of a column's form.
-        shared = shared.clear()
-    cause = different_forms(shared if truth.is_empty() else truth, shared if release.is_empty() else release)
-    advice = "If they were renamed or recoded, write them one way." if len(lists) > 1 else "Check that none was lost."
-    finding = f"No value of {quoted(name)} is" if has_none_in_common else f"Some values of {quoted(name)} are not"
-    text = f"{finding} on both sides: {', and '.join(lists)}. {cause.described() if cause else advice}"
-    return Notice("values-fail-to-meet", text)
+    if cause := _differ_in_form(overlap):
+        advice = cause.described()
+    elif len(clauses) > 1:
+        advice = "If they were renamed or recoded, write them one way."
+    else:
+        advice = "Check that none was lost."
+    return Notice("values-fail-to-meet", f"{finding} on both sides: {', and '.join(clauses)}. {advice}")
+
+
+def _differ_in_form(overlap: Overlap) -> Cause | None:
+    """Compare the forms of the two sides' lone values. The shared values stand in for a side that has none."""
+    truth_values, release_values = overlap.lone_values
+    # A value or two that one side lacks say nothing of a column's form.
+    if overlap.shared and truth_values.height + release_values.height >= MOST_SHOWN:
+        if truth_values.is_empty():
+            truth_values = overlap.shared.values
+        if release_values.is_empty():
+            release_values = overlap.shared.values
+    return different_forms(truth_values, release_values)
+
+
+def _quote_largest(examples: Examples) -> str:
+    """Quote the few values with the largest counts, and say so if there are more."""
+    values = named_by_position(examples.values)
+    order = values.with_row_index().sort(pl.Series(-examples.counts), *values.columns).to_series()
+    shown = take(values, order.head(MOST_SHOWN).to_numpy()).cast(pl.String).fill_null("")
+    text = first_few([",".join(parts) for parts in shown.rows()], MOST_SHOWN)
+    return f"{text} and more" if values.height > MOST_SHOWN else text
 
 
 def unmatched_lines(evidence: Evidence) -> Iterator[Notice]:
-    """Lines that a lookup has no value for."""
+    """Warn of lines that a lookup has no value for."""
     labels = [table.source.label for table in evidence.tables]
-    fate = (
-        "Those lines have a blank there."
-        if evidence.keeps_unmatched
-        else "Those lines were left out of whatever needs the value."
-    )
     sentences = []
     for lookup in evidence.inputs.derivations.lookups:
-        if misses := [miss for miss in lookup.misses if miss.table in labels]:
-            columns = first_few(sorted({miss.column for miss in misses}))
-            tables = " and ".join(label for label in labels if any(miss.table == label for miss in misses))
-            sentences += [f"For some lines of {tables}, {lookup.label} has no {columns}.", lookup.cause_of(misses)]
-    if sentences:
-        yield Notice("unmatched", " ".join(filter(None, [*sentences, fate])))
+        misses = [miss for miss in lookup.misses if miss.table in labels]
+        if not misses:
+            continue
+        columns = first_few(sorted({miss.column for miss in misses}))
+        labels_with_misses = {miss.table for miss in misses}
+        tables = " and ".join(label for label in labels if label in labels_with_misses)
+        sentences.append(f"For some lines of {tables}, {lookup.label} has no {columns}.")
+        if cause := lookup.cause_of(misses):
+            sentences.append(cause)
+    if not sentences:
+        return
+    if evidence.keeps_unmatched:
+        sentences.append("Those lines have a blank there.")
+    else:
+        sentences.append("Those lines were left out of whatever needs the value.")
+    yield Notice("unmatched", " ".join(sentences))
 
 
 def lookup_values_that_nearly_meet(evidence: Evidence) -> Iterator[Notice]:
-    """A value that a lookup spells in two ways splits an area on both sides alike, so no comparison would show it."""
+    """Warn of a value that a lookup spells in two ways.
+
+    It splits an area on both sides alike, so no comparison of the sides would show it.
+    """
     for lookup in evidence.inputs.derivations.lookups:
         for column, values in lookup.spelt_in_two_ways():
             text = (

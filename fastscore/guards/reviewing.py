@@ -8,6 +8,7 @@ from fastscore.guards.evidence import Evidence
 
 
 def _noticed_in_reading(evidence: Evidence) -> Iterator[Notice]:
+    """Pass on the warnings that came up while the tables and the lookups were read."""
     for table in evidence.tables:
         yield from table.warnings
     for lookup in evidence.inputs.derivations.lookups:
@@ -34,5 +35,5 @@ GUARDS: list[Callable[[Evidence], Iterable[Notice]]] = [
 
 
 def review(evidence: Evidence) -> list[Notice]:
-    """The warnings of a run. Call it while its sources can still be read."""
+    """Return the warnings of a run, each once. Call it while its sources can still be read."""
     return list(dict.fromkeys(notice for guard in GUARDS for notice in guard(evidence)))

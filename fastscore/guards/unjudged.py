@@ -12,117 +12,158 @@ from fastscore.guards.evidence import Evidence
 from fastscore.guards.records import MOST_LEVELS, is_code, is_weight, likely_count, quantities_among
 from fastscore.guards.samples import as_matrix, distinct_lines, first_counts
 from fastscore.guards.sums import MOST_OBSERVATIONS, ODDS
-from fastscore.kernels.jit import Floats
+from fastscore.kernels.jit import Flags, Floats
 from fastscore.runtime.frames import pick, take
 from fastscore.tables.arranging.layout import quotable_names
 from fastscore.tables.arranging.table import Table
 from fastscore.tables.columns.numbers import is_whole
 from fastscore.tables.columns.text import as_text, plain_text
+from fastscore.tables.near_misses import named_by_position
 from fastscore.tables.source import SAMPLE_ROWS, SEARCH_BYTES, find_column, values_of
 
-LEAST_SHARED_ROWS = 8
-
-
-def _shared_rows(truth: Table, release: Table) -> tuple[Floats, Floats]:
-    """Both sides' counts of some rows. If the samples are of different ones, the release's first piece is searched."""
-    truth_keys, release_keys = (table.clean_keys(table.source.sample, str) for table in (truth, release))
-    names = truth_keys.columns
-
-    def partners(keys: pl.DataFrame) -> tuple[list[int], list[int]]:
-        ours, theirs = (pick(frame, names).with_row_index() for frame in (truth_keys, keys))
-        pairs = ours.join(theirs, on=names, nulls_equal=True, maintain_order="left").head(SAMPLE_ROWS)
-        return pairs["index"].to_list(), pairs["index_right"].to_list()
-
-    if truth_keys.equals(release_keys):
-        return first_counts(truth), first_counts(release)
-    ours, theirs = partners(release_keys)
-    if len(ours) >= LEAST_SHARED_ROWS or release_keys.height < SAMPLE_ROWS:
-        return first_counts(truth)[ours], first_counts(release)[theirs]
-    piece = next(release.raw_pieces(SEARCH_BYTES))
-    ours, theirs = partners(release.clean_keys(raw := piece.read(), piece.locate))
-    return first_counts(truth)[ours], as_matrix(release.counts(take(raw, np.array(theirs, np.int32)), piece.locate))
+LEAST_SHARED_ROWS = 8  # With fewer in both samples, more of the release is searched.
 
 
 def identical_columns(evidence: Evidence) -> Iterator[Notice]:
-    """Columns of two wide tables that noise has left as they were, while it has changed the others."""
-    if evidence.sums_lines or [table.is_wide for table in evidence.tables] != [True, True]:
+    """Warn of columns of two wide tables that noise has left as they were, while it has changed the others."""
+    if evidence.sums_lines or len(evidence.tables) != 2 or not all(table.is_wide for table in evidence.tables):
         return
-    names, others = (table.layout.counts for table in evidence.tables)
-    places = {name: place for place, name in enumerate(others)}
-    partners = (name if name in places else find_column(name, others[:MOST_OBSERVATIONS]) for name in names)
-    pairs = [(place, places[partner]) for place, partner in enumerate(partners) if partner is not None]
-    if len(pairs) < 2:
+    truth, release = evidence.tables
+    truth_columns, release_columns = _shared_columns(truth, release)
+    if len(truth_columns) < 2:
         return
-    ours, theirs = map(list, zip(*pairs, strict=True))
-    truth, release = _shared_rows(*evidence.tables)
-    truth, release = truth[:, ours], release[:, theirs]
-    filled, equal = (truth > 0).sum(axis=0), ((truth == release) & (truth > 0)).sum(axis=0)
-    is_same = (truth == release).all(axis=0)
-    chance = (equal[~is_same].sum() + 1) / (filled[~is_same].sum() + 1)  # Of a count that is left as it was.
-    is_odd = is_same & (chance < 0.9) & (filled * math.log(chance) + math.log(len(pairs) * ODDS) < 0)
-    if odd := quotable_names([names[ours[place]] for place in np.flatnonzero(is_odd)]):
+    truth_counts, release_counts = _counts_of_shared_rows(truth, release)
+    is_odd = _are_oddly_identical(truth_counts[:, truth_columns], release_counts[:, release_columns])
+    odd_names = [truth.layout.counts[truth_columns[position]] for position in np.flatnonzero(is_odd)]
+    if names := quotable_names(odd_names):
         text = (
-            f"Column {first_few(odd)} is the same on both sides while others differ, as a code or a public figure "
-            f"would be, but was scored as a category. Leave it out with --ignore {quoted(','.join(odd[:8]))}."
+            f"Column {first_few(names)} is the same on both sides while others differ, as a code or a public figure "
+            f"would be, but was scored as a category. Leave it out with --ignore {quoted(','.join(names[:8]))}."
         )
-        yield Notice("identical-column", text, {"ignore": tuple(odd)})
+        yield Notice("identical-column", text, {"ignore": tuple(names)})
 
 
-def _describes_a_key(table: Table, name: str) -> bool:
-    """Whether a column is the same wherever one key is, as an area's latitude is. A constant is too."""
-    if distinct_lines(table, [name]) == 1:
-        return True
-    keys = ((key, distinct_lines(table, [key])) for key in table.layout.keys)
-    lines = table.source.sample.height
-    return any(levels < lines and distinct_lines(table, [key, name]) == levels for key, levels in keys)
+def _shared_columns(truth: Table, release: Table) -> tuple[list[int], list[int]]:
+    """Return the positions of the columns of counts that both tables have, in the truth and in the release."""
+    release_positions = {name: position for position, name in enumerate(release.layout.counts)}
+    first_release_names = release.layout.counts[:MOST_OBSERVATIONS]  # A search for another spelling is slow.
+    in_truth, in_release = [], []
+    for position, name in enumerate(truth.layout.counts):
+        partner = name if name in release_positions else find_column(name, first_release_names)
+        if partner is not None:
+            in_truth.append(position)
+            in_release.append(release_positions[partner])
+    return in_truth, in_release
 
 
-def _could_be_a_dimension(table: Table, name: str) -> bool:
-    most = min(MOST_LEVELS, table.source.sample.height // 2)
-    return is_whole(values_of(table.source.sample, name)) and distinct_lines(table, [name]) <= most
+def _counts_of_shared_rows(truth: Table, release: Table) -> tuple[Floats, Floats]:
+    """Return both sides' counts of the same rows. If the samples share too few, search the release's first piece."""
+    truth_keys = truth.clean_keys(truth.source.sample, locate=str)
+    release_keys = release.clean_keys(release.source.sample, locate=str)
+    if truth_keys.equals(release_keys):
+        return first_counts(truth), first_counts(release)
+    truth_rows, release_rows = _matching_rows(truth_keys, release_keys)
+    is_whole_release = release_keys.height < SAMPLE_ROWS
+    if len(truth_rows) >= LEAST_SHARED_ROWS or is_whole_release:
+        return first_counts(truth)[truth_rows], first_counts(release)[release_rows]
+    piece = next(release.raw_pieces(SEARCH_BYTES))
+    raw = piece.read()
+    truth_rows, release_rows = _matching_rows(truth_keys, release.clean_keys(raw, piece.locate))
+    matched = take(raw, np.array(release_rows, np.int32))
+    return first_counts(truth)[truth_rows], as_matrix(release.counts(matched, piece.locate))
 
 
-def _have_the_same_first_lines(truth: Table, release: Table, names: list[str]) -> bool:
-    """Whether both tables start with the same values in some of the release's columns, in any order."""
-
-    def lines(table: Table) -> pl.DataFrame | None:
-        stored = [find_column(name, table.source.sample.columns) for name in names]
-        if None in stored:
-            return None
-        texts = (plain_text(as_text(values_of(table.source.sample, str(name)))) for name in stored)
-        return pl.DataFrame({str(place): text for place, text in enumerate(texts)}).sort(pl.all())
-
-    ours, theirs = lines(truth), lines(release)
-    return ours is not None and theirs is not None and ours.equals(theirs)
+def _matching_rows(truth_keys: pl.DataFrame, release_keys: pl.DataFrame) -> tuple[list[int], list[int]]:
+    """Return the positions of the first rows that have equal keys, in the truth and in the release."""
+    names = truth_keys.columns
+    truth_rows = truth_keys.with_row_index()
+    release_rows = pick(release_keys, names).with_row_index()
+    pairs = truth_rows.join(release_rows, on=names, nulls_equal=True, maintain_order="left").head(SAMPLE_ROWS)
+    return pairs["index"].to_list(), pairs["index_right"].to_list()
 
 
-def _is_published(name: str, truth: Table, release: Table, sums_lines: bool) -> bool:
-    """Whether an unused numeric column of the release looks like one of its results."""
+def _are_oddly_identical(truth: Floats, release: Floats) -> Flags:
+    """Tell for each column of two matrices whether it is the same in both, and chance would hardly leave it so."""
+    is_filled = truth > 0
+    is_equal = truth == release
+    is_identical = is_equal.all(axis=0)
+    filled_cells = is_filled.sum(axis=0)
+    unchanged_cells = (is_filled & is_equal).sum(axis=0)
+    # The other columns show how often noise leaves a count as it was.
+    chance_unchanged = (unchanged_cells[~is_identical].sum() + 1) / (filled_cells[~is_identical].sum() + 1)
+    log_chance_identical = filled_cells * math.log(chance_unchanged)
+    is_unlikely = log_chance_identical + math.log(truth.shape[1] * ODDS) < 0
+    is_odd: Flags = is_identical & (chance_unchanged < 0.9) & is_unlikely
+    return is_odd
+
+
+def unjudged_numbers(evidence: Evidence) -> Iterator[Notice]:
+    """Warn of sums, means and the like, which a release has beside what was judged."""
+    if len(evidence.tables) < 2 or evidence.tables[1].is_wide:
+        return
+    truth, release = evidence.tables
+    unused = [name for name in quantities_among(release, release.layout.unused) if not is_weight(name)]
+    published = [name for name in unused if _is_published(name, truth, release, sums_lines=evidence.sums_lines)]
+    if published and not likely_count(release):
+        advice = evidence.advice("", ignore=" If that is meant, say so with --ignore.")
+        text = f"In {release.source.label}, nothing judged the numbers in {first_few(published)}.{advice}"
+        yield Notice("unjudged-columns", text, {"ignore": tuple(published)})
+
+
+def _is_published(name: str, truth: Table, release: Table, *, sums_lines: bool) -> bool:
+    """Tell whether an unused numeric column of the release looks like one of its results."""
     if is_code(release.source, name) or _describes_a_key(release, name):
         return False
-    keys = release.layout.keys
     if release.layout.kind == "records":  # If the keys were copied, all that was made up is in the other columns.
+        keys = release.layout.keys
         are_keys_copied = bool(keys) and _have_the_same_first_lines(truth, release, keys)
         return are_keys_copied and not _have_the_same_first_lines(truth, release, [name])
     if not sums_lines:
         return True
     if _could_be_a_dimension(release, name):
         return False
-    dimensions = [*keys, *(other for other in release.layout.unused if not quantities_among(release, [other]))]
-    is_a_table = distinct_lines(release, dimensions) == release.source.sample.height and not is_weight(
-        release.layout.counts[0]
-    )
-    return is_a_table or find_column(name, truth.source.sample.columns) is None
+    is_only_in_release = find_column(name, truth.source.sample.columns) is None
+    return _is_a_table_of_counts(release) or is_only_in_release
 
 
-def unjudged_numbers(evidence: Evidence) -> Iterator[Notice]:
-    """Sums, means and the like, which a release has beside what was judged."""
-    if len(evidence.tables) < 2 or evidence.tables[1].is_wide:
-        return
-    truth, release = evidence.tables
-    unused = [name for name in quantities_among(release, release.layout.unused) if not is_weight(name)]
-    published = [name for name in unused if _is_published(name, truth, release, evidence.sums_lines)]
-    if published and not likely_count(release):
-        advice = evidence.advice("", ignore=" If that is meant, say so with --ignore.")
-        text = f"In {release.source.label}, nothing judged the numbers in {first_few(published)}.{advice}"
-        yield Notice("unjudged-columns", text, {"ignore": tuple(published)})
+def _describes_a_key(table: Table, name: str) -> bool:
+    """Tell whether a column is the same wherever one key is, as an area's latitude is. A constant is too."""
+    if distinct_lines(table, [name]) == 1:
+        return True
+    for key in table.layout.keys:
+        level_count = distinct_lines(table, [key])
+        has_repeats = level_count < table.source.sample.height
+        if has_repeats and distinct_lines(table, [key, name]) == level_count:
+            return True
+    return False
+
+
+def _could_be_a_dimension(table: Table, name: str) -> bool:
+    most_levels = min(MOST_LEVELS, table.source.sample.height // 2)
+    return is_whole(values_of(table.source.sample, name)) and distinct_lines(table, [name]) <= most_levels
+
+
+def _is_a_table_of_counts(table: Table) -> bool:
+    """Tell whether a long table has each combination of its dimensions once, and is not of weighted records."""
+    unused_dimensions = [name for name in table.layout.unused if not quantities_among(table, [name])]
+    has_each_once = distinct_lines(table, [*table.layout.keys, *unused_dimensions]) == table.source.sample.height
+    return has_each_once and not is_weight(table.layout.counts[0])
+
+
+def _have_the_same_first_lines(truth: Table, release: Table, names: list[str]) -> bool:
+    """Tell whether both tables start with the same values in some of the release's columns, in any order."""
+    truth_lines = _sorted_first_lines(truth, names)
+    release_lines = _sorted_first_lines(release, names)
+    return truth_lines is not None and release_lines is not None and truth_lines.equals(release_lines)
+
+
+def _sorted_first_lines(table: Table, names: list[str]) -> pl.DataFrame | None:
+    """Return the first lines of some columns as plain text, sorted, or None if the table lacks one of the columns."""
+    sample = table.source.sample
+    columns = []
+    for name in names:
+        stored_name = find_column(name, sample.columns)
+        if stored_name is None:
+            return None
+        columns.append(values_of(sample, stored_name))
+    return named_by_position(plain_text(as_text(values)) for values in columns).sort(pl.all())

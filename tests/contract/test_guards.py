@@ -12,8 +12,9 @@ from tests.tables.support import assert_says
 TRUTH, RELEASE = people(0), people(1)
 
 
-def commands(test=lambda _: True):
-    chosen = [command for command in COMMANDS if command.reads_keys and test(command)]
+def commands(is_chosen=lambda _: True):
+    """Run a test with each command that reads keys, or with some of those."""
+    chosen = [command for command in COMMANDS if command.reads_keys and is_chosen(command)]
     return pytest.mark.parametrize("command", chosen, ids=lambda command: command.name)
 
 
@@ -21,6 +22,7 @@ comparing = commands(lambda command: command.has_release)
 
 
 def assert_warns(command, tables, codes, *words, **options):
+    """Check that a run warns with one of the `codes`, says all the `words`, and names only flags that it has."""
     outcome = command(*tables, **options)
     assert set(outcome.codes) & set(codes.split()), outcome.said
     assert_says(outcome.said, *words)
@@ -29,6 +31,7 @@ def assert_warns(command, tables, codes, *words, **options):
 
 
 def counted(records, times=1):
+    """Turn records into a long table of counts, with their amounts in bands."""
     bands = records.with_columns(amount=pl.col("amount") // 25 * 25 + 1).drop("height")
     return bands.group_by(pl.all()).len("count").sort(pl.all()).with_columns(pl.col("count").cast(int) * times)
 
@@ -105,7 +108,9 @@ def test_a_code_for_a_missing_count(command, sentinel):
 
 
 @pytest.mark.parametrize(
-    "command", [each for each in COMMANDS if each.name in ("marginals", "scatter")], ids=lambda each: each.name
+    "command",
+    [command for command in COMMANDS if command.name in ("marginals", "scatter")],
+    ids=lambda command: command.name,
 )
 def test_a_code_for_a_missing_amount(command):
     truth = TRUTH.clone()

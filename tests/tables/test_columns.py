@@ -37,9 +37,8 @@ def test_the_numbers_that_a_range_stands_for(texts, ends):
 
 def test_each_label_of_a_cut_is_a_range_within_its_own_band():
     cut = Cut((-2.5, -1e-7, 0.0, 18.0, 1e22))
-    assert [cut.bands_of(np.array(range_of(label))).tolist() for label in cut.levels] == [
-        [band] * 2 for band in range(6)
-    ]
+    bands_of_ends = [cut.bands_of(np.array(range_of(label))).tolist() for label in cut.levels]
+    assert bands_of_ends == [[band, band] for band in range(6)]
 
 
 def test_a_32_bit_float_is_the_decimal_that_it_prints_as():

@@ -52,7 +52,8 @@ def test_ignore_needs_the_column_on_one_side_only():
 def test_sum_duplicates_rolls_finer_rows_up_before_clipping(layout):
     counts = pl.exclude("area", "month")
     release = pl.concat(LAYOUTS[layout](RELEASE.with_columns(part)) for part in (counts + 5, counts * 0 - 5))
-    assert_same(fs.score(TRUTH, release, **KEYS if layout == "wide" else LONG, sum_duplicates=True))
+    options = KEYS if layout == "wide" else LONG
+    assert_same(fs.score(TRUTH, release, **options, sum_duplicates=True))
 
 
 @pytest.mark.parametrize("separator", ",\t")

@@ -20,9 +20,8 @@ def test_a_text_column_is_skipped():
 
 @pytest.mark.parametrize("name", ["Total", "everything"])
 def test_a_column_of_row_totals(name):
-    truth, release = (
-        t.with_columns(pl.sum_horizontal("theft", "fraud", "arson").alias(name)) for t in (TRUTH, RELEASE)
-    )
+    total = pl.sum_horizontal("theft", "fraud", "arson").alias(name)
+    truth, release = TRUTH.with_columns(total), RELEASE.with_columns(total)
     assert_says(warned(fs.score(truth, release, **KEYS)), name, "row total", "--ignore")
 
 
