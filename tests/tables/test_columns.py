@@ -130,6 +130,17 @@ def test_a_range_whose_mark_is_in_doubt_is_refused(tmp_path):
         cells_of(save(tmp_path / "truth.csv", "x;y\n25;a\n2.000-2.999;a\n"), cut="x=1000")
 
 
+def test_a_cut_of_prefixes_that_have_a_point():
+    def cells(codes):
+        table = pl.DataFrame({"x": codes})
+        result = fs.tabulate(table, table, table="x:7", cut="x:7=3")
+        return sorted(result.by_cell.filter(table="x:7").collect()["cell"].unique())
+
+    assert cells(["1.5-2.5 kg", "5.5-6.5 kg"]) == ["3 or more", "under 3"]
+    with pytest.raises(fs.InputError, match="--cut cannot place it"):
+        cells(["E11.9", "E10.1"])
+
+
 def test_codes_that_differ_in_their_number_of_zeros():
     assert cells_of(pl.DataFrame({"x": ["250.0", "250.00", "401.9"]})) == ["250", "250.00", "401.9"]
 

@@ -374,6 +374,10 @@ class Labels(Column):
         self.name = origin.name
         self.type = origin.type
         self.dtype = pl.String()
+        self._origin = origin
+
+    def decimal_mark(self, marked: pl.Series) -> str | None:
+        return self._origin.decimal_mark(marked)
 
     def typed_by_user(self, values: Sequence[str], flag: str, unit: str | None = None) -> pl.Series:
         return tidied(pl.Series(values, dtype=pl.String))
