@@ -56,7 +56,7 @@ def score_arrays(
     if sides[0].shape != sides[1].shape:
         raise InputError(f"The truth has the shape {sides[0].shape} and the release {sides[1].shape}; they must match.")
     height, categories = sides[0].shape
-    rules, scores = _rules(settings, categories), np.empty((len(RowScores._fields), height))
+    rules, scores = _rules(settings, categories), RowScores(*np.empty((len(RowScores._fields), height)))
     step = min(max(CELLS_PER_TASK // categories, 64), ROWS_PER_TASK)
 
     def score_from(start: int) -> None:
@@ -66,12 +66,12 @@ def score_arrays(
             rows = _score(array_addresses(parts[0]), array_addresses(parts[1]), len(parts[0]), rules)
         except BadCounts:
             raise _bad_count(parts, start) from None
-        for line, values in zip(scores, rows, strict=False):
-            line[start : start + step] = values
+        for name, values in scores._asdict().items():
+            values[start : start + step] = getattr(rows, name)
 
     with Pool(Resources.pick({"threads": threads, "memory": "1GB"}).threads) as pool:
         pool.run(partial(score_from, start) for start in range(0, height, step))
-    return RowScores(*scores)
+    return scores
 
 
 def row_score(

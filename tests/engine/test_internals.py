@@ -109,7 +109,7 @@ def test_rows_are_taken_as_polars_takes_them(dtype, first):
 def test_medians_by_passes_are_exact(pairs):
     values = pl.DataFrame(pairs, {"group": pl.Int32, "r2": pl.Float64}, orient="row")
     groups, r2 = values["group"].to_numpy(), values["r2"].to_numpy()
-    got = medians.medians(lambda function: [function(part, None) for part in values.iter_slices(7)], None, len(r2), 0)
+    got = medians.medians(lambda function: [function(part) for part in values.iter_slices(7)], None, len(r2), 0)
     assert got == {medians.POOLED: np.median(r2)} | {group: np.median(r2[groups == group]) for group in set(groups)}
 
 

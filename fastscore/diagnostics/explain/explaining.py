@@ -61,16 +61,16 @@ def explain_row(
             wanted = parse_row(row, tables.sides[1].keys)
             # Scoring it all finds the worst row and every category, and refuses whatever `score` refuses.
             with PendingFolder(None, overwrite=False, tmp=settings.resources.tmp) as pending:
-                summary, parts, sink = score_inputs(inputs, settings, pending.part_store, workspace, pool, status)
-                rows = _with_engine_names(pending.part_store.scan(parts, "rows"), sink.plan)
+                scored = score_inputs(inputs, settings, pending.part_store, workspace, pool, status)
+                rows = _with_engine_names(pending.part_store.scan(scored.parts, "rows"), scored.plan)
                 chosen, match_count = worst_row(rows, keys, wanted)
             status.begin("Reading the row")
             where = {key.column: canonical_text(chosen[key.column])[0] for key in keys}
-            counts = gather_row(tables, where, sink, pool)
+            counts = gather_row(tables, where, scored, pool)  # type: ignore[arg-type]
     except OSError as error:
         raise io_failure(error) from error
 
-    steps = break_down_row(counts.truth, counts.release, counts.labels, sink.plan.rules)
+    steps = break_down_row(counts.truth, counts.release, counts.labels, scored.plan.rules)
     steps["truth"]["listed"] = counts.is_in_truth
     steps["release"]["listed"] = counts.is_in_release
     return {
@@ -78,7 +78,7 @@ def explain_row(
         "row": {key.name: as_json(chosen[key.column][0]) for key in keys},
         "worst_of": match_count,
         "settings": cast(MetricSettings, asdict(settings.metric)),
-        "warnings": summary["warnings"],
+        "warnings": scored.summary["warnings"],
         "score": chosen["score"].item(),
         "penalties": {name: chosen[name].item() for name in PARTS},
         **steps,

@@ -20,7 +20,7 @@ class Aligned(NamedTuple):
     release: pl.DataFrame | None
 
 
-class Overlap(NamedTuple):
+class JoinedWindows(NamedTuple):
     """Two frames, and the positions in each of the rows that they share."""
 
     truth: pl.DataFrame
@@ -44,18 +44,18 @@ class Overlap(NamedTuple):
         return [batch for batch in (Aligned(truth, None), Aligned(None, release)) if batch.truth is not batch.release]
 
 
-def overlap(truth: pl.DataFrame, release: pl.DataFrame, keys: list[str]) -> Overlap:
+def overlap(truth: pl.DataFrame, release: pl.DataFrame, keys: list[str]) -> JoinedWindows:
     """Pair rows one to one. Of a repeated key, one row is paired."""
     ids, distinct = factorize(pl.concat([pick(truth, keys), pick(release, keys)], rechunk=True))
     positions = np.full((2, distinct.height), -1)
     positions[0, ids[: truth.height]] = np.arange(truth.height)
     positions[1, ids[truth.height :]] = np.arange(release.height)
-    return Overlap(truth, release, *positions[:, (positions >= 0).all(axis=0)])
+    return JoinedWindows(truth, release, *positions[:, (positions >= 0).all(axis=0)])
 
 
 def zip_by_key(
     truths: Iterator[pl.DataFrame], releases: Iterator[pl.DataFrame], keys: list[str]
-) -> Iterator[Aligned | Overlap]:
+) -> Iterator[Aligned | JoinedWindows]:
     """Walk two tables side by side.
 
     Where they line up, rows come out as slices. A gap or a local shuffle costs a join of two windows,
@@ -73,12 +73,12 @@ def zip_by_key(
         if not rows:
             break
         used = [rows, rows]
-        batch: Aligned | Overlap = Aligned(sliced(truth, 0, rows), sliced(release, 0, rows))
+        batch: Aligned | JoinedWindows = Aligned(sliced(truth, 0, rows), sliced(release, 0, rows))
         if not pick(truth, keys).head(rows).equals(pick(release, keys).head(rows)):
             _, _, in_truth, in_release = overlap(truth, release, keys)
             if 4 * len(in_truth) >= rows:
                 used = [int(in_truth.max()) + 1, int(in_release.max()) + 1]
-                batch = Overlap(truth.head(used[0]), release.head(used[1]), in_truth, in_release)
+                batch = JoinedWindows(truth.head(used[0]), release.head(used[1]), in_truth, in_release)
             elif rows == truth.height:
                 used, batch = [rows, 0], Aligned(truth, None)
             else:

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -13,13 +13,13 @@ from fastscore.engine.cells.encoding import Encoder
 from fastscore.engine.cells.groups import in_groups
 from fastscore.engine.cells.listing import CODE, MAJOR_ROLES, Axis, with_each_code
 from fastscore.engine.plan import is_summed
+from fastscore.engine.progress import SeenTypes
 from fastscore.kernels.jit import Floats, Ids
-from fastscore.results.key_types import KeyTypes, possible_types
 from fastscore.runtime.exchange import Exchange, Keys, Sizes
 from fastscore.runtime.factorizing import factorize
 from fastscore.runtime.frames import pick
+from fastscore.runtime.partial import merge_into
 from fastscore.runtime.pool import Pool
-from fastscore.runtime.sharing import Shared
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.arranging.codebook import Codebook
 from fastscore.tables.arranging.pair import Tables
@@ -28,45 +28,55 @@ from fastscore.tables.source import SEARCH_BYTES, Piece
 
 PARTITION_BYTES: dict[Axis, int] = {"row": 16_000_000, "category": 12_000_000}
 
+Look = Callable[[pl.DataFrame], None]  # It is shown each encoded piece, in any thread.
 
-class CellReader(Shared[dict[str, KeyTypes]]):
+
+class CellReader:
     """Holds the cells of some tables, and what reading them has shown."""
 
     def __init__(
         self, tables: Tables, columns: Columns, workspace: Workspace, status: Status, keys: Keys | None = None
     ) -> None:
-        """`keys` are map and time keys to partition by. Without them, the first lines choose the major axis."""
-        self._tables, self._columns, self._workspace = tables, columns, workspace
-        self._status, self._keys = status, keys
+        """Prepare to read. `keys` are map and time keys to partition by; else the first lines choose the major axis."""
+        self._tables = tables
+        self._columns = columns
+        self._workspace = workspace
+        self._status = status
+        self._keys = keys
         self._lock = threading.Lock()
         self._exchange: Exchange | None = None
         self.encoder = Encoder(adapts=keys is None and not any(table.is_wide for table in tables.sides))
         self.groups = [Codebook() for _ in tables.sides]  # Each side's `by` keys.
-        # Tables by category are written as their partitions come, so these must be known beforehand.
-        self.category_types: dict[str, KeyTypes] = {}
-        self._grouped_rows = [Codebook() for _ in tables.sides]  # Each side's `by` keys beside its rows' codes.
+        # If categories are the major axis, their tables are written as their partitions come. Reading must then find
+        # the categories' types, and each side's `by` keys beside its rows' codes.
+        self.category_types = SeenTypes()
+        self._grouped_rows = [Codebook() for _ in tables.sides]
+        self.headers: list[Ids] = []  # For each side, the codes of its wide columns. `encode_headers` fills it.
 
-    @cached_property
-    def headers(self) -> list[Ids]:
-        """The codes of each wide table's columns. Ask once the long tables have been read: their spellings win."""
-        return self._tables.encode_headers(self.encoder.codebook)
+    def encode_headers(self) -> None:
+        """Give the wide tables' columns their codes. Call it once the long tables are read: their spellings win."""
+        self.headers = self._tables.encode_headers(self.encoder.codebook)
 
     @property
     def exchange(self) -> Exchange:
-        """The cells, by major key."""
+        """The cells, by major key. It is made at its first use, by when the major axis has been chosen."""
         with self._lock:
             if self._exchange is None:
                 self._exchange = self._new_exchange(self.encoder.major)
             return self._exchange
 
     def _new_exchange(self, major: Axis) -> Exchange:
-        tables, workspace, names = self._tables, self._workspace, self._tables.columns(*MAJOR_ROLES[major])
-        by_row = self._keys or Keys(tables.columns("map"), [*tables.sides[0].columns("by"), *names])
+        tables, workspace = self._tables, self._workspace
+        major_columns = tables.columns(*MAJOR_ROLES[major])
+        if major == "category":
+            keys = Keys(major_columns, major_columns)
+        else:
+            keys = self._keys or Keys(tables.columns("map"), [*tables.sides[0].columns("by"), *major_columns])
         sizes = Sizes(PARTITION_BYTES[major], workspace.resources.piece_bytes // 3)
-        return Exchange(workspace, workspace.for_counts, by_row if major == "row" else Keys(names, names), sizes)
+        return Exchange(workspace, workspace.for_counts, keys, sizes)
 
     def pieces(self, table: Table) -> Iterator[Piece]:
-        """A table's pieces, whose reading shows in the status."""
+        """Yield a table's pieces, whose reading shows in the status."""
 
         def read(piece: Piece) -> pl.DataFrame:
             frame = piece.read()
@@ -77,72 +87,82 @@ class CellReader(Shared[dict[str, KeyTypes]]):
         for piece in table.raw_pieces(self._workspace.resources.piece_bytes):
             yield piece._replace(read=partial(read, piece))
 
-    def read(self, pool: Pool, look: Callable[[pl.DataFrame], None] = lambda _: None) -> None:
-        """Read every table to its end. `look` is shown each piece, encoded."""
-
-        def stage(tables: list[tuple[Table, Ids | None]]) -> None:
-            pool.run(
-                partial(self._read_piece, table, piece, codes, look)
-                for table, codes in tables
-                for piece in self.pieces(table)
-            )
-
-        long, wide = ([table for table in self._tables.sides if table.is_wide == is_wide] for is_wide in (False, True))
+    def read(self, pool: Pool, look: Look | None = None) -> None:
+        """Read every table to its end."""
+        long_tables = [table for table in self._tables.sides if not table.is_wide]
+        wide_tables = [table for table in self._tables.sides if table.is_wide]
         if not pool.is_local:
-            self.settle_encoding(long)
+            self.settle_encoding(long_tables)
         books = [self.encoder.codebook, *self.encoder.label_books.values()]
-        pool.scanning(partial(stage, [(own, None) for own in long]), _columns_of(long), books)
-        pool.scanning(partial(stage, [(own, self.headers[own.side]) for own in wide]), _columns_of(wide))
+        read_long = partial(self._read_tables, long_tables, pool, look)
+        merge_into(self.category_types, pool.scanning(read_long, _stored_columns(long_tables), books))
+        self.encode_headers()
+        if wide_tables:
+            pool.scanning(partial(self._read_tables, wide_tables, pool, look), _stored_columns(wide_tables))
 
-    def settle_encoding(self, long: list[Table]) -> None:
+    def settle_encoding(self, long_tables: list[Table]) -> None:
         """Make the choices that tasks on other machines must share."""
-        for table in long:
+        for table in long_tables:
             piece = next(table.raw_pieces(SEARCH_BYTES))
-            first = raw if (raw := piece.read()).height else table.source.sample
-            self.encoder.adapt(table, first, piece.locate, summed=is_summed(table, self._columns))
+            first_lines = piece.read()
+            if not first_lines.height:
+                first_lines = table.source.sample
+            self.encoder.adapt(table, first_lines, piece.locate, summed=is_summed(table, self._columns))
         self._exchange = self.exchange
 
-    def learnt(self) -> dict[str, KeyTypes]:
-        return self.category_types
+    def _read_tables(self, tables: list[Table], pool: Pool, look: Look | None) -> SeenTypes:
+        """Run a stage that reads some tables, and return the types that their categories allow."""
+        merged = SeenTypes()
 
-    def learn(self, learnt: dict[str, KeyTypes]) -> None:
-        with self._lock:
-            for name, found in learnt.items():
-                self.category_types[name] = self.category_types.get(name, KeyTypes.ANY) & found
+        def task(table: Table, piece: Piece) -> SeenTypes:
+            cells = self._encode(table, piece)
+            category_types = merged.copy()
+            if cells is not None:
+                if look:
+                    look(cells)
+                self._take_in(table, cells, category_types)
+            return category_types
 
-    def _read_piece(self, table: Table, piece: Piece, codes: Ids | None, look: Callable[[pl.DataFrame], None]) -> None:
-        raw, summed = piece.read(), is_summed(table, self._columns)
+        tasks = (partial(task, table, piece) for table in tables for piece in self.pieces(table))
+        return merge_into(merged, pool.stream(tasks))
+
+    def _encode(self, table: Table, piece: Piece) -> pl.DataFrame | None:
+        """Read and encode a piece. Return None if it has no lines."""
+        raw = piece.read()
         if not raw.height:
-            return
-        if codes is None:
-            cells = self.encoder.encode_lines(table, raw, piece.locate, summed=summed)
-        else:
-            cells = self.encoder.encode_rows(table, raw, piece.locate, codes, summed=summed)
-        del raw
-        if by := table.columns("by"):
+            return None
+        summed = is_summed(table, self._columns)
+        if table.is_wide:
+            return self.encoder.encode_rows(table, raw, piece.locate, self.headers[table.side], summed=summed)
+        return self.encoder.encode_lines(table, raw, piece.locate, summed=summed)
+
+    def _take_in(self, table: Table, cells: pl.DataFrame, category_types: SeenTypes) -> None:
+        """Add an encoded piece to the exchange, and note what has to be known before its cells are paired."""
+        by = table.columns("by")
+        if by:
             self.groups[table.side].encode(factorize(pick(cells, by)).distinct, table.side)
         if self.encoder.major == "category":
-            self._note_extent(table, cells)
-        look(cells)
+            for name in table.columns("category"):
+                book = self.encoder.label_books.get(name)
+                labels = cells if book is None else book.labels
+                category_types.note(labels.get_column(name))
+            if self._columns.by:
+                self._grouped_rows[table.side].encode(factorize(with_each_code(cells, by)).distinct, 0)
         self.exchange.add(cells, table.side)
 
-    def _note_extent(self, table: Table, cells: pl.DataFrame) -> None:
-        for name in table.columns("category"):
-            book = self.encoder.label_books.get(name)
-            labels = book.labels.to_series() if book else cells.get_column(name)
-            self.learn({name: possible_types(labels, self.category_types.get(name, KeyTypes.ANY))})
-        if self._columns.by:
-            lines = with_each_code(cells, table.columns("by"))
-            self._grouped_rows[table.side].encode(factorize(lines).distinct, 0)
-
     def rows_by_group(self, groups: pl.DataFrame) -> Floats:
-        """How many rows each group has, if rows are the minor axis."""
+        """Return how many rows each group has. Rows must be the minor axis."""
         if not groups.width:
             return np.array([float(self.encoder.codebook.labels.height)])
-        sides = [(in_groups(own.labels, groups), own.labels[CODE].to_numpy()) for own in self._grouped_rows]
-        found = ([codes[lines.lines_of(range(at, at + 1))[0]] for lines, codes in sides] for at in range(groups.height))
-        return np.array([len(np.union1d(*own)) for own in found], float)
+        sides = [(in_groups(book.labels, groups), book.labels[CODE].to_numpy()) for book in self._grouped_rows]
+        row_counts = np.empty(groups.height)
+        for group in range(groups.height):
+            in_truth, in_release = (
+                codes[membership.lines_of(range(group, group + 1))[0]] for membership, codes in sides
+            )
+            row_counts[group] = len(np.union1d(in_truth, in_release))
+        return row_counts
 
 
-def _columns_of(tables: list[Table]) -> dict[int, list[str]]:
+def _stored_columns(tables: list[Table]) -> dict[int, list[str]]:
     return {table.side: table.stored_columns() for table in tables}

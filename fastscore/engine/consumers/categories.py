@@ -9,18 +9,21 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fastscore.core.measures import TABLES, TOTALS
+from fastscore.core.measures import TABLES
 from fastscore.engine.cells.pairing import Cells
 from fastscore.engine.consumers.tallies import as_tally, factorize_in_groups, groups_of, merged, series_by_id, series_of
 from fastscore.engine.finishing.series import add_to_trend, fit, fit_figures, tally_figures, write_windows
 from fastscore.engine.finishing.time_axis import TimeAxis
 from fastscore.engine.plan import CATEGORY, GROUP, WINDOW
-from fastscore.engine.sink import EXAMPLES, Progress, Sink
+from fastscore.engine.progress import EXAMPLES, Progress
+from fastscore.engine.sink import Sink
 from fastscore.kernels import sparse, tally
-from fastscore.kernels.jit import Bytes, Floats
+from fastscore.kernels.jit import Bytes, Floats, Ids
 from fastscore.runtime.allocation import zeros
 from fastscore.runtime.factorizing import factorize, looked_up
 from fastscore.runtime.frames import gathered, pick, take
+
+TOTAL_FIELDS = 2  # A point's sums begin with its true total and its released one.
 
 
 class Extent(NamedTuple):
@@ -31,58 +34,79 @@ class Extent(NamedTuple):
 
 
 def note_categories(labels: pl.DataFrame, sides: Bytes, sink: Sink) -> None:
-    """Count some categories, and those among them that only one side has."""
-    lone = {side: take(labels, np.flatnonzero(sides == 1 << side)) for side in range(2)}
-    counts = np.array([labels.height, *(own.height for own in lone.values())])
-    examples = {side: own.bottom_k(EXAMPLES, by=own.columns) for side, own in lone.items() if own.height}
-    sink.report(Progress(sums={"categories": counts}, lone_categories=examples))
+    """Count some categories, and those among them that only one side has. `sides` is as in `Codebook`."""
+    counted = Progress(category_count=labels.height)
+    for side in range(2):
+        positions = np.flatnonzero(sides == 1 << side)
+        if len(positions):
+            examples = take(labels, positions).bottom_k(EXAMPLES, by=labels.columns)
+            counted.lone_category_counts[side] = len(positions)
+            counted.lone_categories[side] = examples.sort(labels.columns)
+    sink.progress.merge(counted)
 
 
 def _points(cells: Cells, sink: Sink) -> tuple[pl.DataFrame, Floats]:
-    """The keys and sums of the points that are not 0 on both sides."""
-    counts, categories = cells.counts, cells.categories.height
+    """Return the keys and the sums of the points that are not 0 on both sides."""
+    counts = cells.counts
+    category_count = cells.categories.height
     periods = factorize_in_groups(cells.rows, sink.plan.columns("time"))
-    if (possible := periods.distinct.height * categories) <= len(counts.row):  # Few enough to need no numbering.
-        sums = zeros((possible, sparse.POINT_FIELDS))
-        sparse.sum_points(counts, periods.ids * np.int32(categories), counts.category, sums)
-        period, category = np.divmod(np.arange(possible, dtype=np.int32), categories)
+    possible_points = periods.distinct.height * category_count
+    if possible_points <= len(counts.row):  # They are few enough to need no numbering.
+        sums = zeros((possible_points, sparse.POINT_FIELDS))
+        sparse.sum_points(counts, periods.ids * np.int32(category_count), counts.category, sums)
+        period, category = np.divmod(np.arange(possible_points, dtype=np.int32), category_count)
     else:
-        ids, found = factorize(pl.DataFrame({CATEGORY: counts.category, "period": looked_up(periods.ids, counts.row)}))
-        sums = zeros((found.height, sparse.POINT_FIELDS))
-        sparse.sum_points(counts, np.zeros(cells.rows.height, np.int32), ids, sums)
-        category, period = (column.to_numpy() for column in found)
-    if len(filled := np.flatnonzero(sums[:, sparse.TRUTH] + sums[:, sparse.RELEASE])) < len(sums):
-        period, category, sums = (gathered(own, filled) for own in (period, category, sums))
-    return take(periods.distinct, period).insert_column(1, pl.Series(CATEGORY, category)), sums
+        period_of_cell = looked_up(periods.ids, counts.row)
+        point_of_cell, points = factorize(pl.DataFrame({CATEGORY: counts.category, "period": period_of_cell}))
+        sums = zeros((points.height, sparse.POINT_FIELDS))
+        sparse.sum_points(counts, np.zeros(cells.rows.height, np.int32), point_of_cell, sums)
+        period, category = points["period"].to_numpy(), points[CATEGORY].to_numpy()
+    filled = np.flatnonzero(sums[:, sparse.TRUTH] + sums[:, sparse.RELEASE])
+    if len(filled) < len(sums):
+        period, category, sums = (gathered(values, filled) for values in (period, category, sums))
+    return _point_keys(take(periods.distinct, period), category), sums
+
+
+def _point_keys(periods: pl.DataFrame, categories: Ids) -> pl.DataFrame:
+    """Put CATEGORY between GROUP and the time keys."""
+    return periods.insert_column(1, pl.Series(CATEGORY, categories))
 
 
 def send_points(cells: Cells, sink: Sink) -> None:
-    """From some cells of each category."""
-    sink.send("points", as_tally(*_points(cells, sink)))
+    """Send on the points of a batch that has only some of each category's cells."""
+    keys, points = _points(cells, sink)
+    sink.send("points", as_tally(keys, points))
 
 
 def write_whole_categories(extent: Extent, cells: Cells, sink: Sink) -> None:
-    """From all the cells of some categories: write every table that is about them."""
+    """Write every table about some categories, from a batch that has all their cells."""
     windows: list[pl.DataFrame] = []
-    own = sink.with_categories(
-        cells.categories,
-        lambda name, frame: windows.append(frame) if name == "category_windows" else sink.send(name, frame),
-    )
-    keys, points = _points(cells, sink)
-    _write_points(extent.axis, keys, points, own)
-    every = every_category(range(cells.categories.height), cells.groups)
-    ids = (groups_of(keys) - cells.groups.start) * np.int32(cells.categories.height) + keys[CATEGORY].to_numpy()
-    _write_categories(extent, every, series_by_id(ids, points, every.height), own)
+
+    def keep_windows(exchange: str, frame: pl.DataFrame) -> None:
+        if exchange == "category_windows":  # Their codes mean nothing outside this batch.
+            windows.append(frame)
+        else:
+            sink.send(exchange, frame)
+
+    batch_sink = sink.with_categories(cells.categories, keep_windows)
+    point_keys, points = _points(cells, sink)
+    _write_points(extent.axis, point_keys, points, batch_sink)
+    category_count = cells.categories.height
+    lines = every_category(range(category_count), cells.groups)
+    first_line_of_group = (groups_of(point_keys) - cells.groups.start) * np.int32(category_count)
+    line_of_point = first_line_of_group + point_keys[CATEGORY].to_numpy()
+    _write_categories(extent, lines, series_by_id(line_of_point, points, lines.height), batch_sink)
     if windows:
-        write_category_windows(extent.axis, pl.concat(windows), own)
-    if not cells.groups.start:
+        write_category_windows(extent.axis, pl.concat(windows), batch_sink)
+    if cells.groups.start == 0:  # The batches of later groups have the same categories.
         note_categories(cells.categories, cells.major_sides, sink)
 
 
 def every_category(categories: range, groups: range) -> pl.DataFrame:
-    """Each group has a line for each category, even one that it never counts."""
-    group, category = (np.arange(own.start, own.stop, dtype=np.int32) for own in (groups, categories))
-    return pl.DataFrame({GROUP: group.repeat(len(category)), CATEGORY: np.tile(category, len(group))})
+    """Return the keys of a line for each category in each group, even in one that never counts it."""
+    group_codes = np.arange(groups.start, groups.stop, dtype=np.int32)
+    category_codes = np.arange(categories.start, categories.stop, dtype=np.int32)
+    return pl.DataFrame({GROUP: group_codes.repeat(len(categories)), CATEGORY: np.tile(category_codes, len(groups))})
 
 
 def seed_categories(categories: range, sink: Sink) -> None:
@@ -92,52 +116,62 @@ def seed_categories(categories: range, sink: Sink) -> None:
 
 
 def send_totals(times: pl.DataFrame, totals: Floats, sink: Sink) -> None:
-    """From the `totals` [time, category, side] of some rows that were scored in columns, confusion apart."""
-    totals = totals.reshape(-1, 2)
+    """Send the `totals` [time, category, side] of rows that were scored in columns, as points without confusion."""
+    totals = totals.reshape(-1, TOTAL_FIELDS)
     filled = np.flatnonzero(totals[:, 0] + totals[:, 1])
     period, category = np.divmod(filled, sink.plan.categories)
-    keys, points = take(times, period), zeros((len(filled), sparse.POINT_FIELDS))
-    points[:, :2] = gathered(totals, filled)
-    sink.send("points", as_tally(keys.insert_column(1, pl.Series(CATEGORY, category.astype(np.int32))), points))
+    points = zeros((len(filled), sparse.POINT_FIELDS))
+    points[:, :TOTAL_FIELDS] = gathered(totals, filled)
+    sink.send("points", as_tally(_point_keys(take(times, period), category.astype(np.int32)), points))
 
 
 def write_points(axis: TimeAxis, frame: pl.DataFrame, sink: Sink) -> None:
-    """From a partition of points."""
+    """Write a partition of points to `by_category_time`, and send on their tallies by category."""
     keys, points = merged(frame, has_moments=False)
     _write_points(axis, keys, points, sink)
-    sink.send("categories", as_tally(*series_of(pick(keys, [GROUP, CATEGORY]), points)))
+    category_keys, sums = series_of(pick(keys, [GROUP, CATEGORY]), points)
+    sink.send("categories", as_tally(category_keys, sums))
 
 
 def _write_points(axis: TimeAxis, keys: pl.DataFrame, points: Floats, sink: Sink) -> None:
+    def figures() -> dict[str, pl.Series]:
+        return {
+            "truth_total": pl.Series(points[:, sparse.TRUTH].copy()),
+            "release_total": pl.Series(points[:, sparse.RELEASE].copy()),
+        }
+
     if sink.plan.columns("time"):
-        sink.write(
-            "by_category_time",
-            keys,
-            lambda: {name: pl.Series(points[:, side].copy()) for side, name in enumerate(TOTALS)},
-        )
+        sink.write("by_category_time", keys, figures)
     if axis.window:
-        windows = pick(keys, [GROUP, CATEGORY]).hstack([axis.window_of(keys)])
-        sink.send("category_windows", as_tally(*series_of(windows, points[:, :2])))
+        window_of_point = pick(keys, [GROUP, CATEGORY]).hstack([axis.window_of(keys)])
+        window_keys, sums = series_of(window_of_point, points[:, :TOTAL_FIELDS])
+        sink.send("category_windows", as_tally(window_keys, sums))
 
 
 def write_categories(extent: Extent, frame: pl.DataFrame, sink: Sink) -> None:
-    """From a partition of the categories' tallies."""
-    _write_categories(extent, *merged(frame, has_moments=True), sink)
+    """Write a partition of the categories' tallies to `by_category`."""
+    keys, sums = merged(frame, has_moments=True)
+    _write_categories(extent, keys, sums, sink)
 
 
 def _write_categories(extent: Extent, keys: pl.DataFrame, sums: Floats, sink: Sink) -> None:
-    groups, fits = groups_of(keys), fit(sums, extent.axis.length)
+    groups = groups_of(keys)
+    fits = fit(sums, extent.axis.length)
+
+    def figures() -> dict[str, pl.Series]:
+        return tally_figures(sums, TABLES["by_category"], cells=extent.rows[groups]) | fit_figures(fits)
+
     sink.note_totals("category", keys, sums[:, tally.TRUTH_TOTAL])
-    sink.write(
-        "by_category", keys, lambda: tally_figures(sums, TABLES["by_category"], extent.rows[groups]) | fit_figures(fits)
-    )
-    if extent.axis.window:
-        first_window = keys.hstack([pl.Series(WINDOW, np.zeros(keys.height, np.int32))])
-        sink.send("category_windows", as_tally(first_window, np.zeros((keys.height, tally.MOMENTS + 2))))
+    sink.write("by_category", keys, figures)
+    if extent.axis.window:  # An empty first window gives its series even to a category that has no points.
+        first_windows = keys.hstack([pl.Series(WINDOW, np.zeros(keys.height, np.int32))])
+        no_points = np.zeros((keys.height, tally.MOMENTS + TOTAL_FIELDS))
+        sink.send("category_windows", as_tally(first_windows, no_points))
     else:
         add_to_trend("category", groups, fits, sink)
 
 
 def write_category_windows(axis: TimeAxis, frame: pl.DataFrame, sink: Sink) -> None:
-    """Write `category_series`."""
-    write_windows("category", axis, *merged(frame, has_moments=True), sink)
+    """Write a partition of the windows' tallies to `category_series`."""
+    keys, sums = merged(frame, has_moments=True)
+    write_windows("category", axis, keys, sums, sink)

@@ -12,6 +12,7 @@ from fastscore.engine.faults import BadCounts, check_totals
 from fastscore.engine.finishing.segments import write_whole_maps
 from fastscore.engine.finishing.time_axis import TimeAxis
 from fastscore.engine.plan import GROUP, SUMS
+from fastscore.engine.progress import SEEN, SEGMENTS
 from fastscore.engine.sink import Sink
 from fastscore.kernels import errors, sparse, tally
 from fastscore.kernels.jit import Floats, Ints, read_only
@@ -50,14 +51,14 @@ def deliver(scored: Scored, sink: Sink) -> None:
         else:
             sink.send(name, as_tally(distinct, sums))
     groups = groups_of(times.distinct)
-    sink.add("segments", add_by_id(groups, sums, plan.groups.height))
+    sink.add(SEGMENTS, add_by_id(groups, sums, plan.groups.height))
     is_empty = (rows.truth_total == 0) & (rows.release_total == 0)
     sink.add("empty_rows", np.bincount(groups[times.ids[is_empty]], minlength=plan.groups.height))
     if plan.measures.trend_window:
         grouped = pl.DataFrame([pl.Series(GROUP, groups[times.ids]), *pick(keys, plan.columns("map", "time"))])
         sink.send("map_points", as_tally(grouped, np.column_stack([rows.truth_total, rows.release_total])))
     sink.add(
-        "seen",
+        SEEN,
         np.bincount(groups[times.ids], rows.seen, plan.groups.height)
         if plan.groups.width
         else rows.seen.sum(keepdims=True),
@@ -122,5 +123,5 @@ def _score(keys: pl.DataFrame, sums: Floats, starts: Ints, counts: Floats, sink:
     }
     for name, values in coverage.items():
         sink.add(name, np.bincount(groups, values, plan.groups.height))
-    sink.note_lone_rows(keys, coverage["truth_only_rows"], coverage["release_only_rows"])
+    sink.note_lone_rows(keys, is_truth_only=coverage["truth_only_rows"], is_release_only=coverage["release_only_rows"])
     deliver(Scored(keys, rows, sums[:, sparse.ROW_FIELDS :].copy() if plan.measures.errors else None), sink)

@@ -45,7 +45,7 @@ def score_as_tile(partition: Partition, encoder: Encoder, sink: Sink) -> bool:
             raise RepeatedKeys(keys.slice(row, 1), sink.categories.slice(code, 1))
     for name, lacks in zip(("release_only_rows", "truth_only_rows"), is_listed == 0, strict=True):
         sink.add(name, np.array([lacks.sum()]))
-    sink.note_lone_rows(keys, is_listed[1] == 0, is_listed[0] == 0)
+    sink.note_lone_rows(keys, is_truth_only=is_listed[1] == 0, is_release_only=is_listed[0] == 0)
     scored = score_in_columns(keys, [Span(0, keys.height, *map(array_addresses, tiles))], sink)
     sink.note_highest(0, scored.truth_total, tiles[0].__getitem__)
     sink.note_highest(1, scored.release_total, tiles[1].__getitem__)

@@ -13,7 +13,7 @@ BYTES_PER_VALUE = 64  # What one takes while it is gathered and sorted, with roo
 BIN_SHIFT = 41  # A bin is the leading bits of 1 − r2, so it is 0.05% wide, even close to 1.
 
 # Applies a function to every partition of the values, which are frames of GROUP and r2.
-Scan = Callable[[Callable[[pl.DataFrame, object], pl.DataFrame]], list[pl.DataFrame]]
+Scan = Callable[[Callable[[pl.DataFrame], pl.DataFrame]], list[pl.DataFrame]]
 Gather = Callable[[Callable[[pl.DataFrame], dict[int, float]]], dict[int, float]]  # And to all of them as one frame.
 
 
@@ -30,7 +30,7 @@ def _at_once(values: pl.DataFrame) -> dict[int, float]:
     return {POOLED: pooled} | ({first: pooled} if first == last else dict(values.group_by(GROUP).median().rows()))
 
 
-def _count_values(bins: list[int], values: pl.DataFrame, _: object) -> pl.DataFrame:
+def _count_values(bins: list[int], values: pl.DataFrame) -> pl.DataFrame:
     """How many values each bin has, and within some bins, how often each value comes."""
     binned = values.with_columns(bin=-((1 - values["r2"].to_numpy()).view(np.int64) >> BIN_SHIFT)).lazy()
     return binned.group_by(GROUP, "bin", pl.when(pl.col("bin").is_in(bins)).then("r2")).len().collect()

@@ -1,4 +1,4 @@
-"""The tables by time and by map segment. Each function takes one partition of one exchange."""
+"""The tables by time and by map segment. Each function that writes one takes a partition of an exchange."""
 
 import polars as pl
 
@@ -16,30 +16,35 @@ from fastscore.runtime.frames import pick
 
 
 def segment_figures(sums: Floats, categories: int) -> dict[str, pl.Series]:
-    """The columns that map segments, time segments and groups share."""
+    """Return the columns that map segments, time segments and groups share, from their tallies."""
+    figures = tally_figures(sums, SEGMENT, cells=sums[:, tally.N] * categories)
     has_errors = sums.shape[1] > tally.SEGMENT_FIELDS
-    return tally_figures(sums, SEGMENT, sums[:, tally.N] * categories) | (
-        tail_figures(sums, categories) if has_errors else {}
-    )
+    if has_errors:
+        figures |= tail_figures(sums, categories)
+    return figures
 
 
-def write_times(frame: pl.DataFrame, sink: Sink) -> tuple[int, pl.DataFrame]:
-    """Write `by_time`. Returns the number of times, and their keys if windows need them."""
-    (keys, sums), names = merged(frame, has_moments=False), sink.plan.columns("time")
-    kept = len(sums) if names else 0
-    sink.write("by_time", keys.head(kept), lambda: segment_figures(sums[:kept], sink.plan.categories))
+def write_times(frame: pl.DataFrame, sink: Sink) -> None:
+    """Write `by_time`, and note the times for the time axis."""
+    keys, sums = merged(frame, has_moments=False)
+    time_columns = sink.plan.columns("time")
+    lines = len(sums) if time_columns else 0  # Without a time axis, the table has its columns and no lines.
+    sink.write("by_time", keys.head(lines), lambda: segment_figures(sums[:lines], sink.plan.categories))
     sink.note_totals("time", keys, sums[:, tally.TRUTH_TOTAL])
-    times = factorize(pick(keys, names)).distinct
-    return times.height, times if sink.plan.measures.trend_window else pl.DataFrame()
+    times = factorize(pick(keys, time_columns)).distinct
+    sink.progress.time_count += times.height
+    if sink.plan.measures.trend_window:
+        sink.progress.time_keys.append(times)
 
 
 def write_maps(axis: TimeAxis, frame: pl.DataFrame, sink: Sink) -> None:
     """Write `by_map`."""
-    write_whole_maps(axis, *merged(frame, has_moments=True), sink)
+    keys, sums = merged(frame, has_moments=True)
+    write_whole_maps(axis, keys, sums, sink)
 
 
 def write_whole_maps(axis: TimeAxis, keys: pl.DataFrame, sums: Floats, sink: Sink) -> None:
-    """From each segment's one tally."""
+    """Write `by_map` from tallies of which each covers a whole segment."""
     fits = fit(sums, axis.length)
     sink.note_totals("map", keys, sums[:, tally.TRUTH_TOTAL])
     sink.write("by_map", keys, lambda: segment_figures(sums, sink.plan.categories) | fit_figures(fits))
@@ -49,5 +54,6 @@ def write_whole_maps(axis: TimeAxis, keys: pl.DataFrame, sums: Floats, sink: Sin
 
 def write_map_windows(axis: TimeAxis, frame: pl.DataFrame, sink: Sink) -> None:
     """Write `map_series`."""
-    keys = pick(frame, [GROUP, *sink.plan.columns("map")]).hstack([axis.window_of(frame)])
-    write_windows("map", axis, *series_of(keys, frame.get_column(SUMS).to_numpy()), sink)
+    window_of_point = pick(frame, [GROUP, *sink.plan.columns("map")]).hstack([axis.window_of(frame)])
+    keys, sums = series_of(window_of_point, frame.get_column(SUMS).to_numpy())
+    write_windows("map", axis, keys, sums, sink)
