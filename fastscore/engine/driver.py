@@ -13,7 +13,7 @@ from fastscore.core.status import Status
 from fastscore.engine import diagnose
 from fastscore.engine.cells.groups import settle_groups
 from fastscore.engine.cells.pairing import Cells, pair_cells
-from fastscore.engine.cells.reading import CellReader
+from fastscore.engine.cells.reading import CellReader, EncodedTruth
 from fastscore.engine.cells.repeats import RepeatFinder
 from fastscore.engine.consumers.categories import Extent, note_categories
 from fastscore.engine.consumers.dispatch import Consumer, consume, consumers_of
@@ -91,8 +91,12 @@ class ScoreDriver:
         self._reader = CellReader(tables, settings.columns, workspace, status)
         self._repeats = RepeatFinder(workspace)
 
-    def run(self, part_store: PartStore) -> ScoredJob:
-        """Score the tables into a store of parts."""
+    def start_from(self, truth: EncodedTruth) -> None:
+        """Use a truth that has been encoded, in place of reading the truth's table."""
+        self._reader.start_from(truth)
+
+    def run(self, part_store: PartStore, *, is_guarded: bool = True) -> ScoredJob:
+        """Score the tables into a store of parts. Unless `is_guarded`, no guard warns of them or refuses them."""
         try:
             runner = self._read(part_store)
             self._status.begin("Joining")
@@ -108,7 +112,8 @@ class ScoreDriver:
             raise
         self._status.begin("Summing")
         del self._reader  # This frees the cells.
-        summary = conclude(runner, self._tables, self._settings, categories_are_written=is_by_category)
+        guarded_tables = self._tables if is_guarded else None
+        summary = conclude(runner, guarded_tables, self._settings, categories_are_written=is_by_category)
         return ScoredJob(summary, runner.progress.parts, runner.plan, runner.categories)
 
     def _read(self, part_store: PartStore) -> StageRunner:

@@ -1,7 +1,11 @@
-"""Scoring many releases of one truth that is a matrix in memory, with no source or folder."""
+"""Scoring many releases of one truth that is in memory, as a sweep does. The truth is prepared only once.
+
+Both scorers run the stages of `score` in the calling thread, and any thread may call them. No guard looks at the
+counts, and the caller judges any gates.
+"""
 
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
@@ -11,23 +15,27 @@ import polars as pl
 
 from fastscore.core.settings import Metric, Settings
 from fastscore.core.status import Status
+from fastscore.engine.cells.reading import CellReader
 from fastscore.engine.consumers.categories import note_categories
 from fastscore.engine.consumers.wide import Span, score_in_columns
+from fastscore.engine.driver import ScoreDriver
 from fastscore.engine.finishing.stages import conclude
 from fastscore.engine.plan import Plan
 from fastscore.engine.progress import SeenTypes
 from fastscore.engine.sink import Sink
 from fastscore.engine.stage_runner import StageRunner, exchange_keys
 from fastscore.kernels.jit import Floats
-from fastscore.results.judging import GateJudge
+from fastscore.results.computed import Computed
 from fastscore.results.key_types import canonical_text
-from fastscore.results.parts import MemoryStore
-from fastscore.results.summary import Summary
+from fastscore.results.parts import PartStore
 from fastscore.runtime.buffers import array_addresses
 from fastscore.runtime.exchange import Exchange, Keys, Sizes
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import MemoryBudget, Workspace
-from fastscore.tables.arranging.table import Key
+from fastscore.tables.arranging.pair import open_inputs, pair_inputs
+from fastscore.tables.arranging.table import Key, Table
+from fastscore.tables.formats.opening import open_source
+from fastscore.tables.source import OpenOptions
 
 Value = TypeVar("Value")
 
@@ -46,7 +54,7 @@ class _CallingThread(Pool):
 
 
 class MatrixScorer:
-    """Scores releases that are dense matrices. It runs the stages of `score`, and any thread may call it."""
+    """Scores releases that are dense matrices."""
 
     def __init__(
         self,
@@ -55,11 +63,12 @@ class MatrixScorer:
         truth: Floats,
         names: Sequence[Key],
         settings: Settings,
-        judge: GateJudge,
+        kept: Collection[str],
     ) -> None:
-        """Prepare a truth of rows × categories. `keys` are its rows', and `names` has what the user calls each key."""
-        self._judge = judge
-        kept = [gate.table for gate in judge.gates if gate.table]
+        """Prepare a truth of rows × categories.
+
+        `keys` are those of its rows, `names` has what the user calls each key, and `kept` names the tables to write.
+        """
         self._truth = truth
         self._settings = settings
         self._categories = categories
@@ -82,17 +91,15 @@ class MatrixScorer:
         self._workspace = Workspace(settings.resources)  # Nothing is spilled to it, so it need not be closed.
         self._pool = _CallingThread()
 
-    def __call__(self, release: Floats, metric: Metric) -> Summary:
-        """Return the summary of one release, with its gates' verdicts."""
-        store = MemoryStore()
+    def compute(self, release: Floats, metric: Metric, store: PartStore) -> Computed:
+        """Score one release, whose cells are in the truth's order, into a store."""
         plan = replace(self._plan, metric=metric)
         exchanges = {name: self._single_partition() for name in exchange_keys(plan)}
         runner = StageRunner(plan, store, self._categories, exchanges, self._pool, Status(logs=False))
         runner.progress.key_types.merge(self._key_types)
         runner.run_here(partial(self._score_rows, release.reshape(self._truth.shape)))
-        summary = conclude(runner, None, self._settings)
-        summary["gates"] = self._judge(summary, partial(store.scan, runner.progress.parts))
-        return summary
+        summary = conclude(runner, None, replace(self._settings, metric=metric))
+        return Computed(summary, runner.progress.parts)
 
     def _single_partition(self) -> Exchange:
         """Return an exchange that neither sorts nor spills. The matrices fit in memory, and so do their tallies."""
@@ -106,6 +113,38 @@ class MatrixScorer:
             rows = slice(start, start + ROWS_AT_ONCE)
             span = Span(0, keys.height, array_addresses(self._truth[rows]), array_addresses(release[rows]))
             score_in_columns(keys, [span], sink)
+
+
+class LongFrameScorer:
+    """Scores releases that are long frames, and so list only some of the cells."""
+
+    def __init__(self, truth: pl.DataFrame, settings: Settings, kept: Collection[str]) -> None:
+        """Read and encode a long truth. `kept` names the tables to write.
+
+        `settings.columns` names the frame's keys and its count, and neither selects lines nor derives columns.
+        `settings.resources` are those of one call to `compute`.
+        """
+        self._settings = replace(settings, output=replace(settings.output, keep=tuple(kept) or ("none",)))
+        self._pool = _CallingThread()
+        with Workspace(settings.resources) as workspace:
+            # The truth stands in for every release, since they all have its columns and their types.
+            inputs = open_inputs([truth, truth], settings.columns, settings.reading, workspace)
+            self._tables = pair_inputs(inputs, typed_categories=True)
+            assert [table.source for table in self._tables.sides] == inputs.sources  # Nothing is selected or derived.
+            self._truth = CellReader(self._tables, settings.columns, workspace, Status(logs=False)).encode_truth()
+
+    def compute(self, release: pl.DataFrame, metric: Metric, store: PartStore) -> Computed:
+        """Score one release, which has the truth's columns and their types, into a store."""
+        settings = replace(self._settings, metric=metric)
+        truth_table, stand_in = self._tables.sides
+        with Workspace(settings.resources) as workspace:
+            source = open_source(release, OpenOptions(stand_in.name, settings.reading), workspace)
+            release_table = Table(stand_in.side, source, stand_in.layout, stand_in.keys, settings.reading)
+            tables = replace(self._tables, sides=[truth_table, release_table])
+            driver = ScoreDriver(tables, settings, workspace, self._pool, Status(logs=False))
+            driver.start_from(self._truth)
+            scored = driver.run(store, is_guarded=False)
+        return Computed(scored.summary, scored.parts)
 
 
 def _as_canonical(key: pl.Series) -> pl.Series:

@@ -23,66 +23,96 @@ class Encoder:
     """Lets the first lines of each long table choose how it is encoded. Any choice gives the same result."""
 
     def __init__(self, codebook: Codebook | None = None, *, adapts: bool = False) -> None:
-        """One that does not adapt makes lists by row, with their keys' own labels."""
-        self.codebook = codebook or Codebook()  # Of the minor axis.
+        """Start with rows as the major axis. Unless it `adapts`, it makes lists by row, under their keys' labels."""
+        self.codebook = Codebook() if codebook is None else codebook  # It numbers the minor axis.
         self.major: Axis = "row"
         self.label_books: dict[str, Codebook] = {}  # For the major key's columns of text that have few values.
-        self._adapts, self._stays_flat, self._lock = adapts, dict[int, bool](), threading.Lock()
+        self._adapts = adapts
+        self._stays_in_lines: dict[int, bool] = {}  # For each side that has been probed.
+        self._lock = threading.Lock()
+
+    def copy(self) -> "Encoder":
+        """Return an encoder that has made the same choices and given the same codes, and that goes on by itself."""
+        encoder = Encoder(_copy_of(self.codebook), adapts=self._adapts)
+        encoder.major = self.major
+        encoder.label_books = {name: _copy_of(book) for name, book in self.label_books.items()}
+        encoder._stays_in_lines = dict(self._stays_in_lines)
+        return encoder
 
     def encode_rows(self, table: Table, raw: pl.DataFrame, locate: Locate, codes: Ids, *, summed: bool) -> pl.DataFrame:
-        """A piece of a wide table, whose columns have these codes."""
-        listed = listing.list_rows(table.clean(raw, locate), codes)
-        return listing.add_up(listed, self.codebook.labels.height, has_distinct_keys=False) if summed else listed
+        """Encode a piece of a wide table, whose columns have these codes, as lists."""
+        lists = listing.list_rows(table.clean(raw, locate), codes)
+        return listing.add_up(lists, len(self.codebook), has_distinct_keys=False) if summed else lists
 
     def encode_lines(self, table: Table, raw: pl.DataFrame, locate: Locate, *, summed: bool) -> pl.DataFrame:
-        """A piece of a long table: as lists or, where those would be short, as lines that `as_lists` takes later."""
+        """Encode a piece of a long table as lists or, where those would be short, as lines for `as_lists`."""
         self.adapt(table, raw, locate, summed=summed)
-        codes = self._codes(table.encode(raw, locate, table.columns(*MINOR_ROLES[self.major])), self.codebook, table)
+        minor_keys = table.encode(raw, locate, table.columns(*MINOR_ROLES[self.major]))
+        codes = _codes_in(self.codebook, minor_keys, table.side)
         cells = pl.DataFrame([pl.Series(CODE, codes), *(counts.alias(COUNT) for counts in table.counts(raw, locate))])
-        names = table.columns("by", *MAJOR_ROLES[self.major])
-        if self._stays_flat.get(table.side):
-            return pl.DataFrame([*(self._column(table, raw, locate, name) for name in names), *cells])
-        ids, keys = table.encode(raw, locate, names)
-        coded = [self._coded(factorize(key.to_frame()), table) if key.name in self.label_books else key for key in keys]
+        major_columns = table.columns("by", *MAJOR_ROLES[self.major])
+        if self._stays_in_lines.get(table.side):
+            return pl.DataFrame([*(self._key_of_lines(table, raw, locate, name) for name in major_columns), *cells])
+        major_keys = self._numbered_keys(table, raw, locate, major_columns)
         if not table.layout.counts:
-            return listing.list_records(Factorized(ids, pl.DataFrame(coded)), codes, self.codebook.labels.height)
-        listed = listing.list_lines(Factorized(ids, pl.DataFrame(coded)), cells)
-        return listing.add_up(listed, self.codebook.labels.height, has_distinct_keys=True) if summed else listed
+            return listing.list_records(major_keys, codes, len(self.codebook))
+        lists = listing.list_lines(major_keys, cells)
+        return listing.add_up(lists, len(self.codebook), has_distinct_keys=True) if summed else lists
 
     def adapt(self, table: Table, raw: pl.DataFrame, locate: Locate, *, summed: bool) -> None:
         """Choose by these lines, if they are a table's first."""
         with self._lock:
-            if self._adapts and table.side not in self._stays_flat:
-                self._probe(table, raw.head(PROBED_LINES), locate, summed)
+            if self._adapts and table.side not in self._stays_in_lines:
+                self._probe(table, raw.head(PROBED_LINES), locate, summed=summed)
 
-    def _probe(self, table: Table, head: pl.DataFrame, locate: Locate, summed: bool) -> None:
+    def _probe(self, table: Table, head: pl.DataFrame, locate: Locate, *, summed: bool) -> None:
+        """Choose whether a table stays in lines. The first table to be probed also chooses the major axis."""
         keys = {axis: table.encode(head, locate, table.columns(*roles)).distinct for axis, roles in MAJOR_ROLES.items()}
-        if not self._stays_flat:
+        is_first_table = not self._stays_in_lines
+        if is_first_table:
             # Categories are the major axis only if they keep coming, as those of a long tail do.
             has_long_tail = keys["category"].height > max(2 * keys["row"].height, head.height // 8)
             self.major = "category" if has_long_tail else "row"
-            few = min(FEW_LABELS, keys[self.major].height // LINES_PER_LIST)
+            most_labels = min(FEW_LABELS, keys[self.major].height // LINES_PER_LIST)
             texts = [key for key in keys[self.major] if key.dtype == pl.String]
-            self.label_books = {key.name: Codebook() for key in texts if key.n_unique() <= few}
-        self._stays_flat[table.side] = not summed and keys[self.major].height * LINES_PER_LIST > head.height
+            self.label_books = {key.name: Codebook() for key in texts if key.n_unique() <= most_labels}
+        lists_would_be_short = keys[self.major].height * LINES_PER_LIST > head.height
+        self._stays_in_lines[table.side] = lists_would_be_short and not summed
 
-    def _column(self, table: Table, raw: pl.DataFrame, locate: Locate, name: str) -> pl.Series:
+    def _key_of_lines(self, table: Table, raw: pl.DataFrame, locate: Locate, name: str) -> pl.Series:
+        """Return one column of the major key for every line: as codes, if it has a book of labels."""
         if name in self.label_books:
-            return self._coded(table.encode(raw, locate, [name]), table)
+            return self._as_codes(table.encode(raw, locate, [name]), table.side)
         return table.key_column(raw, locate, name)
 
-    def _coded(self, values: Factorized, table: Table) -> pl.Series:
-        (name,) = values.distinct.columns
-        return pl.Series(name, self._codes(values, self.label_books[name], table))
+    def _numbered_keys(self, table: Table, raw: pl.DataFrame, locate: Locate, names: list[str]) -> Factorized:
+        """Number the lines by their major key, whose columns become codes if they have a book of labels."""
+        ids, distinct = table.encode(raw, locate, names)
+        columns = [
+            self._as_codes(factorize(key.to_frame()), table.side) if key.name in self.label_books else key
+            for key in distinct
+        ]
+        return Factorized(ids, pl.DataFrame(columns))
 
-    @staticmethod
-    def _codes(keys: Factorized, codebook: Codebook, table: Table) -> Ids:
-        look_up(codebook.encode(keys.distinct, table.side), keys.ids, keys.ids)
-        return keys.ids
+    def _as_codes(self, labels: Factorized, side: int) -> pl.Series:
+        (name,) = labels.distinct.columns
+        return pl.Series(name, _codes_in(self.label_books[name], labels, side))
 
     def with_labels(self, keys: pl.DataFrame) -> pl.DataFrame:
-        """Major keys, with text in place of its codes."""
+        """Return some major keys with their text in place of its codes."""
         books = self.label_books
         return pl.DataFrame(
             [take(books[key.name].labels, key.to_numpy()).to_series() if key.name in books else key for key in keys]
         )
+
+
+def _codes_in(codebook: Codebook, keys: Factorized, side: int) -> Ids:
+    """Return each line's code. The codes are written over `keys.ids`, to save an array."""
+    look_up(codebook.encode(keys.distinct, side), keys.ids, keys.ids)
+    return keys.ids
+
+
+def _copy_of(codebook: Codebook) -> Codebook:
+    copy = Codebook(codebook.labels)
+    copy.sides = codebook.sides.copy()
+    return copy

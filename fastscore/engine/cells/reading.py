@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -31,6 +32,13 @@ PARTITION_BYTES: dict[Axis, int] = {"row": 16_000_000, "category": 12_000_000}
 Look = Callable[[pl.DataFrame], None]  # It is shown each encoded piece, in any thread.
 
 
+class EncodedTruth(NamedTuple):
+    """A long truth that has been read once, to be scored against many releases. Nothing changes it."""
+
+    encoder: Encoder
+    pieces: list[pl.DataFrame]
+
+
 class CellReader:
     """Holds the cells of some tables, and what reading them has shown."""
 
@@ -39,6 +47,7 @@ class CellReader:
     ) -> None:
         """Prepare to read. `keys` are map and time keys to partition by; else the first lines choose the major axis."""
         self._tables = tables
+        self._unread = tables.sides
         self._columns = columns
         self._workspace = workspace
         self._status = status
@@ -89,8 +98,8 @@ class CellReader:
 
     def read(self, pool: Pool, look: Look | None = None) -> None:
         """Read every table to its end."""
-        long_tables = [table for table in self._tables.sides if not table.is_wide]
-        wide_tables = [table for table in self._tables.sides if table.is_wide]
+        long_tables = [table for table in self._unread if not table.is_wide]
+        wide_tables = [table for table in self._unread if table.is_wide]
         if not pool.is_local:
             self.settle_encoding(long_tables)
         books = [self.encoder.codebook, *self.encoder.label_books.values()]
@@ -99,6 +108,19 @@ class CellReader:
         self.encode_headers()
         if wide_tables:
             pool.scanning(partial(self._read_tables, wide_tables, pool, look), _stored_columns(wide_tables))
+
+    def encode_truth(self) -> EncodedTruth:
+        """Read only the truth, which must be long, and return it for other readers to start from."""
+        truth = self._tables.sides[0]
+        pieces = (self._encode(truth, piece) for piece in self.pieces(truth))
+        return EncodedTruth(self.encoder, [cells for cells in pieces if cells is not None])
+
+    def start_from(self, truth: EncodedTruth) -> None:
+        """Take in a truth that another reader has encoded, so that `read` reads only the release."""
+        self.encoder = truth.encoder.copy()
+        for cells in truth.pieces:
+            self._take_in(self._tables.sides[0], cells, self.category_types)
+        self._unread = self._tables.sides[1:]
 
     def settle_encoding(self, long_tables: list[Table]) -> None:
         """Make the choices that tasks on other machines must share."""

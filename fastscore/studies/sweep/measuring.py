@@ -18,6 +18,7 @@ from fastscore.engine.running import run
 from fastscore.kernels.jit import Floats, Ints
 from fastscore.results.gates import figure_at, parse_gates
 from fastscore.results.judging import GateJudge
+from fastscore.results.parts import MemoryStore
 from fastscore.scoring import kind as scoring
 from fastscore.studies.domain import Block, Domain
 from fastscore.studies.runner import Trial
@@ -83,9 +84,14 @@ class CountMeasures:
         elif truth.categories > MAX_COLUMNS:
             raise InputError(f"A sweep can hold {MAX_COLUMNS:,} categories, unless it has a --release-threshold.")
         elif isinstance(self.truth, np.ndarray):
-            matrix, judge = self.truth.reshape(truth.keys.height, -1), GateJudge(self.gates, self._kind)
+            matrix, self._judge = self.truth.reshape(truth.keys.height, -1), GateJudge(self.gates, self._kind)
             self._scorer = MatrixScorer(
-                truth.keys, domain.labels, matrix, domain.tables.keys, replace(settings, measures=self.measures), judge
+                truth.keys,
+                domain.labels,
+                matrix,
+                domain.tables.keys,
+                replace(settings, measures=self.measures),
+                self._judge.tables,
             )
 
     def _as_long(self, release: Floats | Cells) -> pl.DataFrame:
@@ -104,7 +110,9 @@ class CountMeasures:
         for metric in self.grid:
             if lines is None:
                 assert self._scorer
-                summary = self._scorer(np.asarray(release), metric)
+                store = MemoryStore()
+                summary, parts = self._scorer.compute(np.asarray(release), metric, store)
+                summary["gates"] = self._judge(summary, partial(store.scan, parts))
             else:
                 summary = run(
                     self._kind, self._long_truth, lines, self._options | asdict(metric), Status(logs=False)
