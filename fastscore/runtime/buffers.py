@@ -37,18 +37,20 @@ _WIDENED: dict[type, type[pl.DataType]] = {pl.Int16: pl.Int32, pl.UInt16: pl.Int
 # Arrow's C stream interface. Going through PyArrow would cost a Python call for each column.
 _Release = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)
 _GetNext = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
-_STREAM_GET_NEXT, _ARRAY_LENGTH, _ARRAY_RELEASE, _ARRAY_WORDS = 1, 0, 8, 10
+_STREAM_GET_NEXT = 1  # This and the next two are places in its structs, counted in words.
+_ARRAY_LENGTH = 0
+_ARRAY_RELEASE = 8
+_ARRAY_WORDS = 10  # The size of an ArrowArray.
 
 
 @cache
 def _capsule_reader() -> Any:
-    return ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
-        ("PyCapsule_GetPointer", ctypes.pythonapi)
-    )
+    prototype = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    return prototype(("PyCapsule_GetPointer", ctypes.pythonapi))
 
 
 def key_addresses(frame: pl.DataFrame) -> AbstractContextManager[Ints]:
-    """A line for each column of keys, valid within the block."""
+    """Provide a table with a line for each column of keys, which is valid within the block."""
 
     def comparable(key: pl.Series) -> pl.Series:
         if type(key.dtype) in _KEY_CODES:
@@ -62,24 +64,28 @@ def key_addresses(frame: pl.DataFrame) -> AbstractContextManager[Ints]:
 
 
 def integer_addresses(keys: Sequence[pl.Series]) -> AbstractContextManager[Ints | None]:
-    """As `key_addresses`, to be read as integers. None if a key has nulls, or no fixed width."""
+    """Provide a table by which keys are read as integers, or None if a key has nulls or no fixed width."""
     keys = [key.alias("").cast(_WIDENED[type(key.dtype)]) if type(key.dtype) in _WIDENED else key for key in keys]
     if any(type(key.dtype) not in _INTEGER_CODES or key.has_nulls() for key in keys):
         return nullcontext()
-    return frame_addresses(
-        pl.DataFrame({str(at): key for at, key in enumerate(keys)}), range(len(keys)), _INTEGER_CODES
-    )
+    frame = pl.DataFrame({str(position): key for position, key in enumerate(keys)})
+    return frame_addresses(frame, range(len(keys)), _INTEGER_CODES)
 
 
 @contextmanager
 def frame_addresses(
     frame: pl.DataFrame, positions: Sequence[int] | Ints, codes: dict[type, int] = _TYPE_CODES
 ) -> Iterator[Ints]:
-    """A line for each of a frame's columns at `positions`, valid within the block. -1 is a column of zeros."""
-    capsule = (frame if max(frame.n_chunks("all")) == 1 else frame.rechunk()).__arrow_c_stream__()
+    """Provide a table with a line for each of a frame's columns at `positions`, which is valid within the block.
+
+    The position -1 stands for a column of zeros.
+    """
+    in_one_chunk = frame if max(frame.n_chunks("all")) == 1 else frame.rechunk()
+    capsule = in_one_chunk.__arrow_c_stream__()
     stream = _capsule_reader()(capsule, b"arrow_array_stream")
+    get_next = _GetNext(ctypes.cast(stream, ctypes.POINTER(ctypes.c_int64))[_STREAM_GET_NEXT])
     array = (ctypes.c_int64 * _ARRAY_WORDS)()
-    failed = _GetNext(ctypes.cast(stream, ctypes.POINTER(ctypes.c_int64))[_STREAM_GET_NEXT])(stream, array)
+    failed = get_next(stream, array)
     try:
         if failed or array[_ARRAY_LENGTH] != frame.height:
             raise FastscoreError("Polars did not hand over a batch in one piece.")
@@ -93,12 +99,12 @@ def frame_addresses(
 
 
 def is_readable_in_place(array: NDArray[np.generic]) -> bool:
-    """Whether `array_addresses` can describe a 2-D array."""
+    """Tell whether `array_addresses` can describe a 2-D array."""
     return array.dtype.name in columns.TYPE_CODES and array.dtype.isnative and array.strides[0] % array.itemsize == 0
 
 
 def array_addresses(array: NDArray[np.generic]) -> Ints:
-    """A line for each column of a 2-D array, in any memory order, valid while the array lives."""
+    """Return a table with a line for each column of a 2-D array in any order. It is valid while the array lives."""
     table = np.zeros((array.shape[1], columns.FIELDS), np.int64)
     table[:, columns.VALUES] = array.ctypes.data + np.arange(array.shape[1]) * array.strides[1]
     table[:, columns.STRIDE] = array.strides[0] // array.itemsize
@@ -107,7 +113,7 @@ def array_addresses(array: NDArray[np.generic]) -> Ints:
 
 
 def from_row(table: Ints, row: int) -> Ints:
-    """The same columns, without the rows before one."""
+    """Return a table of the same columns that starts at a later row."""
     rest = table.copy()
     rest[:, columns.OFFSET] += row
     return rest

@@ -24,6 +24,7 @@ from fastscore.runtime.workspace import MemoryBudget, Workspace
 RUN_BYTES = 8_000_000
 
 Partition = list[pl.DataFrame | None]  # A frame for each side that has rows in it.
+PartitionReader = Callable[[], Partition]
 
 
 class Keys(NamedTuple):
@@ -41,7 +42,7 @@ class Sizes(NamedTuple):
 
 
 def only_side(partition: Partition) -> pl.DataFrame:
-    """The frame of an exchange that is given no sides."""
+    """Return a partition's frame, for an exchange that is given no sides."""
     assert partition[0] is not None
     return partition[0]
 
@@ -51,10 +52,12 @@ class Exchange(Container):
 
     def __init__(self, workspace: Workspace, budget: MemoryBudget, keys: Keys, sizes: Sizes, level: int = 0) -> None:
         super().__init__(workspace, budget)
-        self._keys, self._level, self.is_keyed = keys, level, bool(keys.usual)
+        self.is_keyed = bool(keys.usual)
+        self._keys = keys
+        self._level = level  # How many times its rows have been split again, for being too many for one partition.
         self._sizes = Sizes(min(sizes.ideal, sizes.most // 2), sizes.most)
         self._lock = threading.Lock()
-        self._runs: list[list[Run]] = [[], []]
+        self._runs: list[list[Run]] = [[], []]  # By side, as the next two are.
         self._waiting: list[list[pl.DataFrame]] = [[], []]
         self._waiting_bytes = [0, 0]
         self.handed_out = 0.0  # The share of the data that `partitions` has got through.
@@ -68,22 +71,28 @@ class Exchange(Container):
             self._waiting_bytes[side] += footprint(frame)
             if self._waiting_bytes[side] < min(self._sizes.most // 2, RUN_BYTES):
                 return
-            frames, self._waiting[side], self._waiting_bytes[side] = self._waiting[side], [], 0
+            frames = self._waiting[side]
+            self._waiting[side] = []
+            self._waiting_bytes[side] = 0
         self._sort(frames, side)
 
     def _sort(self, frames: list[pl.DataFrame], side: int) -> None:
-        run = hold_run(concat(frames), self._keys.usual, 1000 + self._level, self._workspace, self._budget)
+        seed = 1000 + self._level  # Rows that shared a bucket on one level must part on the next.
+        run = hold_run(concat(frames), self._keys.usual, seed, self._workspace, self._budget)
         self._runs[side].append(run)
 
     def recipe(self) -> Callable[[Workspace, MemoryBudget], Self]:
         return partial(type(self), keys=self._keys, sizes=self._sizes)
 
     def _sort_waiting(self) -> list[Callable[[], None]]:
-        waiting, self._waiting, self._waiting_bytes = self._waiting, [[], []], [0, 0]
+        """Return a task for each side that has frames waiting, which sorts those into a run."""
+        waiting = self._waiting
+        self._waiting = [[], []]
+        self._waiting_bytes = [0, 0]
         return [partial(self._sort, frames, side) for side, frames in enumerate(waiting) if frames]
 
     def parcels(self, buckets: int) -> Iterator[Parcel]:
-        """Lines that are packed into words travel so."""
+        """Give all its rows as they are held, so that lines which are packed into words travel packed."""
         for sort in self._sort_waiting():
             sort()
         for side, runs in enumerate(self._runs):
@@ -97,29 +106,36 @@ class Exchange(Container):
         side, layout, schema = cast(tuple[int, Packing | None, Schema], parcel.label)
         self.add(unpacked(parcel.frame, layout, schema), side)
 
-    def partitions(self, pool: Pool) -> Iterator[Callable[[], Partition]]:
-        """A reader for each partition. Call it when everything has been added."""
-        for found in self.ranges(pool):
-            yield from [found] if callable(found) else found
+    def partitions(self, pool: Pool) -> Iterator[PartitionReader]:
+        """Give a reader for each partition. Call it when everything has been added."""
+        for readers in self.ranges(pool):
+            if callable(readers):
+                yield readers
+            else:
+                yield from readers
 
-    def ranges(self, pool: Pool) -> Iterator[Callable[[], Partition] | Iterator[Callable[[], Partition]]]:
-        """For each range of the usual key: its reader or, if it is too large for one, those of its finer parts."""
+    def ranges(self, pool: Pool) -> Iterator[PartitionReader | Iterator[PartitionReader]]:
+        """Give a reader for each range of the usual key or, if it is too large for one, those of its finer parts."""
         if not any(self._runs):
             if any(self._waiting):
                 yield lambda: [concat(frames) if frames else None for frames in self._waiting]
             return
         pool.run(self._sort_waiting())
-        before, (ideal, most) = np.sum([run.bytes_before for runs in self._runs for run in runs], axis=0), self._sizes
-        total = before[-1]
+        bytes_before = np.sum([run.bytes_before for runs in self._runs for run in runs], axis=0)  # By bucket.
+        total = bytes_before[-1]
+        ideal, most = self._sizes
         # The threads get as many partitions each, unless those would be too small to be worth a task.
         count = min(math.ceil(total / ideal / pool.threads) * pool.threads, math.ceil(8 * total / ideal))
-        size, first = total / count, 0
-        while before[first] < total:
-            first = int(np.searchsorted(before, before[first], side="right")) - 1
-            goal = min((round(before[first] / size) + 1) * size, total)
-            end = max(int(abs(before - goal).argmin()), first + 1)
-            found, self.handed_out = before[end] - before[first], before[end] / total
-            if found <= most or (self._level and found == total):  # One key cannot be split.
+        even_size = total / count
+
+        first = 0
+        while bytes_before[first] < total:
+            first = int(np.searchsorted(bytes_before, bytes_before[first], side="right")) - 1  # Past empty buckets.
+            goal = min((round(bytes_before[first] / even_size) + 1) * even_size, total)
+            end = max(int(abs(bytes_before - goal).argmin()), first + 1)
+            size = bytes_before[end] - bytes_before[first]
+            self.handed_out = bytes_before[end] / total
+            if size <= most or (self._level and size == total):  # One key cannot be split.
                 yield partial(self._read, first, end)
             else:
                 yield self._split(first, end, pool)
@@ -128,7 +144,8 @@ class Exchange(Container):
     def _read(self, first: int, end: int) -> Partition:
         return [read_buckets(runs, first, end) for runs in self._runs]
 
-    def _split(self, first: int, end: int, pool: Pool) -> Iterator[Callable[[], Partition]]:
+    def _split(self, first: int, end: int, pool: Pool) -> Iterator[PartitionReader]:
+        """Pass the rows of some buckets through another exchange, by the finest key, and give its readers."""
         keys = Keys(self._keys.finest, self._keys.finest)
         inner = Exchange(self._workspace, self._budget, keys, self._sizes, self._level + 1)
 

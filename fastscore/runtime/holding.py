@@ -16,21 +16,22 @@ class Chunk(NamedTuple):
     rows: int
 
     def frame(self) -> pl.DataFrame:
-        """All of it."""
+        """Read all its rows."""
         return self.read(0, self.rows)
 
 
 class Holding(Container):
-    """Numbers under labels. Any thread may add to it."""
+    """A container of numeric frames under labels. Any thread may add to it."""
 
     def __init__(self, workspace: Workspace, budget: MemoryBudget) -> None:
         super().__init__(workspace, budget)
         self.chunks: dict[Hashable, list[Chunk]] = {}
 
     def add(self, frame: pl.DataFrame, label: Hashable) -> None:
-        """Keep a frame."""
+        """Keep a frame under a label."""
         if frame.height:
-            self.chunks.setdefault(label, []).append(Chunk(self._workspace.hold(frame, self._budget), frame.height))
+            chunk = Chunk(self._workspace.hold(frame, self._budget), frame.height)
+            self.chunks.setdefault(label, []).append(chunk)
 
     def parcels(self, buckets: int) -> Iterator[Parcel]:
         for label, chunks in self.chunks.items():
@@ -38,8 +39,8 @@ class Holding(Container):
                 if buckets == 1:
                     yield Parcel(0, frame, label)
                     continue
-                of_row = frame.cast(pl.Float64).hash_rows() % buckets
-                for (bucket,), rows in frame.group_by(of_row.alias("bucket")):
+                row_buckets = frame.cast(pl.Float64).hash_rows() % buckets
+                for (bucket,), rows in frame.group_by(row_buckets.alias("bucket")):
                     yield Parcel(bucket, rows, label)
 
     def take_in(self, parcel: Parcel) -> None:

@@ -32,15 +32,17 @@ class Pool:
         self._executor.shutdown(cancel_futures=True)
 
     def stream(self, tasks: Iterable[Callable[[], Value]], ahead: int | None = None) -> Iterator[Value]:
-        """The tasks' values in order, with `ahead` more under way while each is in use."""
+        """Give the tasks' values in order, with `ahead` more under way while each is in use."""
         if ahead == 0:  # In this thread, whose allocator can reuse what the last task freed.
             yield from map(call, tasks)
             return
+        if ahead is None:
+            ahead = self.threads
         running: deque[Future[Value]] = deque()
         for task in tasks:
             running.append(self._executor.submit(task))
             del task  # It may hold a batch.
-            if len(running) > (self.threads if ahead is None else ahead):
+            if len(running) > ahead:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
@@ -57,11 +59,11 @@ class Pool:
     def scanning(
         self, stage: Callable[[], Value], columns: Mapping[int, list[str]], books: Sequence[Sized] = ()
     ) -> list[Value]:
-        """Run a stage that reads these stored columns of some sides, once. Codes of the `books` may leave it."""
+        """Run a stage that reads some stored columns of each side once. `books` are those whose codes it passes on."""
         return [stage()]
 
     def reducing(self, stage: Callable[[], Value], container: Container, *, whole: bool = False) -> list[Value]:
-        """Run a stage that reads a container: if `whole`, all of it in one place."""
+        """Run a stage that reads a container. If `whole`, one call of it sees all the rows."""
         return [stage()]
 
     def apart(self, stage: Callable[[], Value]) -> Value:

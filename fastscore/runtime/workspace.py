@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import accumulate, groupby
-from typing import IO, Self, cast
+from typing import IO, NamedTuple, Self, cast
 
 import polars as pl
 import pyarrow as pa
@@ -19,9 +19,16 @@ from fastscore.runtime.frames import footprint
 
 # Reads `length` rows from row `start` of a frame that is being held.
 RowReader = Callable[[int, int], pl.DataFrame]
-Span = tuple[RowReader, int, int]  # A reader, a start and a length.
 
-SPANS_PER_MAPPING = 8  # Bounds the pages that are mapped at one time.
+READS_PER_MAPPING = 8  # Bounds the pages that are mapped at one time.
+
+
+class HeldRows(NamedTuple):
+    """Some consecutive rows of a frame that is being held."""
+
+    read: RowReader
+    start: int
+    length: int
 
 
 @dataclass(frozen=True)
@@ -34,37 +41,39 @@ class Spilled:
     schema: pa.Schema
 
     def __call__(self, start: int, length: int) -> pl.DataFrame:
-        return _read_spilled([(self, start, length)])[0]
+        return _read_spilled([HeldRows(self, start, length)])[0]
 
 
-def read_spans(spans: Sequence[Span]) -> list[pl.DataFrame]:
-    """A frame for each span. Spilled ones are read together, as mapping a file costs more than a short span does."""
+def read_together(wanted: Sequence[HeldRows]) -> list[pl.DataFrame]:
+    """Read rows of several frames. Spilled ones share a mapping of their file, which costs more than a short read."""
 
-    def kind(at: int) -> object:
-        read = spans[at][0]
-        return isinstance(read, Spilled) and (read.file, read.schema, at // SPANS_PER_MAPPING)
+    def mapping_of(position: int) -> object:
+        read = wanted[position].read
+        if isinstance(read, Spilled):
+            return read.file, read.schema, position // READS_PER_MAPPING
+        return None
 
     frames = []
-    for is_spilled, places in groupby(range(len(spans)), kind):
-        alike = [spans[at] for at in places]
-        frames += (
-            _read_spilled(cast(list[tuple[Spilled, int, int]], alike))
-            if is_spilled
-            else [read(start, length) for read, start, length in alike]
-        )
+    for mapping, positions in groupby(range(len(wanted)), mapping_of):
+        alike = [wanted[position] for position in positions]
+        if mapping is None:
+            frames += [read(start, length) for read, start, length in alike]
+        else:
+            frames += _read_spilled(alike)
     return frames
 
 
-def _read_spilled(spans: list[tuple[Spilled, int, int]]) -> list[pl.DataFrame]:
-    """Mapping touches only the wanted rows of each column; the copy lets the mapping go."""
-    held, _, lengths = zip(*spans, strict=True)
-    first, end = min(own.offset for own in held), max(own.offset + own.size for own in held)
-    mapped = pa.py_buffer(mmap.mmap(held[0].file.fileno(), end - first, offset=first, access=mmap.ACCESS_READ))
-    batches = [
-        pa.ipc.read_record_batch(mapped.slice(own.offset - first, own.size), own.schema).slice(start, length)
-        for own, start, length in spans
-    ]
-    frame = pl.DataFrame(pa.concat_batches(batches))
+def _read_spilled(wanted: list[HeldRows]) -> list[pl.DataFrame]:
+    """Read rows of frames that are in one file and have one schema. Mapping it touches only those rows."""
+    readers, _, lengths = zip(*wanted, strict=True)
+    first = min(spilled.offset for spilled in readers)
+    end = max(spilled.offset + spilled.size for spilled in readers)
+    mapped = pa.py_buffer(mmap.mmap(readers[0].file.fileno(), end - first, offset=first, access=mmap.ACCESS_READ))
+    batches = []
+    for spilled, start, length in cast("list[tuple[Spilled, int, int]]", wanted):
+        whole = pa.ipc.read_record_batch(mapped.slice(spilled.offset - first, spilled.size), spilled.schema)
+        batches.append(whole.slice(start, length))
+    frame = pl.DataFrame(pa.concat_batches(batches))  # This copy lets the mapping go.
     return list(map(frame.slice, accumulate(lengths, initial=0), lengths))
 
 
@@ -72,18 +81,20 @@ class MemoryBudget:
     """Bytes of memory that held frames may fill."""
 
     def __init__(self, size: int) -> None:
-        self._left = self._size = size
+        self._size = size
+        self._left = size
         self._lock = threading.Lock()
 
     def claim(self, size: int) -> bool:
-        """Take some, if that many are left."""
+        """Take so many bytes if they are left, and tell whether they were."""
         with self._lock:
-            granted = size <= self._left
-            self._left -= size * granted
-            return granted
+            if size > self._left:
+                return False
+            self._left -= size
+            return True
 
     def spare(self) -> "MemoryBudget":
-        """What is left, and a third of the whole again, for frames that are soon let go."""
+        """Make a budget for frames that are soon let go, of what is left and a third of the whole again."""
         return MemoryBudget(self._left + self._size // 3)
 
 
@@ -115,23 +126,26 @@ class Workspace:
             self.input_checks.pop()()
 
     def scratch_file(self) -> IO[bytes]:
-        """A file that lasts as long as the workspace."""
+        """Open a file that lasts as long as the workspace."""
         return self._files.enter_context(tempfile.TemporaryFile(dir=self.resources.tmp, prefix="fastscore-"))
 
     def hold(self, frame: pl.DataFrame, budget: MemoryBudget) -> RowReader:
-        """Keep a frame for later."""
+        """Keep a frame, in memory if the budget allows and otherwise on disk, and return its reader."""
         if not frame.height or budget.claim(footprint(frame)):
             return frame.slice
         return self._write(frame)
 
     def _write(self, frame: pl.DataFrame) -> RowReader:
         (batch,) = frame.rechunk().to_arrow().to_batches()
-        size = len(data := memoryview(batch.serialize()))
+        data = memoryview(batch.serialize())
+        size = len(data)
+        padding = -size % mmap.ALLOCATIONGRANULARITY  # The next frame must start where a mapping can.
         with self._lock:
-            self._spill = spill = self._spill or self.scratch_file()
+            if self._spill is None:
+                self._spill = self.scratch_file()
             offset = self.spilled_bytes
-            self.spilled_bytes += size + -size % mmap.ALLOCATIONGRANULARITY
-        done = 0
-        while done < size:
-            done += os.pwrite(spill.fileno(), data[done:], offset + done)
-        return Spilled(spill, offset, size, batch.schema)
+            self.spilled_bytes += size + padding
+        written = 0
+        while written < size:
+            written += os.pwrite(self._spill.fileno(), data[written:], offset + written)
+        return Spilled(self._spill, offset, size, batch.schema)

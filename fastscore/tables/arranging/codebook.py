@@ -39,46 +39,56 @@ class Codebook(Shared[tuple[pl.DataFrame, Bytes]]):
                 self.encode(take(labels, own), side)
 
     def encode(self, keys: pl.DataFrame, side: int) -> Ids:
-        """The code of each of some canonical keys. It costs as much as the book is long, so give each key once."""
+        """Return the codes of some canonical keys. It costs as much as the book is long, so give each key once."""
         with self._lock:
             known = self.labels.height
             both = pl.concat([self.labels, keys], rechunk=True) if known else keys
             ids, firsts = factorize_indices(both)
             if len(firsts) > known:
-                self.labels, self.sides = take(both, firsts), np.pad(self.sides, (0, len(firsts) - known))
+                self.labels = take(both, firsts)
+                self.sides = np.pad(self.sides, (0, len(firsts) - known))
             self.sides[ids[known:]] |= 1 << side
         return ids[known:]
 
 
 class KeyIndex:
-    """Finds known keys among distinct ones, at a cost that follows those looked up and not those held."""
+    """An index of distinct keys. Finding known ones costs by how many are looked up, and not by how many it holds."""
 
     def __init__(self, keys: pl.DataFrame) -> None:
         self._names = keys.columns
-        # Under a seed that tells them all apart, a hash is as good as a key.
-        for seed in count() if keys.width else ():
-            self._seed, hashes = seed, row_hashes(keys, seed)
+        if not self._names:
+            return
+        for seed in count():  # Under a seed that tells them all apart, a hash is as good as a key.
+            hashes = row_hashes(keys, seed)
+            self._seed = seed
             self._places = hashes.argsort().astype(np.int32)
             self._hashes = hashes[self._places]
             if (self._hashes[1:] != self._hashes[:-1]).all():
                 break
 
     def __call__(self, rows: pl.DataFrame) -> Ids:
-        """The place of each row's key."""
+        """Return the place of each row's key."""
         if not self._names:
             return np.zeros(rows.height, np.int32)
-        return self._places[self._hashes.searchsorted(row_hashes(rows.select(self._names), self._seed))]
+        hashes = row_hashes(rows.select(self._names), self._seed)
+        return self._places[self._hashes.searchsorted(hashes)]
 
 
 def match_headers(headers: Sequence[str], labels: Sequence[str]) -> list[str]:
-    """The label that each header means: itself or, failing that, the only unclaimed one that differs in case."""
-    known, own = set(labels), set(headers)
-    if own <= known:
+    """Return the label that each header means: itself or, failing that, the only unclaimed one that differs in case."""
+    known = set(labels)
+    claimed = set(headers)
+    if claimed <= known:
         return list(headers)
-    unclaimed = [label for label in labels if label not in own]
-    by_fold, repeats = {fold(label): label for label in unclaimed}, Counter(map(fold, unclaimed))
+    unclaimed = [label for label in labels if label not in claimed]
+    label_by_fold = {fold(label): label for label in unclaimed}
+    candidates = Counter(map(fold, unclaimed))
     rivals = Counter(fold(header) for header in headers if header not in known)
-    return [
-        by_fold[fold(header)] if header not in known and repeats[fold(header)] == rivals[fold(header)] == 1 else header
-        for header in headers
-    ]
+
+    def label_of(header: str) -> str:
+        if header in known:
+            return header
+        folded = fold(header)
+        return label_by_fold[folded] if candidates[folded] == rivals[folded] == 1 else header
+
+    return [label_of(header) for header in headers]
