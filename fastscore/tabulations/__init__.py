@@ -1,5 +1,5 @@
 """Many tables from one reading: `tabulate` for levels × tables, and `marginals` for synthetic records.
 
-Start with `reading.py`, which gives both the same coded variables. Then follow `tabulate/computing.py` or
-`marginals/computing.py`.
+The two share the files in this folder, which open both sides, read them and write a result's tables. Start with
+`tabulate/computing.py` or `marginals/computing.py`.
 """

@@ -2,17 +2,22 @@
 
 from fastscore.core.catalogue import Catalogue, Measure, Movement, ResultTable, by_name, count
 
-_K_MARGINAL = by_name(Measure("k_marginal", "1000 times one less the mean tvd of all pairs.", "derived", "higher"))
+_K_MARGINAL = by_name(Measure("k_marginal", "1000 times one less the mean tvd of all pairs.", "mean", "higher"))
+# A figure of the summary is the "sum" or the "mean" of the groups' figures. A "derived" one has a rule in `pooling.py`.
 _FIGURES = _K_MARGINAL | by_name(
-    Measure("k_marginal_by_map", "The same, over the map column with each pair of the others.", "derived", "higher"),
+    Measure("k_marginal_by_map", "The same, over the map column with each pair of the others.", "mean", "higher"),
     Measure(
         "equivalent_sample", "The largest sample of the truth that scores no better, as a share.", "derived", "higher"
     ),
     count("truth_unique", "How many whole records the truth has exactly once.", "neither", reveals=True),
     count("unique_matches", "How many of those the release has.", "lower", reveals=True),
-    Measure("new_record_share", "The share of the release's records that the truth lacks.", "derived", "higher"),
+    Measure("new_record_share", "The share of the release's records that the truth lacks.", "mean", "higher"),
     Measure(
-        "truth_records", "How many records the truth has, or the sum of their weights.", "sum", "neither", reveals=True
+        "truth_records",
+        "How many records the truth has, or the sum of their weights.",
+        "derived",
+        "neither",
+        reveals=True,
     ),
     Measure("release_records", "The same of the release.", "sum", "neither"),
 )

@@ -40,7 +40,8 @@ class MarginalsKind(ReleaseKind):
         return Marginals
 
     def prepare(self, options: Options, gates: Sequence[Gate]) -> Compute:
-        from fastscore.tabulations.marginals.computing import MarginalsRequest, compute
+        from fastscore.tabulations.marginals.computing import compute
+        from fastscore.tabulations.marginals.request import MarginalsRequest
 
         request = MarginalsRequest.pick(options)
         if not request.design.map_keys and any(gate.table == "by_map" for gate in gates):
@@ -48,7 +49,7 @@ class MarginalsKind(ReleaseKind):
         return partial(compute, request)
 
     def recorded(self, options: Options) -> dict[str, Setting]:
-        from fastscore.tabulations.marginals.computing import MarginalsRequest
+        from fastscore.tabulations.marginals.request import MarginalsRequest
 
         return MarginalsRequest.pick(options).recorded()
 

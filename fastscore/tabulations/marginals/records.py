@@ -1,97 +1,79 @@
 """Reading both sides' records, once, into the form in which they are held."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 
-import numpy as np
-import polars as pl
-
-from fastscore.core.errors import InputError, first_few, quoted
+from fastscore.core.errors import InputError, first_few
 from fastscore.core.notices import Notice
 from fastscore.core.status import Status
-from fastscore.engine.faults import BadCounts
 from fastscore.engine.placement import Site
 from fastscore.guards.records import is_named_as_a_count
-from fastscore.kernels.grouping import look_up
-from fastscore.kernels.jit import Floats
-from fastscore.kernels.metric import MAX_TOTAL
-from fastscore.runtime.factorizing import factorize, sort_by_id
-from fastscore.runtime.frames import take
 from fastscore.runtime.holding import Holding
-from fastscore.runtime.sharing import Notes
+from fastscore.runtime.partial import merge_into
 from fastscore.tables.arranging.codebook import Codebook
-from fastscore.tables.arranging.table import Table
 from fastscore.tables.arranging.variables import Variables
-from fastscore.tables.columns.amounts import blanked
-from fastscore.tables.columns.faults import placing
-from fastscore.tables.columns.profiles import MOST_MARKS
 from fastscore.tables.deriving.derived import Derived
 from fastscore.tables.inputs import Inputs
-from fastscore.tables.source import Locate, Piece, Source
-from fastscore.tabulations.marginals.binning import Binned
+from fastscore.tables.source import Source
+from fastscore.tabulations.marginals.binning import BinnedColumn
 from fastscore.tabulations.marginals.choosing import choose_variables, is_surely_an_identifier, likely_scale
-from fastscore.tabulations.marginals.design import MarginalsDesign
-from fastscore.tabulations.marginals.held import FIRST_MARK, WEIGHT, Group, NeedsCodes, Variable, comparable_bits
-from fastscore.tabulations.marginals.kinds import settle_kinds
-from fastscore.tabulations.reading import Reader, ReadingRequest, count_of
+from fastscore.tabulations.marginals.encoding import LinesRead, RecordEncoder
+from fastscore.tabulations.marginals.held import FrameLabel, HeldRecords, NeedsCodes, Variable
+from fastscore.tabulations.marginals.request import MarginalsRequest
+from fastscore.tabulations.marginals.settling import settle_kinds
+from fastscore.tabulations.opening import count_column_of
+from fastscore.tabulations.reading import SidesReader
 
 
 class Records:
-    """Chooses the variables, reads them, and has the truth settle their kinds."""
+    """Chooses the variables, reads them, and has the truth settle their kinds. It stays on the driver."""
 
-    def __init__(self, inputs: Inputs, design: MarginalsDesign, request: ReadingRequest, site: Site) -> None:
-        self.inputs, self._workspace, self._pool = inputs, site.workspace, site.pool
-        chosen, warnings = choose_variables(inputs, design, request)
-        self.warnings = Notes[Notice](warnings)
-        by_side = [self._derivations_of(source, chosen) for source in inputs.sources]
-        counts = [
-            count_of(source, request, [name for variable in chosen for name in variable.parts])
-            for source in inputs.sources
-        ]
-        self.reader = Reader(Variables(inputs, by_side, counts))
-        truth, self._identifiers = self.reader.variables.tables[0].source, list[str]()
-        self._variables: list[Variable] = []
+    def __init__(self, inputs: Inputs, request: MarginalsRequest, site: Site) -> None:
+        self._workspace = site.workspace
+        self._pool = site.pool
+        chosen, self.warnings = choose_variables(inputs, request.design, request.reading)
+        by_side = [_derivations_of(chosen, source, inputs) for source in inputs.sources]
+        compared_names = [name for variable in chosen for name in variable.parts]
+        count_columns = [count_column_of(source, request.reading, compared_names) for source in inputs.sources]
+        self.reader = SidesReader(Variables(inputs, by_side, count_columns))
+
         # In a table of counts, a value may stand once by design.
-        lists_records = counts[0] is None or (len(chosen) > 1 and not is_named_as_a_count(counts[0]))
+        true_count = count_columns[0]
+        lists_records = true_count is None or (len(chosen) > 1 and not is_named_as_a_count(true_count))
+        self._variables: list[Variable] = []
+        self._identifiers: list[str] = []
         for variable in chosen:
-            in_truth = by_side[0][variable.parts[0]]
             variable.may_identify = lists_records and not (variable.stated_kind or variable.cut)
-            if variable.cut:
-                variable.scale = "numbers"
-            elif variable.stated_kind != "categorical" and in_truth.is_stored:
-                variable.scale = likely_scale(in_truth, truth.sample)
-            is_stored_text = in_truth.is_stored and not variable.scale
-            if variable.may_identify and is_stored_text and is_surely_an_identifier(in_truth, truth):
+            self._take_on(variable, by_side[0][variable.parts[0]])
+
+        self._holding = Holding(self._workspace, self._workspace.for_counts)
+        self._lines: Counter[FrameLabel] = Counter()
+
+    def _take_on(self, variable: Variable, in_truth: Derived) -> None:
+        """Choose how a variable is held, or leave it out if it is plainly an identifier."""
+        truth = self.reader.variables.tables[0].source
+        if variable.cut:
+            variable.scale = "numbers"
+        elif variable.stated_kind != "categorical" and in_truth.is_stored:
+            variable.scale = likely_scale(in_truth, truth.sample)
+        is_stored_text = in_truth.is_stored and not variable.scale
+        if variable.may_identify and is_stored_text and is_surely_an_identifier(in_truth, truth):
+            self._identifiers.append(variable.name)
+        else:
+            self._variables.append(variable)
+
+    def read(self, status: Status) -> list[BinnedColumn]:
+        """Read both tables to their ends, and return the columns that are to be compared, in the truth's bins."""
+        settled = self._read_and_settle(status) if self._variables else []
+        columns = []
+        for variable, column in zip(self._variables, settled, strict=True):
+            if column is None:
                 self._identifiers.append(variable.name)
             else:
-                self._variables.append(variable)
+                columns.append(column)
 
-    def _derivations_of(self, source: Source, variables: list[Variable]) -> dict[str, Derived]:
-        """A variable of one column is cut later, so that its values can be compared too."""
-        derivations = self.inputs.derivations
-        found = {
-            name: derivations.uncut(name, source) if variable.cut else derivations.resolve(name, source)
-            for variable in variables
-            for name in variable.parts
-        }
-        return {name: derived for name, derived in found.items() if derived}
-
-    def read(self, status: Status) -> list[Binned]:
-        """Read both tables to their ends. Returns the columns that are to be compared, in the truth's bins."""
-        settled: list[Binned | None] = []
-        while self._variables and not settled:
-            try:
-                self._read_once(status)
-                settled = settle_kinds(self._variables, self.group(None), self._workspace)
-            except NeedsCodes as signal:
-                self._pool.settle()
-                variable = self._variables[signal.args[0]]
-                variable.scale, variable.book = None, Codebook()
-        self._identifiers += [
-            variable.name for variable, found in zip(self._variables, settled, strict=True) if not found
-        ]
         names = first_few(sorted(self._identifiers))
-        if not any(settled):
+        if not columns:
             raise InputError(f"The tables share only identifiers: {names}. Keep one with --categorical or --numeric.")
         if self._identifiers:
             text = (
@@ -99,82 +81,64 @@ class Records:
                 "If it is none, name it in --numeric or --categorical."
             )
             self.warnings.append(Notice("identifier", text))
-        return [column for column in settled if column]
+        return columns
 
-    def _read_once(self, status: Status) -> None:
-        self._held = Holding(self._workspace, self._workspace.for_counts)  # By side and its own `by` keys.
-        self._sizes = Notes[tuple[tuple[Hashable, ...], int]]()
+    def _read_and_settle(self, status: Status) -> list[BinnedColumn | None]:
+        """Read the tables, and again whenever a variable that is held as amounts turns out to need codes."""
+        while True:
+            try:
+                read = self._read_once(status)
+                self._lines = read.lines
+                settled = settle_kinds(self._variables, self.of_all_groups(), self._workspace)
+            except NeedsCodes as signal:
+                self._pool.settle()
+                variable = self._variables[signal.args[0]]
+                variable.scale = None
+                variable.book = Codebook()
+                self._holding = Holding(self._workspace, self._workspace.for_counts)
+            else:
+                self.warnings += read.warnings
+                return settled
+
+    def _read_once(self, status: Status) -> LinesRead:
+        reader, pool = self.reader, self._pool  # The stage must not refer to this object.
+        encoder = RecordEncoder(self._variables, reader, self._holding)
+        piece_bytes = self._workspace.resources.piece_bytes // 2
+
+        def stage() -> LinesRead:
+            return merge_into(LinesRead(), pool.stream(reader.tasks(encoder.hold_piece, piece_bytes, status)))
+
         books = [variable.book for variable in self._variables]
-        self.reader.read(self._read_piece, books, self._pool, self._workspace.resources.piece_bytes // 2, status)
-        self._lines = Counter[tuple[Hashable, ...]]()
-        for label, lines in self._sizes:
-            self._lines[label] += lines
+        return merge_into(LinesRead(), reader.scan(stage, books, pool))
 
-    def _read_piece(self, table: Table, piece: Piece) -> None:
-        raw = piece.read()
-        if not raw.height:
-            return
-        columns = {
-            str(place): pl.Series((self._amounts if variable.scale else self._codes)(place, table, raw, piece.locate))
-            for place, variable in enumerate(self._variables)
-        }
-        if table.layout.counts:
-            columns[WEIGHT] = pl.Series(self._weights(table, raw, piece.locate))
-        frame = pl.DataFrame(columns)
-        ids, groups = self.reader.encode_in_groups(table, raw, piece.locate, ())
-        if groups.height > 1:
-            starts, order = sort_by_id(ids, groups.height)
-            frames = [take(frame, order[starts[number] : starts[number + 1]]) for number in range(groups.height)]
-        else:
-            frames = [frame]
-        for keys, lines in zip(groups.rows() if groups.width else [()], frames, strict=True):
-            self._held.add(lines, label := (table.side, *keys))
-            self._sizes.append((label, lines.height))
+    def of_all_groups(self) -> HeldRecords:
+        """Return all the records."""
+        return self._under(sorted(self._lines, key=lambda label: label.side))
 
-    def _codes(self, place: int, table: Table, raw: pl.DataFrame, locate: Locate) -> np.ndarray:
-        variable = self._variables[place]
-        is_of_codes = variable.stated_kind == "categorical"
-        ids, labels = self.reader.variables.encode(table, raw, locate, variable.parts, as_levels=not is_of_codes)
-        if is_of_codes:
-            labels = pl.DataFrame([blanked(part, self.inputs.reading.missing_values) for part in labels])
-        look_up(codes := variable.book.encode(labels, table.side), ids, ids)
-        return ids.astype(np.uint8) if codes.max() < 256 else ids
+    def of_group(self, keys: Mapping[str, Hashable]) -> HeldRecords:
+        """Return the records that have these `by` keys. A truth that lacks such a column serves every value of it."""
+        labels = []
+        for table in self.reader.variables.tables:
+            by = tuple(keys[column] for column in table.columns("by"))
+            labels.append(FrameLabel(table.side, by))
+        return self._under(labels)
 
-    def _amounts(self, place: int, table: Table, raw: pl.DataFrame, locate: Locate) -> Floats:
-        variable = self._variables[place]
-        derived = self.reader.variables.by_side[table.side][variable.name]
-        assert variable.scale
-        with placing(locate):
-            values, column = derived.of_many(raw), derived.column
-            numbers, marks = (
-                variable.cut.read(values, column) if variable.cut else column.amounts(values, variable.scale)
-            )
-        held = comparable_bits(numbers)
-        if marks is not None:
-            ids, distinct = factorize(marks.drop_nulls().alias("0").to_frame())
-            table.note_totals(column.name, distinct.to_series())
-            codes = variable.book.encode(distinct, table.side)
-            held.view(np.int64)[marks.is_not_null().to_numpy()] = FIRST_MARK + codes[ids].astype(np.int64)
-            if not variable.cut and np.count_nonzero(variable.book.sides & 1) > MOST_MARKS:
-                raise NeedsCodes(place)
-        return held
+    def _under(self, labels: Sequence[FrameLabel]) -> HeldRecords:
+        lines = [0, 0]
+        for label in labels:
+            lines[label.side] += self._lines[label]
+        return HeldRecords(self._holding, tuple(labels), lines, self._pool)
 
-    def _weights(self, table: Table, raw: pl.DataFrame, locate: Locate) -> Floats:
-        given = table.counts(raw, locate).to_series().alias("").cast(pl.Float64).to_numpy()
-        weights = np.nan_to_num(given, posinf=np.inf)
-        if abs(weights).max() >= MAX_TOTAL or (weights.min() < 0 and not table.side):
-            raise BadCounts
-        if weights.min() < 0:
-            text = f"In {table.source.label}, negative counts of {quoted(table.layout.counts[0])} were taken as 0."
-            self.warnings.append(Notice("clipped-cells", text))
-        return np.asarray(weights.clip(0))
 
-    def group(self, keys: dict[str, object] | None) -> Group:
-        """The records with these `by` keys or, without any, all of them."""
-        tables = self.reader.variables.tables
-        if keys is None:
-            labels = [tuple(label for label in self._lines if label[0] == table.side) for table in tables]
-        else:
-            labels = [((table.side, *map(keys.get, table.columns("by"))),) for table in tables]
-        lines = [sum(self._lines[label] for label in of_side) for of_side in labels]
-        return Group(self._held, list(labels), lines, self._pool)
+def _derivations_of(variables: Sequence[Variable], source: Source, inputs: Inputs) -> dict[str, Derived]:
+    """Return how a source gives each part of some variables.
+
+    A variable of one column is cut later, so that its values can be compared too.
+    """
+    ways = {}
+    for variable in variables:
+        resolve = inputs.derivations.uncut if variable.cut else inputs.derivations.resolve
+        for name in variable.parts:
+            if derived := resolve(name, source):
+                ways[name] = derived
+    return ways

@@ -8,38 +8,39 @@ import polars as pl
 from fastscore.guards.evidence import Evidence, Extreme, Largest, Overlap
 from fastscore.kernels.jit import Floats
 from fastscore.tables.near_misses import all_amounts
-from fastscore.tabulations.marginals.binning import Binned
+from fastscore.tabulations.marginals.binning import BinnedColumn
 from fastscore.tabulations.marginals.records import Records
 
 
-def _overlap(column: Binned, counts: Floats) -> Overlap:
-    if column.cut:  # Bins are made to measure how amounts differ, so they all count as one value here.
-        bins = len(column.cut.edges) + 1
-        labels = pl.concat([pl.Series([all_amounts(column.scale or "numbers")]), column.labels[bins:]])
-        return Overlap.of(
-            labels.alias(column.name).to_frame(),
-            *np.add.reduceat(counts, [0, *range(bins, len(column.labels))], axis=1),
-        )
-    return Overlap.of(column.labels.alias(column.name).to_frame(), *counts)
-
-
 def evidence_of(
-    records: Records, columns: Sequence[Binned], margins: Sequence[Floats], keywords: Collection[str]
+    records: Records, columns: Sequence[BinnedColumn], margins: Sequence[Floats], keywords: Collection[str]
 ) -> Evidence:
-    """`margins` has the counts [side, level] of each column, summed over the groups."""
-    variables, totals = records.reader.variables, margins[0].sum(axis=1)
-    evidence = Evidence(records.inputs, variables.tables, keywords, keeps_unmatched=True, totals=tuple(totals))
+    """Gather what the guards read. `margins` has the counts [side, level] of each column, summed over the groups."""
+    variables = records.reader.variables
+    totals = margins[0].sum(axis=1)
+    evidence = Evidence(variables.inputs, variables.tables, keywords, keeps_unmatched=True, totals=tuple(totals))
     # A weight of 100 may be one person, so chance is judged by no more records than there are lines.
-    lines = np.array(records.group(None).lines)
+    lines = np.array(records.of_all_groups().lines)
     records_per_count = np.minimum(lines / np.maximum(totals, 1e-300), 1)[:, None]
     for column, counts in zip(columns, margins, strict=True):
         evidence.overlaps.append((column.name, _overlap(column, counts * records_per_count)))
-        if column.is_numeric:
-            evidence.quantities += [need for side in variables.by_side for need in side[column.name].needs]
-        else:
-            evidence.largest += [Largest.among(side, column.name, column.labels, counts[side]) for side in range(2)]
+        for side in range(2):
+            if column.is_numeric:
+                evidence.quantities += variables.by_side[side][column.name].needs
+            else:
+                evidence.largest.append(Largest.among(side, column.name, column.labels, counts[side]))
         if column.scale == "numbers":
             evidence.extremes += [Extreme(side, value, column.name) for side, value in column.extremes]
         if column.has_many_numbers:
             evidence.numbers_as_levels.append(column.name)
     return evidence
+
+
+def _overlap(column: BinnedColumn, counts: Floats) -> Overlap:
+    """Tell how far the two sides have the same levels of a column, from its counts [side, level]."""
+    labels = column.labels
+    if column.cut:  # Bins are made to measure how amounts differ, so they all count as one value here.
+        bins = len(column.cut.edges) + 1
+        counts = np.add.reduceat(counts, [0, *range(bins, len(labels))], axis=1)
+        labels = pl.concat([pl.Series([all_amounts(column.scale or "numbers")]), labels[bins:]])
+    return Overlap.of(labels.alias(column.name).to_frame(), *counts)

@@ -1,4 +1,5 @@
 """A census release at every geographic level and on many tables.
 
-Start with `kind.py`, and then follow `computing.py` into `cascade.py`.
+Start with `kind.py` and `computing.py`. Lines become cells in `reading.py`, `cascade.py` sums those from each level to
+the next, `measuring.py` adds up their errors, and `finishing.py` turns the sums into figures.
 """

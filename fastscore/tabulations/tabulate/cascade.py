@@ -1,10 +1,11 @@
 """Both tables are read once, into the finest areas' cells. Each coarser level is then summed from a finer one.
 
-A cell here is an area and a *profile*: one combination of the variables of all the tables.
+A cell here is an area and a profile, which `profiles.py` explains.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import polars as pl
@@ -13,135 +14,134 @@ from fastscore.core.settings import Measures, Metric
 from fastscore.core.status import Status
 from fastscore.engine.cells import listing
 from fastscore.engine.cells.encoding import Encoder
-from fastscore.engine.cells.listing import CELLS, CODE
+from fastscore.engine.cells.listing import CELLS
 from fastscore.engine.cells.pairing import Cells, pair_cells
 from fastscore.engine.plan import GROUP, Plan
-from fastscore.kernels.grouping import look_up
 from fastscore.runtime.exchange import Exchange, Keys, Partition, Sizes
-from fastscore.runtime.factorizing import Factorized, factorize, looked_up
-from fastscore.runtime.frames import pick, take
+from fastscore.runtime.factorizing import factorize
+from fastscore.runtime.frames import take
+from fastscore.runtime.partial import State, merge_into
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
-from fastscore.tables.arranging.codebook import Codebook
-from fastscore.tables.arranging.table import COUNT, Key, Table
-from fastscore.tables.source import Piece
-from fastscore.tabulations.reading import Groups, Reader
+from fastscore.tables.arranging.table import Key
+from fastscore.tabulations.reading import Groups
 from fastscore.tabulations.tabulate.hierarchy import Hierarchy, Node
+from fastscore.tabulations.tabulate.profiles import ProfileBook
 
 PARTITION_BYTES = 8_000_000
-IN_DOMAIN = 0  # The profile of an empty cell that marks an area as one of the public domain.
 _NOTHING = "nothing"  # A constant key, since the level `all` has none.
-Visit = Callable[[Node, Cells, Mapping[str, pl.Series]], None]  # Some of a node's areas, with their columns by name.
+
+
+class AreaBatch(NamedTuple):
+    """Every cell of some of a node's areas."""
+
+    node: Node
+    cells: Cells  # Its rows are the areas, and its categories the profiles.
+    columns: Mapping[str, pl.Series]  # By the name of each of the node's columns, its value in each area.
+
+
+class AreaVisitor(Protocol[State]):
+    """What is done with the areas. Tasks share it, and each adds only to a state of its own."""
+
+    def start(self) -> State:
+        """Return the state of no areas."""
+
+    def visit(self, batch: AreaBatch, state: State) -> None:
+        """Add what some areas show to a task's state."""
 
 
 class Cascade:
     """Holds the cells of each node until they have been visited and passed on."""
 
-    def __init__(self, reader: Reader, hierarchy: Hierarchy, profiled: Sequence[str], workspace: Workspace) -> None:
-        self._reader, self._hierarchy, self._profiled, self._workspace = reader, hierarchy, profiled, workspace
-        marker = pl.DataFrame(
-            {str(at): [None] for at in range(len(profiled))}, {str(at): pl.String for at in range(len(profiled))}
-        )
-        self._profiles = Codebook(
-            marker.hstack([pl.Series("is_real", [False])]) if profiled else pl.DataFrame({"is_real": [False]})
-        )
+    def __init__(self, hierarchy: Hierarchy, profiles: ProfileBook, workspace: Workspace) -> None:
+        self.profiles = profiles
+        self._hierarchy = hierarchy
+        self._workspace = workspace
         self._exchanges = {node.columns: self._new_exchange(node) for node in hierarchy.root.below()}
 
     def _new_exchange(self, node: Node) -> Exchange:
-        keys = [*map(str, range(len(node.columns)))] or [_NOTHING]
+        keys = _key_names(len(node.columns))
         sizes = Sizes(PARTITION_BYTES, self._workspace.resources.piece_bytes // 6)
         return Exchange(self._workspace, self._workspace.for_counts, Keys(keys, keys), sizes)
 
-    @property
-    def profiles(self) -> dict[str, pl.Series]:
-        """Each variable's value in each profile."""
-        return dict(zip(self._profiled, self._profiles.labels, strict=False))
+    def add(self, node: Node, lists: pl.DataFrame, side: int = 0) -> None:
+        """Hold one side's cells of some of a node's areas."""
+        self._exchanges[node.columns].add(lists, side)
 
-    @property
-    def profile_count(self) -> int:
-        """With the marker."""
-        return self._profiles.labels.height
+    def visit(self, visitor: AreaVisitor[State], groups: Groups, pool: Pool, status: Status, *, ahead: int) -> State:
+        """Show a visitor every node's areas, from the finest down, and return the merged states of all the tasks.
 
-    def read(self, pool: Pool, status: Status) -> None:
-        """Read both tables to their ends."""
-        self._reader.read(self._read_piece, [self._profiles], pool, self._workspace.resources.piece_bytes, status)
+        While the state of one task is merged, `ahead` more are under way.
+        """
 
-    def _read_piece(self, table: Table, piece: Piece) -> None:
-        raw, root = piece.read(), self._hierarchy.root
-        if not raw.height:
-            return
-        codes, profiles = self._reader.variables.encode(table, raw, piece.locate, self._profiled)
-        same = factorize(
-            pl.DataFrame(
-                [
-                    *pick(profiles, profiles.columns[: len(self._profiled)]),
-                    pl.repeat(True, profiles.height, eager=True).alias("is_real"),
-                ]
-            )
-        )
-        look_up(looked_up(self._profiles.encode(same.distinct, table.side), same.ids), codes, codes)
-        ids, keys = self._reader.encode_in_groups(table, raw, piece.locate, (*root.columns, *root.carried))
-        areas = Factorized(ids, _keyed(keys))
-        if table.layout.counts:
-            cells = pl.DataFrame([pl.Series(CODE, codes), table.counts(raw, piece.locate).to_series().alias(COUNT)])
-            lists = listing.add_up(listing.list_lines(areas, cells), self.profile_count, has_distinct_keys=True)
-        else:
-            lists = listing.list_records(areas, codes, self.profile_count)
-        self._exchanges[root.columns].add(lists, table.side)
+        def stage(node: Node) -> State:
+            reads = _partitions_with_progress(self._exchanges[node.columns], pool, status)
+            tasks = (partial(self._visit_partition, node, read, groups, visitor) for read in reads)
+            return merge_into(visitor.start(), pool.stream(tasks, ahead))
 
-    def add_domain(self, node: Node, columns: Sequence[pl.Series], groups: Groups) -> None:
-        """Mark some areas of a node, and so those of the coarser ones, as public."""
-        areas = _keyed(pl.DataFrame({str(at): own for at, own in enumerate(columns)}).unique())
-        by = self._reader.variables.tables[0].columns("by") if node is self._hierarchy.root else groups.labels.columns
-        areas = pick(groups.labels, by).unique().join(areas, how="cross") if by else areas
-        cells = pl.DataFrame(
-            {CODE: np.full(areas.height, IN_DOMAIN, np.int32), COUNT: np.zeros(areas.height, np.int32)}
-        )
-        self._exchanges[node.columns].add(
-            listing.list_lines(Factorized(np.arange(areas.height, dtype=np.int32), areas), cells)
-        )
-
-    def visit(self, groups: Groups, visit: Visit, pool: Pool, status: Status) -> None:
-        """Show every node's areas to a function, from the finest down."""
-
-        def stage(node: Node) -> None:
-            reads = _tracked(self._exchanges[node.columns], pool, status)
-            pool.run(partial(self._visit_partition, node, read, groups, visit) for read in reads)
-
-        for node in self._hierarchy.root.below():
-            pool.reducing(partial(stage, node), self._exchanges[node.columns])
+        whole = visitor.start()
+        # The level `all` comes last, so that the tasks of the others can use the room for its sums.
+        for node in sorted(self._hierarchy.root.below(), key=lambda node: not node.columns):
+            merge_into(whole, pool.reducing(partial(stage, node), self._exchanges[node.columns]))
             del self._exchanges[node.columns]
+        return whole
 
-    def _visit_partition(self, node: Node, read: Callable[[], Partition], groups: Groups, visit: Visit) -> None:
-        names = (*node.columns, *node.carried)
-        keys = [Key("map", name, name, pl.String()) for name in [*map(str, range(len(names)))] or [_NOTHING]]
-        batch_bytes = self._workspace.resources.piece_bytes
-        plan = Plan(
-            Metric(), Measures(), [True, True], frozenset(), keys, self.profile_count, groups.labels, [], batch_bytes
-        )
-        for cells in pair_cells(read(), Encoder(self._profiles), plan):
-            known = {name: cells.rows.get_column(str(at)) for at, name in enumerate(names)}
-            visit(node, cells, known)
+    def _visit_partition(
+        self, node: Node, read: Callable[[], Partition], groups: Groups, visitor: AreaVisitor[State]
+    ) -> State:
+        state = visitor.start()
+        for cells in pair_cells(read(), Encoder(self.profiles.codebook), self._pairing_plan(node, groups)):
+            columns = {name: cells.rows.get_column(str(place)) for place, name in enumerate(node.all_columns)}
+            batch = AreaBatch(node, cells, columns)
+            visitor.visit(batch, state)
             for child in node.children:
-                self._pass_on(child, cells, known, groups)
+                self._pass_on(batch, child, groups)
+        return state
 
-    def _pass_on(self, child: Node, cells: Cells, known: Mapping[str, pl.Series], groups: Groups) -> None:
-        own = {str(at): self._hierarchy.column(name, known) for at, name in enumerate(child.columns)}
-        ids, areas = factorize(pl.DataFrame({GROUP: cells.rows.get_column(GROUP)} | own))
-        keys = _keyed(
-            pl.DataFrame([*take(groups.labels, areas.to_series().to_numpy()), *areas.drop(GROUP)]), areas.height
+    def _pairing_plan(self, node: Node, groups: Groups) -> Plan:
+        """Describe a node's cells as the engine would a long table's. Pairing reads no metric and no measure."""
+        return Plan(
+            metric=Metric(),
+            measures=Measures(),
+            summed=[True, True],
+            kept=frozenset(),
+            keys=[Key("map", name, name, pl.String()) for name in _key_names(len(node.all_columns))],
+            categories=self.profiles.count,
+            groups=groups.labels,
+            headers=[],
+            batch_bytes=self._workspace.resources.piece_bytes,
         )
-        for side, lists in enumerate(listing.sum_cells(cells.counts, ids, areas.height, self.profile_count)):
-            self._exchanges[child.columns].add(keys.hstack([lists.alias(CELLS)]), side)
+
+    def _pass_on(self, batch: AreaBatch, child: Node, groups: Groups) -> None:
+        """Sum some areas' cells into those of a coarser node."""
+        columns = {GROUP: batch.cells.rows.get_column(GROUP)}
+        for place, name in enumerate(child.columns):
+            columns[str(place)] = self._hierarchy.column(name, batch.columns)
+        coarse_of_fine, areas = factorize(pl.DataFrame(columns))
+        by_keys = take(groups.labels, areas.get_column(GROUP).to_numpy())
+        keys = with_a_key(pl.DataFrame([*by_keys, *areas.drop(GROUP)]), areas.height)
+        summed = listing.sum_cells(batch.cells.counts, coarse_of_fine, areas.height, self.profiles.count)
+        for side, lists in enumerate(summed):
+            self.add(child, keys.hstack([lists.alias(CELLS)]), side)
 
 
-def _keyed(keys: pl.DataFrame, height: int = 1) -> pl.DataFrame:
+def _key_names(columns: int) -> list[str]:
+    """Return the names that so many columns of an area have in an exchange."""
+    if not columns:
+        return [_NOTHING]
+    return [str(place) for place in range(columns)]
+
+
+def with_a_key(keys: pl.DataFrame, height: int = 1) -> pl.DataFrame:
+    """Add the constant key to areas that have no column of their own. `height` counts them if they have no `by`."""
     if "0" in keys.columns:
         return keys
-    return pl.DataFrame([*keys, pl.Series(_NOTHING, np.zeros(keys.height if keys.width else height, np.int32))])
+    if keys.width:
+        height = keys.height
+    return pl.DataFrame([*keys, pl.Series(_NOTHING, np.zeros(height, np.int32))])
 
 
-def _tracked(exchange: Exchange, pool: Pool, status: Status) -> Iterator[Callable[[], Partition]]:
+def _partitions_with_progress(exchange: Exchange, pool: Pool, status: Status) -> Iterator[Callable[[], Partition]]:
     for read in exchange.partitions(pool):
         yield read
         status.done = exchange.handed_out

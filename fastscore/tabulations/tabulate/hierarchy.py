@@ -7,77 +7,107 @@ import polars as pl
 
 from fastscore.tables.deriving.derived import Derivations, Derived
 
-Ways = Sequence[Mapping[str, Derived]]  # For each side, by column.
-
 
 @dataclass
 class Node:
     """Some columns that cells are summed by, and the levels that have exactly those."""
 
     columns: tuple[str, ...]
-    levels: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    levels: dict[str, tuple[str, ...]] = field(default_factory=dict)  # Each with the columns in its own order.
     carried: tuple[str, ...] = ()  # What lookups give for those columns, which coarser levels need.
     children: list["Node"] = field(default_factory=list)
 
+    @property
+    def all_columns(self) -> tuple[str, ...]:
+        """The columns that its areas come with: its own, and then the carried ones."""
+        return (*self.columns, *self.carried)
+
     def below(self) -> Iterator["Node"]:
-        """Itself, and then every coarser one, each after the one that it is summed from."""
+        """Yield this node and every coarser one, each after the one that it is summed from."""
         yield self
         for child in self.children:
             yield from child.below()
 
 
 class Hierarchy:
-    """The tree of some levels."""
+    """The tree of some levels. Its root has the finest areas, and need not be a level itself."""
 
-    def __init__(self, levels: Mapping[str, tuple[str, ...]], ways: Ways, derivations: Derivations) -> None:
+    def __init__(
+        self, levels: Mapping[str, tuple[str, ...]], by_side: Sequence[Mapping[str, Derived]], derivations: Derivations
+    ) -> None:
+        """`by_side` says how each side gives each column."""
+        self._by_side = by_side
         self._derivations = derivations
-        self._ways, nodes = ways, dict[frozenset[str], Node]()
-        for name, columns in levels.items():
-            nodes.setdefault(frozenset(columns), Node(columns)).levels[name] = columns
-        every = list(dict.fromkeys(column for columns in levels.values() for column in columns))
-        finest = [name for name in every if not any(other != name and self._starts(name, other) for other in every)]
-        carried = [name for name in finest if self._is_looked_up_by(name, finest)]
-        own = tuple(name for name in finest if name not in carried)
-        self.root = nodes.pop(frozenset(own), Node(own))
-        self.root.carried = tuple(carried)
-        # Where a node has several parents, the one that itself has most is the coarsest, and so the cheapest.
-        finer = {
-            key: [other for other in nodes.values() if self._is_coarser(node, other)] for key, node in nodes.items()
-        }
-        for key, node in nodes.items():
-            parent = max(finer[key], key=lambda other: len(finer[frozenset(other.columns)]), default=self.root)
+        nodes: dict[frozenset[str], Node] = {}
+        for level, columns in levels.items():
+            nodes.setdefault(frozenset(columns), Node(columns)).levels[level] = columns
+
+        finest = self._finest_columns(levels)
+        carried = tuple(name for name in finest if self._is_looked_up_by(name, finest))
+        root_columns = tuple(name for name in finest if name not in carried)
+        self.root = nodes.pop(frozenset(root_columns), Node(root_columns))
+        self.root.carried = carried
+        self._attach(list(nodes.values()))
+
+    def _finest_columns(self, levels: Mapping[str, tuple[str, ...]]) -> list[str]:
+        """List the levels' columns that are no prefix of another."""
+        names = list(dict.fromkeys(name for columns in levels.values() for name in columns))
+        finest = []
+        for name in names:
+            has_a_longer_one = any(self._is_prefix(name, other) for other in names if other != name)
+            if not has_a_longer_one:
+                finest.append(name)
+        return finest
+
+    def _attach(self, nodes: list[Node]) -> None:
+        """Make each of some nodes the child of a finer one, or else of the root."""
+        finer_than = {}
+        for node in nodes:
+            finer_than[node.columns] = [other for other in nodes if self._is_coarser(node, other)]
+        for node in nodes:
+            # Of several possible parents, the one that itself has most is the coarsest, and so the cheapest.
+            parent = max(finer_than[node.columns], key=lambda other: len(finer_than[other.columns]), default=self.root)
             parent.children.append(node)
 
-    def _starts(self, name: str, other: str) -> bool:
-        """Whether on both sides a column is a prefix of another."""
+    def _is_prefix(self, name: str, other: str) -> bool:
+        """Tell whether a column is a prefix of another on both sides."""
 
-        def on_one_side(ways: Mapping[str, Derived]) -> bool:
-            short, long = ways[name].prefix, ways[other].prefix
-            is_of_it = short is not None and short.of == other and not ways[other].is_cut
-            return is_of_it or (
-                short is not None and long is not None and short.of == long.of and short.length < long.length
-            )
+        def is_prefix_on(side: Mapping[str, Derived]) -> bool:
+            prefix, other_prefix = side[name].prefix, side[other].prefix
+            if prefix is None:
+                return False
+            if prefix.of == other and not side[other].is_cut:
+                return True
+            return other_prefix is not None and prefix.of == other_prefix.of and prefix.length < other_prefix.length
 
-        return all(map(on_one_side, self._ways))
+        return all(is_prefix_on(side) for side in self._by_side)
 
     def _is_looked_up_by(self, name: str, columns: list[str]) -> bool:
-        """Whether both sides look a column up by nothing but stored ones among `columns`."""
-        stored = [{ways[name].needs[0] for name in columns if ways[name].is_stored} for ways in self._ways]
-        is_alike = len({ways[name].needs for ways in self._ways}) == 1
-        pairs = zip(self._ways, stored, strict=True)
-        return is_alike and all(ways[name].lookup and set(ways[name].needs) <= own for ways, own in pairs)
+        """Tell whether both sides look a column up by the same stored columns, which are all among `columns`."""
+        if len({side[name].needs for side in self._by_side}) > 1:
+            return False
+        for side in self._by_side:
+            stored = {side[column].needs[0] for column in columns if side[column].is_stored}
+            if not (side[name].lookup and stored.issuperset(side[name].needs)):
+                return False
+        return True
 
-    def _follows(self, node: Node, other: Node) -> bool:
-        return all(any(name == own or self._starts(name, own) for own in other.columns) for name in node.columns)
+    def _follows_from(self, node: Node, other: Node) -> bool:
+        """Tell whether each of a node's columns is one of another's, or a prefix of one."""
+        for name in node.columns:
+            if name not in other.columns and not any(self._is_prefix(name, longer) for longer in other.columns):
+                return False
+        return True
 
     def _is_coarser(self, node: Node, other: Node) -> bool:
-        return self._follows(node, other) and not self._follows(other, node)
+        return self._follows_from(node, other) and not self._follows_from(other, node)
 
     def column(self, name: str, known: Mapping[str, pl.Series]) -> pl.Series:
-        """One of a node's columns, from those of its parent."""
+        """Work out one of a node's columns from the `known` ones of its parent."""
         if name in known:
             return known[name]
-        longer, prefix = next(other for other in known if self._starts(name, other)), self._ways[0][name].prefix
+        longer = next(other for other in known if self._is_prefix(name, other))
+        prefix = self._by_side[0][name].prefix
         assert prefix
         if longer == prefix.of:
             return self._derivations.shorten(known[longer], prefix)

@@ -55,12 +55,13 @@ class TabulateKind(ReleaseKind):
         return CATALOGUE._replace(figures=figures)
 
     def prepare(self, options: Options, gates: Sequence[Gate]) -> Compute:
-        from fastscore.tabulations.tabulate.computing import TabulateRequest, compute
+        from fastscore.tabulations.tabulate.computing import compute
+        from fastscore.tabulations.tabulate.request import TabulateRequest
 
         return partial(compute, TabulateRequest.pick(options))
 
     def recorded(self, options: Options) -> dict[str, Setting]:
-        from fastscore.tabulations.tabulate.computing import TabulateRequest
+        from fastscore.tabulations.tabulate.request import TabulateRequest
 
         return TabulateRequest.pick(options).recorded()
 

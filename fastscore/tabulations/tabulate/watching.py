@@ -1,74 +1,84 @@
 """The evidence that `tabulate` gathers while it visits the areas."""
 
-import threading
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from fastscore.engine.cells.pairing import Cells
 from fastscore.engine.plan import GROUP
 from fastscore.guards.evidence import Evidence, Largest, Overlap
 from fastscore.kernels.jit import Floats
 from fastscore.runtime.factorizing import factorize
-from fastscore.runtime.sharing import Shared
-from fastscore.tabulations.tabulate.hierarchy import Node
+from fastscore.tabulations.tabulate.cascade import AreaBatch
 
 
-class Seen(NamedTuple):
-    """What some areas have shown. Both are by the name of a level, or of a table's column."""
+class _Subject(NamedTuple):
+    """A level, or a column of a table."""
 
-    overlaps: dict[tuple[str, str], Overlap]
-    largest: dict[tuple[str, str, int], Largest]  # And by side.
+    role: Literal["column", "level"]
+    name: str
 
 
-class Watcher(Shared[Seen]):
-    """Any thread may show it areas."""
+@dataclass
+class Sightings:
+    """What some areas have shown for the guards."""
 
-    def __init__(self) -> None:
-        self._seen, self._lock = Seen({}, {}), threading.Lock()
+    overlaps: dict[_Subject, Overlap] = field(default_factory=dict)
+    largest: dict[tuple[_Subject, int], Largest] = field(default_factory=dict)  # By subject and side.
 
-    def blanked(self) -> dict[str, object]:
-        return {"_seen": Seen({}, {})}
+    def merge(self, other: Self) -> None:
+        """Take in what other areas have shown."""
+        for subject, overlap in other.overlaps.items():
+            self._add_overlap(subject, overlap)
+        for (subject, _), largest in other.largest.items():
+            self._add_largest(subject, largest)
 
-    def learnt(self) -> Seen:
-        return self._seen
+    def _add_overlap(self, subject: _Subject, overlap: Overlap) -> None:
+        if subject in self.overlaps:
+            overlap = self.overlaps[subject].merged(overlap)
+        self.overlaps[subject] = overlap
 
-    def learn(self, learnt: Seen) -> None:
-        overlaps, largest = self._seen
-        with self._lock:
-            for subject, overlap in learnt.overlaps.items():
-                overlaps[subject] = overlaps[subject].merged(overlap) if subject in overlaps else overlap
-            for of_side, found in learnt.largest.items():
-                largest[of_side] = largest[of_side].merged(found) if of_side in largest else found
+    def _add_largest(self, subject: _Subject, largest: Largest) -> None:
+        key = (subject, largest.side)
+        if key in self.largest:
+            largest = self.largest[key].merged(largest)
+        self.largest[key] = largest
 
-    def see_areas(self, node: Node, cells: Cells, known: Mapping[str, pl.Series], totals: Floats) -> None:
-        """Look at some areas of a node, which have these totals [side, area]."""
-        if not node.levels or not cells.rows.height:
+    def see_areas(self, batch: AreaBatch, totals: Floats) -> None:
+        """Look at some areas of a level, which have these totals [side, area]."""
+        node, rows = batch.node, batch.cells.rows
+        if not node.levels or not rows.height:
             return
-        level, last = next(iter(node.levels)), node.columns[-1]
-        areas = pl.DataFrame({name: known[name] for name in node.columns})
-        in_first_group = np.where(cells.rows.get_column(GROUP).to_numpy() == 0, totals[0], 0)
-        largest = Largest.among(0, last, known[last], in_first_group)
-        self.learn(Seen({("level", level): Overlap.of(areas, *totals)}, {("level", level, 0): largest}))
+        subject = _Subject("level", next(iter(node.levels)))
+        areas = pl.DataFrame({name: batch.columns[name] for name in node.columns})
+        self._add_overlap(subject, Overlap.of(areas, *totals))
+        last_column = node.columns[-1]
+        truth_of_first_group = np.where(rows.get_column(GROUP).to_numpy() == 0, totals[0], 0)
+        self._add_largest(subject, Largest.among(0, last_column, batch.columns[last_column], truth_of_first_group))
 
-    def see_profiles(self, cells: Cells, profiles: Mapping[str, pl.Series], looked_up: Collection[str]) -> None:
+    def see_profiles(self, batch: AreaBatch, profiles: Mapping[str, pl.Series], looked_up: Collection[str]) -> None:
         """Look at the cells of the level `all`, which hold the totals of each value of the tables' columns."""
-        counts = cells.counts
+        counts = batch.cells.counts
         for name, values in profiles.items():
-            ids, distinct = factorize(values.alias(name).to_frame())
+            value_of_profile, distinct = factorize(values.alias(name).to_frame())
             labels = distinct.to_series().alias("")
-            is_counted = labels.is_not_null().to_numpy() if name in looked_up else np.ones(len(labels), np.bool_)
+            value_of_cell = value_of_profile[counts.category]
             sides = (counts.truth, counts.release)
-            totals = [np.bincount(ids[counts.category], side, len(labels)) * is_counted for side in sides]
-            largest = {("column", name, side): Largest.among(side, name, labels, totals[side]) for side in range(2)}
-            self.learn(Seen({("column", name): Overlap.of(distinct, *totals)}, largest))
+            totals = np.array([np.bincount(value_of_cell, side, len(labels)) for side in sides], np.float64)
+            if name in looked_up:  # The lines that it has no value for are left out.
+                totals[:, labels.is_null().to_numpy()] = 0
+            subject = _Subject("column", name)
+            self._add_overlap(subject, Overlap.of(distinct, *totals))
+            for side, side_totals in enumerate(totals):
+                self._add_largest(subject, Largest.among(side, name, labels, side_totals))
 
     def add_to(self, evidence: Evidence) -> None:
-        """Hand over all that it has seen."""
-        overlaps = sorted(self._seen.overlaps.items())
-        evidence.overlaps += [(name, overlap) for (_, name), overlap in overlaps]
-        evidence.largest += [largest for _, largest in sorted(self._seen.largest.items())]
-        if overlaps:
-            evidence.totals = tuple(np.max([overlap.totals for _, overlap in overlaps], axis=0))
+        """Hand over all that has been seen."""
+        for subject in sorted(self.overlaps):
+            evidence.overlaps.append((subject.name, self.overlaps[subject]))
+        for key in sorted(self.largest):
+            evidence.largest.append(self.largest[key])
+        if self.overlaps:
+            evidence.totals = tuple(np.max([overlap.totals for overlap in self.overlaps.values()], axis=0))

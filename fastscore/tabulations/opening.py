@@ -1,0 +1,66 @@
+"""The options that say how `tabulate` and `marginals` read, and the opening of both sides by them."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from fastscore.core.errors import InputError
+from fastscore.core.keywords import TableLike
+from fastscore.core.settings import Columns, Reading, Setting
+from fastscore.core.validation import names
+from fastscore.engine.placement import Site
+from fastscore.tables.arranging.variables import unknown_column
+from fastscore.tables.inputs import Inputs, open_sources
+from fastscore.tables.source import Source, find_column, sentence
+
+_COLUMN_OPTIONS = ("by", "ignore", "where", "exclude", "lookup", "cut")  # Those of `score` that apply here too.
+
+
+class ReadingRequest(NamedTuple):
+    """The options that say how both commands read."""
+
+    columns: Columns
+    counts: tuple[str, ...]  # What either side may call its column of counts.
+    reading: Reading
+
+    @classmethod
+    def pick(cls, options: Mapping[str, object]) -> "ReadingRequest":
+        """Take these options from a command's flat keywords, and check them."""
+        column_options = {name: options.get(name) for name in _COLUMN_OPTIONS}
+        return cls(Columns.pick(column_options), names(options.get("count")), Reading.pick(options))
+
+    def recorded(self) -> dict[str, Setting]:
+        """Return the `settings` that a summary records."""
+        settings = {name: value for name, value in self.columns.deciding().items() if name in _COLUMN_OPTIONS}
+        return settings | {"count": list(self.counts)}
+
+
+def open_sides(
+    tables: Sequence[TableLike], request: ReadingRequest, site: Site, aliases: Mapping[str, str] | None = None
+) -> Inputs:
+    """Open both sides, and check that they have the columns that the flags name."""
+    sources = open_sources(tables, request.columns, request.reading, site.workspace, site.opener)
+    for source in sources:
+        if not source.sample.height:
+            raise InputError(f"{sentence(source.label)} has no rows, so there is nothing to compare.")
+    truth, release = sources
+    _require_columns(request.counts, "--count", [truth, release])
+    _require_columns(request.columns.ignore, "--ignore", [truth, release])
+    _require_columns(request.columns.by, "--by", [release])
+    return Inputs(sources, request.columns, request.reading, aliases)
+
+
+def _require_columns(wanted: Sequence[str], flag: str, sources: Sequence[Source]) -> None:
+    """Refuse a column that none of some sources has. The error lists the columns of the last."""
+    for name in wanted:
+        if not any(find_column(name, source.sample.columns) for source in sources):
+            raise unknown_column(name, flag, sources[-1])
+
+
+def count_column_of(source: Source, request: ReadingRequest, taken: Sequence[str] = ()) -> str | None:
+    """Return a side's column of counts, which is none of the `taken` ones. Without one, its lines are records."""
+    skipped = {*taken, *request.columns.ignore, *source.descriptive}
+    for name in request.counts or ["count"]:
+        column = find_column(name, source.sample.columns)
+        if column is not None and column not in skipped:
+            return column
+    return None

@@ -1,0 +1,66 @@
+"""Writing the tables of a result of `tabulate` or `marginals`."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import polars as pl
+
+from fastscore.core.catalogue import Catalogue, Measure
+from fastscore.core.settings import Output
+from fastscore.engine.cells.groups import as_stored
+from fastscore.results.gates import as_json
+from fastscore.results.parts import Part, PartStore
+from fastscore.results.summary import KeyValue, StoredKey
+from fastscore.runtime.frames import take
+from fastscore.tabulations.reading import Groups
+
+
+def as_count(total: float) -> float:
+    """Return a total as a summary shows it: without a fraction, unless it has one."""
+    return int(total) if float(total).is_integer() else float(total)
+
+
+def dtype_of(measure: Measure) -> pl.DataType:
+    """Return the type in which a table holds a measure."""
+    return pl.Int64() if measure.is_count else pl.Float64()
+
+
+class GroupWriter:
+    """Writes the lines of one group at a time, with its `by` keys in front. Any task may use it."""
+
+    def __init__(
+        self, store: PartStore, groups: Groups, catalogue: Catalogue, output: Output, map_keys: Sequence[str] = ()
+    ) -> None:
+        self._store = store
+        self._kept = output.kept_among(catalogue.tables)
+        self._labels = as_stored(groups.labels, as_text=output.keys_as_text)
+        taken = set(catalogue.column_names)
+        self.by_keys = [_claim_name("by", key.name, taken) for key in groups.keys]
+        self.map_keys = [_claim_name("map", name, taken) for name in map_keys]
+
+    def group_labels(self) -> list[dict[str, KeyValue]]:
+        """Return the `by` keys of each group, as a summary holds them. Without any `by`, there are none."""
+        if not self.by_keys:
+            return []
+        return [
+            {key["name"]: as_json(value) for key, value in zip(self.by_keys, line, strict=True)}
+            for line in self._labels.rows()
+        ]
+
+    def write(self, table: str, group: int, make_lines: Callable[[], pl.DataFrame]) -> list[Part]:
+        """Add lines to a table, and return the parts that hold them. They are made only if the table is kept."""
+        if table not in self._kept:
+            return []
+        lines = make_lines()
+        labels = take(self._labels, np.full(lines.height, group))
+        keys = [column.alias(key["stored_name"]) for column, key in zip(labels, self.by_keys, strict=False)]
+        return [self._store.write(table, pl.DataFrame([*keys, *lines]))]
+
+
+def _claim_name(role: str, name: str, taken: set[str]) -> StoredKey:
+    """Give a key a name that no other column has, and add that to the `taken` ones."""
+    stored_name = name
+    while stored_name in taken:
+        stored_name = f"key_{stored_name}"
+    taken.add(stored_name)
+    return {"role": role, "name": name, "stored_name": stored_name}
