@@ -36,6 +36,12 @@ class ProfileBook:
         blanks = [pl.Series(str(place), [None], pl.String) for place in range(len(columns))]
         self.codebook = Codebook(pl.DataFrame([*blanks, pl.Series(_IS_REAL, [False])]))
 
+    def copy(self) -> "ProfileBook":
+        """Return a book that starts with these profiles, under the same numbers."""
+        book = ProfileBook(self.columns)
+        book.codebook = Codebook(self.codebook.labels)
+        return book
+
     @property
     def count(self) -> int:
         """How many profiles there are, with the marker."""
