@@ -17,11 +17,16 @@ if TYPE_CHECKING:
 
 SIDES = ("truth", "release")
 SAMPLE_ROWS = 1000
-SEARCH_BYTES = 16_000_000
+SEARCH_BYTES = 16_000_000  # The size of a piece, when a table is searched or surveyed.
 MAX_COLUMNS = 100_000
 COLUMN_BYTES = 4000  # What the libraries take to decode and hold a column, beside its values.
+MIN_PIECE_ROWS = 16
 MAX_PIECE_ROWS = 1_000_000
 MAX_PIECE_CELLS = 2_000_000  # A long table's line needs less working memory than a wide one's row.
+
+# The working memory that a value takes, by its type. Any other type takes eight bytes.
+_VALUE_BYTES: dict[object, int] = {pl.Int32: 4, pl.UInt32: 4, pl.Float32: 4, pl.String: 32}
+_SHORT_TEXT_BYTES = 16  # A text takes more than `_VALUE_BYTES` says by as much as it is longer than this.
 
 Finding = TypeVar("Finding")
 Locate = Callable[[int], str]  # Names the place of one of a piece's rows. It may be slow.
@@ -29,7 +34,7 @@ Position = tuple[int, int]  # The number of a file, and of a row in it.
 
 
 class Piece(NamedTuple):
-    """Some consecutive rows, which any thread can read. Those of files and of frames in memory also pickle."""
+    """Some consecutive rows, which any thread can read. A piece of a file, or of a frame in memory, also pickles."""
 
     read: Callable[[], pl.DataFrame]
     locate: Locate
@@ -49,18 +54,28 @@ class Request:
     may_skip: bool = True  # Whether a row group of which no line counts may be passed over.
 
     def rows_of_file(self, index: int) -> range:
-        """Those within the span."""
-        (first, start), (last, stop) = self.span or ((0, 0), (sys.maxsize, 0))
-        return range(start * (index == first), sys.maxsize if first <= index < last else stop * (index == last))
+        """Return the rows of a file that lie within the span. The range may run past the end of the file."""
+        if self.span is None:
+            return range(sys.maxsize)
+        (first_file, first_row), (last_file, stop_row) = self.span
+        if not first_file <= index <= last_file:
+            return range(0)
+        start = first_row if index == first_file else 0
+        stop = stop_row if index == last_file else sys.maxsize
+        return range(start, stop)
 
     def rows_per_piece(self, sample: pl.DataFrame) -> int:
-        """How many rows like the sample's fill a piece."""
+        """Estimate how many rows like those of the sample fill a piece."""
         dtypes = dict(zip(sample.columns, sample.dtypes, strict=True))
-        sizes: dict[object, int] = {pl.Int32: 4, pl.UInt32: 4, pl.Float32: 4, pl.String: 32}
-        row_bytes = sum(sizes.get(dtypes[name].base_type(), 8) for name in self.columns)
-        texts = (values_of(sample, name) for name in self.columns if dtypes[name] == pl.String)
-        row_bytes += sum(max(int(text.estimated_size()) // max(len(text), 1) - 16, 0) for text in texts)
-        return max(min(self.piece_bytes // max(row_bytes, 1), self.most_rows), 16)
+        row_bytes = 0
+        for name in self.columns:
+            row_bytes += _VALUE_BYTES.get(dtypes[name].base_type(), 8)
+            if dtypes[name] == pl.String:
+                texts = values_of(sample, name)
+                mean_length = int(texts.estimated_size()) // max(len(texts), 1)
+                row_bytes += max(mean_length - _SHORT_TEXT_BYTES, 0)
+        rows = min(self.piece_bytes // max(row_bytes, 1), self.most_rows)
+        return max(rows, MIN_PIECE_ROWS)
 
 
 class Source:
@@ -73,36 +88,42 @@ class Source:
     descriptive: frozenset[str] = frozenset()  # Columns that are never counts, such as a partition's value or an index.
     partitions = pl.DataFrame()  # The values that each file's path gives.
     is_partial = False  # Whether its pieces are only some of the table, the rest being on other machines.
-    warnings: Sequence[Notice] = ()  # Of opening it and, later, of reading it.
+    warnings: Sequence[Notice] = ()  # What came up when it was opened and, later, while it was read.
 
     def pieces(self, request: Request) -> Iterator[Piece]:
-        """The rows, in order."""
+        """Yield the rows in order, in pieces of the requested size."""
         raise NotImplementedError
 
     def stored_columns(self, columns: Sequence[str]) -> list[str]:
-        """Those that have to be read to give some of its columns."""
+        """Return the stored columns that have to be read to give these columns."""
         return list(columns)
 
     def in_parts(self, stage: Callable[[], Finding], columns: Sequence[str]) -> list[Finding]:
-        """The values of a function that reads some columns to their end: one here, and several on a cluster."""
+        """Run a stage that reads these columns to their end, and list its results: one here, several on a cluster."""
         return [stage()]
 
     def survey(self, examine: Callable[[pl.Series], Finding], columns: list[str]) -> Iterable[Finding]:
-        """What `examine` finds in each piece of the whole table: in one column, or in the text of several."""
-        is_in_paths = set(columns) <= set(self.partitions.columns)
-        pieces = self.pieces(Request(columns, SEARCH_BYTES, may_skip=False))
-        for frame in [self.partitions] if is_in_paths else (piece.read() for piece in pieces):
-            yield examine(values_of(frame, columns[0]) if len(columns) == 1 else stacked(frame, columns))
+        """Yield what `examine` finds in each piece of the whole table: in one column, or in the text of several."""
+        frames: Iterable[pl.DataFrame]
+        if set(columns) <= set(self.partitions.columns):  # The paths hold every value, so no file need be read.
+            frames = [self.partitions]
+        else:
+            pieces = self.pieces(Request(columns, SEARCH_BYTES, may_skip=False))
+            frames = (piece.read() for piece in pieces)
+        for frame in frames:
+            values = values_of(frame, columns[0]) if len(columns) == 1 else stacked(frame, columns)
+            yield examine(values)
 
 
 class Values(Source):
     """One column of values that come from no table's lines, such as those of a flag or of a header."""
 
     def __init__(self, label: str, name: str, values: pl.Series) -> None:
-        self.label, self.sample = label, values.alias(name).to_frame()
+        self.label = label
+        self.sample = values.alias(name).to_frame()
 
     def pieces(self, request: Request) -> Iterator[Piece]:
-        yield Piece(self.sample.clone, lambda _: self.label, 1.0)
+        yield Piece(read=self.sample.clone, locate=lambda _: self.label, share=1.0)
 
 
 @dataclass(frozen=True)
@@ -111,50 +132,55 @@ class OpenOptions:
 
     side: str
     reading: Reading
-    key_names: tuple[str, ...] = ()  # A header holds these.
+    key_names: tuple[str, ...] = ()  # A text file's header is the line that holds these.
     selections: tuple["Selection", ...] = ()  # Files and row groups that they keep nothing of need not be read.
     warnings: list[Notice] = field(default_factory=list)  # Readers add to it.
 
     @property
     def given_columns(self) -> tuple[str, ...]:
-        """The user's names for a file without a header."""
+        """The names that the user gave to the columns of a file without a header."""
         return self.reading.truth_columns if self.side == "truth" else self.reading.release_columns
 
 
 def row_of(label: str, first: int, row: int) -> str:
-    """The place of a piece's row, where the piece begins at row `first` of its source."""
+    """Name the place of a piece's row, where the piece begins at row `first` of its source."""
     return f"{label}, row {first + row + 1}"
 
 
 def sentence(text: str) -> str:
-    """Start with a capital."""
+    """Give a text a capital, so that it can start a sentence."""
     return text[:1].upper() + text[1:]
 
 
 def damaged(label: str, kind: str) -> InputError:
-    """A reader's own message can quote cells, so it is never passed on."""
+    """Make the error for a file that cannot be decoded. A reader's message can quote cells, so it is not passed on."""
     return InputError(
         f"{sentence(label)} is damaged or cut short: it cannot be read as {kind}. Write or copy it again."
     )
 
 
 def fold(name: str) -> str:
-    """A column's name without case, padding or full-width forms."""
-    return (name if name.isascii() else unicodedata.normalize("NFKC", name)).strip().casefold()
+    """Return a column's name without case, padding or full-width forms."""
+    if not name.isascii():
+        name = unicodedata.normalize("NFKC", name)
+    return name.strip().casefold()
 
 
 def values_of(frame: pl.DataFrame, name: str) -> pl.Series:
-    """A column without its name. Polars takes one such as `^a.*$` for a pattern, even in a series' own methods."""
+    """Return a column without its name.
+
+    Polars takes a name such as `^a.*$` for a pattern, even in the methods of a series.
+    """
     return frame.get_column(name).alias("")
 
 
 def has_digit(name: str) -> bool:
-    """Whether a name could hold a count, as it may in the "header" of a file without one."""
+    """Tell whether a name could hold a count, as it may in the "header" of a file without one."""
     return any(map(str.isdigit, name))
 
 
 def find_column(name: str, columns: Sequence[str]) -> str | None:
-    """The column of that name or, failing that, the only one that differs in case or padding."""
+    """Return the column of that name or, failing that, the only one that differs in case or padding."""
     if name in columns:
         return name
     similar = [column for column in columns if fold(column) == fold(name)]
@@ -162,17 +188,18 @@ def find_column(name: str, columns: Sequence[str]) -> str | None:
 
 
 def check_header(names: Sequence[str], label: str) -> None:
-    """Refuse too many columns, or one name twice."""
+    """Refuse a header that has too many columns, or one name twice."""
     if len(names) > MAX_COLUMNS:
         raise InputError(
             f"{sentence(label)} has more than {MAX_COLUMNS:,} columns, which is the limit. "
             "Write it as a long table, and use --category."
         )
-    seen: dict[str, int] = {}
+    first_positions: dict[str, int] = {}
     for position, name in enumerate(names, 1):
-        first = seen.setdefault(name.strip(), position)
+        first = first_positions.setdefault(name.strip(), position)
         if first != position:
-            shown = f" {quoted(name)}" if any(letter.isalpha() for letter in name) else ""
+            has_letters = any(map(str.isalpha, name))  # Any other name could be a true count.
+            shown = f" {quoted(name)}" if has_letters else ""
             raise InputError(
                 f"In {label}, the header repeats the name{shown} in columns {first} and {position}. "
                 "Rename or remove one of them."
@@ -180,8 +207,7 @@ def check_header(names: Sequence[str], label: str) -> None:
 
 
 def stacked(frame: pl.DataFrame, columns: list[str]) -> pl.Series:
-    """Several columns end to end, as text: one operation on them all is far quicker than one on each."""
+    """Join several columns end to end, as text. One operation on them all is far quicker than one on each."""
     series = (values_of(frame, name) for name in columns)
-    return pl.concat(
-        [values if values.dtype == pl.String else values.cast(pl.String) for values in series], rechunk=True
-    )
+    texts = [values if values.dtype == pl.String else values.cast(pl.String) for values in series]
+    return pl.concat(texts, rechunk=True)
