@@ -2,12 +2,13 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain
 from typing import Any
 
 import polars as pl
+import pyarrow as pa
 
 from fastscore.core.errors import InputError
 from fastscore.runtime.frames import footprint, pick
@@ -17,40 +18,52 @@ from fastscore.tables.locating.files import File
 from fastscore.tables.source import SAMPLE_ROWS, Piece, Request, Source, check_header, damaged, row_of, sentence
 
 
-def _piece(read: Callable[[], pl.DataFrame], label: str, start: int, share: float) -> Piece:
-    return Piece(read, partial(row_of, label, start), share)
+def _piece(read: Callable[[], pl.DataFrame], label: str, first_row: int, share: float) -> Piece:
+    return Piece(read, partial(row_of, label, first_row), share)
 
 
 def in_portions(frames: Iterable[pl.DataFrame], enough: Callable[[pl.DataFrame], int]) -> Iterator[pl.DataFrame]:
-    """Join small frames, until they have enough rows to be worth a task."""
+    """Join small frames until they are worth a task. `enough` says how many rows like a frame's that takes."""
     waiting: list[pl.DataFrame] = []
     rows = 0
     for frame in frames:
-        waiting, rows = [*waiting, frame], rows + frame.height
+        waiting.append(frame)
+        rows += frame.height
         if rows >= enough(frame):
             yield pl.concat(waiting, how="vertical_relaxed")
-            waiting, rows = [], 0
+            waiting = []
+            rows = 0
     if waiting:
         yield pl.concat(waiting, how="vertical_relaxed")
 
 
 class BufferedSource(Source):
-    """Frames that are in memory, or in the workspace."""
+    """Frames that are in memory, or in the workspace.
+
+    Each of the `parts` is a function that slices a frame, and that frame's number of rows. `index` names the columns
+    that came from a pandas index.
+    """
 
     format = "frame"
 
     def __init__(self, parts: list[tuple[RowReader, int]], label: str, index: Iterable[str] = ()) -> None:
-        self.label, self._parts, self.descriptive = label, parts, frozenset(index)
-        self.sample = parts[0][0](0, SAMPLE_ROWS)
+        self.label = label
+        self._parts = parts
+        self.descriptive = frozenset(index)
+        read_first_part, _ = parts[0]
+        self.sample = read_first_part(0, SAMPLE_ROWS)
         check_header(self.sample.columns, label)
 
     def pieces(self, request: Request) -> Iterator[Piece]:
-        """Slices, which copy nothing."""
-        step, total, done = request.rows_per_piece(self.sample) // 2, sum(rows for _, rows in self._parts), 0
-        for held, rows in self._parts:
+        """Yield slices, which copy nothing."""
+        step = request.rows_per_piece(self.sample) // 2
+        total_rows = sum(rows for _, rows in self._parts)
+        rows_before = 0
+        for read_rows, rows in self._parts:
             for start in range(0, rows, step):
-                yield _piece(partial(held, start, step), self.label, done + start, min(step, rows - start) / total)
-            done += rows
+                share = min(step, rows - start) / total_rows
+                yield _piece(partial(read_rows, start, step), self.label, rows_before + start, share)
+            rows_before += rows
 
 
 class LazySource(Source):
@@ -59,13 +72,15 @@ class LazySource(Source):
     format = "lazy frame"
 
     def __init__(self, query: pl.LazyFrame, label: str) -> None:
-        self.label, self._query = label, query
+        self.label = label
+        self._query = query
         with self._running():
             self.sample = query.head(SAMPLE_ROWS).collect()
         check_header(self.sample.columns, label)
 
     @contextmanager
     def _running(self) -> Iterator[None]:
+        """Report a failure of the query as bad input, without Polars' message."""
         try:
             yield
         except (pl.exceptions.PolarsError, FileNotFoundError) as error:
@@ -75,14 +90,14 @@ class LazySource(Source):
             ) from None
 
     def pieces(self, request: Request) -> Iterator[Piece]:
-        """The query's batches."""
+        """Yield the query's batches. Its length is not known, so they show no progress."""
         positions = {name: position for position, name in enumerate(self.sample.columns)}
         query = self._query.select(pl.nth([positions[name] for name in request.columns]))
-        start = 0
+        first_row = 0
         with self._running():
             for frame in query.collect_batches(chunk_size=request.rows_per_piece(self.sample) // 3):
-                yield _piece(frame.clone, self.label, start, 0.0)
-                start += frame.height
+                yield _piece(frame.clone, self.label, first_row, share=0.0)
+                first_row += frame.height
 
 
 class IpcSource(Source):
@@ -91,97 +106,114 @@ class IpcSource(Source):
     format = "Arrow IPC"
 
     def __init__(self, file: File, label: str) -> None:
-        self.label, self._file = label, file
-        self.sample = next(frame for frame in self._frames(SAMPLE_ROWS))
+        self.label = label
+        self._file = file
+        self.sample = next(self._frames(SAMPLE_ROWS))
 
-    def _frames(self, most: int) -> Iterator[pl.DataFrame]:
-        """Its batches, cut to size, and then an empty frame."""
-        import pyarrow as pa
+    def pieces(self, request: Request) -> Iterator[Piece]:
+        """Yield the file's batches, joined or cut to size."""
+        rows = request.rows_per_piece(self.sample) // 3
+        frames = (pick(frame, list(request.columns)) for frame in self._frames(rows))
+        first_row = 0
+        for frame in in_portions(frames, enough=lambda _: rows):
+            share = min(footprint(frame) / self._file.size, 1.0)
+            yield _piece(frame.clone, self.label, first_row, share)
+            first_row += frame.height
 
-        with pa.memory_map(self._file.local_path) if self._file.local_path else self._file.open() as raw:
-            is_file = raw.read(6) == b"ARROW1"
+    def _frames(self, most_rows: int) -> Iterator[pl.DataFrame]:
+        """Yield the file's batches, cut to size, and then an empty frame, so that there is always one."""
+        path = self._file.local_path
+        with pa.memory_map(path) if path else self._file.open() as raw:
+            is_stream = raw.read(6) != b"ARROW1"
             raw.seek(0)
             try:
-                reader = pa.ipc.open_file(raw) if is_file else pa.ipc.open_stream(raw)
+                reader = pa.ipc.open_stream(raw) if is_stream else pa.ipc.open_file(raw)
                 check_header(reader.schema.names, self.label)
                 self.descriptive = index_columns(reader.schema)
-                metadata, done = reader.schema.metadata, 0
-                ranges = range_indexes(metadata) if is_file else {}
-                if ranges:
-                    rows = sum(len(reader.get_batch(number)) for number in range(reader.num_record_batches))
-                    ranges = range_indexes(metadata, rows)
-                for batch in map(reader.get_batch, range(reader.num_record_batches)) if is_file else reader:
+                ranges = {} if is_stream else _range_indexes_of_file(reader)
+                batches = reader if is_stream else _batches_of_file(reader)
+                rows_before = 0
+                for batch in batches:
                     batch.validate()
-                    for start in range(0, len(batch), most):
-                        yield with_ranges(to_polars(batch.slice(start, most)), ranges, done + start)
-                    done += len(batch)
+                    for start in range(0, len(batch), most_rows):
+                        yield with_ranges(to_polars(batch.slice(start, most_rows)), ranges, rows_before + start)
+                    rows_before += len(batch)
                 yield with_ranges(to_polars(reader.schema.empty_table()), ranges)
             except (pa.ArrowInvalid, pl.exceptions.PolarsError, OSError) as error:
-                if getattr(error, "errno", None) is not None:
+                if getattr(error, "errno", None) is not None:  # The disk or the network is at fault.
                     raise
                 raise damaged(self.label, "Arrow IPC") from None
 
-    def pieces(self, request: Request) -> Iterator[Piece]:
-        """Its batches, joined or cut to size."""
-        rows, start = request.rows_per_piece(self.sample) // 3, 0
-        wanted = (pick(frame, list(request.columns)) for frame in self._frames(rows))
-        for frame in in_portions(wanted, lambda _: rows):
-            yield _piece(frame.clone, self.label, start, min(footprint(frame) / self._file.size, 1.0))
-            start += frame.height
+
+def _batches_of_file(reader: pa.RecordBatchFileReader) -> Iterator[pa.RecordBatch]:
+    return map(reader.get_batch, range(reader.num_record_batches))
+
+
+def _range_indexes_of_file(reader: pa.RecordBatchFileReader) -> dict[str, range]:
+    """Return the `range_indexes` of an IPC file. Its rows are counted only if it describes such an index."""
+    metadata = reader.schema.metadata
+    if not range_indexes(metadata):
+        return {}
+    return range_indexes(metadata, rows=sum(map(len, _batches_of_file(reader))))
+
+
+def open_object(table: Any, side: str, workspace: Workspace) -> BufferedSource | LazySource:
+    """Open a table that the caller holds: a Polars or pandas frame, or anything that gives an Arrow stream."""
+    label = f"the {side}"
+    if isinstance(table, pl.LazyFrame):
+        return LazySource(table, label)
+    if isinstance(table, pl.DataFrame):
+        return _in_memory(table, label)
+    pandas = sys.modules.get("pandas")  # Nothing can be a pandas frame unless pandas has been imported.
+    if pandas and isinstance(table, pandas.DataFrame):
+        index = [str(name) for name in table.index.names if name not in table.columns]
+        return _in_memory(_from_pandas(table, label), label, index)
+    if hasattr(table, "__arrow_c_stream__") and not isinstance(table, pl.Series):
+        return _open_arrow(table, label, workspace)
+    raise InputError(
+        f"The {side} must be a path, a frame or an Arrow stream, not {type(table).__name__}. "
+        "For arrays, use score_arrays."
+    )
+
+
+def _in_memory(frame: pl.DataFrame, label: str, index: Iterable[str] = ()) -> BufferedSource:
+    return BufferedSource([(frame.slice, frame.height)], label, index)
+
+
+def _open_arrow(table: Any, label: str, workspace: Workspace) -> BufferedSource:
+    """Open an Arrow table where it lies, or hold the batches of any other Arrow stream."""
+    reader = pa.RecordBatchReader.from_stream(table)
+    check_header(reader.schema.names, label)
+    if isinstance(table, pa.Table):
+        frame = with_ranges(to_polars(table), range_indexes(table.schema.metadata, table.num_rows))
+        return _in_memory(frame, label, index_columns(table.schema))
+    batches = chain(reader, [reader.schema.empty_table()])  # A stream without batches still has columns.
+    return hold_frames(map(to_polars, batches), label, workspace)
 
 
 def hold_frames(frames: Iterable[pl.DataFrame], label: str, workspace: Workspace) -> BufferedSource:
     """Read a stream to its end. It may not be readable twice, nor beside another from one connection."""
 
-    def enough(frame: pl.DataFrame) -> int:
-        return workspace.resources.piece_bytes // 3 // (8 * max(frame.width, 8))
+    def enough_rows(frame: pl.DataFrame) -> int:
+        row_bytes = 8 * max(frame.width, 8)
+        return workspace.resources.piece_bytes // 3 // row_bytes
 
-    parts = [(workspace.hold(frame, workspace.for_counts), frame.height) for frame in in_portions(frames, enough)]
+    parts = [(workspace.hold(frame, workspace.for_counts), frame.height) for frame in in_portions(frames, enough_rows)]
     return BufferedSource(parts, label)
 
 
-def open_object(table: Any, side: str, workspace: Workspace) -> BufferedSource | LazySource:
-    """A table that the caller holds."""
-    label = f"the {side}"
-    if isinstance(table, pl.LazyFrame):
-        return LazySource(table, label)
-    index: Iterable[str] = ()
-    if (pandas := sys.modules.get("pandas")) and isinstance(table, pandas.DataFrame):
-        table, index = (
-            _from_pandas(table, label),
-            [str(name) for name in table.index.names if name not in table.columns],
-        )
-    if not isinstance(table, pl.DataFrame):
-        if not hasattr(table, "__arrow_c_stream__") or isinstance(table, pl.Series):
-            raise InputError(
-                f"The {side} must be a path, a frame or an Arrow stream, not {type(table).__name__}. "
-                "For arrays, use score_arrays."
-            )
-        import pyarrow as pa
-
-        reader = pa.RecordBatchReader.from_stream(table)
-        check_header(reader.schema.names, label)
-        if not isinstance(table, pa.Table):
-            return hold_frames(map(to_polars, chain(reader, [reader.schema.empty_table()])), label, workspace)
-        index = index_columns(table.schema)
-        table = with_ranges(to_polars(table), range_indexes(table.schema.metadata, table.num_rows))
-    return BufferedSource([(table.slice, table.height)], label, index)
-
-
 def _from_pandas(frame: Any, label: str) -> pl.DataFrame:
-    """A named index holds keys. A column of mixed types is read as text."""
-    import pyarrow as pa
-
+    """Convert a pandas frame. A named index holds keys, so its levels become columns."""
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    columns = [*((name, frame.index.get_level_values(name)) for name in levels), *frame.items()]
+    columns = [(name, frame.index.get_level_values(name)) for name in levels]
+    columns += frame.items()
     check_header([str(name) for name, _ in columns], label)
+    return to_polars(pa.table({str(name): _pandas_column_as_arrow(values) for name, values in columns}))
 
-    def convert(values: Any) -> Any:
-        try:
-            if not str(values.dtype).startswith(("period", "interval")):
-                return pa.array(values, from_pandas=True)
-        except (pa.ArrowException, OverflowError):
-            pass
-        return pa.array([str(value) for value in values], mask=pa.array(values.isna()))
 
-    return to_polars(pa.table({str(name): convert(values) for name, values in columns}))
+def _pandas_column_as_arrow(values: Any) -> pa.Array:
+    """Convert a pandas column. Periods, intervals and values of mixed types are read as text."""
+    if not str(values.dtype).startswith(("period", "interval")):
+        with suppress(pa.ArrowException, OverflowError):
+            return pa.array(values, from_pandas=True)
+    return pa.array([str(value) for value in values], mask=pa.array(values.isna()))

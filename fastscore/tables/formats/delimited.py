@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import count
 
 import polars as pl
 
@@ -12,9 +11,9 @@ from fastscore.core.notices import Notice
 from fastscore.kernels.splitting import CONTROL_CHARACTER, FINE, OPEN_QUOTE, TOO_FEW_FIELDS, TOO_MANY_FIELDS
 from fastscore.tables.formats import margins
 from fastscore.tables.formats.fields import Fields, split_fields
-from fastscore.tables.formats.header import SEPARATORS, find_header
+from fastscore.tables.formats.header import SEPARATORS, Header, find_header
 from fastscore.tables.formats.refused import refuse_fixed_width
-from fastscore.tables.locating.streams import MAX_LINE_BYTES, TextStream
+from fastscore.tables.locating.streams import MAX_LINE_BYTES, TextBlock, TextStream
 from fastscore.tables.source import (
     SAMPLE_ROWS,
     OpenOptions,
@@ -28,167 +27,230 @@ from fastscore.tables.source import (
 
 MAX_BLOCK_BYTES = 24_000_000
 UNNAMED = "Unnamed: "  # What pandas calls a column without a name, too.
+_ROW_NAMES_CHECKED = 20
 
 
 class DelimitedSource(Source):
-    """One file of delimited text."""
+    """One file of delimited text. An `offset` is a place in its text, once that is decompressed and is UTF-8."""
 
     def __init__(self, stream: TextStream, open_options: OpenOptions) -> None:
-        self.label, self._stream = stream.label, stream
+        self.label = stream.label
+        self._stream = stream
+        self._open_options = open_options
         head = stream.head()
-        header = find_header(head, open_options)
-        if header is None:
-            raise InputError(f"{sentence(self.label)} has no rows: it is empty, or is not a table.")
-        is_one_column = len(open_options.given_columns) == 1 or find_column(header.names[0], open_options.key_names)
-        if not (open_options.reading.separator or is_one_column):
-            refuse_fixed_width(head, SEPARATORS, self.label)
-        self._header, self._given_by = header, f"--{open_options.side}-columns" if open_options.given_columns else None
-        self.separator, self._open_options = header.separator, open_options
-        self.format = ", ".join(
-            filter(None, [f"text split at {header.separator!r}", stream.compression, stream.encoding])
-        )
+        self._header = header = _checked_header(head, open_options, self.label)
+        self.separator = header.separator
+        traits = [f"text split at {header.separator!r}", stream.compression, stream.encoding]
+        self.format = ", ".join(trait for trait in traits if trait)
 
-        body = head[header.body :]
-        names = _with_blanks_named(header.names)
-        if not header.names[-1] and len(names) > 1:  # Separators that trail the header need not trail the lines.
-            widest = split_fields(body, header.separator, most=SAMPLE_ROWS).most_fields
-            while not header.names[len(names) - 1] and widest < len(names):
-                names.pop()
-        elif (found := split_fields(body, header.separator, [0], len(names) + 1, most=20)).bounds.size and (
-            self._lacks_a_name(body, len(names)) and margins.has_row_names(found.texts(1), header.line, body)
-        ):
-            names = _with_blanks_named(["", *header.names])
-        if header.has_keys:
-            check_header(names, self.label)
-        else:  # The line may be data: the missing keys are the fault to report.
-            check_header([str(position) for position in range(len(names))], self.label)
-            names = names if len(set(names)) == len(names) else list(_numbered_apart(names))
-        self._names = names
-        first = self._split(body[: self._start_of_notes(body)], names, SAMPLE_ROWS)
-        if (header.has_keys or not open_options.key_names) and not len(first.bounds):
-            self._check(first, header.body)
-        self.sample = pl.DataFrame(_apart(first.texts(len(names)), names))
-        if header.line and (header.has_keys or not open_options.key_names):
+        body = head[header.body_start :]
+        self._names = _checked_names(_column_names(header, body), header.has_keys, self.label)
+        fields = self._split(body[: self._start_of_notes(body)], self._names, most_records=SAMPLE_ROWS)
+        # Where the keys are missing, that is the fault to report, and not what follows from a wrong header.
+        is_header_trusted = header.has_keys or not open_options.key_names
+        if is_header_trusted and not fields.records:
+            self._refuse_faults(fields, header.body_start)
+        self.sample = pl.DataFrame(_unstacked(fields.texts(len(self._names)), self._names))
+        if is_header_trusted and header.line:
             self._skip_labels(body)
 
-    def _lacks_a_name(self, body: bytes, names: int) -> bool:
-        found = split_fields(body, self._header.separator, width=names, most=1)
-        return bool(self._header.line) and found.status == TOO_MANY_FIELDS
-
     def _skip_labels(self, body: bytes) -> None:
-        if rows := margins.label_rows(self.sample):
-            place = self._locate(body, self._header.body, 0)
-            self._warn("label-row", f"In {place}: {plural(rows, 'row')} of labels or units was skipped.")
-            self._header = self._header._replace(body=self._header.body + self._split(body, [], rows).position)
-            self.sample = self.sample.slice(rows)
+        """Move the start of the body past any rows of labels or units, with a warning."""
+        rows = margins.label_rows(self.sample)
+        if not rows:
+            return
+        place = self._locate(body, self._header.body_start, row=0)
+        self._warn("label-row", f"In {place}: {plural(rows, 'row')} of labels or units was skipped.")
+        label_bytes = self._split(body, wanted=[], most_records=rows).position
+        self._header = self._header._replace(body_start=self._header.body_start + label_bytes)
+        self.sample = self.sample.slice(rows)
+
+    def _warn(self, code: str, text: str) -> None:
+        """Add a warning unless there is one with its code, so that of many files only the first is named."""
+        if all(warning.code != code for warning in self._open_options.warnings):
+            self._open_options.warnings.append(Notice(code, text))
+
+    def pieces(self, request: Request) -> Iterator[Piece]:
+        """Yield blocks of whole records."""
+        block_bytes = min(max(request.piece_bytes // 6, 4096), MAX_BLOCK_BYTES)
+        offset = 0
+        progress = 0.0
+        open_record = b""  # The lines of a record whose quote the blocks so far have not closed.
+        for block in self._blocks_without_notes(block_bytes):
+            text = open_record + block.text if open_record else block.text
+            if offset < self._header.body_start:
+                header_bytes = min(self._header.body_start - offset, len(text))
+                text = text[header_bytes:]
+                offset += header_bytes
+            end = self._end_of_records(text)
+            open_record = text[end:]
+            if len(open_record) > MAX_LINE_BYTES:
+                raise self._stream.line_too_long()
+            if end:
+                yield self._piece(text[:end], offset, request, share=block.progress - progress)
+                offset += end
+                progress = block.progress
+        if open_record:
+            yield self._piece(open_record, offset, request, share=0.0)
+
+    def _blocks_without_notes(self, size: int) -> Iterator[TextBlock]:
+        """Yield the stream's blocks, up to any notes. A block is held back for as long as notes could begin in it."""
+        held: deque[TextBlock] = deque()
+        held_bytes = 0
+        offset = 0  # Where the held blocks begin.
+        for block in self._stream.blocks(size):
+            held.append(block)
+            held_bytes += len(block.text)
+            while held_bytes - len(held[0].text) >= margins.FOOTER_BYTES:
+                held_bytes -= len(held[0].text)
+                offset += len(held[0].text)
+                yield held.popleft()
+
+        tail = b"".join(block.text for block in held)
+        header_bytes = max(self._header.body_start - offset, 0)
+        end = header_bytes + self._start_of_notes(tail[header_bytes:])
+        if end < len(tail):
+            line = self._stream.line_at(offset + end)
+            self._warn("notes", f"In {self.label}, the notes from line {line} on were skipped.")
+        yield TextBlock(tail[:end], progress=1.0)
 
     def _start_of_notes(self, text: bytes) -> int:
         keys = len(self._open_options.key_names)
-        return margins.start_of_notes(text, self._header.separator, len(self._names), keys)
-
-    def _warn(self, code: str, text: str) -> None:
-        """Of many files, only the first is named."""
-        if all(own.code != code for own in self._open_options.warnings):
-            self._open_options.warnings.append(Notice(code, text))
-
-    def _without_notes(self, size: int) -> Iterator[tuple[bytes, float]]:
-        """The stream's blocks. The last few are held back until it is known that they are the last."""
-        held: deque[tuple[bytes, float]] = deque()
-        offset = 0
-        for block in self._stream.blocks(size):
-            held.append(block)
-            while sum(len(text) for text, _ in held) - len(held[0][0]) >= margins.FOOTER_BYTES:
-                offset += len(held[0][0])
-                yield held.popleft()
-        last, first = b"".join(text for text, _ in held), max(self._header.body - offset, 0)
-        end = first + self._start_of_notes(last[first:])
-        if end < len(last):
-            self._warn(
-                "notes", f"In {self.label}, the notes from line {self._stream.line_at(offset + end)} on were skipped."
-            )
-        yield last[:end], 1.0
-
-    def pieces(self, request: Request) -> Iterator[Piece]:
-        """Blocks of whole records."""
-        offset, done, rest = 0, 0.0, b""
-        for lines, progress in self._without_notes(min(max(request.piece_bytes // 6, 4096), MAX_BLOCK_BYTES)):
-            text = rest + lines if rest else lines
-            skipped = min(max(self._header.body - offset, 0), len(text))
-            text, offset = text[skipped:], offset + skipped
-            end = self._end_of_records(text)
-            rest = text[end:]
-            if len(rest) > MAX_LINE_BYTES:
-                raise self._stream.line_too_long()
-            if end:
-                yield self._piece(text[:end], offset, request, progress - done)
-                offset, done = offset + end, progress
-        if rest:
-            yield self._piece(rest, offset, request, 0.0)
+        return margins.start_of_notes(text, self._header.separator, width=len(self._names), keys=keys)
 
     def _end_of_records(self, text: bytes) -> int:
-        """Where to cut whole lines, so that a quoted line break stays with its record."""
-        if self._header.separator == "\t" or b'"' not in text:
+        """Find where to cut whole lines, so that a quoted line break stays with its record."""
+        if self._header.separator == "\t" or b'"' not in text:  # In a TSV, a quote closes on its line.
             return len(text)
-        found = split_fields(text, self._header.separator, width=len(self._names))
-        return found.position if found.status == OPEN_QUOTE else len(text)
+        fields = split_fields(text, self._header.separator, width=len(self._names))
+        return fields.position if fields.status == OPEN_QUOTE else len(text)
 
     def _piece(self, text: bytes, offset: int, request: Request, share: float) -> Piece:
         return Piece(
-            partial(self._read, text, offset, request.columns, request.numbers),
-            partial(self._locate, text, offset),
-            share,
+            read=partial(self._read, text, offset, request.columns, request.numbers),
+            locate=partial(self._locate, text, offset),
+            share=share,
         )
 
-    def _split(self, text: bytes, wanted: list[str], most: int = 0) -> Fields:
+    def _split(self, text: bytes, wanted: list[str], most_records: int = 0) -> Fields:
         positions = {name: position for position, name in enumerate(self._names)}
-        header, width = self._header, len(self._names)
-        return split_fields(text, header.separator, [positions[name] for name in wanted], width, header.line, most)
+        return split_fields(
+            text,
+            self._header.separator,
+            [positions[name] for name in wanted],
+            width=len(self._names),
+            header=self._header.line,
+            most_records=most_records,
+        )
 
     def _read(self, text: bytes, offset: int, columns: Sequence[str], numbers: frozenset[str]) -> pl.DataFrame:
-        texts, counts = ([name for name in columns if (name in numbers) == is_number] for is_number in (False, True))
-        found = self._split(text, texts + counts)
-        self._check(found, offset)
-        if counts and (parsed := found.whole_numbers(len(counts))) is not None:
-            made = _apart(found.texts(len(texts)), texts) | _apart(parsed, counts)
+        """Parse some columns of a block. The `numbers` among them stay text, unless all are short whole numbers."""
+        text_names = [name for name in columns if name not in numbers]
+        number_names = [name for name in columns if name in numbers]
+        fields = self._split(text, text_names + number_names)
+        self._refuse_faults(fields, offset)
+        whole_numbers = fields.whole_numbers(len(number_names)) if number_names else None
+        if whole_numbers is None:
+            by_name = _unstacked(fields.texts(len(columns)), text_names + number_names)
         else:
-            made = _apart(found.texts(len(columns)), texts + counts)
-        return pl.DataFrame({name: made[name] for name in columns})
+            by_name = _unstacked(fields.texts(len(text_names)), text_names) | _unstacked(whole_numbers, number_names)
+        return pl.DataFrame({name: by_name[name] for name in columns})
 
     def _locate(self, text: bytes, offset: int, row: int) -> str:
-        through = self._split(text, [], row + 1)
-        return f"{self.label}, line {self._stream.line_at(offset + through.position - 1)}"
+        """Name the line on which a row of a block ends."""
+        end_of_row = self._split(text, wanted=[], most_records=row + 1).position
+        return f"{self.label}, line {self._stream.line_at(offset + end_of_row - 1)}"
 
-    def _check(self, found: Fields, offset: int) -> None:
-        if found.status == FINE:
+    def _refuse_faults(self, fields: Fields, offset: int) -> None:
+        """Raise, with the line and the cause, if the splitting of a block stopped at a fault."""
+        if fields.status == FINE:
             return
-        counts = f"it has {plural(found.fields, 'field')} where {self._given_by or 'the header'} has {len(self._names)}"
-        cause = {
-            TOO_FEW_FIELDS: f"{counts}. The file is cut short or damaged; a note has to start with #",
-            TOO_MANY_FIELDS: f"{counts}. Put a field that holds {self._header.separator!r} in quotes",
+        named_by = f"--{self._open_options.side}-columns" if self._open_options.given_columns else "the header"
+        widths = f"it has {plural(fields.last_width, 'field')} where {named_by} has {len(self._names)}"
+        causes = {
+            TOO_FEW_FIELDS: f"{widths}. The file is cut short or damaged; a note has to start with #",
+            TOO_MANY_FIELDS: f"{widths}. Put a field that holds {self._header.separator!r} in quotes",
             OPEN_QUOTE: "a quote opens and does not close. The file is cut short, or the quote is a stray one",
             CONTROL_CHARACTER: "it holds a control character. The file is damaged, or needs --encoding",
-        }[found.status]
-        raise InputError(f"In {self.label}, line {self._stream.line_at(offset + found.position)}: {cause}.")
+        }
+        line = self._stream.line_at(offset + fields.position)
+        raise InputError(f"In {self.label}, line {line}: {causes[fields.status]}.")
 
 
-def _apart(stacked: pl.Series, names: list[str]) -> dict[str, pl.Series]:
-    rows = len(stacked) // max(len(names), 1)
-    return {name: stacked.slice(position * rows, rows) for position, name in enumerate(names)}
+def _checked_header(head: bytes, open_options: OpenOptions, label: str) -> Header:
+    """Find the header, and refuse text that is empty or has fields of fixed width."""
+    header = find_header(head, open_options)
+    if header is None:
+        raise InputError(f"{sentence(label)} has no rows: it is empty, or is not a table.")
+    may_be_one_column = len(open_options.given_columns) == 1 or find_column(header.names[0], open_options.key_names)
+    if not (open_options.reading.separator or may_be_one_column):
+        refuse_fixed_width(head, SEPARATORS, label)
+    return header
+
+
+def _column_names(header: Header, body: bytes) -> list[str]:
+    """Name each column of the records, which may have fewer fields than the header, or one more."""
+    names = _with_blanks_named(header.names)
+    if len(names) > 1 and not header.names[-1]:  # Separators that trail the header need not trail the lines.
+        greatest_width = split_fields(body, header.separator, most_records=SAMPLE_ROWS).greatest_width
+        width = len(names)
+        while width > greatest_width and not header.names[width - 1]:
+            width -= 1
+        return names[:width]
+    if _has_row_names(header, body):
+        return _with_blanks_named(["", *header.names])
+    return names
+
+
+def _has_row_names(header: Header, body: bytes) -> bool:
+    """Tell whether each record starts with a name that has no place in the header, as R writes it."""
+    if not header.line:
+        return False
+    width = len(header.names)
+    wider = split_fields(body, header.separator, [0], width=width + 1, most_records=_ROW_NAMES_CHECKED)
+    if not wider.records:
+        return False
+    first_record = split_fields(body, header.separator, width=width, most_records=1)
+    return first_record.status == TOO_MANY_FIELDS and margins.has_row_names(wider.texts(1), header.line, body)
 
 
 def _with_blanks_named(names: list[str]) -> list[str]:
-    """A file that pandas has read and written again has both a blank name and the one that it gave the last."""
+    """Name each blank column by its position, as pandas does.
+
+    That name may be taken: a file that pandas has read and written again has both a blank name and the one that it gave
+    the last.
+    """
     taken = set(names)
 
-    def unused(position: int) -> str:
-        spellings = (f"{UNNAMED}{position}" + (f".{repeat}" if repeat else "") for repeat in count())
-        return next(name for name in spellings if name not in taken)
+    def unused_name(position: int) -> str:
+        name = f"{UNNAMED}{position}"
+        repeat = 0
+        while name in taken:
+            repeat += 1
+            name = f"{UNNAMED}{position}.{repeat}"
+        return name
 
-    return [name or unused(position) for position, name in enumerate(names)]
+    return [name or unused_name(position) for position, name in enumerate(names)]
 
 
-def _numbered_apart(names: list[str]) -> Iterator[str]:
+def _checked_names(names: list[str], has_keys: bool, label: str) -> list[str]:
+    """Refuse too many names, or a name that a true header repeats.
+
+    A line without the keys may be data. Its repeats are renamed, since the missing keys are the fault to report.
+    """
+    if has_keys:
+        check_header(names, label)
+        return names
+    check_header([str(position) for position in range(len(names))], label)  # This checks only their number.
+    distinct = []
     seen: set[str] = set()
     for position, name in enumerate(names):
-        yield f"{UNNAMED}{position}" if name in seen else name
+        distinct.append(f"{UNNAMED}{position}" if name in seen else name)
         seen.add(name)
+    return distinct
+
+
+def _unstacked(stacked: pl.Series, names: list[str]) -> dict[str, pl.Series]:
+    """Cut a series that holds some columns end to end into those columns."""
+    rows = len(stacked) // max(len(names), 1)
+    return {name: stacked.slice(position * rows, rows) for position, name in enumerate(names)}

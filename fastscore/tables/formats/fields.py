@@ -14,38 +14,69 @@ from fastscore.runtime.frames import text_column
 
 
 class Fields(NamedTuple):
-    """What `split_records` found."""
+    """The places of the wanted fields in some lines, and how the splitting ended."""
 
     text: Bytes
-    bounds: Ids  # [record, column, 2]
-    status: int
-    position: int  # Where it stopped.
-    fields: int  # Of the last record that it saw.
-    most_fields: int
+    bounds: Ids  # [record, wanted column, start or end]
+    status: int  # `splitting.FINE`, or the fault that stopped the splitting.
+    position: int  # The offset at which it stopped.
+    last_width: int  # The number of fields in the last record that it saw.
+    greatest_width: int  # The number of fields in the widest record.
+
+    @property
+    def records(self) -> int:
+        """The number of records that were split."""
+        return len(self.bounds)
 
     def texts(self, columns: int) -> pl.Series:
-        """The first few columns, end to end. An empty field is null."""
-        views = empty((columns, len(self.bounds), 2), np.int64)
+        """Return the first few wanted columns as text, end to end. An empty field is null."""
+        views = empty((columns, self.records, 2), np.int64)
         letters = empty(len(self.text) + STOP_WINDOW, np.uint8)
-        used, blanks = splitting.make_views(self.text, self.bounds, views, letters)
-        return text_column("", views, copied(letters[:used]), views[..., 0].ravel() != 0 if blanks else None)
+        letters_used, blanks = splitting.make_views(self.text, self.bounds, views, letters)
+        is_filled = None
+        if blanks:
+            is_filled = views[..., 0].ravel() != 0
+        return text_column("", views, copied(letters[:letters_used]), is_filled)
 
     def whole_numbers(self, columns: int) -> pl.Series | None:
-        """The last few columns, end to end, if they hold nothing else."""
-        numbers = empty((columns, len(self.bounds)), np.int32)
-        return pl.Series(numbers.ravel()) if splitting.parse_whole_numbers(self.text, self.bounds, numbers) else None
+        """Return the last few wanted columns end to end, or None unless they hold only short whole numbers."""
+        numbers = empty((columns, self.records), np.int32)
+        if not splitting.parse_whole_numbers(self.text, self.bounds, numbers):
+            return None
+        return pl.Series(numbers.ravel())
 
 
 def split_fields(
-    lines: bytes, separator: str, wanted: Sequence[int] = (), width: int = 0, header: bytes = b"", most: int = 0
+    lines: bytes,
+    separator: str,
+    wanted: Sequence[int] = (),
+    *,
+    width: int = 0,
+    header: bytes = b"",
+    most_records: int = 0,
 ) -> Fields:
-    """Split whole lines, or the first `most` records, and note where the `wanted` fields of each lie."""
-    text = empty(len(lines) + 1 + STOP_WINDOW, np.uint8)[: len(lines) + (not lines.endswith(b"\n"))]
-    text[: len(lines)], text[-1] = np.frombuffer(lines, np.uint8), splitting.NEWLINE
-    places, report = np.full(max(wanted, default=-1) + 1, -1, np.int32), np.zeros(5, np.int64)
-    places[list(wanted)] = np.arange(len(wanted))
-    room = min(most or splitting.count_lines(text), len(text) // max(width, 1) + 1)
+    """Split whole lines into records, and note where the fields at the `wanted` positions lie in each.
+
+    A record must have `width` fields, and a line that repeats the `header` is skipped. A `width` or `most_records` of 0
+    sets no bound.
+    """
+    text = _padded(lines)
+    column_of_field = np.full(max(wanted, default=-1) + 1, -1, np.int32)  # -1 for a field that is not wanted.
+    column_of_field[list(wanted)] = np.arange(len(wanted))
+    records_that_fit = len(text) // max(width, 1) + 1  # Every field takes at least the byte that ends it.
+    room = min(most_records or splitting.count_lines(text), records_that_fit)
     bounds = empty((room, len(wanted), 2), np.int32)
-    splitting.split_records(text, ord(separator), width, np.frombuffer(header, np.uint8), places, bounds, report)
-    status, position, records, fields, most_fields = report.tolist()
-    return Fields(text, bounds[:records], status, position, fields, most_fields)
+    report = np.zeros(5, np.int64)
+    header_bytes = np.frombuffer(header, np.uint8)
+    splitting.split_records(text, ord(separator), width, header_bytes, column_of_field, bounds, report)
+    status, position, records, last_width, greatest_width = report.tolist()
+    return Fields(text, bounds[:records], status, position, last_width, greatest_width)
+
+
+def _padded(lines: bytes) -> Bytes:
+    """Copy lines as the kernels need them: ending in a newline, and with readable bytes after that."""
+    length = len(lines) if lines.endswith(b"\n") else len(lines) + 1
+    text = empty(len(lines) + 1 + STOP_WINDOW, np.uint8)[:length]
+    text[: len(lines)] = np.frombuffer(lines, np.uint8)
+    text[-1] = splitting.NEWLINE
+    return text

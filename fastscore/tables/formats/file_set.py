@@ -13,73 +13,101 @@ from fastscore.tables.locating.files import File
 from fastscore.tables.source import Piece, Request, Source, fold, has_digit, sentence
 
 
-def match_columns(own: Sequence[str], names: Sequence[str], label: str) -> list[str]:
-    """A file's own spelling of each of the table's columns."""
-    exact, folded = set(own), {fold(name): name for name in own}
-    found = [name if name in exact else folded.get(fold(name), name) for name in names]
-    if len(set(found)) != len(names) or set(found) != exact:
-        odd = [name for name in sorted(exact ^ set(found)) if name not in exact or not has_digit(name)]
-        detail = f" Only one of them has {first_few(odd)}." if odd else ""
-        raise InputError(
-            f"{sentence(label)} has other columns than the first file.{detail} Use a glob to leave one out."
-        )
-    return found
+def match_columns(names_in_file: Sequence[str], names: Sequence[str], label: str) -> list[str]:
+    """Return a file's spelling of each of the table's columns. Refuse a file that has other columns."""
+    in_file = set(names_in_file)
+    by_folded_name = {fold(name): name for name in names_in_file}
+    spellings = [name if name in in_file else by_folded_name.get(fold(name), name) for name in names]
+    if len(set(spellings)) == len(names) and set(spellings) == in_file:
+        return spellings
+    unmatched = sorted(in_file ^ set(spellings))
+    # If the file lacks a header, a name of its own with a digit could be a true count.
+    quotable = [name for name in unmatched if name not in in_file or not has_digit(name)]
+    detail = f" Only one of them has {first_few(quotable)}." if quotable else ""
+    raise InputError(f"{sentence(label)} has other columns than the first file.{detail} Use a glob to leave one out.")
 
 
 def partition_table(files: Sequence[File], stored: Sequence[str], label: str) -> pl.DataFrame:
-    """A row of hive values for each file, without the columns that the files hold themselves."""
+    """Return a row of hive values for each file, without the columns that are `stored` in the files themselves."""
     for file in files:
         if file.partition.keys() != files[0].partition.keys():
             raise InputError(
                 f"In {label}, {file.name} is not partitioned like {files[0].name}. Move it, or use a glob."
             )
-    names = [name for name in files[0].partition if fold(name) not in map(fold, stored)]
-    return pl.DataFrame(
-        {name: [file.partition[name] for file in files] for name in names}, dict.fromkeys(names, pl.String)
-    )
+    columns = {}
+    for name in files[0].partition:
+        if fold(name) not in map(fold, stored):
+            columns[name] = [file.partition[name] for file in files]
+    return pl.DataFrame(columns, schema=dict.fromkeys(columns, pl.String))
 
 
 def with_partitions(frame: pl.DataFrame, values: pl.DataFrame, heights: Sequence[int] | None = None) -> pl.DataFrame:
-    """Some files' rows, with the hive `values` of each. `heights` says how many rows each of several has."""
+    """Add to the rows of some files the hive `values` of each. If there are several, `heights` counts their rows."""
     if not values.width:
         return frame
-    repeated = take(values, np.repeat(np.arange(values.height), heights or frame.height))
+    file_of_row = np.repeat(np.arange(values.height), heights or frame.height)
+    repeated = take(values, file_of_row)
     return frame.hstack(repeated) if frame.width else repeated
 
 
-def _as_in_table(read: Callable[[], pl.DataFrame], renames: dict[str, str], values: pl.DataFrame) -> pl.DataFrame:
-    return with_partitions(read().rename(renames) if renames else read(), values)
+def _read_as_in_table(
+    read: Callable[[], pl.DataFrame], renames: dict[str, str], partition: pl.DataFrame
+) -> pl.DataFrame:
+    """Read a piece of one file, and give it the table's names and the file's hive values."""
+    frame = read()
+    if renames:
+        frame = frame.rename(renames)
+    return with_partitions(frame, partition)
 
 
 class FileSet(Source):
-    """Files that are opened one by one."""
+    """A table in several files, which are opened one by one."""
 
     def __init__(self, files: Sequence[File], label: str, open_file: Callable[[File], Source]) -> None:
-        self.label, self._files, self._open_file = label, files, open_file
-        opened = ((index, open_file(file)) for index, file in enumerate(files))
-        self._index, self._first = next((pair for pair in opened if pair[1].sample.height), (0, open_file(files[0])))
-        self.format, self.separator = self._first.format, self._first.separator
-        self._names = self._first.sample.columns
+        self.label = label
+        self._files = files
+        self._open_file = open_file
+        self._sampled_index, self._sampled = self._first_with_rows()
+        self._names = self._sampled.sample.columns
+        self.format = self._sampled.format
+        self.separator = self._sampled.separator
         self.partitions = partition_table(files, self._names, label)
-        self.descriptive = self._first.descriptive | frozenset(files[0].partition)
-        self.sample = with_partitions(self._first.sample, self.partitions.slice(self._index, 1))
+        self.descriptive = self._sampled.descriptive | frozenset(files[0].partition)
+        self.sample = with_partitions(self._sampled.sample, self.partitions.slice(self._sampled_index, 1))
+
+    def _first_with_rows(self) -> tuple[int, Source]:
+        """Open the first file that has rows, or else the very first, and return it after its index."""
+        for index, file in enumerate(self._files):
+            source = self._open_file(file)
+            if source.sample.height:
+                return index, source
+        return 0, self._open_file(self._files[0])
 
     def pieces(self, request: Request) -> Iterator[Piece]:
-        """Each file's pieces in turn."""
+        """Yield the pieces of each file in turn."""
         total_size = sum(file.size for file in self._files)
         stored = set(self._names)
+        # If only hive values are requested, one column is read to count the rows.
         wanted = [name for name in request.columns if name in stored] or self._names[:1]
         for index, file in enumerate(self._files):
             if not request.rows_of_file(index):
                 continue
-            source = self._first if index == self._index else self._open_file(file)
-            if source.separator != self.separator:
-                raise InputError(f"{sentence(source.label)} is in another format than the first file. Use a glob.")
-            own = dict(zip(self._names, match_columns(source.sample.columns, self._names, source.label), strict=True))
-            numbers = frozenset(own[name] for name in request.numbers & stored)
-            renames = {own[name]: name for name in wanted if own[name] != name}
-            for piece in source.pieces(
-                replace(request, columns=[own[name] for name in wanted], numbers=numbers, span=None)
-            ):
-                read = partial(_as_in_table, piece.read, renames, self.partitions.slice(index, 1))
+            source = self._sampled if index == self._sampled_index else self._open_file(file)
+            spellings = self._spellings_in(source)
+            file_request = replace(
+                request,
+                columns=[spellings[name] for name in wanted],
+                numbers=frozenset(spellings[name] for name in request.numbers & stored),
+                span=None,
+            )
+            renames = {spellings[name]: name for name in wanted if spellings[name] != name}
+            for piece in source.pieces(file_request):
+                read = partial(_read_as_in_table, piece.read, renames, self.partitions.slice(index, 1))
                 yield Piece(read, piece.locate, piece.share * file.size / total_size)
+
+    def _spellings_in(self, source: Source) -> dict[str, str]:
+        """Map the table's names to those of one of its files. Refuse a file that is not like the first."""
+        if source.separator != self.separator:
+            raise InputError(f"{sentence(source.label)} is in another format than the first file. Use a glob.")
+        spellings = match_columns(source.sample.columns, self._names, source.label)
+        return dict(zip(self._names, spellings, strict=True))

@@ -2,87 +2,99 @@
 
 import os
 import re
-import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import IO, Any, cast
+from typing import NamedTuple
 
 from fastscore.core import stores
 from fastscore.core.errors import InputError
 from fastscore.core.keywords import TableLike
 from fastscore.runtime.workspace import Workspace
+from fastscore.tables.formats.archives import unzipped
 from fastscore.tables.formats.arrow import IpcSource, open_object
 from fastscore.tables.formats.delimited import DelimitedSource
 from fastscore.tables.formats.file_set import FileSet
 from fastscore.tables.formats.ndjson import NdjsonSource
-from fastscore.tables.formats.refused import unreadable_format
 from fastscore.tables.formats.workbook import open_workbook
 from fastscore.tables.locating.choosing import choose_files
-from fastscore.tables.locating.files import File, is_marker, partition_of
+from fastscore.tables.locating.files import File
 from fastscore.tables.locating.lakes import open_lake
 from fastscore.tables.locating.streams import TextStream
 from fastscore.tables.source import OpenOptions, Source, damaged, sentence
 
-_MAGIC = {b"PAR1": "parquet", b"ARRO": "ipc", b"\xff\xff\xff\xff": "ipc", b"PK\3\4": "zip", b"\xd0\xcf\x11\xe0": "xls"}
-_ZIPPED_FORMATS = {"content.xml": "an OpenDocument file", "xl/workbook.bin": "a binary Excel workbook"}
-_SUFFIXES = {".parquet": "Parquet", ".xlsx": "a workbook", ".arrow": "Arrow IPC", ".feather": "Arrow IPC"}
+_KINDS_BY_START = {
+    b"PAR1": "parquet",
+    b"ARRO": "ipc",
+    b"\xff\xff\xff\xff": "ipc",
+    b"PK\3\4": "zip",
+    b"\xd0\xcf\x11\xe0": "xls",
+}
+# A file that has one of these suffixes, and does not start as that format does, is damaged.
+_BINARY_SUFFIXES = {".parquet": "Parquet", ".xlsx": "a workbook", ".arrow": "Arrow IPC", ".feather": "Arrow IPC"}
+_JSON_OBJECT_START = re.compile(rb'\s*\{\s*"[^\n]*:')
 
 Opener = Callable[[TableLike, OpenOptions, Workspace], Source]
 
 
+class ListedFiles(NamedTuple):
+    """The files that hold a table, and what to call the table in messages."""
+
+    files: list[File]
+    label: str
+
+
 def open_source(table: TableLike, open_options: OpenOptions, workspace: Workspace) -> Source:
-    """Look at a table's start."""
+    """Open a path, a URL or an object of the caller's as a source, and read its sample."""
     if not isinstance(table, str | os.PathLike):
         return refusing_given_names(open_object(table, open_options.side, workspace), open_options)
-    label = _label_of_table(open_options.side, os.fspath(table))
-    source = open_lake(os.fspath(table), label)
-    if source:
-        return refusing_given_names(source, open_options)
-    found = open_files(*list_files(table, open_options, workspace), open_options, workspace.resources.piece_bytes)
-    found.warnings = open_options.warnings
-    return found
+    location = os.fspath(table)
+    if lake := open_lake(location, _label_of_table(open_options.side, location)):
+        return refusing_given_names(lake, open_options)
+    files, label = list_files(location, open_options, workspace)
+    source = open_files(files, label, open_options, workspace.resources.piece_bytes)
+    source.warnings = open_options.warnings
+    return source
 
 
-def _label_of_table(side: str, location: str) -> str:
-    return f"the {side} ({stores.without_secrets(location) if stores.is_url(location) else location})"
-
-
-def _label_of(side: str, file: File) -> str:
-    return f"the {side} ({file.name})"
-
-
-def list_files(location: stores.Location, open_options: OpenOptions, workspace: Workspace) -> tuple[list[File], str]:
-    """The files that hold a table, and what to call it."""
+def list_files(location: stores.Location, open_options: OpenOptions, workspace: Workspace) -> ListedFiles:
+    """List the files that hold a table, with the members of each zip archive in its place."""
     label = _label_of_table(open_options.side, os.fspath(location))
-    found = choose_files(os.fspath(location), label, open_options, workspace)
-    files = [inner for file in found for inner in _unzipped(file, _label_of(open_options.side, file))]
-    filled = [file for file in files if file.size]  # Spark leaves an empty text file for an empty partition.
+    files = []
+    for file in choose_files(os.fspath(location), label, open_options, workspace):
+        if not file.name.endswith(".parquet") and _kind(file) == "zip":  # The name saves opening many files.
+            files += unzipped(file, _label_of_file(open_options.side, file))
+        else:
+            files.append(file)
+    filled = [file for file in files if file.size]
     if not filled:
         raise InputError(f"{sentence(label)} has no rows: it is empty.")
-    return files if _kind(filled[0]) == "parquet" else filled, label
+    if _kind(filled[0]) == "parquet":  # A Parquet file without bytes is damaged, and is kept to be refused.
+        return ListedFiles(files, label)
+    return ListedFiles(filled, label)  # Spark leaves an empty text file for an empty partition.
 
 
 def open_files(files: list[File], label: str, open_options: OpenOptions, piece_bytes: int) -> Source:
-    """Those files as one table."""
-    label_of = partial(_label_of, open_options.side)
-    if _kind(next((file for file in files if file.size), files[0])) == "parquet":
+    """Open some files as one table."""
+    label_of = partial(_label_of_file, open_options.side)
+    first_filled = next((file for file in files if file.size), files[0])
+    if _kind(first_filled) == "parquet":
         from fastscore.tables.formats.parquet import ParquetSource
 
-        return refusing_given_names(
-            ParquetSource(files, label, label_of, piece_bytes, open_options.selections), open_options
-        )
+        source = ParquetSource(files, label, label_of, piece_bytes, open_options.selections)
+        return refusing_given_names(source, open_options)
     if len(files) == 1 and not files[0].partition:
         return _open_file(files[0], label_of(files[0]), open_options)
-    in_folders = {name.casefold() for name in files[0].partition}
-    in_files = tuple(name for name in open_options.key_names if name.casefold() not in in_folders)
-    inner = replace(open_options, key_names=in_files)
-    return FileSet(files, label, lambda file: _open_file(file, label_of(file), inner))
+
+    # A key that the folders give is not to be looked for in a header.
+    names_in_folders = {name.casefold() for name in files[0].partition}
+    keys_in_files = tuple(name for name in open_options.key_names if name.casefold() not in names_in_folders)
+    file_options = replace(open_options, key_names=keys_in_files)
+    return FileSet(files, label, lambda file: _open_file(file, label_of(file), file_options))
 
 
 def refusing_given_names(source: Source, open_options: OpenOptions) -> Source:
-    """A source that names its own columns, unless the user has tried to."""
+    """Return a source that names its own columns, or refuse it if the user has given names for them."""
     if open_options.given_columns:
         raise InputError(
             f"{sentence(source.label)} names its own columns: --{open_options.side}-columns is for text files."
@@ -90,60 +102,36 @@ def refusing_given_names(source: Source, open_options: OpenOptions) -> Source:
     return source
 
 
+def _label_of_table(side: str, location: str) -> str:
+    shown = stores.without_secrets(location) if stores.is_url(location) else location
+    return f"the {side} ({shown})"
+
+
+def _label_of_file(side: str, file: File) -> str:
+    return f"the {side} ({file.name})"
+
+
 def _kind(file: File) -> str:
+    """Name the kind of a file by its first four bytes. Anything unknown is taken for "text"."""
     with file.open() as raw:
-        return _MAGIC.get(raw.read(4), "text")
+        return _KINDS_BY_START.get(raw.read(4), "text")
 
 
 def _open_file(file: File, label: str, open_options: OpenOptions) -> Source:
+    """Open one file of a table that is not Parquet."""
     kind = _kind(file)
     if kind == "ipc":
         return refusing_given_names(IpcSource(file, label), open_options)
-    if kind == "zip":
+    if kind == "zip":  # Any other archive has already given way to its members.
         return open_workbook(file, label, open_options)
     if kind == "xls":
         raise InputError(f"{sentence(label)} is an old or encrypted Excel file. Save it as xlsx or CSV.")
     if kind == "parquet":
         raise InputError(f"{sentence(label)} is Parquet among files of another format. Use a glob to pick one kind.")
-    stream = TextStream(file, label, open_options.reading.encoding)
-    if expected := _SUFFIXES.get(os.path.splitext(file.name)[1].lower()):
-        raise damaged(label, expected)
-    if re.match(rb'\s*\{\s*"[^\n]*:', stream.head()):
+    stream = TextStream(file, label, open_options.reading.encoding)  # This refuses other formats by their names.
+    suffix = os.path.splitext(file.name)[1].lower()
+    if suffix in _BINARY_SUFFIXES:
+        raise damaged(label, _BINARY_SUFFIXES[suffix])
+    if _JSON_OBJECT_START.match(stream.head()):
         return refusing_given_names(NdjsonSource(stream), open_options)
     return DelimitedSource(stream, open_options)
-
-
-@contextmanager
-def _member(file: File, name: str) -> Iterator[IO[bytes]]:
-    with file.open() as raw, zipfile.ZipFile(raw) as archive, archive.open(name) as member:
-        yield member
-
-
-def _unzipped(file: File, label: str) -> list[File]:
-    """A zip archive's members; any other file, a workbook too, as it is."""
-    if file.name.endswith(".parquet") or _kind(file) != "zip":
-        return [file]
-    try:
-        with file.open() as raw, zipfile.ZipFile(raw) as archive:
-            members = [info for info in archive.infolist() if not info.is_dir() and not is_marker(info.filename)]
-            for info in members:
-                with archive.open(info) as member:
-                    member.read(4)
-    except Exception as error:
-        if isinstance(error, OSError) and not file.local_path:
-            raise
-        raise damaged(label, "a zip archive without a password") from None
-    if any(info.filename == "xl/workbook.xml" for info in members):
-        return [file]
-    for name in _ZIPPED_FORMATS.keys() & {info.filename for info in members}:
-        raise unreadable_format(label, _ZIPPED_FORMATS[name])
-    return [
-        File(
-            f"{file.name}/{info.filename}",
-            info.file_size,
-            cast(Any, partial(_member, file, info.filename)),
-            partition=file.partition | partition_of(info.filename),
-            is_copy=file.is_copy,
-        )
-        for info in members
-    ]

@@ -4,17 +4,17 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from fastscore.core.errors import InputError
 from fastscore.runtime.frames import pick, take
 from fastscore.tables.deriving.selection import Selection
-from fastscore.tables.formats.arrow_types import has_foreign_types, index_columns, range_indexes, to_polars, with_ranges
-from fastscore.tables.formats.file_set import match_columns, partition_table, with_partitions
+from fastscore.tables.formats.arrow_types import to_polars, with_ranges
+from fastscore.tables.formats.file_set import partition_table, with_partitions
+from fastscore.tables.formats.parquet_footers import FooterReader
 from fastscore.tables.formats.parquet_reading import (
     Footer,
     PartOfFile,
@@ -34,10 +34,7 @@ from fastscore.tables.source import (
     Piece,
     Request,
     Source,
-    check_header,
-    find_column,
     row_of,
-    sentence,
 )
 
 # Polars is the faster decoder, but loads a whole row group's bytes for any slice of it. PyArrow can stream one.
@@ -45,6 +42,13 @@ STREAM_ABOVE_PIECES = 2
 MANY_COLUMNS = 2000  # Past this, PyArrow's buffers for each column outweigh what streaming saves.
 SAMPLE_CELLS = 1_000_000
 LEAST_GROUP_ROWS = COLUMN_BYTES // 8  # However few rows a row group has, reading it takes the memory of this many.
+
+
+class _GroupRun(NamedTuple):
+    """Consecutive row groups of one file, which are read together."""
+
+    groups: list[int]
+    rows: range  # Their rows, by their numbers in the file.
 
 
 class ParquetSource(Source):
@@ -60,184 +64,184 @@ class ParquetSource(Source):
         piece_bytes: int,
         selections: Sequence[Selection] = (),
     ) -> None:
-        self.label, self._files, self._label_of, self._selections = label, files, label_of, selections
-        self._names: list[str] = []
-        self._is_plain = True
-        self._schema: pq.ParquetSchema | None = None  # The first file's, if there are others to compare with it.
-        self._zones: list[str] = []  # Of the first file's timestamps.
-        self._first_group: list[pl.DataFrame] = []  # Decoded for the sample, and kept for its piece.
-        self._first = self._footer(files[0])
-        self._names = self._first.names
+        self.label = label
+        self._files = files
+        self._footers = FooterReader(files, label_of, selections)
+        self._names = self._footers.first.names
+        self._has_many_columns = len(self._names) > MANY_COLUMNS
+        self._first_group: pl.DataFrame | None = None  # Decoded for the sample, and kept for its piece.
         self.partitions = partition_table(files, self._names, label)
-        index = next((index for index, file in enumerate(files) if self._footer(file).rows), 0)
-        footer = self._footer(files[index])
+
+        sampled = next((index for index, file in enumerate(files) if self.rows_in(file)), 0)
+        footer = self._footer(files[sampled])
         head = with_ranges(self._head(footer, piece_bytes), footer.ranges)
-        self.sample = with_partitions(head, self.partitions.slice(index, 1))
-
-    def _footer(self, file: File) -> Footer:
-        if self._names and file is self._first.file:
-            return self._first
-        label = self._label_of(file)
-        with decoding(label, file), file.open() as raw:
-            metadata = pq.read_metadata(file.local_path or raw)
-            schema = pq.ParquetSchema(metadata)  # `metadata.schema` makes a cycle, which would outlive this call.
-            if self._names and schema.equals(self._schema) and self._has_the_same_zones(schema):
-                names, is_plain = self._names, self._is_plain
-            else:
-                fields = schema.to_arrow_schema()
-                names, is_plain = fields.names, not has_foreign_types(fields)
-                self.descriptive |= index_columns(fields) | frozenset(file.partition)
-                self._is_plain &= is_plain
-            tests = self._tests(schema) if is_plain else []
-            every = map(metadata.row_group, range(metadata.num_row_groups))
-            groups = [RowGroup(group.num_rows, group.total_byte_size, _may_count(group, tests)) for group in every]
-        if names is not self._names:
-            check_header(names, label)
-            names = match_columns(names, self._names or names, label)
-        ranges = range_indexes(metadata.metadata, metadata.num_rows)
-        if self._names and ranges.keys() != self._first.ranges.keys() and metadata.num_rows and self._first.rows:
-            raise InputError(f"{sentence(label)} has another pandas index than the first file. Write all with one.")
-        self.descriptive |= frozenset(ranges)
-        if not self._names and len(self._files) > 1:
-            self._schema, self._zones = schema, _zones_of(fields)
-        return Footer(
-            file,
-            label,
-            groups,
-            names,
-            None if file.local_path else metadata,
-            is_plain and bool(file.local_path),
-            ranges,
-        )
-
-    def _has_the_same_zones(self, schema: pq.ParquetSchema) -> bool:
-        """Parquet's own schema does not name them, and one query cannot read files that differ in them."""
-        return not self._zones or _zones_of(schema.to_arrow_schema()) == self._zones
+        self.sample = with_partitions(head, self.partitions.slice(sampled, 1))
 
     def rows_in(self, file: File) -> int:
-        """By its footer."""
+        """Return the number of rows that a file's footer gives."""
         return self._footer(file).rows
 
-    def _tests(self, schema: pq.ParquetSchema) -> list[tuple[int, Selection]]:
-        """Each selection on a stored column, with that column's place among the statistics."""
-        paths = [schema.column(at).path for at in range(len(schema))] if self._selections else []
-        return [(paths.index(name), own) for own in self._selections if (name := find_column(own.column, paths))]
+    def _footer(self, file: File) -> Footer:
+        footer = self._footers.footer_of(file)
+        self.descriptive |= self._footers.descriptive  # Any file may show that a column is an index.
+        return footer
 
     def _head(self, footer: Footer, piece_bytes: int) -> pl.DataFrame:
-        rows, width = footer.groups[0].rows if footer.groups else 0, len(self._names)
-        wanted = min(SAMPLE_ROWS, SAMPLE_CELLS // max(width, 1) + 1)
-        if footer.is_for_polars and width > MANY_COLUMNS:
+        """Read the first rows of a file for the sample, in the way that costs least."""
+        sample_rows = min(SAMPLE_ROWS, SAMPLE_CELLS // max(len(self._names), 1) + 1)
+        if footer.is_for_polars and self._has_many_columns:
             pa.system_memory_pool().release_unused()  # The metadata has left a hundred megabytes in the heap.
             with decoding(footer.label, footer.file):
-                return renamed(scan([footer], footer.names).head(wanted).collect(), footer.names, self._names)
-        if (
-            footer is self._first
-            and footer.is_for_polars
-            and all(group.is_wanted for group in footer.groups[:1])
-            and 0 < rows * 4 * width <= piece_bytes
-            and footer.groups[0].size <= piece_bytes
-        ):
+                head = scan([footer], footer.names).head(sample_rows).collect()
+                return renamed(head, footer.names, self._names)
+        if footer is self._footers.first and _first_group_fits(footer, piece_bytes):
             with decoding(footer.label, footer.file):
-                self._first_group.append(scan([footer], self._names).head(max(rows, wanted)).collect())
-            return take(self._first_group[0], np.arange(min(wanted, self._first_group[0].height)))
-        groups = [number for number, group in enumerate(footer.groups) if group.is_wanted]
-        return renamed(to_polars(next(stream(footer, groups or None, None, wanted))), footer.names, self._names)
+                self._first_group = scan([footer], self._names).head(max(footer.groups[0].rows, sample_rows)).collect()
+            return take(self._first_group, np.arange(min(sample_rows, self._first_group.height)))
+        wanted_groups = [number for number, group in enumerate(footer.groups) if group.is_wanted]
+        first_batch = next(stream(footer, groups=wanted_groups or None, names=None, batch_rows=sample_rows))
+        return renamed(to_polars(first_batch), footer.names, self._names)
 
     def pieces(self, request: Request) -> Iterator[Piece]:
-        """Small files and row groups are read together, and large ones in parts."""
-        most = request.rows_per_piece(self.sample)
+        """Yield the rows in order. Small files and row groups are read together, and large ones in parts."""
+        most_rows = request.rows_per_piece(self.sample)
         total_size = sum(file.size for file in self._files)
-        small: dict[int, Footer] = {}
-        small_rows = 0
+        small_files: dict[int, Footer] = {}  # By their indexes. They wait until there are enough for a piece.
+        small_files_cost = 0
         for index, file in enumerate(self._files):
-            if not (span := request.rows_of_file(index)):
+            span = request.rows_of_file(index)
+            if not span:
                 continue
             footer = self._footer(file)
             if not request.may_skip:
                 footer = footer._replace(groups=[group._replace(is_wanted=True) for group in footer.groups])
-            rows = sum(max(group.rows, LEAST_GROUP_ROWS) for group in footer.groups)
-            is_small = footer.is_for_polars and rows < most // 4 and footer.names is self._names and not footer.ranges
-            is_small &= all(group.is_wanted for group in footer.groups) and not span.start and span.stop >= footer.rows
-            if small and (not is_small or small_rows >= most // 3):
-                yield self._whole_files(small, request, total_size)
-                small, small_rows = {}, 0
+            cost = sum(map(_cost_in_rows, footer.groups))
+            is_small = cost < most_rows // 4 and self._can_share_a_query(footer, span)
+            if small_files and (not is_small or small_files_cost >= most_rows // 3):
+                yield self._piece_of_files(small_files, request, total_size)
+                small_files = {}
+                small_files_cost = 0
             if is_small:
-                small[index], small_rows = footer, small_rows + rows
+                small_files[index] = footer
+                small_files_cost += cost
             else:
-                yield from self._parts(index, footer, request, most, file.size / total_size / max(footer.rows, 1))
-        if small:
-            yield self._whole_files(small, request, total_size)
+                yield from self._pieces_of_file(index, footer, request, most_rows, share=file.size / total_size)
+        if small_files:
+            yield self._piece_of_files(small_files, request, total_size)
 
-    def _stored(self, request: Request, footer: Footer) -> tuple[list[str], list[str]]:
-        """The wanted columns that are in the file, by its names and by the table's."""
-        own = dict(zip(self._names, footer.names, strict=True))
-        wanted = [name for name in request.columns if name in own] or self._names[:1]
-        return [own[name] for name in wanted], wanted
+    def _can_share_a_query(self, footer: Footer, span: range) -> bool:
+        """Tell whether a file is wanted whole, and is so like the first that one query can read it with others."""
+        is_like_the_first = footer.is_for_polars and footer.names is self._names and not footer.ranges
+        is_within_span = span.start == 0 and span.stop >= footer.rows
+        return is_like_the_first and is_within_span and all(group.is_wanted for group in footer.groups)
 
-    def _whole_files(self, footers: dict[int, Footer], request: Request, total_size: int) -> Piece:
-        names, _ = self._stored(request, self._first)
-        files = WholeFiles(list(footers.values()), names, take(self.partitions, np.array(list(footers))))
-        return Piece(files.read, files.locate, sum(footer.file.size for footer in files.footers) / total_size)
+    def _names_to_read(self, request: Request) -> list[str]:
+        """Return the requested columns that the files store. If there is none, one is read to count the rows."""
+        stored = set(self._names)
+        return [name for name in request.columns if name in stored] or self._names[:1]
 
-    def _parts(self, index: int, footer: Footer, request: Request, most: int, per_row: float) -> Iterator[Piece]:
-        part = PartOfFile(footer, *self._stored(request, footer), self.partitions.slice(index, 1))
-        names, is_local, is_huge = part.own_names, footer.is_for_polars, len(self._names) > MANY_COLUMNS
-        with decoding(footer.label, footer.file):
-            query = scan([footer], names) if is_local and not is_huge else None  # It holds the footer.
+    def _piece_of_files(self, footers: dict[int, Footer], request: Request, total_size: int) -> Piece:
+        """Make one piece of several small files, which are given by their indexes."""
+        partitions = take(self.partitions, np.array(list(footers)))
+        files = WholeFiles(list(footers.values()), self._names_to_read(request), partitions)
+        size = sum(footer.file.size for footer in files.footers)
+        return Piece(files.read, files.locate, size / total_size)
 
-        def within(start: int, rows: int) -> range:
-            return range(max(start, span.start), min(start + rows, span.stop))
+    def _pieces_of_file(
+        self, index: int, footer: Footer, request: Request, most_rows: int, share: float
+    ) -> Iterator[Piece]:
+        """Yield the wanted rows of one file, which is that `share` of the table."""
+        span = request.rows_of_file(index)
+        share_per_row = share / max(footer.rows, 1)
+        names = self._names_to_read(request)
+        spellings = dict(zip(self._names, footer.names, strict=True))
+        names_in_file = [spellings[name] for name in names]
+        part = PartOfFile(footer, names_in_file, names, self.partitions.slice(index, 1))
+        query = None
+        if footer.is_for_polars and not self._has_many_columns:
+            with decoding(footer.label, footer.file):
+                query = scan([footer], names_in_file)  # It holds the footer, so that no piece has to read that again.
 
-        def piece(decode: Callable[[], pl.DataFrame], start: int, rows: int) -> Piece:
-            own = within(start, rows)
-            read = partial(part.read, decode, range(start, start + rows), own)
-            return Piece(read, partial(row_of, footer.label, own.start), len(own) * per_row)
+        def piece(decode: Callable[[], pl.DataFrame], decoded: range) -> Piece:
+            wanted = _overlap(decoded, span)
+            return Piece(
+                read=partial(part.read, decode, decoded, wanted),
+                locate=partial(row_of, footer.label, wanted.start),
+                share=len(wanted) * share_per_row,
+            )
 
-        starts, span = [0, *accumulate(group.rows for group in footer.groups)], request.rows_of_file(index)
-        every = [
-            group._replace(is_wanted=False) if group.rows and not within(start, group.rows) else group
-            for start, group in zip(starts, footer.groups, strict=False)
-        ]
-        for groups, rows in _runs_of_groups(every, most // 3):
-            start = starts[groups[0]]
-            is_large = sum(footer.groups[group].size for group in groups) > STREAM_ABOVE_PIECES * request.piece_bytes
-            if rows > most and (not is_local or (is_large and not is_huge)):
-                done = start
-                for batch in filter(len, stream(footer, groups, names, most // 2)):
-                    yield piece(partial(to_polars, batch), done, len(batch))
-                    done += len(batch)
-            elif not is_local:
-                yield piece(partial(fetch, footer, groups, names), start, rows)
+        for run in _runs_of_groups(footer.groups, span, enough_rows=most_rows // 3):
+            if len(run.rows) > most_rows and self._should_stream(footer, run, request.piece_bytes):
+                start = run.rows.start
+                for batch in filter(len, stream(footer, run.groups, names_in_file, batch_rows=most_rows // 2)):
+                    yield piece(partial(to_polars, batch), range(start, start + len(batch)))
+                    start += len(batch)
+            elif footer.is_for_polars:
+                for rows in _even_slices(_overlap(run.rows, span), most_rows):
+                    yield piece(self._polars_decoder(index, part, query, rows), rows)
             else:
-                own = within(start, rows)
-                step = math.ceil(len(own) / math.ceil(len(own) / (most if len(own) <= most else most // 2)))
-                for first in own[::step]:
-                    length = min(step, own.stop - first)
-                    if self._first_group and self._first_group[0].height == length and index == first == 0:
-                        yield piece(partial(pick, self._first_group.pop(), names), first, length)
-                    else:
-                        self._first_group.clear()
-                        yield piece(partial(read_rows, footer, names, query, first, length), first, length)
+                yield piece(partial(fetch, footer, run.groups, names_in_file), run.rows)
+
+    def _should_stream(self, footer: Footer, run: _GroupRun, piece_bytes: int) -> bool:
+        """Tell whether PyArrow is to stream a run that is too long for one piece. Otherwise Polars slices it."""
+        if not footer.is_for_polars:
+            return True
+        size = sum(footer.groups[number].size for number in run.groups)
+        return size > STREAM_ABOVE_PIECES * piece_bytes and not self._has_many_columns
+
+    def _polars_decoder(
+        self, index: int, part: PartOfFile, query: pl.LazyFrame | None, rows: range
+    ) -> Callable[[], pl.DataFrame]:
+        """Return a function that decodes some rows of a local file, or hands over those decoded for the sample."""
+        first_group = self._first_group
+        self._first_group = None  # Only the first piece can use it.
+        if first_group is not None and index == 0 and rows == range(first_group.height):
+            return partial(pick, first_group, part.names_in_file)
+        return partial(read_rows, part.footer, part.names_in_file, query, rows)
 
 
-def _zones_of(fields: pa.Schema) -> list[str]:
-    return [field.type.tz for field in fields if pa.types.is_timestamp(field.type) and field.type.tz]
+def _first_group_fits(footer: Footer, piece_bytes: int) -> bool:
+    """Tell whether Polars can decode a file's first row group whole, as a piece that is wanted."""
+    if not footer.is_for_polars or not footer.groups:
+        return False
+    group = footer.groups[0]
+    decoded_bytes = group.rows * len(footer.names) * 4  # At four bytes a value.
+    return group.is_wanted and 0 < decoded_bytes <= piece_bytes and group.size <= piece_bytes
 
 
-def _runs_of_groups(every: list[RowGroup], enough: int) -> Iterator[tuple[list[int], int]]:
-    """Consecutive row groups that are wanted, and worth `enough` rows between them, and their number of rows."""
-    groups: list[int] = []
-    rows = worth = 0
-    for number, group in enumerate(every):
-        if group.is_wanted:
-            groups, rows, worth = [*groups, number], rows + group.rows, worth + max(group.rows, LEAST_GROUP_ROWS)
-        if worth >= enough or number == len(every) - 1 or not group.is_wanted:
-            yield from [(groups, rows)] * bool(rows)
-            groups, rows, worth = [], 0, 0
+def _cost_in_rows(group: RowGroup) -> int:
+    """Return the memory that reading a row group takes, as a number of rows."""
+    return max(group.rows, LEAST_GROUP_ROWS)
 
 
-def _may_count(group: pq.RowGroupMetaData, tests: list[tuple[int, Selection]]) -> bool:
-    bounds = ((group.column(at).statistics, selection) for at, selection in tests)
-    return all(
-        not (own and own.has_min_max) or selection.may_keep_between(own.min, own.max) for own, selection in bounds
-    )
+def _overlap(rows: range, span: range) -> range:
+    return range(max(rows.start, span.start), min(rows.stop, span.stop))
+
+
+def _runs_of_groups(groups: list[RowGroup], span: range, enough_rows: int) -> Iterator[_GroupRun]:
+    """Gather the wanted row groups that reach into the span. A run ends at a gap, or once it costs `enough_rows`."""
+    starts = [0, *accumulate(group.rows for group in groups)]
+    numbers: list[int] = []
+    cost = 0
+    for number, group in enumerate(groups):
+        is_outside = group.rows > 0 and not _overlap(range(starts[number], starts[number + 1]), span)
+        is_wanted = group.is_wanted and not is_outside
+        if is_wanted:
+            numbers.append(number)
+            cost += _cost_in_rows(group)
+        ends_run = not is_wanted or cost >= enough_rows or number == len(groups) - 1
+        if ends_run and numbers:
+            rows = range(starts[numbers[0]], starts[numbers[-1] + 1])
+            if rows:
+                yield _GroupRun(numbers, rows)
+            numbers = []
+            cost = 0
+
+
+def _even_slices(rows: range, most_rows: int) -> list[range]:
+    """Leave rows whole if they fit in a piece, and otherwise cut them evenly into slices of at most half a piece."""
+    if len(rows) <= most_rows:
+        return [rows]
+    slices = math.ceil(len(rows) / (most_rows // 2))
+    step = math.ceil(len(rows) / slices)
+    return [rows[start : start + step] for start in range(0, len(rows), step)]

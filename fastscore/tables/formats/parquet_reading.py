@@ -17,11 +17,11 @@ from fastscore.tables.source import damaged, row_of
 
 
 class RowGroup(NamedTuple):
-    """Its rows, and its bytes without compression."""
+    """What a footer says of one row group."""
 
     rows: int
-    size: int
-    is_wanted: bool = True  # Or its statistics show that no line of it is selected.
+    size: int  # Its bytes without compression.
+    is_wanted: bool = True  # False if its statistics show that no line of it is selected.
 
 
 class Footer(NamedTuple):
@@ -30,14 +30,14 @@ class Footer(NamedTuple):
     file: File
     label: str
     groups: list[RowGroup]
-    names: list[str]  # Its own spellings, in the order of the table's columns.
-    remote_metadata: pq.FileMetaData | None = None  # So that it is fetched once.
-    is_for_polars: bool = True  # Or PyArrow has to read it, since it is in a store or has types that Polars lacks.
+    names: list[str]  # The file's spellings, in the order of the table's columns.
+    remote_metadata: pq.FileMetaData | None = None  # That of a file in a store, so that it is fetched once.
+    is_for_polars: bool = True  # False if PyArrow has to read it: it is in a store, or has types that Polars lacks.
     ranges: Mapping[str, range] = {}  # A pandas index that it describes, and does not store.
 
     @property
     def rows(self) -> int:
-        """In the whole file."""
+        """The number of rows in the whole file."""
         return sum(group.rows for group in self.groups)
 
 
@@ -57,61 +57,71 @@ def decoding(label: str, file: File) -> Iterator[None]:
 
 
 def scan(footers: list[Footer], names: list[str]) -> pl.LazyFrame:
-    """Some columns of local files, by their exact names."""
-    query = pl.scan_parquet([str(footer.file.local_path) for footer in footers], glob=False, hive_partitioning=False)
+    """Make a query for some columns of local files, by their exact names."""
+    paths = [str(footer.file.local_path) for footer in footers]
+    query = pl.scan_parquet(paths, glob=False, hive_partitioning=False)
     positions = {name: position for position, name in enumerate(query.collect_schema())}  # Also caches the footer.
-    return query if list(positions) == names else query.select(pl.nth([positions[name] for name in names]))
+    if list(positions) == names:
+        return query
+    return query.select(pl.nth([positions[name] for name in names]))
 
 
-def read_rows(footer: Footer, names: list[str], query: pl.LazyFrame | None, first: int, rows: int) -> pl.DataFrame:
-    """Some rows of a local file. A query that is given saves reading the footer again."""
-    query = scan([footer], names) if query is None else query
-    return query.slice(first, rows).collect()
+def read_rows(footer: Footer, names: list[str], query: pl.LazyFrame | None, rows: range) -> pl.DataFrame:
+    """Read some rows of a local file with Polars. A query that is given saves reading the footer again."""
+    if query is None:
+        query = scan([footer], names)
+    return query.slice(rows.start, len(rows)).collect()
 
 
 def fetch(footer: Footer, groups: list[int], names: list[str]) -> pl.DataFrame:
-    """Whole row groups, by PyArrow."""
+    """Read whole row groups with PyArrow."""
     with footer.file.open() as raw:
         reader = pq.ParquetFile(raw, metadata=footer.remote_metadata, pre_buffer=True)
         return to_polars(reader.read_row_groups(groups, names))
 
 
 def stream(
-    footer: Footer, groups: list[int] | None, names: list[str] | None, rows: int
+    footer: Footer, groups: list[int] | None, names: list[str] | None, batch_rows: int
 ) -> Iterator[pa.RecordBatch | pa.Table]:
-    """Batches of some row groups, and then an empty table, with little of the file in memory at a time."""
+    """Yield batches of some row groups, and then an empty table, with little of the file in memory at a time.
+
+    None stands for all the row groups, or all the columns.
+    """
     with decoding(footer.label, footer.file), footer.file.open() as raw:
-        source, buffer_size = footer.file.local_path or raw, 1 << (16 if footer.file.local_path else 20)
+        source = footer.file.local_path or raw
+        buffer_size = 1 << 16 if footer.file.local_path else 1 << 20
         reader = pq.ParquetFile(source, metadata=footer.remote_metadata, buffer_size=buffer_size, pre_buffer=False)
-        yield from reader.iter_batches(rows, groups, names)
+        yield from reader.iter_batches(batch_rows, groups, names)
         yield reader.schema_arrow.empty_table()
 
 
-def renamed(frame: pl.DataFrame, own_names: list[str], names: list[str]) -> pl.DataFrame:
-    """From a file's spellings to the table's."""
-    if own_names == names:
+def renamed(frame: pl.DataFrame, names_in_file: list[str], names: list[str]) -> pl.DataFrame:
+    """Give a file's columns the spellings and the order that they have in the table."""
+    if names_in_file == names:
         return frame
-    frame = pick(frame, own_names)
+    frame = pick(frame, names_in_file)
     frame.columns = names
     return frame
 
 
 class PartOfFile(NamedTuple):
-    """How to finish some rows of one file."""
+    """What it takes to turn the decoded rows of one file into rows of the table."""
 
     footer: Footer
-    own_names: list[str]
-    names: list[str]
-    partition: pl.DataFrame
+    names_in_file: list[str]
+    names: list[str]  # The same columns, as the table spells them.
+    partition: pl.DataFrame  # The file's hive values, in one row.
 
     def read(self, decode: Callable[[], pl.DataFrame], decoded: range, wanted: range) -> pl.DataFrame:
-        """The `wanted` ones of the file's rows that are `decoded`, under the table's names and with its hive values."""
+        """Decode the file's rows `decoded`, and return the `wanted` ones with the table's names and hive values."""
         with decoding(self.footer.label, self.footer.file):
             frame = decode()
         if frame.height != len(decoded):
             raise damaged(self.footer.label, "Parquet")
-        frame = frame if wanted == decoded else frame.slice(wanted.start - decoded.start, len(wanted))
-        frame = with_ranges(renamed(frame, self.own_names, self.names), self.footer.ranges, wanted.start)
+        if wanted != decoded:
+            frame = frame.slice(wanted.start - decoded.start, len(wanted))
+        frame = renamed(frame, self.names_in_file, self.names)
+        frame = with_ranges(frame, self.footer.ranges, first_row=wanted.start)
         return with_partitions(frame, self.partition)
 
 
@@ -123,20 +133,22 @@ class WholeFiles(NamedTuple):
     partitions: pl.DataFrame
 
     def read(self) -> pl.DataFrame:
-        """All their rows."""
+        """Read the rows of all the files, with their hive values."""
         try:
             frame = scan(self.footers, self.names).collect()
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-            frame = pl.concat(map(self._read_one, self.footers), how="vertical_relaxed")  # To name the bad file.
+            # One by one, a bad file can be named, and enums that differ can be read as text.
+            frame = pl.concat(map(self._read_file, self.footers), how="vertical_relaxed")
         return with_partitions(frame, self.partitions, [footer.rows for footer in self.footers])
 
-    def _read_one(self, footer: Footer) -> pl.DataFrame:
+    def _read_file(self, footer: Footer) -> pl.DataFrame:
         with decoding(footer.label, footer.file):
             return scan([footer], self.names).cast({pl.selectors.enum(): pl.String}).collect()
 
     def locate(self, row: int) -> str:
-        """The file that holds a row, and its place there."""
+        """Name the file that holds a row, and its place there."""
         ends = np.cumsum([footer.rows for footer in self.footers])
         position = int(ends.searchsorted(row, side="right"))
         footer = self.footers[position]
-        return row_of(footer.label, footer.rows - int(ends[position]), row)
+        rows_before = int(ends[position]) - footer.rows
+        return row_of(footer.label, 0, row - rows_before)

@@ -6,7 +6,7 @@ from itertools import groupby
 from fastscore.core.errors import InputError
 from fastscore.tables.source import sentence
 
-# What each starts with, after any compression is undone.
+# What a file of each format starts with, after any compression is undone.
 _SIGNATURES = {
     rb"SQLite format 3\0": "a SQLite database",
     rb".{8}DUCK..\0\0": "a DuckDB database",
@@ -36,12 +36,12 @@ _LEAST_PACKED_DIGITS = 12
 
 
 def unreadable_format(label: str, name: str) -> InputError:
-    """The error for such a file."""
+    """Make the error for a file in a format that is not read."""
     return InputError(f"{sentence(label)} is {name}, which fastscore does not read. Export it as Parquet or CSV.")
 
 
 def refuse_other_formats(start: bytes, label: str) -> None:
-    """From a file's first few hundred bytes."""
+    """Raise if a file's first few hundred bytes show a format that is not read."""
     for signature, name in _SIGNATURES.items():
         if re.match(signature, start, re.DOTALL):
             raise unreadable_format(label, name)
@@ -49,14 +49,32 @@ def refuse_other_formats(start: bytes, label: str) -> None:
 
 def refuse_fixed_width(head: bytes, separators: str, label: str) -> None:
     """Refuse text without separators whose fields stand in columns, or whose lines are digits of one length."""
-    lines = [line for line in head.decode(errors="replace").splitlines()[:_LINES_LOOKED_AT] if line.strip(" -=+")]
-    with_separators = sum(any(separator in line for separator in separators) for line in lines)
-    if len(lines) < 3 or 2 * with_separators > len(lines):
+
+    def has_separator(line: str) -> bool:
+        return any(separator in line for separator in separators)
+
+    first_lines = head.decode(errors="replace").splitlines()[:_LINES_LOOKED_AT]
+    lines = [line for line in first_lines if line.strip(" -=+")]  # Without blank lines and rules.
+    lines_with_separators = sum(map(has_separator, lines))
+    if len(lines) < 3 or 2 * lines_with_separators > len(lines):
         return
-    width = max(map(len, lines))
-    body = lines[next(number for number, line in enumerate(lines) if 2 * len(line) >= width) :]  # Below a short title.
-    is_filled = (any(line[place : place + 1].strip() for line in body) for place in range(len(body[0])))
-    has_columns = sum(filled for filled, _ in groupby(is_filled)) > 1 and len(body[0].split()) > 1
-    is_packed = len(set(map(len, lines))) == 1 and sum(map(str.isdigit, lines[0])) >= _LEAST_PACKED_DIGITS
-    if has_columns or is_packed:
+    if _stand_in_columns(lines) or _are_packed_digits(lines):
         raise unreadable_format(label, "fixed-width text")
+
+
+def _stand_in_columns(lines: list[str]) -> bool:
+    """Tell whether a gap runs down through all the lines, below any short title."""
+    longest = max(map(len, lines))
+    title_lines = next(number for number, line in enumerate(lines) if 2 * len(line) >= longest)
+    body = lines[title_lines:]
+
+    def is_filled(place: int) -> bool:
+        return any(line[place : place + 1].strip() for line in body)
+
+    columns = sum(filled for filled, _ in groupby(range(len(body[0])), key=is_filled))
+    return columns > 1 and len(body[0].split()) > 1
+
+
+def _are_packed_digits(lines: list[str]) -> bool:
+    have_one_length = len(set(map(len, lines))) == 1
+    return have_one_length and sum(map(str.isdigit, lines[0])) >= _LEAST_PACKED_DIGITS

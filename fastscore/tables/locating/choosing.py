@@ -4,6 +4,7 @@ import os
 import re
 from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 import polars as pl
 
@@ -21,8 +22,15 @@ _UNFINISHED = re.compile(
 )
 
 
+class SelectedFiles(NamedTuple):
+    """The files in the partitions that count."""
+
+    files: list[File]
+    unfinished: list[str]  # The names of the unfinished copies, which are not among the `files`.
+
+
 def choose_files(location: str, label: str, open_options: OpenOptions, workspace: Workspace) -> list[File]:
-    """The files to read. The workspace is to check, when they have been read, that none has changed."""
+    """Return the files to read, and have the workspace check after the reading that none has changed."""
     files, unfinished = list_selected(location, label, open_options, workspace)
     if unfinished:
         text = f"In {label}, unfinished copies were skipped, so lines may be missing: {first_few(unfinished, 3)}."
@@ -33,38 +41,48 @@ def choose_files(location: str, label: str, open_options: OpenOptions, workspace
     return files
 
 
-def list_selected(
-    location: str, label: str, open_options: OpenOptions, workspace: Workspace
-) -> tuple[list[File], list[str]]:
-    """The files in the partitions that count, and the names of the unfinished copies among them."""
-    found = find_files(location, open_options.side, workspace)
+def list_selected(location: str, label: str, open_options: OpenOptions, workspace: Workspace) -> SelectedFiles:
+    """List the files in the partitions that count, and set the unfinished copies apart."""
+    files = find_files(location, open_options.side, workspace)
     for selection in open_options.selections:
-        if not (found := _in_selected_partitions(found, selection)):
+        files = _in_selected_partitions(files, selection)
+        if not files:
             raise nothing_selected(label, [selection])
-    is_named = found[0].name in (location, stores.local_path(location)) or found[0].is_copy
-    unfinished = {file.name for file in found if not is_named and _UNFINISHED.fullmatch(file.name)}
-    if len(unfinished) == len(found):
+
+    is_named_by_user = files[0].name in (location, stores.local_path(location)) or files[0].is_copy
+    if is_named_by_user:  # It is meant, whatever its name ends in.
+        return SelectedFiles(files, unfinished=[])
+    unfinished = {file.name for file in files if _UNFINISHED.fullmatch(file.name)}
+    if len(unfinished) == len(files):
         raise InputError(f"{sentence(label)} has only unfinished copies: {first_few(sorted(unfinished), 3)}.")
-    return [file for file in found if file.name not in unfinished], sorted(map(os.path.basename, unfinished))
+    finished = [file for file in files if file.name not in unfinished]
+    return SelectedFiles(finished, unfinished=sorted(map(os.path.basename, unfinished)))
 
 
 def _in_selected_partitions(files: list[File], selection: Selection) -> list[File]:
-    names = [find_column(selection.column, list(file.partition)) for file in files]
-    if None in names:
-        return files
-    values = pl.Series([file.partition[str(name)] for file, name in zip(files, names, strict=True)], dtype=pl.String)
-    return [file for file, is_kept in zip(files, selection.may_keep(values), strict=True) if is_kept]
+    """Keep the files that could hold a selected line. That is all of them, unless every path gives the column."""
+    values = []
+    for file in files:
+        column = find_column(selection.column, list(file.partition))
+        if column is None:
+            return files
+        values.append(file.partition[column])
+    may_keep = selection.may_keep(pl.Series(values, dtype=pl.String))
+    return [file for file, is_kept in zip(files, may_keep, strict=True) if is_kept]
 
 
 def _check_unchanged(
     files: list[File], location: str, label: str, open_options: OpenOptions, workspace: Workspace
 ) -> None:
-    def versions(some: list[File]) -> list[object]:
-        return [(file.name, file.size, file.version) for file in some]
-
-    with suppress(InputError):
-        if versions(list_selected(location, label, open_options, workspace)[0]) == versions(files):
+    """Raise unless the location still holds exactly these files, as they were."""
+    with suppress(InputError):  # A table that can no longer be listed has changed too.
+        files_now = list_selected(location, label, open_options, workspace).files
+        if _versions(files_now) == _versions(files):
             return
     raise InputError(
         f"{sentence(label)} changed while it was being read, so nothing was published. Run again once it is written."
     ) from None
+
+
+def _versions(files: list[File]) -> list[object]:
+    return [(file.name, file.size, file.version) for file in files]

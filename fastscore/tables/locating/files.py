@@ -21,7 +21,9 @@ from fastscore.runtime.workspace import Workspace
 from fastscore.tables.deriving.selection import Selection
 
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
-_PLACEHOLDER = re.compile(r"\{([^\W\d]\w*(?:=[^{}/]+)?)\}")
+_PLACEHOLDER = re.compile(r"\{([^\W\d]\w*(?:=[^{}/]+)?)\}")  # {name} or {name=value}
+_WILDCARD = re.compile(r"(\*\*/?|[*?]|\[[^]]+\])")
+_WILDCARD_PATTERNS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 _NOT_DATA = re.compile(r"[._~].*|.*(\.crc|_\$folder\$)|readme(\..*)?|thumbs\.db", re.IGNORECASE | re.DOTALL)
 
 
@@ -34,134 +36,199 @@ class File:
     open: Callable[[], IO[bytes]]
     local_path: str | None = None
     partition: dict[str, str | None] = field(default_factory=dict)  # From folders such as area=01.
-    is_copy: bool = False  # Of a pipe or a download, which only this process has.
+    is_copy: bool = False  # Whether it is a copy of a pipe or a download, which only this process has.
     version: object = None  # It changes when the file is written or replaced.
 
 
 def is_marker(relative: str) -> bool:
-    """Whether a file is a writer's bookkeeping, such as _SUCCESS, or lies in such a folder."""
+    """Tell whether a file is a writer's bookkeeping, such as _SUCCESS, or lies in a folder of that kind."""
     *folders, name = PurePosixPath(relative).parts
-    return bool(_NOT_DATA.fullmatch(name)) or any(part[0] in "._" and "=" not in part for part in folders)
+    if _NOT_DATA.fullmatch(name):
+        return True
+    return any(folder.startswith((".", "_")) and "=" not in folder for folder in folders)
 
 
 def partition_of(relative: str) -> dict[str, str | None]:
-    """The values in a hive path. They stay text, so 01 keeps its zero."""
-    pairs = (part.split("=", 1) for part in PurePosixPath(relative).parent.parts if "=" in part)
-    return {unquote(name): None if value == HIVE_NULL else unquote(value) for name, value in pairs}
+    """Return the values in a hive path, by their columns. They stay text, so 01 keeps its zero."""
+    partition: dict[str, str | None] = {}
+    for folder in PurePosixPath(relative).parent.parts:
+        if "=" in folder:
+            name, value = folder.split("=", 1)
+            partition[unquote(name)] = None if value == HIVE_NULL else unquote(value)
+    return partition
 
 
 def find_files(location: str | os.PathLike[str], side: str, workspace: Workspace) -> list[File]:
-    """The files at a location, in the order of their names. Each `{name}` in it matches some text, and is a column.
+    """List the files at a location, in the order of their names.
 
-    `{name=value}` matches only the spellings of that value.
+    Each `{name}` in the location matches some text, which becomes a column. `{name=value}` matches only the spellings
+    of that value.
     """
-    if _PLACEHOLDER.search(written := os.fspath(location)) and not os.path.exists(stores.local_path(written)):
-        return _by_template(written, side, workspace)
-    if not stores.is_url(location):
-        shown = os.fspath(location)
+    written = os.fspath(location)
+    if _PLACEHOLDER.search(written) and not os.path.exists(stores.local_path(written)):
+        return _files_by_template(written, side, workspace)
+    if stores.is_url(location):
+        url = str(location)
+        shown = stores.without_secrets(url)
+        files = _download(url, workspace) if url.startswith(("http://", "https://")) else _stored_files(url)
+    else:
+        shown = written
         try:
             files = _local_files(stores.local_path(location), workspace)
         except (PermissionError, FileNotFoundError) as error:
             raise InputError(f"The {side} cannot be read: {error.filename}: {error.strerror}.") from None
-    else:
-        url, shown = str(location), stores.without_secrets(str(location))
-        files = _download(url, workspace) if url.startswith(("http://", "https://")) else _stored_files(url)
     if not files:
         raise InputError(f"The {side} was not found: there is no data file at {shown}.")
-    return sorted(files, key=lambda file: [part.zfill(20) for part in re.split(r"(\d+)", file.name)])
+    return sorted(files, key=_natural_order)
 
 
-def _by_template(template: str, side: str, workspace: Workspace) -> list[File]:
+def _natural_order(file: File) -> list[str]:
+    """Return a key that sorts part-2 before part-10."""
+    return [part.zfill(20) for part in re.split(r"(\d+)", file.name)]
+
+
+def _files_by_template(template: str, side: str, workspace: Workspace) -> list[File]:
+    """List the files that fit a location with placeholders, each with their values added to its partition."""
     template = template.rstrip("/") if stores.is_url(template) else os.path.normpath(stores.local_path(template))
-    parts = _PLACEHOLDER.split(template.partition("://")[2] or template)
-    names = [own.partition("=")[0] for own in parts[1::2]]
-    pattern = "([^/]+)".join(_glob_pattern(part) for part in parts[::2]) + "(?:/.*)?"
+    parts = _PLACEHOLDER.split(_without_scheme(template))
+    globs, placeholders = parts[::2], parts[1::2]
+    names = [placeholder.partition("=")[0] for placeholder in placeholders]
+    pattern = "([^/]+)".join(map(_glob_pattern, globs)) + "(?:/.*)?"
+
     files = []
     for file in find_files(_PLACEHOLDER.sub("*", template), side, workspace):
-        if match := re.fullmatch(pattern, file.name.partition("://")[2] or file.name):
+        if match := re.fullmatch(pattern, _without_scheme(file.name)):
             values = dict(zip(names, match.groups(), strict=True))
-            if tuple(map(values.get, names)) == match.groups():  # A name that comes twice has one value.
+            if tuple(map(values.get, names)) == match.groups():  # A name that comes twice must have one value.
                 files.append(replace(file, partition=file.partition | values))
-    for name, _, value in (own.partition("=") for own in parts[1::2] if "=" in own and files):
-        found = pl.Series([file.partition[name] for file in files], dtype=pl.String)
-        files = list(compress(files, Selection(name, (value,), is_wanted=True).keeps_among(found, template)))
+
+    for placeholder in placeholders:
+        name, _, value = placeholder.partition("=")
+        if value and files:
+            files = _with_value(files, name, value, template)
     if not files:
         raise InputError(f"The {side} was not found: no data file fits {template}.")
     return files
 
 
+def _with_value(files: list[File], name: str, value: str, label: str) -> list[File]:
+    """Keep the files whose partition has some spelling of a value under a name."""
+    spellings = pl.Series([file.partition[name] for file in files], dtype=pl.String)
+    is_kept = Selection(name, (value,), is_wanted=True).keeps_among(spellings, label)
+    return list(compress(files, is_kept))
+
+
+def _without_scheme(location: str) -> str:
+    return location.partition("://")[2] or location
+
+
 def _root_of(pattern: str) -> str:
-    """The folder above a pattern's first wildcard."""
+    """Return the folder above a glob's first wildcard."""
     return os.path.dirname(re.split(r"[*?[]", pattern)[0])
+
+
+def _glob_pattern(pattern: str) -> str:
+    """Translate a glob into a regular expression."""
+    translated = []
+    for position, part in enumerate(_WILDCARD.split(pattern)):
+        if position % 2 == 0:  # Plain text and wildcards take turns.
+            translated.append(re.escape(part))
+        elif part in _WILDCARD_PATTERNS:
+            translated.append(_WILDCARD_PATTERNS[part])
+        else:  # A set of characters, in brackets.
+            translated.append(part.replace("[!", "[^"))
+    return "".join(translated)
+
+
+def _local_files(path: str, workspace: Workspace) -> list[File]:
+    """List the files that a local file, pipe, folder or glob stands for."""
+    if os.path.isfile(path):
+        return [_local_file(path, relative="")]
+    if os.path.exists(path) and stat.S_ISFIFO(os.stat(path).st_mode):
+        with open(path, "rb") as pipe:
+            return [_copy(pipe, path, workspace)]
+    if os.path.isdir(path):
+        root = path
+        matches = [path]
+    else:
+        root = _root_of(path)
+        matches = glob.glob(path, recursive=True)
+    relative_paths = {os.path.normpath(name): os.path.relpath(name, root or ".") for name in _files_under(matches)}
+    return [_local_file(name, relative) for name, relative in relative_paths.items() if not is_marker(relative)]
+
+
+def _files_under(paths: list[str]) -> set[str]:
+    """Return the paths that are files, and every file below the paths that are folders."""
+
+    def fail(error: OSError) -> None:
+        raise error  # A folder that is skipped in silence would lose rows.
+
+    files = {path for path in paths if not os.path.isdir(path)}
+    for top in set(paths) - files:
+        for folder, _, names in os.walk(top, onerror=fail, followlinks=True):
+            files.update(os.path.join(folder, name) for name in names)
+    return files
+
+
+def _local_file(path: str, relative: str) -> File:
+    """Describe a local file. `relative` is its path below the table's folder, which may give hive values."""
+    if not os.access(path, os.R_OK):
+        os.close(os.open(path, os.O_RDONLY))  # This raises with the system's own reason.
+    absolute = os.path.join(os.getcwd(), path)  # Another process may open it.
+    status = os.stat(path)
+    return File(
+        name=path,
+        size=status.st_size,
+        open=partial(_open_bytes, absolute),
+        local_path=absolute,
+        partition=partition_of(relative),
+        version=(status.st_ino, status.st_mtime_ns),
+    )
 
 
 def _open_bytes(path: str) -> IO[bytes]:
     return open(path, "rb")
 
 
-def _local_files(path: str, workspace: Workspace) -> list[File]:
-    def describe(name: str, relative: str) -> File:
-        if not os.access(name, os.R_OK):
-            os.close(os.open(name, os.O_RDONLY))  # For the system's own reason.
-        whole = os.path.join(os.getcwd(), name)  # Another process may open it.
-        found = os.stat(name)
-        version = found.st_ino, found.st_mtime_ns
-        return File(name, found.st_size, partial(_open_bytes, whole), whole, partition_of(relative), version=version)
-
-    def fail(error: OSError) -> None:
-        raise error  # A folder that is skipped in silence would lose rows.
-
-    if os.path.isfile(path):
-        return [describe(path, "")]
-    if os.path.exists(path) and stat.S_ISFIFO(os.stat(path).st_mode):
-        with open(path, "rb") as pipe:
-            return [_copy(pipe, path, workspace)]
-    root, matches = (path, [path]) if os.path.isdir(path) else (_root_of(path), glob.glob(path, recursive=True))
-    names = {match for match in matches if not os.path.isdir(match)}
-    for match in set(matches) - names:
-        for folder, _, inside in os.walk(match, onerror=fail, followlinks=True):
-            names.update(os.path.join(folder, name) for name in inside)
-    relative = {os.path.normpath(name): os.path.relpath(name, root or ".") for name in names}
-    return [describe(name, inner) for name, inner in relative.items() if not is_marker(inner)]
-
-
-def _glob_pattern(pattern: str) -> str:
-    """A glob as a regular expression."""
-    wildcards = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-    parts = re.split(r"(\*\*/?|[*?]|\[[^]]+\])", pattern)
-    pieces = (
-        wildcards.get(part, part.replace("[!", "[^")) if i % 2 else re.escape(part) for i, part in enumerate(parts)
-    )
-    return "".join(pieces)
-
-
 def _stored_files(url: str) -> list[File]:
+    """List the files that an object, folder or glob in a store stands for."""
     from pyarrow import fs
 
     store, path = stores.connect(url)
     scheme = url.partition("://")[0]
 
     def describe(info: fs.FileInfo, relative: str) -> File:
-        opener = partial(store.open_input_file, info.path)
-        return File(f"{scheme}://{info.path}", info.size, opener, None, partition_of(relative), version=info.mtime_ns)
+        return File(
+            name=f"{scheme}://{info.path}",
+            size=info.size,
+            open=partial(store.open_input_file, info.path),
+            partition=partition_of(relative),
+            version=info.mtime_ns,
+        )
 
-    if (info := store.get_file_info(path)).is_file:
-        return [describe(info, "")]
-    is_folder = info.type == fs.FileType.Directory
-    root, pattern = (
-        (path if is_folder else _root_of(path)),
-        re.compile(".*" if is_folder else f"{_glob_pattern(path)}(/.*)?"),
-    )
-    if not is_folder and not glob.has_magic(path):
+    named = store.get_file_info(path)
+    if named.is_file:
+        return [describe(named, relative="")]
+    if named.type == fs.FileType.Directory:
+        root = path
+        pattern = re.compile(".*")
+    elif glob.has_magic(path):
+        root = _root_of(path)
+        pattern = re.compile(f"{_glob_pattern(path)}(/.*)?")
+    else:
         return []
-    listing = store.get_file_info(fs.FileSelector(root, allow_not_found=True, recursive=True))
-    found = [
-        (info, os.path.relpath(info.path, root)) for info in listing if info.is_file and pattern.fullmatch(info.path)
-    ]
-    return [describe(info, relative) for info, relative in found if not is_marker(relative)]
+
+    files = []
+    for info in store.get_file_info(fs.FileSelector(root, allow_not_found=True, recursive=True)):
+        if info.is_file and pattern.fullmatch(info.path):
+            relative = os.path.relpath(info.path, root)
+            if not is_marker(relative):
+                files.append(describe(info, relative))
+    return files
 
 
 def _download(url: str, workspace: Workspace) -> list[File]:
+    """Copy the file at a web address. The list is empty if the server has no such file."""
     import http.client
     import urllib.error
     import urllib.request
@@ -170,7 +237,7 @@ def _download(url: str, workspace: Workspace) -> list[File]:
     try:
         with urllib.request.urlopen(stores.escaped(url), timeout=60) as response:
             file = _copy(response, shown, workspace)
-            if response.length:
+            if response.length:  # The bytes that were promised, and have not come.
                 raise http.client.IncompleteRead(b"")
     except urllib.error.HTTPError as error:
         with error:
@@ -183,7 +250,7 @@ def _download(url: str, workspace: Workspace) -> list[File]:
 
 
 def _copy(stream: IO[bytes], name: str, workspace: Workspace) -> File:
-    """Keep a stream that can be read only once."""
+    """Copy a stream that can be read only once into a scratch file."""
     import mmap
 
     import pyarrow as pa
