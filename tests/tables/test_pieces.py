@@ -20,8 +20,11 @@ from tests.tables.support import finish, grid, python
 READ_THEM = """
 import pickle, sys
 from pathlib import Path
-found = [[(piece.read(), piece.locate(0)) for piece in own] for own in pickle.loads(Path(sys.argv[1]).read_bytes())]
-Path(sys.argv[1]).write_bytes(pickle.dumps(found))
+path = Path(sys.argv[1])
+answers = []
+for pieces in pickle.loads(path.read_bytes()):
+    answers.append([(piece.read(), piece.locate(0)) for piece in pieces])
+path.write_bytes(pickle.dumps(answers))
 """
 
 
@@ -35,36 +38,39 @@ def test_pieces_are_read_in_another_process(tmp_path):
     for month in range(3):
         (folder := tmp_path / "text" / f"month={month}").mkdir(parents=True)
         table.filter(month=month).drop("month").write_csv(folder / "part.csv")
-    opening, sources = OpenOptions("truth", Reading(), ("area",)), [table, table.lazy(), *tmp_path.iterdir()]
+    open_options = OpenOptions("truth", Reading(), ("area",))
+    sources = [table, table.lazy(), *tmp_path.iterdir()]
     with Workspace(Resources()) as workspace:
-        pieces = [
-            list(open_source(source, opening, workspace).pieces(Request(table.columns, size)))
+        readings = [
+            list(open_source(source, open_options, workspace).pieces(Request(table.columns, size)))
             for source in sources
             for size in (20_000, 10**8)
         ]
-    (tmp_path / "pieces").write_bytes(pickle.dumps(pieces))
+    (tmp_path / "pieces").write_bytes(pickle.dumps(readings))
     assert finish(python("-c", READ_THEM, tmp_path / "pieces")).stderr == ""
-    for own, found in zip(pieces, pickle.loads((tmp_path / "pieces").read_bytes()), strict=True):
-        frames, places = zip(*found, strict=True)
+    answers = pickle.loads((tmp_path / "pieces").read_bytes())
+    for pieces, answer in zip(readings, answers, strict=True):
+        frames, places = zip(*answer, strict=True)
         got = pl.concat(frames).cast(pl.Int64)
         assert_frame_equal(got, table, check_row_order=False, check_column_order=False)
-        assert list(places) == [piece.locate(0) for piece in own]
+        assert list(places) == [piece.locate(0) for piece in pieces]
 
 
-fields = st.lists(st.sampled_from(['"', ",", "\n", " ", "é", "7", "-", "\t", "eleven more", "x" * 31]), max_size=5)
+FRAGMENTS = st.sampled_from(['"', ",", "\n", " ", "é", "7", "-", "\t", "eleven more", "x" * 31])
+FIELDS = st.lists(FRAGMENTS, max_size=5).map(lambda fragments: "".join(fragments).strip())
 
 
 @settings(max_examples=10 * settings().max_examples)
 @given(
-    st.lists(st.lists(fields.map(lambda own: "".join(own).strip()), min_size=3, max_size=3).filter(any), min_size=1),
+    st.lists(st.lists(FIELDS, min_size=3, max_size=3).filter(any), min_size=1),
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     st.sampled_from(["\n", "\r\n"]),
 )
 def test_fields_are_those_that_were_written(records, quoting, ending):
     text = io.StringIO()
     csv.writer(text, quoting=quoting, lineterminator=ending).writerows(records)
-    found = split_fields(text.getvalue().encode(), ",", [2, 0], width=3)
-    assert found.texts(2).to_list() == [record[column] or None for column in (2, 0) for record in records]
+    fields = split_fields(text.getvalue().encode(), ",", [2, 0], width=3)
+    assert fields.texts(2).to_list() == [record[column] or None for column in (2, 0) for record in records]
 
 
 @pytest.mark.parametrize("number", ["0", "-12", "007", "999999999", "2147483648", "1.0", "", "-", "1e3", "1:", "+1"])

@@ -90,14 +90,15 @@ def test_an_unfinished_copy_is_skipped(tmp_path, ending):
 @pytest.mark.parametrize("change", ["replaced", "joined", "removed"])
 def test_an_input_that_changes_during_the_run(tmp_path, monkeypatch, change):
     save(tmp_path / "t.csv", TRUTH.write_csv())
-    part, new = save(tmp_path / "r" / "a.csv", RELEASE.write_csv()), tmp_path / "new.csv"
-    save(new, TRUTH.write_csv())
+    part = save(tmp_path / "r" / "a.csv", RELEASE.write_csv())
+    new = save(tmp_path / "new.csv", TRUTH.write_csv())
     actions = {
         "replaced": lambda: os.replace(new, part),
         "joined": lambda: new.rename(part.with_name("b.csv")),
         "removed": part.unlink,
     }
-    waiting, pieces = [actions[change]], table_module.Table.raw_pieces
+    waiting = [actions[change]]
+    pieces = table_module.Table.raw_pieces
 
     def interrupted(*arguments):
         while waiting:
@@ -200,7 +201,7 @@ def test_other_formats_are_refused_by_name(tmp_path):
 
 def test_a_cpu_quota_of_version_1(tmp_path, monkeypatch):
     monkeypatch.setattr(machine, "CGROUPS", tmp_path)
-    monkeypatch.setattr(machine, "MEMBERSHIP", save(tmp_path / "own", "4:cpu,cpuacct:/job\n"))
+    monkeypatch.setattr(machine, "MEMBERSHIP", save(tmp_path / "membership", "4:cpu,cpuacct:/job\n"))
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64))
     for folder, quota in (("cpu", -1), ("cpu/job", 250_000)):
         save(tmp_path / folder / "cpu.cfs_quota_us", f"{quota}\n")

@@ -43,7 +43,8 @@ def test_faults_in_a_truth_file(tmp_path, fault):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_no_command_shows_a_truth_count(tmp_path, cli, fault, command):
     paths = save(tmp_path / "t.txt", FAULTS[fault][0]), save(tmp_path / "r.csv", RELEASE.write_csv())
-    run = cli(command, *paths, *KEY_FLAGS * (command == "score"))
+    flags = KEY_FLAGS if command == "score" else []
+    run = cli(command, *paths, *flags)
     said = run.stdout + run.stderr
     assert run.returncode in ({2} if command == "score" else {0, 2}), said
     assert SECRET not in said
@@ -95,8 +96,8 @@ def test_a_repeat_far_from_its_twin_on_both_sides(order):
 @pytest.mark.parametrize("layout", ["wide", "long"])
 @pytest.mark.parametrize("values", [(0.5, 2.0), ("low", "high")])
 def test_repeats_name_the_column_that_tells_them_apart(layout, values):
-    one = RELEASE if layout == "wide" else long(RELEASE)
-    release = pl.concat(one.with_columns(budget=pl.lit(value)) for value in values)
+    version = RELEASE if layout == "wide" else long(RELEASE)
+    release = pl.concat(version.with_columns(budget=pl.lit(value)) for value in values)
     assert_says(refusal(TRUTH, release, **{} if layout == "wide" else LONG), "budget", "--by")
 
 

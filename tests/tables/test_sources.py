@@ -78,8 +78,8 @@ OBJECTS = {
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_formats(tmp_path, suffix):
     truth = save(tmp_path / f"truth.{suffix}", FORMATS[suffix](TRUTH))
-    refusing_given_names = save(tmp_path / "release", FORMATS[suffix](long(RELEASE)))
-    assert_same(fs.score(truth, str(refusing_given_names), **LONG))
+    release_without_suffix = save(tmp_path / "release", FORMATS[suffix](long(RELEASE)))
+    assert_same(fs.score(truth, str(release_without_suffix), **LONG))
 
 
 @pytest.mark.parametrize("suffix", FORMATS)
@@ -95,7 +95,8 @@ def test_objects(kind):
 
 @pytest.mark.parametrize("dtype", [pl.Int16, pl.UInt16, pl.UInt64, pl.Int128, pl.Float32, pl.Decimal(9, 2), pl.String])
 def test_count_types(dtype):
-    assert_same(fs.score(*(t.with_columns(pl.exclude("area", "month").cast(dtype)) for t in (TRUTH, RELEASE)), **KEYS))
+    counts = pl.exclude("area", "month").cast(dtype)
+    assert_same(fs.score(TRUTH.with_columns(counts), RELEASE.with_columns(counts), **KEYS))
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "csv.gz", "arrow", "ndjson"])
@@ -148,6 +149,7 @@ def test_a_pipe(tmp_path):
 
 def test_ndjson_may_leave_zeros_out(tmp_path):
     text = RELEASE.write_ndjson().replace(',"arson":0}', "}")
+    assert "arson" not in text.splitlines()[0]
     assert fs.score(TRUTH, save(tmp_path / "r.ndjson", text), **KEYS).score == fs.score(TRUTH, RELEASE, **KEYS).score
 
 

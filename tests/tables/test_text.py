@@ -86,12 +86,17 @@ def test_flags_settle_a_rare_separator_and_encoding(tmp_path):
     assert_same(fs.score(path, release, **KEYS, separator="~", encoding="cp1251"))
 
 
+def replaced(names, old, new):
+    """Rename a column by hand, since Polars would take some names for patterns."""
+    return [new if name == old else name for name in names]
+
+
 @pytest.mark.parametrize("name", ["score", "^a.*$", "*", "count", "a,b", 'say "hi"', "two\nlines", "map0", "n0", "#1"])
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "ndjson"])
 def test_any_column_name(tmp_path, name, suffix):
     for column, options in (("theft", KEYS), ("area", KEYS | {"map_keys": [name]})):
         truth, release = TRUTH.clone(), RELEASE.clone()
-        truth.columns = release.columns = [name if own == column else own for own in TRUTH.columns]
+        truth.columns = release.columns = replaced(TRUTH.columns, column, name)
         getattr(truth, f"write_{suffix}")(tmp_path / f"truth.{suffix}")
         assert_same(fs.score(tmp_path / f"truth.{suffix}", release, **options))
 
@@ -100,7 +105,7 @@ def test_any_column_name(tmp_path, name, suffix):
 def test_a_pattern_can_name_any_part_of_a_long_table_in_several_files(tmp_path, name):
     for role, column in {"map_keys": "area", "time_keys": "month", "category": "kind", "count": "count"}.items():
         truth, release = long(TRUTH), long(RELEASE).cast(pl.String)
-        truth.columns = release.columns = [name if own == column else own for own in truth.columns]
+        truth.columns = release.columns = replaced(truth.columns, column, name)
         for number, part in enumerate(truth.iter_slices(9)):
             save(tmp_path / role / f"part={number}" / "counts.csv", part.write_csv())
         assert_same(fs.score(tmp_path / role, release, **LONG | {role: [name]}))

@@ -17,7 +17,7 @@ KINDS = ["theft", "fire", "noise", "flood"]
 def pair(areas=4, months=3, seed=0):
     rng = np.random.default_rng(seed)
     keys = {
-        "area": [f"Area {at}" for at in range(areas) for _ in range(months)],
+        "area": [f"Area {area}" for area in range(areas) for _ in range(months)],
         "month": [*range(1, months + 1)] * areas,
     }
     truth = pl.DataFrame(keys | {kind: rng.integers(30, 400, areas * months) for kind in KINDS})
@@ -203,7 +203,8 @@ MARGINS = {
 @pytest.mark.parametrize("way", MARGINS)
 def test_where_the_table_begins_and_ends(tmp_path, way):
     text, code = MARGINS[way]
-    assert_clean(fs.score(TRUTH, save(tmp_path / "r.csv", text), **KEYS, memory="1MB"), *[code] * bool(code))
+    expected_codes = [code] if code else []
+    assert_clean(fs.score(TRUTH, save(tmp_path / "r.csv", text), **KEYS, memory="1MB"), *expected_codes)
 
 
 @pytest.mark.parametrize(
@@ -282,9 +283,10 @@ SPELLINGS = {
 
 @pytest.mark.parametrize("way", SPELLINGS)
 def test_keys_meet_by_meaning(way):
-    *months, options = SPELLINGS[way]
-    tables = (table.with_columns(month=pl.Series(own * 4)) for table, own in zip((TRUTH, RELEASE), months, strict=True))
-    result = fs.score(*tables, **KEYS, **options)
+    truth_months, release_months, options = SPELLINGS[way]
+    truth = TRUTH.with_columns(month=pl.Series(truth_months * 4))
+    release = RELEASE.with_columns(month=pl.Series(release_months * 4))
+    result = fs.score(truth, release, **KEYS, **options)
     assert_clean(result)
     assert result.by_time.collect()["month"].n_unique() == 3
 
