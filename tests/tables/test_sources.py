@@ -12,6 +12,7 @@ import duckdb
 import openpyxl
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import fastscore as fs
@@ -163,3 +164,9 @@ def test_parts_with_other_columns_are_refused(tmp_path, suffix):
     save(tmp_path / f"a.{suffix}", FORMATS[suffix](RELEASE.head(3)))
     save(tmp_path / f"b.{suffix}", FORMATS[suffix](RELEASE.tail(3).drop("fraud")))
     assert_says(refusal(TRUTH, tmp_path), f"b.{suffix}", "'fraud'")
+
+
+def test_a_first_parquet_part_without_columns_is_refused(tmp_path):
+    pq.write_table(pa.table({}), tmp_path / "a.parquet")
+    RELEASE.write_parquet(tmp_path / "b.parquet")
+    assert_says(refusal(TRUTH, tmp_path), "b.parquet", "other columns")
