@@ -117,6 +117,11 @@ def test_quotes_in_a_tsv_count_only_round_a_whole_field(tmp_path):
     assert_same(fs.score(save(tmp_path / "truth.tsv", text), RELEASE.rename(labels), **LONG))
 
 
+def test_a_very_long_last_field_without_a_newline(tmp_path):
+    text = TRUTH.with_columns(remark=pl.lit("none")).write_csv().rstrip() + "x" * 200_000
+    assert_same(fs.score(save(tmp_path / "truth.csv", text), RELEASE, **KEYS, ignore="remark"))
+
+
 def test_quoted_line_breaks_across_blocks(tmp_path):
     truth, release = (grid(500, 4, seed).with_columns(area=pl.format('a\n"{}",\nb', "area")) for seed in (0, 1))
     path = save(tmp_path / "truth.csv", truth.write_csv())

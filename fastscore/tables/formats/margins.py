@@ -79,7 +79,10 @@ def start_of_notes(text: bytes, separator: str, width: int, keys: int) -> int:
         return len(text)
     search_start = 0
     if len(text) > FOOTER_BYTES:
-        search_start = text.find(b"\n", len(text) - FOOTER_BYTES) + 1
+        newline = text.find(b"\n", len(text) - FOOTER_BYTES)
+        if newline < 0:  # The last line begins too far from the end to be a note.
+            return len(text)
+        search_start = newline + 1
     lines = text[search_start:].splitlines(keepends=True)
 
     notes_start = line_start = len(text)
