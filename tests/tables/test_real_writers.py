@@ -11,6 +11,7 @@ import duckdb
 import fastparquet
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
@@ -20,7 +21,7 @@ import fastscore as fs
 from fastscore.core import machine
 from fastscore.tables.arranging import table as table_module
 from tests.helpers import KEYS, run_cli
-from tests.tables.support import RELEASE, TRUTH, assert_same, assert_says, refusal, save, warned
+from tests.tables.support import RELEASE, TRUTH, assert_same, assert_says, finish, python, refusal, save, warned
 
 DATED = [table.with_columns(month=pl.date(2020, "month", 1)) for table in (TRUTH, RELEASE)]
 
@@ -158,6 +159,15 @@ def test_periods_without_pandas_imported(tmp_path):
         "score", "t", "r", "--map", "area", "--time", "month", "--time-unit", "week", "--strict", cwd=tmp_path
     )
     assert run.returncode == 0, run.stderr
+
+
+def test_run_end_encoding_in_a_fresh_process(tmp_path):
+    table = with_column("area", pc.run_end_encode(pa.array(TRUTH["area"].to_list())), TRUTH)
+    with pa.ipc.new_file(tmp_path / "t", table.schema) as writer:
+        writer.write(table)
+    program = "import sys, fastscore as fs; print(fs.score(*sys.argv[1:], map_keys='area', time_keys='month').score)"
+    run = finish(python("-c", program, tmp_path / "t", tmp_path / "t"))
+    assert run.stdout == "1.0\n", run.stderr
 
 
 def test_a_uuid_meets_its_text(tmp_path):

@@ -109,7 +109,9 @@ def _converted(field: pa.Field, values: pa.Array | pa.ChunkedArray) -> pl.Series
     if pa.types.is_decimal256(values.type):
         return pl.Series(values.cast(pa.float64() if values.type.scale else pa.string()))
     if pa.types.is_run_end_encoded(values.type):
-        return pl.Series(pa.compute.run_end_decode(values))
+        from pyarrow import compute
+
+        return pl.Series(compute.run_end_decode(values))
     return pl.Series(values) if extension else _opaque(len(values))
 
 
