@@ -13,25 +13,25 @@ from fastscore.core.extras import from_extra
 from fastscore.kernels.jit import Floats
 
 
-class Outcome(NamedTuple):
+class Significance(NamedTuple):
     """A test's statistic and two-sided p-value."""
 
     statistic: float | None
     p: float | None
 
 
-UNDEFINED = Outcome(None, None)
+UNDEFINED = Significance(None, None)
 
 
 def _finite(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
-def _outcome_of(statistic: float, p: float) -> Outcome:
-    return Outcome(_finite(statistic), _finite(p))
+def _outcome_of(statistic: float, p: float) -> Significance:
+    return Significance(_finite(statistic), _finite(p))
 
 
-def friedman(scores: Floats) -> Outcome:
+def friedman(scores: Floats) -> Significance:
     """Test whether three or more treatments differ. `scores` is blocks × treatments."""
     if (scores == scores[:, :1]).all():
         return UNDEFINED
@@ -50,26 +50,26 @@ def conover(scores: Floats) -> list[list[float | None]]:
     return [list(map(_finite, line)) for line in table.to_numpy()]
 
 
-def wilcoxon(first: Floats, second: Floats) -> Outcome:
+def wilcoxon(first: Floats, second: Floats) -> Significance:
     """Test whether two paired settings differ, by their signed ranks."""
     if (first == second).all():
         return UNDEFINED
     return _outcome_of(*stats.wilcoxon(first, second))
 
 
-def kendall(first: ArrayLike, second: ArrayLike) -> Outcome:
+def kendall(first: ArrayLike, second: ArrayLike) -> Significance:
     """Return Kendall's τ-b with its p-value."""
     if np.size(first) < 2:
         return UNDEFINED
     return _outcome_of(*stats.kendalltau(first, second))
 
 
-def fisher_z(first: float, second: float, size: int) -> Outcome:
+def fisher_z(first: float, second: float, size: int) -> Significance:
     """Test whether two τ, each from `size` pairs, differ. The variance, 0.437 / (n − 4), is Fieller's for τ."""
     if size <= 4 or max(abs(first), abs(second)) >= 1:
         return UNDEFINED
     z = (math.atanh(first) - math.atanh(second)) / math.sqrt(2 * 0.437 / (size - 4))
-    return Outcome(z, float(2 * stats.norm.sf(abs(z))))
+    return Significance(z, float(2 * stats.norm.sf(abs(z))))
 
 
 def intraclass_correlation(ratings: Floats) -> float | None:

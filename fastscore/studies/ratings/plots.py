@@ -11,7 +11,7 @@ import polars as pl
 from fastscore.core import stores
 from fastscore.core.errors import InputError
 from fastscore.core.stores import Location
-from fastscore.results.schema import SUMMARY
+from fastscore.results.schema import FORMAT_VERSION, SUMMARY
 from fastscore.studies.tasks import TASKS
 
 Locations = Location | Iterable[Location]
@@ -78,7 +78,7 @@ def _read_summary(path: Path) -> dict[str, Any]:
         raise InputError(f"{path / SUMMARY} is damaged: it is not JSON.") from None
     if not isinstance(summary, dict) or summary.get("study") != "scatter":
         raise InputError(f"{path} is not a folder written by scatter --out.")
-    if summary.get("format_version") != 1:
+    if summary.get("format_version") != FORMAT_VERSION:
         raise InputError(f"{path} has a format that this version cannot read: upgrade fastscore.")
     return summary
 

@@ -10,18 +10,39 @@ from fastscore.studies.sweep.view import answer, budget, findings, likeness, lin
 from fastscore.studies.wording import interval
 
 
-def _described(key: str, *, is_tabulated: bool) -> dict[str, str]:
-    measure = release_kinds()["tabulate" if is_tabulated else "score"].catalogue.measure_of(key)
-    assert measure
-    meaning = f"{measure.meaning} {measure.better.capitalize()} is better."
-    return {"key": key, "title": measure_title(key), "meaning": meaning}
+def _described_measures(summary: dict[str, Any]) -> list[dict[str, str]]:
+    settings = summary["settings"]
+    is_tabulated = any(field.startswith("tables.") for field in summary["results"][0]["measures"])
+    catalogue = release_kinds()["tabulate" if is_tabulated else "score"].catalogue
+    described = []
+    for field in summary["results"][0]["measures"]:
+        is_always_zero = field == "penalties.rcp" and settings["metric"] == ["pie-chart"]
+        if (measure := catalogue.measure_of(field)) and not is_always_zero:
+            meaning = f"{measure.meaning} {measure.better.capitalize()} is better."
+            described.append({"key": field, "title": measure_title(field), "meaning": meaning})
+    return described
+
+
+def _has_same_settings(sample: dict[str, Any], result: dict[str, Any], swept: list[str]) -> bool:
+    """Compare the swept settings that a sample has. It has no sensitivity."""
+    return all(sample[name] == result[name] for name in swept if name in sample)
+
+
+def _references(summary: dict[str, Any]) -> list[dict[str, Any]]:
+    """Give each setting of the results the samples that were scored under it."""
+    result_by_setting = {setting_of(result, summary): result for result in summary["results"]}
+    references = []
+    for setting, result in result_by_setting.items():
+        samples = [sample for sample in summary["references"] if _has_same_settings(sample, result, summary["swept"])]
+        references += [sample | {"setting": setting} for sample in samples]
+    return references
 
 
 def sweep_page(summary: dict[str, Any]) -> Page:
-    """From the summary alone."""
+    """Make the page from the summary alone."""
     results = [
-        line
-        | {
+        {
+            **line,
             "label": label_of(line),
             "setting": setting_of(line, summary),
             "name": line_label(line, summary),
@@ -29,19 +50,7 @@ def sweep_page(summary: dict[str, Any]) -> Page:
         }
         for line in summary["results"]
     ]
-    references = [
-        line | {"setting": setting}
-        for setting, own in {setting_of(own, summary): own for own in summary["results"]}.items()
-        for line in summary["references"]
-        if all(line[name] == own[name] for name in summary["swept"] if name in line)
-    ]
-    is_tabulated = any(key.startswith("tables.") for key in results[0]["measures"])
-    measures = [
-        _described(key, is_tabulated=is_tabulated)
-        for key in results[0]["measures"]
-        if key != "penalties.rcp" or summary["settings"]["metric"] != ["pie-chart"]
-    ]
-    charts = {"results": results, "references": references, "measures": measures}
+    charts = {"results": results, "references": _references(summary), "measures": _described_measures(summary)}
     return render_from(
         __package__,
         "sweep.html",

@@ -25,7 +25,7 @@ def sweep(truth: TableLike, **options: Unpack[SweepKeywords]) -> study.Sweep:
 
 
 def run_sweep(truth: TableLike, options: Mapping[str, object], status: Status) -> study.Sweep:
-    """`sweep`, with a status that another thread can watch."""
+    """Run `sweep` with a status that another thread can watch."""
     reject_unknown(options, study.KEYWORDS)
     options = with_config(options, study.KEYWORDS)
     if "out" in options:

@@ -1,43 +1,40 @@
 """`sweep`: mechanisms × ε × repeats on a table of counts."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from operator import neg
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
 from fastscore.core import machine
 from fastscore.core.keywords import TableLike
-from fastscore.core.settings import Measures, Metric, Settings, keywords
+from fastscore.core.settings import Measures, Metric, keywords
 from fastscore.core.status import Status
-from fastscore.kernels.jit import Floats
-from fastscore.mechanisms.common import branch
-from fastscore.results.gates import parse_gates
-from fastscore.runtime.factorizing import row_hashes
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
-from fastscore.scoring import kind as scoring
 from fastscore.studies import digest, privatizing
-from fastscore.studies.capping import Contributions, without_user
-from fastscore.studies.cell_noise import above_threshold
+from fastscore.studies.capping import Contributions
 from fastscore.studies.choices import Privacy, Sweeping
-from fastscore.studies.domain import Block, Domain
+from fastscore.studies.domain import Domain
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
-from fastscore.studies.mechanism import PER_CELL, Budget, Mechanism
+from fastscore.studies.mechanism import PER_CELL
 from fastscore.studies.runner import as_table, measure_trials, mechanism_trials, run_trials
 from fastscore.studies.searching import explore, passing
-from fastscore.studies.sweep.measuring import Cells, CountMeasures, metric_grid, reference_trials
-from fastscore.tables.deriving.derived import stored_name
+from fastscore.studies.sweep.judging import Judging
+from fastscore.studies.sweep.measuring import CountMeasures
+from fastscore.studies.sweep.releases import ReleaseMaker, reference_trials
 from fastscore.tables.source import MAX_COLUMNS
 from fastscore.tabulations.tabulate.design import TabulationDesign
 
 KEYWORDS = [*privatizing.KEYWORDS, *keywords(Metric, Measures), "repeats", "gate", "level", "table", "domain"]
 SMALL_DOMAIN = 1_000_000  # Cells, which are scored sooner as a matrix even if few are filled.
 REFERENCES = "references.parquet"
-CELL_BYTES_PER_CELL, OTHER_BYTES_PER_CELL = 16, 100  # For one release: with noise on each cell, and otherwise.
+# Bytes for each cell of the domain: of the truth, of one release with noise on each cell, and of any other release.
+TRUTH_BYTES, CELL_NOISE_BYTES, OTHER_NOISE_BYTES = 8, 16, 100
+# By which way a figure is better, a function of its values that is largest for the worst.
+_BADNESS: dict[str, Callable[[float], float]] = {"higher": neg, "lower": float, "nearer 0": abs}
 
 
 @dataclass(frozen=True)
@@ -53,117 +50,122 @@ class Sweep:
 def run(
     truth: TableLike, options: Mapping[str, object], status: Status, render: Callable[[dict[str, Any]], str]
 ) -> Sweep:
-    """Run a sweep. With `out`, write its folder, in which `render` makes the report of the summary."""
-    design, user = Sweeping.pick(options, repeats=10), privatizing.user_of(options)
-    settings = without_user(_settings(options), user)
-    metric_grid(options)
-    resources, (privacy, repeats, seed), memory = (
-        settings.resources,
-        design,
-        privatizing.given_memory(options, settings),
-    )
-    is_sparse, is_per_cell = privatizing.is_sparse(privacy), all(own.is_one_of(PER_CELL) for own in privacy.mechanism)
-    for_each_thread = CELL_BYTES_PER_CELL if is_per_cell and not is_sparse else OTHER_BYTES_PER_CELL
-    with study_folder(options, (RUNS, REFERENCES, REPORT), resources.tmp) as pending:
-        with Workspace(resources) as workspace, Pool(resources.threads) as pool:
-            domain = Domain(truth, settings, workspace, pool, status)
-            block = domain.whole("a sweep", 8 + for_each_thread, memory, is_dense=not is_sparse)
-            persons = None if user is None else Contributions(domain, block, user, resources.piece_bytes, memory)
-            del domain.exchange
-        is_sparse &= block.keys.height * block.categories > SMALL_DOMAIN or block.categories > MAX_COLUMNS
-        measure = CountMeasures(domain, block, options, settings, is_sparse=is_sparse)
-        cells = len(block.places) if is_sparse else block.keys.height * block.categories
-        threads = max(
-            min(resources.threads, ((memory or machine.memory() // 2) // max(cells, 1) - 8) // for_each_thread), 1
-        )
-        release = _Releases(privacy, domain, block, measure.truth, persons)
-        size = {"rows": block.keys.height, "categories": block.categories}
-        del block
+    """Run a sweep. With `out`, write its folder too, whose report `render` makes from the summary."""
+    design = Sweeping.pick(options, repeats=10)
+    judging = Judging.pick(options)
+    with study_folder(options, (RUNS, REFERENCES, REPORT), judging.settings.resources.tmp) as pending:
+        prepared = _prepare(truth, options, design.privacy, judging, status)
         status.count, status.unit = 0, "releases"
         status.begin("Sweeping")
-        labels = [*privacy.varied, *measure.swept]
-        lines = explore(
-            privacy,
-            lambda own: measure_trials(mechanism_trials(release, own, repeats), measure, seed, threads, status),
-            partial(passing, settings=labels),
-        )
-        if persons:
-            shares = {cap: persons.dropped_share(cap) for cap in privacy.sensitivity}
-            lines = [
-                line | {"dropped_share": shares[line.get("sensitivity", privacy.sensitivity[0])]} for line in lines
-            ]
+        varied = [*design.privacy.varied, *judging.swept]
+        runs = _run_mechanisms(prepared, design, varied, status)
         status.begin("Sampling")
-        runs, references = as_table(lines), run_trials(reference_trials(measure.truth), measure, seed, threads, status)
-        grid = {name: list(dict.fromkeys(getattr(own, name) for own in measure.grid)) for name in keywords(Metric)}
-        judged_by = {"user": user} | TabulationDesign.pick(options).recorded()
+        samples = reference_trials(prepared.releases.truth)
+        references = run_trials(samples, prepared.measure, design.seed, prepared.threads, status)
         findings = {
-            "settings": settings.recorded() | grid | asdict(measure.measures) | design.recorded() | judged_by,
-            "swept": labels,
-            "gates": [gate.text for gate in measure.gates],
-            "warnings": [*privacy.warnings(), OUTSIDE_THE_GUARANTEE, *domain.warnings],
-            "equivalents": privacy.equivalents(),
-            **size,
+            "settings": _recorded(options, design, judging),
+            "swept": varied,
+            "gates": [gate.text for gate in judging.judge.gates],
+            "warnings": [*design.privacy.warnings(), OUTSIDE_THE_GUARANTEE, *prepared.warnings],
+            "equivalents": design.privacy.equivalents(),
+            "rows": prepared.rows,
+            "categories": prepared.categories,
+            **_conclusions(runs, references, judging, varied),
         }
-        summary = stamped("counts", findings | _conclusions(runs, references, measure, labels))
+        summary = stamped("counts", findings)
         if options.get("out") is not None:
             publish(pending, summary, {RUNS: runs, REFERENCES: references, REPORT: render(summary)})
     return Sweep(summary, runs, references)
 
 
-def _settings(options: Mapping[str, object]) -> Settings:
-    """Where levels and tables judge the releases, their columns are by default those of the domain."""
-    given = {name: options.get(name) for name in (*privatizing.TRUTH_KEYWORDS, *keywords(Measures))}
-    if not options.keys() & {"level", "table"}:
-        return scoring.settings_for(given, parse_gates(options.get("gate", []), scoring.CATALOGUE))
-    design = TabulationDesign.pick(options)
-    for role, wanted in (("map_keys", design.levels), ("category", design.tables)):
-        if given[role] is None and not given["lookup"]:
-            given[role] = list(dict.fromkeys(stored_name(name) for columns in wanted.values() for name in columns))
-    return Settings.from_options(given)
+class _Prepared(NamedTuple):
+    """A truth that has been read, ready for any number of trials."""
+
+    releases: ReleaseMaker
+    measure: CountMeasures
+    rows: int
+    categories: int
+    threads: int  # How many trials fit in memory at once.
+    warnings: Sequence[str]
 
 
-class _Releases:
-    """Makes each trial's release: capped if there are persons, and without its empty cells if it can be."""
+def _prepare(
+    truth: TableLike, options: Mapping[str, object], privacy: Privacy, judging: Judging, status: Status
+) -> _Prepared:
+    resources = judging.settings.resources
+    memory = privatizing.given_memory(options, judging.settings)
+    user = privatizing.user_of(options)
+    is_sparse = privatizing.is_sparse(privacy)
+    is_per_cell = all(mechanism.is_one_of(PER_CELL) for mechanism in privacy.mechanism)
+    release_bytes = CELL_NOISE_BYTES if is_per_cell and not is_sparse else OTHER_NOISE_BYTES
+    with Workspace(resources) as workspace, Pool(resources.threads) as pool:
+        domain = Domain(truth, judging.settings, workspace, pool, status)
+        block = domain.whole("a sweep", TRUTH_BYTES + release_bytes, memory, is_dense=not is_sparse)
+        persons = None if user is None else Contributions(domain, block, user, resources.piece_bytes, memory)
+        del domain.exchange
+    cells = block.keys.height * block.categories
+    stays_sparse = is_sparse and (cells > SMALL_DOMAIN or block.categories > MAX_COLUMNS)
+    held_cells = len(block.places) if stays_sparse else cells
+    bytes_per_cell = (memory or machine.memory() // 2) // max(held_cells, 1)
+    releases = ReleaseMaker(privacy, domain, block, persons, is_sparse=stays_sparse)
+    return _Prepared(
+        releases=releases,
+        measure=CountMeasures(domain, block.keys, releases.truth, judging),
+        rows=block.keys.height,
+        categories=block.categories,
+        threads=max(min(resources.threads, (bytes_per_cell - TRUTH_BYTES) // release_bytes), 1),
+        warnings=domain.warnings,
+    )
 
-    def __init__(
-        self, privacy: Privacy, domain: Domain, block: Block, truth: Floats | Cells, persons: Contributions | None
-    ) -> None:
-        self._privacy, self._truth, self._persons = privacy, truth, persons
-        self._block = block if persons or isinstance(truth, Cells) else None
-        self._hashes = (
-            (row_hashes(block.keys), privatizing.category_hashes(domain)) if isinstance(truth, Cells) else None
-        )
 
-    def __call__(self, mechanism: Mechanism, budget: Budget, seed: np.random.SeedSequence) -> Floats | Cells:
-        block = self._block
-        if block and self._persons:
-            block = block._replace(values=self._persons.capped(budget.sensitivity, branch(seed, "cap")))
-        if isinstance(self._truth, np.ndarray):
-            return self._privacy.release(
-                block.counts.reshape(self._truth.shape) if block else self._truth, mechanism, budget, seed
-            )
-        assert block
-        assert self._hashes
-        return Cells(*above_threshold(block, self._hashes, self._privacy, mechanism, budget, seed))
+def _run_mechanisms(prepared: _Prepared, design: Sweeping, varied: list[str], status: Status) -> pl.DataFrame:
+    def lines_at(privacy: Privacy) -> list[dict[str, Any]]:
+        trials = mechanism_trials(prepared.releases, privacy, design.repeats)
+        return measure_trials(trials, prepared.measure, design.seed, prepared.threads, status)
+
+    lines = explore(design.privacy, lines_at, partial(passing, settings=varied))
+    if persons := prepared.releases.persons:
+        caps = design.privacy.sensitivity
+        dropped_shares = {cap: persons.dropped_share(cap) for cap in caps}
+        for line in lines:
+            line["dropped_share"] = dropped_shares[line.get("sensitivity", caps[0])]
+    return as_table(lines)
+
+
+def _recorded(options: Mapping[str, object], design: Sweeping, judging: Judging) -> dict[str, object]:
+    """Return the summary's `settings`, in which each setting of the metric lists the values that were tried."""
+    tried = {name: list(dict.fromkeys(getattr(metric, name) for metric in judging.grid)) for name in keywords(Metric)}
+    return {
+        **judging.settings.recorded(),
+        **tried,
+        **asdict(judging.settings.measures),
+        **design.recorded(),
+        "user": privatizing.user_of(options),
+        **TabulationDesign.pick(options).recorded(),
+    }
 
 
 def _conclusions(
-    runs: pl.DataFrame, references: pl.DataFrame, measure: CountMeasures, labels: list[str]
+    runs: pl.DataFrame, references: pl.DataFrame, judging: Judging, varied: list[str]
 ) -> dict[str, object]:
-    def badness(name: str) -> Callable[[float], float]:
-        better = measure.figures[name].better
-        return abs if better == "nearer 0" else neg if better == "higher" else float
+    figures = judging.figures
 
-    results = digest.digest(runs, [*digest.TREATMENT, *labels, "epsilon"], list(measure.figures), badness)
-    samples = digest.digest(references, [*measure.swept, "share"], list(measure.figures), badness)
+    def badness(name: str) -> Callable[[float], float]:
+        return _BADNESS[figures[name].better]
+
+    results = digest.digest(runs, [*digest.TREATMENT, *varied, "epsilon"], list(figures), badness)
+    samples = digest.digest(references, [*judging.swept, "share"], list(figures), badness)
     for result in results:
-        alike = [sample for sample in samples if all(sample[name] == result[name] for name in measure.swept)]
-        score = result["measures"]["score"]["mean"]
-        matched = [sample["share"] for sample in alike if (sample["measures"]["score"]["mean"] or 0) <= (score or 0)]
-        result["as_good_as_sample"] = max(matched, default=None)
+        alike = [sample for sample in samples if all(sample[name] == result[name] for name in judging.swept)]
+        no_better = [sample["share"] for sample in alike if _mean_score(sample) <= _mean_score(result)]
+        result["as_good_as_sample"] = max(no_better, default=None)
     return {
         "results": results,
-        "smallest_epsilon": digest.smallest_epsilons(runs, labels),
+        "smallest_epsilon": digest.smallest_epsilons(runs, varied),
         "references": samples,
-        "comparisons": digest.compare(runs, labels, "score"),
+        "comparisons": digest.compare(runs, varied, "score"),
     }
+
+
+def _mean_score(line: Mapping[str, Any]) -> float:
+    return line["measures"]["score"]["mean"] or 0.0

@@ -12,40 +12,44 @@ from fastscore.report.html.views import spelled
 from fastscore.report.terminal import plain, spaced, table_of
 from fastscore.studies import wording
 from fastscore.studies.digest import label_of
-from fastscore.studies.sweep.measuring import SAMPLE_SHARES
+from fastscore.studies.sweep.releases import SAMPLE_SHARES
 
 Record = dict[str, Any]  # A summary, or one of its lines.
 
 
 def setting_of(line: Record, summary: Record) -> str:
-    """Such as 'bins=5'; empty if no setting is swept."""
+    """Word a line's swept settings, as in 'bins=5'. The text is empty if none is swept."""
     return ", ".join(f"{name}={spelled(line[name])}" for name in summary["swept"] if name in line)
 
 
 def epsilon_text(epsilon: float) -> str:
-    """One that was typed, in full; one that was worked out from ρ, to three digits."""
+    """Write an ε in full if it was typed, and to three digits if it was worked out from ρ."""
     return f"{epsilon:g}" if float(f"{epsilon:g}") == epsilon else f"{float(f'{epsilon:.3g}'):g}"
 
 
 def budget(line: Mapping[str, float]) -> str:
-    """Such as 'ε = 0.622 (ρ = 0.01)'."""
+    """Word a line's budget, as in 'ε = 0.622 (ρ = 0.01)'."""
     return f"ε = {epsilon_text(line['epsilon'])}" + (f" (ρ = {line['rho']:g})" if "rho" in line else "")
 
 
 def line_label(line: Record, summary: Record) -> str:
-    """A mechanism and its setting."""
+    """Name a line by its mechanism and its settings."""
     return ", ".join(filter(None, [label_of(line), setting_of(line, summary)]))
 
 
 def likeness(share: float | None) -> str:
-    """What a score is as good as."""
-    if not share:
-        return "worse than all zeros" if share is None else f"under a {SAMPLE_SHARES[0]:.0%} sample"
-    return f"{share:.0%} sample" + " or more" * (share == SAMPLE_SHARES[-1])
+    """Say what sample of the truth a score is as good as."""
+    if share is None:
+        return "worse than all zeros"
+    if share == 0:
+        return f"under a {SAMPLE_SHARES[0]:.0%} sample"
+    if share == SAMPLE_SHARES[-1]:
+        return f"{share:.0%} sample or more"
+    return f"{share:.0%} sample"
 
 
 def answer(summary: Record) -> str:
-    """The least budget that passes the gates or, without gates, the best score at each end."""
+    """State the least budget that passes the gates or, without gates, the best score at each end."""
     results = sorted(summary["results"], key=lambda line: (line["epsilon"], -(line["measures"]["score"]["mean"] or 0)))
     if summary["gates"]:
         least = next((line for line in results if line["passed"]), None)
@@ -59,12 +63,12 @@ def answer(summary: Record) -> str:
 
 
 def findings(summary: Record) -> list[str]:
-    """The smallest ε and the floor, in sentences."""
+    """State the smallest ε, what a cap drops, and what a release of zeros scores."""
     lines = wording.budgets(summary, lambda line: line_label(line, summary))
     dropped = {
-        own.get("sensitivity", summary["settings"]["sensitivity"]): own["dropped_share"]
-        for own in summary["results"]
-        if "dropped_share" in own
+        result.get("sensitivity", summary["settings"]["sensitivity"]): result["dropped_share"]
+        for result in summary["results"]
+        if "dropped_share" in result
     }
     lines += [
         f"A cap of {cap:g} for each person drops {percent(share)} of the records." for cap, share in dropped.items()
@@ -78,7 +82,7 @@ def findings(summary: Record) -> list[str]:
 
 
 def rankings(summary: Record) -> list[str]:
-    """The comparisons, in sentences."""
+    """State how the mechanisms compare."""
     tests = summary["comparisons"]
     lines = [f"Mechanisms by mean rank{_under(test, summary)}: {ranking(test)}." for test in tests["mechanisms"]]
     lines += [f"At ε = {test['epsilon']:.3g}{_under(test, summary)}: {ranking(test)}." for test in tests["by_epsilon"]]
@@ -86,13 +90,13 @@ def rankings(summary: Record) -> list[str]:
 
 
 def ranking(test: Record) -> str:
-    """Treatments, best first, and whether they differ."""
+    """List the treatments, best first, and say whether they differ."""
     verdict = "all tie" if test["p"] is None else f"{test['test'].title()} p = {test['p']:.2g}"
     return f"{', '.join(sorted(test['mean_ranks'], key=test['mean_ranks'].get))} ({verdict})"
 
 
 def most_important(aic_without: dict[str, float | None], subject: str) -> list[str]:
-    """A sentence, if there are factors to choose from."""
+    """Name the factor that matters most, if there are several to choose from."""
     rises = {name: rise for name, rise in aic_without.items() if rise is not None}
     return [f"What matters most to {subject}: {max(rises, key=rises.__getitem__)}."] if len(rises) > 1 else []
 
@@ -101,30 +105,31 @@ def _under(line: Record, summary: Record) -> str:
     return f" with {setting_of(line, summary)}" if setting_of(line, summary) else ""
 
 
-def sweep_view(summary: Record) -> Group:
-    """The score against ε. The other measures are in the summary and the report."""
-    size = f"{plural(summary['rows'], 'row')}, {plural(summary['categories'], 'category', 'categories')}"
-    design = summary["settings"]
-    gates = {True: [Text("pass", "green")], False: [Text("FAIL", "red")], None: []}
-    rows = [
-        (
-            *(line_label(line, summary), epsilon_text(line["epsilon"])),
-            *(line["measures"]["score"]["mean"], Text(wording.interval(line["measures"]["score"], 3))),
-            line["measures"]["score"]["worst"],
-            *(Text(likeness(line["as_good_as_sample"])), *gates[line["passed"]]),
-        )
-        for line in summary["results"]
+def _row(line: Record, summary: Record) -> list[object]:
+    score = line["measures"]["score"]
+    cells = [
+        line_label(line, summary),
+        epsilon_text(line["epsilon"]),
+        score["mean"],
+        Text(wording.interval(score, 3)),
+        score["worst"],
+        Text(likeness(line["as_good_as_sample"])),
     ]
+    if summary["gates"]:
+        cells.append(Text("pass", "green") if line["passed"] else Text("FAIL", "red"))
+    return cells
+
+
+def sweep_view(summary: Record) -> Group:
+    """Lay out the score against ε. The other measures are in the summary and the report."""
+    size = f"{plural(summary['rows'], 'row')}, {plural(summary['categories'], 'category', 'categories')}"
+    settings = summary["settings"]
+    headings = ["Mechanism", "ε", "score", "95%", "worst", "as good as"]
+    if summary["gates"]:
+        headings.append("gates")
     blocks: list[RenderableType] = [
-        Text(
-            f"Simulation: {size}, {plural(design['repeats'], 'repeat')}, seed {design['seed']}",
-            "bold",
-        ),
-        table_of(
-            ["Mechanism", "ε", "score", "95%", "worst", "as good as", *["gates"] * bool(summary["gates"])],
-            rows,
-            labels=2,
-        ),
+        Text(f"Simulation: {size}, {plural(settings['repeats'], 'repeat')}, seed {settings['seed']}", "bold"),
+        table_of(headings, [_row(line, summary) for line in summary["results"]], labels=2),
         Group(*map(plain, findings(summary) + rankings(summary))),
     ]
     return spaced(blocks)
