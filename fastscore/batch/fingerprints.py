@@ -78,7 +78,7 @@ def _files_at(location: str, selections: tuple[Selection, ...]) -> list[File]:
     if is_stream or (stores.is_url(location) and location.startswith(("http://", "https://"))):
         raise _UnknowableError  # To look would be to use it up.
     with Workspace(Resources()) as workspace:
-        return list_selected(location, "the table", OpenOptions("table", Reading(), (), selections), workspace)[0]
+        return list_selected(location, "the table", OpenOptions("table", Reading(), (), selections), workspace).files
 
 
 def _stored(file: File) -> tuple[str, object]:

@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 from fastscore.cli.console import Printer, say
-from fastscore.cli.options import PRINTING, Flags, with_flags
+from fastscore.cli.options import with_flags
 from fastscore.core.errors import GATE_FAILED
+from fastscore.core.flags import PRINTING, Flags
 from fastscore.core.notices import with_codes
 from fastscore.core.validation import location
 

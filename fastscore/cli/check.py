@@ -1,8 +1,9 @@
 """`fastscore check`."""
 
 from fastscore.cli.console import Printer, say
-from fastscore.cli.options import COLUMNS, PRINTING, READING, RUNNING, Release, Truth, with_flags
+from fastscore.cli.options import Release, Truth, with_flags
 from fastscore.core.errors import printable
+from fastscore.core.flags import COLUMNS, PRINTING, READING, RUNNING
 
 
 @with_flags({"Columns": COLUMNS, "Text files": READING, "Output": PRINTING, "Running": RUNNING})

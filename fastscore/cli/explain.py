@@ -1,8 +1,9 @@
 """`fastscore explain`."""
 
 from fastscore.cli.console import Printer
-from fastscore.cli.options import CONFIG, PRINTING, RUNNING, SCORING, Flags, Release, Truth, with_flags
+from fastscore.cli.options import Release, Truth, with_flags
 from fastscore.core.config import with_config
+from fastscore.core.flags import CONFIG, PRINTING, RUNNING, SCORING, Flags
 from fastscore.scoring import kind as scoring
 
 ROW: Flags = {"row": (str, "KEYS", "Such as area=north,month=2, or north,2. By default the worst row.")}

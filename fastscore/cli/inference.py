@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from fastscore.cli import options as shared
 from fastscore.cli.console import Printer
-from fastscore.cli.options import Flags, keywords_of, with_flags
+from fastscore.cli.options import PRIVACY, SEARCH, STUDY, with_flags
 from fastscore.core.errors import GATE_FAILED
+from fastscore.core.flags import Flags, keywords_of
 from fastscore.studies.config import with_study_config
 
 TABLE: Flags = {
@@ -28,15 +28,15 @@ ANALYSIS: Flags = {
     "trees": (int, "N", "Trees for feature importance; 250 by default. 0 leaves it out, and is much faster."),
 }
 SWEEP: Flags = (
-    {name: flag for name, flag in shared.PRIVACY.items() if name not in ("clip", "round")}
-    | shared.SEARCH
+    {name: flag for name, flag in PRIVACY.items() if name not in ("clip", "round")}
+    | SEARCH
     | {
         "mechanism": (str, "NAME,…", "With :option=value. By default cell, kdtree, basic and adhoc."),
         "entropy_threshold": (str, "T,…", "Try kdtree at each; 0.4,0.7,0.9,1 if no mechanism is named."),
         "repeats": (int, "N", "Releases for each mechanism and ε; 25 by default."),
     }
 )
-FLAGS = {"Analysis": ANALYSIS, "Table": TABLE, "Privacy": SWEEP} | shared.STUDY
+FLAGS = {"Analysis": ANALYSIS, "Table": TABLE, "Privacy": SWEEP} | STUDY
 Data = Annotated[str, typer.Argument(metavar="DATA", help="The confidential records, or a table of their counts.")]
 
 

@@ -7,18 +7,15 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from fastscore.core.errors import flag
-from fastscore.core.flags import COLUMNS as COLUMNS  # noqa: PLC0414
-from fastscore.core.flags import CONFIG as CONFIG  # noqa: PLC0414
-from fastscore.core.flags import MEASURES as MEASURES  # noqa: PLC0414
-from fastscore.core.flags import METRIC as METRIC  # noqa: PLC0414
-from fastscore.core.flags import OUTPUT as OUTPUT  # noqa: PLC0414
-from fastscore.core.flags import PRINTING as PRINTING  # noqa: PLC0414
-from fastscore.core.flags import READING as READING  # noqa: PLC0414
-from fastscore.core.flags import RUNNING as RUNNING  # noqa: PLC0414
-from fastscore.core.flags import SCORING as SCORING  # noqa: PLC0414
-from fastscore.core.flags import Flags as Flags  # noqa: PLC0414
-from fastscore.core.flags import flags_of as flags_of  # noqa: PLC0414
-from fastscore.core.flags import keywords_of as keywords_of  # noqa: PLC0414
+from fastscore.core.flags import (
+    COLUMNS,
+    CONFIG,
+    OUTPUT,
+    PRINTING,
+    READING,
+    RUNNING,
+    Flags,
+)
 from fastscore.core.settings import OPTIONS
 
 Command = TypeVar("Command", bound=Callable[..., Any])

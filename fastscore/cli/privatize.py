@@ -1,20 +1,10 @@
 """`fastscore privatize`."""
 
 from fastscore.cli.console import Printer
-from fastscore.cli.options import (
-    CONFIG,
-    ONE_TABLE,
-    PRINTING,
-    PRIVACY,
-    RUNNING,
-    USER,
-    Flags,
-    Truth,
-    keywords_of,
-    with_flags,
-)
+from fastscore.cli.options import ONE_TABLE, PRIVACY, USER, Truth, with_flags
 from fastscore.core.config import with_config
 from fastscore.core.errors import plural
+from fastscore.core.flags import CONFIG, PRINTING, RUNNING, Flags, keywords_of
 
 FILE: Flags = {
     "out": (str, "FILE", "The release: a .parquet, .csv or .csv.gz file."),

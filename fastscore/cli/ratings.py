@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from fastscore.cli import options as shared
 from fastscore.cli.console import Printer
 from fastscore.cli.options import with_flags
 from fastscore.core.errors import InputError
+from fastscore.core.flags import OUTPUT, PRINTING
 from fastscore.core.validation import location
 
 Paths = Annotated[
@@ -16,7 +16,7 @@ Paths = Annotated[
 ]
 
 
-@with_flags({"Output": shared.OUTPUT | shared.PRINTING})
+@with_flags({"Output": OUTPUT | PRINTING})
 def ratings(paths: Paths, **options: object) -> int:
     """Turn your raters' files into median ratings, their agreement, and each measure's τ."""
     printer = Printer(options)

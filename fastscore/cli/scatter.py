@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from fastscore.cli import options as shared
 from fastscore.cli.console import Printer
-from fastscore.cli.options import Flags, keywords_of, with_flags
+from fastscore.cli.options import PRIVACY, SEARCH, STUDY, with_flags
 from fastscore.core.errors import GATE_FAILED
+from fastscore.core.flags import Flags, keywords_of
 from fastscore.studies.config import with_study_config
 
 POINTS: Flags = {
@@ -32,14 +32,14 @@ PICTURE: Flags = {
     "records": (str, "N,…", "Convert ε to these numbers of records."),
 }
 SWEEP: Flags = (
-    shared.PRIVACY
-    | shared.SEARCH
+    PRIVACY
+    | SEARCH
     | {
         "mechanism": (str, "NAME,…", "With :option=value. By default laplace, geometric, dawa, ahp and agrid."),
         "repeats": (int, "N", "Releases for each mechanism, ε and grid; 5 by default."),
     }
 )
-FLAGS = {"Points": POINTS, "Picture": PICTURE, "Privacy": SWEEP} | shared.STUDY
+FLAGS = {"Points": POINTS, "Picture": PICTURE, "Privacy": SWEEP} | STUDY
 Data = Annotated[str, typer.Argument(metavar="DATA", help="The confidential points.")]
 
 

@@ -1,21 +1,21 @@
 """`fastscore sweep`."""
 
-from fastscore.cli import options as shared
 from fastscore.cli.console import Printer
-from fastscore.cli.options import Flags, Truth, keywords_of, with_flags
+from fastscore.cli.options import ONE_TABLE, PRIVACY, SEARCH, USER, Truth, with_flags
 from fastscore.core.config import with_config
+from fastscore.core.flags import CONFIG, MEASURES, METRIC, OUTPUT, PRINTING, RUNNING, Flags, flags_of, keywords_of
 from fastscore.tabulations.tabulate.design import TabulationDesign
 
-SWEPT: Flags = {name: (str, f"{word},…", text) for name, (_, word, text) in shared.METRIC.items()}
+SWEPT: Flags = {name: (str, f"{word},…", text) for name, (_, word, text) in METRIC.items()}
 DESIGN: Flags = {
     "repeats": (int, "N", "Releases for each mechanism and ε; 10 by default."),
-} | shared.SEARCH
-FLAGS = shared.ONE_TABLE | {
-    "Privacy": shared.PRIVACY | shared.USER | DESIGN,
-    "Judged as by tabulate": shared.flags_of(TabulationDesign),
-    "Metric": SWEPT | shared.MEASURES,
-    "Output": shared.OUTPUT | shared.PRINTING,
-    "Running": shared.RUNNING | shared.CONFIG,
+} | SEARCH
+FLAGS = ONE_TABLE | {
+    "Privacy": PRIVACY | USER | DESIGN,
+    "Judged as by tabulate": flags_of(TabulationDesign),
+    "Metric": SWEPT | MEASURES,
+    "Output": OUTPUT | PRINTING,
+    "Running": RUNNING | CONFIG,
 }
 
 
