@@ -324,14 +324,8 @@ class Settings:
     def from_options(cls, options: Mapping[str, object]) -> "Settings":
         """Sort flat keywords into their sections."""
         reject_unknown(options, list(OPTIONS))
-        settings = cls(
-            Columns.pick(options),
-            Metric.pick(options),
-            Measures.pick(options),
-            Reading.pick(options),
-            Output.pick(options),
-            Resources.pick(options),
-        )
+        sections: list[Any] = [section.pick(options) for section in SECTIONS]
+        settings = cls(*sections)
         if settings.measures.trend_window and not settings.columns.time_keys:
             raise InputError("--trend-window needs a time axis: name its columns with --time.")
         return settings
