@@ -43,7 +43,7 @@ def tabulate(sides, level, table, listed_areas=(), zero_truth="symmetric", all_l
     for side, lines in enumerate(sides):
         for line in lines:
             counts[side][level(line), table(line)] += line.get("count", 1)
-            sizes[level(line)] += line.get("count", 1) * (side == 0)
+            sizes[level(line)] += line.get("count", 1) if side == 0 else 0
     areas = {*sizes, *listed_areas} - {UNMATCHED}
     cells = list({table(line) for line in all_lines or [*sides[0], *sides[1]]} - {UNMATCHED})
     pairs = {(area, cell): (counts[0][area, cell], counts[1][area, cell]) for area in areas for cell in cells}
@@ -55,14 +55,16 @@ def tabulate(sides, level, table, listed_areas=(), zero_truth="symmetric", all_l
         by_area[area] = {"truth_total": float(sum(t)), "release_total": float(sum(r)), "max_abs_error": largest}
         by_area[area]["score"] = float(oracle.row_score(t, r)["score"])
         by_area[area]["blind"] = t != published and bool(oracle.row_score(t, r)["blind"])
-        blind += [by_area[area]["blind"]] if sum(t) + sum(r) else []
+        if sum(t) + sum(r):
+            blind.append(by_area[area]["blind"])
         if sizes[area] >= 500:
-            tops = [at for at, count in enumerate(r) if count == max(r)]
+            tops = [cell for cell, count in enumerate(r) if count == max(r)]
             within.append(
-                bool(sum(t) and sum(r)) and all(abs(r[at] / sum(r) - t[at] / sum(t)) <= 0.05 + 1e-12 for at in tops)
+                bool(sum(t) and sum(r))
+                and all(abs(r[cell] / sum(r) - t[cell] / sum(t)) <= 0.05 + 1e-12 for cell in tops)
             )
-    totals = [sum(own[name] for own in by_area.values()) for name in ("truth_total", "release_total")]
-    scores = [own["score"] for own in by_area.values() if own["truth_total"] or own["release_total"]]
+    totals = [sum(line[name] for line in by_area.values()) for name in ("truth_total", "release_total")]
+    scores = [line["score"] for line in by_area.values() if line["truth_total"] or line["release_total"]]
     whole = errors(list(pairs.values()), zero_truth) | {
         "areas": len(areas),
         "cells": len(cells),

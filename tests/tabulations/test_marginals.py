@@ -12,6 +12,8 @@ from scipy import stats
 
 import fastscore as fs
 from fastscore.tabulations.marginals import counting
+from fastscore.tabulations.marginals.catalogue import CATALOGUE
+from fastscore.tabulations.marginals.result import MarginalFigures
 from tests.helpers import assert_same_figures, figures, keyed, strict_json
 from tests.tables.support import assert_says, warned
 from tests.tabulations import oracle
@@ -37,12 +39,13 @@ def people(seed, size=700):
 def assert_as_oracle(result, truth, release):
     raw = [truth.to_dicts(), release.to_dicts()]
     sides, got = oracle.binned(raw, NUMERIC), keyed(result.by_marginal, "columns")
-    want = {"+".join(own): oracle.marginal(sides, own) for way in (1, 2, 3) for own in combinations(truth.columns, way)}
+    marginals = [columns for way in (1, 2, 3) for columns in combinations(truth.columns, way)]
+    want = {"+".join(columns): oracle.marginal(sides, columns) for columns in marginals}
     assert got.keys() == want.keys()
     assert_same_figures(got, want)
     assert_same_figures(keyed(result.by_map, "puma"), oracle.by_map(sides, "puma"))
-    pairs = [own["tvd"] for own in want.values() if own["way"] == 2]
-    triples = [own["tvd"] for name, own in want.items() if own["way"] == 3 and "puma" in name]
+    pairs = [line["tvd"] for line in want.values() if line["way"] == 2]
+    triples = [line["tvd"] for name, line in want.items() if line["way"] == 3 and "puma" in name]
     scores = {"k_marginal": 1000 * (1 - np.mean(pairs)), "k_marginal_by_map": 1000 * (1 - np.mean(triples))}
     assert_same_figures(result.summary, scores | oracle.copies(raw))
     for name in NUMERIC:
@@ -75,7 +78,7 @@ def test_spilled_and_sparse_counting_agree(monkeypatch, dense_cells):
 
 def test_weights_stand_for_repeated_records():
     truth, release = (people(seed).drop("income") for seed in (0, 1))
-    weighted = [own.group_by(pl.all()).len("n") for own in (truth, release)]
+    weighted = [side.group_by(pl.all()).len("n") for side in (truth, release)]
     got, want = fs.marginals(*weighted, count="n"), fs.marginals(truth, release)
     assert_same_figures(figures(got.summary), figures(want.summary))
     assert_same_figures(keyed(got.by_marginal, "columns"), keyed(want.by_marginal, "columns"))
@@ -83,15 +86,30 @@ def test_weights_stand_for_repeated_records():
 
 def test_the_curve_is_what_samples_score_on_average():
     truth = people(0, 400).select("sex", "puma", "rooms")
-    curve = {own["share"]: own["k_marginal"] for own in fs.marginals(truth, truth).summary["samples"]}
+    curve = {sample["share"]: sample["k_marginal"] for sample in fs.marginals(truth, truth).summary["samples"]}
     for share in (0.05, 0.5):
         samples = pl.concat(truth.sample(fraction=share, seed=seed).with_columns(seed=seed) for seed in range(100))
         summary = fs.marginals(truth, samples, by="seed", keep="none").summary
         assert summary["k_marginal"] == pytest.approx(
-            curve[share], abs=3.5 * stats.sem([own["k_marginal"] for own in summary["groups"]])
+            curve[share], abs=3.5 * stats.sem([group["k_marginal"] for group in summary["groups"]])
         )
-        for own in summary["groups"]:
-            assert own["equivalent_sample"] == max((at for at in curve if curve[at] <= own["k_marginal"]), default=None)
+        for group in summary["groups"]:
+            no_better = [tried for tried, score in curve.items() if score <= group["k_marginal"]]
+            assert group["equivalent_sample"] == max(no_better, default=None)
+
+
+def test_every_figure_of_the_catalogue_is_typed_and_pooled_over_the_groups():
+    assert list(MarginalFigures.__annotations__) == list(CATALOGUE.figures)
+    truth = people(0)
+    releases = pl.concat([people(1).with_columns(run=1), truth.head(300).with_columns(run=2)])
+    summary = fs.marginals(truth, releases, by="run", map_keys="puma").summary
+    first, second = summary["groups"]
+    means = ("k_marginal", "k_marginal_by_map", "new_record_share")
+    want = {name: (first[name] + second[name]) / 2 for name in means}
+    want |= {name: first[name] + second[name] for name in ("truth_unique", "unique_matches", "release_records")}
+    want |= {"equivalent_sample": min(first["equivalent_sample"], second["equivalent_sample"]), "truth_records": 700}
+    assert want.keys() == CATALOGUE.figures.keys()
+    assert_same_figures(summary, want)
 
 
 def test_which_columns_are_numeric_and_which_are_skipped():

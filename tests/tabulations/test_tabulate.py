@@ -12,13 +12,16 @@ from hypothesis import strategies as st
 
 import fastscore as fs
 from fastscore.diagnostics.reporting import workbook
+from fastscore.kernels.tabulating import SLOT_FIELDS
+from fastscore.tabulations.tabulate.profiles import TableCells
+from fastscore.tabulations.tabulate.room import RoomForSums
 from tests.helpers import assert_same_figures, keyed, strict_json
 from tests.tables.support import assert_says, save, shuffled, warned
 from tests.tabulations import oracle
 from tests.tabulations.oracle import UNMATCHED
 
 BLOCKS = [f"{state}{county}{block}" for state in ("01", "44") for county in range(3) for block in range(4)]
-PLACES = {block: ["Alder", "Birch", None][at % 3] for at, block in enumerate(BLOCKS[:-3])}
+PLACES = {block: ["Alder", "Birch", None][position % 3] for position, block in enumerate(BLOCKS[:-3])}
 GROUPS = {1: "first", 2: "other", 3: "other"}
 LOOKUPS = [
     pl.DataFrame({"geoid": list(PLACES), "place": list(PLACES.values())}),
@@ -77,7 +80,9 @@ def assert_as_oracle(result, truth, release, domain=(), zero_truth="symmetric", 
                 got = keyed(tables[name].lazy().filter(level=level, table=table), *KEYS[name])
                 assert got.keys() == want.keys(), (level, table, name)
                 assert_same_figures(got, want, 0.01)
-                exact = {key: {field: own[field] for field in own if "p90" not in field} for key, own in want.items()}
+                exact = {
+                    key: {field: line[field] for field in line if "p90" not in field} for key, line in want.items()
+                }
                 assert_same_figures(got, exact)
 
 
@@ -118,15 +123,29 @@ def test_spilling_changes_nothing(tmp_path):
 @pytest.mark.parametrize("is_in_truth", [False, True])
 def test_each_group_is_a_release_of_its_own(is_in_truth):
     truth, releases = people(0), {0.5: counted(people(1), 5), 2.0: counted(people(2, 300), 1)}
-    stacked = pl.concat(own.with_columns(epsilon=epsilon) for epsilon, own in releases.items())
+    stacked = pl.concat(release.with_columns(epsilon=epsilon) for epsilon, release in releases.items())
     truths = pl.concat(truth.with_columns(epsilon=epsilon) for epsilon in releases) if is_in_truth else truth
     result = fs.tabulate(truths, stacked, **OPTIONS, by="epsilon", domain=pl.DataFrame({"geoid": BLOCKS}))
     for epsilon, release in releases.items():
         assert_as_oracle(
             result, truth, release, BLOCKS, all_lines=truth.to_dicts() + stacked.to_dicts(), epsilon=epsilon
         )
-    maes = [own["tables"]["block"]["race"]["mae"] for own in result.summary["groups"]]
+    maes = [group["tables"]["block"]["race"]["mae"] for group in result.summary["groups"]]
     assert result.summary["tables"]["block"]["race"]["mae"] == pytest.approx(np.mean(maes))
+
+
+def test_the_sums_of_the_tasks_under_way_fit_beside_the_merged_ones():
+    tables = {"wide": TableCells(pl.Series(range(1000)), np.empty(0, np.int32))}
+    bytes_of_a_copy = 8 * SLOT_FIELDS * 5 * 1000
+
+    def room(groups):
+        return RoomForSums(tables, classes=5, levels=3, groups=groups, memory=2 * 1000 * bytes_of_a_copy)
+
+    # Of room for 1,000 copies, the two finer levels take two for each group, and a task one more than there are groups.
+    assert [room(groups).tasks_ahead(threads=8) for groups in (1, 100, 328)] == [8, 6, 0]
+    room(328).check(threads=8)
+    with pytest.raises(fs.InputError, match="'wide' has 1,000 cells"):
+        room(329).check(threads=8)
 
 
 def test_a_release_may_store_what_the_truth_derives():
@@ -147,7 +166,7 @@ def test_a_release_may_store_what_the_truth_derives():
 def test_a_wide_side():
     truth, release = people(0), people(1).group_by("geoid", "race").len("count")
     wide = release.pivot("race", index="geoid").fill_null(0)
-    got, want = (fs.tabulate(truth, own, level="geoid:3", table="race").summary["tables"] for own in (wide, release))
+    got, want = (fs.tabulate(truth, side, level="geoid:3", table="race").summary["tables"] for side in (wide, release))
     assert_same_figures(got, want)
 
 

@@ -1,4 +1,4 @@
-"""What `marginals` is told, and the marginals that follow from it."""
+"""The options of `marginals` itself, and the marginals that follow from them."""
 
 import math
 import random
@@ -15,7 +15,7 @@ MOST_WAYS = 3
 
 @dataclass(frozen=True)
 class MarginalsDesign(Section):
-    """All of it is optional."""
+    """What `marginals` is told, beside how to read. All of it is optional."""
 
     map_keys: tuple[str, ...] = option((), str, "COLS", "The columns of a map segment, each of which gets a score.")
     way: tuple[int, ...] = option((1, 2), str, "N,…", "How many columns a marginal has: some of 1, 2 and 3.")
@@ -31,7 +31,10 @@ class MarginalsDesign(Section):
 
     def __post_init__(self) -> None:
         self._store(
-            **{role: names(getattr(self, role)) for role in ("map_keys", "columns", "categorical", "numeric")},
+            map_keys=names(self.map_keys),
+            columns=names(self.columns),
+            categorical=names(self.categorical),
+            numeric=names(self.numeric),
             way=tuple(sorted({whole_number("way", way, high=MOST_WAYS) for way in listed(self.way)})),
             limit=whole_number("limit", self.limit, high=10**6),
             seed=whole_number("seed", self.seed, low=0),
@@ -40,13 +43,18 @@ class MarginalsDesign(Section):
             raise InputError("--way needs some of 1, 2 and 3.")
 
     def marginals(self, columns: int) -> list[Marginal]:
-        """Those that `by_marginal` lists."""
-        found = [own for way in self.way if way < MOST_WAYS for own in combinations(range(columns), way)]
-        if MOST_WAYS not in self.way:
-            return found
-        if math.comb(columns, MOST_WAYS) <= self.limit:
-            return found + list(combinations(range(columns), MOST_WAYS))
-        draws, triples = random.Random(self.seed), set[Marginal]()
+        """Return the marginals that `by_marginal` lists, where there are so many columns."""
+        marginals: list[Marginal] = []
+        for way in self.way:
+            if way == MOST_WAYS and math.comb(columns, way) > self.limit:
+                marginals += self._drawn_triples(columns)
+            else:
+                marginals += combinations(range(columns), way)
+        return marginals
+
+    def _drawn_triples(self, columns: int) -> list[Marginal]:
+        draws = random.Random(self.seed)
+        triples: set[Marginal] = set()
         while len(triples) < self.limit:
             triples.add(tuple(sorted(draws.sample(range(columns), MOST_WAYS))))
-        return found + sorted(triples)
+        return sorted(triples)

@@ -1,6 +1,8 @@
 """The report of `marginals`: the headline against samples, a heat map of pairs, and the worst marginals."""
 
+from collections.abc import Mapping, Sequence
 from itertools import combinations
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -8,41 +10,28 @@ from fastscore.report.html.page import Page, render_from
 from fastscore.report.html.views import collect, label
 from fastscore.results.gates import describe_failures
 from fastscore.tabulations.marginals.result import Marginals
-from fastscore.tabulations.marginals.view import copying, headline, likeness, what_was_compared
+from fastscore.tabulations.marginals.view import by_columns, copying, headline, likeness, what_was_compared
 
 SHOWN_CELLS = 10
 SHOWN_MARGINALS = 6  # Of single columns, and again of the others, whose distances are always larger.
 LISTED_SEGMENTS = 10
 
 
+class _ShownMarginal(NamedTuple):
+    """One group's marginal, with its worst cells."""
+
+    name: str
+    tvd: float
+    cells: list[dict[str, Any]]
+    largest: float  # Of those cells' shares. It sets the length of the bars.
+    is_single: bool  # Whether it is of one column.
+
+
 def marginals_page(result: Marginals) -> Page:
-    """With groups, the heat map has each pair's worst."""
-    summary, names = result.summary, list(result.summary["columns"])
-    by = [key["stored_name"] for key in summary["keys"] if key["role"] == "by"]
-    tvd, worst, segments = dict[str, float](), [], []
-    if "by_marginal" in result.tables:
-        tvd = dict(collect(result.by_marginal.group_by("columns").agg(pl.max("tvd"))).rows())
-    if "worst_cells" in result.tables:
-        for key, cells in collect(result.worst_cells).partition_by([*by, "columns"], as_dict=True).items():
-            shown = cells.head(SHOWN_CELLS)
-            largest = max(*shown["truth_share"], *shown["release_share"])
-            worst.append(
-                {
-                    "name": label(key),
-                    "tvd": tvd.get(str(key[-1]), 0.0),
-                    "cells": shown.to_dicts(),
-                    "largest": largest,
-                    "is_single": key[-1] in names,
-                }
-            )
-    if "by_map" in result.tables:
-        lowest = collect(result.by_map.drop_nulls("k_marginal").bottom_k(LISTED_SEGMENTS, by="k_marginal")).sort(
-            "k_marginal"
-        )
-        segments = [(label(line[:-1]), line[-1]) for line in lowest.rows()]
-    pairs = {pair: tvd[name] for pair in combinations(names, 2) if (name := "+".join(pair)) in tvd}
-    worst.sort(key=lambda own: -float(str(own["tvd"])))
-    single, joint = ([own for own in worst if own["is_single"] == wanted] for wanted in (True, False))
+    """Make the page. With groups, the heat map has each pair's worst tvd."""
+    summary = result.summary
+    names = list(summary["columns"])
+    tvds = _worst_tvds(result)
     return render_from(
         __package__,
         "marginals.html",
@@ -52,8 +41,55 @@ def marginals_page(result: Marginals) -> Page:
         copying=copying(summary),
         names=names,
         compared=what_was_compared(summary),
-        pairs=pairs | {(second, first): value for (first, second), value in pairs.items()},
-        worst=[*joint[:SHOWN_MARGINALS], *single[:SHOWN_MARGINALS]],
-        segments=segments,
-        failures=describe_failures(result.summary),
+        pairs=_tvds_of_pairs(names, tvds),
+        worst=_worst_marginals(result, tvds),
+        segments=_worst_segments(result),
+        failures=describe_failures(summary),
     )
+
+
+def _worst_tvds(result: Marginals) -> dict[str, float]:
+    """Return the largest tvd that each marginal has in any group."""
+    if "by_marginal" not in result.tables:
+        return {}
+    return dict(collect(result.by_marginal.group_by("columns").agg(pl.max("tvd"))).rows())
+
+
+def _tvds_of_pairs(names: Sequence[str], tvds: Mapping[str, float]) -> dict[tuple[str, str], float]:
+    """Return the tvd of each pair of columns that was listed, under both orders of the two."""
+    pairs = {}
+    for first, second in combinations(names, 2):
+        marginal = f"{first}+{second}"
+        if marginal in tvds:
+            pairs[first, second] = pairs[second, first] = tvds[marginal]
+    return pairs
+
+
+def _worst_marginals(result: Marginals, tvds: Mapping[str, float]) -> list[_ShownMarginal]:
+    """Return the worst few marginals of several columns, and then the worst few single columns."""
+    if "worst_cells" not in result.tables:
+        return []
+    cells_by_key = collect(result.worst_cells).partition_by([*by_columns(result.summary), "columns"], as_dict=True)
+    marginals = []
+    for key, cells in cells_by_key.items():
+        columns, shown = str(key[-1]), cells.head(SHOWN_CELLS)
+        marginal = _ShownMarginal(
+            name=label(key),
+            tvd=tvds.get(columns, 0.0),
+            cells=shown.to_dicts(),
+            largest=max(*shown["truth_share"], *shown["release_share"]),
+            is_single=columns in result.summary["columns"],
+        )
+        marginals.append(marginal)
+    marginals.sort(key=lambda marginal: -marginal.tvd)
+    joint = [marginal for marginal in marginals if not marginal.is_single]
+    single = [marginal for marginal in marginals if marginal.is_single]
+    return joint[:SHOWN_MARGINALS] + single[:SHOWN_MARGINALS]
+
+
+def _worst_segments(result: Marginals) -> list[tuple[str, float]]:
+    """Return the label and the score of the map's lowest segments."""
+    if "by_map" not in result.tables:
+        return []
+    lowest = collect(result.by_map.drop_nulls("k_marginal").bottom_k(LISTED_SEGMENTS, by="k_marginal"))
+    return [(label(keys), score) for *keys, score in lowest.sort("k_marginal").rows()]
