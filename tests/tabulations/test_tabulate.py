@@ -340,3 +340,13 @@ def test_no_true_total_reaches_a_history(tmp_path, monkeypatch):
     entries = [json.loads(path.read_text())["summary"] for path in (tmp_path / "history").glob("*.json")]
     assert len(entries) == 2
     assert not re.search(r"\b(77123|4321)\b", json.dumps(entries))
+
+
+@pytest.mark.parametrize(
+    ("command", "options"), [(fs.tabulate, {"level": "geoid", "table": "sex"}), (fs.marginals, {"map_keys": "geoid"})]
+)
+def test_groups_that_tie_are_on_a_page_in_one_order(command, options):
+    """Each group's lines are a part of their own, under a random name."""
+    releases = pl.concat(people(1).with_columns(run=run) for run in range(8))
+    first, second = (fs.build_report(command(people(0), releases, by="run", **options)).html for _ in range(2))
+    assert first == second

@@ -69,7 +69,11 @@ def _worst_marginals(result: Marginals, tvds: Mapping[str, float]) -> list[_Show
     """Return the worst few marginals of several columns, and then the worst few single columns."""
     if "worst_cells" not in result.tables:
         return []
-    cells_by_key = collect(result.worst_cells).partition_by([*by_columns(result.summary), "columns"], as_dict=True)
+    by = by_columns(result.summary)
+    lines = collect(result.worst_cells)
+    if by:  # The order of the table's parts must decide no tie.
+        lines = lines.sort(by, maintain_order=True)
+    cells_by_key = lines.partition_by([*by, "columns"], as_dict=True)
     marginals = []
     for key, cells in cells_by_key.items():
         columns, shown = str(key[-1]), cells.head(SHOWN_CELLS)
@@ -91,5 +95,6 @@ def _worst_segments(result: Marginals) -> list[tuple[str, float]]:
     """Return the label and the score of the map's lowest segments."""
     if "by_map" not in result.tables:
         return []
-    lowest = collect(result.by_map.drop_nulls("k_marginal").bottom_k(LISTED_SEGMENTS, by="k_marginal"))
-    return [(label(keys), score) for *keys, score in lowest.sort("k_marginal").rows()]
+    lowest_first = ["k_marginal", *(key["stored_name"] for key in result.summary["keys"])]
+    lowest = collect(result.by_map.drop_nulls("k_marginal").bottom_k(LISTED_SEGMENTS, by=lowest_first))
+    return [(label(keys), score) for *keys, score in lowest.sort(lowest_first).rows()]

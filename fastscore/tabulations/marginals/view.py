@@ -84,7 +84,7 @@ def _scores(summary: MarginalsSummary) -> Text:
 
 def _worst_marginals(result: Marginals) -> RenderableType:
     by = by_columns(result.summary)
-    worst = result.by_marginal.sort(-pl.col("tvd"), "columns").head(LISTED).collect()
+    worst = result.by_marginal.sort(-pl.col("tvd"), "columns", *by).head(LISTED).collect()
     shown = (*by, "columns", "cells", "tvd", "s_pmse", "coverage")
     rows = [[line[name] for name in shown] for line in worst.to_dicts()]
     return table_of([*by, "Worst marginals", "cells", "tvd", "pMSE ratio", "coverage"], rows, labels=len(by) + 1)

@@ -56,8 +56,8 @@ def _worst_lines(result: Tabulation, name: str, level: str, table: str) -> list[
     keys, figures, ranked_by = _LISTS[name]
     by = [key["stored_name"] for key in result.summary["keys"]]
     lines = getattr(result, name).filter(level=level, table=table)
-    worst = collect(lines.top_k(LISTED, by=pl.col(ranked_by).fill_null(-1)))
-    in_order = worst.sort(-pl.col(ranked_by), *keys, nulls_last=True)
+    worst_first = [-pl.col(ranked_by).fill_null(-1), *keys, *by]  # The order of a table's parts must decide no tie.
+    in_order = collect(lines.bottom_k(LISTED, by=worst_first)).sort(worst_first)
     listed = []
     for line in in_order.to_dicts():
         shown = {column: line[column] for column in (*keys, *figures)}
