@@ -22,14 +22,14 @@ from fastscore.runtime.allocation import empty
 from fastscore.runtime.buffers import array_addresses, frame_addresses, is_readable_in_place
 from fastscore.runtime.pool import Pool
 from fastscore.tables.arranging.counts import NATIVE_COUNTS
-from fastscore.tables.source import SIDES
 
 CELLS_PER_TASK = 4_000_000
-ROWS_PER_TASK = 32_768
+LEAST_ROWS_PER_TASK = 64
+MOST_ROWS_PER_TASK = 32_768
 
 
 class RowScores(NamedTuple):
-    """One value for each row."""
+    """The score and its four penalties, with one value for each row."""
 
     score: Floats
     jsd: Floats
@@ -52,22 +52,25 @@ def score_arrays(
     >>> score_arrays([[1, 7]], [[2, 14]]).score
     array([1.])
     """
-    sides = [_as_array(counts, side) for counts, side in zip((truth, release), SIDES, strict=True)]
-    if sides[0].shape != sides[1].shape:
-        raise InputError(f"The truth has the shape {sides[0].shape} and the release {sides[1].shape}; they must match.")
-    height, categories = sides[0].shape
-    rules, scores = _rules(settings, categories), RowScores(*np.empty((len(RowScores._fields), height)))
-    step = min(max(CELLS_PER_TASK // categories, 64), ROWS_PER_TASK)
+    truth_counts, release_counts = _as_array(truth, "truth"), _as_array(release, "release")
+    if truth_counts.shape != release_counts.shape:
+        raise InputError(
+            f"The truth has the shape {truth_counts.shape} and the release {release_counts.shape}; they must match."
+        )
+    height, categories = truth_counts.shape
+    rules = _rules(settings, categories)
+    scores = RowScores(*np.empty((len(RowScores._fields), height)))
+    step = min(max(CELLS_PER_TASK // categories, LEAST_ROWS_PER_TASK), MOST_ROWS_PER_TASK)
 
     def score_from(start: int) -> None:
-        parts = [side[start : start + step] for side in sides]
-        parts = [part if is_readable_in_place(part) else part.astype(np.float64) for part in parts]
+        stretch = slice(start, start + step)
+        truth_part, release_part = _readable(truth_counts[stretch]), _readable(release_counts[stretch])
         try:
-            rows = _score(array_addresses(parts[0]), array_addresses(parts[1]), len(parts[0]), rules)
+            rows = _score(array_addresses(truth_part), array_addresses(release_part), len(truth_part), rules)
         except BadCounts:
-            raise _bad_count(parts, start) from None
+            raise _bad_count(truth_part, release_part, first_row=start) from None
         for name, values in scores._asdict().items():
-            values[start : start + step] = getattr(rows, name)
+            values[stretch] = getattr(rows, name)
 
     with Pool(Resources.pick({"threads": threads, "memory": "1GB"}).threads) as pool:
         pool.run(partial(score_from, start) for start in range(0, height, step))
@@ -77,23 +80,27 @@ def score_arrays(
 def row_score(
     truth: Sequence[str | pl.Expr], release: Sequence[str | pl.Expr], **settings: Unpack[MetricKeywords]
 ) -> pl.Expr:
-    """A Polars expression named `score`, from the columns of each side in the same order of categories.
+    """Return a Polars expression named `score`, from the columns of each side in the same order of categories.
 
     It works row by row, so it stays lazy and streams. `settings` are as for `score_arrays`.
 
     >>> pl.DataFrame({"a": [1], "b": [7], "x": [2], "y": [14]}).select(row_score(["a", "b"], ["x", "y"])).item()
     1.0
     """
-    truth, release = ([side] if isinstance(side, str | pl.Expr) else list(side) for side in (truth, release))
-    if len(truth) != len(release) or not truth:
+    truth_columns, release_columns = _as_expressions(truth), _as_expressions(release)
+    if len(truth_columns) != len(release_columns) or not truth_columns:
         raise InputError(
-            f"The truth has {len(truth)} columns and the release {len(release)}; each category needs both."
+            f"The truth has {len(truth_columns)} columns and the release {len(release_columns)}; "
+            "each category needs both."
         )
-    rules = _rules(settings, len(truth))
-    columns = [
-        pl.selectors.by_name(column).as_expr() if isinstance(column, str) else column for column in (*truth, *release)
-    ]
-    return pl.map_batches(columns, partial(_score_series, rules), pl.Float64, is_elementwise=True).alias("score")
+    score = partial(_score_series, _rules(settings, len(truth_columns)))
+    return pl.map_batches([*truth_columns, *release_columns], score, pl.Float64, is_elementwise=True).alias("score")
+
+
+def _as_expressions(side: Sequence[str | pl.Expr]) -> list[pl.Expr]:
+    """Return one side's columns as expressions. A name means exactly that column, and is never a pattern."""
+    columns = [side] if isinstance(side, str | pl.Expr) else side
+    return [pl.selectors.by_name(column).as_expr() if isinstance(column, str) else column for column in columns]
 
 
 def _rules(settings: MetricKeywords, categories: int) -> Rules:
@@ -102,37 +109,47 @@ def _rules(settings: MetricKeywords, categories: int) -> Rules:
 
 
 def _score(truth: Ints, release: Ints, height: int, rules: Rules) -> Rows:
-    return score_addresses(
-        truth, release, np.zeros(height, np.int32), rules, ColumnSums.zeros(len(truth), 0), Rows.empty(height, empty)
-    )
+    """Score two tables of column addresses, with no sums by time."""
+    times = np.zeros(height, np.int32)
+    unused_sums = ColumnSums.zeros(len(truth), 0)
+    return score_addresses(truth, release, times, rules, unused_sums, Rows.empty(height, empty))
 
 
 def _score_series(rules: Rules, columns: Sequence[pl.Series]) -> pl.Series:
-    categories, height = rules.categories, max(map(len, columns)) if all(map(len, columns)) else 0
+    """Score the truth's columns, which come first, against the release's."""
+    categories = rules.categories
     if len(columns) != 2 * categories:
         raise InputError("Each expression given to row_score must be one column.")
-    counts = {}
-    for position, column in enumerate(columns):
+    for column in columns:
         if not column.dtype.is_numeric() and column.dtype != pl.Null:
             raise InputError(f"Column {quoted(column.name)} holds {column.dtype.base_type()} values, not counts.")
-        whole = column if len(column) == height or not height else column.new_from_index(0, height)  # A literal.
-        counts[str(position)] = whole if column.dtype.base_type() in NATIVE_COUNTS else whole.cast(pl.Float64)
-    if not height:
+    if any(column.is_empty() for column in columns):
         return pl.Series(dtype=pl.Float64)
-    frame = pl.DataFrame(counts)
+    height = max(map(len, columns))
+    frame = pl.DataFrame({str(position): _as_counts(column, height) for position, column in enumerate(columns)})
     try:
-        with frame_addresses(frame, np.arange(2 * categories)) as table:
-            return pl.Series(_score(table[:categories], table[categories:], height, rules).score)
+        with frame_addresses(frame, np.arange(frame.width)) as addresses:
+            return pl.Series(_score(addresses[:categories], addresses[categories:], height, rules).score)
     except BadCounts:
-        raise _bad_count(np.hsplit(frame.cast(pl.Float64).to_numpy(), 2), None) from None
+        truth, release = np.hsplit(frame.cast(pl.Float64).to_numpy(), 2)
+        raise _bad_count(truth, release, first_row=None) from None
+
+
+def _as_counts(column: pl.Series, height: int) -> pl.Series:
+    """Return a column at its full height, in a type that the kernel reads."""
+    if len(column) != height:  # It is a literal.
+        column = column.new_from_index(0, height)
+    return column if column.dtype.base_type() in NATIVE_COUNTS else column.cast(pl.Float64)
 
 
 def _as_array(counts: ArrayLike, side: str) -> NDArray[Any]:
     try:
-        array = (
-            np.ma.filled(counts.astype(float), np.nan) if isinstance(counts, np.ma.MaskedArray) else np.asarray(counts)
-        )
-        array = array.astype(np.float64) if array.dtype == object else array
+        if isinstance(counts, np.ma.MaskedArray):
+            array = np.ma.filled(counts.astype(float), np.nan)
+        else:
+            array = np.asarray(counts)
+        if array.dtype == object:
+            array = array.astype(np.float64)
     except (ValueError, TypeError, OverflowError):
         raise InputError(f"The {side} is not a rectangular array of numbers.") from None
     if array.dtype.kind not in "iufb":
@@ -142,13 +159,21 @@ def _as_array(counts: ArrayLike, side: str) -> NDArray[Any]:
     return array
 
 
-def _bad_count(sides: Sequence[NDArray[Any]], start: int | None) -> InputError:
-    for side, counts in zip(SIDES, sides, strict=True):
-        for cause, is_faulty in (("an infinite", np.isinf(counts)), ("a negative", (counts < 0) & (side == "truth"))):
-            if is_faulty.any():
-                row, column = np.argwhere(is_faulty)[0]
-                place = f"column {column}" if start is None else f"row {start + row}, column {column}"
-                return InputError(f"The {side} has {cause} count in {place}, counting from 0.")
+def _readable(counts: NDArray[Any]) -> NDArray[Any]:
+    return counts if is_readable_in_place(counts) else counts.astype(np.float64)
+
+
+def _bad_count(truth: NDArray[Any], release: NDArray[Any], first_row: int | None) -> InputError:
+    """Return the error for some rows that the kernel has refused. `first_row` is None if their place is not known."""
+    for side, cause, is_faulty in (
+        ("truth", "an infinite", np.isinf(truth)),
+        ("truth", "a negative", truth < 0),
+        ("release", "an infinite", np.isinf(release)),
+    ):
+        if is_faulty.any():
+            row, column = np.argwhere(is_faulty)[0]
+            place = f"column {column}" if first_row is None else f"row {first_row + row}, column {column}"
+            return InputError(f"The {side} has {cause} count in {place}, counting from 0.")
     return InputError(
         f"A row's total reaches the limit of 2^53 (about {MAX_TOTAL:.0e}), past which sums are not exact."
     )

@@ -16,7 +16,7 @@ from fastscore.engine.cells.pairing import Cells, pair_cells
 from fastscore.engine.cells.reading import CellReader, EncodedTruth
 from fastscore.engine.cells.repeats import RepeatFinder
 from fastscore.engine.consumers.categories import Extent, note_categories
-from fastscore.engine.consumers.dispatch import Consumer, consume, consumers_of
+from fastscore.engine.consumers.dispatch import Consumer, consume, consumers_by_category, consumers_by_row
 from fastscore.engine.consumers.rows import score_row_parts
 from fastscore.engine.consumers.tiles import score_as_tile
 from fastscore.engine.faults import BadCounts, RepeatedKeys
@@ -149,10 +149,10 @@ class ScoreDriver:
         """Score cells that come with the rest of their row."""
         codebook = self._reader.encoder.codebook
         runner.run_here(partial(note_categories, codebook.labels, codebook.sides))
-        consumers = consumers_of(runner.plan)
+        consumers = consumers_by_row(runner.plan)
         rows_lined_up = bool(runner.progress.key_ranges)
         if rows_lined_up:  # One of them may have come again out of line.
-            consumers.append(Consumer("row", partial(_note_rows, self._repeats)))
+            consumers.append(partial(_note_rows, self._repeats))
         self._consume(runner, consumers, may_tile=not rows_lined_up)
         for hashes in self._repeats.suspects(runner.progress.key_ranges, self._pool):
             self._refuse_repeats(hashes)
@@ -162,7 +162,7 @@ class ScoreDriver:
         plan, reader = runner.plan, self._reader
         times = factorize(pick(reader.encoder.codebook.labels, plan.columns("time"))).distinct
         extent = Extent(time_axis(times.height, [times], plan), reader.rows_by_group(plan.groups))
-        self._consume(runner, consumers_of(plan, extent), may_tile=False)
+        self._consume(runner, consumers_by_category(plan, extent), may_tile=False)
         runner.plan = replace(plan, categories=runner.progress.category_count)
         runner.reduce("row_parts", score_row_parts)
 

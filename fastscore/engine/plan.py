@@ -17,13 +17,13 @@ from fastscore.tables.arranging.table import Key, Table
 
 # The engine's own columns.
 GROUP = "group"  # A row of `Plan.groups`.
-WINDOW = "window"
+WINDOW = "window"  # A run of the time axis, from 0.
 SUMS = "sums"  # A tally.
 CATEGORY = "category"  # A row of the categories' labels.
 
 
 def rules_for(metric: Metric, categories: int) -> Rules:
-    """The kernels' form of the settings. The threshold is the decimal that the user typed."""
+    """Return the metric's settings as kernels take them. The threshold is the decimal that the user typed."""
     threshold = Fraction(repr(metric.threshold)).limit_denominator(1 << 60)
     pie_chart = metric.metric == "pie-chart"
     return Rules(
@@ -42,7 +42,7 @@ def rules_for(metric: Metric, categories: int) -> Rules:
 
 
 def is_summed(table: Table, columns: Columns) -> bool:
-    """Whether lines with the same keys are added up, and not refused."""
+    """Tell whether lines with the same keys are added up, and not refused."""
     return table.layout.kind == "records" or columns.sum_duplicates
 
 
@@ -55,17 +55,17 @@ class Plan:
     summed: list[bool]  # For each side, whether its repeated keys are added up.
     kept: frozenset[str]  # The tables to write.
     keys: list[Key]
-    categories: int
+    categories: int  # How many there are.
     groups: pl.DataFrame  # The `by` keys, sorted. Without any it has one row and no columns.
     headers: list[Ids]  # For each side, the category of each wide column; empty for a long table.
-    batch_bytes: int
+    batch_bytes: int  # The memory that one piece of a table may take.
     keys_as_text: bool = False
 
     @classmethod
     def of(
         cls, tables: Tables, settings: Settings, groups: pl.DataFrame, headers: list[Ids], categories: int
     ) -> "Plan":
-        """Make it once the groups are known."""
+        """Make a job's plan, once its groups are known."""
         return cls(
             metric=settings.metric,
             measures=settings.measures,
@@ -80,26 +80,27 @@ class Plan:
         )
 
     def columns(self, *roles: str) -> list[str]:
-        """The engine's names for the keys of some roles."""
+        """Return the engine's names for the keys of some roles."""
         return [key.column for key in self.keys if key.role in roles]
 
     @cached_property
     def rules(self) -> Rules:
-        """For the kernels."""
+        """The metric's settings, as kernels take them."""
         return rules_for(self.metric, self.categories)
 
     @cached_property
     def category_columns(self) -> list[str]:
-        """The parts of a category. Two wide tables name none, and have one."""
+        """The columns that hold the parts of a category. Two wide tables name none, and have one."""
         return self.columns("category") or [SOLE_CATEGORY]
 
     @cached_property
     def stored_keys(self) -> dict[str, StoredKey]:
-        """For each of the engine's key columns, its role, name and stored name."""
-        keys = {key.column: (str(key.role), key.name) for key in self.keys}
-        keys.setdefault(SOLE_CATEGORY, ("category", "category"))
-        names = stored_names(list(keys.values()), has_errors=self.measures.errors)
-        return {
-            column: {"role": role, "name": name, "stored_name": stored}
-            for (column, (role, name)), stored in zip(keys.items(), names, strict=True)
-        }
+        """The role, the name and the stored name of each of the engine's key columns."""
+        given = {key.column: (str(key.role), key.name) for key in self.keys}
+        given.setdefault(SOLE_CATEGORY, ("category", "category"))
+        names = stored_names(list(given.values()), has_errors=self.measures.errors)
+        keys: dict[str, StoredKey] = {}
+        for column, stored_name in zip(given, names, strict=True):
+            role, name = given[column]
+            keys[column] = {"role": role, "name": name, "stored_name": stored_name}
+        return keys

@@ -40,15 +40,16 @@ def test_three_readers_agree_with_the_quick_parquet_writer(tmp_path, rows):
     plain = [rng.random(rows), rng.integers(4, size=rows) * 0.2, rng.random(rows) < 0.5, rng.integers(9, size=rows)]
     plain += [rng.integers(high, size=rows) * scale for high in (300, 10**6) for scale in (1, 1.0, -1)]
     columns |= {f"é{position}": pl.Series(values) for position, values in enumerate(plain)}
-    columns |= {f"gappy {name}": own.set(pl.Series(rng.random(rows) < 0.3), None) for name, own in columns.items()}
+    for name, column in list(columns.items()):
+        columns[f"gappy {name}"] = column.set(pl.Series(rng.random(rows) < 0.3), None)
     want, path = pl.DataFrame(columns), tmp_path / "part.parquet"
     path.write_bytes(b"".join(encode(want, has_statistics=True)))
     with path.open("rb") as file:
         assert fastparquet.ParquetFile(file).to_pandas()["many"].tolist() == want["many"].to_list()
     group = pq.read_metadata(path).row_group(0)
     for position, column in enumerate(want):
-        found = group.column(position).statistics
-        assert (found.min, found.max, found.null_count) == (column.min(), column.max(), column.null_count())
+        bounds = group.column(position).statistics
+        assert (bounds.min, bounds.max, bounds.null_count) == (column.min(), column.max(), column.null_count())
     assert duckdb.sql(f"select converted_type from parquet_schema('{path}') where name = 'moment'").fetchall() == [
         ("TIMESTAMP_MICROS",)
     ]
@@ -121,7 +122,7 @@ def test_every_kernel_has_one_signature():
         fs.score(long(truth), release, **LONG, trend_window=2)
         fs.scatter(truth, x="area", y="month", count="kind 0", release=release, grid=4, measures=[])
     modules = [module for name, module in sys.modules.items() if name.startswith("fastscore.kernels.")]
-    kernels = {own for module in modules for own in vars(module).values() if getattr(own, "stats", None)}
+    kernels = {member for module in modules for member in vars(module).values() if getattr(member, "stats", None)}
     cached = [kernel for kernel in kernels if kernel.stats.cache_path]
     assert len(cached) > 15
     assert [kernel for kernel in cached if len(kernel.signatures) > 1] == []

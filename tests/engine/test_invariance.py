@@ -92,7 +92,7 @@ def test_large_chunks_are_scored_in_place_to_the_same_figures():
     counts = np.random.default_rng(0).poisson(4, (2, 3, 100_000))
     keys = {"area": np.arange(100_000) // 12, "month": np.arange(100_000) % 12}
     whole = [pl.DataFrame(keys | dict(zip("abc", side, strict=True))) for side in counts]
-    cut = [pl.concat([table[:at], table[at:]]) for table, at in zip(whole, (30_001, 60_007), strict=True)]
+    cut = [pl.concat([table[:row], table[row:]]) for table, row in zip(whole, (30_001, 60_007), strict=True)]
     got, want = (figures(fs.score(*tables, **KEYS, errors=True).summary) for tables in (cut, whole))
     assert_same_figures(got, want, 1e-9)
 

@@ -17,7 +17,8 @@ OPTIONS = KEYS | {"errors": True, "trend_window": 3, "gate": ["by_time.score>0.9
 
 @pytest.mark.parametrize("keep", ["none", "rows,by_map", ["category_series"], "by_size"])
 def test_the_summary_and_the_kept_tables_are_the_same(tmp_path, keep):
-    whole, kept = fs.score(*TABLES, **OPTIONS), keep.split(",") if isinstance(keep, str) else keep
+    whole = fs.score(*TABLES, **OPTIONS)
+    kept = keep.split(",") if isinstance(keep, str) else keep
     for _ in range(2):
         fs.score(*TABLES, **OPTIONS, keep=keep, out=tmp_path / "out", overwrite=True)
     result = fs.load(tmp_path / "out")
@@ -37,10 +38,14 @@ def test_a_misspelt_table_is_refused():
 
 
 def test_the_command_without_out_writes_only_what_gates_read(cli, tmp_path, monkeypatch):
-    written, write = set(), PartStore.write
-    monkeypatch.setattr(
-        PartStore, "write", lambda part_store, table, frame: written.add(table) or write(part_store, table, frame)
-    )
+    written = set()
+    write = PartStore.write
+
+    def watched(part_store, table, frame):
+        written.add(table)
+        return write(part_store, table, frame)
+
+    monkeypatch.setattr(PartStore, "write", watched)
     paths = write_pair(tmp_path, *noisy_pair())
     assert cli("score", *paths, *KEY_FLAGS, "--gate", "score>=0").returncode == 0
     assert written == set()
@@ -63,6 +68,12 @@ def test_a_batch_runs_again_when_other_tables_are_wanted(cli, tmp_path):
         (tmp_path / "jobs.toml").write_text(f'{job}keep = "{keep}"\n')
         assert cli("batch", tmp_path / "jobs.toml").returncode == 0
         assert fs.load(tmp_path / "jobs-results" / "a").tables == [keep]
+
+
+def test_the_small_batches_of_a_stage_share_a_part(tmp_path):
+    truth = pl.DataFrame({"area": range(20_000), "a": 1, "b": 2})
+    result = fs.score(truth, truth, map_keys="area", memory="1MB", out=tmp_path / "out")
+    assert [len(os.listdir(f"{result.path}/{table}")) for table in ("rows", "by_map")] == [1, 1]
 
 
 def test_key_types_settle_in_tables_that_are_written_early():

@@ -15,22 +15,24 @@ from fastscore.tables.arranging.table import Key
 
 
 def describe(keys: list[Key], values: dict[str, object]) -> str:
-    """Such as "area='east', month='2'"."""
+    """Word some keys' values for a message, as in "area='east', month='2'"."""
     return ", ".join(f"{key.name}={quoted(values[key.column])}" for key in keys if key.column in values)
 
 
 def as_stored(keys: pl.DataFrame, *, as_text: bool = False) -> pl.DataFrame:
-    """All the values of some keys, in the types that fit them."""
-    if as_text and keys.width:
+    """Return some keys in the types that fit them. The frame must have all their values."""
+    if not keys.width:
+        return keys
+    if as_text:
         return keys.cast(pl.String)
-    return pl.DataFrame([stored(column, possible_types(column).dtype) for column in keys]) if keys.width else keys
+    return pl.DataFrame([stored(column, possible_types(column).dtype) for column in keys])
 
 
 def settle_groups(in_truth: pl.DataFrame, in_release: pl.DataFrame, keys: list[Key]) -> pl.DataFrame:
-    """Every group, in order, from each table's distinct `by` keys. The truth may have only some of the columns."""
-    groups = in_release
-    if not groups.width:
+    """Return every group, in order, from each table's distinct `by` keys. The truth may lack some of the columns."""
+    if not in_release.width:
         return pl.DataFrame(height=1)
+    groups = in_release
     if shared := in_truth.columns:
         unknown = in_release.join(in_truth, on=shared, how="anti", nulls_equal=True)
         if unknown.height:
@@ -43,29 +45,39 @@ def settle_groups(in_truth: pl.DataFrame, in_release: pl.DataFrame, keys: list[K
     return groups.sort(as_stored(groups).get_columns())
 
 
+class Members(NamedTuple):
+    """The lines of each of some groups in turn. A line that serves several groups comes once for each."""
+
+    lines: Ids
+    groups: Ids  # The group of each.
+
+
 class Membership(NamedTuple):
     """Which lines of a frame belong to which groups. A line without some `by` column serves every value of it."""
 
     key_of_line: Ids  # A number for its `by` keys.
-    key_of_group: Ids  # The number of the lines that each group has.
+    key_of_group: Ids  # The number that the group's lines have.
     lines: Sorted  # By that number.
 
     def sums(self, values: Ints) -> Floats:
-        """For each group, the sum of its lines' values."""
-        return np.bincount(self.key_of_line, values, len(self.lines.starts))[self.key_of_group].astype(np.float64)
+        """Return the sum of its lines' values for each group."""
+        by_key = np.bincount(self.key_of_line, values, minlength=len(self.lines.starts))
+        return by_key[self.key_of_group].astype(np.float64)
 
-    def lines_of(self, groups: range) -> tuple[Ids, Ids]:
-        """The lines of each of some groups in turn, and the group of each."""
+    def members_of(self, groups: range) -> Members:
+        """Return the lines of some groups."""
         keys = self.key_of_group[groups.start : groups.stop]
-        firsts, lengths = self.lines.starts[keys], np.diff(self.lines.starts)[keys]
-        places = np.arange(lengths.sum()) + np.repeat(firsts - (lengths.cumsum() - lengths), lengths)
-        return self.lines.order[places], np.arange(groups.start, groups.stop, dtype=np.int32).repeat(lengths)
+        lengths = np.diff(self.lines.starts)[keys]
+        # Each group's stretch of `lines.order` is moved up to follow that of the group before.
+        new_starts = lengths.cumsum() - lengths
+        places = np.arange(lengths.sum()) + np.repeat(self.lines.starts[keys] - new_starts, lengths)
+        return Members(self.lines.order[places], np.arange(groups.start, groups.stop, dtype=np.int32).repeat(lengths))
 
 
 def in_groups(frame: pl.DataFrame, groups: pl.DataFrame) -> Membership:
     """Match a frame's lines with the groups, by the `by` columns that it has."""
     by = [column for column in groups.columns if column in frame.columns]
-    ids, keys = factorize(
-        pl.concat([pick(groups, by), pick(frame, by)]) if by else pl.DataFrame(height=groups.height + frame.height)
-    )
-    return Membership(ids[groups.height :], ids[: groups.height], sort_by_id(ids[groups.height :], keys.height))
+    both = pl.concat([pick(groups, by), pick(frame, by)]) if by else pl.DataFrame(height=groups.height + frame.height)
+    ids, keys = factorize(both)
+    key_of_group, key_of_line = ids[: groups.height], ids[groups.height :]
+    return Membership(key_of_line, key_of_group, sort_by_id(key_of_line, keys.height))

@@ -25,86 +25,116 @@ from fastscore.tables.arranging.table import COUNT, Role
 Axis = Literal["row", "category"]
 MAJOR_ROLES: dict[Axis, tuple[Role, ...]] = {"row": ("map", "time"), "category": ("category",)}
 MINOR_ROLES: dict[Axis, tuple[Role, ...]] = {"row": ("category",), "category": ("map", "time")}
-CELLS, CODE = "cells", "code"
+CELLS = "cells"  # The last column of a frame of lists.
+CODE = "code"  # In a frame of lines, each cell's place on the minor axis.
 WIDE_CELLS_AT_ONCE = 1_000_000
 
 
+def lists_in(frame: pl.DataFrame) -> Lists:
+    """Return a frame's lists as kernels read them."""
+    return Lists(*list_parts(frame.get_column(CELLS)))
+
+
+def _room_for(list_count: int, word_count: int) -> Lists:
+    return Lists(empty(list_count + 1, np.int64), empty(word_count, np.uint32))
+
+
+def _as_column(filled: Lists) -> pl.Series:
+    """Return the lists that a kernel has written. The words are copied, so that the room left over can go."""
+    return list_column(CELLS, filled.starts, copied(filled.words[: filled.starts[-1]]))
+
+
 def list_lines(keys: Factorized, cells: pl.DataFrame) -> pl.DataFrame:
-    """Lists from a long table's lines. `cells` has their CODE and COUNT."""
-    first_words, starts = empty(cells.height + WIDTH, np.int32), zeros(keys.distinct.height + 2, np.int64)
-    with frame_addresses(cells, range(cells.width)) as table:
-        if lists.measure_lines(keys.ids, table[:1], table[1:], first_words, starts):
+    """Make lists from a long table's lines. `cells` has their CODE and COUNT."""
+    first_words = empty(cells.height + WIDTH, np.int32)
+    starts = zeros(keys.distinct.height + 2, np.int64)
+    with frame_addresses(cells, range(cells.width)) as addresses:
+        codes, counts = addresses[:1], addresses[1:]
+        are_lists_already = lists.measure_lines(keys.ids, codes, counts, first_words, starts)
+        if are_lists_already:  # The lines are in order of key, and each cell takes one word.
             return keys.distinct.hstack([list_column(CELLS, starts[1:], first_words[: cells.height].view(np.uint32))])
         words = empty(starts[-1], np.uint32)
-        lists.place_lines(keys.ids, table[1:], first_words, np.empty(WIDTH), Lists(starts, words))
+        lists.place_lines(keys.ids, counts, first_words, np.empty(WIDTH), Lists(starts, words))
     return keys.distinct.hstack([list_column(CELLS, starts[:-1], words)])
 
 
-def list_records(keys: Factorized, codes: Ids, known: int) -> pl.DataFrame:
-    """Lists of how many records have each key and code. The codes are below `known`."""
-    ids, count = keys.ids, keys.distinct.height
+def list_records(keys: Factorized, codes: Ids, code_count: int) -> pl.DataFrame:
+    """Make lists of how many records have each key and code. The codes are below `code_count`."""
+    ids, key_count = keys.ids, keys.distinct.height
     if (ids[1:] < ids[:-1]).any():
-        order = sort_by_id(ids, count).order
+        order = sort_by_id(ids, key_count).order
         ids, codes = looked_up(ids, order), looked_up(codes, order)
-    out = Lists(empty(count + 1, np.int64), empty(min(len(ids), count * known) * lists.MOST_WORDS, np.uint32))
-    lists.count_records(ids, codes, np.zeros(known, np.int32), np.empty(known + 1, np.int32), out)
-    return keys.distinct.hstack([list_column(CELLS, out.starts, copied(out.words[: out.starts[-1]]))])
+    most_cells = min(len(ids), key_count * code_count)
+    counted = _room_for(key_count, most_cells * lists.MOST_WORDS)
+    lists.count_records(ids, codes, np.zeros(code_count, np.int32), np.empty(code_count + 1, np.int32), counted)
+    return keys.distinct.hstack([_as_column(counted)])
 
 
 def as_lists(frame: pl.DataFrame) -> pl.DataFrame:
-    """What was exchanged: lists already, or lines that have a major key, CODE and COUNT."""
+    """Return a frame from the exchange as lists. It has lists already, or lines with a major key, CODE and COUNT."""
     if CELLS in frame.columns:
         return frame
-    return list_lines(one_id_a_row(pick(frame, frame.columns[:-2])), pick(frame, [CODE, COUNT]))
+    major_keys = pick(frame, frame.columns[:-2])
+    return list_lines(one_id_a_row(major_keys), pick(frame, [CODE, COUNT]))
 
 
 def with_each_code(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
-    """Some columns of lists or lines, beside the CODE of each of their cells."""
+    """Return a line for each cell of some lists or lines, with the named columns and its CODE."""
     if CELLS not in frame.columns:
         return pick(frame, [*names, CODE])
-    given = Lists(*list_parts(frame.get_column(CELLS)))
-    owners, codes = empty((2, len(given.words)), np.int32)
-    cells = lists.read_codes(given, owners, codes)
-    return pl.DataFrame([*take(pick(frame, names), owners[:cells]), pl.Series(CODE, codes[:cells])])
+    given = lists_in(frame)
+    list_of_cell, codes = empty((2, len(given.words)), np.int32)
+    cell_count = lists.read_codes(given, list_of_cell, codes)
+    return pl.DataFrame([*take(pick(frame, names), list_of_cell[:cell_count]), pl.Series(CODE, codes[:cell_count])])
 
 
-def list_addresses(keys: pl.DataFrame, table: Ints, codes: Ids) -> pl.DataFrame:
-    """Lists from a wide table's rows, given the address and the code of each column."""
-    step, found = max(WIDE_CELLS_AT_ONCE // len(codes), 1), []
-    block, short = np.empty((len(codes), WIDTH)), np.empty((len(codes), WIDTH), np.int32)
-    room = empty(min(step, keys.height) * len(codes) * lists.MOST_WORDS, np.uint32)
+def list_addresses(keys: pl.DataFrame, addresses: Ints, codes: Ids) -> pl.DataFrame:
+    """Make lists from a wide table's rows, given the address and the code of each column."""
+    step = max(WIDE_CELLS_AT_ONCE // len(codes), 1)
+    block, short_block = np.empty((len(codes), WIDTH)), np.empty((len(codes), WIDTH), np.int32)
+    words = empty(min(step, keys.height) * len(codes) * lists.MOST_WORDS, np.uint32)  # Every step reuses them.
+    chunks = []
     for start in range(0, keys.height, step):
-        starts = empty(min(step, keys.height - start) + 1, np.int64)
-        lists.list_columns(from_row(table, start), codes, block, short, Lists(starts, room))
-        found.append(list_column(CELLS, starts, copied(room[: starts[-1]])))
-    return keys.hstack([pl.concat(found)])
+        listed = Lists(empty(min(step, keys.height - start) + 1, np.int64), words)
+        lists.list_columns(from_row(addresses, start), codes, block, short_block, listed)
+        chunks.append(_as_column(listed))
+    return keys.hstack([pl.concat(chunks)])
 
 
 def list_rows(frame: pl.DataFrame, codes: Ids) -> pl.DataFrame:
-    """Lists from the clean rows of a wide table."""
-    first = frame.width - len(codes)
-    with frame_addresses(frame, range(first, frame.width)) as table:
-        return list_addresses(pick(frame, frame.columns[:first]), table, codes)
+    """Make lists from the clean rows of a wide table, whose columns of counts have these codes."""
+    key_width = frame.width - len(codes)
+    with frame_addresses(frame, range(key_width, frame.width)) as addresses:
+        return list_addresses(pick(frame, frame.columns[:key_width]), addresses, codes)
 
 
-def add_up(listed: pl.DataFrame, codes: int, *, has_distinct_keys: bool) -> pl.DataFrame:
-    """Add up the cells that have the same keys, so that less is exchanged. Their codes are below `codes`."""
-    ids, keys = (one_id_a_row if has_distinct_keys else factorize)(pick(listed, listed.columns[:-1]))
-    given = Lists(*list_parts(listed.get_column(CELLS)))
-    out = Lists(empty(keys.height + 1, np.int64), empty(len(given.words) * 3 // 2 + 1, np.uint32))
-    lists.add_up_lists(given, sort_by_id(ids, keys.height), scratch_for(codes), out)
-    return keys.hstack([list_column(CELLS, out.starts, copied(out.words[: out.starts[-1]]))])
+def add_up(listed: pl.DataFrame, code_count: int, *, has_distinct_keys: bool) -> pl.DataFrame:
+    """Add up the cells that have the same keys, so that less is exchanged. Their codes are below `code_count`."""
+    major_keys = pick(listed, listed.columns[:-1])
+    ids, keys = one_id_a_row(major_keys) if has_distinct_keys else factorize(major_keys)
+    given = lists_in(listed)
+    summed = _room_for(keys.height, len(given.words) * 3 // 2 + 1)  # The sum of two short cells may be a long one.
+    lists.add_up_lists(given, sort_by_id(ids, keys.height), scratch_for(code_count), summed)
+    return keys.hstack([_as_column(summed)])
 
 
-def sum_cells(cells: Counts, key_of_row: Ids, keys: int, codes: int) -> Iterator[pl.Series]:
-    """Each side's lists, from paired cells in order of row, with the rows of each key added up."""
-    starts, rows, scratch = starts_by_id(cells.row, len(key_of_row)), sort_by_id(key_of_row, keys), scratch_for(codes)
+def sum_cells(cells: Counts, key_of_row: Ids, key_count: int, code_count: int) -> Iterator[pl.Series]:
+    """Yield each side's lists, from paired cells in order of row, with the rows of each key added up."""
+    row_starts = starts_by_id(cells.row, len(key_of_row))
+    rows_by_key = sort_by_id(key_of_row, key_count)
+    scratch = scratch_for(code_count)
     for counts in (cells.truth, cells.release):
-        out = Lists(empty(keys + 1, np.int64), empty(min(len(counts), keys * codes) * lists.MOST_WORDS, np.uint32))
-        lists.sum_paired(starts, cells.category, counts, rows, scratch, out)
-        yield list_column(CELLS, out.starts, copied(out.words[: out.starts[-1]]))
+        most_cells = min(len(counts), key_count * code_count)
+        summed = _room_for(key_count, most_cells * lists.MOST_WORDS)
+        lists.sum_paired(row_starts, cells.category, counts, rows_by_key, scratch, summed)
+        yield _as_column(summed)
 
 
-def scratch_for(codes: int) -> Scratch:
-    """Working space for one key's cells. Pages that no code touches cost nothing."""
-    return Scratch(np.zeros((codes, 2)), np.zeros(codes, np.uint8), np.zeros(codes), np.empty(codes + 1, np.int32))
+def scratch_for(code_count: int) -> Scratch:
+    """Return working space for one key's cells. Pages that no code touches cost nothing."""
+    return Scratch(
+        np.zeros((code_count, 2)),
+        np.zeros(code_count, np.uint8),
+        np.zeros(code_count),
+        np.empty(code_count + 1, np.int32),
+    )

@@ -1,7 +1,7 @@
 """From a partition of both tables' lists to their cells: each with its row, its category and both counts."""
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,17 +9,17 @@ import polars as pl
 
 from fastscore.engine.cells.encoding import Encoder
 from fastscore.engine.cells.groups import in_groups
-from fastscore.engine.cells.listing import CELLS, Axis, as_lists, scratch_for
+from fastscore.engine.cells.listing import CELLS, Axis, as_lists, lists_in, scratch_for
 from fastscore.engine.faults import BadCounts, RepeatedKeys
 from fastscore.engine.plan import GROUP, Plan
 from fastscore.kernels import lists
-from fastscore.kernels.jit import Bytes, Ids, Ints
+from fastscore.kernels.jit import Bytes, Floats, Ids, Ints
 from fastscore.kernels.lists import Lists, Paired, Sorted
 from fastscore.kernels.sparse import Counts
 from fastscore.runtime.allocation import empty
 from fastscore.runtime.exchange import Partition
 from fastscore.runtime.factorizing import factorize, sort_by_id
-from fastscore.runtime.frames import list_parts, pick, take
+from fastscore.runtime.frames import pick, take
 
 BYTES_PER_CELL = 100  # Of a batch: it is four in a list, but consumers make several arrays of it.
 LEAST_AT_ONCE = 100_000  # Cells, where a truth serves many groups.
@@ -35,57 +35,21 @@ class Cells(NamedTuple):
     group_starts: Ints  # Where each of those groups' cells begin, and the last one's end.
     blanks: Ints  # For each of the job's groups, how many of these counts were blank.
     major: Axis
-    major_sides: Bytes  # For each major key: 1 if the truth has it, and 2 if the release does.
+    major_sides: Bytes  # If categories are major, for each: 1 if the truth has it, and 2 if the release does.
 
 
-def pair_cells(partition: Partition, encoder: Encoder, plan: Plan, *, at_once: bool = False) -> Iterator[Cells]:
-    """A truth that serves many groups is paired with a few at a time, and many rows are too, unless `at_once`."""
-    major, minors = encoder.major, encoder.codebook.labels
-    names = plan.category_columns if major == "category" else plan.columns("map", "time")
-    sides = {side: as_lists(frame) for side, frame in enumerate(partition) if frame is not None}
-    both = pl.concat([pick(frame, [*names, CELLS]) for frame in sides.values()], rechunk=True)
-    given, (key_of_list, majors) = Lists(*list_parts(both.get_column(CELLS))), factorize(pick(both, names))
-    majors = encoder.with_labels(majors)
-    truth_lists = sides[0].height if 0 in sides else 0
-    major_sides = np.zeros(majors.height, np.uint8)
-    if major == "category":
-        major_sides[key_of_list[:truth_lists]] = 1
-        major_sides[key_of_list[truth_lists:]] |= 2
+class _PartitionLists(NamedTuple):
+    """The lists of both sides of a partition, numbered together. The truth's come first."""
 
-    most_words = None if at_once or major == "category" else max(plan.batch_bytes // BYTES_PER_CELL, 1)
-    turns = _in_turns(list(sides.values()), given, majors.height * (major == "category"), plan)
-    for groups, keys, group_of_key, major_of_key, room in _batches(
-        turns, given, key_of_list, majors.height, most_words
-    ):
-        paired, blanks, report = _pair(given, keys, truth_lists, room, minors.height, plan)
-        if (key := report[lists.REPEATED_KEY]) >= 0:
-            own, minor = majors.slice(major_of_key[key], 1), minors.slice(report[lists.REPEATED_CODE], 1)
-            raise RepeatedKeys(*((own, minor) if major == "row" else (minor, own)))
-        if report[lists.IS_INVALID]:
-            raise BadCounts
-
-        first_keys = group_of_key.searchsorted(np.arange(groups.start, groups.stop + 1, dtype=np.int32))
-        group_starts = paired.key.searchsorted(first_keys.astype(np.int32))
-        if major == "row":
-            row, category, categories = paired.key, paired.code, minors
-            rows = _with_groups(
-                group_of_key,
-                majors if len(major_of_key) == majors.height and not plan.groups.width else take(majors, major_of_key),
-            )
-        elif not plan.groups.width:
-            row, category, categories = paired.code, paired.key, majors
-            rows = _with_groups(np.zeros(minors.height, np.int32), minors)
-        else:
-            row, pairs = factorize(pl.DataFrame({GROUP: group_of_key[paired.key], "code": paired.code}))
-            category, categories = major_of_key[paired.key], majors
-            rows = _with_groups(pairs[GROUP].to_numpy(), take(minors, pairs["code"].to_numpy()))
-        by_group = np.bincount(group_of_key, blanks, plan.groups.height).astype(np.int64)
-        counts = Counts(row, category, paired.truth, paired.release, paired.listed)
-        yield Cells(counts, rows, categories, groups, group_starts, by_group, major, major_sides)
+    frames: list[pl.DataFrame]  # One for each side that has any.
+    lists: Lists
+    truth_lists: int  # How many are the truth's.
+    major_of_list: Ids
+    majors: pl.DataFrame  # The distinct major keys.
 
 
 class _Batch(NamedTuple):
-    """Some pairs of a group and a major key, which are called keys here."""
+    """Some pairs of a group and a major key, which are called keys here. They are in order of group."""
 
     groups: range
     keys: Sorted  # Each one's lists.
@@ -94,59 +58,157 @@ class _Batch(NamedTuple):
     words: int  # In all their lists.
 
 
-def _batches(
-    turns: Iterator[tuple[range, Ids | None, Ids]],
-    given: Lists,
-    major_of_list: Ids,
-    majors: int,
-    most_words: int | None,
-) -> Iterator[_Batch]:
-    for groups, chosen, group_of_list in turns:
-        if chosen is None:
-            (starts, order), words = sort_by_id(major_of_list, majors), given.starts[-1] - given.starts[0]
-            group_of_key, major_of_key = np.zeros(majors, np.int32), np.arange(majors, dtype=np.int32)
-        else:
-            found, ids = np.unique(group_of_list.astype(np.int64) << 32 | major_of_list[chosen], return_inverse=True)
-            starts, order = sort_by_id(ids.astype(np.int32), len(found))
-            order, words = chosen[order], np.diff(given.starts)[chosen].sum()
-            group_of_key, major_of_key = (found >> 32).astype(np.int32), found.astype(np.int32)
-        if most_words is None or words <= most_words:
-            yield _Batch(groups, Sorted(starts, order), group_of_key, major_of_key, words)
-            continue
-        before = np.append(0, np.diff(given.starts)[order].cumsum())[starts]
-        for first, end in pairwise([0, *(np.flatnonzero(np.diff(before[:-1] // most_words)) + 1), len(starts) - 1]):
-            keys = Sorted(starts[first : end + 1], order)
-            yield _Batch(groups, keys, group_of_key[first:end], major_of_key[first:end], before[end] - before[first])
+def pair_cells(partition: Partition, encoder: Encoder, plan: Plan, *, at_once: bool = False) -> Iterator[Cells]:
+    """Yield a partition's cells, in batches.
+
+    A truth that serves many groups is paired with a few of them at a time. So are very many rows, unless `at_once`.
+    """
+    given = _number_lists(partition, encoder, plan)
+    major_sides = _major_sides(given, encoder.major)
+    batches = _batches_by_group(given, encoder.major, plan) if plan.groups.width else _only_group(given)
+    if encoder.major == "row" and not at_once:
+        most_words = max(plan.batch_bytes // BYTES_PER_CELL, 1)
+        batches = (part for batch in batches for part in _cut_to_size(batch, given.lists, most_words))
+    for batch in batches:
+        paired, blanks_of_key = _pair(given, batch, encoder, plan)
+        counts, rows, categories = _by_row_and_category(paired, batch, given.majors, encoder, plan)
+        group_edges = np.arange(batch.groups.start, batch.groups.stop + 1, dtype=np.int32)
+        first_keys = batch.group_of_key.searchsorted(group_edges)
+        yield Cells(
+            counts=counts,
+            rows=rows,
+            categories=categories,
+            groups=batch.groups,
+            group_starts=paired.key.searchsorted(first_keys.astype(np.int32)),
+            blanks=np.bincount(batch.group_of_key, blanks_of_key, plan.groups.height).astype(np.int64),
+            major=encoder.major,
+            major_sides=major_sides,
+        )
+
+
+def _number_lists(partition: Partition, encoder: Encoder, plan: Plan) -> _PartitionLists:
+    major_columns = plan.category_columns if encoder.major == "category" else plan.columns("map", "time")
+    frames = [as_lists(frame) for frame in partition if frame is not None]
+    both = pl.concat([pick(frame, [*major_columns, CELLS]) for frame in frames], rechunk=True)
+    major_of_list, majors = factorize(pick(both, major_columns))
+    truth_lists = 0 if partition[0] is None else frames[0].height
+    return _PartitionLists(frames, lists_in(both), truth_lists, major_of_list, encoder.with_labels(majors))
+
+
+def _major_sides(given: _PartitionLists, major: Axis) -> Bytes:
+    sides = np.zeros(given.majors.height, np.uint8)
+    if major == "category":
+        sides[given.major_of_list[: given.truth_lists]] = 1
+        sides[given.major_of_list[given.truth_lists :]] |= 2
+    return sides
+
+
+def _only_group(given: _PartitionLists) -> Iterator[_Batch]:
+    """Yield the one batch of a job without `by`, whose keys are the major keys."""
+    key_count = given.majors.height
+    yield _Batch(
+        groups=range(1),
+        keys=sort_by_id(given.major_of_list, key_count),
+        group_of_key=np.zeros(key_count, np.int32),
+        major_of_key=np.arange(key_count, dtype=np.int32),
+        words=given.lists.starts[-1] - given.lists.starts[0],
+    )
+
+
+def _batches_by_group(given: _PartitionLists, major: Axis, plan: Plan) -> Iterator[_Batch]:
+    """Yield a batch for each run of groups. Each is about as large as the partition, however many groups share it."""
+    words_of_list = np.diff(given.lists.starts)
+    memberships = [in_groups(frame, plan.groups) for frame in given.frames]
+    side_bounds = list(pairwise(accumulate((frame.height for frame in given.frames), initial=0)))
+    sizes = np.zeros(plan.groups.height)
+    if major == "category":  # Each group gets a line for every category, even one that it does not list.
+        sizes += given.majors.height
+    for (start, end), membership in zip(side_bounds, memberships, strict=True):
+        sizes += membership.sums(words_of_list[start:end])
+    for groups in _runs_of(sizes.cumsum() - sizes, max(words_of_list.sum(), LEAST_AT_ONCE)):
+        by_side = [membership.members_of(groups) for membership in memberships]
+        list_numbers = [start + members.lines for (start, _), members in zip(side_bounds, by_side, strict=True)]
+        chosen = np.concatenate(list_numbers).astype(np.int32)
+        group_of_chosen = np.concatenate([members.groups for members in by_side])
+        # A key is packed into one word, with the group in its high half, so that sorting puts the groups in order.
+        packed = group_of_chosen.astype(np.int64) << 32 | given.major_of_list[chosen]
+        keys, key_of_chosen = np.unique(packed, return_inverse=True)
+        starts, order = sort_by_id(key_of_chosen.astype(np.int32), len(keys))
+        yield _Batch(
+            groups=groups,
+            keys=Sorted(starts, chosen[order]),
+            group_of_key=(keys >> 32).astype(np.int32),
+            major_of_key=keys.astype(np.int32),
+            words=words_of_list[chosen].sum(),
+        )
+
+
+def _cut_to_size(batch: _Batch, given: Lists, most_words: int) -> Iterator[_Batch]:
+    """Yield a batch in parts of about `most_words`."""
+    if batch.words <= most_words:
+        yield batch
+        return
+    starts, order = batch.keys
+    words_before_list = np.append(0, np.diff(given.starts)[order].cumsum())
+    words_before_key = words_before_list[starts]
+    for keys in _runs_of(words_before_key[:-1], most_words):
+        first, end = keys.start, keys.stop
+        yield _Batch(
+            groups=batch.groups,
+            keys=Sorted(starts[first : end + 1], order),
+            group_of_key=batch.group_of_key[first:end],
+            major_of_key=batch.major_of_key[first:end],
+            words=words_before_key[end] - words_before_key[first],
+        )
+
+
+def _runs_of(size_before: Ints | Floats, run_size: int) -> list[range]:
+    """Cut some items into runs of about `run_size`, given the size of all that come before each."""
+    firsts = np.flatnonzero(np.diff(size_before // run_size)) + 1
+    return [range(first, end) for first, end in pairwise([0, *firsts.tolist(), len(size_before)])]
+
+
+def _pair(given: _PartitionLists, batch: _Batch, encoder: Encoder, plan: Plan) -> tuple[Paired, Ids]:
+    """Return a batch's cells with both their counts, and how many blank counts each key has."""
+    minors = encoder.codebook.labels
+    size = batch.words  # A cell takes at least one word.
+    room = Paired(empty(size, np.int32), empty(size, np.int32), empty(size), empty(size), empty(size, np.uint8))
+    blanks_of_key = empty(len(batch.group_of_key), np.int32)
+    report = np.zeros(4, np.int64)
+    summed_sides = sum(1 << side for side, is_summed in enumerate(plan.summed) if is_summed)
+    scratch = scratch_for(minors.height)
+    lists.pair_lists(given.lists, batch.keys, given.truth_lists, summed_sides, scratch, room, blanks_of_key, report)
+    if report[lists.REPEATED_KEY] >= 0:
+        major_key = given.majors.slice(batch.major_of_key[report[lists.REPEATED_KEY]], 1)
+        minor_key = minors.slice(report[lists.REPEATED_CODE], 1)
+        if encoder.major == "row":
+            raise RepeatedKeys(keys=major_key, category=minor_key)
+        raise RepeatedKeys(keys=minor_key, category=major_key)
+    if report[lists.IS_INVALID]:
+        raise BadCounts
+    return Paired._make(column[: report[lists.CELLS]] for column in room), blanks_of_key
+
+
+def _by_row_and_category(
+    paired: Paired, batch: _Batch, majors: pl.DataFrame, encoder: Encoder, plan: Plan
+) -> tuple[Counts, pl.DataFrame, pl.DataFrame]:
+    """Turn each cell's key and code into a row and a category. Return the cells, the rows and the categories."""
+    minors = encoder.codebook.labels
+    if encoder.major == "row":
+        row_of_cell, category_of_cell = paired.key, paired.code
+        has_all_rows_in_order = not plan.groups.width and len(batch.major_of_key) == majors.height
+        row_keys = majors if has_all_rows_in_order else take(majors, batch.major_of_key)
+        rows, categories = _with_groups(batch.group_of_key, row_keys), minors
+    elif not plan.groups.width:
+        row_of_cell, category_of_cell = paired.code, paired.key
+        rows, categories = _with_groups(np.zeros(minors.height, np.int32), minors), majors
+    else:  # A row is a group and a code, and only those that occur are numbered.
+        row_of_cell, occurring = factorize(pl.DataFrame({GROUP: batch.group_of_key[paired.key], "code": paired.code}))
+        category_of_cell = batch.major_of_key[paired.key]
+        row_keys = take(minors, occurring["code"].to_numpy())
+        rows, categories = _with_groups(occurring[GROUP].to_numpy(), row_keys), majors
+    return Counts(row_of_cell, category_of_cell, paired.truth, paired.release, paired.listed), rows, categories
 
 
 def _with_groups(groups: Ids, keys: pl.DataFrame) -> pl.DataFrame:
     return pl.DataFrame([pl.Series(GROUP, groups), *keys])
-
-
-def _in_turns(
-    sides: Sequence[pl.DataFrame], given: Lists, lines_per_group: int, plan: Plan
-) -> Iterator[tuple[range, Ids | None, Ids]]:
-    """Runs of groups, each with the numbers of its lists and their groups. Without any `by`, the lists are None."""
-    count = plan.groups.height
-    if not plan.groups.width:
-        yield range(count), None, np.empty(0, np.int32)
-        return
-    words, firsts = np.diff(given.starts), np.cumsum([0, *(frame.height for frame in sides)])
-    memberships = [in_groups(frame, plan.groups) for frame in sides]
-    sizes = np.full(count, float(lines_per_group))
-    for first, own in zip(firsts, memberships, strict=False):
-        sizes += own.sums(words[first : first + len(own.key_of_line)])
-    turns = (sizes.cumsum() - sizes) // max(words.sum(), LEAST_AT_ONCE)
-    edges = [0, *(np.flatnonzero(np.diff(turns)) + 1).tolist(), count]
-    for groups in map(range, edges, edges[1:]):
-        found = [own.lines_of(groups) for own in memberships]
-        chosen = np.concatenate([first + lines for first, (lines, _) in zip(firsts, found, strict=False)])
-        yield groups, chosen.astype(np.int32), np.concatenate([own for _, own in found])
-
-
-def _pair(given: Lists, keys: Sorted, truth_lists: int, room: int, codes: int, plan: Plan) -> tuple[Paired, Ids, Ints]:
-    out = Paired(empty(room, np.int32), empty(room, np.int32), empty(room), empty(room), empty(room, np.uint8))
-    blanks, report = empty(len(keys.starts) - 1, np.int32), np.zeros(4, np.int64)
-    summed = sum(is_summed << side for side, is_summed in enumerate(plan.summed))
-    lists.pair_lists(given, keys, truth_lists, summed, scratch_for(codes), out, blanks, report)
-    return Paired._make(column[: report[lists.CELLS]] for column in out), blanks, report

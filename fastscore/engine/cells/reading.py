@@ -179,9 +179,8 @@ class CellReader:
         sides = [(in_groups(book.labels, groups), book.labels[CODE].to_numpy()) for book in self._grouped_rows]
         row_counts = np.empty(groups.height)
         for group in range(groups.height):
-            in_truth, in_release = (
-                codes[membership.lines_of(range(group, group + 1))[0]] for membership, codes in sides
-            )
+            only_group = range(group, group + 1)
+            in_truth, in_release = (codes[membership.members_of(only_group).lines] for membership, codes in sides)
             row_counts[group] = len(np.union1d(in_truth, in_release))
         return row_counts
 

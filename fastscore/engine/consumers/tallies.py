@@ -12,13 +12,14 @@ from fastscore.runtime.frames import pick
 
 
 def as_tally(keys: pl.DataFrame, sums: Floats) -> pl.DataFrame:
-    """Some keys and a line of sums for each."""
+    """Put some keys beside their lines of sums."""
     return pl.DataFrame([*keys, pl.Series(SUMS, sums)])
 
 
 def factorize_in_groups(rows: pl.DataFrame, names: list[str]) -> Factorized:
     """Number rows by their group and some of their keys. Rows without a column GROUP are all of the only group."""
-    number = one_id_a_row if {*rows.columns} <= {GROUP, *names} else factorize
+    are_distinct = set(rows.columns) <= {GROUP, *names}  # No two rows have all their keys alike.
+    number = one_id_a_row if are_distinct else factorize
     if GROUP in rows.columns:
         return number(pick(rows, [GROUP, *names]))
     ids, distinct = number(pick(rows, names))
@@ -26,31 +27,31 @@ def factorize_in_groups(rows: pl.DataFrame, names: list[str]) -> Factorized:
 
 
 def groups_of(keys: pl.DataFrame) -> Ids:
-    """Each line's group."""
+    """Return each line's group."""
     return keys.get_column(GROUP).to_numpy(writable=True)
 
 
-def add_by_id(ids: Ids, lines: Floats, distinct: int, *, has_moments: bool = False) -> Floats:
+def add_by_id(ids: Ids, lines: Floats, id_count: int, *, has_moments: bool = False) -> Floats:
     """Merge the tallies that share an id."""
-    sums = zeros((distinct, lines.shape[1]))
+    sums = zeros((id_count, lines.shape[1]))
     tally.merge_tallies(ids, read_only(lines), has_moments, sums)
     return sums
 
 
 def merged(frame: pl.DataFrame, *, has_moments: bool) -> tuple[pl.DataFrame, Floats]:
-    """Each distinct key of some tallies, and its merged sums."""
+    """Return the distinct keys of some tallies, and the merged sums of each."""
     ids, keys = factorize(pick(frame, frame.columns[:-1]))
     return keys, add_by_id(ids, frame.get_column(SUMS).to_numpy(), keys.height, has_moments=has_moments)
 
 
-def series_by_id(ids: Ids, points: Floats, distinct: int) -> Floats:
-    """The tally of each id's points: their moments, and then their sums."""
-    sums = zeros((distinct, tally.MOMENTS + points.shape[1]))
+def series_by_id(ids: Ids, points: Floats, id_count: int) -> Floats:
+    """Return the tally of each id's points: their moments, and then their sums."""
+    sums = zeros((id_count, tally.MOMENTS + points.shape[1]))
     tally.tally_points(ids, read_only(points), sums)
     return sums
 
 
 def series_of(keys: pl.DataFrame, points: Floats) -> tuple[pl.DataFrame, Floats]:
-    """Each distinct key, and the tally of its points."""
+    """Return the distinct keys of some points, and the tally of each."""
     ids, distinct = factorize(keys)
     return distinct, series_by_id(ids, points, distinct.height)
