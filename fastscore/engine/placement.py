@@ -51,10 +51,11 @@ class Placement:
         if not self._is_spark:
             with Workspace(self.resources) as workspace, Pool(self.resources.threads) as pool:
                 return work(Site(workspace, pool, store, open_source))
-        from fastscore.engine.spark.running import run_on_spark
         from fastscore.engine.spark.session import session_for
 
         status.begin("Starting Spark")
-        spark = session_for(self._tables, self._master)
+        spark = session_for(self._tables, self._master)  # First, since it says what to install if PySpark is missing.
+        from fastscore.engine.spark.running import run_on_spark
+
         status.begin("Reading")
         return run_on_spark(spark, work, store, self.resources)

@@ -1,6 +1,7 @@
 """Starting Spark from the command line, and being started by it."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -25,8 +26,10 @@ class TestWithSpark:
         home = Path(pyspark.__file__).parent
         submit = [home / "bin" / "spark-submit", "--master", "local[2]", "-c", "spark.ui.enabled=false"]
         command = [*submit, ROOT / "scripts" / "submit.py", *FLAGS, "--out", "out", "--gate", "score>0.99", "--json"]
-        own = environment(**LOOPBACK, SPARK_HOME=str(home), PYSPARK_PYTHON=sys.executable)
-        run = subprocess.run(command, cwd=tmp_path, env=own, capture_output=True, text=True, timeout=600, check=False)
+        variables = environment(**LOOPBACK, SPARK_HOME=str(home), PYSPARK_PYTHON=sys.executable)
+        run = subprocess.run(
+            command, cwd=tmp_path, env=variables, capture_output=True, text=True, timeout=600, check=False
+        )
         assert run.returncode == 1, run.stdout + run.stderr
         local = fs.score(*SAMPLE, map_keys="dest", time_keys="month", gate="score>0.99")
         assert_same_folder(fs.load(tmp_path / "out"), local)
@@ -46,6 +49,12 @@ def test_without_java_or_pyspark_the_error_says_what_to_install(cli, tmp_path, m
     pytest.importorskip("pyspark")
     run = run_cli(*FLAGS, "--out", tmp_path / "out", env={"JAVA_HOME": str(tmp_path)})
     assert (run.returncode, "needs Java 17" in run.stderr, list(tmp_path.iterdir())) == (2, True, [])
+
+
+def test_with_no_part_of_pyspark_the_error_still_says_what_to_install(tmp_path):
+    (tmp_path / "pyspark.py").write_text("raise ModuleNotFoundError('pyspark')")
+    run = run_cli(*FLAGS, "--out", tmp_path / "out", env={"PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT)])})
+    assert (run.returncode, "pip install '.[spark]'" in run.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(
