@@ -14,6 +14,8 @@ LOG = logging.getLogger("fastscore")
 class Status:
     """A run's progress. Threads update it without a lock, since a lost update only makes the bar lag."""
 
+    DISPOSABLE = ("done", "count")  # Mere progress, which may be lost with a cluster's task.
+
     stage: str = "Reading"
     done: float = 0.0  # Of the stage, from 0 to 1.
     count: int = 0

@@ -1,44 +1,42 @@
-"""State that tasks add to, so that one body of code runs on threads and on a cluster.
+"""The two kinds of state that tasks may add to in place, so that one body of code runs on threads and on a cluster.
 
-Threads use such an object itself. On a cluster each task gets a copy, and the original takes in what exactly one
-attempt of each task has added. Any other change that a task makes stays in its process.
+Threads use a ledger or a container itself. On a cluster each task gets a copy, and the original takes in what exactly
+one attempt of each task has added. Anything else that a task learns has to be returned, as `partial.py` says.
 """
 
 from collections.abc import Callable, Iterator
-from typing import Generic, NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import polars as pl
 
 from fastscore.runtime.workspace import MemoryBudget, Workspace
 
-Learnt = TypeVar("Learnt")
 Item = TypeVar("Item")
 
 
-class Shared(Generic[Learnt]):
-    """Something small, which comes back to the driver."""
+class Ledger:
+    """A small partial state that readers keep on their way, too deep in a stage for it to be returned.
 
-    def blanked(self) -> dict[str, object]:
-        """The attributes in which a task's copy starts afresh."""
-        return {}
+    A task's copy comes back in its answer, and the driver merges it. A ledger therefore has to pickle.
+    """
 
-    def learnt(self) -> Learnt:
-        """What a task's copy has to report, when the task ends."""
+    def for_task(self) -> Self:
+        """Return the ledger that a task starts with."""
         raise NotImplementedError
 
-    def learn(self, learnt: Learnt) -> None:
-        """Take in a copy's report."""
+    def merge(self, other: Self) -> None:
+        """Take in a task's ledger."""
         raise NotImplementedError
 
 
-class Notes(list[Item], Shared[list[Item]]):
+class Notes(list[Item], Ledger):
     """A list that tasks append to. A task's copy starts empty."""
 
-    def learnt(self) -> list[Item]:
-        return list(self)
+    def for_task(self) -> Self:
+        return type(self)()
 
-    def learn(self, learnt: list[Item]) -> None:
-        self.extend(learnt)
+    def merge(self, other: Self) -> None:
+        self.extend(other)
 
 
 class Parcel(NamedTuple):
@@ -55,17 +53,28 @@ class Container:
     is_keyed = False  # Whether equal keys have to be brought together before it is read.
 
     def __init__(self, workspace: Workspace, budget: MemoryBudget) -> None:
-        self._workspace, self._budget = workspace, budget
+        self._workspace = workspace
+        self._budget = budget
         self.holds_tallies = budget is workspace.for_tallies
 
     def recipe(self) -> Callable[[Workspace, MemoryBudget], Self]:
-        """How to make an empty one like it."""
+        """Return a function that makes an empty container like this one."""
         return type(self)
 
     def parcels(self, buckets: int) -> Iterator[Parcel]:
-        """All its rows, in a power of two of buckets."""
+        """Give all its rows, dealt into so many buckets. Their number is a power of two."""
         raise NotImplementedError
 
     def take_in(self, parcel: Parcel) -> None:
-        """Add another's rows."""
+        """Add rows that a container like this one has given."""
         raise NotImplementedError
+
+
+class Discard(Container):
+    """A container that keeps nothing. It stands in for any other in a trial run, which only fills codebooks."""
+
+    def add(self, frame: pl.DataFrame, side: object = None, label: object = None) -> None:
+        """Drop a frame that was meant for a side of an exchange, or for a label of a holding."""
+
+    def parcels(self, buckets: int) -> Iterator[Parcel]:
+        return iter(())

@@ -1,4 +1,4 @@
-"""A Spark cluster as a pool. It runs the commands' own stages, and knows nothing of what they compute.
+"""Spark as the executors of `engine/cluster/`.
 
-Start with `cluster.py`. `task.py` is what runs on the executors, and `runtime/sharing.py` says what comes back.
+Start with `jobs.py`, which is the driver's side. `worker.py` is what Spark calls on each partition.
 """

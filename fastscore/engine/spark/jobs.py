@@ -8,20 +8,32 @@ import pickle
 import re
 import secrets
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Self
 
+from pyspark import StorageLevel
+from pyspark.errors import PySparkException
+
 from fastscore.core.errors import FastscoreError
+from fastscore.core.keywords import TableLike
 from fastscore.core.version import VERSION
-from fastscore.engine.spark.task import SCHEMA, Batches, Orders
+from fastscore.engine.cluster.executors import Executors
+from fastscore.engine.cluster.messages import Message, Orders
+from fastscore.engine.cluster.pool import Cluster
+from fastscore.engine.cluster.task import Batches
+from fastscore.engine.spark.frames import SparkFrame, open_spark_frame
+from fastscore.engine.spark.session import is_spark_frame
+from fastscore.tables.source import OpenOptions
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
+MESSAGE_SCHEMA = "topic int, bucket int, payload binary"
 MOST_ATTEMPTS = 3
 _PY4J_LOGGERS = ("", "py4j.clientserver", "py4j.java_gateway")
+_ERROR_NAME = re.compile(r"\[([A-Z_]{6,}[A-Z_.]*)\]|\b([A-Z]\w+(?:Exception|Error|Failure))\b")
 
 
 class ClusterError(FastscoreError):
@@ -29,17 +41,19 @@ class ClusterError(FastscoreError):
 
 
 def _entry(shipped: bytes, orders: Orders, threads: str) -> Callable[[Batches], Batches]:
-    """A function that Spark can ship by value, and that needs nothing of fastscore until it has checked for it."""
-    sealed, version = pickle.dumps(orders), VERSION
+    """Make a function that Spark can ship by value, and that needs nothing of fastscore until it has checked for it."""
+    pickled_orders = pickle.dumps(orders)
+    version = VERSION
+    shows_causes = _is_debugging()
 
     def entry(batches: Batches) -> Batches:
         os.environ.setdefault("POLARS_MAX_THREADS", threads)
         with suppress(ImportError):
             import fastscore
-            from fastscore.engine.spark.task import run_task
+            from fastscore.engine.spark.worker import run_partition
 
             if fastscore.__version__ == version:
-                return run_task(shipped, pickle.loads(sealed), batches)
+                return run_partition(shipped, pickle.loads(pickled_orders), batches, shows_causes=shows_causes)
         raise RuntimeError(f"fastscore: Install fastscore {version} on every executor, as docs/spark.md shows.")
 
     entry.__annotations__ = {}
@@ -51,28 +65,42 @@ def _is_debugging() -> bool:
 
 
 def _is_from_spark(error: BaseException) -> bool:
-    return type(error).__module__.startswith(("pyspark", "py4j", "grpc"))
+    """Tell whether PySpark raised an error, or one of the libraries by which it reaches the JVM."""
+    bases: list[type[Exception]] = [PySparkException]
+    with suppress(ImportError):  # Only a classic session needs it.
+        from py4j.protocol import Py4JError
+
+        bases.append(Py4JError)
+    with suppress(ImportError):  # Only Spark Connect needs it.
+        from grpc import FutureCancelledError, FutureTimeoutError, RpcError
+
+        bases += [RpcError, FutureCancelledError, FutureTimeoutError]
+    return isinstance(error, tuple(bases))
 
 
 def _in_short(error: BaseException) -> FastscoreError:
-    """Spark's own message can quote cells, and is pages long."""
-    kinds = re.findall(r"\[([A-Z_]{6,}[A-Z_.]*)\]|\b([A-Z]\w+(?:Exception|Error|Failure))\b", str(error))
-    named = f"It reported {', '.join(list(dict.fromkeys(map(''.join, kinds)))[:4]) or type(error).__name__}."
-    cause = [named, *re.findall(r"RuntimeError: fastscore: (.+)", str(error))][-1]
+    """Put a failure in one line. Spark's own message can quote cells, and is pages long."""
+    if workers_messages := re.findall(r"RuntimeError: fastscore: (.+)", str(error)):
+        cause = workers_messages[-1]
+    else:
+        names = [condition or exception for condition, exception in _ERROR_NAME.findall(str(error))]
+        first_names = list(dict.fromkeys(names))[:4]
+        cause = f"It reported {', '.join(first_names) or type(error).__name__}."
     return ClusterError(f"A Spark job failed, and nothing was published. {cause} Spark's own log has more.")
 
 
-class Jobs:
+class Jobs(Executors):
     """One run's use of a session. Leaving it cancels its jobs, drops what it cached, and shortens Spark's errors."""
 
     def __init__(self, spark: SparkSession) -> None:
-        self.spark, self._tag = spark, f"fastscore-{secrets.token_hex(8)}"
+        self._spark = spark
+        self._tag = f"fastscore-{secrets.token_hex(8)}"
         self._threads = spark.conf.get("spark.task.cpus", "1")
         self._kept: list[DataFrame] = []
         self._callers_error = sys.exc_info()[1]
 
     def _follows_interruption(self, error: BaseException | None) -> bool:
-        """Ctrl-C may end Java too, and then PySpark's failure to tidy up hides it."""
+        """Tell whether Ctrl-C led to an error. It may end Java too, and PySpark's failure to tidy up then hides it."""
         while error is not None and error is not self._callers_error:
             if isinstance(error, KeyboardInterrupt):
                 return True
@@ -80,12 +108,12 @@ class Jobs:
         return False
 
     def _is_worth_logging(self, record: logging.LogRecord) -> bool:
-        """Py4J logs tracebacks for Ctrl-C."""
+        """Leave out the tracebacks that Py4J logs for Ctrl-C."""
         return "py4j" not in record.pathname or not self._follows_interruption(sys.exc_info()[1])
 
     def __enter__(self) -> Self:
         with suppress(RuntimeError):  # A classic session has tags from 4.0.
-            self.spark.addTag(self._tag)
+            self._spark.addTag(self._tag)
         for name in _PY4J_LOGGERS:
             logging.getLogger(name).addFilter(self._is_worth_logging)
         return self
@@ -94,53 +122,76 @@ class Jobs:
         for name in _PY4J_LOGGERS:
             logging.getLogger(name).removeFilter(self._is_worth_logging)
         with suppress(Exception):  # Spark may be gone.
-            self.spark.removeTag(self._tag)
-            self.spark.interruptTag(self._tag)
+            self._spark.removeTag(self._tag)
+            self._spark.interruptTag(self._tag)
         with suppress(Exception):
             for frame in reversed(self._kept):
                 frame.unpersist()
         if isinstance(error, Exception) and self._follows_interruption(error):
             raise KeyboardInterrupt from None
         if error and _is_from_spark(error):
-            raise _in_short(error) from error if _is_debugging() else None
+            cause = error if _is_debugging() else None
+            raise _in_short(error) from cause
 
     @cached_property
     def slots(self) -> int:
         """How many tasks run at once, which is how many partitions Spark gives a range."""
-        return int(self.spark.range(1 << 16).selectExpr("spark_partition_id()").tail(1)[0][0]) + 1
+        (last_row,) = self._spark.range(1 << 16).selectExpr("spark_partition_id()").tail(1)
+        return int(last_row[0]) + 1
 
-    def map(self, frame: DataFrame, shipped: bytes, orders: Orders) -> DataFrame:
-        """The messages of a stage on each partition."""
-        return frame.mapInArrow(_entry(shipped, orders._replace(shows_causes=_is_debugging()), self._threads), SCHEMA)
+    def numbered(self, partitions: int) -> DataFrame:
+        return self._spark.range(partitions, numPartitions=partitions)
+
+    def from_messages(self, messages: Sequence[Message]) -> DataFrame:
+        rows = [(message.topic, message.bucket, bytearray(message.payload)) for message in messages]
+        return self._spark.createDataFrame(rows, MESSAGE_SCHEMA)
+
+    def union(self, datasets: Sequence[DataFrame]) -> DataFrame:
+        return reduce(lambda first, second: first.union(second), datasets)
+
+    def of_topic(self, messages: DataFrame, topic: int) -> DataFrame:
+        return messages.where(messages.topic == topic)
 
     def shuffle(self, messages: DataFrame, buckets: int) -> DataFrame:
-        """Give each bucket a partition of its own, by a number that Spark hashes to it."""
+        """Give each bucket a partition of its own, by a number that Spark hashes to that partition."""
         if buckets == 1:
             return messages.coalesce(1)
-        hashed = self.spark.range(32 * buckets, numPartitions=1).selectExpr(f"pmod(hash(int(id)), {buckets})", "id")
-        numbers = dict(map(tuple, hashed.collect()))
-        listed = ", ".join(str(numbers.get(bucket, 0)) for bucket in range(buckets))
-        return messages.selectExpr("*", f"array({listed})[bucket] as place").repartition(buckets, "place").drop("place")
+        candidates = self._spark.range(32 * buckets, numPartitions=1)
+        hashed = candidates.selectExpr(f"pmod(hash(int(id)), {buckets})", "id")
+        number_by_partition = dict(map(tuple, hashed.collect()))
+        numbers = ", ".join(str(number_by_partition.get(bucket, 0)) for bucket in range(buckets))
+        placed = messages.selectExpr("*", f"array({numbers})[bucket] as place")
+        return placed.repartition(buckets, "place").drop("place")
+
+    def coalesce(self, dataset: DataFrame, partitions: int) -> DataFrame:
+        return dataset.coalesce(partitions)
+
+    def map(self, dataset: DataFrame, shipped: bytes, orders: Orders) -> DataFrame:
+        return dataset.mapInArrow(_entry(shipped, orders, self._threads), MESSAGE_SCHEMA)
 
     def keep(self, messages: DataFrame) -> DataFrame:
-        """Have executors hold messages that later stages read. Spark makes lost ones again."""
-        from pyspark import StorageLevel
-
+        """Have executors hold messages on disk. Spark makes lost ones again."""
         self._kept.append(messages.persist(StorageLevel.DISK_ONLY))
         return messages
 
-    def collect(self, messages: DataFrame, topics: list[int]) -> list[tuple[int, bytes]]:
-        """The topic and payload of some messages.
+    def collect(self, messages: DataFrame, topics: list[int]) -> list[Message]:
+        """Bring the messages of some topics to the driver, in up to three attempts.
 
         If rows that are read again after a loss come in another order, Spark ends a job that is part done. Only its
         text tells that from other failures, so any failure is tried anew, with nothing kept of the failed job.
         """
         for attempt in range(1, MOST_ATTEMPTS + 1):
             try:
-                return [(row.topic, row.payload) for row in messages.where(messages.topic.isin(topics)).collect()]
+                rows = messages.where(messages.topic.isin(topics)).collect()
+                return [Message(row.topic, row.bucket, row.payload) for row in rows]
             except Exception as error:
                 if attempt == MOST_ATTEMPTS or self._follows_interruption(error):
                     raise
             if self._kept and messages is self._kept[-1]:
                 self.keep(self._kept.pop().unpersist())
         raise AssertionError
+
+    def open_frame(self, table: TableLike, options: OpenOptions, cluster: Cluster) -> SparkFrame | None:
+        if not is_spark_frame(table):
+            return None
+        return open_spark_frame(table, options, cluster)

@@ -23,22 +23,24 @@ if TYPE_CHECKING:
 
 LEAST_SPARK = (3, 5)
 _MASTER = re.compile(r"yarn|(sc|spark|k8s)://.+|local(\[([1-9]\d*|\*)(\s*,\s*\d+)?\])?|local-cluster\[[\d\s,]+\]")
-_DAYS, _SECONDS_A_DAY = range(3653, 24_837), 86_400  # From 1980 to 2037.
+_SECONDS_A_DAY = 86_400
+_MIDNIGHTS = range(3653 * _SECONDS_A_DAY, 24_837 * _SECONDS_A_DAY, _SECONDS_A_DAY)  # From 1980 to 2037, in UTC.
 
 
 def is_spark_frame(table: object) -> bool:
-    """Without importing PySpark."""
+    """Tell whether a table is a Spark DataFrame, without importing PySpark."""
     return type(table).__module__.startswith("pyspark.sql") and type(table).__name__ == "DataFrame"
 
 
 def time_zone_of(frame: DataFrame, label: str) -> str:
-    """The zone of a frame's timestamps. For Java's own names, such as PST, it is one with the same offset every day."""
+    """Name the zone of a frame's timestamps. For Java's own names, such as PST, find one with the same offsets."""
     if all(kind != "timestamp" for _, kind in frame.dtypes):
         return "UTC"
-    given, known = frame.sparkSession.conf.get("spark.sql.session.timeZone"), zoneinfo.available_timezones()
+    given = frame.sparkSession.conf.get("spark.sql.session.timeZone")
+    known = zoneinfo.available_timezones()
     if given in known:
         return str(given)
-    days = frame.sparkSession.range(*(day * _SECONDS_A_DAY for day in (_DAYS.start, _DAYS.stop, 1)), numPartitions=1)
+    days = frame.sparkSession.range(_MIDNIGHTS.start, _MIDNIGHTS.stop, _MIDNIGHTS.step, numPartitions=1)
     clocks = days.selectExpr("id", "date_format(timestamp_seconds(id), 'dd HH:mm')").collect()
     for name in sorted(known, key=lambda name: (not name.startswith("Etc/"), name)):
         zone = zoneinfo.ZoneInfo(name)
@@ -56,6 +58,7 @@ def _has_java() -> bool:
 
 
 def _start(sql: ModuleType, master: str | None) -> SparkSession:
+    """Start a session that lasts as long as the process."""
     builder = sql.SparkSession.builder.master(master) if master else sql.SparkSession.builder
     # Under spark-submit, or with a Spark Connect server, Java is running and its settings stand.
     if not os.environ.keys() & {"PYSPARK_GATEWAY_PORT", "SPARK_REMOTE"}:
@@ -75,35 +78,45 @@ def _start(sql: ModuleType, master: str | None) -> SparkSession:
     finally:
         with suppress(ValueError, TypeError):  # Off the main thread, PySpark has set no handler of its own either.
             signal.signal(signal.SIGINT, on_interrupt)
-    if (
-        "PYSPARK_PYTHON" not in os.environ
-        and hasattr(spark, "sparkContext")
-        and spark.sparkContext.master.startswith("local")
-    ):
+    is_on_this_machine = hasattr(spark, "sparkContext") and spark.sparkContext.master.startswith("local")
+    if is_on_this_machine and "PYSPARK_PYTHON" not in os.environ:
         spark.sparkContext.pythonExec = sys.executable  # The python3 on PATH may lack fastscore.
     atexit.register(spark.stop)
     return spark
 
 
+def _import_pyspark_sql() -> ModuleType:
+    """Import `pyspark.sql`, or say what to install."""
+    sql = from_extra("pyspark.sql", "spark", "--engine spark")
+    version = sys.modules["pyspark"].__version__
+    major, minor, *_ = version.split(".")
+    if (int(major), int(minor)) < LEAST_SPARK:
+        raise InputError(f"--engine spark needs PySpark {'.'.join(map(str, LEAST_SPARK))} or later, not {version}.")
+    return sql
+
+
 def session_for(tables: Sequence[DataFrame], master: str | None) -> SparkSession:
-    """The frames' own session, or the running one, or a new one that lasts as long as the process."""
+    """Return the frames' own session, or the running one, or a new one that lasts as long as the process."""
     if master is not None and not _MASTER.fullmatch(master):  # Spark would print a Java stack.
         raise InputError(f"--spark-master {quoted(master)} is not a master's URL, such as local[4].")
-    sql = from_extra("pyspark.sql", "spark", "--engine spark")
-    if tuple(map(int, (version := sys.modules["pyspark"].__version__).split(".")[:2])) < LEAST_SPARK:
-        raise InputError(f"--engine spark needs PySpark {'.'.join(map(str, LEAST_SPARK))} or later, not {version}.")
-    own = [table.sparkSession for table in tables if is_spark_frame(table)]
-    if not own and (master or "").startswith("sc://"):
-        return _connect(sql, str(master))
-    if not (spark := own[0] if own else sql.SparkSession.getActiveSession()):
+    sql = _import_pyspark_sql()
+    frames = [table for table in tables if is_spark_frame(table)]
+    if frames:
+        spark = frames[0].sparkSession
+    elif master is not None and master.startswith("sc://"):
+        return _connect(sql, master)
+    else:
+        spark = sql.SparkSession.getActiveSession()
+    if not spark:
         return _start(sql, master)
-    if master not in (None, running := spark.conf.get("spark.master", "Spark Connect")):
+    running = spark.conf.get("spark.master", "Spark Connect")
+    if master not in (None, running):
         raise InputError(f"Spark is already running on {quoted(running)}. Leave out --spark-master.")
     return spark
 
 
 def _connect(sql: ModuleType, url: str) -> SparkSession:
-    """Its address may hold a token, so no message shows it."""
+    """Connect to a Spark Connect server. Its address may hold a token, so no message shows it."""
     try:
         spark = sql.SparkSession.builder.remote(url).create()
     except Exception as error:

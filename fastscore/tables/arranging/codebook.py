@@ -4,6 +4,7 @@ import threading
 from collections import Counter
 from collections.abc import Sequence
 from itertools import count
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -11,17 +12,21 @@ import polars as pl
 from fastscore.kernels.jit import Bytes, Ids
 from fastscore.runtime.factorizing import factorize_indices, row_hashes
 from fastscore.runtime.frames import take
-from fastscore.runtime.sharing import Shared
+from fastscore.runtime.sharing import Ledger
 from fastscore.tables.source import fold
 
 
-class Codebook(Shared[tuple[pl.DataFrame, Bytes]]):
-    """Numbers keys as threads meet them, and notes which side has which."""
+class Codebook(Ledger):
+    """A ledger that numbers keys as threads meet them, and notes which side has which."""
 
-    def __init__(self, labels: pl.DataFrame | None = None) -> None:
-        self.labels = pl.DataFrame() if labels is None else labels  # A column for each part of the key, by code.
-        self.sides: Bytes = np.zeros(self.labels.height, np.uint8)  # By code: 1 for the truth, and 2 for the release.
+    def __init__(self, labels: pl.DataFrame | None = None, sides: Bytes | None = None) -> None:
+        # By code: a column for each part of the key; and 1 for the truth, plus 2 for the release.
+        self.labels = pl.DataFrame() if labels is None else labels
+        self.sides: Bytes = np.zeros(self.labels.height, np.uint8) if sides is None else sides
         self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.labels, self.sides)  # Without the lock.
 
     def __len__(self) -> int:
         return self.labels.height
@@ -29,14 +34,18 @@ class Codebook(Shared[tuple[pl.DataFrame, Bytes]]):
     def __bool__(self) -> bool:
         return True
 
-    def learnt(self) -> tuple[pl.DataFrame, Bytes]:
-        return self.labels, self.sides
+    def for_task(self) -> Self:
+        """Return a copy, so that every task has the codes that are known so far."""
+        return type(self)(self.labels, self.sides.copy())
 
-    def learn(self, learnt: tuple[pl.DataFrame, Bytes]) -> None:
-        labels, sides = learnt
-        for side in range(2) if not (labels.equals(self.labels) and (sides == self.sides).all()) else ():
-            if len(own := np.flatnonzero(sides >> side & 1)):
-                self.encode(take(labels, own), side)
+    def merge(self, other: Self) -> None:
+        """Number the keys that another book has met. Their codes here need not be the ones that they have there."""
+        if other.labels.equals(self.labels) and (other.sides == self.sides).all():
+            return
+        for side in range(2):
+            codes = np.flatnonzero(other.sides & (1 << side))
+            if len(codes):
+                self.encode(take(other.labels, codes), side)
 
     def encode(self, keys: pl.DataFrame, side: int) -> Ids:
         """Return the codes of some canonical keys. It costs as much as the book is long, so give each key once."""

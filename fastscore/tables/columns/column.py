@@ -58,6 +58,8 @@ class Column:
     Its methods may be given any of the column's values, in any order, and each value always means the same.
     """
 
+    DISPOSABLE = ("_surveys",)  # A cache, which a cluster's task may fill for itself.
+
     def __init__(self, source: Source, name: str, column_type: "ColumnType") -> None:
         self.source = source
         self.name = name

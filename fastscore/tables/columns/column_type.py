@@ -27,6 +27,8 @@ class ColumnTypes:
     The `tables` are those that are compared. The `others` have to meet them: lookups, and a wide table's header.
     """
 
+    DISPOSABLE = ("_types", "_columns")  # Caches, which a cluster's task may fill for itself.
+
     def __init__(
         self, tables: Sequence[Source], reading: Reading, time_keys: Collection[str] = (), time_unit: str | None = None
     ) -> None:

@@ -56,6 +56,8 @@ def _whole_column(frames: Sequence[pl.DataFrame], name: str) -> pl.Series:
 class Lookup:
     """A crosswalk or a recode, held in memory. It can look values up once `join_on` has given it its keys."""
 
+    DISPOSABLE = ("_by_column",)  # A cache, which a cluster's task may fill for itself.
+
     def __init__(self, table: object, types: ColumnTypes) -> None:
         with Workspace(Resources()) as workspace:
             stored = open_small_table(table, "lookup", types.reading, workspace)

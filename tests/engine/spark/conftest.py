@@ -72,7 +72,7 @@ def spark(tmp_path_factory):
 @pytest.fixture
 def nothing_on_the_driver(monkeypatch):
     """As with tables so large that every exchange stays on the cluster."""
-    monkeypatch.setattr("fastscore.engine.spark.cluster.MOST_TALLY_BYTES", 0)
+    monkeypatch.setattr("fastscore.engine.cluster.executors.Executors.most_tally_bytes", 0)
 
 
 @pytest.fixture

@@ -39,7 +39,8 @@ def assert_same_folder(found, expected):
             name for name, dtype in tables[1].schema.items() if not dtype.is_float() or name in ("epsilon", "size_from")
         ]
         if table == "worst_cells":  # Any of some equally bad cells may be listed.
-            tables = [own.select("columns", gap=abs(pl.col("truth_share") - pl.col("release_share"))) for own in tables]
+            gap = abs(pl.col("truth_share") - pl.col("release_share"))
+            tables = [lines.select("columns", gap=gap) for lines in tables]
             exact = ["columns", "gap"]
-        assert_frame_equal(*(own.sort(exact) for own in tables), rel_tol=1e-9, abs_tol=1e-9)
+        assert_frame_equal(*(lines.sort(exact) for lines in tables), rel_tol=1e-9, abs_tol=1e-9)
     assert [entry.name for entry in folders[0].parent.iterdir() if entry.name.startswith(".")] == []

@@ -14,12 +14,14 @@ import pytest
 
 import fastscore as fs
 from fastscore.core.settings import Resources
+from fastscore.engine.cluster import staging
+from fastscore.engine.cluster.messages import Orders
+from fastscore.engine.cluster.shipment import Shipment
 from fastscore.engine.driver import ScoreDriver
-from fastscore.engine.spark import staging, task
+from fastscore.engine.spark import worker
 from fastscore.engine.spark.jobs import Jobs
 from fastscore.results.parts import PartStore
 from fastscore.runtime.exchange import Exchange, Keys, Sizes
-from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
 from tests.engine.spark.support import EVERYWHERE, NEEDS_SPARK
 from tests.helpers import KEYS
@@ -55,7 +57,7 @@ def kill_the_executor_of_a_write(nth, markers, monkeypatch):
                     os.mkdir(f"{folder}/{number}")
                     break
             if number == nth:
-                next(own for own in psutil.Process().parents() if executor in own.cmdline()).kill()
+                next(parent for parent in psutil.Process().parents() if executor in parent.cmdline()).kill()
                 os._exit(1)
             return part
 
@@ -229,11 +231,9 @@ def test_a_task_writes_nothing_until_it_has_read_all_its_input(monkeypatch):
         exchange.add(pl.DataFrame({"key": np.arange(3_000_000)}))
 
     monkeypatch.setattr(TaskContext, "get", lambda: SimpleNamespace(partitionId=int))
-    with Workspace(Resources()) as workspace, Pool(1) as pool:
-        exchange, batches = (
-            Exchange(workspace, workspace.for_counts, Keys(["key"], ["key"]), Sizes(10**6, 10**7)),
-            iter(range(9)),
-        )
-        output = task.run_task(task.Shipment(stage, pool, lambda _: 0).data, task.Orders(Resources(), 4), batches)
-        assert (next(output).nbytes > task.BATCH_BYTES, list(batches)) == (True, [])
+    with Workspace(Resources()) as workspace:
+        exchange = Exchange(workspace, workspace.for_counts, Keys(["key"], ["key"]), Sizes(10**6, 10**7))
+        batches = iter(range(9))
+        output = worker.run_partition(Shipment(stage, lambda _: 0).data, Orders(Resources(), buckets=4), batches)
+        assert (next(output).nbytes > worker.BATCH_BYTES, list(batches)) == (True, [])
         output.close()

@@ -14,9 +14,9 @@ pytestmark = NEEDS_SPARK
 
 def assert_they_pass(tmp_path, *options, **changes):
     command = [sys.executable, "-m", "pytest", "-q", "-m", "on_every_spark", f"--basetemp={tmp_path}", *options]
-    own = {name: value for name, value in environment(**changes).items() if not name.startswith("PYTEST")}
+    variables = {name: value for name, value in environment(**changes).items() if not name.startswith("PYTEST")}
     run = subprocess.run(
-        [*command, Path(__file__).parent], cwd=ROOT, env=own, capture_output=True, text=True, check=False
+        [*command, Path(__file__).parent], cwd=ROOT, env=variables, capture_output=True, text=True, check=False
     )
     assert (run.returncode, "skipped" in run.stdout) == (0, False), run.stdout[-5000:]
 

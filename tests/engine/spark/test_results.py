@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 
 import fastscore as fs
-from fastscore.engine.spark import cluster, jobs, opening, splits
+from fastscore.engine.cluster.pool import Cluster
+from fastscore.engine.spark import frames, jobs
 from fastscore.engine.spark.session import time_zone_of
 from tests import oracle
 from tests.engine.spark.support import EVERYWHERE, NEEDS_SPARK
@@ -56,7 +57,7 @@ def test_other_layouts_by_group(both, scattered, layouts):
 def test_rolling_up_timestamps_in_the_sessions_zone(both, scattered):
     hours = pl.datetime_range(dt.datetime(2020, 1, 31), dt.datetime(2020, 2, 2), "5h", eager=True)
     times = hours.dt.replace_time_zone("America/New_York").to_frame("month")
-    truth, release = (own.drop("month").join(times, how="cross") for own in (TRUTH, RELEASE))
+    truth, release = (table.drop("month").join(times, how="cross") for table in (TRUTH, RELEASE))
     both(scattered(truth), scattered(release), (truth, release), time_unit="month", sum_duplicates=True)
 
 
@@ -65,7 +66,7 @@ def test_javas_names_for_zones(spark, zone, hour):
     session = spark.newSession()
     session.conf.set("spark.sql.session.timeZone", zone)
     frame = session.sql("select timestamp_seconds(365 * 86400 * 30) as month")
-    assert splits.as_polars(frame.toArrow(), ["month"], time_zone_of(frame, "the truth")).item().hour == hour
+    assert frames.as_polars(frame.toArrow(), ["month"], time_zone_of(frame, "the truth")).item().hour == hour
     session.conf.set("spark.sql.session.timeZone", "+05:07")
     with pytest.raises(fs.InputError, match="Asia/Kolkata"):
         time_zone_of(frame, "the truth")
@@ -111,12 +112,13 @@ def collected(monkeypatch):
     sizes, collect = [], jobs.Jobs.collect
 
     def weighed(*arguments):
-        sizes.append(sum(len(payload) for _, payload in found) if (found := collect(*arguments)) else 0)
-        return found
+        messages = collect(*arguments)
+        sizes.append(sum(len(message.payload) for message in messages))
+        return messages
 
     monkeypatch.setattr(jobs.Jobs, "collect", weighed)
-    monkeypatch.setattr(opening, "HEAD_CELLS", 0)
-    monkeypatch.setattr(cluster, "MOST_TALLY_BYTES", 0)
+    monkeypatch.setattr(frames, "HEAD_CELLS", 0)
+    monkeypatch.setattr(jobs.Jobs, "most_tally_bytes", 0)
     return sizes
 
 
@@ -136,13 +138,13 @@ def test_what_reaches_the_driver_grows_with_neither_the_map_nor_the_categories(s
 @pytest.fixture
 def shuffled_cells(monkeypatch):
     """The bytes that each stage sent to exchanges of cells."""
-    sizes, note = [], cluster.Cluster._note_sent
+    sizes, note = [], Cluster._note_sent
 
     def noting(self, messages, containers, sent, shuffled):
         sizes.append(sum(size for topic, size in sent.items() if not containers[topic].holds_tallies))
         note(self, messages, containers, sent, shuffled)
 
-    monkeypatch.setattr(cluster.Cluster, "_note_sent", noting)
+    monkeypatch.setattr(Cluster, "_note_sent", noting)
     return sizes
 
 

@@ -15,7 +15,7 @@ MOVES_AT_ONCE = 32  # A store's move is a copy on its side, and mostly waiting.
 
 @contextmanager
 def staging(final: PartStore) -> Iterator[PartStore]:
-    """A store of parts that is removed afterwards, with whatever failed attempts left on it."""
+    """Provide a store of parts, and remove it afterwards with whatever failed attempts have left in it."""
     if stores.is_url(final.location):
         part_store = PartStore(f"{final.location}/_attempts", final.run_id)
         try:
@@ -36,12 +36,18 @@ def promote(parts: list[Part], staged: PartStore, final: PartStore) -> None:
     """Move parts into the pending result."""
     if not stores.is_url(final.location):
         for part in parts:
-            (target := Path(final.location, part.path)).parent.mkdir(0o700, exist_ok=True)
+            target = Path(final.location, part.path)
+            target.parent.mkdir(0o700, exist_ok=True)
             os.rename(Path(staged.location, part.path), target)
         return
-    (store, source), (_, folder) = stores.connect(staged.location), stores.connect(final.location)
+    store, staged_folder = stores.connect(staged.location)
+    _, final_folder = stores.connect(final.location)
     if store.type_name != "s3":  # Where folders are real, a move needs its folder.
         for table in {os.path.dirname(part.path) for part in parts}:
-            store.create_dir(f"{folder}/{table}")
+            store.create_dir(f"{final_folder}/{table}")
+
+    def move(part: Part) -> None:
+        store.move(f"{staged_folder}/{part.path}", f"{final_folder}/{part.path}")
+
     with ThreadPoolExecutor(MOVES_AT_ONCE) as pool:
-        list(pool.map(lambda part: store.move(f"{source}/{part.path}", f"{folder}/{part.path}"), parts))
+        list(pool.map(move, parts))
