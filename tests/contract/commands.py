@@ -14,6 +14,7 @@ import typer
 
 import fastscore as fs
 from fastscore.cli.main import app
+from fastscore.engine.cluster.in_process import InProcess
 
 EDGES = "amount=9.7,20.1"
 PLACES = {"map_keys": "area", "category": ["kind", "amount"], "cut": EDGES, "sum_duplicates": True}
@@ -90,6 +91,11 @@ class Command(NamedTuple):
         warnings = summary["warnings"]
         codes = summary.get("warning_codes") or [getattr(warning, "code", None) for warning in warnings]
         return Outcome(_figures(summary), warnings, list(filter(None, codes)))
+
+    def on_cluster(self, truth, release, **options):
+        """Run it on files, with each stage as pickled copies in two tasks."""
+        with TemporaryDirectory() as folder:
+            return self(truth, release, **options, engine=InProcess(slots=2), out=Path(folder, "out"))
 
 
 COMMANDS = [

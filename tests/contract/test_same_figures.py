@@ -1,4 +1,4 @@
-"""The same records give the same figures in every command: in any order, format, spelling and size of piece."""
+"""The same records give the same figures in every command: in any order, format, spelling, size of piece and place."""
 
 import datetime as dt
 from functools import cache
@@ -8,14 +8,14 @@ import polars as pl
 import pytest
 
 import fastscore as fs
-from tests.contract.commands import COMMANDS, KINDS, people
+from tests.contract.commands import AREAS, COMMANDS, KINDS, people
 from tests.helpers import assert_same_figures
 from tests.tables.support import assert_says, save, shuffled
 
 every_command = pytest.mark.parametrize("command", COMMANDS, ids=lambda command: command.name)
 BY_NAME = {command.name: command for command in COMMANDS}
 with_keys = pytest.mark.parametrize(
-    "command", [each for each in COMMANDS if each.reads_keys], ids=lambda each: each.name
+    "command", [command for command in COMMANDS if command.reads_keys], ids=lambda command: command.name
 )
 
 
@@ -139,7 +139,51 @@ def test_any_spelling_whichever_value_comes_first(command, spelling):
     assert_clean(command, truth, release.reverse(), len(ours), **options)
 
 
-@pytest.mark.parametrize("command", [each for each in COMMANDS if "--where" in each.flags], ids=lambda each: each.name)
+on_a_cluster = pytest.mark.parametrize(
+    "command", [command for command in COMMANDS if "--engine" in command.flags], ids=lambda command: command.name
+)
+
+
+def as_text_parts(frame, path):
+    for number, part in enumerate(frame.iter_slices(1200)):
+        save(path / f"{number}.csv", part.write_csv())
+    return path
+
+
+@on_a_cluster
+def test_a_cluster_gives_the_same_figures(command, tmp_path):
+    """Each task sees only some of the values, and yet has to read them as the others do."""
+    ours, theirs, options = SPELLINGS["a late date that shows the month first"]
+    truth = as_text_parts(people(0, ours), tmp_path / "truth")
+    release = as_parts(people(1, theirs).reverse(), tmp_path / "release")
+    outcome = command.on_cluster(truth, release, **options)
+    assert_same_figures(outcome.figures, clean(command.name, len(ours)).figures)
+    assert outcome.codes == [], outcome.said
+
+
+@on_a_cluster
+def test_a_cluster_gives_the_same_warnings(command, tmp_path):
+    """Each fault is in the last lines, so that only a task can have met it."""
+    kinds = [*KINDS, "3.60610E+14", "Total"]
+    truth, release = (people(seed, kinds).with_columns(count=1 + pl.int_range(pl.len()) % 3) for seed in (0, 1))
+    truth[3500, "area"] = "44"
+    release[3500, "area"] = "99001"
+    release[3501, "count"] = -666666666
+    paths = as_parts(truth, tmp_path / "truth"), as_text_parts(release, tmp_path / "release")
+    options = {"lookup": pl.DataFrame({"area": [*AREAS, "44"], "region": ["a", "b", "b", "c"]})}
+    if command.name == "tabulate":
+        options["level"] = ["region", "area:2"]
+    else:
+        options["map_keys"] = ["region", "area:2"]
+    outcome, expected = command.on_cluster(*paths, **options), command(*paths, **options)
+    assert set(expected.codes) >= {"unmatched", "sentinel", "total", "rounded-codes", "uneven-codes"}
+    assert outcome.warnings == expected.warnings
+    assert_same_figures(outcome.figures, expected.figures)
+
+
+@pytest.mark.parametrize(
+    "command", [command for command in COMMANDS if "--where" in command.flags], ids=lambda command: command.name
+)
 @pytest.mark.parametrize("spelling", ["codes with points", "dates as digits", "months", "zones", "32-bit floats"])
 def test_a_selection_meets_the_values_as_keys_do(command, spelling, tmp_path):
     ours, theirs, options = SPELLINGS[spelling]
@@ -166,7 +210,9 @@ def test_a_lookup_meets_the_values_as_keys_do(name, spelling):
     assert looked_up.codes == []
 
 
-@pytest.mark.parametrize("command", [each for each in COMMANDS if "--cut" in each.flags], ids=lambda each: each.name)
+@pytest.mark.parametrize(
+    "command", [command for command in COMMANDS if "--cut" in command.flags], ids=lambda command: command.name
+)
 def test_a_cut_places_ranges_and_blanks(command, tmp_path):
     amount, cut = pl.col("amount"), {"cut": command.options.get("cut", "amount=9.7,20.1")}
     written = pl.when(amount >= 45).then(pl.lit("45+")).when(amount >= 40).then(pl.lit("40 and over"))
@@ -203,6 +249,6 @@ def test_fixed_width_text_is_refused_by_that_name(command, tmp_path):
 def test_every_command_that_reads_a_table_is_in_the_contract():
     from fastscore.cli.main import app
 
-    readers = {each.callback.__name__ for each in app.registered_commands} - {"check"}  # It runs `score`.
+    readers = {command.callback.__name__ for command in app.registered_commands} - {"check"}  # It runs `score`.
     reading = {name for name in readers if "--separator" in BY_NAME["score"]._replace(name=name).flags}
     assert reading == BY_NAME.keys()
