@@ -4,7 +4,6 @@ Both scorers run the stages of `score` in the calling thread, and any thread may
 counts, and the caller judges any gates.
 """
 
-import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -29,9 +28,9 @@ from fastscore.results.computed import Computed
 from fastscore.results.key_types import canonical_text
 from fastscore.results.parts import PartStore
 from fastscore.runtime.buffers import array_addresses
-from fastscore.runtime.exchange import Exchange, Keys, Sizes
+from fastscore.runtime.exchange import Exchange, Keys, PartitionReader, Sizes
 from fastscore.runtime.pool import Pool
-from fastscore.runtime.workspace import MemoryBudget, Workspace
+from fastscore.runtime.workspace import Workspace
 from fastscore.tables.arranging.pair import open_inputs, pair_inputs
 from fastscore.tables.arranging.table import Key, Table
 from fastscore.tables.formats.opening import open_source
@@ -51,6 +50,22 @@ class _CallingThread(Pool):
 
     def stream(self, tasks: Iterable[Callable[[], Value]], ahead: int | None = None) -> Iterator[Value]:
         return super().stream(tasks, 0)
+
+
+class _OnePartition(Exchange):
+    """An exchange that neither weighs, sorts nor spills. The matrices fit in memory, and so do their tallies."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace, workspace.for_tallies, Keys([], []), Sizes(0, 0))
+        self._frames: list[pl.DataFrame] = []
+
+    def add(self, frame: pl.DataFrame, side: int = 0) -> None:
+        if frame.height:
+            self._frames.append(frame)
+
+    def partitions(self, pool: Pool) -> Iterator[PartitionReader]:
+        if self._frames:
+            yield lambda: [pl.concat(self._frames)]
 
 
 class MatrixScorer:
@@ -94,17 +109,12 @@ class MatrixScorer:
     def compute(self, release: Floats, metric: Metric, store: PartStore) -> Computed:
         """Score one release, whose cells are in the truth's order, into a store."""
         plan = replace(self._plan, metric=metric)
-        exchanges = {name: self._single_partition() for name in exchange_keys(plan)}
+        exchanges = {name: _OnePartition(self._workspace) for name in exchange_keys(plan)}
         runner = StageRunner(plan, store, self._categories, exchanges, self._pool, Status(logs=False))
         runner.progress.key_types.merge(self._key_types)
         runner.run_here(partial(self._score_rows, release.reshape(self._truth.shape)))
         summary = conclude(runner, None, replace(self._settings, metric=metric))
         return Computed(summary, runner.progress.parts)
-
-    def _single_partition(self) -> Exchange:
-        """Return an exchange that neither sorts nor spills. The matrices fit in memory, and so do their tallies."""
-        unbounded = sys.maxsize
-        return Exchange(self._workspace, MemoryBudget(unbounded), Keys([], []), Sizes(unbounded, unbounded))
 
     def _score_rows(self, release: Floats, sink: Sink) -> None:
         note_categories(self._categories, np.full(self._categories.height, ON_BOTH_SIDES, np.uint8), sink)

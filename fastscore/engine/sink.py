@@ -182,7 +182,8 @@ class Sink:
         key = keys.row(position, named=True)
         labels = self.categories.row(key[CATEGORY], named=True) if CATEGORY in key else key
         largest = LargestTotal(float(totals[position]), labels, lines=len(totals))
-        self.progress.merge(Progress(largest={role: largest}))
+        earlier = self.progress.largest.get(role)
+        self.progress.largest[role] = earlier.merged(largest) if earlier else largest
 
     def note_lone_rows(self, keys: pl.DataFrame, *, is_truth_only: Flags, is_release_only: Flags) -> None:
         """Keep the keys of some of the rows that only one side has."""
