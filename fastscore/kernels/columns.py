@@ -23,7 +23,8 @@ from fastscore.kernels.lanes import (
     where,
 )
 
-# The fields of a line. OFFSET, the first row, and STRIDE are counted in items.
+# The fields of a line. VALUES, VALIDITY and TEXT_BUFFERS are addresses, and VALIDITY is 0 if nothing is null.
+# OFFSET, the first row, and STRIDE are counted in items. TYPE is one of the codes below.
 VALUES, VALIDITY, OFFSET, STRIDE, TYPE, TEXT_BUFFERS = range(6)
 FIELDS = 6
 
@@ -42,7 +43,7 @@ ALL_LANES = (1 << WIDTH) - 1
 @brief_kernel
 def describe_arrow_children(array: int, table: Ints) -> None:
     """Fill in the buffers of each typed column of a record batch: an ArrowArray of the C data interface."""
-    null_count, offset, buffers, children = 1, 2, 5, 6  # Words of the struct.
+    null_count, offset, buffers, children = 1, 2, 5, 6  # Where these fields are in the struct, in words.
     parent = pointer(array, np.int64)
     for column in range(len(table)):
         if table[column, TYPE] == ABSENT:
@@ -52,7 +53,7 @@ def describe_arrow_children(array: int, table: Ints) -> None:
         table[column, VALUES] = pointer(child[buffers], np.int64)[1]
         table[column, OFFSET] = parent[offset] + child[offset]
         table[column, STRIDE] = 1
-        table[column, TEXT_BUFFERS] = child[buffers] + 16
+        table[column, TEXT_BUFFERS] = child[buffers] + 16  # Their addresses follow those two.
 
 
 @inline
@@ -70,19 +71,21 @@ def read_items(values: Any, first: int, stride: int, rows: int, column: int) -> 
 
 @inline
 def valid_bits(bitmap: Any, first: int, rows: int) -> int:
-    """Arrow's validity bits from row `first`, which may straddle three bytes."""
-    last = (first + rows - 1) >> 3
+    """Read Arrow's validity bits from row `first` on. Sixteen of them may straddle three bytes."""
+    last_byte = (first + rows - 1) >> 3
     bits = 0
     for byte in range(3):
-        bits |= int(bitmap[min((first >> 3) + byte, last)]) << 8 * byte
+        bits |= int(bitmap[min((first >> 3) + byte, last_byte)]) << (8 * byte)
     return bits >> (first & 7)
 
 
 @inline
 def load_raw(table: Ints, column: int, start: int, rows: int) -> tuple[Lanes, int]:
     """Read a block of a column, and a bit for each of its first `rows` lanes that is neither null nor NaN."""
-    address, kind = table[column, VALUES], table[column, TYPE]
-    first, stride = table[column, OFFSET] + start, table[column, STRIDE]
+    address = table[column, VALUES]
+    kind = table[column, TYPE]
+    first = table[column, OFFSET] + start
+    stride = table[column, STRIDE]
     valid = (1 << rows) - 1
     if kind == INT32:
         counts = read_items(pointer(address, np.int32), first, stride, rows, column)
@@ -90,7 +93,7 @@ def load_raw(table: Ints, column: int, start: int, rows: int) -> tuple[Lanes, in
         counts = read_items(pointer(address, np.int64), first, stride, rows, column)
     elif kind == FLOAT64:
         counts = read_items(pointer(address, np.float64), first, stride, rows, column)
-        valid &= bits_of(counts == counts)
+        valid &= bits_of(counts == counts)  # Only a NaN differs from itself.
     elif kind == FLOAT32:
         counts = read_items(pointer(address, np.float32), first, stride, rows, column)
         valid &= bits_of(counts == counts)
@@ -105,7 +108,7 @@ def load_raw(table: Ints, column: int, start: int, rows: int) -> tuple[Lanes, in
 
 @inline
 def load(table: Ints, column: int, start: int, rows: int) -> tuple[Lanes, int]:
-    """Read a block of a column, with 0 for nulls, NaNs and lanes past `rows`. Also says how many are missing."""
+    """Read a block of a column, with 0 for nulls, NaNs and lanes past `rows`. Also count the missing ones."""
     counts, valid = load_raw(table, column, start, rows)
     if valid == ALL_LANES:
         return counts, 0

@@ -6,24 +6,35 @@ from fastscore.kernels.columns import INT32, OFFSET, TEXT, TEXT_BUFFERS, TYPE, V
 from fastscore.kernels.jit import Ids, Ints, Words, inline, kernel, step
 from fastscore.kernels.lanes import flat, pointer, prefetch
 from fastscore.kernels.packing import BLOCK
-from fastscore.kernels.texts import INLINE_BYTES, TEXTS_AHEAD, ask_for, is_null, letters_of, same_words, word_at
+from fastscore.kernels.texts import (
+    INLINE_BYTES,
+    TEXTS_AHEAD,
+    VIEW_BYTES,
+    is_null,
+    letters_of,
+    prefetch_letters,
+    same_words,
+    word_at,
+)
 
-NULL = np.uint64(0x5851F42D4C957F2D)
-_ODD, _HALF = np.uint64(0xD6E8FEB86659FD93), np.uint64(32)
+NULL = np.uint64(0x5851F42D4C957F2D)  # An arbitrary word, which stands for a null and starts every hash.
+_MULTIPLIER = np.uint64(0xD6E8FEB86659FD93)
+_HALF_WORD = np.uint64(32)
 
 
 @inline
 def mix(state: np.uint64, word: np.uint64) -> np.uint64:
     """Fold a word into a hash."""
-    state = (state ^ word) * _ODD
-    state = (state ^ state >> _HALF) * _ODD
-    return state ^ state >> _HALF
+    state = (state ^ word) * _MULTIPLIER
+    state = (state ^ (state >> _HALF_WORD)) * _MULTIPLIER
+    return state ^ (state >> _HALF_WORD)
 
 
 @inline
 def mix_text(state: np.uint64, view: int, buffers: int) -> np.uint64:
     """Fold a text into a hash."""
-    length, state = pointer(view, np.int32)[0], mix(state, pointer(view, np.uint64)[0])
+    length = pointer(view, np.int32)[0]
+    state = mix(state, pointer(view, np.uint64)[0])
     if length <= INLINE_BYTES:
         return mix(state, pointer(view, np.uint64)[1])
     letters = letters_of(view, buffers)
@@ -34,18 +45,18 @@ def mix_text(state: np.uint64, view: int, buffers: int) -> np.uint64:
 
 @inline
 def same_text(view: int, other: int, buffers: int) -> bool:
-    """Whether two views spell the same."""
+    """Return whether two views of one column hold the same text."""
     length = pointer(view, np.int32)[0]
     ours, theirs = pointer(view, np.int64), pointer(other, np.int64)
-    same = bool(ours[0] == theirs[0])
-    if ours[1] == theirs[1] or length <= INLINE_BYTES or not same:
-        return same & bool(ours[1] == theirs[1])
+    is_same_head = bool(ours[0] == theirs[0])  # The length and the first four bytes.
+    if ours[1] == theirs[1] or length <= INLINE_BYTES or not is_same_head:  # The views alone decide.
+        return is_same_head & bool(ours[1] == theirs[1])
     return same_words(letters_of(view, buffers), letters_of(other, buffers), length)
 
 
 @inline
 def number_at(values: int, kind: int, row: int) -> np.uint64:
-    """A fixed-width value's bits."""
+    """Return the bits of a value in a column of 4 or 8 bytes."""
     return np.uint64(pointer(values, np.uint32)[row] if kind == INT32 else pointer(values, np.uint64)[row])
 
 
@@ -66,8 +77,8 @@ def hash_block(table: Ints, seed: int, start: int, out: Words) -> None:
             if is_null(validity, first + i):
                 hashes[i] = mix(hashes[i], NULL) + NULL
             elif kind == TEXT:
-                ask_for(table[column], start + min(i + TEXTS_AHEAD, len(out) - 1))
-                hashes[i] = mix_text(hashes[i], values + 16 * (first + i), table[column, TEXT_BUFFERS])
+                prefetch_letters(table[column], start + min(i + TEXTS_AHEAD, len(out) - 1))
+                hashes[i] = mix_text(hashes[i], values + VIEW_BYTES * (first + i), table[column, TEXT_BUFFERS])
             else:
                 hashes[i] = mix(hashes[i], number_at(values, kind, first + i))
 
@@ -91,41 +102,44 @@ def hash_to_buckets(table: Ints, seed: int, bits: int, block: Words, buckets: Id
 
 @kernel
 def find_runs(column: Ints, ids: Ids, firsts: Ids) -> int:
-    """Number the runs of equal texts in a column without nulls. Returns how many there are, or -1 for too many.
+    """Number the runs of equal texts in a column without nulls. Return how many there are, or -1 for too many.
 
     `ids` is [line], and `firsts` [run] gets the line at which each begins.
     """
-    views, count = column[VALUES] + 16 * column[OFFSET], 0
-    for i in range(len(ids)):
-        if i == 0 or not same_text(views + 16 * i, views + 16 * (i - 1), column[TEXT_BUFFERS]):
-            if count == len(firsts) or 2 * count > i + 1024:
+    views = column[VALUES] + VIEW_BYTES * column[OFFSET]
+    runs = 0
+    for line in range(len(ids)):
+        view = views + VIEW_BYTES * line
+        if line == 0 or not same_text(view, views + VIEW_BYTES * (line - 1), column[TEXT_BUFFERS]):
+            if runs == len(firsts) or 2 * runs > line + 1024:  # Runs of under two lines are not worth numbering.
                 return -1
-            firsts[count] = i
-            count += 1
-        ids[i] = count - 1
-    return count
+            firsts[runs] = line
+            runs += 1
+        ids[line] = runs - 1
+    return runs
 
 
 @kernel
 def match_firsts(table: Ints, ids: Ids, firsts: Ids) -> bool:
-    """Whether every row equals the first row with its id."""
-    same = True
+    """Return whether every row equals the first row with its id."""
+    all_match = True
     for column in range(len(table)):
         values, validity, kind = table[column, VALUES], table[column, VALIDITY], table[column, TYPE]
         offset, buffers = table[column, OFFSET], table[column, TEXT_BUFFERS]
         if kind != TEXT and not validity:
             for i in range(len(ids)):
-                same &= number_at(values, kind, offset + i) == number_at(
-                    values, kind, offset + firsts[np.uint32(ids[i])]
-                )
+                value = number_at(values, kind, offset + i)
+                all_match &= value == number_at(values, kind, offset + firsts[np.uint32(ids[i])])
             continue
         for i in range(len(ids)):
-            row, first = offset + i, offset + firsts[np.uint32(ids[i])]
-            if is_null(validity, row) or is_null(validity, first):
-                same &= is_null(validity, row) and is_null(validity, first)
+            row = offset + i
+            first_row = offset + firsts[np.uint32(ids[i])]
+            if is_null(validity, row) or is_null(validity, first_row):
+                all_match &= is_null(validity, row) and is_null(validity, first_row)
             elif kind == TEXT:
-                prefetch(pointer(values, np.int64), 2 * (offset + firsts[ids[min(i + TEXTS_AHEAD, len(ids) - 1)]]))
-                same &= same_text(values + 16 * row, values + 16 * first, buffers)
+                first_row_ahead = offset + firsts[ids[min(i + TEXTS_AHEAD, len(ids) - 1)]]
+                prefetch(pointer(values, np.int64), 2 * first_row_ahead)
+                all_match &= same_text(values + VIEW_BYTES * row, values + VIEW_BYTES * first_row, buffers)
             else:
-                same &= number_at(values, kind, row) == number_at(values, kind, first)
-    return same
+                all_match &= number_at(values, kind, row) == number_at(values, kind, first_row)
+    return all_match

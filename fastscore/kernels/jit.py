@@ -1,4 +1,4 @@
-"""The one JIT policy, and the array types that kernels share."""
+"""The decorators that compile and cache every kernel, and the array types that kernels share."""
 
 import zlib
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Ids = NDArray[np.int32]
-Halves = NDArray[np.uint32]
+Halves = NDArray[np.uint32]  # Halves of a word.
 Shorts = NDArray[np.uint16]
 Words = NDArray[np.uint64]
 Bytes = NDArray[np.uint8]
@@ -28,12 +28,13 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False
 _INTERNAL = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 # Numba notices a change only in a kernel's own file, not in the steps that it calls.
+# So a checksum of this whole folder goes into the name under which each kernel is cached.
 _SOURCES = sorted(Path(__file__).parent.glob("*.py"))
 _SOURCE_STAMP = f"{zlib.crc32(b''.join(path.read_bytes() for path in _SOURCES)):08x}"
 
 
 def _load_or_forget(cache: Any, *signature: object) -> object:
-    """A cache that a crash or a full disk has damaged is emptied, and filled again."""
+    """Load a kernel from its cache. If a crash or a full disk has damaged that, empty it, to be filled again."""
     try:
         return cache._load_overload(*signature)
     except Exception:  # Unpickling can raise anything.
@@ -63,7 +64,7 @@ def kernel(function: Function, *, is_brief: bool = False) -> Function:
 
 
 def brief_kernel(function: Function) -> Function:
-    """A kernel that keeps the GIL, since getting it back would take longer than it does."""
+    """Compile a kernel that keeps the GIL, since getting the GIL back would take longer than the kernel does."""
     return kernel(function, is_brief=True)
 
 

@@ -16,40 +16,44 @@ def count_grids(
 ) -> None:
     """Add each line of `codes` [column, line] to its cell of each dense grid, by its weight, or 1 if there are none.
 
-    A grid's columns are a line of `grids` [grid, place], padded with -1, and `strides` has the step of each. Its cells
+    A grid's columns are a line of `grids` [grid, axis], padded with -1, and `strides` has the step of each. Its cells
     begin at its `starts` [grid] in the flat `out`. `places` is room for BLOCK cells.
     """
-    lines, cells = codes.shape[1], flat(places)
+    lines = codes.shape[1]
+    cell_of_line = flat(places)
     for first in range(0, lines, BLOCK):
-        count = min(BLOCK, lines - first)
+        block_lines = min(BLOCK, lines - first)
         for grid in range(len(grids)):
-            for i in range(count):
-                cells[i] = 0
-            for at in range(grids.shape[1]):
-                if grids[grid, at] >= 0:
-                    column, stride = flat(codes[grids[grid, at], first:]), np.int32(strides[grid, at])
-                    for i in range(count):
-                        cells[i] += column[i] * stride
-            own = flat(out[starts[grid] :])
+            for i in range(block_lines):
+                cell_of_line[i] = 0
+            for axis in range(grids.shape[1]):
+                if grids[grid, axis] >= 0:
+                    column = flat(codes[grids[grid, axis], first:])
+                    stride = np.int32(strides[grid, axis])
+                    for i in range(block_lines):
+                        cell_of_line[i] += column[i] * stride
+            grid_counts = flat(out[starts[grid] :])
             if len(weights):
-                for i in range(count):
-                    own[cells[i]] += flat(weights)[first + i]
+                for i in range(block_lines):
+                    grid_counts[cell_of_line[i]] += flat(weights)[first + i]
             else:
-                for i in range(count):
-                    own[cells[i]] += 1.0
+                for i in range(block_lines):
+                    grid_counts[cell_of_line[i]] += 1.0
 
 
 @kernel
 def pack_words(codes: Ids, sizes: Ints, out: Ints) -> None:
     """Write each line of `codes` [column, line] as one number, whose digits have the bases `sizes` [column]."""
     for first in range(0, codes.shape[1], BLOCK):
-        count, words = min(BLOCK, codes.shape[1] - first), flat(out[first:])
-        for i in range(count):
+        block_lines = min(BLOCK, codes.shape[1] - first)
+        words = flat(out[first:])
+        for i in range(block_lines):
             words[i] = 0
-        for at in range(len(sizes)):
-            column, size = flat(codes[at, first:]), sizes[at]
-            for i in range(count):
-                words[i] = words[i] * size + column[i]
+        for column in range(len(sizes)):
+            digits = flat(codes[column, first:])
+            base = sizes[column]
+            for i in range(block_lines):
+                words[i] = words[i] * base + digits[i]
 
 
 @kernel
@@ -61,7 +65,7 @@ def add_weights(ids: Ids, weights: Floats, out: Floats) -> None:
 
 @inline
 def log_choose(n: float, k: float) -> float:
-    """ln C(n, k)."""
+    """Return the natural logarithm of n choose k."""
     return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
 
 
@@ -69,15 +73,16 @@ def log_choose(n: float, k: float) -> float:
 def expected_gaps(counts: Floats, cells: Floats, total: float, sizes: Floats, out: Floats) -> None:
     """Add to `out` [sample] the mean of Σ |X/n − K/N| over samples of each of the `sizes` n, from N = `total` records.
 
-    So many `cells` [i] have `counts` [i] = K records each, of which a sample draws a hypergeometric X. Its mean
-    absolute deviation is 2 m (N − K − n + m) P(X = m) / N, where m is the least whole number above its mean.
+    There are `cells[i]` cells with K = `counts[i]` records each, of which a sample draws a hypergeometric X. The mean
+    absolute deviation of X is 2 m (N − K − n + m) P(X = m) / N, where m is the least whole number above its mean.
     """
     for sample in range(len(sizes)):
         n = sizes[sample]
-        all_ways = log_choose(total, n)
+        log_all_samples = log_choose(total, n)
         for i in range(len(counts)):
             m = np.floor(n * counts[i] / total) + 1
             rest = total - counts[i] - n + m
             if m <= min(counts[i], n) and rest > 0:
-                chance = math.exp(log_choose(counts[i], m) + log_choose(total - counts[i], n - m) - all_ways)
+                log_samples_with_m = log_choose(counts[i], m) + log_choose(total - counts[i], n - m)
+                chance = math.exp(log_samples_with_m - log_all_samples)
                 out[sample] += cells[i] * 2 * m * rest * chance / total / n

@@ -1,4 +1,4 @@
-"""Several columns of integers as one word a line, and back."""
+"""Packing several columns of integers into one word for each line, and unpacking them."""
 
 from typing import NamedTuple
 
@@ -21,28 +21,30 @@ class Packing(NamedTuple):
 @step
 def read_integers(column: Ints, start: int, lines: int, out: Ints) -> None:
     """Fill `out` from line `start` of a column of booleans, or of 1, 4 or 8 bytes read as signed integers."""
-    first, values = column[OFFSET] + start, flat(out)
+    first = column[OFFSET] + start
+    values = flat(out)
     if column[TYPE] == BIT:
-        for byte in range(first >> 3, first + lines + 7 >> 3):
-            bits, at = np.int64(pointer(column[VALUES], np.uint8)[byte]), 8 * byte - first
-            if 0 <= at <= lines - 8:
+        for byte in range(first >> 3, (first + lines + 7) >> 3):
+            bits = np.int64(pointer(column[VALUES], np.uint8)[byte])
+            place = 8 * byte - first  # Where the byte's lowest bit belongs in `out`.
+            if 0 <= place <= lines - 8:
                 for bit in range(8):
-                    values[at + bit] = bits >> bit & 1
-            else:
-                for i in range(max(at, 0), min(at + 8, lines)):
-                    values[i] = bits >> i - at & 1
+                    values[place + bit] = (bits >> bit) & 1
+            else:  # Only some of the first and last bytes' bits may be wanted.
+                for i in range(max(place, 0), min(place + 8, lines)):
+                    values[i] = (bits >> (i - place)) & 1
     elif column[TYPE] == INT8:
-        ones = pointer(column[VALUES] + first, np.int8)
+        int8s = pointer(column[VALUES] + first, np.int8)
         for i in range(lines):
-            values[i] = ones[i]
+            values[i] = int8s[i]
     elif column[TYPE] == INT32:
-        fours = pointer(column[VALUES] + 4 * first, np.int32)
+        int32s = pointer(column[VALUES] + 4 * first, np.int32)
         for i in range(lines):
-            values[i] = fours[i]
+            values[i] = int32s[i]
     else:
-        eights = pointer(column[VALUES] + 8 * first, np.int64)
+        int64s = pointer(column[VALUES] + 8 * first, np.int64)
         for i in range(lines):
-            values[i] = eights[i]
+            values[i] = int64s[i]
 
 
 @kernel
@@ -54,7 +56,8 @@ def find_ranges(table: Ints, lines: int, block: Ints, ranges: Ints) -> None:
             size = min(BLOCK, lines - start)
             read_integers(table[column], start, size, block)
             for i in range(size):
-                lowest, highest = min(lowest, flat(block)[i]), max(highest, flat(block)[i])
+                lowest = min(lowest, flat(block)[i])
+                highest = max(highest, flat(block)[i])
         ranges[0, column], ranges[1, column] = lowest, highest
 
 
@@ -66,21 +69,25 @@ def pack_block(table: Ints, packing: Packing, start: int, lines: int, block: Int
         words[i] = 0
     for column in range(len(table)):
         read_integers(table[column], start, lines, block[1])
-        lowest, shift = packing.lowest[column], packing.shifts[column] & 63
+        lowest = packing.lowest[column]
+        shift = packing.shifts[column] & 63  # A column of no bits may start at 64, and that shift is undefined.
         for i in range(lines):
-            words[i] |= values[i] - lowest << shift
+            words[i] |= (values[i] - lowest) << shift
 
 
 @kernel
 def pack_by_bucket(table: Ints, packing: Packing, buckets: Ids, cursors: Ints, block: Ints, out: Ints) -> None:
     """Write each line's word to `out`, in order of `buckets` [line]. `cursors` says where each bucket begins."""
-    places, packed, words = flat(cursors), flat(out), flat(block)
+    next_places, packed, words = flat(cursors), flat(out), flat(block)
     for start in range(0, len(buckets), BLOCK):
-        lines, own = min(BLOCK, len(buckets) - start), flat(buckets[start:])
+        lines = min(BLOCK, len(buckets) - start)
+        block_buckets = flat(buckets[start:])
         pack_block(table, packing, start, lines, block)
         for i in range(lines):
-            place = places[own[i]]
-            places[own[i]], packed[place] = place + 1, words[i]
+            bucket, word = block_buckets[i], words[i]
+            place = next_places[bucket]
+            next_places[bucket] = place + 1
+            packed[place] = word
             prefetch(packed, place + 8)
 
 
@@ -92,17 +99,20 @@ def unpack(parts: Ints, layouts: Packing, table: Ints) -> None:
     """
     start = 0
     for part in range(len(parts)):
-        packed, lines, shifts = pointer(parts[part, 0], np.uint64), parts[part, 1], layouts.shifts[part]
+        packed = pointer(parts[part, 0], np.uint64)
+        lines = parts[part, 1]
+        shifts = layouts.shifts[part]
         for column in range(len(table)):
-            lowest, shift = layouts.lowest[part, column], np.uint64(shifts[column] & 63)
+            lowest = layouts.lowest[part, column]
+            shift = np.uint64(shifts[column] & 63)
             bits = shifts[column + 1] - shifts[column]
             mask = np.uint64(-1 if bits == 64 else (1 << bits) - 1)
             if table[column, TYPE] == INT32:
-                fours = pointer(table[column, VALUES] + 4 * start, np.int32)
+                int32s = pointer(table[column, VALUES] + 4 * start, np.int32)
                 for i in range(lines):
-                    fours[i] = np.int64(packed[i] >> shift & mask) + lowest
+                    int32s[i] = np.int64((packed[i] >> shift) & mask) + lowest
             else:
-                eights = pointer(table[column, VALUES] + 8 * start, np.int64)
+                int64s = pointer(table[column, VALUES] + 8 * start, np.int64)
                 for i in range(lines):
-                    eights[i] = np.int64(packed[i] >> shift & mask) + lowest
+                    int64s[i] = np.int64((packed[i] >> shift) & mask) + lowest
         start += lines

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastscore.kernels.jit import Bytes, Floats, Ids, Ints, kernel
+from fastscore.kernels.jit import Bytes, Floats, Ids, Ints, inline, kernel
 from fastscore.kernels.lanes import flat, larger
 from fastscore.kernels.metric import MAX_TOTAL, TINY, Rows, Rules, Side, score_kept
 
@@ -25,47 +25,65 @@ class Counts(NamedTuple):
     category: Ids
     truth: Floats
     release: Floats  # As published.
-    listed: Bytes  # 1 if the truth lists it, and 2 if the release does.
+    listed: Bytes  # It has the bit 1 if the truth lists the cell, and the bit 2 if the release does.
 
 
 @kernel
 def sum_rows(cells: Counts, sums: Floats) -> None:
     """Add each cell to `sums` [row, ROW_FIELDS]. A run of one row's cells is added up in registers."""
-    rows, truths, releases, i = flat(cells.row), flat(cells.truth), flat(cells.release), 0
-    while i < len(cells.row):
-        row = rows[i]
-        truth = release = 0.0
-        in_truth = in_release = in_both = clipped = flags = 0
-        while i < len(cells.row) and rows[i] == row:
-            t, r = truths[i], larger(releases[i], 0.0)
-            truth, release = truth + t, release + r
-            in_truth += t > 0
-            in_release += r > 0
-            in_both += (t > 0) & (r > 0)
-            clipped += releases[i] < 0
-            flags |= flat(cells.listed)[i] | (t != np.floor(t)) << 2 | (r != np.floor(r)) << 3
-            i += 1
-        line = sums[np.uint32(row)]
-        line[TRUTH] += truth
-        line[RELEASE] += release
-        line[TP] += in_both
-        line[FP] += in_release - in_both
-        line[FN] += in_truth - in_both
-        line[CLIPPED] += clipped
+    rows, truths, releases = flat(cells.row), flat(cells.truth), flat(cells.release)
+    cell = 0
+    while cell < len(cells.row):
+        row = rows[cell]
+        truth_total = release_total = 0.0
+        in_truth = in_release = in_both = clipped = 0
+        flags = 0  # A bit for each of the last four sums.
+        while cell < len(cells.row) and rows[cell] == row:
+            t, r = truths[cell], larger(releases[cell], 0.0)
+            truth_total += t
+            release_total += r
+            # Booleans are added and shifted, so that this loop does not branch on a count.
+            is_in_truth = t > 0
+            in_truth += is_in_truth
+            is_in_release = r > 0
+            in_release += is_in_release
+            in_both += is_in_truth & is_in_release
+            is_clipped = releases[cell] < 0
+            clipped += is_clipped
+            listed = flat(cells.listed)[cell]
+            is_truth_fraction = t != np.floor(t)
+            is_release_fraction = r != np.floor(r)
+            flags |= listed | (is_truth_fraction << 2) | (is_release_fraction << 3)
+            cell += 1
+        row_sums = sums[np.uint32(row)]
+        row_sums[TRUTH] += truth_total
+        row_sums[RELEASE] += release_total
+        row_sums[TP] += in_both
+        row_sums[FP] += in_release - in_both
+        row_sums[FN] += in_truth - in_both
+        row_sums[CLIPPED] += clipped
         for bit in range(4):
-            line[IN_TRUTH + bit] += flags >> bit & 1
+            row_sums[IN_TRUTH + bit] += (flags >> bit) & 1
 
 
 @kernel
-def find_candidates(cells: Counts, sums: Floats, threshold: float, found: Ids) -> int:
-    """Write to `found` the cells that may reach the threshold on either side. Returns how many there are."""
-    share, count = threshold * (1.0 - 1e-9), 0  # Rounding must lose none. `score_kept` has the last word.
-    for i in range(len(cells.row)):
-        first = flat(cells.row)[i] * ROW_FIELDS
-        flat(found)[count] = i
-        in_truth = flat(cells.truth)[i] >= larger(share * flat(sums)[first + TRUTH], TINY)
-        count += in_truth | (flat(cells.release)[i] >= larger(share * flat(sums)[first + RELEASE], TINY))
+def find_candidates(cells: Counts, sums: Floats, threshold: float, candidates: Ids) -> int:
+    """Write to `candidates` the cells that may reach the threshold on either side. Return how many there are."""
+    least_share = threshold * (1.0 - 1e-9)  # Rounding must lose none. `score_kept` has the last word.
+    count = 0
+    for cell in range(len(cells.row)):
+        row_start = flat(cells.row)[cell] * ROW_FIELDS
+        flat(candidates)[count] = cell
+        truth_reaches = flat(cells.truth)[cell] >= larger(least_share * flat(sums)[row_start + TRUTH], TINY)
+        release_reaches = flat(cells.release)[cell] >= larger(least_share * flat(sums)[row_start + RELEASE], TINY)
+        count += truth_reaches | release_reaches  # This keeps the cell without a branch.
     return count
+
+
+@inline
+def side_from_sums(candidates: Floats, total: float, fractions: float) -> Side:
+    """Make one side of a row from its candidates' counts, and from two sums over all its cells."""
+    return Side(candidates, total, fractions == 0 and total < MAX_TOTAL)
 
 
 @kernel
@@ -75,23 +93,30 @@ def score_candidates(sums: Floats, starts: Ints, counts: Floats, rules: Rules, r
     `starts` says where each row's candidates begin, and the last one's end. `room` is [side, the most of any row].
     """
     for row in range(len(sums)):
-        line, first, cells = sums[row], starts[row], starts[row + 1] - starts[row]
+        row_sums = sums[row]
+        first = starts[row]
+        cells = starts[row + 1] - starts[row]
         for i in range(cells):
-            room[0, i], room[1, i] = counts[first + i, 0], larger(counts[first + i, 1], 0.0)
-        truth = Side(room[0, :cells], line[TRUTH], line[TRUTH_FRACTIONS] == 0 and line[TRUTH] < MAX_TOTAL)
-        release = Side(room[1, :cells], line[RELEASE], line[RELEASE_FRACTIONS] == 0 and line[RELEASE] < MAX_TOTAL)
+            room[TRUTH, i], room[RELEASE, i] = counts[first + i, TRUTH], larger(counts[first + i, RELEASE], 0.0)
+        truth = side_from_sums(room[TRUTH, :cells], row_sums[TRUTH], row_sums[TRUTH_FRACTIONS])
+        release = side_from_sums(room[RELEASE, :cells], row_sums[RELEASE], row_sums[RELEASE_FRACTIONS])
         score_kept(truth, release, rules, out, row)
-        out.tp[row], out.fp[row], out.fn[row] = line[TP], line[FP], line[FN]
+        out.tp[row], out.fp[row], out.fn[row] = row_sums[TP], row_sums[FP], row_sums[FN]
 
 
 @kernel
 def sum_points(cells: Counts, firsts: Ids, offsets: Ids, sums: Floats) -> None:
     """Add each cell to `sums` [point, POINT_FIELDS]. Its point is `firsts` of its row + `offsets` of the cell."""
-    for i in range(len(offsets)):
-        line = sums[np.uint32(firsts[np.uint32(cells.row[i])] + offsets[i])]
-        t, r = cells.truth[i], cells.release[i]
-        line[TRUTH] += t
-        line[RELEASE] += larger(r, 0.0)
-        line[TP] += (t > 0) & (r > 0)
-        line[FP] += (t <= 0) & (r > 0)
-        line[FN] += (t > 0) & (r <= 0)
+    for cell in range(len(offsets)):
+        point = firsts[np.uint32(cells.row[cell])] + offsets[cell]
+        point_sums = sums[np.uint32(point)]
+        t, r = cells.truth[cell], cells.release[cell]
+        point_sums[TRUTH] += t
+        point_sums[RELEASE] += larger(r, 0.0)
+        # Booleans are added, so that this loop has no branches.
+        is_in_both = (t > 0) & (r > 0)
+        point_sums[TP] += is_in_both
+        is_only_in_release = (t <= 0) & (r > 0)
+        point_sums[FP] += is_only_in_release
+        is_only_in_truth = (t > 0) & (r <= 0)
+        point_sums[FN] += is_only_in_truth

@@ -13,19 +13,36 @@ from fastscore.kernels.jit import Floats, Ids, Ints, inline, kernel
 from fastscore.kernels.lanes import larger, where
 from fastscore.kernels.metric import Rows
 
+# The moments: the number of points, the anchor, and the sums of the offsets from it and of their products.
+# T is the truth, and R the release.
 N, ANCHOR_T, ANCHOR_R, SUM_T, SUM_R, SUM_TT, SUM_RR, SUM_TR = range(8)
 MOMENTS = 8
+# A category's tally has these sums too.
 TRUTH_TOTAL, RELEASE_TOTAL, TP, FP, FN = range(8, 13)
 CATEGORY_FIELDS = 13
+# A segment's tally has all those, and these.
 BLIND, SCORE, JSD, MPP, BP, RCP, WEIGHTED_SCORE = range(13, 20)
 SEGMENT_FIELDS = 20
 # Where a tally holds each measure that merges by adding.
-FIELD_OF = {"rows": N, "blind_rows": BLIND, "score": SCORE, "jsd": JSD, "mpp": MPP, "bp": BP, "rcp": RCP}
-FIELD_OF |= {"truth_total": TRUTH_TOTAL, "release_total": RELEASE_TOTAL, "tp": TP, "fp": FP, "fn": FN}
+FIELD_OF = {
+    "rows": N,
+    "blind_rows": BLIND,
+    "score": SCORE,
+    "jsd": JSD,
+    "mpp": MPP,
+    "bp": BP,
+    "rcp": RCP,
+    "truth_total": TRUTH_TOTAL,
+    "release_total": RELEASE_TOTAL,
+    "tp": TP,
+    "fp": FP,
+    "fn": FN,
+}
 
 # What `tally_fits` adds up.
 SERIES, DEFINED, R2, CLIPPED_R2, SHIFTED_R2, CORRELATED, CORRELATION = range(7)
 TREND_FIELDS = 7
+_LINES_AT_ONCE = 64  # So many tallies stay in the cache while `read_fields` takes each field from them.
 
 
 @inline
@@ -33,7 +50,8 @@ def add_points(tally: Floats, truth: float, release: float, n: float) -> None:
     """Add one point, `n` times over."""
     if tally[N] == 0:
         tally[ANCHOR_T], tally[ANCHOR_R] = truth, release
-    t, r = truth - tally[ANCHOR_T], release - tally[ANCHOR_R]
+    t = truth - tally[ANCHOR_T]
+    r = release - tally[ANCHOR_R]
     tally[N] += n
     tally[SUM_T] += n * t
     tally[SUM_R] += n * r
@@ -46,7 +64,8 @@ def add_points(tally: Floats, truth: float, release: float, n: float) -> None:
 def merge_moments(tally: Floats, other: Floats) -> None:
     """Add another tally's points: its anchor n times, and then their offsets from it."""
     add_points(tally, other[ANCHOR_T], other[ANCHOR_R], other[N])
-    t, r = other[ANCHOR_T] - tally[ANCHOR_T], other[ANCHOR_R] - tally[ANCHOR_R]
+    t = other[ANCHOR_T] - tally[ANCHOR_T]
+    r = other[ANCHOR_R] - tally[ANCHOR_R]
     tally[SUM_T] += other[SUM_T]
     tally[SUM_R] += other[SUM_R]
     tally[SUM_TT] += other[SUM_TT] + 2 * t * other[SUM_T]
@@ -96,28 +115,29 @@ def tally_points(ids: Ids, points: Floats, out: Floats) -> None:
 @kernel
 def merge_tallies(ids: Ids, tallies: Floats, has_moments: bool, out: Floats) -> None:
     """Merge `tallies` [line, field] into `out` [id, field], by their `ids` [line]. Moments move to one anchor."""
-    first = MOMENTS if has_moments else 0
+    first_sum = MOMENTS if has_moments else 0
     for i in range(len(ids)):
         tally, other = out[np.uint32(ids[i])], tallies[i]
         if has_moments:
             merge_moments(tally, other)
-        sums, more = tally[first:], other[first:]
+        sums, other_sums = tally[first_sum:], other[first_sum:]
         for field in range(len(sums)):
-            sums[field] += more[field]
+            sums[field] += other_sums[field]
 
 
 @kernel
 def read_fields(tallies: Floats, fields: Ints, out: Floats) -> None:
     """Copy some fields of `tallies` [line, field] to `out` [field, line], in one pass."""
-    for first in range(0, len(tallies), 64):
+    for first in range(0, len(tallies), _LINES_AT_ONCE):
         for column in range(len(fields)):
-            for line in range(np.uint64(first), np.uint64(min(first + 64, len(tallies)))):
+            end = min(first + _LINES_AT_ONCE, len(tallies))
+            for line in range(np.uint64(first), np.uint64(end)):
                 out[column, line] = tallies[line, np.uint64(fields[column])]
 
 
 @inline
 def varies(squares: float, mean: float, n: float) -> bool:
-    """Whether a series moves by more than the rounding of fractional sums. Whole counts move by 1 or more."""
+    """Return whether a series moves by more than the rounding of fractional sums. Whole counts move by 1 or more."""
     return squares > min(n * (1e-10 * mean) ** 2, 0.25) and squares > 1e-200
 
 
@@ -129,36 +149,46 @@ def fit_series(tallies: Floats, lengths: Floats, out: Floats) -> None:
     added to it as 0. r2 is 1 − Σ(t − r)² / Σ(t − mean t)², shifted_r2 is the same with the means made equal, and the
     correlation is Pearson's.
     """
-    for i in range(len(tallies)):
-        tally, n = tallies[i], lengths[i]
-        absent = n - tally[N]
-        add_points(tally, 0.0, 0.0, absent)
-        tally[N] -= absent
-        t, r = tally[SUM_T] / n, tally[SUM_R] / n
-        truth_squares, release_squares = tally[SUM_TT] - tally[SUM_T] * t, tally[SUM_RR] - tally[SUM_R] * r
-        products = tally[SUM_TR] - tally[SUM_T] * r
-        shifted_error = max(truth_squares + release_squares - 2 * products, 0.0)
-        shift = (tally[ANCHOR_T] - tally[ANCHOR_R]) + (t - r)
+    for series in range(len(tallies)):
+        tally = tallies[series]
+        n = lengths[series]
+        absent_points = n - tally[N]
+        add_points(tally, 0.0, 0.0, absent_points)
+        tally[N] -= absent_points
 
-        out[0, i] = out[1, i] = out[2, i] = np.nan
-        if varies(truth_squares, tally[ANCHOR_T] + t, n):
-            out[0, i] = 1.0 - (shifted_error + n * shift * shift) / truth_squares
-            out[1, i] = 1.0 - shifted_error / truth_squares
-            if varies(release_squares, tally[ANCHOR_R] + r, n):
+        # Move the moments from the anchor to the means, which are themselves offsets from the anchor.
+        truth_mean = tally[SUM_T] / n
+        release_mean = tally[SUM_R] / n
+        truth_squares = tally[SUM_TT] - tally[SUM_T] * truth_mean
+        release_squares = tally[SUM_RR] - tally[SUM_R] * release_mean
+        products = tally[SUM_TR] - tally[SUM_T] * release_mean
+        shifted_error = max(truth_squares + release_squares - 2 * products, 0.0)
+        shift = (tally[ANCHOR_T] - tally[ANCHOR_R]) + (truth_mean - release_mean)
+
+        out[0, series] = out[1, series] = out[2, series] = np.nan
+        if varies(truth_squares, tally[ANCHOR_T] + truth_mean, n):
+            out[0, series] = 1.0 - (shifted_error + n * shift * shift) / truth_squares
+            out[1, series] = 1.0 - shifted_error / truth_squares
+            if varies(release_squares, tally[ANCHOR_R] + release_mean, n):
                 correlation = products / truth_squares * math.sqrt(truth_squares / release_squares)
-                out[2, i] = min(max(correlation, -1.0), 1.0)
+                out[2, series] = min(max(correlation, -1.0), 1.0)
 
 
 @kernel
 def tally_fits(groups: Ids, fits: Floats, out: Floats) -> None:
     """Add each series' `fits` [3, series], as `fit_series` writes them, to its group's line of `out`."""
-    for i in range(len(groups)):
-        line, r2, correlation = out[np.uint32(groups[i])], fits[0, i], fits[2, i]
-        is_defined, is_correlated = not np.isnan(r2), not np.isnan(correlation)
-        line[SERIES] += 1.0
-        line[DEFINED] += is_defined
-        line[R2] += where(is_defined, r2, 0.0)
-        line[CLIPPED_R2] += larger(r2, 0.0)
-        line[SHIFTED_R2] += where(is_defined, fits[1, i], 0.0)
-        line[CORRELATED] += is_correlated
-        line[CORRELATION] += where(is_correlated, correlation, 0.0)
+    for series in range(len(groups)):
+        sums = out[np.uint32(groups[series])]
+        r2 = fits[0, series]
+        correlation = fits[2, series]
+        # Booleans are added, so that this loop has no branches.
+        is_defined = not np.isnan(r2)
+        is_correlated = not np.isnan(correlation)
+        sums[SERIES] += 1.0
+        sums[DEFINED] += is_defined
+        sums[R2] += where(is_defined, r2, 0.0)
+        sums[CLIPPED_R2] += larger(r2, 0.0)  # A NaN gives 0.
+        shifted_r2 = fits[1, series]
+        sums[SHIFTED_R2] += where(is_defined, shifted_r2, 0.0)
+        sums[CORRELATED] += is_correlated
+        sums[CORRELATION] += where(is_correlated, correlation, 0.0)
