@@ -3,9 +3,8 @@
 from dataclasses import asdict, dataclass, field
 
 from fastscore.core.errors import BAD_INPUT, FAILURE, GATE_FAILED
-from fastscore.results.gates import figure_at
 from fastscore.results.kinds import release_kind_of
-from fastscore.results.summary import Summary
+from fastscore.results.summary import Summary, figure_at
 
 _VERDICTS = {0: "passed", GATE_FAILED: "failed", BAD_INPUT: "bad input", FAILURE: "error"}
 

@@ -25,9 +25,10 @@ from fastscore.core.stores import Location
 from fastscore.core.validation import switch
 from fastscore.engine.running import run
 from fastscore.results.documents import digest
-from fastscore.results.gates import describe_failures, figure_at
+from fastscore.results.gates import describe_failures
 from fastscore.results.history import id_of_settings
 from fastscore.results.result import Result
+from fastscore.results.summary import figure_at
 
 Progress = Callable[[], AbstractContextManager[Status]]
 

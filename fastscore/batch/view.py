@@ -8,7 +8,7 @@ from rich.text import Text
 from fastscore.batch.outcome import BatchOutcome, JobOutcome
 from fastscore.core.errors import plural
 from fastscore.report.terminal import spaced, table_of
-from fastscore.results.gates import figure_at
+from fastscore.results.summary import figure_at
 
 
 def _row(job: JobOutcome, shown: list[str]) -> tuple[object, ...]:

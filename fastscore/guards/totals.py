@@ -17,7 +17,7 @@ from fastscore.kernels.jit import Floats, Ids, Ints
 from fastscore.runtime.factorizing import Factorized, factorize
 from fastscore.runtime.frames import pick
 from fastscore.tables.arranging.table import Table
-from fastscore.tables.source import SAMPLE_ROWS, SEARCH_BYTES, Request, fold
+from fastscore.tables.source import SAMPLE_ROWS, SEARCH_BYTES, PieceRequest, fold
 
 _TOTAL_COLUMN = re.compile(r"(row[ _]?|grand[ _]?)?(totals?|sum)|all")
 MOST_SUMMED_LEVELS = 24  # An unused column with more levels is not searched for a total.
@@ -159,7 +159,7 @@ def _counts_by_level(table: Table, names: list[str]) -> dict[str, dict[object, f
     """Read some columns, and return the count of each level for those that turn out to have few."""
     by_column: dict[str, dict[object, float]] = {name: {} for name in names}
     count_columns = table.layout.counts
-    request = Request([*names, *count_columns], SEARCH_BYTES, numbers=frozenset(count_columns))
+    request = PieceRequest([*names, *count_columns], SEARCH_BYTES, numbers=frozenset(count_columns))
     for piece in table.source.pieces(request):
         raw = piece.read()
         line_totals = np.nansum(as_matrix(table.counts(raw, piece.locate)), axis=1)

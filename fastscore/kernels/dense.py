@@ -52,11 +52,11 @@ TRUTH, RELEASE = range(2)
 MISSING, CLIPPED, INVALID = range(3)  # The fields of `ColumnSums.oddities`.
 IN_TRUTH, IN_RELEASE, IN_BOTH = range(3)  # The fields of `ColumnSums.presence`.
 IN_TURN, ALL_AT_ONCE, IN_NO_ORDER = range(3)  # The answers of `time_order`.
-ROWS_PER_COUNT = 1 << 16  # `Scratch.presence` is emptied after so many rows, before a digit can overflow.
+ROWS_PER_COUNT = 1 << 16  # `BlockScratch.presence` is emptied after so many rows, before a digit can overflow.
 PATTERNS = 13  # The places for patterns of times. It is a prime, so that the usual periods do not share a place.
 
 
-class Scratch(NamedTuple):
+class BlockScratch(NamedTuple):
     """Working space for one thread."""
 
     block: Floats  # [column, side, lane]
@@ -67,7 +67,7 @@ class Scratch(NamedTuple):
     one_row: Floats  # [side, column]
 
     @classmethod
-    def for_columns(cls, columns: int) -> "Scratch":
+    def for_columns(cls, columns: int) -> "BlockScratch":
         """Allocate the space for a table, with blocks on cache lines: a vector that straddles two costs double."""
         patterns = PATTERNS if columns < 2000 else 1
         floats = (1 + patterns) * columns * 2 * WIDTH
@@ -120,7 +120,7 @@ def move_presence(counted: Floats, presence: Ints) -> None:
 
 @inline
 def read_block(
-    truth: Ints, release: Ints, start: int, rows: int, scratch: Scratch, out: Rows, sums: ColumnSums
+    truth: Ints, release: Ints, start: int, rows: int, scratch: BlockScratch, out: Rows, sums: ColumnSums
 ) -> tuple[Lanes, Lanes]:
     """Load and clean a block, and count its confusion matrix. Return both sides' row totals."""
     truth_total = release_total = presence = spread(0.0)
@@ -191,7 +191,7 @@ def add_to_curves(block: Floats, times: Ids, curves: Floats) -> None:
 
 
 @step
-def add_to_pattern(times: Ids, scratch: Scratch) -> bool:
+def add_to_pattern(times: Ids, scratch: BlockScratch) -> bool:
     """Add a block, lane by lane, to the earlier ones with the same times. Return whether there was a place for it.
 
     A monthly table has only three kinds of block, so its curves need be touched only at the end.
@@ -222,7 +222,9 @@ def is_delicate(total: Lanes, cutoff: Lanes, largest: Lanes, rules: Rules) -> Ma
 
 
 @inline
-def score_block(truth_total: Lanes, release_total: Lanes, scratch: Scratch, rules: Rules, out: Rows, start: int) -> int:
+def score_block(
+    truth_total: Lanes, release_total: Lanes, scratch: BlockScratch, rules: Rules, out: Rows, start: int
+) -> int:
     """Score a block. Return a bit for each row that needs the exact scalar code instead."""
     block = scratch.block
     truth_cutoff, release_cutoff = near_cutoff(truth_total, rules), near_cutoff(release_total, rules)
@@ -279,7 +281,7 @@ def score_block(truth_total: Lanes, release_total: Lanes, scratch: Scratch, rule
 
 @kernel
 def score_columns(
-    truth: Ints, release: Ints, times: Ids, rules: Rules, scratch: Scratch, out: Rows, sums: ColumnSums
+    truth: Ints, release: Ints, times: Ids, rules: Rules, scratch: BlockScratch, out: Rows, sums: ColumnSums
 ) -> None:
     """Score rows by the formulas of `metric.py`, sixteen at a time.
 

@@ -49,7 +49,7 @@ class Sorted(NamedTuple):
     order: Ids  # Their numbers, in order of key.
 
 
-class Scratch(NamedTuple):
+class KeyScratch(NamedTuple):
     """One key's cells, by code. It comes zeroed, and is left so."""
 
     counts: Floats  # [code, side]
@@ -226,7 +226,7 @@ def read_codes(lists: Lists, owners: Ids, codes: Ids) -> int:
 
 
 @kernel
-def add_up_lists(lists: Lists, keys: Sorted, scratch: Scratch, out: Lists) -> None:
+def add_up_lists(lists: Lists, keys: Sorted, scratch: KeyScratch, out: Lists) -> None:
     """Write one list for each key, in which the cells with one code are added up.
 
     Blank and negative counts stay as they are, since a sum would hide them. `out` has room for 1.5 times the words.
@@ -256,7 +256,7 @@ def add_up_lists(lists: Lists, keys: Sorted, scratch: Scratch, out: Lists) -> No
 
 
 @step
-def cancel_rounding(scratch: Scratch, touched: int) -> bool:
+def cancel_rounding(scratch: KeyScratch, touched: int) -> bool:
     """Set to 0 each of the release's sums that is only what rounding has left of counts that cancel.
 
     0.1 + 0.2 − 0.3 must be 0 in any order, and count neither as present nor as negative.
@@ -276,7 +276,14 @@ def cancel_rounding(scratch: Scratch, touched: int) -> bool:
 
 @kernel
 def pair_lists(
-    lists: Lists, keys: Sorted, truth_lists: int, summed: int, scratch: Scratch, out: Paired, blanks: Ids, report: Ints
+    lists: Lists,
+    keys: Sorted,
+    truth_lists: int,
+    summed: int,
+    scratch: KeyScratch,
+    out: Paired,
+    blanks: Ids,
+    report: Ints,
 ) -> None:
     """Bring together the two sides' counts of each cell, and count each key's blank ones in `blanks` [key].
 
@@ -341,7 +348,7 @@ def pair_lists(
 
 
 @kernel
-def sum_paired(starts: Ints, codes: Ids, counts: Floats, keys: Sorted, scratch: Scratch, out: Lists) -> None:
+def sum_paired(starts: Ints, codes: Ids, counts: Floats, keys: Sorted, scratch: KeyScratch, out: Lists) -> None:
     """Write one list for each key, of the sums by code of one side's cells in that key's rows.
 
     `codes` and `counts` are [cell], in order of row, and `starts` [row] says where each row's begin. `keys` has each

@@ -34,7 +34,7 @@ class Areas(NamedTuple):
     cell_edges: Floats
 
 
-class Findings(NamedTuple):
+class TableOutputs(NamedTuple):
     """What `measure_table` writes."""
 
     slots: Floats  # [class, cell of the table, SLOT_FIELDS]. It comes zeroed.
@@ -45,7 +45,7 @@ class Findings(NamedTuple):
     unequal: Floats  # [cell, side]: the counts that are above 0 on both sides, and differ.
 
 
-class Scratch(NamedTuple):
+class AreaScratch(NamedTuple):
     """One area's cells of the table. It comes zeroed, and is left so."""
 
     counts: Floats  # [cell, side]
@@ -55,7 +55,7 @@ class Scratch(NamedTuple):
 
 
 @inline
-def gather_area(areas: Areas, area: int, cell_of: Ids, scratch: Scratch) -> int:
+def gather_area(areas: Areas, area: int, cell_of: Ids, scratch: AreaScratch) -> int:
     """Add one area's cells up into the table's. Return how many of those it has touched."""
     counts, is_touched, touched = flat(scratch.counts), flat(scratch.is_touched), flat(scratch.touched)
     cell_of_profile, profiles = flat(cell_of), flat(areas.profile)
@@ -106,7 +106,7 @@ def keeps_largest_share(truth: Side, release: Side) -> bool:
 
 
 @inline
-def score_area(truth: Side, release: Side, largest_error: float, rules: Rules, out: Findings, area: int) -> None:
+def score_area(truth: Side, release: Side, largest_error: float, rules: Rules, out: TableOutputs, area: int) -> None:
     """Score one area as a row, and add it to the table's sums."""
     if largest_error == 0:  # Equal sides lose nothing.
         out.rows.score[area] = 1.0
@@ -125,7 +125,7 @@ def score_area(truth: Side, release: Side, largest_error: float, rules: Rules, o
 
 @kernel
 def measure_table(
-    areas: Areas, cell_of: Ids, rules: Rules, zero_truth: int, scratch: Scratch, out: Findings
+    areas: Areas, cell_of: Ids, rules: Rules, zero_truth: int, scratch: AreaScratch, out: TableOutputs
 ) -> tuple[int, int]:
     """Sum each area's cells into the table's, by `cell_of` [profile], which is -1 for none, and measure them.
 

@@ -1,17 +1,16 @@
 """Gates: limits on a result's figures. They are parsed, and never run as code. `judging.py` applies them."""
 
-import datetime as dt
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from fastscore.core.catalogue import Catalogue
 from fastscore.core.errors import InputError, did_you_mean, plural, quoted
 from fastscore.core.validation import by_column
 from fastscore.results.kinds import Figures, kind_of
-from fastscore.results.summary import Failure, KeyValue, Verdict
+from fastscore.results.summary import Failure, Verdict
 
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _GRAMMAR = re.compile(
@@ -118,23 +117,6 @@ def parse_gates(texts: object, catalogue: Catalogue) -> list[Gate]:
     """Read one gate or a list of them, and drop any repeat."""
     several = texts if isinstance(texts, Iterable) and not isinstance(texts, str) else [texts]
     return list(dict.fromkeys(Gate.parse(text, catalogue) for text in several))
-
-
-def as_json(key: KeyValue | dt.date) -> KeyValue:
-    """Return a stored key as JSON holds it."""
-    return key.isoformat() if isinstance(key, dt.date) else key
-
-
-def figure_at(figures: Figures, field: str) -> Any:
-    """Return a dotted field of a summary or a group, or None if it is undefined or newer than the summary."""
-    for name, value in figures.items():  # The name of a level or a table may hold a dot.
-        if field == name:
-            return value
-        if field.startswith(f"{name}.") and isinstance(value, Mapping):
-            inner = figure_at(value, field.removeprefix(f"{name}."))
-            if inner is not None:
-                return inner
-    return None
 
 
 def describe_failures(summary: Figures) -> list[str]:

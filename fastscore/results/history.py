@@ -12,9 +12,8 @@ from fastscore.core import stores
 from fastscore.core.errors import InputError
 from fastscore.core.settings import OPTIONS, Reading, as_recorded
 from fastscore.results.documents import digest
-from fastscore.results.gates import figure_at
 from fastscore.results.kinds import Figures, kind_of
-from fastscore.results.summary import Summary
+from fastscore.results.summary import Summary, figure_at
 
 HISTORY_VERSION = 1
 _FIELDS = {"name": str, "time": str, "sequence": int, "settings_id": str, "run_id": str, "summary": dict}

@@ -10,9 +10,9 @@ import polars as pl
 from fastscore.core.errors import InputError, first_few, quoted
 from fastscore.core.notices import Notice
 from fastscore.core.validation import choice
-from fastscore.results.gates import Gate, as_json, figure_at, parse_gates
+from fastscore.results.gates import Gate, parse_gates
 from fastscore.results.kinds import Figures, Kind, Options, ReleaseKind
-from fastscore.results.summary import Failure, Verdict
+from fastscore.results.summary import Failure, Verdict, as_json, figure_at
 from fastscore.tables.deriving.selection import Selection
 from fastscore.tables.source import find_column
 

@@ -10,12 +10,12 @@ import polars as pl
 
 from fastscore.core import stores
 from fastscore.core.errors import FastscoreError, GateError, InputError, flag
-from fastscore.results.gates import describe_failures, figure_at
+from fastscore.results.gates import describe_failures
 from fastscore.results.kinds import ReleaseKind, release_kind_of, release_kinds
 from fastscore.results.leases import Lease
 from fastscore.results.publish import PendingFolder
 from fastscore.results.schema import MANIFEST, SUMMARY
-from fastscore.results.summary import Heading, Summary, Verdict
+from fastscore.results.summary import Heading, Summary, Verdict, figure_at
 
 
 class Result:

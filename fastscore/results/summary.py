@@ -1,6 +1,8 @@
 """The shape of every summary's start, and of the summary of `score`. docs/results.md says what each field means."""
 
-from typing import NotRequired, TypedDict
+import datetime as dt
+from collections.abc import Mapping
+from typing import Any, NotRequired, TypedDict
 
 from fastscore.core.settings import Setting
 
@@ -102,3 +104,20 @@ class Summary(Heading, Figures):
     """What the summary.json of `score` holds."""
 
     groups: list[GroupFigures]
+
+
+def as_json(key: KeyValue | dt.date) -> KeyValue:
+    """Return a stored key as JSON holds it."""
+    return key.isoformat() if isinstance(key, dt.date) else key
+
+
+def figure_at(figures: Mapping[str, Any], field: str) -> Any:
+    """Return a dotted field of a summary or a group, or None if it is undefined or newer than the summary."""
+    for name, value in figures.items():  # The name of a level or a table may hold a dot.
+        if field == name:
+            return value
+        if field.startswith(f"{name}.") and isinstance(value, Mapping):
+            inner = figure_at(value, field.removeprefix(f"{name}."))
+            if inner is not None:
+                return inner
+    return None

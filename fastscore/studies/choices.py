@@ -125,7 +125,7 @@ class Privacy(Section):
         names = ["rho", *self.varied] if self.rho else self.varied
         return {name: getattr(budget, name) for name in names}
 
-    def at(self, mechanism: Mechanism, value: float) -> "Privacy":
+    def narrowed_to(self, mechanism: Mechanism, value: float) -> "Privacy":
         """Return a copy that has one mechanism, and one value of ε or ρ."""
         budget_name = "rho" if self.rho else "epsilon"
         narrowed = copy.copy(self)
@@ -156,7 +156,7 @@ PRIVACY_KEYWORDS = [name for name in keywords(Privacy) if name != "is_range"]
 SWEEP_KEYWORDS = [*PRIVACY_KEYWORDS, "repeats"]
 
 
-class Sweeping(NamedTuple):
+class SweepDesign(NamedTuple):
     """A sweep's whole design."""
 
     privacy: Privacy
@@ -164,7 +164,7 @@ class Sweeping(NamedTuple):
     seed: int
 
     @classmethod
-    def pick(cls, options: Mapping[str, object], repeats: int) -> "Sweeping":
+    def pick(cls, options: Mapping[str, object], repeats: int) -> "SweepDesign":
         """Build the design from a command's keywords. `repeats` is the default number of repeats.
 
         A seed is drawn if none is given, so that it can be recorded.
@@ -190,7 +190,7 @@ class Sweeping(NamedTuple):
         }
 
 
-def choose_sweep(options: Mapping[str, object], mechanism: Sequence[str], repeats: int) -> Sweeping | None:
+def choose_sweep(options: Mapping[str, object], mechanism: Sequence[str], repeats: int) -> SweepDesign | None:
     """Return the sweep that the options ask for, with these defaults, or None if the user brings a release."""
     if options.get("release") is not None:
         unused = [name for name in SWEEP_KEYWORDS if name in options and name != "seed"]
@@ -204,4 +204,4 @@ def choose_sweep(options: Mapping[str, object], mechanism: Sequence[str], repeat
     if len(listed(options.get("sensitivity"))) > 1:
         raise InputError("Only sweep compares several values of --sensitivity. Give one.")
     is_gaussian = "rho" in options or "delta" in options
-    return Sweeping.pick({"mechanism": ["gaussian"] if is_gaussian else mechanism, **options}, repeats)
+    return SweepDesign.pick({"mechanism": ["gaussian"] if is_gaussian else mechanism, **options}, repeats)

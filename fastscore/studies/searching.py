@@ -11,7 +11,7 @@ from fastscore.results.gates import Gate, parse_gates
 from fastscore.results.judging import GateJudge, refuse_histories
 from fastscore.results.kinds import Kind
 from fastscore.studies import digest
-from fastscore.studies.choices import Privacy, Sweeping
+from fastscore.studies.choices import Privacy, SweepDesign
 from fastscore.studies.mechanism import Mechanism
 
 Line = TypeVar("Line", bound=Mapping[str, object])
@@ -60,7 +60,7 @@ def _search(
 
     def verdicts_at(budget: float) -> Mapping[Hashable, bool]:
         if budget not in lines_by_budget:
-            lines_by_budget[budget] = run(privacy.at(mechanism, budget))
+            lines_by_budget[budget] = run(privacy.narrowed_to(mechanism, budget))
         return judge(lines_by_budget[budget])
 
     least, most = privacy.rho or privacy.epsilon
@@ -78,7 +78,7 @@ def _search(
 
 
 def gate_findings(
-    gates: Sequence[Gate], runs: pl.DataFrame, sweep: Sweeping | None, alternatives: Sequence[str] = ()
+    gates: Sequence[Gate], runs: pl.DataFrame, sweep: SweepDesign | None, alternatives: Sequence[str] = ()
 ) -> dict[str, object]:
     """Return what a summary says of its gates and budgets. A release passes under any one of the `alternatives`."""
     smallest_epsilons = []

@@ -42,7 +42,7 @@ class Piece(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Request:
+class PieceRequest:
     """Which columns to read, and in what portions."""
 
     columns: Sequence[str]
@@ -90,7 +90,7 @@ class Source:
     is_partial = False  # Whether its pieces are only some of the table, the rest being on other machines.
     warnings: Sequence[Notice] = ()  # What came up when it was opened and, later, while it was read.
 
-    def pieces(self, request: Request) -> Iterator[Piece]:
+    def pieces(self, request: PieceRequest) -> Iterator[Piece]:
         """Yield the rows in order, in pieces of the requested size."""
         raise NotImplementedError
 
@@ -108,7 +108,7 @@ class Source:
         if set(columns) <= set(self.partitions.columns):  # The paths hold every value, so no file need be read.
             frames = [self.partitions]
         else:
-            pieces = self.pieces(Request(columns, SEARCH_BYTES, may_skip=False))
+            pieces = self.pieces(PieceRequest(columns, SEARCH_BYTES, may_skip=False))
             frames = (piece.read() for piece in pieces)
         for frame in frames:
             values = values_of(frame, columns[0]) if len(columns) == 1 else stacked(frame, columns)
@@ -122,7 +122,7 @@ class Values(Source):
         self.label = label
         self.sample = values.alias(name).to_frame()
 
-    def pieces(self, request: Request) -> Iterator[Piece]:
+    def pieces(self, request: PieceRequest) -> Iterator[Piece]:
         yield Piece(read=self.sample.clone, locate=lambda _: self.label, share=1.0)
 
 

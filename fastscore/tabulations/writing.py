@@ -8,9 +8,8 @@ import polars as pl
 from fastscore.core.catalogue import Catalogue, Measure
 from fastscore.core.settings import Output
 from fastscore.engine.cells.groups import as_stored
-from fastscore.results.gates import as_json
 from fastscore.results.parts import Part, PartStore
-from fastscore.results.summary import KeyValue, StoredKey
+from fastscore.results.summary import KeyValue, StoredKey, as_json
 from fastscore.runtime.frames import take
 from fastscore.tabulations.reading import Groups
 

@@ -14,7 +14,7 @@ from fastscore.core.settings import Reading, Resources
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.formats.fields import split_fields
 from fastscore.tables.formats.opening import open_source
-from fastscore.tables.source import OpenOptions, Request
+from fastscore.tables.source import OpenOptions, PieceRequest
 from tests.tables.support import finish, grid, python
 
 READ_THEM = """
@@ -42,7 +42,7 @@ def test_pieces_are_read_in_another_process(tmp_path):
     sources = [table, table.lazy(), *tmp_path.iterdir()]
     with Workspace(Resources()) as workspace:
         readings = [
-            list(open_source(source, open_options, workspace).pieces(Request(table.columns, size)))
+            list(open_source(source, open_options, workspace).pieces(PieceRequest(table.columns, size)))
             for source in sources
             for size in (20_000, 10**8)
         ]

@@ -13,10 +13,10 @@ from fastscore.core.validation import whole_number
 from fastscore.diagnostics.diff.changes import Change, Comparison, GateChange, GateCounts, GroupChange
 from fastscore.diagnostics.diff.keys import Pair, SharedKey, shared_categories, shared_keys
 from fastscore.diagnostics.diff.movers import Joined, chance, movers_of
-from fastscore.results.gates import figure_at
 from fastscore.results.kinds import Figures, release_kind_of
 from fastscore.results.loading import load
 from fastscore.results.result import Result
+from fastscore.results.summary import figure_at
 from fastscore.tables.columns.text import plain_text
 from fastscore.tables.source import fold
 

@@ -7,9 +7,9 @@ import polars as pl
 
 from fastscore.diagnostics.diff.changes import Chance, Movers
 from fastscore.diagnostics.diff.keys import Pair, SharedKey
-from fastscore.results.gates import as_json
 from fastscore.results.key_types import canonical_text
 from fastscore.results.kinds import Figures
+from fastscore.results.summary import as_json
 
 ROUNDING = 1e-9  # Sums of the same fractions differ by less, whatever their order.
 

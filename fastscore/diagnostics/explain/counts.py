@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from fastscore.diagnostics.explain.choice import has_key
-from fastscore.engine.sink import Sink
+from fastscore.engine.driver import ScoredJob
 from fastscore.kernels.jit import Floats
 from fastscore.runtime.frames import pick, take
 from fastscore.runtime.pool import Pool
@@ -28,13 +28,13 @@ class RowCounts(NamedTuple):
     is_in_release: bool
 
 
-def gather_row(tables: Tables, where: Mapping[str, str | None], sink: Sink, pool: Pool) -> RowCounts:
+def gather_row(tables: Tables, where: Mapping[str, str | None], scored: ScoredJob, pool: Pool) -> RowCounts:
     """Read both tables again, and add up the counts of the row whose keys are `where`.
 
-    `sink` is that of their scoring, which has settled what wide headers mean.
+    `scored` is their scoring, which has settled what wide headers mean.
     """
     codebook = Codebook()
-    truth, release = (_sum_by_category(table, where, codebook, sink, pool) for table in tables.sides)
+    truth, release = (_sum_by_category(table, where, codebook, scored, pool) for table in tables.sides)
     category_count = codebook.labels.height
     return RowCounts(
         labels=[parts[0] if len(parts) == 1 else list(parts) for parts in codebook.labels.rows()],
@@ -46,11 +46,11 @@ def gather_row(tables: Tables, where: Mapping[str, str | None], sink: Sink, pool
 
 
 def _sum_by_category(
-    table: Table, where: Mapping[str, str | None], codebook: Codebook, sink: Sink, pool: Pool
+    table: Table, where: Mapping[str, str | None], codebook: Codebook, scored: ScoredJob, pool: Pool
 ) -> Floats | None:
     """Return one side's counts by the codes of their categories, or None if it lacks the row."""
     sums = None
-    for labels, counts in _matching_cells(table, where, sink, pool):
+    for labels, counts in _matching_cells(table, where, scored, pool):
         codes = codebook.encode(labels, table.side)
         category_count = codebook.labels.height
         sums = _padded(sums, category_count) + np.bincount(codes, weights=counts, minlength=category_count)
@@ -63,7 +63,7 @@ def _padded(counts: Floats | None, length: int) -> Floats:
 
 
 def _matching_cells(
-    table: Table, where: Mapping[str, str | None], sink: Sink, pool: Pool
+    table: Table, where: Mapping[str, str | None], scored: ScoredJob, pool: Pool
 ) -> Iterator[tuple[pl.DataFrame, Floats]]:
     """Yield the categories and the counts of the row, from each piece that has some of it."""
     key_columns = table.columns("by", "map", "time")  # A truth without the `by` columns serves every group.
@@ -73,11 +73,11 @@ def _matching_cells(
         conditions = [has_key(column, frame.schema[column], where[column]) for column in key_columns]
         return frame.filter(conditions).drop(key_columns)
 
-    for lines in pool.stream(partial(matching_lines, piece) for piece in table.raw_pieces(sink.plan.batch_bytes)):
+    for lines in pool.stream(partial(matching_lines, piece) for piece in table.raw_pieces(scored.plan.batch_bytes)):
         if lines.is_empty():
             continue
         if table.is_wide:
-            labels = take(sink.categories, sink.plan.headers[table.side])
+            labels = take(scored.categories, scored.plan.headers[table.side])
             yield labels, np.nansum(lines.cast(pl.Float64).to_numpy(), axis=0)
         else:
             counts = lines[COUNT].cast(pl.Float64).to_numpy() if COUNT in lines.columns else np.ones(lines.height)

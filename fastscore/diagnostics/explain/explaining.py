@@ -18,9 +18,9 @@ from fastscore.diagnostics.explain.counts import gather_row
 from fastscore.diagnostics.explain.steps import Explanation, MetricSettings, break_down_row
 from fastscore.engine.driver import score_inputs
 from fastscore.engine.plan import Plan
-from fastscore.results.gates import as_json
 from fastscore.results.key_types import canonical_text
 from fastscore.results.publish import PendingFolder
+from fastscore.results.summary import as_json
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
 from fastscore.scoring import kind as scoring
@@ -66,7 +66,7 @@ def explain_row(
                 chosen, match_count = worst_row(rows, keys, wanted)
             status.begin("Reading the row")
             where = {key.column: canonical_text(chosen[key.column])[0] for key in keys}
-            counts = gather_row(tables, where, scored, pool)  # type: ignore[arg-type]
+            counts = gather_row(tables, where, scored, pool)
     except OSError as error:
         raise io_failure(error) from error
 

@@ -14,7 +14,7 @@ import polars as pl
 from fastscore.kernels import lists
 from fastscore.kernels.jit import Ids, Ints
 from fastscore.kernels.lanes import WIDTH
-from fastscore.kernels.lists import Lists, Scratch
+from fastscore.kernels.lists import KeyScratch, Lists
 from fastscore.kernels.sparse import Counts
 from fastscore.runtime.allocation import copied, empty, zeros
 from fastscore.runtime.buffers import frame_addresses, from_row
@@ -130,9 +130,9 @@ def sum_cells(cells: Counts, key_of_row: Ids, key_count: int, code_count: int) -
         yield _as_column(summed)
 
 
-def scratch_for(code_count: int) -> Scratch:
+def scratch_for(code_count: int) -> KeyScratch:
     """Return working space for one key's cells. Pages that no code touches cost nothing."""
-    return Scratch(
+    return KeyScratch(
         np.zeros((code_count, 2)),
         np.zeros(code_count, np.uint8),
         np.zeros(code_count),

@@ -24,7 +24,7 @@ from fastscore.engine.cluster.splits import Feed, SpreadFiles, SpreadFrame, spli
 from fastscore.engine.cluster.task import InlinePool, Task
 from fastscore.runtime.runs import BUCKET_BITS
 from fastscore.runtime.sharing import Container
-from fastscore.tables.source import Piece, Request
+from fastscore.tables.source import Piece, PieceRequest
 
 Value = TypeVar("Value")
 Item = TypeVar("Item")
@@ -69,7 +69,7 @@ class Cluster(InlinePool):
         self._sources.append(source)
         return source
 
-    def pieces(self, side: int, request: Request) -> Iterator[Piece]:
+    def pieces(self, side: int, request: PieceRequest) -> Iterator[Piece]:
         """Read a table on the driver, for the checks that look at its start."""
         return self._tables[side].opened.pieces(request)
 

@@ -10,7 +10,7 @@ from fastscore.core.errors import Signal
 from fastscore.core.notices import Notice
 from fastscore.engine.cluster.task import Task
 from fastscore.runtime.sharing import Notes
-from fastscore.tables.source import Finding, Piece, Request, Source
+from fastscore.tables.source import Finding, Piece, PieceRequest, Source
 
 if TYPE_CHECKING:
     from fastscore.engine.cluster.pool import Cluster
@@ -49,7 +49,7 @@ class SpreadSource(Source):
         self._pool = pool
         self._surveys: dict[tuple[object, ...], list[Any]] = {}
 
-    def pieces(self, request: Request) -> Iterator[Piece]:
+    def pieces(self, request: PieceRequest) -> Iterator[Piece]:
         return self._pool.pieces(self._side, request)
 
     def in_parts(self, stage: Callable[[], Finding], columns: Sequence[str]) -> list[Finding]:

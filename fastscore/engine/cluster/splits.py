@@ -14,7 +14,7 @@ from fastscore.engine.cluster.executors import Dataset, Executors
 from fastscore.engine.cluster.task import Task
 from fastscore.tables.formats.opening import open_files
 from fastscore.tables.locating.files import File
-from fastscore.tables.source import OpenOptions, Piece, Position, Request, Source
+from fastscore.tables.source import OpenOptions, Piece, PieceRequest, Position, Source
 
 
 class Feed(NamedTuple):
@@ -82,7 +82,7 @@ class SpreadFiles:
 
 
 def _read_span(
-    files: list[File], label: str, options: OpenOptions, span: tuple[Position, Position], request: Request
+    files: list[File], label: str, options: OpenOptions, span: tuple[Position, Position], request: PieceRequest
 ) -> Iterator[Piece]:
     """Read a span of some files. The table's first file is opened too, for the others to be checked against."""
     (first_file, start), (last_file, stop) = span

@@ -18,7 +18,7 @@ from fastscore.engine.cluster.shipment import unpack
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.sharing import Container
 from fastscore.runtime.workspace import Workspace
-from fastscore.tables.source import Piece, Request
+from fastscore.tables.source import Piece, PieceRequest
 
 Value = TypeVar("Value")
 Batches = Iterator[pa.RecordBatch]
@@ -41,10 +41,10 @@ class Task(InlinePool):
         super().__init__()
         self.partition = partition  # Its number in the whole job, which may have several feeds.
         self.batches = batches
-        self.readers: dict[int, Callable[[Request], Iterator[Piece]]] = {}  # For the sides that it has a part of.
+        self.readers: dict[int, Callable[[PieceRequest], Iterator[Piece]]] = {}  # For the sides that it has a part of.
         self.filled: Container | None = None  # The container that holds its input, and so is not sent on.
 
-    def pieces(self, side: int, request: Request) -> Iterator[Piece]:
+    def pieces(self, side: int, request: PieceRequest) -> Iterator[Piece]:
         """Return the pieces of the task's part of a table."""
         if side not in self.readers:
             return iter(())

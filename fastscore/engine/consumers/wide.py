@@ -38,7 +38,7 @@ class Span(NamedTuple):
 
 def score_addresses(truth: Ints, release: Ints, times: Ids, rules: Rules, sums: dense.ColumnSums, room: Rows) -> Rows:
     """Run the vector kernel on as many rows as `times` has, into the start of `room`."""
-    dense.score_columns(truth, release, times, rules, dense.Scratch.for_columns(len(truth)), room, sums)
+    dense.score_columns(truth, release, times, rules, dense.BlockScratch.for_columns(len(truth)), room, sums)
     rows = _rows_within(room, slice(len(times)))
     check_totals(rows, sums.lowest.min(), sums.oddities[dense.INVALID])
     return rows

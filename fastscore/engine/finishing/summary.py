@@ -20,8 +20,7 @@ from fastscore.engine.progress import SEEN, SEGMENTS, TRENDS, Progress
 from fastscore.kernels import tally
 from fastscore.kernels.jit import Floats
 from fastscore.results.computed import heading
-from fastscore.results.gates import as_json
-from fastscore.results.summary import Coverage, Figures, Summary
+from fastscore.results.summary import Coverage, Figures, Summary, as_json
 
 Medians = dict[str, dict[int, float]]  # Of r2, by subject and group. Without a time axis there are no subjects.
 

@@ -17,7 +17,7 @@ from fastscore.engine.cluster.task import Batches, Task
 from fastscore.engine.spark.session import time_zone_of
 from fastscore.tables.formats.arrow import BufferedSource, in_portions
 from fastscore.tables.formats.opening import refusing_given_names
-from fastscore.tables.source import SAMPLE_ROWS, OpenOptions, Piece, Request, Source, check_header, row_of
+from fastscore.tables.source import SAMPLE_ROWS, OpenOptions, Piece, PieceRequest, Source, check_header, row_of
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -43,7 +43,7 @@ def as_polars(batch: pa.RecordBatch, names: list[str], zone: str, packed: int = 
 
 
 def _read_batches(
-    unread: list[Batches], convert: Callable[[pa.RecordBatch], pl.DataFrame], place: str, request: Request
+    unread: list[Batches], convert: Callable[[pa.RecordBatch], pl.DataFrame], place: str, request: PieceRequest
 ) -> Iterator[Piece]:
     """Read a partition. It can be read only once, so it is taken out of `unread`, and a second reading fails."""
     frames = (convert(batch) for batch in unread.pop() if len(batch))

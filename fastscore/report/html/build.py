@@ -14,13 +14,14 @@ MOST_COMPARED_GROUPS = 60
 
 
 def shareable_report(result: Result) -> Page:
-    """This template is given nothing but the allow-list, so no edit to it can leak."""
+    """Make the shareable page. Its template is given nothing but the allow-list, so no edit to it can leak."""
     return render("shareable.html", overview=shareable_overview(result.summary))
 
 
 def full_report(result: Result, geojson: Location | None, geojson_key: str | None, history: Location | None) -> Page:
-    """The page of a score."""
-    summary, left_out = result.summary, list[str]()
+    """Make the page of a score."""
+    summary = result.summary
+    left_out: list[str] = []  # Sentences on what the page could not show.
     outlines = read_outlines(geojson, geojson_key, result, left_out) if geojson else None
     lines = timeline(history, left_out) if history else None
     groups = summary["groups"][:MOST_COMPARED_GROUPS]

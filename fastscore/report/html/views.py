@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from fastscore.results.gates import as_json
 from fastscore.results.result import Result
-from fastscore.results.summary import GroupFigures
+from fastscore.results.summary import GroupFigures, as_json
 
 LONGEST_LABEL = 120
 # The tables that make a chart by themselves. Each lists every group.

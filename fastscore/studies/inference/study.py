@@ -18,7 +18,7 @@ from fastscore.kernels.jit import Floats
 from fastscore.mechanisms.common import branch
 from fastscore.results.gates import Gate
 from fastscore.runtime.pool import Pool
-from fastscore.studies.choices import SIMULATION, SWEEP_KEYWORDS, Privacy, Sweeping, choose_sweep
+from fastscore.studies.choices import SIMULATION, SWEEP_KEYWORDS, Privacy, SweepDesign, choose_sweep
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
 from fastscore.studies.inference import tabulating
 from fastscore.studies.inference.contingency import read_contingency
@@ -93,7 +93,7 @@ def run(
     return study
 
 
-def _choose_sweep(options: Mapping[str, object]) -> Sweeping | None:
+def _choose_sweep(options: Mapping[str, object]) -> SweepDesign | None:
     """Return the sweep that the options ask for, or None if they bring a release.
 
     Its releases are always clipped and rounded, and a plain kdtree is tried at each entropy threshold.
@@ -118,7 +118,7 @@ def _choose_sweep(options: Mapping[str, object]) -> Sweeping | None:
     return sweep._replace(privacy=privacy)
 
 
-def _records_file(data: TableLike, options: Mapping[str, object], sweep: Sweeping | None) -> TableFile | None:
+def _records_file(data: TableLike, options: Mapping[str, object], sweep: SweepDesign | None) -> TableFile | None:
     """Return the file that `records_out` names, if it is given. It is checked now, before any work is done."""
     if "records_out" not in options:
         return None
@@ -132,7 +132,7 @@ def _with_tree_seed(make_counts: Callable[..., Floats], seed: np.random.SeedSequ
     return SeededRelease(make_counts(seed), branch(seed, "trees"))
 
 
-def _trials(judge: InferenceJudge, sweep: Sweeping | None) -> list[Trial]:
+def _trials(judge: InferenceJudge, sweep: SweepDesign | None) -> list[Trial]:
     """Return a trial for each release of the sweep or, without a sweep, for the release that was brought.
 
     A simulated release has a seed of its own for its trees. A brought one has the truth's, so that a copy of the truth
@@ -147,7 +147,7 @@ def _trials(judge: InferenceJudge, sweep: Sweeping | None) -> list[Trial]:
 
 
 def _judge_releases(
-    judge: InferenceJudge, sweep: Sweeping | None, gates: list[Gate], *, seed: int, threads: int, status: Status
+    judge: InferenceJudge, sweep: SweepDesign | None, gates: list[Gate], *, seed: int, threads: int, status: Status
 ) -> list[dict[str, Any]]:
     """Return a line of figures for each release and regression, with the verdict of the gates on it."""
 
@@ -168,7 +168,7 @@ def _judge_releases(
 
 
 def _summarise(
-    lines: list[dict[str, Any]], judge: InferenceJudge, sweep: Sweeping | None, gates: list[Gate], seed: int
+    lines: list[dict[str, Any]], judge: InferenceJudge, sweep: SweepDesign | None, gates: list[Gate], seed: int
 ) -> Inference:
     """Make the study's summary and its two tables from the lines of figures."""
     questions = judge.questions
@@ -194,7 +194,7 @@ def _summarise(
     )
 
 
-def _warnings(questions: Questions, runs: pl.DataFrame, sweep: Sweeping | None) -> Iterator[str]:
+def _warnings(questions: Questions, runs: pl.DataFrame, sweep: SweepDesign | None) -> Iterator[str]:
     table = questions.table
     if sweep:
         yield from sweep.privacy.warnings(f"{SIMULATION} The levels were read from the truth and taken as public.")

@@ -9,7 +9,7 @@ import polars as pl
 from fastscore.core.status import Status
 from fastscore.mechanisms.accounting import rho_of
 from fastscore.mechanisms.common import LEAST_EPSILON, MOST_EPSILON
-from fastscore.studies.choices import SHOWN_DELTA, Privacy, Sweeping
+from fastscore.studies.choices import SHOWN_DELTA, Privacy, SweepDesign
 from fastscore.studies.mechanism import Mechanism
 from fastscore.studies.runner import Trial, mechanism_trials, run_trials
 from fastscore.studies.scatter.judging import ScatterJudge
@@ -57,17 +57,17 @@ def crossing(survives: Callable[[float], bool], start: float) -> dict[str, objec
     return {"outcome": "survives_down_to" if survives_at_start else "collapsed_up_to", "epsilon": near}
 
 
-def _survives(judge: ScatterJudge, sweep: Sweeping, threads: int, mechanism: Mechanism, epsilon: float) -> bool:
+def _survives(judge: ScatterJudge, sweep: SweepDesign, threads: int, mechanism: Mechanism, epsilon: float) -> bool:
     """Say whether the mean utility of any grid and colour scale is above the lowest level at this ε."""
     privacy = sweep.privacy
     budget = rho_of(epsilon, privacy.delta or SHOWN_DELTA) if privacy.rho else float(epsilon)
-    trials = grid_trials(judge, privacy.at(mechanism, budget), min(sweep.repeats, MOST_REPEATS))
+    trials = grid_trials(judge, privacy.narrowed_to(mechanism, budget), min(sweep.repeats, MOST_REPEATS))
     runs = run_trials(trials, partial(judge.pictures, names=["utility"]), sweep.seed, threads, Status())
     mean_utilities = runs.group_by("grid", "scale").agg(pl.mean("utility"))["utility"]
     return bool((mean_utilities >= LEVEL_CUTS[0]).any())
 
 
-def collapse_points(judge: ScatterJudge, sweep: Sweeping, threads: int, status: Status) -> list[dict[str, object]]:
+def collapse_points(judge: ScatterJudge, sweep: SweepDesign, threads: int, status: Status) -> list[dict[str, object]]:
     """Find where each mechanism's picture collapses. The answer need not be among the swept values of ε."""
     mechanisms = sweep.privacy.mechanism
     points = next(iter(judge.truths.values())).sum()

@@ -13,7 +13,7 @@ from fastscore.core.settings import Reading, Resources, keywords
 from fastscore.core.status import Status
 from fastscore.kernels.jit import Floats
 from fastscore.results.gates import Gate
-from fastscore.studies.choices import SIMULATION, SWEEP_KEYWORDS, Privacy, Sweeping, choose_sweep
+from fastscore.studies.choices import SIMULATION, SWEEP_KEYWORDS, Privacy, SweepDesign, choose_sweep
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
 from fastscore.studies.runner import Trial, as_table, brought_release, measure_trials
 from fastscore.studies.scatter import recommending
@@ -99,7 +99,7 @@ def run(
 
 
 def _judge_releases(
-    judge: ScatterJudge, grids: Grids, sweep: Sweeping | None, gates: list[Gate], *, threads: int, status: Status
+    judge: ScatterJudge, grids: Grids, sweep: SweepDesign | None, gates: list[Gate], *, threads: int, status: Status
 ) -> _JudgedReleases:
     """Measure each release of the sweep or, without a sweep, the release that was brought."""
     seed = sweep.seed if sweep else 0
@@ -135,7 +135,7 @@ def _summary(
     collapse: list[dict[str, object]],
     grids: Grids,
     design: ScatterDesign,
-    sweep: Sweeping | None,
+    sweep: SweepDesign | None,
     gates: list[Gate],
 ) -> dict[str, Any]:
     points = float(grids.truth[design.grid[0]].sum())
@@ -159,7 +159,7 @@ def _summary(
     return stamped("scatter", findings)
 
 
-def _warnings(sweep: Sweeping | None, runs: pl.DataFrame, design: ScatterDesign) -> Iterator[str]:
+def _warnings(sweep: SweepDesign | None, runs: pl.DataFrame, design: ScatterDesign) -> Iterator[str]:
     if sweep:
         yield from sweep.privacy.warnings(SIMULATION)
     yield OUTSIDE_THE_GUARANTEE

@@ -12,8 +12,8 @@ from fastscore.core.errors import InputError
 from fastscore.core.settings import Columns, Metric, Reading, Resources
 from fastscore.engine.in_memory import LongFrameScorer, MatrixScorer
 from fastscore.results.computed import Computed
-from fastscore.results.gates import figure_at
 from fastscore.results.parts import MemoryStore, PartStore
+from fastscore.results.summary import figure_at
 from fastscore.studies.domain import Domain
 from fastscore.studies.sweep.judging import Judging
 from fastscore.studies.sweep.releases import Counts, SparseCounts

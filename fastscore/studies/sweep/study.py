@@ -16,7 +16,7 @@ from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
 from fastscore.studies import digest, privatizing
 from fastscore.studies.capping import Contributions
-from fastscore.studies.choices import Privacy, Sweeping
+from fastscore.studies.choices import Privacy, SweepDesign
 from fastscore.studies.domain import Domain
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
 from fastscore.studies.mechanism import PER_CELL
@@ -51,7 +51,7 @@ def run(
     truth: TableLike, options: Mapping[str, object], status: Status, render: Callable[[dict[str, Any]], str]
 ) -> Sweep:
     """Run a sweep. With `out`, write its folder too, whose report `render` makes from the summary."""
-    design = Sweeping.pick(options, repeats=10)
+    design = SweepDesign.pick(options, repeats=10)
     judging = Judging.pick(options)
     with study_folder(options, (RUNS, REFERENCES, REPORT), judging.settings.resources.tmp) as pending:
         prepared = _prepare(truth, options, design.privacy, judging, status)
@@ -118,7 +118,7 @@ def _prepare(
     )
 
 
-def _run_mechanisms(prepared: _Prepared, design: Sweeping, varied: list[str], status: Status) -> pl.DataFrame:
+def _run_mechanisms(prepared: _Prepared, design: SweepDesign, varied: list[str], status: Status) -> pl.DataFrame:
     def lines_at(privacy: Privacy) -> list[dict[str, Any]]:
         trials = mechanism_trials(prepared.releases, privacy, design.repeats)
         return measure_trials(trials, prepared.measure, design.seed, prepared.threads, status)
@@ -132,7 +132,7 @@ def _run_mechanisms(prepared: _Prepared, design: Sweeping, varied: list[str], st
     return as_table(lines)
 
 
-def _recorded(options: Mapping[str, object], design: Sweeping, judging: Judging) -> dict[str, object]:
+def _recorded(options: Mapping[str, object], design: SweepDesign, judging: Judging) -> dict[str, object]:
     """Return the summary's `settings`, in which each setting of the metric lists the values that were tried."""
     tried = {name: list(dict.fromkeys(getattr(metric, name) for metric in judging.grid)) for name in keywords(Metric)}
     return {

@@ -13,7 +13,7 @@ from fastscore.core.notices import Notice
 from fastscore.kernels.jit import Ints
 from fastscore.runtime.frames import pick
 from fastscore.tables.arranging.layout import Layout, quotable_names
-from fastscore.tables.source import SEARCH_BYTES, Request, Source, values_of
+from fastscore.tables.source import SEARCH_BYTES, PieceRequest, Source, values_of
 
 # Counts may be 0 to 5 in some order, but hardly so many numbers in a run.
 FEW_ROWS = 8  # Enough for a run that starts at 0 or 1.
@@ -81,7 +81,7 @@ def _distinct_whole_numbers(values: pl.Series) -> Ints | None:
 def _moments_by_piece(source: Source, names: list[str]) -> dict[str, list[_Moments]]:
     """Read some columns, and return the moments of each piece for those that could still be runs at the end."""
     moments: dict[str, list[_Moments]] = {name: [] for name in names}
-    for piece in source.pieces(Request(names, SEARCH_BYTES, numbers=frozenset(names))):
+    for piece in source.pieces(PieceRequest(names, SEARCH_BYTES, numbers=frozenset(names))):
         frame = piece.read()
         if not frame.height:
             continue

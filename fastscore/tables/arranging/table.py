@@ -16,7 +16,16 @@ from fastscore.tables.arranging.layout import Layout
 from fastscore.tables.columns import numbers
 from fastscore.tables.columns.column import Column
 from fastscore.tables.columns.faults import convert_distinct, placing
-from fastscore.tables.source import MAX_PIECE_CELLS, MAX_PIECE_ROWS, SIDES, Locate, Piece, Request, Source, values_of
+from fastscore.tables.source import (
+    MAX_PIECE_CELLS,
+    MAX_PIECE_ROWS,
+    SIDES,
+    Locate,
+    Piece,
+    PieceRequest,
+    Source,
+    values_of,
+)
 
 COUNT = "count"
 _TOTAL_LABELS = ["total", "Total", "TOTAL", "totals", "Totals", "TOTALS", "grand total", "Grand Total", "GRAND TOTAL"]
@@ -94,7 +103,7 @@ class Table:
 
     def raw_pieces(self, piece_bytes: int, also: Sequence[str] = ()) -> Iterator[Piece]:
         """Return the pieces with their columns under the table's own names, as `clean` takes them."""
-        request = Request(
+        request = PieceRequest(
             self.wanted_columns(also),
             piece_bytes,
             numbers=frozenset(self.layout.counts),

@@ -48,7 +48,7 @@ class Derived(NamedTuple):
         """Return the column's values in a frame as canonical text."""
         return self.column.text(self.values(frame))
 
-    def of_many(self, frame: pl.DataFrame) -> pl.Series:
+    def values_once_each(self, frame: pl.DataFrame) -> pl.Series:
         """Return the column's values in a frame of many lines, working them out once for each distinct line."""
         if self.is_stored:
             return self.values(frame)

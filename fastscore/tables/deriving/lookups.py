@@ -17,7 +17,7 @@ from fastscore.tables.columns.text import as_text
 from fastscore.tables.formats.arrow import BufferedSource
 from fastscore.tables.formats.opening import open_source
 from fastscore.tables.near_misses import likely_cause, named_by_position
-from fastscore.tables.source import SEARCH_BYTES, OpenOptions, Request, Source, sentence, values_of
+from fastscore.tables.source import SEARCH_BYTES, OpenOptions, PieceRequest, Source, sentence, values_of
 
 MOST_MISSES = 10_000  # So many lacking keys are kept for each table, to look for a cause among them.
 # The columns beside the keys, in a frame from `Lookup._one_line_a_key`.
@@ -62,7 +62,7 @@ class Lookup:
         with Workspace(Resources()) as workspace:
             stored = open_small_table(table, "lookup", types.reading, workspace)
             names = plain_columns(stored)
-            frames = [piece.read() for piece in stored.pieces(Request(names, SEARCH_BYTES))]
+            frames = [piece.read() for piece in stored.pieces(PieceRequest(names, SEARCH_BYTES))]
         self._lines = pl.DataFrame({name: _whole_column(frames, name) for name in names})
         self.source = BufferedSource([(self._lines.slice, self._lines.height)], stored.label)
         self.source.separator = stored.separator

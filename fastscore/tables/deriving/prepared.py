@@ -14,7 +14,7 @@ from fastscore.runtime.frames import pick
 from fastscore.tables.columns.faults import BadValueError, placing
 from fastscore.tables.deriving.derived import Derived, needs_of
 from fastscore.tables.deriving.selection import Selection, nothing_selected
-from fastscore.tables.source import SAMPLE_ROWS, SEARCH_BYTES, Finding, Locate, Piece, Request, Source, values_of
+from fastscore.tables.source import SAMPLE_ROWS, SEARCH_BYTES, Finding, Locate, Piece, PieceRequest, Source, values_of
 
 
 class LineFilter(NamedTuple):
@@ -64,7 +64,7 @@ class PreparedSource(Source):
             lines = self._prepare(stored_sample, lambda _: self.label).frame
             if lines.height:
                 return lines
-        for piece in self.stored.pieces(Request(stored_sample.columns, SEARCH_BYTES)):
+        for piece in self.stored.pieces(PieceRequest(stored_sample.columns, SEARCH_BYTES)):
             lines = self._prepare(pick(piece.read(), stored_sample.columns), piece.locate).frame
             if lines.height:
                 return lines.head(SAMPLE_ROWS)
@@ -76,7 +76,7 @@ class PreparedSource(Source):
         raise nothing_selected(self.label, [line_filter.selection for line_filter in self._filters])
 
     def _with_added_columns(self, frame: pl.DataFrame) -> pl.DataFrame:
-        added = {name: derived.of_many(frame) for name, derived in self._added.items()}
+        added = {name: derived.values_once_each(frame) for name, derived in self._added.items()}
         return pl.DataFrame(frame.to_dict() | added)
 
     def _prepare(self, frame: pl.DataFrame, locate: Locate) -> _KeptLines:
@@ -88,7 +88,7 @@ class PreparedSource(Source):
 
         with placing(locate_kept):
             for selection, tested in self._filters:
-                kept = kept.filter(selection.keeps(tested.of_many(kept.frame), tested.column))
+                kept = kept.filter(selection.keeps(tested.values_once_each(kept.frame), tested.column))
             kept = kept._replace(frame=self._with_added_columns(kept.frame))
         for name, derived in self._added.items():
             if derived.lookup:
@@ -106,7 +106,7 @@ class PreparedSource(Source):
     def in_parts(self, stage: Callable[[], Finding], columns: Sequence[str]) -> list[Finding]:
         return self.stored.in_parts(stage, self._columns_to_read(columns))
 
-    def pieces(self, request: Request) -> Iterator[Piece]:
+    def pieces(self, request: PieceRequest) -> Iterator[Piece]:
         """Yield a piece for each of the stored source's. Some may turn out empty."""
         stored_request = replace(
             request, columns=self._columns_to_read(request.columns), numbers=request.numbers - self._needs

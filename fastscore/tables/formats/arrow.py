@@ -15,7 +15,7 @@ from fastscore.runtime.frames import footprint, pick
 from fastscore.runtime.workspace import RowReader, Workspace
 from fastscore.tables.formats.arrow_types import index_columns, range_indexes, to_polars, with_ranges
 from fastscore.tables.locating.files import File
-from fastscore.tables.source import SAMPLE_ROWS, Piece, Request, Source, check_header, damaged, row_of, sentence
+from fastscore.tables.source import SAMPLE_ROWS, Piece, PieceRequest, Source, check_header, damaged, row_of, sentence
 
 
 def _piece(read: Callable[[], pl.DataFrame], label: str, first_row: int, share: float) -> Piece:
@@ -54,7 +54,7 @@ class BufferedSource(Source):
         self.sample = read_first_part(0, SAMPLE_ROWS)
         check_header(self.sample.columns, label)
 
-    def pieces(self, request: Request) -> Iterator[Piece]:
+    def pieces(self, request: PieceRequest) -> Iterator[Piece]:
         """Yield slices, which copy nothing."""
         step = request.rows_per_piece(self.sample) // 2
         total_rows = sum(rows for _, rows in self._parts)
@@ -89,7 +89,7 @@ class LazySource(Source):
                 "collect the frame yourself to see it."
             ) from None
 
-    def pieces(self, request: Request) -> Iterator[Piece]:
+    def pieces(self, request: PieceRequest) -> Iterator[Piece]:
         """Yield the query's batches. Its length is not known, so they show no progress."""
         positions = {name: position for position, name in enumerate(self.sample.columns)}
         query = self._query.select(pl.nth([positions[name] for name in request.columns]))
@@ -110,7 +110,7 @@ class IpcSource(Source):
         self._file = file
         self.sample = next(self._frames(SAMPLE_ROWS))
 
-    def pieces(self, request: Request) -> Iterator[Piece]:
+    def pieces(self, request: PieceRequest) -> Iterator[Piece]:
         """Yield the file's batches, joined or cut to size."""
         rows = request.rows_per_piece(self.sample) // 3
         frames = (pick(frame, list(request.columns)) for frame in self._frames(rows))

@@ -18,7 +18,7 @@ from fastscore.tables.source import (
     SAMPLE_ROWS,
     OpenOptions,
     Piece,
-    Request,
+    PieceRequest,
     Source,
     check_header,
     find_column,
@@ -70,7 +70,7 @@ class DelimitedSource(Source):
         if all(warning.code != code for warning in self._open_options.warnings):
             self._open_options.warnings.append(Notice(code, text))
 
-    def pieces(self, request: Request) -> Iterator[Piece]:
+    def pieces(self, request: PieceRequest) -> Iterator[Piece]:
         """Yield blocks of whole records."""
         block_bytes = min(max(request.piece_bytes // 6, 4096), MAX_BLOCK_BYTES)
         offset = 0
@@ -125,7 +125,7 @@ class DelimitedSource(Source):
         fields = split_fields(text, self._header.separator, width=len(self._names))
         return fields.position if fields.status == OPEN_QUOTE else len(text)
 
-    def _piece(self, text: bytes, offset: int, request: Request, share: float) -> Piece:
+    def _piece(self, text: bytes, offset: int, request: PieceRequest, share: float) -> Piece:
         return Piece(
             read=partial(self._read, text, offset, request.columns, request.numbers),
             locate=partial(self._locate, text, offset),

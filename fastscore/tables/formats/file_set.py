@@ -10,7 +10,7 @@ import polars as pl
 from fastscore.core.errors import InputError, first_few
 from fastscore.runtime.frames import take
 from fastscore.tables.locating.files import File
-from fastscore.tables.source import Piece, Request, Source, fold, has_digit, sentence
+from fastscore.tables.source import Piece, PieceRequest, Source, fold, has_digit, sentence
 
 
 def match_columns(names_in_file: Sequence[str], names: Sequence[str], label: str) -> list[str]:
@@ -83,7 +83,7 @@ class FileSet(Source):
                 return index, source
         return 0, self._open_file(self._files[0])
 
-    def pieces(self, request: Request) -> Iterator[Piece]:
+    def pieces(self, request: PieceRequest) -> Iterator[Piece]:
         """Yield the pieces of each file in turn."""
         total_size = sum(file.size for file in self._files)
         stored = set(self._names)

@@ -10,7 +10,7 @@ import polars as pl
 
 from fastscore.core.errors import InputError
 from fastscore.tables.locating.streams import TextStream
-from fastscore.tables.source import SAMPLE_ROWS, Piece, Request, Source, check_header
+from fastscore.tables.source import SAMPLE_ROWS, Piece, PieceRequest, Source, check_header
 
 BLOCK_BYTES = 8_000_000
 
@@ -45,7 +45,7 @@ class NdjsonSource(Source):
                     names |= dict.fromkeys(record)
         return list(names)
 
-    def pieces(self, request: Request) -> Iterator[Piece]:
+    def pieces(self, request: PieceRequest) -> Iterator[Piece]:
         """Yield blocks of whole lines."""
         block_bytes = min(max(request.piece_bytes // 6, 4096), BLOCK_BYTES)
         for lines, share in self._blocks(block_bytes):

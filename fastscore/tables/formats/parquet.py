@@ -32,7 +32,7 @@ from fastscore.tables.source import (
     COLUMN_BYTES,
     SAMPLE_ROWS,
     Piece,
-    Request,
+    PieceRequest,
     Source,
     row_of,
 )
@@ -102,7 +102,7 @@ class ParquetSource(Source):
         first_batch = next(stream(footer, groups=wanted_groups or None, names=None, batch_rows=sample_rows))
         return renamed(to_polars(first_batch), footer.names, self._names)
 
-    def pieces(self, request: Request) -> Iterator[Piece]:
+    def pieces(self, request: PieceRequest) -> Iterator[Piece]:
         """Yield the rows in order. Small files and row groups are read together, and large ones in parts."""
         most_rows = request.rows_per_piece(self.sample)
         total_size = sum(file.size for file in self._files)
@@ -135,12 +135,12 @@ class ParquetSource(Source):
         is_within_span = span.start == 0 and span.stop >= footer.rows
         return is_like_the_first and is_within_span and all(group.is_wanted for group in footer.groups)
 
-    def _names_to_read(self, request: Request) -> list[str]:
+    def _names_to_read(self, request: PieceRequest) -> list[str]:
         """Return the requested columns that the files store. If there is none, one is read to count the rows."""
         stored = set(self._names)
         return [name for name in request.columns if name in stored] or self._names[:1]
 
-    def _piece_of_files(self, footers: dict[int, Footer], request: Request, total_size: int) -> Piece:
+    def _piece_of_files(self, footers: dict[int, Footer], request: PieceRequest, total_size: int) -> Piece:
         """Make one piece of several small files, which are given by their indexes."""
         partitions = take(self.partitions, np.array(list(footers)))
         files = WholeFiles(list(footers.values()), self._names_to_read(request), partitions)
@@ -148,7 +148,7 @@ class ParquetSource(Source):
         return Piece(files.read, files.locate, size / total_size)
 
     def _pieces_of_file(
-        self, index: int, footer: Footer, request: Request, most_rows: int, share: float
+        self, index: int, footer: Footer, request: PieceRequest, most_rows: int, share: float
     ) -> Iterator[Piece]:
         """Yield the wanted rows of one file, which is that `share` of the table."""
         span = request.rows_of_file(index)

@@ -23,8 +23,7 @@ from fastscore.tables.columns.profiles import MOST_MARKS
 from fastscore.tables.columns.text import is_opaque, is_textual, plain_text
 from fastscore.tables.deriving.derived import Derived
 from fastscore.tables.inputs import Inputs
-from fastscore.tables.source import SEARCH_BYTES, Source, find_column, values_of
-from fastscore.tables.source import Request as PieceRequest
+from fastscore.tables.source import SEARCH_BYTES, PieceRequest, Source, find_column, values_of
 from fastscore.tabulations.marginals.design import MarginalsDesign
 from fastscore.tabulations.marginals.held import StatedKind, Variable
 from fastscore.tabulations.marginals.sorting import MOST_BINS

@@ -94,7 +94,7 @@ class RecordEncoder:
         derived = self._reader.variables.by_side[table.side][variable.name]
         assert variable.scale
         with placing(locate):
-            values = derived.of_many(raw)
+            values = derived.values_once_each(raw)
             if variable.cut:
                 numbers, marks = variable.cut.read(values, derived.column)
             else:

@@ -16,8 +16,7 @@ from fastscore.tables.arranging.table import COUNT
 from fastscore.tables.columns.faults import placing
 from fastscore.tables.deriving.derived import Derived
 from fastscore.tables.deriving.lookups import open_small_table, plain_columns
-from fastscore.tables.source import SEARCH_BYTES
-from fastscore.tables.source import Request as PieceRequest
+from fastscore.tables.source import SEARCH_BYTES, PieceRequest
 from fastscore.tabulations.reading import Groups
 from fastscore.tabulations.tabulate.cascade import with_a_key
 from fastscore.tabulations.tabulate.hierarchy import Node

@@ -16,7 +16,7 @@ from fastscore.engine.plan import GROUP, rules_for
 from fastscore.kernels import tabulating
 from fastscore.kernels.jit import Flags, Floats, Ids
 from fastscore.kernels.metric import MAX_TOTAL, Rows
-from fastscore.kernels.tabulating import Areas, Findings, Scratch
+from fastscore.kernels.tabulating import Areas, AreaScratch, TableOutputs
 from fastscore.runtime.allocation import copied, empty
 from fastscore.runtime.factorizing import factorize_indices, starts_by_id
 from fastscore.runtime.holding import Holding
@@ -137,7 +137,7 @@ class TableMeasurer:
         sums = self.empty_sums(key.table)
         cells, height = len(table.labels), len(areas.size)
         most_errors = min(areas.starts[-1] - areas.starts[0], height * cells) + 1
-        out = Findings(
+        out = TableOutputs(
             slots=sums.slots,
             sums=sums.table,
             rows=Rows.empty(height, empty),
@@ -145,7 +145,7 @@ class TableMeasurer:
             percents=empty(most_errors, np.int64),
             unequal=empty((most_errors, 2)),
         )
-        scratch = Scratch(
+        scratch = AreaScratch(
             counts=np.zeros((cells, 2)),
             is_touched=np.zeros(cells, np.uint8),
             touched=np.empty(cells + 1, np.int32),

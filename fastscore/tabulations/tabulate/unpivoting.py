@@ -10,7 +10,7 @@ import polars as pl
 from fastscore.runtime.frames import pick, take
 from fastscore.tables.arranging.layout import numeric_columns
 from fastscore.tables.columns.text import as_text, plain_text
-from fastscore.tables.source import SAMPLE_ROWS, Finding, Piece, Request, Source, find_column, fold, values_of
+from fastscore.tables.source import SAMPLE_ROWS, Finding, Piece, PieceRequest, Source, find_column, fold, values_of
 
 
 class Unpivoted(Source):
@@ -64,7 +64,7 @@ class Unpivoted(Source):
     def in_parts(self, stage: Callable[[], Finding], columns: Sequence[str]) -> list[Finding]:
         return self._wide.in_parts(stage, self._wide_columns(columns))
 
-    def pieces(self, request: Request) -> Iterator[Piece]:
+    def pieces(self, request: PieceRequest) -> Iterator[Piece]:
         """Yield the wide source's pieces as long ones. They are asked for with fewer rows, since they grow."""
         wide_request = replace(
             request,
