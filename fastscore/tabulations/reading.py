@@ -4,12 +4,17 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple, TypeVar
 
+import numpy as np
 import polars as pl
 
+from fastscore.core.errors import quoted
+from fastscore.core.notices import Notice
 from fastscore.core.status import Status
 from fastscore.engine import diagnose
 from fastscore.engine.cells.groups import settle_groups
 from fastscore.engine.faults import BadCounts
+from fastscore.kernels.jit import Floats
+from fastscore.kernels.metric import MAX_TOTAL
 from fastscore.runtime.factorizing import Factorized
 from fastscore.runtime.frames import pick
 from fastscore.runtime.pool import Pool
@@ -64,6 +69,19 @@ class SidesReader:
         in_truth, in_release = self._group_books
         keys = self.variables.by_keys
         return Groups(settle_groups(in_truth.labels, in_release.labels, keys), keys)
+
+
+def read_weights(table: Table, raw: pl.DataFrame, locate: Locate, warnings: list[Notice]) -> Floats:
+    """Return each line's count, with 0 for a blank. A negative one of the release is 0 too, and adds a warning."""
+    counts = table.counts(raw, locate).to_series().alias("").cast(pl.Float64).to_numpy()
+    weights = np.nan_to_num(counts, posinf=np.inf)
+    has_negatives = weights.min() < 0
+    if abs(weights).max() >= MAX_TOTAL or (has_negatives and table.side == 0):
+        raise BadCounts
+    if has_negatives:
+        text = f"In {table.source.label}, negative counts of {quoted(table.layout.counts[0])} were taken as 0."
+        warnings.append(Notice("clipped-cells", text))
+    return np.asarray(weights.clip(0))
 
 
 def _read_with_progress(piece: Piece, status: Status) -> pl.DataFrame:

@@ -8,12 +8,9 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from fastscore.core.errors import quoted
 from fastscore.core.notices import Notice
-from fastscore.engine.faults import BadCounts
 from fastscore.kernels.grouping import look_up
 from fastscore.kernels.jit import Floats
-from fastscore.kernels.metric import MAX_TOTAL
 from fastscore.runtime.factorizing import factorize, sort_by_id
 from fastscore.runtime.frames import take
 from fastscore.runtime.holding import Holding
@@ -23,7 +20,7 @@ from fastscore.tables.columns.faults import placing
 from fastscore.tables.columns.profiles import MOST_MARKS
 from fastscore.tables.source import Locate, Piece
 from fastscore.tabulations.marginals.held import FIRST_MARK, WEIGHT, FrameLabel, NeedsCodes, Variable, comparable_bits
-from fastscore.tabulations.reading import SidesReader
+from fastscore.tabulations.reading import SidesReader, read_weights
 
 
 @dataclass
@@ -58,7 +55,7 @@ class RecordEncoder:
             encode = self._amounts if variable.scale else self._codes
             columns[str(place)] = pl.Series(encode(place, table, raw, piece.locate))
         if table.layout.counts:
-            columns[WEIGHT] = pl.Series(_weights(table, raw, piece.locate, state.warnings))
+            columns[WEIGHT] = pl.Series(read_weights(table, raw, piece.locate, state.warnings))
         for label, records in self._in_groups(pl.DataFrame(columns), table, raw, piece.locate):
             self._holding.add(records, label)
             state.lines[label] += records.height
@@ -109,16 +106,3 @@ class RecordEncoder:
         if not variable.cut and np.count_nonzero(variable.is_in_truth()) > MOST_MARKS:
             raise NeedsCodes(place)
         return held
-
-
-def _weights(table: Table, raw: pl.DataFrame, locate: Locate, warnings: list[Notice]) -> Floats:
-    """Return each line's count, with 0 for a blank. A negative one of the release is 0 too, and adds a warning."""
-    counts = table.counts(raw, locate).to_series().alias("").cast(pl.Float64).to_numpy()
-    weights = np.nan_to_num(counts, posinf=np.inf)
-    has_negatives = weights.min() < 0
-    if abs(weights).max() >= MAX_TOTAL or (has_negatives and table.side == 0):
-        raise BadCounts
-    if has_negatives:
-        text = f"In {table.source.label}, negative counts of {quoted(table.layout.counts[0])} were taken as 0."
-        warnings.append(Notice("clipped-cells", text))
-    return np.asarray(weights.clip(0))
