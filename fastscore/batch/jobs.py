@@ -19,8 +19,6 @@ from fastscore.results.kinds import ReleaseKind, release_kinds
 _TOP_LEVEL = ("history", "junit", "show", "defaults", "job", "jobs")
 _SIDES = ("truth", "release")
 _USUAL_COMMAND = "score"
-_KINDS = release_kinds()
-_KEYWORDS = list(dict.fromkeys(keyword for kind in _KINDS.values() for keyword in kind.keywords))
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ class Job:
     @property
     def kind(self) -> ReleaseKind:
         """The declaration of its command."""
-        return _KINDS[self.command]
+        return release_kinds()[self.command]
 
 
 @dataclass(frozen=True)
@@ -106,7 +104,8 @@ def _job_tables(document: Mapping[str, object], path: Path) -> list[dict[str, ob
 
 def _options(table: Mapping[str, object], path: Path) -> dict[str, object]:
     given = {name: os.fspath(value) if isinstance(value, os.PathLike) else value for name, value in table.items()}
-    return with_config(as_keywords(given, [*_SIDES, "command", "show", *_KEYWORDS], path), _KEYWORDS)
+    keywords = list(dict.fromkeys(keyword for kind in release_kinds().values() for keyword in kind.keywords))
+    return with_config(as_keywords(given, [*_SIDES, "command", "show", *keywords], path), keywords)
 
 
 def _job(table: dict[str, object], position: int, defaults: Mapping[str, object], parent: str, path: Path) -> Job:
@@ -126,9 +125,10 @@ def _job(table: dict[str, object], position: int, defaults: Mapping[str, object]
 
 def _named_job(name: str, given: Mapping[str, object], defaults: Mapping[str, object], parent: str, path: Path) -> Job:
     options = layered(defaults, given)
-    implied = (command for command, kind in _KINDS.items() if options.keys() & kind.implied_by)
-    command = choice("command", options.get("command", next(implied, _USUAL_COMMAND)), list(_KINDS))
-    keywords = _KINDS[command].keywords
+    kinds = release_kinds()
+    implied = (command for command, kind in kinds.items() if options.keys() & kind.implied_by)
+    command = choice("command", options.get("command", next(implied, _USUAL_COMMAND)), list(kinds))
+    keywords = kinds[command].keywords
     if strays := given.keys() - {*keywords, *_SIDES, "command", "show"}:
         raise InputError(f"In {path}, {quoted(min(strays))} is no setting of {command}, which is this job's command.")
     show = _shown_figures(options.get("show"), path)
@@ -149,7 +149,7 @@ def _named_job(name: str, given: Mapping[str, object], defaults: Mapping[str, ob
 
 def _shown_figures(given: object, path: Path) -> tuple[str, ...]:
     """Check the figures that `show` names. They may be those of any command, since one table shows every job."""
-    catalogues = [kind.catalogue for kind in _KINDS.values()]
+    catalogues = [kind.catalogue for kind in release_kinds().values()]
     fields = names(given)
     for shown in fields:
         if not any(catalogue.may_have(shown) for catalogue in catalogues):
