@@ -11,6 +11,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import fastscore as fs
+from fastscore.report.html.timeline import timeline
 from fastscore.results.kinds import release_kinds
 from tests.helpers import KEYS, ROOT, arc, noisy_pair, wide
 from tests.studies.inference.support import MODEL, survey
@@ -116,3 +117,14 @@ def test_a_declaration_names_only_what_it_has(kind):
     for table in catalogue.tables.values():
         assert table.needs in (None, *kind.keywords)
         assert table.movement is None or table.movement.figure in ("contribution", "error", *table.measures)
+
+
+def test_a_time_line_draws_the_headline_of_each_kind(tmp_path):
+    truth = pl.DataFrame({"sex": ["F", "F", "M", "M"], "owns": [True, False, True, False]})
+    truth.write_csv(tmp_path / "truth.csv")
+    truth.with_columns(owns=pl.col("sex") == "F").write_csv(tmp_path / "release.csv")
+    (tmp_path / "jobs.toml").write_text(
+        '[[job]]\ncommand = "marginals"\ntruth = "truth.csv"\nrelease = "release.csv"\n'
+    )
+    (line,) = timeline(fs.score_batch(tmp_path / "jobs.toml").history, [])
+    assert (line["field"], line["scores"]) == ("k_marginal", [500])

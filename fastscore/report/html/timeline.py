@@ -6,6 +6,7 @@ from fastscore.core.errors import InputError
 from fastscore.core.stores import Location
 from fastscore.report.html.views import label
 from fastscore.results.history import Entry, has_passed, read_history
+from fastscore.results.kinds import release_kind_of
 from fastscore.results.summary import figure_at
 
 MOST_LINES = 20
@@ -35,6 +36,8 @@ def timeline(path: Location, left_out: list[str]) -> list[dict[str, object]]:
 def _lines_of(entries: list[Entry], titles: list[str]) -> list[dict[str, object]]:
     """Draw each figure that the job's last run asked to show."""
     fields = max(entries, key=lambda entry: entry["time"]).get("show") or ["score"]
+    headline = release_kind_of(entries[-1]["summary"]).headline  # As in a batch's table, "score" stands for it.
+    fields = [headline if field == "score" else field for field in fields]
     return [
         {
             "label": label(titles if fields == ["score"] else [*titles, field]),
