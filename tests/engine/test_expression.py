@@ -44,7 +44,7 @@ def test_no_rows_give_no_scores():
 
 
 def test_sides_of_different_widths_are_refused_at_once():
-    with pytest.raises(fs.InputError):
+    with pytest.raises(fs.InputError, match="truth has 2 columns and the release 1"):
         fs.row_score(["a", "b"], ["A"])
 
 

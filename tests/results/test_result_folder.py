@@ -66,11 +66,20 @@ def test_a_result_outlives_a_change_of_directory(tmp_path, monkeypatch):
     assert result.rows.collect().height == TRUTH.height
 
 
-@pytest.mark.parametrize("summary", [None, "{", "[]", '{"format_version": 999}'])
-def test_load_refuses_what_it_cannot_read(summary, tmp_path):
+@pytest.mark.parametrize(
+    ("summary", "cause"),
+    [
+        (None, "not a result folder"),
+        ("{", "not a result folder"),
+        ("[]", "not a result folder"),
+        ('{"format_version": 1}', "not a result folder"),
+        ('{"format_version": 999, "fastscore_version": "99"}', "format 999, which needs a later fastscore"),
+    ],
+)
+def test_load_refuses_what_it_cannot_read(summary, cause, tmp_path):
     if summary:
         (tmp_path / "summary.json").write_text(summary)
-    with pytest.raises(fs.InputError):
+    with pytest.raises(fs.InputError, match=cause):
         fs.load(tmp_path)
 
 
@@ -98,7 +107,7 @@ def test_an_earlier_result_is_replaced_only_on_request(out):
 def test_overwrite_spares_a_folder_that_is_not_a_result(name, out):
     out.mkdir()
     (out / name).write_text("{}")
-    with pytest.raises(fs.InputError):
+    with pytest.raises(fs.InputError, match="not a result folder"):
         fs.score(TRUTH, RELEASE, **KEYS, out=out, overwrite=True)
     assert [(path.name, path.read_text()) for path in out.iterdir()] == [(name, "{}")]
 

@@ -25,7 +25,9 @@ def test_a_search_draws_each_mechanism_at_its_own_budgets(tmp_path, visit):
     design = {"mechanism": "laplace,geometric", "epsilon": "0.1..8", "repeats": 2, "gate": "score>0.8", "seed": 0}
     found = fs.sweep(wide(noisy_pair()[0]), **KEYS, **design, out=tmp_path / "sweep")
     page = visit((tmp_path / "sweep" / "report.html").read_text(encoding="utf-8"))
-    for curve in page.evaluate("byId('curves').data"):
+    curves = page.evaluate("byId('curves').data")
+    assert {curve["name"] for curve in curves} == {"laplace", "geometric"}
+    for curve in curves:
         assert curve["x"] == sorted(set(found.runs.filter(mechanism=curve["name"])["epsilon"]))
     least = min(own["epsilon"] for own in found.summary["smallest_epsilon"])
     assert page.inner_text("#answer").startswith(f"Down to ε = {least:g}:")
