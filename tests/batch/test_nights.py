@@ -116,6 +116,14 @@ def test_a_gate_follows_the_entries_that_passed():
     assert_says(refusal(TRUTH, RELEASE, gate="score>median(7)"), "batch")
 
 
+def test_each_gate_follows_only_its_own_window():
+    for number, noise in enumerate([2, 4, 9], start=1):  # Every cell is off by the noise, so that is the day's mae.
+        write_day(number, noise)
+    gates = ["errors.cells.mae <= 10*median(1)", "errors.cells.mae <= 10*median(3)"]
+    fourth = run("2024-03-01..2024-03-04", gate=gates)[3]
+    assert [verdict["limit"] for verdict in fourth.summary["gates"]] == [10 * 9, 10 * 4]
+
+
 def test_error_measures_do_not_split_a_history_and_undated_entries_come_first():
     fixed = {"release": "release/2024-3-1.tsv", "truth": "truth/date=2024-03-01", "where": []}
     assert run(None, **fixed)[0].change is None

@@ -33,3 +33,9 @@ def test_a_level_that_was_raked_to_half_of_a_round_number_is_no_total():
     target = pl.col("region").replace_strict({"a": 5e5, "b": 3e5, "c": 2e5})
     raked = table.with_columns(pl.col("w") * target / pl.col("w").sum().over("region"))
     assert fs.marginals(raked, raked, count="w").summary["warnings"] == []
+
+
+def test_one_of_two_halves_of_a_larger_release_is_no_total():
+    truth = pl.DataFrame({"sex": ["F", "M", "X"], "count": [500, 490, 10]})
+    release = pl.DataFrame({"sex": ["F", "M", "X"], "count": [1001, 981, 21]})
+    assert "total" not in fs.marginals(truth, release, count="count").summary["warning_codes"]

@@ -77,3 +77,9 @@ def test_parts_of_a_key_do_not_run_together():
     truth = pl.DataFrame({"state": ["1", "11", None, "1"], "county": ["11", "1", "1", None], "theft": [1, 2, 3, 4]})
     result = fs.score(truth, truth.reverse(), map_keys="state,county")
     assert (result.by_map.collect().height, result.score) == (4, 1)
+
+
+@pytest.mark.parametrize(("marks", "rows"), [("ABCDE", 2 + 5), ("ABCDEF", 4 + 6)])
+def test_decimal_commas_meet_points_beside_at_most_five_marks(marks, rows):
+    truth, release = table(["0,5", "1,5", *marks]), table(["0.5", "1.5", *marks])
+    assert fs.score(truth, release, map_keys="area").summary["rows"] == rows

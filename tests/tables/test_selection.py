@@ -43,6 +43,22 @@ def test_a_code_that_is_left_out_takes_no_other_with_it(lines_kept, code, lines)
     assert lines_kept({"code": ["1.1"] * 10 + ["1.10"] * 20 + ["1.2"] * 30}, exclude=f"code={code}") == lines
 
 
+@pytest.mark.parametrize("wave", [10, 19])
+def test_a_number_at_either_end_of_a_row_group_is_found(tmp_path, wave):
+    path = tmp_path / "truth.parquet"
+    pl.DataFrame({"wave": range(30), "sex": "F"}).write_parquet(path, row_group_size=10)
+    assert fs.marginals(path, path, where=f"wave={wave}").summary["truth_records"] == 1
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/Chicago"])
+def test_a_local_day_is_found_in_both_row_groups_that_it_spans(tmp_path, zone):
+    """Each row group holds one day of UTC, which is also the zone of its statistics."""
+    hours = pl.datetime_range(dt.datetime(2020, 1, 1), dt.datetime(2020, 1, 3, 23), "1h", time_zone="UTC", eager=True)
+    path = tmp_path / "truth.parquet"
+    pl.DataFrame({"when": hours.dt.convert_time_zone(zone), "sex": "F"}).write_parquet(path, row_group_size=24)
+    assert fs.marginals(path, path, where="when=2020-01-02").summary["truth_records"] == 24
+
+
 def test_row_groups_that_do_not_count_still_show_how_dates_are_written(tmp_path):
     table = pl.DataFrame({"wave": [1] * 10 + [2] * 10, "day": ["13/01/2020"] * 10 + ["01/02/2020"] * 10})
     table.write_parquet(path := tmp_path / "truth.parquet", row_group_size=10)

@@ -57,6 +57,14 @@ def test_the_hour_that_repeats_in_autumn_is_two_hours():
     assert (result.summary["rows"], result.score) == (2, 1)
 
 
+@pytest.mark.parametrize("noon_in_utc", ["08:30:00-03:30", "08:30:00-0330", "17:45:00+05:45", "06:00:00-06"])
+def test_the_minutes_of_an_offset_have_the_sign_of_its_hours(noon_in_utc):
+    truth = counts([f"2024-01-01T{noon_in_utc}"], theft=[2])
+    release = counts(["2024-01-01T12:00:00Z"], theft=[2])
+    result = fs.score(truth, release, map_keys="area", time_keys="when")
+    assert (result.summary["rows"], result.score) == (1, 1)
+
+
 def test_a_value_that_is_no_date_is_refused():
     truth = incidents(["2024-01-01", "2024-01-02", "soon"])
     assert_says(refusal(truth, counts(STARTS["day"]), **OPTIONS, time_unit="day"), "row 3", "'when'", "--date-format")

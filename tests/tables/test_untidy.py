@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import fastscore as fs
+from fastscore.guards import totals as total_guards
 from tests.helpers import KEY_FLAGS, KEYS
 from tests.tables.support import LONG, assert_same, assert_says, long, refusal, save, shuffled, warned
 
@@ -88,6 +89,13 @@ def by_sex(table, name):
 @pytest.mark.parametrize("name", ["OBS_VALUE", "persons"])
 def test_lines_of_a_table_are_not_counted(name):
     assert_says(refusal(by_sex(TRUTH, name), by_sex(RELEASE, name), **LONG), name, "--count")
+
+
+def test_only_a_release_can_have_counts_with_fractions():
+    with_fractions = by_sex(RELEASE, "persons").with_columns(pl.col("persons") + 0.25)
+    assert_says(refusal(TRUTH, with_fractions, **LONG), "release", "no two are alike", "'persons'", "--count")
+    as_truth = fs.score(with_fractions, RELEASE, **LONG)
+    assert as_truth.rows.collect()["truth_total"].sum() == with_fractions.height
 
 
 def people(seed, size=600):
@@ -175,6 +183,15 @@ def test_a_noisy_total_that_is_being_summed_over(areas):
     assert codes(fs.score(truth, parts, **LONG, sum_duplicates=True)) == []
 
 
+def test_a_total_that_is_being_summed_over_is_added_up_across_pieces(monkeypatch):
+    monkeypatch.setattr(total_guards, "SEARCH_BYTES", 10_000)
+    truth, release = pair(200)
+    parts = by_sex(release, "count")
+    totals = parts.group_by("area", "month", "kind", maintain_order=True).agg(pl.sum("count"), sex=pl.lit("T"))
+    with_totals = pl.concat([shuffled(parts), totals])  # The first lines have no total.
+    assert_says(warned(fs.score(truth, with_totals, **LONG, sum_duplicates=True)), "sex=T")
+
+
 def test_exclude_leaves_out_a_wide_column_too_and_needs_a_real_column():
     result = fs.score(TRUTH, long(RELEASE), **LONG, exclude="kind=fire")
     assert_same(result, fs.score(TRUTH.drop("fire"), RELEASE.drop("fire"), **KEYS))
@@ -256,6 +273,12 @@ def test_a_sentinel_is_named(layout, sentinel):
     assert_same(
         fs.score(TRUTH, marked(sentinel), **options, missing_values=sentinel), fs.score(TRUTH, marked(None), **options)
     )
+
+
+def test_a_sentinel_among_the_true_counts_is_not_quoted():
+    said = warned(fs.score(marked(999999999), RELEASE, **KEYS))
+    assert_says(said, "truth", "the largest count", "--missing-values")
+    assert "999999999" not in said
 
 
 @pytest.mark.parametrize("layout", [lambda table: table, long], ids=["wide", "long"])

@@ -84,6 +84,13 @@ def test_weights_stand_for_repeated_records():
     assert_same_figures(keyed(got.by_marginal, "columns"), keyed(want.by_marginal, "columns"))
 
 
+def test_the_correlation_of_two_amounts_is_weighted():
+    table = people(0).select(NUMERIC).drop_nulls().with_columns(n=pl.int_range(pl.len()) % 7 + 1)
+    repeated = [np.repeat(table[name], table["n"]) for name in NUMERIC]
+    pair = keyed(fs.marginals(table, table, count="n").by_marginal, "columns")["age+income"]
+    assert pair["truth_association"] == pytest.approx(stats.pearsonr(*repeated).statistic)
+
+
 def test_the_curve_is_what_samples_score_on_average():
     truth = people(0, 400).select("sex", "puma", "rooms")
     curve = {sample["share"]: sample["k_marginal"] for sample in fs.marginals(truth, truth).summary["samples"]}

@@ -204,6 +204,24 @@ def test_refusals(options, words):
     assert_says(str(caught.value), *words)
 
 
+def codes_for_streets(truth_streets, release_streets):
+    """Return the warning codes for two tables of records, which are given as the street of each record."""
+    truth, release = (pl.DataFrame({"street": streets}) for streets in (truth_streets, release_streets))
+    return fs.tabulate(truth, release, level="street").summary["warning_codes"]
+
+
+@pytest.mark.parametrize(("lost", "warns"), [(999, False), (1000, True)])
+def test_a_lost_area_of_a_thousand_is_named_even_if_it_is_under_a_hundredth(lost, warns):
+    shared = ["High", "Mill"] * 60_000
+    codes = codes_for_streets(shared + ["Quay"] * lost, shared + ["High"] * lost)
+    assert ("values-fail-to-meet" in codes) is warns
+
+
+def test_rare_areas_are_not_lost_by_chance_if_the_release_has_none_that_is_rare():
+    shared = ["High", "Mill"] * 250
+    assert "values-fail-to-meet" in codes_for_streets(shared + [f"Lane {number}" for number in range(500)], shared * 2)
+
+
 def test_score_derives_columns_in_the_same_way():
     truth, release = people(0), people(1)
     tabulated = fs.tabulate(truth, release, **OPTIONS, zero_truth="skip").summary["tables"]
