@@ -7,7 +7,7 @@ from fastscore.cli.options import Release, Truth, with_flags
 from fastscore.core.config import with_config
 from fastscore.core.errors import GATE_FAILED
 from fastscore.core.settings import Output
-from fastscore.results.kinds import ReleaseKind
+from fastscore.results.kinds import ReleaseKind, table_names
 
 
 def command_of(kind: ReleaseKind) -> Callable[..., int]:
@@ -25,7 +25,7 @@ def command_of(kind: ReleaseKind) -> Callable[..., int]:
 def _judge(kind: ReleaseKind, truth: str, release: str, options: dict[str, object]) -> int:
     """Run a command, show its result and its failed gates, and return the exit status."""
     if "out" not in options:  # Nobody but the view could read the tables.
-        kept = Output.pick(options).kept_among(kind.catalogue.tables)
+        kept = Output.pick(options).kept_among(sorted(table_names()))  # One config file may serve several commands.
         options["keep"] = [table for table in kept if table in kind.viewed_tables]
     printer = Printer(options)
     with printer.progress() as status:

@@ -4,10 +4,9 @@ Both scorers run the stages of `score` in the calling thread, and any thread may
 counts, and the caller judges any gates.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -29,27 +28,15 @@ from fastscore.results.key_types import canonical_text
 from fastscore.results.parts import PartStore
 from fastscore.runtime.buffers import array_addresses
 from fastscore.runtime.exchange import Exchange, Keys, PartitionReader, Sizes
-from fastscore.runtime.pool import Pool
+from fastscore.runtime.pool import InlinePool, Pool
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.arranging.pair import open_inputs, pair_inputs
 from fastscore.tables.arranging.table import Key, Table
 from fastscore.tables.formats.opening import open_source
 from fastscore.tables.source import OpenOptions
 
-Value = TypeVar("Value")
-
 ROWS_AT_ONCE = 65_536
 ON_BOTH_SIDES = 3  # As in `Codebook.sides`.
-
-
-class _CallingThread(Pool):
-    """A pool that runs each task in the thread that asks for it. It starts no thread, so it need not be closed."""
-
-    def __init__(self) -> None:
-        super().__init__(1)
-
-    def stream(self, tasks: Iterable[Callable[[], Value]], ahead: int | None = None) -> Iterator[Value]:
-        return super().stream(tasks, 0)
 
 
 class _OnePartition(Exchange):
@@ -104,7 +91,7 @@ class MatrixScorer:
             batch_bytes=settings.resources.piece_bytes,
         )
         self._workspace = Workspace(settings.resources)  # Nothing is spilled to it, so it need not be closed.
-        self._pool = _CallingThread()
+        self._pool = InlinePool()
 
     def compute(self, release: Floats, metric: Metric, store: PartStore) -> Computed:
         """Score one release, whose cells are in the truth's order, into a store."""
@@ -135,7 +122,7 @@ class LongFrameScorer:
         `settings.resources` are those of one call to `compute`.
         """
         self._settings = replace(settings, output=replace(settings.output, keep=tuple(kept) or ("none",)))
-        self._pool = _CallingThread()
+        self._pool = InlinePool()
         with Workspace(settings.resources) as workspace:
             # The truth stands in for every release, since they all have its columns and their types.
             inputs = open_inputs([truth, truth], settings.columns, settings.reading, workspace)

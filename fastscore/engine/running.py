@@ -29,7 +29,8 @@ def run(
     judge = GateJudge.pick(kind, options, past)
     delivery = Delivery(kind, options)
     placement = Placement([truth, release], options)
-    compute = kind.prepare(options | {"keep": (*delivery.kept, *judge.tables)}, judge.gates)
+    written = (*delivery.kept, *judge.tables)  # Those that only gates read are removed before the folder is published.
+    compute = kind.prepare(options | {"keep": written}, judge.gates)
 
     def work(site: Site) -> Computed:
         computed = compute([truth, release], site, status)

@@ -63,6 +63,11 @@ def load(path: str | os.PathLike[str]) -> Result | Any:
     return _open(location)
 
 
+def opened(given: Any) -> Any:
+    """Return a result or a study as it is, and load anything else as a folder."""
+    return given if hasattr(given, "summary") else load(given)
+
+
 def _open(location: str) -> Any:
     try:
         folder = _remote_folder(location) if stores.is_url(location) else _local_folder(location)

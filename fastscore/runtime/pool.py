@@ -73,3 +73,13 @@ class Pool:
     def sharing(self, stage: Callable[[Sequence[Item]], Value], items: Sequence[Item]) -> list[Value]:
         """Run a stage that works on some items."""
         return [stage(items)]
+
+
+class InlinePool(Pool):
+    """A pool that runs each task in the thread that asks for it. It starts no thread, so it need not be closed."""
+
+    def __init__(self) -> None:
+        super().__init__(1)
+
+    def stream(self, tasks: Iterable[Callable[[], Value]], ahead: int | None = None) -> Iterator[Value]:
+        return super().stream(tasks, 0)

@@ -128,3 +128,10 @@ def test_a_time_line_draws_the_headline_of_each_kind(tmp_path):
     )
     (line,) = timeline(fs.score_batch(tmp_path / "jobs.toml").history, [])
     assert (line["field"], line["scores"]) == ("k_marginal", [500])
+
+
+def test_without_out_keep_may_name_another_command_s_table(cli, tmp_path):
+    truth = ROOT / "data" / "survey.csv"
+    assert cli("tabulate", truth, truth, "--level", "education", "--keep", "rows").returncode == 0
+    assert "'rowz', which is no table" in cli("tabulate", truth, truth, "--keep", "rowz").stderr
+    assert "'rows', which is no table" in cli("tabulate", truth, truth, "--keep", "rows", "--out", tmp_path).stderr

@@ -14,7 +14,7 @@ from fastscore.diagnostics.diff.changes import Change, Comparison, GateChange, G
 from fastscore.diagnostics.diff.keys import Pair, SharedKey, shared_categories, shared_keys
 from fastscore.diagnostics.diff.movers import Joined, chance, movers_of
 from fastscore.results.kinds import Figures, release_kind_of
-from fastscore.results.loading import load
+from fastscore.results.loading import opened
 from fastscore.results.result import Result
 from fastscore.results.summary import figure_at
 from fastscore.tables.columns.text import plain_text
@@ -43,7 +43,7 @@ def diff(
     0.2734
     """
     top = whole_number("top", top, 0, MOST_LINES)
-    results = Pair(*(load(given) if isinstance(given, str | os.PathLike) else given for given in (a, b)))
+    results = Pair(*(map(opened, (a, b))))
     summaries = Pair[Figures](results.a.summary, results.b.summary)
     kind, other_kind = map(release_kind_of, summaries)
     if kind is not other_kind:

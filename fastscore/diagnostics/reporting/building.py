@@ -1,7 +1,6 @@
 """`report`: the page or the workbook of any result."""
 
 import io
-import os
 from html import escape
 from pathlib import Path
 from typing import Any, Protocol
@@ -14,7 +13,7 @@ from fastscore.core.validation import switch
 from fastscore.diagnostics.reporting.workbook import save_workbook
 from fastscore.report.html.page import Page, destination, render, require_extra, save
 from fastscore.results.kinds import Figures, Kind, kind_of, table_names
-from fastscore.results.loading import load
+from fastscore.results.loading import opened
 from fastscore.results.schema import MANIFEST, SUMMARY
 
 VIEW_COLUMNS = 120
@@ -66,10 +65,10 @@ def build_report(
             raise InputError(
                 "A workbook holds a result's tables as they are: leave out --shareable, --geojson and --history."
             )
-        save_workbook(_opened(result), path)
+        save_workbook(opened(result), path)
         return Page(f"<p>The workbook is {escape(str(path))}.</p>")
     require_extra()
-    result = _opened(result)
+    result = opened(result)
     kind = kind_of(result.summary)
     for name in asked_for:
         if name not in kind.page_options:
@@ -78,10 +77,6 @@ def build_report(
     if path:
         save(page, path)
     return page
-
-
-def _opened(result: Summarised | Location) -> Summarised:
-    return load(result) if isinstance(result, str | os.PathLike) else result
 
 
 def _page_of_view(kind: Kind, result: Any) -> Page:

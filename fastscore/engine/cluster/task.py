@@ -7,7 +7,7 @@ both sockets and hang.
 import operator
 import pickle
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 import pyarrow as pa
@@ -15,23 +15,13 @@ import pyarrow as pa
 from fastscore.core.errors import InputError, Signal
 from fastscore.engine.cluster.messages import ANSWER, Answer, Message, Orders, seal, unseal
 from fastscore.engine.cluster.shipment import unpack
-from fastscore.runtime.pool import Pool
+from fastscore.runtime.pool import InlinePool
 from fastscore.runtime.sharing import Container
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.source import Piece, PieceRequest
 
 Value = TypeVar("Value")
 Batches = Iterator[pa.RecordBatch]
-
-
-class InlinePool(Pool):
-    """A pool that has one core to itself, and so needs no thread."""
-
-    def __init__(self) -> None:
-        super().__init__(1)
-
-    def stream(self, tasks: Iterable[Callable[[], Value]], ahead: int | None = None) -> Iterator[Value]:
-        return super().stream(tasks, 0)
 
 
 class Task(InlinePool):

@@ -15,7 +15,7 @@ from fastscore.results.computed import Computed
 from fastscore.results.parts import MemoryStore, PartStore
 from fastscore.results.summary import figure_at
 from fastscore.studies.domain import Domain
-from fastscore.studies.sweep.judging import Judging
+from fastscore.studies.sweep.criteria import Criteria
 from fastscore.studies.sweep.releases import Counts, SparseCounts
 from fastscore.tables.arranging.pair import SOLE_CATEGORY
 from fastscore.tables.arranging.table import COUNT
@@ -36,14 +36,14 @@ class PreparedTruth(Protocol):
 class CountMeasures:
     """The measurer of a sweep's releases. A dense one is scored as a matrix, and any other as a long frame."""
 
-    def __init__(self, domain: Domain, keys: pl.DataFrame, truth: Counts, judging: Judging) -> None:
+    def __init__(self, domain: Domain, keys: pl.DataFrame, truth: Counts, criteria: Criteria) -> None:
         """Prepare a truth, whose rows have these `keys`."""
         self._domain = domain
         self._keys = keys
-        self._judging = judging
+        self._criteria = criteria
         self._prepared: PreparedTruth
-        if judging.tabulating_options is not None:
-            self._prepared = self._for_tabulating(truth, judging.tabulating_options)
+        if criteria.tabulating_options is not None:
+            self._prepared = self._for_tabulating(truth, criteria.tabulating_options)
         elif isinstance(truth, SparseCounts):
             self._prepared = self._for_scoring_cells(truth)
         elif len(domain.labels) > MAX_COLUMNS:
@@ -51,36 +51,36 @@ class CountMeasures:
         else:
             matrix = truth.reshape(keys.height, -1)
             names = domain.tables.keys
-            self._prepared = MatrixScorer(keys, domain.labels, matrix, names, judging.settings, judging.judge.tables)
+            self._prepared = MatrixScorer(keys, domain.labels, matrix, names, criteria.settings, criteria.judge.tables)
 
     def __call__(self, release: Counts) -> Iterator[dict[str, object]]:
         """Yield a line of figures for each setting of the metric."""
-        judging = self._judging
+        criteria = self._criteria
         given = release if isinstance(self._prepared, MatrixScorer) else self._long_frame(release)
-        for metric in judging.grid:
+        for metric in criteria.grid:
             store = MemoryStore()
             summary, parts = self._prepared.compute(given, metric, store)
-            line = {name: getattr(metric, name) for name in judging.swept}
-            line |= {field: figure_at(summary, field) for field in judging.figures}
-            if judging.judge.gates:
-                line["passed"] = judging.judge.passes(summary, partial(store.scan, parts))
+            line = {name: getattr(metric, name) for name in criteria.swept}
+            line |= {field: figure_at(summary, field) for field in criteria.figures}
+            if criteria.judge.gates:
+                line["passed"] = criteria.judge.passes(summary, partial(store.scan, parts))
             yield line
 
     def _for_tabulating(self, truth: Counts, options: dict[str, object]) -> TabulatedTruth:
-        request = TabulateRequest.pick(options | {"count": [_COUNT], "keep": self._judging.judge.tables})
+        request = TabulateRequest.pick(options | {"count": [_COUNT], "keep": self._criteria.judge.tables})
         return TabulatedTruth(self._long_frame(truth), request, self._trial_resources())
 
     def _for_scoring_cells(self, truth: Counts) -> LongFrameScorer:
-        given = self._judging.settings.columns
+        given = self._criteria.settings.columns
         columns = Columns(given.map_keys, given.time_keys, category=given.category or ("category",), count=(_COUNT,))
         settings = replace(
-            self._judging.settings, columns=columns, reading=Reading(), resources=self._trial_resources()
+            self._criteria.settings, columns=columns, reading=Reading(), resources=self._trial_resources()
         )
-        return LongFrameScorer(self._long_frame(truth), settings, self._judging.judge.tables)
+        return LongFrameScorer(self._long_frame(truth), settings, self._criteria.judge.tables)
 
     def _trial_resources(self) -> Resources:
         """Share half of the memory among the trials that run at once, each on one thread."""
-        resources = self._judging.settings.resources
+        resources = self._criteria.settings.resources
         memory = max(resources.memory // 2 // resources.threads, LEAST_TRIAL_MEMORY)
         return replace(resources, memory=memory, threads=1)
 

@@ -22,7 +22,7 @@ from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publis
 from fastscore.studies.mechanism import PER_CELL
 from fastscore.studies.runner import as_table, measure_trials, mechanism_trials, run_trials
 from fastscore.studies.searching import explore, passing
-from fastscore.studies.sweep.judging import Judging
+from fastscore.studies.sweep.criteria import Criteria
 from fastscore.studies.sweep.measuring import CountMeasures
 from fastscore.studies.sweep.releases import ReleaseMaker, reference_trials
 from fastscore.tables.source import MAX_COLUMNS
@@ -52,25 +52,25 @@ def run(
 ) -> Sweep:
     """Run a sweep. With `out`, write its folder too, whose report `render` makes from the summary."""
     design = SweepDesign.pick(options, repeats=10)
-    judging = Judging.pick(options)
-    with study_folder(options, (RUNS, REFERENCES, REPORT), judging.settings.resources.tmp) as pending:
-        prepared = _prepare(truth, options, design.privacy, judging, status)
+    criteria = Criteria.pick(options)
+    with study_folder(options, (RUNS, REFERENCES, REPORT), criteria.settings.resources.tmp) as pending:
+        prepared = _prepare(truth, options, design.privacy, criteria, status)
         status.count, status.unit = 0, "releases"
         status.begin("Sweeping")
-        varied = [*design.privacy.varied, *judging.swept]
+        varied = [*design.privacy.varied, *criteria.swept]
         runs = _run_mechanisms(prepared, design, varied, status)
         status.begin("Sampling")
         samples = reference_trials(prepared.releases.truth)
         references = run_trials(samples, prepared.measure, design.seed, prepared.threads, status)
         findings = {
-            "settings": _recorded(options, design, judging),
+            "settings": _recorded(options, design, criteria),
             "swept": varied,
-            "gates": [gate.text for gate in judging.judge.gates],
+            "gates": [gate.text for gate in criteria.judge.gates],
             "warnings": [*design.privacy.warnings(), OUTSIDE_THE_GUARANTEE, *prepared.warnings],
             "equivalents": design.privacy.equivalents(),
             "rows": prepared.rows,
             "categories": prepared.categories,
-            **_conclusions(runs, references, judging, varied),
+            **_conclusions(runs, references, criteria, varied),
         }
         summary = stamped("counts", findings)
         if options.get("out") is not None:
@@ -90,27 +90,27 @@ class _Prepared(NamedTuple):
 
 
 def _prepare(
-    truth: TableLike, options: Mapping[str, object], privacy: Privacy, judging: Judging, status: Status
+    truth: TableLike, options: Mapping[str, object], privacy: Privacy, criteria: Criteria, status: Status
 ) -> _Prepared:
-    resources = judging.settings.resources
-    memory = privatizing.given_memory(options, judging.settings)
+    resources = criteria.settings.resources
+    memory = privatizing.given_memory(options, criteria.settings)
     user = privatizing.user_of(options)
-    is_sparse = privatizing.is_sparse(privacy)
+    may_be_sparse = privatizing.is_sparse(privacy)
     is_per_cell = all(mechanism.is_one_of(PER_CELL) for mechanism in privacy.mechanism)
-    release_bytes = CELL_NOISE_BYTES if is_per_cell and not is_sparse else OTHER_NOISE_BYTES
+    release_bytes = CELL_NOISE_BYTES if is_per_cell and not may_be_sparse else OTHER_NOISE_BYTES
     with Workspace(resources) as workspace, Pool(resources.threads) as pool:
-        domain = Domain(truth, judging.settings, workspace, pool, status)
-        block = domain.whole("a sweep", TRUTH_BYTES + release_bytes, memory, is_dense=not is_sparse)
+        domain = Domain(truth, criteria.settings, workspace, pool, status)
+        block = domain.whole("a sweep", TRUTH_BYTES + release_bytes, memory, is_dense=not may_be_sparse)
         persons = None if user is None else Contributions(domain, block, user, resources.piece_bytes, memory)
-        del domain.exchange
+        del domain.exchange  # The block has all its cells now, so their memory is let go.
     cells = block.keys.height * block.categories
-    stays_sparse = is_sparse and (cells > SMALL_DOMAIN or block.categories > MAX_COLUMNS)
-    held_cells = len(block.places) if stays_sparse else cells
+    is_sparse = may_be_sparse and (cells > SMALL_DOMAIN or block.categories > MAX_COLUMNS)
+    held_cells = len(block.places) if is_sparse else cells
     bytes_per_cell = (memory or machine.memory() // 2) // max(held_cells, 1)
-    releases = ReleaseMaker(privacy, domain, block, persons, is_sparse=stays_sparse)
+    releases = ReleaseMaker(privacy, domain, block, persons, is_sparse=is_sparse)
     return _Prepared(
         releases=releases,
-        measure=CountMeasures(domain, block.keys, releases.truth, judging),
+        measure=CountMeasures(domain, block.keys, releases.truth, criteria),
         rows=block.keys.height,
         categories=block.categories,
         threads=max(min(resources.threads, (bytes_per_cell - TRUTH_BYTES) // release_bytes), 1),
@@ -132,13 +132,13 @@ def _run_mechanisms(prepared: _Prepared, design: SweepDesign, varied: list[str],
     return as_table(lines)
 
 
-def _recorded(options: Mapping[str, object], design: SweepDesign, judging: Judging) -> dict[str, object]:
+def _recorded(options: Mapping[str, object], design: SweepDesign, criteria: Criteria) -> dict[str, object]:
     """Return the summary's `settings`, in which each setting of the metric lists the values that were tried."""
-    tried = {name: list(dict.fromkeys(getattr(metric, name) for metric in judging.grid)) for name in keywords(Metric)}
+    tried = {name: list(dict.fromkeys(getattr(metric, name) for metric in criteria.grid)) for name in keywords(Metric)}
     return {
-        **judging.settings.recorded(),
+        **criteria.settings.recorded(),
         **tried,
-        **asdict(judging.settings.measures),
+        **asdict(criteria.settings.measures),
         **design.recorded(),
         "user": privatizing.user_of(options),
         **TabulationDesign.pick(options).recorded(),
@@ -146,17 +146,17 @@ def _recorded(options: Mapping[str, object], design: SweepDesign, judging: Judgi
 
 
 def _conclusions(
-    runs: pl.DataFrame, references: pl.DataFrame, judging: Judging, varied: list[str]
+    runs: pl.DataFrame, references: pl.DataFrame, criteria: Criteria, varied: list[str]
 ) -> dict[str, object]:
-    figures = judging.figures
+    figures = criteria.figures
 
     def badness(name: str) -> Callable[[float], float]:
         return _BADNESS[figures[name].better]
 
     results = digest.digest(runs, [*digest.TREATMENT, *varied, "epsilon"], list(figures), badness)
-    samples = digest.digest(references, [*judging.swept, "share"], list(figures), badness)
+    samples = digest.digest(references, [*criteria.swept, "share"], list(figures), badness)
     for result in results:
-        alike = [sample for sample in samples if all(sample[name] == result[name] for name in judging.swept)]
+        alike = [sample for sample in samples if all(sample[name] == result[name] for name in criteria.swept)]
         no_better = [sample["share"] for sample in alike if _mean_score(sample) <= _mean_score(result)]
         result["as_good_as_sample"] = max(no_better, default=None)
     return {

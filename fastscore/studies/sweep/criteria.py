@@ -19,7 +19,7 @@ from fastscore.tabulations.tabulate.design import TabulationDesign
 _TABULATING_OPTIONS = ("level", "table", "domain", "lookup", "cut", *tabulating.MEASURE_OPTIONS)
 
 
-class Judging(NamedTuple):
+class Criteria(NamedTuple):
     """All that is settled before the truth is read."""
 
     settings: Settings  # Those for reading the truth, and the measures.
@@ -30,7 +30,7 @@ class Judging(NamedTuple):
     tabulating_options: dict[str, object] | None  # None if the releases are judged as by `score`.
 
     @classmethod
-    def pick(cls, options: Mapping[str, object]) -> "Judging":
+    def pick(cls, options: Mapping[str, object]) -> "Criteria":
         """Read and check a sweep's options."""
         is_tabulated = any(name in options for name in tabulating.KIND.implied_by)
         kind = tabulating.KIND if is_tabulated else scoring.KIND
