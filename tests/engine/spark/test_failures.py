@@ -17,9 +17,9 @@ from fastscore.core.settings import Resources
 from fastscore.engine.cluster import staging
 from fastscore.engine.cluster.messages import Orders
 from fastscore.engine.cluster.shipment import Shipment
-from fastscore.engine.driver import ScoreDriver
 from fastscore.engine.spark import worker
 from fastscore.engine.spark.jobs import Jobs
+from fastscore.engine.stage_runner import StageRunner
 from fastscore.results.parts import PartStore
 from fastscore.runtime.exchange import Exchange, Keys, Sizes
 from fastscore.runtime.workspace import Workspace
@@ -83,9 +83,9 @@ def test_lost_rows_come_back_in_another_order_after_some_tasks_have_ended(both, 
 
 @pytest.mark.usefixtures("nothing_on_the_driver")
 def test_all_executors_are_lost_after_scoring_so_that_rows_are_written_twice(both, tmp_path, monkeypatch):
-    reduce, written = ScoreDriver.reduce, []
+    reduce, written = StageRunner.reduce, []
 
-    def after_a_loss(driver, exchange, function):
+    def after_a_loss(runner, exchange, step):
         if not written:
             for process in psutil.Process().children(recursive=True):
                 if (
@@ -94,11 +94,10 @@ def test_all_executors_are_lost_after_scoring_so_that_rows_are_written_twice(bot
                     and EXECUTOR in process.cmdline()
                 ):
                     process.kill()
-        values = reduce(driver, exchange, function)
-        written.append(len(os.listdir(f"{driver.sink.part_store.location}/rows")))
-        return values
+        reduce(runner, exchange, step)
+        written.append(len(os.listdir(f"{runner.part_store.location}/rows")))
 
-    monkeypatch.setattr(ScoreDriver, "reduce", after_a_loss)
+    monkeypatch.setattr(StageRunner, "reduce", after_a_loss)
     truth, release = grid(500, 4, 0), grid(500, 4, 1)
     truth.write_parquet(tmp_path / "t")
     release.slice(9).write_parquet(tmp_path / "r")
