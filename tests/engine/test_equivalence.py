@@ -3,8 +3,10 @@
 import gzip
 import tempfile
 from functools import cache
+from itertools import cycle, islice, product
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given, settings
@@ -23,11 +25,12 @@ WRITERS = {
     "arrow": pl.DataFrame.write_ipc,
     "ndjson": pl.DataFrame.write_ndjson,
 }
+FORMATS = ["frame", *WRITERS]
 ORDERS = {"given": lambda frame: frame, "reversed": pl.DataFrame.reverse, "shuffled": shuffled}
 
 rows = st.tuples(st.sampled_from(["a", "NA", "01", "1", "x, y"]), st.integers(1, 4))
 kinds = st.sampled_from(["theft", "score", "7", "café"])
-forms = st.tuples(st.sampled_from(["frame", *WRITERS]), st.sampled_from(list(ORDERS)))
+forms = st.tuples(st.sampled_from(FORMATS), st.sampled_from(list(ORDERS)))
 
 
 @st.composite
@@ -83,10 +86,21 @@ def large_job():
     return tables, oracle.summary(*tables)
 
 
-@pytest.mark.parametrize("layouts", [("wide", "wide"), ("long", "long"), ("records", "wide"), ("wide", "long")])
-@settings(max_examples=settings().max_examples // 12)
-@given(st.tuples(forms, forms))
-def test_tables_in_many_batches(layouts, forms):
+# Twenty cases, in which each format comes on each side, and each order of rows meets each other order.
+LARGE_LAYOUTS = [("wide", "wide"), ("long", "long"), ("records", "wide"), ("wide", "long")]
+LARGE_CASES = [
+    (layouts, ((truth_format, truth_order), (release_format, release_order)))
+    for layouts, truth_format, release_format, (truth_order, release_order) in zip(
+        islice(cycle(LARGE_LAYOUTS), 20),
+        cycle(FORMATS),
+        cycle(FORMATS[3:] + FORMATS[:3]),
+        cycle(product(ORDERS, ORDERS)),
+        strict=False,
+    )
+]
+
+
+@pytest.mark.parametrize(("layouts", "forms"), LARGE_CASES, ids=lambda value: "-".join(np.ravel(value)))
+def test_tables_in_many_batches(layouts, forms, tmp_path):
     tables, expected = large_job()
-    with tempfile.TemporaryDirectory() as folder:
-        assert_same_figures(score(folder, layouts, tables, forms, memory="1MB").summary, expected)
+    assert_same_figures(score(tmp_path, layouts, tables, forms, memory="1MB").summary, expected)
