@@ -19,7 +19,7 @@ def as_matrix(counts: pl.DataFrame) -> Floats:
 
 def first_counts(table: Table) -> Floats:
     """Return the counts of the first lines, as [line, column]."""
-    return as_matrix(table.counts(table.source.sample, lambda _: table.source.label))
+    return as_matrix(table.sample_counts)
 
 
 def distinct_lines(table: Table, names: Sequence[str]) -> int:

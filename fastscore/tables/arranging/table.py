@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple, cast
 
 import polars as pl
@@ -28,6 +29,7 @@ from fastscore.tables.source import (
 )
 
 COUNT = "count"
+_FEW_LABELS = 1000  # Python looks through so many sooner than Polars starts a query.
 _TOTAL_LABELS = ["total", "Total", "TOTAL", "totals", "Totals", "TOTALS", "grand total", "Grand Total", "GRAND TOTAL"]
 
 Role = Literal["by", "map", "time", "category"]
@@ -161,8 +163,16 @@ class Table:
 
     def note_totals(self, column: str, labels: pl.Series) -> None:
         """Note a label such as Total among some of a column's."""
-        if labels.dtype == pl.String and (is_total := labels.is_in(_TOTAL_LABELS)).any():
-            self.named_totals.append((column, labels.filter(is_total)[0]))
+        if labels.dtype != pl.String:
+            return
+        candidates = labels if len(labels) <= _FEW_LABELS else labels.filter(labels.is_in(_TOTAL_LABELS))
+        if total := next((label for label in candidates.to_list() if label in _TOTAL_LABELS), None):
+            self.named_totals.append((column, total))
+
+    @cached_property
+    def sample_counts(self) -> pl.DataFrame:
+        """The counts of the first lines, which several guards look at."""
+        return self.counts(self.source.sample, lambda _: self.source.label)
 
     def counts(self, raw: pl.DataFrame, locate: Locate) -> pl.DataFrame:
         """Return the columns of `layout.counts`, as numbers."""

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import string
 
 import polars as pl
 
@@ -35,7 +36,10 @@ def label_rows(sample: pl.DataFrame) -> int:
     """Count the first rows that have words wherever the rest have numbers or dates, and share nothing with them."""
     rows = sample.head(MOST_LABEL_ROWS + _RECORDS_COMPARED).rows()
     for count in range(min(MOST_LABEL_ROWS, len(rows) - 1), 0, -1):
-        columns = zip(*rows[count:], strict=True)
+        columns = list(zip(*rows[count:], strict=True))
+        first_cells = zip(rows[0], columns, strict=True)
+        if any(text and text[0] in string.digits and _is_mostly_numeric(column) for text, column in first_cells):
+            continue  # One number shows that the first row is a record, as it nearly always is.
         numeric_columns = [position for position, column in enumerate(columns) if _is_mostly_numeric(column)]
         if all(_is_label_row(row, numeric_columns, sample.slice(count)) for row in rows[:count]):
             return count
