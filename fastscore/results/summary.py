@@ -65,7 +65,7 @@ class Coverage(TypedDict):
     seen_share: float | None
 
 
-class Figures(TypedDict):
+class ScoreFigures(TypedDict):
     """What is known of a whole release, or of one group."""
 
     rows: int
@@ -81,7 +81,7 @@ class Figures(TypedDict):
     errors: Errors | None
 
 
-class GroupFigures(Figures):
+class GroupFigures(ScoreFigures):
     """One of the releases that `by` splits a table into."""
 
     by: dict[str, KeyValue]
@@ -100,7 +100,7 @@ class Heading(TypedDict):
     gates: list[Verdict]
 
 
-class Summary(Heading, Figures):
+class Summary(Heading, ScoreFigures):
     """What the summary.json of `score` holds."""
 
     groups: list[GroupFigures]

@@ -134,7 +134,8 @@ def test_the_reference_has_all_that_is_declared(site):
         if own.param_type_name == "option"
     }
     catalogues = [kind.catalogue for kind in release_kinds().values()]
-    fields = {name for catalogue in catalogues for name in (*catalogue.figures, *catalogue.column_names)}
+    fields = {field for catalogue in catalogues for field in catalogue.figures}
+    fields |= {measure.name for catalogue in catalogues for measure in catalogue.columns.values()}
     public = {f"fs.{name}" for name in fs.__all__} | {f"fs.mechanisms.{name}" for name in fs.mechanisms.__all__}
     assert flags - words("commands") == set()
     assert fields - words("measures") == set()

@@ -20,7 +20,7 @@ from fastscore.engine.progress import SEEN, SEGMENTS, TRENDS, Progress
 from fastscore.kernels import tally
 from fastscore.kernels.jit import Floats
 from fastscore.results.computed import heading
-from fastscore.results.summary import Coverage, Figures, Summary, as_json
+from fastscore.results.summary import Coverage, ScoreFigures, Summary, as_json
 
 Medians = dict[str, dict[int, float]]  # Of r2, by subject and group. Without a time axis there are no subjects.
 
@@ -37,7 +37,7 @@ def build_summary(
     sums = {name: _with_pooled_line(by_group) for name, by_group in progress.sums.items()}
     segments = pl.DataFrame(segment_figures(sums[SEGMENTS], plan.categories)).to_dicts()
 
-    def figures_of(group: int) -> Figures:
+    def figures_of(group: int) -> ScoreFigures:
         group_sums = {name: by_group[group] for name, by_group in sums.items()}
         group_medians = {subject: by_group.get(group) for subject, by_group in medians.items()}
         figures = _figures(plan, segments[group], group_sums, group_medians)
@@ -69,7 +69,9 @@ def _group_labels(plan: Plan) -> list[dict[str, Any]]:
     return [{key.name: as_json(group[key.column]) for key in by_keys} for group in groups]
 
 
-def _figures(plan: Plan, segment: dict[str, Any], sums: dict[str, Any], medians: dict[str, float | None]) -> Figures:
+def _figures(
+    plan: Plan, segment: dict[str, Any], sums: dict[str, Any], medians: dict[str, float | None]
+) -> ScoreFigures:
     """Return the figures of one group, or of the pool, without the error measures."""
     totals = sums[SEGMENTS]
     # A count is among the segment's figures, or else a sum of its own. One that nothing has added to is 0.

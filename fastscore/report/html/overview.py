@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from fastscore.core.measures import CONFUSION, PARTS
-from fastscore.results.summary import Figures, Summary, Verdict
+from fastscore.results.summary import ScoreFigures, Summary, Verdict
 
 PENALTIES = {
     "jsd": ("Shares differ", "The categories make up different shares of a row than they do in the truth."),
@@ -32,7 +32,7 @@ def applied_penalties(settings: Mapping[str, object]) -> list[str]:
     return [name for name in PARTS if name not in unused]
 
 
-def overview(figures: Figures, settings: Mapping[str, object], gates: Sequence[Verdict] = ()) -> dict[str, object]:
+def overview(figures: ScoreFigures, settings: Mapping[str, object], gates: Sequence[Verdict] = ()) -> dict[str, object]:
     """Return what the top of a page shows of a summary, or of one of its groups."""
     cells = sum(figures["confusion"].values())
     trend = figures["trend"]
