@@ -67,10 +67,10 @@ def _root(
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
-    arguments = list(sys.argv[1:] if argv is None else argv)
+    arguments = tuple(sys.argv[1:] if argv is None else argv)  # The parser empties the list that it is given.
     group = typer.main.get_command(app)
     try:
-        with group.make_context("fastscore", arguments or ["--help"]) as context:
+        with group.make_context("fastscore", list(arguments) or ["--help"]) as context:
             return int(group.invoke(context) or 0)
     except typer.Exit as leaving:
         return leaving.exit_code if arguments else BAD_INPUT

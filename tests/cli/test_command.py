@@ -74,6 +74,7 @@ def test_help_and_version(cli):
     assert "score" in cli("--help").stdout
     assert "--threshold" in cli("score", "--help").stdout
     assert fs.__version__ in cli("--version").stdout
+    assert [cli(*given).returncode for given in (["--version"], ["--help"], ["score", "-h"], [])] == [0, 0, 0, 2]
 
 
 def test_an_unknown_command_is_a_usage_error(cli):
