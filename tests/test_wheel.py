@@ -38,6 +38,7 @@ def test_it_holds_the_whole_package_and_nothing_else(wheel):
     assert "fastscore/py.typed" in packed
 
 
+@pytest.mark.slow
 def test_processes_start_together_from_a_read_only_folder_on_a_cold_cache(wheel, tmp_path):
     site, home = tmp_path / "site", tmp_path / "home"
     wheel.extractall(site)

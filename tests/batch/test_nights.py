@@ -208,6 +208,7 @@ print(len([path.write_bytes(b"") for path in pathlib.Path(sys.argv[1]).rglob(sys
 """
 
 
+@pytest.mark.slow
 def test_a_damaged_kernel_cache_is_filled_again(tmp_path, monkeypatch):
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     for pattern in ("*.nbi", "*.nbc", "*.nbi"):

@@ -96,6 +96,7 @@ def test_a_pipe_is_always_scored(tmp_path):
     assert len(history_of(tmp_path)) == 1
 
 
+@pytest.mark.slow
 def test_an_object_is_known_by_its_content(tmp_path, store):  # noqa: F811
     jobs, runs = write_jobs(tmp_path, job(release="s3://counts/nightly.csv")), []
     for text in (CLOSE, None, FAR):

@@ -28,6 +28,7 @@ def test_case(path, cli, monkeypatch):
 
 
 @pytest.mark.parametrize("scorer", [by_arrays, by_tables, by_expression])
+@pytest.mark.slow
 def test_reference_rows(scorer):
     for line in (CASES / "rows.jsonl").read_text().splitlines():
         want = json.loads(line)

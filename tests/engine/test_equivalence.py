@@ -101,6 +101,7 @@ LARGE_CASES = [
 
 
 @pytest.mark.parametrize(("layouts", "forms"), LARGE_CASES, ids=lambda value: "-".join(np.ravel(value)))
+@pytest.mark.slow
 def test_tables_in_many_batches(layouts, forms, tmp_path):
     tables, expected = large_job()
     assert_same_figures(score(tmp_path, layouts, tables, forms, memory="1MB").summary, expected)

@@ -46,6 +46,7 @@ def test_errors_and_size_classes(truth, release, as_long, drop_above, zero_truth
 
 
 @pytest.mark.parametrize("shape", [wide, long])
+@pytest.mark.slow
 def test_groups_merge_across_small_batches(shape):
     truth, first = noisy_pair(areas=150)
     second = {key: {name: count + 0.5 for name, count in cells.items()} for key, cells in first.items()}

@@ -53,6 +53,7 @@ def assert_same_result(got, want):
 
 @pytest.mark.parametrize("memory", ["1MB", "1GB"])
 @pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.slow
 def test_order_and_batch_size(job, order, memory):
     truth, release, want = job
     assert_same_result(fs.score(*ORDERS[order](truth, release), **OPTIONS, memory=memory), want)
@@ -66,6 +67,7 @@ def test_threads(job, threads):
 
 @pytest.mark.parametrize("memory", ["1MB", "1GB"])
 @pytest.mark.parametrize("release_file", ["release.parquet", "release.csv"])
+@pytest.mark.slow
 def test_files_whose_batches_do_not_line_up(job, release_file, memory, tmp_path):
     truth, release, want = job
     truth.write_parquet(tmp_path / "truth.parquet", row_group_size=1000)
@@ -81,6 +83,7 @@ def test_a_key_repeated_many_batches_later_is_found(job, sides):
         fs.score(*frames, **KEYS, memory="1MB")
 
 
+@pytest.mark.slow
 def test_a_row_split_across_batches_is_summed(job):
     truth, release, want = job
     kinds = truth.columns[2:]

@@ -29,6 +29,7 @@ def standard_scores(row):
 
 
 @pytest.mark.parametrize("mechanism", REFERENCE["mechanism"].unique(maintain_order=True))
+@pytest.mark.slow
 def test_every_row_is_within_sampling_error(mechanism):
     scores = np.array([standard_scores(row) for row in REFERENCE.filter(mechanism=mechanism).to_dicts()])
     assert abs(scores).max() < 4  # Chance passes this in about one of fifty sets of 384.

@@ -38,6 +38,7 @@ def polars(table):
 
 @pytest.mark.parametrize("dtype", INTEGERS + FLOATS)
 @given(data=st.data(), settings=metric_settings, seed=seeds, as_polars=st.booleans())
+@pytest.mark.slow
 def test_score(dtype, data, settings, seed, as_polars):
     rng = np.random.default_rng(seed)
     tables, plain, nulls = zip(*(awkward(side, rng) for side in data.draw(matrices(dtype))), strict=True)

@@ -32,6 +32,7 @@ def test_a_rate_however_rare(chance):
     assert coverage([digest.share_interval(pl.Series(repeats), 8) for repeats in shares], chance) >= 0.94
 
 
+@pytest.mark.slow
 def test_diff_of_two_releases_by_one_mechanism_and_by_two():
     truth = wide(noisy_pair(areas=60)[0])
     counts, rng = truth.drop("area", "month"), np.random.default_rng(0)

@@ -64,6 +64,7 @@ def steps(tmp_path_factory):
     return int(run.stdout.split()[-1])
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_moment(job, steps):
     found = set()
     for quarter in range(1, 5):

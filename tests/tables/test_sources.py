@@ -128,6 +128,7 @@ def test_many_small_files(tmp_path, suffix):
     assert_same(fs.score(truth, tmp_path, **KEYS), fs.score(truth, release, **KEYS))
 
 
+@pytest.mark.slow
 def test_one_row_group_and_one_gzip_stream_larger_than_memory(tmp_path):
     truth, release = grid(3000, 10, 0), shuffled(grid(3000, 10, 1))
     truth.write_parquet(tmp_path / "truth.parquet", row_group_size=truth.height)

@@ -93,6 +93,7 @@ def replaced(names, old, new):
 
 @pytest.mark.parametrize("name", ["score", "^a.*$", "*", "count", "a,b", 'say "hi"', "two\nlines", "map0", "n0", "#1"])
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "ndjson"])
+@pytest.mark.slow
 def test_any_column_name(tmp_path, name, suffix):
     for column, options in (("theft", KEYS), ("area", KEYS | {"map_keys": [name]})):
         truth, release = TRUTH.clone(), RELEASE.clone()
