@@ -105,9 +105,12 @@ def _comparable(source: Source, request: ReadingRequest) -> list[str]:
 
 def likely_scale(derived: Derived, sample: pl.DataFrame) -> Scale | None:
     """Return the scale on which the truth's first lines have many amounts and few marks, if there is one."""
+    values = values_of(sample, derived.needs[0])
+    if values.dtype == pl.String and values.n_unique() <= MOST_BINS:  # Too few on any scale, so none need be tried.
+        return None
     with suppress(BadValueError):  # The reading proper will say where.
         for scale in SCALES:
-            numbers, marks = derived.column.amounts(values_of(sample, derived.needs[0]), scale)
+            numbers, marks = derived.column.amounts(values, scale)
             _, repeats = np.unique(numbers[~np.isnan(numbers)], return_counts=True)
             distinct = len(repeats)
             has_few_marks = marks is None or marks.drop_nulls().n_unique() <= MOST_MARKS
