@@ -31,9 +31,7 @@ from fastscore.runtime.exchange import Exchange, Keys, PartitionReader, Sizes
 from fastscore.runtime.pool import InlinePool, Pool
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.arranging.pair import open_inputs, pair_inputs
-from fastscore.tables.arranging.table import Key, Table
-from fastscore.tables.formats.opening import open_source
-from fastscore.tables.source import OpenOptions
+from fastscore.tables.arranging.table import Key
 
 ROWS_AT_ONCE = 65_536
 ON_BOTH_SIDES = 3  # As in `Codebook.sides`.
@@ -135,8 +133,7 @@ class LongFrameScorer:
         settings = replace(self._settings, metric=metric)
         truth_table, stand_in = self._tables.sides
         with Workspace(settings.resources) as workspace:
-            source = open_source(release, OpenOptions(stand_in.name, settings.reading), workspace)
-            release_table = Table(stand_in.side, source, stand_in.layout, stand_in.keys, settings.reading)
+            release_table = stand_in.with_frame(release, settings.reading, workspace)
             tables = replace(self._tables, sides=[truth_table, release_table])
             driver = ScoreDriver(tables, settings, workspace, self._pool, Status(logs=False))
             driver.start_from(self._truth)

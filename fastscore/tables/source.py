@@ -90,6 +90,14 @@ class Source:
     is_partial = False  # Whether its pieces are only some of the table, the rest being on other machines.
     warnings: Sequence[Notice] = ()  # What came up when it was opened and, later, while it was read.
 
+    def _describe_like(self, inner: "Source") -> None:
+        """Take over the description of a source that this one wraps."""
+        self.label = inner.label
+        self.format = inner.format
+        self.separator = inner.separator
+        self.descriptive = inner.descriptive
+        self.warnings = inner.warnings
+
     def pieces(self, request: PieceRequest) -> Iterator[Piece]:
         """Yield the rows in order, in pieces of the requested size."""
         raise NotImplementedError

@@ -38,12 +38,8 @@ class SpreadSource(Source):
     """A source that asks its pool for pieces. That pool is the cluster on the driver, and the task in a copy."""
 
     def __init__(self, side: int, opened: Source, pool: "Cluster | Task") -> None:
-        self.label = opened.label
-        self.format = opened.format
-        self.separator = opened.separator
+        self._describe_like(opened)
         self.sample = opened.sample
-        self.descriptive = opened.descriptive
-        self.warnings = opened.warnings
         self.is_partial = opened.is_partial
         self._side = side
         self._pool = pool

@@ -12,16 +12,19 @@ from fastscore.core.notices import Notice
 from fastscore.core.settings import Reading
 from fastscore.runtime.factorizing import Factorized, factorize
 from fastscore.runtime.sharing import Notes
+from fastscore.runtime.workspace import Workspace
 from fastscore.tables.arranging.counts import CountReader
 from fastscore.tables.arranging.layout import Layout
 from fastscore.tables.columns import numbers
 from fastscore.tables.columns.column import Column
 from fastscore.tables.columns.faults import convert_distinct, placing
+from fastscore.tables.formats.opening import open_source
 from fastscore.tables.source import (
     MAX_PIECE_CELLS,
     MAX_PIECE_ROWS,
     SIDES,
     Locate,
+    OpenOptions,
     Piece,
     PieceRequest,
     Source,
@@ -90,6 +93,11 @@ class Table:
     def warnings(self) -> list[Notice]:
         """The warnings about what was skipped or mended in reading the table."""
         return [*self.source.warnings, *self.layout.warnings, *self._counts.warnings]
+
+    def with_frame(self, frame: pl.DataFrame, reading: Reading, workspace: Workspace) -> "Table":
+        """Return a table that reads a frame by this one's layout and keys. The frame has its columns and types."""
+        source = open_source(frame, OpenOptions(self.name, reading), workspace)
+        return Table(self.side, source, self.layout, self.keys, reading)
 
     def wanted_columns(self, also: Sequence[str] = ()) -> list[str]:
         """Return the columns that the layout needs, and those in `also`, in the source's order."""

@@ -48,11 +48,8 @@ class PreparedSource(Source):
         self._added = added
         tested = [line_filter.tested for line_filter in filters]
         self._needs = set(needs_of([*added.values(), *tested]))
-        self.label = source.label
-        self.format = source.format
-        self.separator = source.separator
-        self.descriptive = source.descriptive | self._needs
-        self.warnings = source.warnings
+        self._describe_like(source)
+        self.descriptive |= self._needs
         self.sample = self._first_lines()
 
     def _first_lines(self) -> pl.DataFrame:

@@ -11,11 +11,9 @@ from fastscore.core.status import Status
 from fastscore.engine.placement import Site
 from fastscore.results.computed import Computed
 from fastscore.results.parts import MemoryStore, PartStore
-from fastscore.runtime.pool import Pool
+from fastscore.runtime.pool import InlinePool
 from fastscore.runtime.workspace import Workspace
-from fastscore.tables.arranging.table import Table
 from fastscore.tables.formats.opening import open_source
-from fastscore.tables.source import OpenOptions
 from fastscore.tabulations.reading import Groups, SidesReader
 from fastscore.tabulations.tabulate.cascade import Cascade
 from fastscore.tabulations.tabulate.domain import AreaDomain
@@ -70,16 +68,15 @@ class TabulatedTruth:
 
     @contextmanager
     def _site(self, store: PartStore) -> Iterator[Site]:
-        with Workspace(self._resources) as workspace, Pool(threads=1) as pool:
-            yield Site(workspace, pool, store, open_source)
+        with Workspace(self._resources) as workspace:
+            yield Site(workspace, InlinePool(), store, open_source)
 
     def _with_release(self, release: pl.DataFrame, workspace: Workspace) -> OpenedSides:
         """Return the opened sides with a release in the place of its stand-in, whose layout it is read by."""
         reading = self._request.reading.reading
         truth, stand_in = self._sides.variables.tables
-        source = open_source(release, OpenOptions(stand_in.name, reading), workspace)
         variables = copy(self._sides.variables)
-        variables.tables = [truth, Table(RELEASE, source, stand_in.layout, stand_in.keys, reading)]
+        variables.tables = [truth, stand_in.with_frame(release, reading, workspace)]
         return self._sides._replace(variables=variables)
 
     def _cells_of(self, side: int, sides: OpenedSides, profiles: ProfileBook) -> Iterator[pl.DataFrame]:

@@ -22,11 +22,7 @@ class Unpivoted(Source):
         self._variable = variable
         self._count = count
         self._headers = list(headers)
-        self.label = wide.label
-        self.format = wide.format
-        self.separator = wide.separator
-        self.descriptive = wide.descriptive
-        self.warnings = wide.warnings
+        self._describe_like(wide)
         self.is_partial = wide.is_partial
         self.sample = self._as_long(wide.sample.head(SAMPLE_ROWS // len(headers) + 1))
 
