@@ -3,7 +3,7 @@
 A cell here is an area and a profile, which `profiles.py` explains.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple, Protocol
 
@@ -17,6 +17,7 @@ from fastscore.engine.cells.encoding import Encoder
 from fastscore.engine.cells.listing import CELLS
 from fastscore.engine.cells.pairing import Cells, pair_cells
 from fastscore.engine.plan import GROUP, Plan
+from fastscore.engine.stage_runner import tracked_partitions
 from fastscore.runtime.exchange import Exchange, Keys, Partition, Sizes
 from fastscore.runtime.factorizing import factorize
 from fastscore.runtime.frames import take
@@ -75,7 +76,7 @@ class Cascade:
         """
 
         def stage(node: Node) -> State:
-            reads = _partitions_with_progress(self._exchanges[node.columns], pool, status)
+            reads = tracked_partitions(self._exchanges[node.columns], pool, status)
             tasks = (partial(self._visit_partition, node, read, groups, visitor) for read in reads)
             return merge_into(visitor.start(), pool.stream(tasks, ahead))
 
@@ -139,9 +140,3 @@ def with_a_key(keys: pl.DataFrame, height: int = 1) -> pl.DataFrame:
     if keys.width:
         height = keys.height
     return pl.DataFrame([*keys, pl.Series(_NOTHING, np.zeros(height, np.int32))])
-
-
-def _partitions_with_progress(exchange: Exchange, pool: Pool, status: Status) -> Iterator[Callable[[], Partition]]:
-    for read in exchange.partitions(pool):
-        yield read
-        status.done = exchange.handed_out
