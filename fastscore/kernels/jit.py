@@ -1,6 +1,5 @@
 """The decorators that compile and cache every kernel, and the array types that kernels share."""
 
-import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -10,6 +9,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from fastscore.kernels.stamping import stamp_of
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -26,11 +27,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Callers allocate, so kernels need not count references to the arrays that they slice.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False}
 _INTERNAL = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-
-# Numba notices a change only in a kernel's own file, not in the steps that it calls.
-# So a checksum of this whole folder goes into the name under which each kernel is cached.
-_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
-_SOURCE_STAMP = f"{zlib.crc32(b''.join(path.read_bytes() for path in _SOURCES)):08x}"
 
 
 def _load_or_forget(cache: Any, *signature: object) -> object:
@@ -49,7 +45,7 @@ def kernel(function: Function, *, is_brief: bool = False) -> Function:
     Call it with one signature only: processes that fill a cold cache together can
     mix up the entries of a function that has several.
     """
-    function.__qualname__ += f"_{_SOURCE_STAMP}"
+    function.__qualname__ += f"_{stamp_of(Path(function.__code__.co_filename))}"
     options = _OPTIONS | {"no_cfunc_wrapper": True, "nogil": not is_brief}
     try:
         compiled = numba.njit(cache=True, **options)(function)
