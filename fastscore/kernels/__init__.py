@@ -1,7 +1,16 @@
 """Numba kernels: buffers in, buffers out. No Polars and no I/O.
 
 Start with `metric.py`, which reads like the definition of the score. `dense.py` and `sparse.py` apply it to many rows.
-`jit.py` has the decorators, and `lanes.py` the vector type and the raw pointers.
+`jit.py` has the decorators, and `lanes.py` the vector type and the raw pointers. `native/` compiles and caches.
+
+A `@kernel` has one signature, which is its annotations, so `fastscore compile` can build it without running it.
+
+- `Floats` has one axis, `Floats2` has two, and so on. `jit.py` lists the names. Every array must be C-contiguous.
+- A named tuple has the types of its fields, and a scalar is an `int`, a `float` or a `bool`.
+- Any array may be read-only, except in a parameter called `out`.
+- Arguments go by position, and one that does not fit raises a TypeError that names it.
+- It returns None, a number or a plain tuple of numbers. It reports a fault in that way, and raises nothing.
+- The annotations of a `@step` are only for the reader and for mypy.
 
 Four habits recur:
 

@@ -1,6 +1,6 @@
 """Counting points into a grid, exactly as `numpy.histogram2d` does."""
 
-from fastscore.kernels.jit import Floats, inline, kernel
+from fastscore.kernels.jit import Floats, Floats2, inline, kernel
 
 
 @inline
@@ -16,7 +16,7 @@ def bin_of(value: float, edges: Floats, bins_per_unit: float) -> int:
 
 
 @kernel
-def bin_points(x: Floats, y: Floats, weights: Floats, x_edges: Floats, y_edges: Floats, grid: Floats) -> int:
+def bin_points(x: Floats, y: Floats, weights: Floats, x_edges: Floats, y_edges: Floats, grid: Floats2) -> int:
     """Add each point's weight, or 1 if there are none, to its cell. Return how many points were within the edges."""
     x_bins_per_unit = len(grid) / (x_edges[-1] - x_edges[0])
     y_bins_per_unit = len(grid) / (y_edges[-1] - y_edges[0])

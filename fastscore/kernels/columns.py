@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fastscore.kernels.jit import Ints, brief_kernel, inline
+from fastscore.kernels.jit import Ints, Ints2, brief_kernel, inline
 from fastscore.kernels.lanes import (
     WIDTH,
     Lanes,
@@ -41,7 +41,7 @@ ALL_LANES = (1 << WIDTH) - 1
 
 
 @brief_kernel
-def describe_arrow_children(array: int, table: Ints) -> None:
+def describe_arrow_children(array: int, table: Ints2) -> None:
     """Fill in the buffers of each typed column of a record batch: an ArrowArray of the C data interface."""
     null_count, offset, buffers, children = 1, 2, 5, 6  # Where these fields are in the struct, in words.
     parent = pointer(array, np.int64)

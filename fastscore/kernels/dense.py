@@ -10,7 +10,7 @@ import numpy as np
 
 from fastscore.kernels.columns import load
 from fastscore.kernels.errors import DIGIT, digits_of
-from fastscore.kernels.jit import Floats, Ids, Ints, inline, kernel, step
+from fastscore.kernels.jit import Floats, Floats2, Floats3, Floats4, Ids, Ids2, Ints, Ints2, inline, kernel, step
 from fastscore.kernels.lanes import (
     WIDTH,
     Lanes,
@@ -59,12 +59,12 @@ PATTERNS = 13  # The places for patterns of times. It is a prime, so that the us
 class BlockScratch(NamedTuple):
     """Working space for one thread."""
 
-    block: Floats  # [column, side, lane]
-    patterns: Ids  # [pattern, lane]: the times of some blocks, or -1
-    pattern_sums: Floats  # [pattern, column, side, lane]
+    block: Floats3  # [column, side, lane]
+    patterns: Ids2  # [pattern, lane]: the times of some blocks, or -1
+    pattern_sums: Floats4  # [pattern, column, side, lane]
     presence: Floats  # [column]: IN_TRUTH, IN_RELEASE and IN_BOTH, as three digits of base DIGIT
     surviving_columns: Ints
-    one_row: Floats  # [side, column]
+    one_row: Floats2  # [side, column]
 
     @classmethod
     def for_columns(cls, columns: int) -> "BlockScratch":
@@ -87,8 +87,8 @@ class BlockScratch(NamedTuple):
 class ColumnSums(NamedTuple):
     """What the kernel adds up for each category."""
 
-    presence: Ints  # [column, IN_TRUTH | IN_RELEASE | IN_BOTH]
-    curves: Floats  # [column, side, time]. Time runs on for WIDTH more places, which wrap round.
+    presence: Ints2  # [column, IN_TRUTH | IN_RELEASE | IN_BOTH]
+    curves: Floats3  # [column, side, time]. Time runs on for WIDTH more places, which wrap round.
     oddities: Ints  # [MISSING | CLIPPED | INVALID]
     lowest: Floats  # [lane]: the release's most negative counts.
 
@@ -281,7 +281,7 @@ def score_block(
 
 @kernel
 def score_columns(
-    truth: Ints, release: Ints, times: Ids, rules: Rules, scratch: BlockScratch, out: Rows, sums: ColumnSums
+    truth: Ints2, release: Ints2, times: Ids, rules: Rules, scratch: BlockScratch, out: Rows, sums: ColumnSums
 ) -> None:
     """Score rows by the formulas of `metric.py`, sixteen at a time.
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastscore.kernels.columns import load
-from fastscore.kernels.jit import Floats, Ids, Ints, inline, kernel
+from fastscore.kernels.jit import Floats, Floats2, Ids, Ints, Ints2, inline, kernel
 from fastscore.kernels.lanes import (
     WIDTH,
     Mask,
@@ -107,7 +107,7 @@ def digits_of(counters: Number) -> tuple[Number, Number, Number]:
 
 @kernel
 def measure_errors(
-    truth: Ints, release: Ints, rows: int, zero_truth: int, sums: Floats, sketches: Ints, relative: Floats
+    truth: Ints2, release: Ints2, rows: int, zero_truth: int, sums: Floats, sketches: Ints2, relative: Floats
 ) -> None:
     """Add the errors of `rows` rows to `sums` [FIELDS], and their relative errors to `sketches`.
 
@@ -150,7 +150,7 @@ def measure_errors(
 
 
 @kernel
-def sum_rows_in_columns(truth: Ints, release: Ints, drop_above: float, out: Floats) -> None:
+def sum_rows_in_columns(truth: Ints2, release: Ints2, drop_above: float, out: Floats2) -> None:
     """Write each row's sums to `out` [ROW_FIELDS, row], which has WIDTH spare rows.
 
     `truth` and `release` are [column, FIELDS of `columns.py`].
@@ -176,7 +176,7 @@ def sum_rows_in_columns(truth: Ints, release: Ints, drop_above: float, out: Floa
 
 
 @kernel
-def sum_rows_of_cells(rows: Ids, truth: Floats, release: Floats, drop_above: float, out: Floats) -> None:
+def sum_rows_of_cells(rows: Ids, truth: Floats, release: Floats, drop_above: float, out: Floats2) -> None:
     """Add each cell to its row's sums in `out` [row, ROW_FIELDS]. The other arrays are [cell]."""
     for cell in range(len(rows)):
         t, r = flat(truth)[cell], flat(release)[cell]
@@ -201,7 +201,7 @@ def sum_rows_of_cells(rows: Ids, truth: Floats, release: Floats, drop_above: flo
 
 
 @kernel
-def collect_large(truth: Ints, release: Ints, rows: int, least: float, lanes: Floats, out: Floats) -> int:
+def collect_large(truth: Ints2, release: Ints2, rows: int, least: float, lanes: Floats, out: Floats) -> int:
     """Write to `out` [rows] the true counts of one column that are at least `least`. Return how many there are.
 
     A count is negated if the release lacks its cell. `lanes` is room for WIDTH floats.

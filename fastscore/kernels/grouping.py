@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastscore.kernels.columns import OFFSET, VALUES
-from fastscore.kernels.jit import Halves, Ids, Ints, Shorts, inline, kernel
+from fastscore.kernels.jit import Halves, Ids, Ints, Ints2, Shorts, inline, kernel
 from fastscore.kernels.lanes import flat, pointer, prefetch
 from fastscore.kernels.packing import BLOCK, Packing, pack_block
 from fastscore.kernels.texts import VIEW_BYTES
@@ -20,7 +20,7 @@ class FactorSpace(NamedTuple):
 
     slots: Ids  # Zeroed: for each place of the table, 1 + the id that is there.
     words: Ints  # [id]: its word. Only a hashed table needs it.
-    block: Ints  # [2, BLOCK + AHEAD]
+    block: Ints2  # [2, BLOCK + AHEAD]
     ids: Ids  # [line]
     firsts: Ids  # [id]: the first line that has it.
 
@@ -36,7 +36,7 @@ def top_bits(word: int, bits: int) -> int:
 
 
 @kernel
-def factorize_packed(table: Ints, packing: Packing, bits: int, out: FactorSpace) -> int:
+def factorize_packed(table: Ints2, packing: Packing, bits: int, out: FactorSpace) -> int:
     """Give each distinct line of some integer columns an id, in order of first appearance. Return how many there are.
 
     With `bits` of 0, a line's word is its place in `out.slots`. Otherwise that is a hashed table of 2^bits places
@@ -79,7 +79,7 @@ def factorize_packed(table: Ints, packing: Packing, bits: int, out: FactorSpace)
 
 
 @kernel
-def factorize_views(column: Ints, bits: int, table: Ints, ids: Ids, firsts: Ids) -> int:
+def factorize_views(column: Ints, bits: int, table: Ints2, ids: Ids, firsts: Ids) -> int:
     """Give each distinct view of a text column an id, in order of first appearance. Return how many there are.
 
     `ids` is [line], and `firsts` [id] gets the first line with each id. Once that is full, this returns -1.

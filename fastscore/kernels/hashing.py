@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastscore.kernels.columns import INT32, OFFSET, TEXT, TEXT_BUFFERS, TYPE, VALIDITY, VALUES
-from fastscore.kernels.jit import Ids, Ints, Words, inline, kernel, step
+from fastscore.kernels.jit import Ids, Ints, Ints2, Words, inline, kernel, step
 from fastscore.kernels.lanes import flat, pointer, prefetch
 from fastscore.kernels.packing import BLOCK
 from fastscore.kernels.texts import (
@@ -84,14 +84,14 @@ def hash_block(table: Ints, seed: int, start: int, out: Words) -> None:
 
 
 @kernel
-def hash_rows(table: Ints, seed: int, hashes: Words) -> None:
+def hash_rows(table: Ints2, seed: int, hashes: Words) -> None:
     """Write the hash of each row of a table of column addresses."""
     for start in range(0, len(hashes), BLOCK):
         hash_block(table, seed, start, hashes[start : start + BLOCK])
 
 
 @kernel
-def hash_to_buckets(table: Ints, seed: int, bits: int, block: Words, buckets: Ids) -> None:
+def hash_to_buckets(table: Ints2, seed: int, bits: int, block: Words, buckets: Ids) -> None:
     """Write the lowest bits of each row's hash. `block` is room for BLOCK words."""
     for start in range(0, len(buckets), BLOCK):
         lines = min(BLOCK, len(buckets) - start)
@@ -120,7 +120,7 @@ def find_runs(column: Ints, ids: Ids, firsts: Ids) -> int:
 
 
 @kernel
-def match_firsts(table: Ints, ids: Ids, firsts: Ids) -> bool:
+def match_firsts(table: Ints2, ids: Ids, firsts: Ids) -> bool:
     """Return whether every row equals the first row with its id."""
     all_match = True
     for column in range(len(table)):

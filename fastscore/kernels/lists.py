@@ -11,7 +11,7 @@ import numpy as np
 
 from fastscore.kernels.columns import load_with_blanks
 from fastscore.kernels.grouping import AHEAD
-from fastscore.kernels.jit import Bytes, Floats, Halves, Ids, Ints, inline, kernel, step
+from fastscore.kernels.jit import Bytes, Floats, Floats2, Halves, Ids, Ids2, Ints, Ints2, inline, kernel, step
 from fastscore.kernels.lanes import (
     WIDTH,
     Lanes,
@@ -52,7 +52,7 @@ class Sorted(NamedTuple):
 class KeyScratch(NamedTuple):
     """One key's cells, by code. It comes zeroed, and is left so."""
 
-    counts: Floats  # [code, side]
+    counts: Floats2  # [code, side]
     listed: Bytes  # [code]: a bit for each side that has it.
     negatives: Floats  # [code]: the sum of the release's negative counts.
     touched: Ids  # The codes that the key has. It has one spare place.
@@ -99,7 +99,7 @@ def cell_at(words: Any, position: int) -> tuple[int, float, int]:
 
 
 @kernel
-def measure_lines(keys: Ids, codes: Ints, counts: Ints, first_words: Ids, starts: Ints) -> bool:
+def measure_lines(keys: Ids, codes: Ints2, counts: Ints2, first_words: Ids, starts: Ints) -> bool:
     """Find where each key's list will begin, as the first pass of a counting sort of lines by key.
 
     `keys` is [line], and skips no number. `codes` and `counts` are tables of one column's address.
@@ -133,7 +133,7 @@ def measure_lines(keys: Ids, codes: Ints, counts: Ints, first_words: Ids, starts
 
 
 @kernel
-def place_lines(keys: Ids, counts: Ints, first_words: Ids, room: Floats, out: Lists) -> None:
+def place_lines(keys: Ids, counts: Ints2, first_words: Ids, room: Floats, out: Lists) -> None:
     """Write each line's cell to its key's list, as the second pass of the sort that `measure_lines` begins.
 
     This leaves `out.starts` [key] where each list begins. `room` is for WIDTH floats.
@@ -177,7 +177,7 @@ def count_records(keys: Ids, codes: Ids, tallies: Ids, touched: Ids, out: Lists)
 
 
 @kernel
-def list_columns(table: Ints, codes: Ids, block: Floats, short: Ids, out: Lists) -> None:
+def list_columns(table: Ints2, codes: Ids, block: Floats2, short: Ids2, out: Lists) -> None:
     """Write a list for each row of a wide table, of its cells that are not 0. The first column's is always listed.
 
     `table` has the address of each column, and `codes` its code. `block` and `short` are room for [column, WIDTH]

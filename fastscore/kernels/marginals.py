@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from fastscore.kernels.jit import Floats, Ids, Ints, inline, kernel
+from fastscore.kernels.jit import Floats, Ids, Ids2, Ints, Ints2, inline, kernel
 from fastscore.kernels.lanes import flat
 
 BLOCK = 2048  # Lines whose places fit the first cache.
@@ -12,7 +12,7 @@ BLOCK = 2048  # Lines whose places fit the first cache.
 
 @kernel
 def count_grids(
-    codes: Ids, weights: Floats, grids: Ints, strides: Ints, starts: Ints, places: Ids, out: Floats
+    codes: Ids2, weights: Floats, grids: Ints2, strides: Ints2, starts: Ints, places: Ids, out: Floats
 ) -> None:
     """Add each line of `codes` [column, line] to its cell of each dense grid, by its weight, or 1 if there are none.
 
@@ -42,7 +42,7 @@ def count_grids(
 
 
 @kernel
-def pack_words(codes: Ids, sizes: Ints, out: Ints) -> None:
+def pack_words(codes: Ids2, sizes: Ints, out: Ints) -> None:
     """Write each line of `codes` [column, line] as one number, whose digits have the bases `sizes` [column]."""
     for first in range(0, codes.shape[1], BLOCK):
         block_lines = min(BLOCK, codes.shape[1] - first)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastscore.kernels.columns import BIT, INT8, INT32, OFFSET, TYPE, VALUES
-from fastscore.kernels.jit import Ids, Ints, kernel, step
+from fastscore.kernels.jit import Ids, Ints, Ints2, kernel, step
 from fastscore.kernels.lanes import flat, pointer, prefetch
 
 BLOCK = 512  # Lines that are packed at a time, so that their words stay in the nearest cache.
@@ -16,6 +16,13 @@ class Packing(NamedTuple):
 
     lowest: Ints  # The value that is stored as 0.
     shifts: Ints  # The first bit. One more says where the last column ends.
+
+
+class Packings(NamedTuple):
+    """The `Packing` of each of several parts. Both arrays are [part, column]."""
+
+    lowest: Ints2
+    shifts: Ints2
 
 
 @step
@@ -48,7 +55,7 @@ def read_integers(column: Ints, start: int, lines: int, out: Ints) -> None:
 
 
 @kernel
-def find_ranges(table: Ints, lines: int, block: Ints, ranges: Ints) -> None:
+def find_ranges(table: Ints2, lines: int, block: Ints, ranges: Ints2) -> None:
     """Write each column's lowest and highest integer to `ranges` [2, column]. `block` is room for BLOCK of them."""
     for column in range(len(table)):
         lowest, highest = np.int64(2**63 - 1), np.int64(-(2**63))
@@ -76,7 +83,7 @@ def pack_block(table: Ints, packing: Packing, start: int, lines: int, block: Int
 
 
 @kernel
-def pack_by_bucket(table: Ints, packing: Packing, buckets: Ids, cursors: Ints, block: Ints, out: Ints) -> None:
+def pack_by_bucket(table: Ints2, packing: Packing, buckets: Ids, cursors: Ints, block: Ints2, out: Ints) -> None:
     """Write each line's word to `out`, in order of `buckets` [line]. `cursors` says where each bucket begins."""
     next_places, packed, words = flat(cursors), flat(out), flat(block)
     for start in range(0, len(buckets), BLOCK):
@@ -92,7 +99,7 @@ def pack_by_bucket(table: Ints, packing: Packing, buckets: Ids, cursors: Ints, b
 
 
 @kernel
-def unpack(parts: Ints, layouts: Packing, table: Ints) -> None:
+def unpack(parts: Ints2, layouts: Packings, table: Ints2) -> None:
     """Write words back to a table of columns of 4 or 8 bytes.
 
     `parts` [part, 2] has the address and the number of some words. Each array of `layouts` has a line for each part.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastscore.kernels.jit import Bytes, Floats, Ids, Ints, inline, kernel
+from fastscore.kernels.jit import Bytes, Floats, Floats2, Ids, Ints, inline, kernel
 from fastscore.kernels.lanes import flat, larger
 from fastscore.kernels.metric import MAX_TOTAL, TINY, Rows, Rules, Side, score_kept
 
@@ -29,7 +29,7 @@ class Counts(NamedTuple):
 
 
 @kernel
-def sum_rows(cells: Counts, sums: Floats) -> None:
+def sum_rows(cells: Counts, sums: Floats2) -> None:
     """Add each cell to `sums` [row, ROW_FIELDS]. A run of one row's cells is added up in registers."""
     rows, truths, releases = flat(cells.row), flat(cells.truth), flat(cells.release)
     cell = 0
@@ -67,7 +67,7 @@ def sum_rows(cells: Counts, sums: Floats) -> None:
 
 
 @kernel
-def find_candidates(cells: Counts, sums: Floats, threshold: float, candidates: Ids) -> int:
+def find_candidates(cells: Counts, sums: Floats2, threshold: float, candidates: Ids) -> int:
     """Write to `candidates` the cells that may reach the threshold on either side. Return how many there are."""
     least_share = threshold * (1.0 - 1e-9)  # Rounding must lose none. `score_kept` has the last word.
     count = 0
@@ -87,7 +87,7 @@ def side_from_sums(candidates: Floats, total: float, fractions: float) -> Side:
 
 
 @kernel
-def score_candidates(sums: Floats, starts: Ints, counts: Floats, rules: Rules, room: Floats, out: Rows) -> None:
+def score_candidates(sums: Floats2, starts: Ints, counts: Floats2, rules: Rules, room: Floats2, out: Rows) -> None:
     """Score whole rows from `sums` [row, ROW_FIELDS] and their candidates' `counts` [cell, side].
 
     `starts` says where each row's candidates begin, and the last one's end. `room` is [side, the most of any row].
@@ -105,7 +105,7 @@ def score_candidates(sums: Floats, starts: Ints, counts: Floats, rules: Rules, r
 
 
 @kernel
-def sum_points(cells: Counts, firsts: Ids, offsets: Ids, sums: Floats) -> None:
+def sum_points(cells: Counts, firsts: Ids, offsets: Ids, sums: Floats2) -> None:
     """Add each cell to `sums` [point, POINT_FIELDS]. Its point is `firsts` of its row + `offsets` of the cell."""
     for cell in range(len(offsets)):
         point = firsts[np.uint32(cells.row[cell])] + offsets[cell]

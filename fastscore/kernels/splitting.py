@@ -6,7 +6,7 @@ Every text here ends in a newline, and has STOP_WINDOW readable bytes after its 
 
 import numpy as np
 
-from fastscore.kernels.jit import Bytes, Ids, Ints, inline, kernel, step
+from fastscore.kernels.jit import Bytes, Ids, Ids2, Ids3, Ints, Ints3, inline, kernel, step
 from fastscore.kernels.lanes import STOP_WINDOW, address_of, count_ones, find_stops, flat, pointer
 from fastscore.kernels.texts import INLINE_BYTES, copy_words, same_words
 
@@ -153,7 +153,7 @@ def count_lines(text: Bytes) -> int:
 
 @kernel
 def split_records(
-    text: Bytes, separator: int, width: int, header: Bytes, places: Ids, bounds: Ids, report: Ints
+    text: Bytes, separator: int, width: int, header: Bytes, places: Ids, bounds: Ids3, report: Ints
 ) -> None:
     """Find as many records of `width` fields (0 for any) as `bounds` [record, column, 2] has room for.
 
@@ -200,7 +200,7 @@ def split_records(
 
 
 @kernel
-def parse_whole_numbers(text: Bytes, bounds: Ids, out: Ids) -> bool:
+def parse_whole_numbers(text: Bytes, bounds: Ids3, out: Ids2) -> bool:
     """Parse the last columns of `bounds` into `out` [column, record]. Return whether all were short whole numbers."""
     letters, flat_bounds, numbers = flat(text), flat(bounds), flat(out)
     records, columns = len(bounds), len(out)
@@ -235,7 +235,7 @@ def unescape(text: Bytes, position: int, end: int, out: Bytes) -> int:
 
 
 @kernel
-def make_views(text: Bytes, bounds: Ids, views: Ints, letters: Bytes) -> tuple[int, int]:
+def make_views(text: Bytes, bounds: Ids3, views: Ints3, letters: Bytes) -> tuple[int, int]:
     """Write the first columns of `bounds` as Arrow's text views, to `views` [column, record, 2].
 
     Long texts go, once for each run, to `letters`, which is as large as the text and its padding. Return how much of

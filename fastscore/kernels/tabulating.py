@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastscore.kernels import errors
-from fastscore.kernels.jit import Bytes, Floats, Ids, Ints, inline, kernel, step
+from fastscore.kernels.jit import Bytes, Floats, Floats2, Floats3, Ids, Ints, inline, kernel, step
 from fastscore.kernels.lanes import flat, larger
 from fastscore.kernels.metric import MAX_TOTAL, Rows, Rules, Side, score_kept
 
@@ -37,21 +37,21 @@ class Areas(NamedTuple):
 class TableOutputs(NamedTuple):
     """What `measure_table` writes."""
 
-    slots: Floats  # [class, cell of the table, SLOT_FIELDS]. It comes zeroed.
+    slots: Floats3  # [class, cell of the table, SLOT_FIELDS]. It comes zeroed.
     sums: Floats  # [TABLE_FIELDS]. It comes zeroed.
     rows: Rows  # [area]
     largest_error: Floats  # [area]
     percents: Ints  # For each error that is not 0: its slot, and in the lowest BIN_BITS its percent's bin.
-    unequal: Floats  # [cell, side]: the counts that are above 0 on both sides, and differ.
+    unequal: Floats2  # [cell, side]: the counts that are above 0 on both sides, and differ.
 
 
 class AreaScratch(NamedTuple):
     """One area's cells of the table. It comes zeroed, and is left so."""
 
-    counts: Floats  # [cell, side]
+    counts: Floats2  # [cell, side]
     is_touched: Bytes  # [cell]
     touched: Ids  # The cells that the area has. It has one spare place.
-    clipped: Floats  # [side, touched cell]: the counts, with 0 for negative ones.
+    clipped: Floats2  # [side, touched cell]: the counts, with 0 for negative ones.
 
 
 @inline

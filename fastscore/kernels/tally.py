@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from fastscore.kernels.jit import Floats, Ids, Ints, inline, kernel
+from fastscore.kernels.jit import Floats, Floats2, Ids, Ints, inline, kernel
 from fastscore.kernels.lanes import larger, where
 from fastscore.kernels.metric import Rows
 
@@ -74,7 +74,7 @@ def merge_moments(tally: Floats, other: Floats) -> None:
 
 
 @kernel
-def tally_rows(ids: Ids, rows: Rows, is_series: bool, out: Floats) -> None:
+def tally_rows(ids: Ids, rows: Rows, is_series: bool, out: Floats2) -> None:
     """Add scored `rows` to their segments' tallies in `out` [segment, SEGMENT_FIELDS].
 
     `ids` [row] is each row's segment. Only a series needs the moments.
@@ -100,7 +100,7 @@ def tally_rows(ids: Ids, rows: Rows, is_series: bool, out: Floats) -> None:
 
 
 @kernel
-def tally_points(ids: Ids, points: Floats, out: Floats) -> None:
+def tally_points(ids: Ids, points: Floats2, out: Floats2) -> None:
     """Add `points` [point, field] to the tallies of their series in `out` [series, MOMENTS + field].
 
     `ids` [point] is each one's series. A point's fields are its truth, its release, and whatever else is to be summed.
@@ -113,7 +113,7 @@ def tally_points(ids: Ids, points: Floats, out: Floats) -> None:
 
 
 @kernel
-def merge_tallies(ids: Ids, tallies: Floats, has_moments: bool, out: Floats) -> None:
+def merge_tallies(ids: Ids, tallies: Floats2, has_moments: bool, out: Floats2) -> None:
     """Merge `tallies` [line, field] into `out` [id, field], by their `ids` [line]. Moments move to one anchor."""
     first_sum = MOMENTS if has_moments else 0
     for i in range(len(ids)):
@@ -126,7 +126,7 @@ def merge_tallies(ids: Ids, tallies: Floats, has_moments: bool, out: Floats) -> 
 
 
 @kernel
-def read_fields(tallies: Floats, fields: Ints, out: Floats) -> None:
+def read_fields(tallies: Floats2, fields: Ints, out: Floats2) -> None:
     """Copy some fields of `tallies` [line, field] to `out` [field, line], in one pass."""
     for first in range(0, len(tallies), _LINES_AT_ONCE):
         for column in range(len(fields)):
@@ -142,7 +142,7 @@ def varies(squares: float, mean: float, n: float) -> bool:
 
 
 @kernel
-def fit_series(tallies: Floats, lengths: Floats, out: Floats) -> None:
+def fit_series(tallies: Floats2, lengths: Floats, out: Floats2) -> None:
     """Write each series' r2, shifted_r2 and correlation to `out` [3, series], or NaN where one is undefined.
 
     `tallies` is [series, field], and `lengths` [series] says how many points each should have: those that it lacks are
@@ -175,7 +175,7 @@ def fit_series(tallies: Floats, lengths: Floats, out: Floats) -> None:
 
 
 @kernel
-def tally_fits(groups: Ids, fits: Floats, out: Floats) -> None:
+def tally_fits(groups: Ids, fits: Floats2, out: Floats2) -> None:
     """Add each series' `fits` [3, series], as `fit_series` writes them, to its group's line of `out`."""
     for series in range(len(groups)):
         sums = out[np.uint32(groups[series])]

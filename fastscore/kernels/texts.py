@@ -6,7 +6,7 @@ A view is 16 bytes: the length, and then either the text itself or its first fou
 import numpy as np
 
 from fastscore.kernels.columns import OFFSET, TEXT_BUFFERS, VALIDITY, VALUES
-from fastscore.kernels.jit import Bytes, Ids, Ints, inline, kernel
+from fastscore.kernels.jit import Bytes, Ids, Ints, Ints2, inline, kernel
 from fastscore.kernels.lanes import address_of, flat, pointer, prefetch
 
 VIEW_BYTES = 16
@@ -85,7 +85,7 @@ def copy_texts(column: Ints, lines: int, out: Bytes) -> None:
 
 
 @kernel
-def gather_views(column: Ints, chosen: Ids, views: Ints) -> int:
+def gather_views(column: Ints, chosen: Ids, views: Ints2) -> int:
     """Copy the `chosen` views of a column without nulls to `views` [line, 2]. Return the long texts' total length."""
     source = pointer(column[VALUES] + VIEW_BYTES * column[OFFSET], np.int64)
     target = flat(views)
@@ -99,7 +99,7 @@ def gather_views(column: Ints, chosen: Ids, views: Ints) -> int:
 
 
 @kernel
-def compact_texts(column: Ints, views: Ints, letters: Bytes) -> None:
+def compact_texts(column: Ints, views: Ints2, letters: Bytes) -> None:
     """Copy the long texts of some of a column's `views` [line, 2] end to end to `letters`, and point them there."""
     if not len(letters):
         return

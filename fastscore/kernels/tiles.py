@@ -6,7 +6,7 @@ A tile comes as a table of addresses, of the columns of one row-major array of f
 import numpy as np
 
 from fastscore.kernels.columns import FLOAT32, TYPE, VALUES, load_with_blanks
-from fastscore.kernels.jit import Bytes, Floats, Ids, Ints, inline, kernel
+from fastscore.kernels.jit import Bytes, Floats, Ids, Ints2, inline, kernel
 from fastscore.kernels.lanes import WIDTH, flat, pointer, prefetch, write
 from fastscore.kernels.lists import Lists, cell_at
 
@@ -28,7 +28,7 @@ def put_count(tile: int, float_bytes: int, place: int, count: float) -> bool:
 
 
 @kernel
-def fill_from_lines(rows: Ids, codes: Ids, counts: Ints, tile: Ints, is_listed: Bytes, room: Floats) -> int:
+def fill_from_lines(rows: Ids, codes: Ids, counts: Ints2, tile: Ints2, is_listed: Bytes, room: Floats) -> int:
     """Write each line's count to a tile, and mark its row in `is_listed` [row]. Return a repeated place, or -1.
 
     `rows` and `codes` are [line], `counts` is a table of one column's address, and `room` is for WIDTH floats.
@@ -52,7 +52,7 @@ def fill_from_lines(rows: Ids, codes: Ids, counts: Ints, tile: Ints, is_listed: 
 
 
 @kernel
-def fill_from_lists(rows: Ids, lists: Lists, tile: Ints, is_listed: Bytes) -> int:
+def fill_from_lists(rows: Ids, lists: Lists, tile: Ints2, is_listed: Bytes) -> int:
     """Write each list's counts to a tile, and mark its row in `is_listed` [row]. Return a repeated place, or -1.
 
     `rows` is [list].

@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from fastscore.core.errors import InputError
 from fastscore.core.validation import switch
-from fastscore.kernels.jit import Floats, Ids, Ints, inline, kernel
+from fastscore.kernels.jit import Floats, Floats2, Ids, Ints, inline, kernel
 from fastscore.mechanisms.common import Noise, Seed, check_arguments, check_room, noisy
 from fastscore.mechanisms.range_tree import Buckets, measure_buckets
 
@@ -145,7 +145,7 @@ def update_tree(tree: Floats, rank: int, value: float, sign: float) -> None:
 
 
 @kernel
-def window_deviations(ranks: Ints, values: Floats, length: int, tree: Floats, out: Floats) -> None:
+def window_deviations(ranks: Ints, values: Floats, length: int, tree: Floats2, out: Floats) -> None:
     """Write Σ |cell − mean| for every window of `length` cells. It is twice what those under the mean fall short by.
 
     `values` are the distinct counts in order, and `ranks` [cell] has each cell's place among them. `tree` is zeroed
@@ -179,7 +179,7 @@ def window_deviations(ranks: Ints, values: Floats, length: int, tree: Floats, ou
 
 
 @kernel
-def cheapest_cover(costs: Floats, least_costs: Floats, last_lengths: Ints, is_edge: Ints) -> None:
+def cheapest_cover(costs: Floats2, least_costs: Floats, last_lengths: Ints, is_edge: Ints) -> None:
     """Mark the edges of the cheapest buckets in `is_edge`, by dynamic programming. A tie goes to the longer bucket.
 
     `costs[level, i]` is the cost of the bucket of 2^level cells from i. `least_costs` and `last_lengths` are zeroed

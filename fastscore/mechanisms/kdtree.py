@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastscore.core.validation import number
-from fastscore.kernels.jit import Floats, Ints, inline, kernel, step
+from fastscore.kernels.jit import Floats, Floats2, Ints, Ints3, inline, kernel, step
 from fastscore.mechanisms.common import Seed, check_arguments, noisy, release_groups
 
 LOW, HIGH = range(2)
@@ -16,8 +16,8 @@ LOW, HIGH = range(2)
 class Boxes(NamedTuple):
     """A stack of the boxes that wait to be cut."""
 
-    bounds: Ints  # [box, LOW | HIGH, axis]
-    margins: Floats  # [box, offset of an axis + index]: the box's totals along each axis
+    bounds: Ints3  # [box, LOW | HIGH, axis]
+    margins: Floats2  # [box, offset of an axis + index]: the box's totals along each axis
     entropy_sums: Floats  # [box]: Σ x·ln x over its cells
     offsets: Ints  # [axis]: where its totals begin in a line of `margins`
     shape: Ints  # [axis]: the length of the whole array

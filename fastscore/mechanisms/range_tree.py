@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastscore.kernels.jit import Floats, Ids, Ints, inline, kernel, step
+from fastscore.kernels.jit import Floats, Floats2, Ids, Ids2, Ints, inline, kernel, step
 from fastscore.mechanisms.common import Noise, check_room, noisy
 
 WEIGHT_STEPS = 100  # A node's share of the weight is chosen among so many equal steps.
@@ -32,7 +32,7 @@ class Buckets(NamedTuple):
     edges: Ints  # [bucket]: where it begins along the line. One more says where the last one ends.
     x: Ids  # [cell along the line]
     y: Ids  # [cell along the line]
-    ranges: Ids  # The workload, with a line each for x0, x1, y0 and y1.
+    ranges: Ids2  # The workload, with a line each for x0, x1, y0 and y1.
 
 
 def halving_tree(buckets: int) -> RangeTree:
@@ -150,7 +150,7 @@ def write_overlaps(buckets: Buckets, bucket: int, out: Floats) -> None:
 
 
 @kernel
-def write_all_overlaps(buckets: Buckets, out: Floats) -> None:
+def write_all_overlaps(buckets: Buckets, out: Floats2) -> None:
     """Write to `out` [bucket, query] the share of each bucket's cells that lie in each range of the workload."""
     for bucket in range(len(out)):
         write_overlaps(buckets, bucket, out[bucket])
@@ -189,7 +189,7 @@ def best_share(error: float, mass: float, squared_pull: float, node_discount: fl
 
 @kernel
 def choose_shares(
-    tree: RangeTree, order: Ints, buckets: Buckets, products: Floats, pulls: Floats, stack: Floats, shares: Floats
+    tree: RangeTree, order: Ints, buckets: Buckets, products: Floats2, pulls: Floats2, stack: Floats2, shares: Floats
 ) -> None:
     """Give each node the share of weight that most lowers the workload's error. `order` has children before parents.
 

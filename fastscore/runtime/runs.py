@@ -100,7 +100,7 @@ def _unpack_together(layouts: list[packing.Packing | None], frames: list[pl.Data
     columns = [empty(rows, _STORED_AS[type(dtype)]) for _, dtype in schema]
     addresses_and_lengths = np.array([(words.ctypes.data, len(words)) for words in words_by_frame])
     fields = zip(*cast("list[packing.Packing]", layouts), strict=True)
-    stacked_layouts = packing.Packing(*map(np.array, fields))  # Each field has a line for each frame.
+    stacked_layouts = packing.Packings(*map(np.array, fields))  # Each field has a line for each frame.
     destinations = np.concatenate([array_addresses(column[:, None]) for column in columns])
     packing.unpack(addresses_and_lengths, stacked_layouts, destinations)
     return pl.DataFrame(

@@ -198,18 +198,3 @@ def test_a_forked_worker_works_or_names_spawn():
     run = finish(python("-c", FORKING))
     assert run.stdout == "True\n"
     assert_says(run.stderr, "FastscoreError", "spawn")
-
-
-DAMAGING = """
-import pathlib, sys, numpy
-from fastscore.kernels.grouping import look_up
-look_up(*(numpy.zeros(1, numpy.int32) for _ in range(3)))
-print(len([path.write_bytes(b"") for path in pathlib.Path(sys.argv[1]).rglob(sys.argv[2])]))
-"""
-
-
-@pytest.mark.slow
-def test_a_damaged_kernel_cache_is_filled_again(tmp_path, monkeypatch):
-    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    for pattern in ("*.nbi", "*.nbc", "*.nbi"):
-        assert finish(python("-c", DAMAGING, tmp_path, pattern)).stdout == "1\n"

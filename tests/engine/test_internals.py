@@ -2,7 +2,6 @@
 
 import datetime as dt
 import inspect
-import sys
 
 import duckdb
 import fastparquet
@@ -20,8 +19,6 @@ from fastscore.engine.finishing import medians
 from fastscore.results.plain_parquet import encode
 from fastscore.runtime import factorizing, frames
 from fastscore.tables.columns.text import _NEEDS_WORK, is_plain
-from tests.helpers import KEYS
-from tests.tables.support import LONG, grid, long, shuffled
 
 
 @pytest.mark.parametrize("rows", [1, 9, 300, 70_001, 530_000])
@@ -112,20 +109,6 @@ def test_medians_by_passes_are_exact(pairs):
     groups, r2 = values["group"].to_numpy(), values["r2"].to_numpy()
     got = medians.medians(lambda function: [function(part) for part in values.iter_slices(7)], None, len(r2), 0)
     assert got == {medians.POOLED: np.median(r2)} | {group: np.median(r2[groups == group]) for group in set(groups)}
-
-
-def test_every_kernel_has_one_signature():
-    """With two, processes that fill a cold cache together could load the wrong one."""
-    for dtype in (pl.Int32, pl.Int64, pl.Float64):
-        truth, release = (grid(3000, 4, seed).cast(dtype) for seed in range(2))
-        fs.score(truth, shuffled(release), **KEYS, errors=True, memory="8MB")
-        fs.score(long(truth), release, **LONG, trend_window=2)
-        fs.scatter(truth, x="area", y="month", count="kind 0", release=release, grid=4, measures=[])
-    modules = [module for name, module in sys.modules.items() if name.startswith("fastscore.kernels.")]
-    kernels = {member for module in modules for member in vars(module).values() if getattr(member, "stats", None)}
-    cached = [kernel for kernel in kernels if kernel.stats.cache_path]
-    assert len(cached) > 15
-    assert [kernel for kernel in cached if len(kernel.signatures) > 1] == []
 
 
 @given(

@@ -1,18 +1,16 @@
-"""The checksum under which a module's kernels are cached.
-
-Numba notices a change only in a kernel's own file, not in the steps and constants that it takes from other files.
-"""
+"""The checksum under which a module's kernels are cached."""
 
 import re
 import zlib
 from functools import cache
 from pathlib import Path
 
-_ROOT = Path(__file__).parents[2]
+_ROOT = Path(__file__).parents[3]
 # Parsing the sources would take longer than loading the kernels does.
 _IMPORT = re.compile(rb"^from (fastscore[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
-# It has types and decorators only, and the cache records those by itself.
-_DECORATORS = Path(__file__).with_name("jit.py")
+_KERNELS = _ROOT / "fastscore" / "kernels"
+# These shape the machine code of every kernel.
+_COMPILER = ("intrinsics.py", "native/compiling.py", "native/entry.py", "native/signatures.py")
 
 
 @cache
@@ -30,8 +28,7 @@ def _imported_by(path: Path) -> list[Path]:
             candidates += [home / f"{name}.py" for name in re.findall(r"\w+", names.decode())]
         else:
             candidates.append(home.with_suffix(".py"))
-    folders = (_DECORATORS.parent, path.parent)
-    return [found for found in candidates if found.parent in folders and found != _DECORATORS and found.is_file()]
+    return [found for found in candidates if found.parent in (_KERNELS, path.parent) and found.is_file()]
 
 
 @cache
@@ -45,6 +42,6 @@ def stamp_of(path: Path) -> str:
                 reached.add(imported)
                 waiting.append(imported)
     checksum = 0
-    for source in sorted(reached):
+    for source in [*sorted(reached), *(_KERNELS / name for name in _COMPILER)]:
         checksum = zlib.crc32(_source(source), checksum)
     return f"{checksum:08x}"

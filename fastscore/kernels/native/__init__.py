@@ -1,0 +1,5 @@
+"""From a kernel's source to machine code, to the cache, and into a process.
+
+Start with `functions.py`. Numba is imported only by `compiling.py` and `entry.py`, and so only when a kernel is missing
+from the cache: importing it takes longer than a small job does.
+"""

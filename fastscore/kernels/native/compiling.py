@@ -1,0 +1,105 @@
+"""Compiling a kernel: Numba turns it and its steps into LLVM, which is then optimised once for each target."""
+
+import ctypes
+from collections.abc import Callable, Iterable
+from types import SimpleNamespace
+from typing import Any
+
+import numba
+from numba import types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+
+from fastscore.kernels import intrinsics
+from fastscore.kernels.native.entry import write_entry
+from fastscore.kernels.native.signatures import Array, Kind, Record, parameters_of
+from fastscore.kernels.native.targets import Target, llvm
+
+# Callers allocate, so kernels need not count references to the arrays that they slice.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+class _Library(JITCodeLibrary):  # type: ignore[misc]
+    """The LLVM of one function. Numba would optimise it and make machine code of it, and again in every caller."""
+
+    codegen = SimpleNamespace(set_env=lambda _name, _environment: None)
+
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, _name: str) -> int:
+        return 0
+
+
+class _Pipeline(Compiler):  # type: ignore[misc]
+    """Numba's usual passes, which end in a `_Library`."""
+
+    def compile_extra(self, function: Callable[..., Any]) -> Any:
+        self.state.library = _Library(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+def dispatcher_of(function: Callable[..., Any], *, is_inlined: bool) -> Any:
+    """Return the object with which Numba compiles a function. Python cannot call it."""
+    return numba.njit(function, pipeline_class=_Pipeline, forceinline=is_inlined, **_OPTIONS)
+
+
+def type_of_intrinsic(name: str) -> object:
+    """Return Numba's type for a function of `intrinsics.py`."""
+    return cpu_target.typing_context.resolve_value_type(getattr(intrinsics, name))
+
+
+def _numba_type(kind: Kind) -> Any:
+    if isinstance(kind, Array):
+        return types.Array(numba.from_dtype(kind.dtype), kind.axes, "C")
+    if isinstance(kind, Record):
+        return types.BaseTuple.from_types([_numba_type(field) for field in kind.fields.values()], kind.cls)
+    return {int: types.int64, float: types.float64, bool: types.boolean}[kind]
+
+
+def compile_kernel(
+    function: Callable[..., Any], dispatcher: Any, targets: Iterable[Target], *, keeps_gil: bool
+) -> list[bytes]:
+    """Return an object file for each target."""
+    name = f"{function.__module__}.{function.__name__}"
+    parameters = list(parameters_of(function).values())
+    signature = tuple(map(_numba_type, parameters))
+    with global_compiler_lock:
+        dispatcher.compile(signature)
+        compiled = dispatcher.overloads[signature]
+        entry = write_entry(compiled.target_context, compiled, name, parameters, keeps_gil=keeps_gil)
+        module = llvm().parse_assembly(str(entry))
+        module.link_in(compiled.library._get_module_for_linking(), preserve=True)
+        for value in (*module.functions, *module.global_variables):
+            if not value.is_declaration and value.name != name:
+                value.linkage = "internal"
+        module.verify()
+        return [_emit(module.clone(), target) for target in targets]
+
+
+def _emit(module: Any, target: Target) -> bytes:
+    machine = target.machine()
+    tuning = llvm().create_pipeline_tuning_options(speed_level=3)
+    tuning.loop_vectorization = True
+    tuning.slp_vectorization = False
+    passes = llvm().create_pass_builder(machine, tuning)
+    passes.getModulePassManager().run(module, passes)
+    _check_needs(module)
+    code: bytes = machine.emit_object(module)
+    return code
+
+
+def _check_needs(module: Any) -> None:
+    """Refuse code that calls Numba's own library, which is absent where a cached kernel is loaded."""
+    for function in module.functions:
+        is_outside = function.is_declaration and not function.name.startswith("llvm.")
+        if is_outside and not hasattr(ctypes.pythonapi, function.name):
+            raise TypeError(f"A kernel may call only the C library, but this one needs {function.name}.")

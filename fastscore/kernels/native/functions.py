@@ -1,0 +1,80 @@
+"""What the decorators of `jit.py` return. Nothing is compiled or loaded until a kernel is called."""
+
+import threading
+from collections.abc import Callable
+from functools import cached_property, update_wrapper
+from typing import Any, NoReturn
+
+from fastscore.kernels.native import cache, loading, signatures
+from fastscore.kernels.native.targets import best_target
+
+
+class Intrinsic:
+    """A function of `intrinsics.py`."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    @cached_property
+    def _numba_type_(self) -> object:
+        """The type that Numba gives this object when compiled code names it."""
+        from fastscore.kernels.native.compiling import type_of_intrinsic
+
+        return type_of_intrinsic(self.name)
+
+
+class Step:
+    """A function that compiled code can call."""
+
+    def __init__(self, function: Callable[..., Any], *, is_inlined: bool) -> None:
+        update_wrapper(self, function)
+        self.function = function
+        self.is_inlined = is_inlined
+
+    @cached_property
+    def dispatcher(self) -> Any:
+        """Numba's own object for the function, which holds its LLVM for each signature."""
+        from fastscore.kernels.native.compiling import dispatcher_of
+
+        return dispatcher_of(self.function, is_inlined=self.is_inlined)
+
+    @property
+    def _numba_type_(self) -> object:
+        """The type that Numba gives this object when compiled code names it."""
+        return self.dispatcher._numba_type_
+
+
+class Kernel(Step):
+    """A function that Python can call too."""
+
+    def __init__(self, function: Callable[..., Any], *, keeps_gil: bool) -> None:
+        super().__init__(function, is_inlined=False)
+        self.keeps_gil = keeps_gil
+        self.name = f"{function.__module__}.{function.__name__}"
+        self._entry: Callable[..., Any] | None = None
+        self._loading = threading.Lock()
+
+    def __call__(self, *arguments: object) -> Any:
+        return (self._entry or self._load())(*arguments)
+
+    def __reduce__(self) -> str:
+        return self.function.__name__
+
+    def _load(self) -> Callable[..., Any]:
+        with self._loading:
+            if self._entry is None:
+                code = cache.read(self.function, best_target()) or self._compile()
+                self._entry = loading.load(code, self.name, self._refuse)
+        return self._entry
+
+    def _compile(self) -> bytes:
+        from fastscore.kernels.native.compiling import compile_kernel
+
+        (code,) = compile_kernel(self.function, self.dispatcher, [best_target()], keeps_gil=self.keeps_gil)
+        cache.write_if_possible(self.function, best_target(), code)
+        return code
+
+    def _refuse(self, *arguments: object) -> NoReturn:
+        """Say why the machine code turned its arguments down, or failed with them."""
+        signatures.check(self.function, arguments)
+        raise RuntimeError(f"The kernel {self.name} raised an exception.")
