@@ -17,7 +17,7 @@ validation:
   links:
     absolute_links: warn
     unrecognized_links: warn
-    anchors: info # A test judges these, since the benchmarks decide which sections performance.md has.
+    anchors: warn
 nav:
   - Start:
       - What fastscore is: index.md

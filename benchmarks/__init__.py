@@ -1,5 +1,6 @@
-"""The benchmark suite. `python -m benchmarks` runs it and rewrites the performance page.
+"""The benchmark suite. `python -m benchmarks` runs it, stores its findings and rewrites the performance page.
 
-To add benchmarks, add a file `bench_NAME.py` with a module-level `SECTION = Section(...)`, and tests that pass
-figures to the `record` fixture. A function under `@workload` in that file makes its data. See `bench_peers.py`.
+A benchmark is a test in a file `bench_NAME.py` that passes figures to the `record` fixture, with the name of their
+table. `page.md` holds the page's prose, and a line such as `$jobs` where each table goes. A function under `@workload`
+makes the data. A benchmark that is marked `slow` runs only with `--all`. See `bench_forms.py` for a short example.
 """

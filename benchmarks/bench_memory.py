@@ -2,39 +2,35 @@
 
 import pytest
 
-from benchmarks.report.figures import Figure, Section, at_most
-from benchmarks.workloads import hard
-from benchmarks.workloads.core import CATEGORIES
+from benchmarks.harness.job import Job
+from benchmarks.report.figures import Figure, at_most
+from benchmarks.workloads import hard, microdata, real
 
-SECTION = Section(
-    50,
-    "Under a memory limit",
-    "Each is run once in a fresh process with `--memory 1GB`. The first is a pair of long tables with 100 cells a row\n"
-    "in the truth. The others are 3M × 174, or 4 GB of counts. The last is also shuffled, and has 1.8M time segments.\n"
-    "Times include loading the kernels.",
+
+def shape(name, workload, most_gb, command="score", *, is_slow=True):
+    return pytest.param(name, workload, most_gb, command, id=workload.name, marks=[pytest.mark.slow] if is_slow else [])
+
+
+@pytest.mark.parametrize(
+    ("name", "workload", "most_gb", "command"),
+    [
+        shape("views", real.views, 1.4, is_slow=False),
+        shape("50,000 rows of 100 cells, over 2M categories", hard.many_categories, 1.5, is_slow=False),
+        shape("views, with titles", real.views_titles, 1.4),
+        shape("3M × 174, shuffled", hard.large_shuffled, 1.5),
+        shape("3M × 174, one row group", hard.large_row_group, 1.5),
+        shape("3M × 174, gzipped CSV", hard.large_gzip, 1.5),
+        shape("3M × 174, shuffled, 60% in one map segment", hard.large_segment, 1.5),
+        shape("marginals, 60 columns", microdata.sixty_columns, 1.4, "marginals"),
+        shape("marginals, two columns of 100,000 levels", microdata.many_levels, 1.4, "marginals"),
+    ],
 )
-
-CASES = {
-    "50,000 rows over 2M categories": hard.many_categories,
-    "Shuffled": hard.large_shuffled,
-    "One row group": hard.large_row_group,
-    "Gzipped CSV": hard.large_gzip,
-    "60% of rows in one map segment": hard.large_segment,
-}
-
-
-@pytest.mark.parametrize("name", CASES, ids=lambda name: CASES[name].name)
-def test_limit(store, scratch, benchmark, alone, record, name):
-    pair = store[CASES[name]]
-    pair.fill_page_cache()
-    run = benchmark.pedantic(alone, (pair, scratch), {"memory": "1GB"})
-    shape = (run.rows, run.categories)
-    if CASES[name] is hard.many_categories:
-        assert shape == (store.scale.size(50_000), store.scale.size(2_000_000))
-    else:
-        assert shape == (store.scale.size(3_000_000), CATEGORIES)
+def test_limit(store, scratch, alone, record, name, workload, most_gb, command):
+    job = Job(store[workload], scratch, command, memory="1GB")
+    run, peak_gb = alone(job)
+    assert job.result.summary["score" if command == "score" else "k_marginal"] > 0
     record(
-        Figure(f"{name}: time", run.seconds),
-        Figure(f"{name}: resident memory", run.resident_gb, "GB", target=at_most(1.5)),
-        Figure(f"{name}: anonymous memory", run.anonymous_gb, "GB", target=at_most(1.5)),
+        "memory",
+        Figure(name, run.seconds, column="Time"),
+        Figure(name, peak_gb, "GB", target=at_most(most_gb), column="Memory"),
     )

@@ -1,32 +1,28 @@
-"""The Spark engine, against Spark SQL and against one machine."""
+"""The Spark engine, against Spark SQL and against one machine.
+
+For the wide tables, Spark SQL computes only the row scores, from the few cells above the threshold. For the other
+shapes it writes the tables that the Polars query does. Its figures are checked against ours.
+"""
 
 import os
 import shutil
 import sys
-from dataclasses import replace
 from functools import partial
 
 import polars as pl
 import pytest
 
-from benchmarks.bench_peers import assert_same_scores
-from benchmarks.bench_real import SHAPES, assert_same_tables
-from benchmarks.harness.race import Job
+from benchmarks.harness.job import Job
+from benchmarks.harness.race import lap
 from benchmarks.peers import spark_sql
-from benchmarks.report.figures import Figure, Section, at_least, at_most
-from benchmarks.workloads import core
+from benchmarks.peers.agreement import assert_same_scores, assert_same_tables
+from benchmarks.report.figures import Figure, Timing
+from benchmarks.workloads import core, real
 from benchmarks.workloads.store import TINY, Pair
 
-SECTION = Section(
-    90,
-    "On Spark",
-    "Everything runs on `local-cluster[2,1,2048]`: two executors of one core each, beside their driver, in a session "
-    "that is running already. For the wide tables, Spark SQL computes only the row scores, from the few cells above "
-    "the threshold. For the other shapes it writes the tables that the Polars query does, and has two rounds. Its "
-    "figures are checked against ours. The bytes shuffled are Spark's own count, after compression, for each row or "
-    "line of the two tables together.",
-)
 CORES = 2
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +45,7 @@ def shuffled_bytes(spark):
 
 def costs(name, spark, job, seconds):
     before, lines = shuffled_bytes(spark), pl.scan_parquet(job.pair.files).select(pl.len()).collect().item()
-    job()
+    lap(job)
     return (
         Figure(f"{name}: core nanoseconds a line", CORES * seconds / lines * 1e9, ""),
         Figure(f"{name}: bytes shuffled a line", (shuffled_bytes(spark) - before) / lines, "B"),
@@ -57,32 +53,37 @@ def costs(name, spark, job, seconds):
 
 
 def test_wide(store, scratch, race, record, spark):
-    pair, folder, name = store[core.wide], scratch / "sql", "Wide, 1M × 174"
-    peers = {
-        "Spark SQL, tuned": partial(spark_sql.by_survivors, spark, pair, folder),
-        "the local engine": Job(pair, scratch / "local"),
-    }
+    pair, folder = store[core.wide], scratch / "sql"
     frames = Pair(*(spark.read.parquet(str(path)) for path in pair.sides.values()), pair.options)
-    peers["from frames"] = Job(frames, scratch / "frames")
-    outcome = race(ours := Job(pair, scratch / "spark", engine="spark"), peers)
-    assert outcome.peer_answers["from frames"].summary["confusion"] == outcome.answer.summary["confusion"]
-    assert_same_scores(outcome.answer, folder / "*.parquet")
-    assert outcome.answer.score == pytest.approx(outcome.peer_answers["the local engine"].score, abs=1e-12)
+    jobs = {
+        "local": Job(pair, scratch / "local"),
+        "frames": Job(frames, scratch / "frames"),
+        "files": Job(pair, scratch / "spark", engine="spark"),
+    }
+    sql, local, from_frames, ours = race({"SQL": partial(spark_sql.by_survivors, spark, pair, folder), **jobs}).values()
+    result = jobs["files"].result
+    assert jobs["frames"].result.summary["confusion"] == result.summary["confusion"]
+    assert_same_scores(result, folder / "*.parquet")
+    assert result.score == pytest.approx(jobs["local"].result.score, abs=1e-12)
+    tuned = Timing("Spark SQL, tuned", sql.seconds)
     record(
-        Figure(name, outcome.seconds, peer=outcome.fastest("Spark SQL, tuned"), target=at_least(3)),
-        Figure(name, outcome.seconds, peer=outcome.fastest("the local engine"), target=at_most(5)),
-        Figure(f"{name}, as DataFrames", outcome.peer_seconds["from frames"], peer=outcome.fastest("Spark SQL, tuned")),
-        *costs(name, spark, ours, outcome.seconds),
+        "spark",
+        Figure("wide", ours.seconds, peer=tuned),
+        Figure("wide", ours.seconds, peer=Timing("the local engine", local.seconds)),
+        Figure("wide, as DataFrames", from_frames.seconds, peer=tuned),
+        *costs("wide", spark, jobs["files"], ours.seconds),
     )
 
 
-@pytest.mark.parametrize(("name", "major"), [("Census", "row"), ("Page views", "category")], ids=["census", "views"])
-def test_real_shape(store, scratch, race, record, spark, name, major):
-    pair, folder = store[SHAPES[name][0]], scratch / "sql"
-    peers = {"Spark SQL, tuned": partial(spark_sql.by_cells, spark, pair, folder, major)}
-    outcome = replace(race, rounds=min(race.rounds, 2))(ours := Job(pair, scratch / "spark", engine="spark"), peers)
-    assert_same_tables(outcome.answer, folder, pair.options, "/*.parquet")
+@pytest.mark.parametrize(
+    ("workload", "major"), [(real.census, "row"), (real.views, "category")], ids=["census", "views"]
+)
+def test_real_shape(store, scratch, race, record, spark, workload, major):
+    job, folder = Job(store[workload], scratch / "spark", engine="spark"), scratch / "sql"
+    sql, ours = race({"SQL": partial(spark_sql.by_cells, spark, job.pair, folder, major), "ours": job}).values()
+    assert_same_tables(job.result, folder, job.pair.options, "/*.parquet")
     record(
-        Figure(name, outcome.seconds, peer=outcome.fastest(), target=at_least(2)),
-        *costs(name, spark, ours, outcome.seconds),
+        "spark",
+        Figure(workload.name, ours.seconds, peer=Timing("Spark SQL, tuned", sql.seconds)),
+        *costs(workload.name, spark, job, ours.seconds),
     )

@@ -2,19 +2,21 @@
 
 import gc
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, nullcontext
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
-from pytest_benchmark.fixture import BenchmarkFixture
 
-from benchmarks.harness.fresh import Run, run_fresh, run_here
-from benchmarks.harness.race import Job, Race
-from benchmarks.report.figures import Figure, Point
-from benchmarks.workloads.core import long, paper_size
-from benchmarks.workloads.real import census, views, views_titles
-from benchmarks.workloads.store import DEFAULT_FOLDER, FULL, SCALES, TINY, Store
-from benchmarks.workloads.variants import shuffled
+from benchmarks.harness.job import Job
+from benchmarks.harness.process import Process, run_python
+from benchmarks.harness.race import Apart, Lap, best_laps, lap
+from benchmarks.report.figures import GB, Figure
+from benchmarks.report.page import TABLES
+from benchmarks.workloads.store import DEFAULT_FOLDER, FULL, SCALES, Store
+
+Fresh = Callable[[int, int], AbstractContextManager[Process]]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -34,10 +36,8 @@ def store(request: pytest.FixtureRequest) -> Store:
 @pytest.fixture(scope="session", autouse=True)
 def _compiled(store: Store) -> None:
     """Fill Numba's cache, or the first fresh process would count the compiler's time and memory."""
-    small = Store(store.root, TINY)
-    with TemporaryDirectory(prefix="scratch-", dir=store.root) as folder:
-        for workload in (paper_size, long, shuffled, census, views, views_titles):
-            Job(small[workload], Path(folder, workload.name))()
+    if store.scale == FULL:
+        run_python("-m", "fastscore", "compile")
     gc.freeze()  # Or each collection between rounds would walk all that the libraries have loaded.
 
 
@@ -49,22 +49,42 @@ def scratch(store: Store) -> Iterator[Path]:
 
 
 @pytest.fixture
-def race(benchmark: BenchmarkFixture, store: Store) -> Race:
-    """Times our side against peers."""
-    return Race(benchmark, store.scale.rounds)
+def race(store: Store) -> Callable[..., dict[str, Lap]]:
+    """Times some sides in turns, and gives the best lap of each."""
+    return partial(best_laps, rounds=store.scale.rounds)
+
+
+@pytest.fixture(scope="session")
+def fresh(store: Store) -> Iterator[Fresh]:
+    """Starts a process on some cores, with some threads. The tiny scale shares one, to save the time of starting."""
+    if store.scale == FULL:
+        yield lambda cores, threads: closing(Process(cores, threads))
+        return
+    with closing(Process(1, 1)) as shared:
+        yield lambda cores, threads: nullcontext(shared)
 
 
 @pytest.fixture
-def alone(store: Store) -> Callable[..., Run]:
-    """Runs one job in a process of its own, for its memory."""
-    return run_here if store.scale == TINY else run_fresh
+def alone(fresh: Fresh) -> Callable[..., tuple[Lap, float]]:
+    """Runs a job once in a fresh process, after any warm-up, and gives its lap and the peak memory in GB."""
+
+    def run(job: Callable[[], object], warm_up: Callable[[], object] | None = None) -> tuple[Lap, float]:
+        if isinstance(job, Job):
+            job.pair.fill_page_cache()
+        with fresh(2, 2) as process:
+            if warm_up:
+                lap(Apart(process, warm_up))
+            return lap(Apart(process, job)), process.peak_bytes() / GB
+
+    return run
 
 
 @pytest.fixture
 def record(request: pytest.FixtureRequest) -> Callable[..., None]:
-    """Puts figures and chart points under the file's `SECTION`."""
+    """Puts figures in a table of the page."""
 
-    def add(*entries: Figure | Point) -> None:
-        request.node.user_properties += [("finding", (request.module.SECTION, entry)) for entry in entries]
+    def add(table: str, *figures: Figure) -> None:
+        assert table in TABLES, f"page.md has no place for ${table}"
+        request.node.user_properties += [(table, figure) for figure in figures]
 
     return add

@@ -1,82 +1,60 @@
-"""What runs inside a fresh process. Nothing heavy is imported before the cores are pinned and the clock is started."""
+"""Measurements that a process with one Polars thread makes of itself, under py-spy."""
 
-import json
-import os
-import re
-import sys
 import time
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+from unittest.mock import patch
 
-# Arithmetic on packed doubles, as x86 and Arm spell it.
-PACKED = re.compile(r"(?m)^\s*(v?(add|sub|mul|div|min|max|sqrt|fn?m(add|sub)\d+)pd\s|f(add|sub|mul|div|mla)\b.*\.2d)")
+from numba.core.event import install_recorder
 
+from benchmarks.cores.recording import add_lock, record
+from benchmarks.cores.simulation import replay
+from benchmarks.harness import lock
+from benchmarks.harness.job import Job
+from fastscore.core import machine
 
-def status_bytes(pid: int, field: str) -> int:
-    """A memory figure of a process, or 0 once it has ended."""
-    try:
-        found = re.search(rf"{field}:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())
-    except (FileNotFoundError, ProcessLookupError):
-        return 0
-    return int(found[1]) * 1024 if found else 0
-
-
-def measure(jobs: list[dict[str, Any]], cores: int) -> dict[str, Any]:
-    """Run the jobs, and time the last."""
-    if cores:
-        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
-    import fastscore as fs
-
-    for job in jobs:
-        command = getattr(fs, job.pop("command", "score"))
-        wall, cpu, caller = time.perf_counter(), time.process_time(), time.thread_time()
-        summary = command(job.pop("truth"), job.pop("release"), **job).summary
-    return {
-        "seconds": time.perf_counter() - wall,
-        "caller_cpu_seconds": time.thread_time() - caller,
-        "cpu_seconds": time.process_time() - cpu,
-        # Not ru_maxrss, which a process inherits from a large parent.
-        "resident": status_bytes(os.getpid(), "VmHWM"),
-        **{name: summary.get(name) for name in ("rows", "categories", "score")},
-    }
+Value = TypeVar("Value")
 
 
-def scatter_points(data: str, release: str) -> dict[str, Any]:
-    """Judge a release of a scatterplot, after a small job that loads the libraries."""
-    from fastscore import scatter
+@dataclass(frozen=True)
+class Estimate:
+    """A job's recorded CPU time, and the time that its replay takes."""
 
-    for truth in (release, data):
-        start = time.perf_counter()
-        study = scatter(truth, x="x", y="y", release=release, measures=[])
-    return {
-        "seconds": time.perf_counter() - start,
-        "resident": status_bytes(os.getpid(), "VmHWM"),
-        "points": study.summary["points"],
-        "shades": study.plots["truth"][-1].to_list(),
-    }
+    cpu_seconds: float
+    seconds: float
 
 
-def compile_cold(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
-    """Run two jobs on an empty cache, and read the assembly, which Numba has only for what it has just compiled."""
-    start = time.perf_counter()
-    from numba.core.event import install_recorder
-
-    with install_recorder("numba:compile") as first_events:
-        measure([first], 0)
-    seconds = time.perf_counter() - start
-    with install_recorder("numba:compile") as second_events:
-        measure([second], 0)
-
-    from fastscore.kernels.dense import score_columns
-
-    assembly = "\n".join(score_columns.inspect_asm().values())  # type: ignore[attr-defined]
-    return {
-        "seconds": seconds,
-        "compiled": [sum(event.is_start for _, event in events.buffer) for events in (first_events, second_events)],
-        "packed_instructions": len(PACKED.findall(assembly)),
-        "register_bits": 512 if "%zmm" in assembly else 256 if "%ymm" in assembly else 128,
-    }
+def _sample_warm(job: Job, run: Callable[[], Value]) -> tuple[Value, dict[str, float]]:
+    """Sample the lock during a run. One that loads a kernel, which holds the lock for long, is made again."""
+    while True:
+        job.clear()
+        with install_recorder("numba:compiler_lock") as loads, lock.sampling() as seconds_by_stack:
+            value = run()
+        if not loads.buffer:
+            return value, seconds_by_stack
 
 
-if __name__ == "__main__":
-    json.dump(globals()[sys.argv[1]](**json.loads(sys.argv[2])), sys.stdout)
+def lock_share(job: Job, least_cpu_seconds: float) -> float:
+    """Return the share of CPU time under the lock, over as many runs as it takes to have enough samples."""
+
+    def run() -> float:
+        start = time.process_time()
+        job()
+        return time.process_time() - start
+
+    cpu_seconds = locked_seconds = 0.0
+    while cpu_seconds < least_cpu_seconds:
+        seconds, seconds_by_stack = _sample_warm(job, run)
+        cpu_seconds += seconds
+        locked_seconds += sum(seconds_by_stack.values())
+    return locked_seconds / cpu_seconds
+
+
+def estimate(job: Job, cores: int, memory: int) -> Estimate:
+    """Record a job as it would be cut into tasks on another machine, and replay it there."""
+    with patch.object(machine, "cores", return_value=cores), patch.object(machine, "memory", return_value=memory):
+        recording, seconds_by_stack = _sample_warm(job, partial(record, job))
+    add_lock(recording.job, seconds_by_stack)
+    return Estimate(recording.job.cpu_seconds, replay(recording.job, cores=cores, threads=recording.threads))

@@ -1,80 +1,55 @@
-"""Time fastscore and its peers in turns."""
+"""Time several sides in turns."""
 
 import gc
-import shutil
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from pytest_benchmark.fixture import BenchmarkFixture
+from benchmarks.harness.job import Job
+from benchmarks.harness.process import Process
 
-import fastscore as fs
-from benchmarks.report.figures import Timing
-from benchmarks.workloads.store import Pair
-
-
-class Job:
-    """The whole default job, into a new result folder at each call."""
-
-    def __init__(self, pair: Pair, folder: Path, command: str = "score", **options: Any) -> None:
-        self.command = getattr(fs, command)
-        self.pair, self.folder, self.options, self.calls = pair, folder, {**pair.options, **options}, 0
-        folder.mkdir(exist_ok=True)
-
-    def __call__(self) -> fs.Result:
-        """Score the pair."""
-        self.calls += 1
-        out = self.folder / f"result-{self.calls}"
-        return self.command(self.pair.truth, self.pair.release, out=out, tmp=str(self.folder), **self.options)
-
-    def clear(self) -> None:
-        """Remove the results so far."""
-        for result in self.folder.glob("result-*"):
-            shutil.rmtree(result)
+# Two rounds that are this long together have averaged out the machine's noise.
+ENOUGH_SECONDS = 20
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """Everyone's best time and last answer."""
+class Lap:
+    """What one call cost, and what it returned."""
 
     seconds: float
+    cpu_seconds: float
     answer: Any
-    peer_seconds: dict[str, float]
-    peer_answers: dict[str, Any]
-
-    def fastest(self, *names: str, prefix: str = "") -> Timing:
-        """The best of the peers named, or of all."""
-        name = min(names or self.peer_seconds, key=self.peer_seconds.__getitem__)
-        return Timing(prefix + name, self.peer_seconds[name])
 
 
 @dataclass(frozen=True)
-class Race:
-    """pytest-benchmark times our side, and the peers run before each of its rounds."""
+class Apart:
+    """A side that runs in another process."""
 
-    benchmark: BenchmarkFixture
-    rounds: int
+    process: Process
+    run: Callable[[], Any]
 
-    def __call__(self, ours: Callable[[], Any], peers: Mapping[str, Callable[[], Any]]) -> Outcome:
-        """Run the rounds. The first may compile or fill the page cache, which taking the best leaves out."""
-        times: dict[str, list[float]] = {name: [] for name in peers}
-        answers = {}
 
-        def tidy(runner: Callable[[], Any]) -> None:
-            if isinstance(runner, Job):
-                runner.clear()
-            gc.collect()
+Side = Callable[[], Any] | Apart
 
-        def peers_turn() -> None:
-            for name, peer in peers.items():
-                tidy(peer)
-                start = time.perf_counter()
-                answers[name] = peer()
-                times[name].append(time.perf_counter() - start)
-            tidy(ours)
 
-        answer = self.benchmark.pedantic(ours, setup=peers_turn, rounds=self.rounds)
-        self.benchmark.extra_info["peers"] = times
-        return Outcome(self.benchmark.stats["min"], answer, {name: min(own) for name, own in times.items()}, answers)
+def lap(side: Side) -> Lap:
+    """Time one call. The last result and the garbage are removed before the clock starts."""
+    if isinstance(side, Apart):
+        return side.process.call(lap, side.run)
+    if isinstance(side, Job):
+        side.clear()
+    gc.collect()
+    wall, cpu = time.perf_counter(), time.process_time()
+    answer = side()
+    return Lap(time.perf_counter() - wall, time.process_time() - cpu, answer)
+
+
+def best_laps(sides: Mapping[str, Side], rounds: int) -> dict[str, Lap]:
+    """Return each side's best lap. The first may load kernels or fill the page cache, which that leaves out."""
+    laps: dict[str, list[Lap]] = {name: [] for name in sides}
+    for number in range(rounds):
+        for name, side in sides.items():
+            if number < 2 or sum(earlier.seconds for earlier in laps[name]) < ENOUGH_SECONDS:
+                laps[name].append(lap(side))
+    return {name: min(laps[name], key=lambda one: one.seconds) for name in sides}

@@ -1,55 +1,88 @@
-"""Figures as Markdown, padded so that it also reads well in a terminal."""
+"""Findings as Markdown tables, padded so that they also read well in a terminal."""
 
-from benchmarks.report.figures import FORMATS, Figure, Findings, Point
+from collections.abc import Mapping
 
-HEADER = ["Figure", "fastscore", "Peer", "Ratio", "Target", "Verdict"]
+from benchmarks.report.figures import Figure
+from benchmarks.report.findings import Finding
+from benchmarks.report.origin import Origin
+
+FORMATS = {
+    "s": "{:,.2f} s",
+    "GB": "{:.2f} GB",
+    "MB": "{:.1f} MB",
+    "B": "{:.2f} B",
+    "x": "{:,.2f}×",
+    "%": "{:.1f}%",
+    "": "{:,.0f}",
+}
+Line = dict[str, str]
 
 
-def cells(figure: Figure) -> list[str]:
-    """A figure's line."""
-    peer = ratio = target = verdict = ""
+def _amount(value: float, unit: str) -> str:
+    if unit == "s" and value < 0.1:
+        return f"{value * 1000:.3g} ms"
+    return FORMATS[unit].format(value)
+
+
+def _target(figure: Figure) -> str:
+    if not figure.target:
+        return ""
+    unit = "x" if figure.peer else figure.unit
+    suffix = FORMATS[unit].partition("}")[2]
+    return f"{'≥' if figure.target.is_floor else '≤'} {figure.target.bound:g}{suffix}"
+
+
+def _line(figure: Figure) -> Line:
+    line = {"Figure": figure.name, "fastscore": _amount(figure.value, figure.unit), "Peer": "", "Ratio": ""}
     if figure.peer:
-        seconds = figure.peer.seconds
-        shown = FORMATS["s"].format(seconds) if seconds >= 0.01 else f"{seconds * 1000:.2f} ms"
-        peer = f"{shown}, {figure.peer.name}"
-        ratio = f"{FORMATS['x'].format(figure.judged)} {'as fast' if figure.is_speedup else 'the time'}"
-    if figure.target:
-        unit = "×" if figure.peer or figure.unit == "x" else f" {figure.unit}".rstrip()
-        target = f"{'≥' if figure.target.is_floor else '≤'} {figure.target.bound:g}{unit}"
-        verdict = "**missed**" if figure.missed else "met"
-    return [figure.name, FORMATS[figure.unit].format(figure.value), peer, ratio, target, verdict]
+        line["Peer"] = f"{_amount(figure.peer.seconds, 's')}, {figure.peer.name}"
+        line["Ratio"] = f"{_amount(figure.judged, 'x')} {'as fast' if figure.is_speedup else 'the time'}"
+    verdict = "**missed**" if figure.missed else "met"
+    line["Target"] = f"{_target(figure)}, {verdict}" if figure.target else ""
+    return line
 
 
-def table(entries: list[Figure | Point]) -> str:
-    """A section's table, without the columns that it leaves empty."""
-    lines = [cells(entry) for entry in entries if isinstance(entry, Figure)]
+def _cell(figure: Figure) -> str:
+    amount = _amount(figure.value, figure.unit)
+    if figure.missed:
+        return f"**{amount}, missed** ({_target(figure)})"
+    return f"{amount} ({_target(figure)})" if figure.target else amount
+
+
+def _grid(findings: list[Finding], letters: Mapping[Origin, str]) -> list[Line]:
+    """Return a line for each name, with a cell for each of its figures."""
+    columns = dict.fromkeys((finding.figure.column for finding in findings), "")
+    lines = []
+    for name in dict.fromkeys(finding.figure.name for finding in findings):
+        in_line = [finding for finding in findings if finding.figure.name == name]
+        cells = {finding.figure.column: _cell(finding.figure) for finding in in_line}
+        runs = sorted({letters[finding.origin] for finding in in_line})
+        lines.append({"Job": name, **columns, **cells, "Run": ", ".join(runs)})
+    return lines
+
+
+def markdown(lines: list[Line]) -> str:
+    """Lay out lines that have the same keys, without the columns that are empty."""
     columns = []
-    for title, *values in zip(HEADER, *lines, strict=True):
-        if any(values):
-            width = max(len(text) for text in (title, *values))
-            columns.append([text.ljust(width) for text in (title, "-" * width, *values)])
-    return "\n".join(f"| {' | '.join(line)} |" for line in zip(*columns, strict=True))
+    for title in lines[0]:
+        texts = [line[title] for line in lines]
+        if any(texts):
+            width = max(len(text) for text in (title, *texts))
+            columns.append([text.ljust(width) for text in (title, "-" * width, *texts)])
+    return "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns, strict=True))
 
 
-def targeted(findings: Findings) -> list[Figure]:
-    """The figures that have a target."""
-    entries = [entry for section in sorted(findings) for entry in findings[section]]
-    return [entry for entry in entries if isinstance(entry, Figure) and entry.target]
+def table(findings: list[Finding], letters: Mapping[Origin, str]) -> str:
+    """Lay out one table's findings, each marked with the letter of its run."""
+    if not findings:
+        return "These figures have not been measured yet."
+    if findings[0].figure.column:
+        return markdown(_grid(findings, letters))
+    return markdown([_line(finding.figure) | {"Run": letters[finding.origin]} for finding in findings])
 
 
-def verdict(findings: Findings) -> str:
-    """How many targets are met, and which are not."""
-    figures = targeted(findings)
-    missed = [
-        (section.title, cells(figure))
-        for section in sorted(findings)
-        for figure in targeted({section: findings[section]})
-        if figure.missed
-    ]
-    summary = f"{len(figures) - len(missed)} of {len(figures)} targets are met."
-    if not missed:
-        return summary
-    lines = [
-        f"- {title}. {name}: {ratio or value}, against {target}" for title, (name, value, _, ratio, target, _) in missed
-    ]
-    return "\n".join([f"{summary} Missed:", "", *lines])
+def verdict(findings: list[Finding]) -> str:
+    """Say how many targets are met."""
+    targeted = [finding.figure for finding in findings if finding.figure.target]
+    met = [figure for figure in targeted if not figure.missed]
+    return f"{len(met)} of {len(targeted)} targets are met."

@@ -1,4 +1,9 @@
-"""The tables that the headline targets are set on."""
+"""The tables that the headline targets are set on.
+
+A wide one has Int32 counts with Zipf shares (exponent 1.1) and log-normal row totals (median 250, sigma 1), keyed by an
+integer area and a month from 1 to 12. The release adds Laplace noise of scale 2, rounded and clipped at 0. Files are
+zstd Parquet, as Polars' `sink_parquet` writes it by default.
+"""
 
 from pathlib import Path
 

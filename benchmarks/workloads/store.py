@@ -1,6 +1,7 @@
 """The cache of generated tables."""
 
 import fcntl
+import os
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -111,3 +112,4 @@ class Store:
             partial.mkdir()
             wanted.write(self, partial)
             partial.rename(folder)
+            os.sync()  # Or the disk would still be busy with it while a job is timed.

@@ -107,25 +107,17 @@ def test_no_command_hides_outside_a_block_that_is_run(page):
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    """The folder, and the build's log."""
+    """The built site. The build is strict, so it fails on a link that finds no page or section."""
     folder = tmp_path_factory.mktemp("site")
     command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", folder]
     run = subprocess.run(command, cwd=ROOT, env=environment(), capture_output=True, text=True, check=False)
     assert run.returncode == 0, run.stderr
-    return folder, run.stderr
-
-
-def test_every_link_finds_its_section(site):
-    """One to the performance page may name any section that a benchmark declares."""
-    sources = "".join(path.read_text() for path in (ROOT / "benchmarks").glob("bench_*.py"))
-    titles = re.findall(r'Section\(\s*\d+,\s*"(.*?)"', sources)
-    declared = {f"performance.md#{'-'.join(re.findall('[a-z0-9]+', title.lower()))}" for title in titles}
-    assert set(re.findall(r"contains a link '(.*?)'", site[1])) - declared == set()
+    return folder
 
 
 def test_the_reference_has_all_that_is_declared(site):
     def words(page):
-        return set(re.findall(r"[\w.-]+", html.unescape((site[0] / f"{page}.html").read_text())))
+        return set(re.findall(r"[\w.-]+", html.unescape((site / f"{page}.html").read_text())))
 
     flags = {
         own.opts[0]
