@@ -41,6 +41,12 @@ def match(subject, store, scratch):
     return MATCHES[subject.name](store, scratch)
 
 
+def warm(process, job):
+    """Load the kernels, unless an earlier benchmark of this job has."""
+    if not process.calls:
+        lap(Apart(process, job))
+
+
 def assert_same_headline(job, other):
     ours, theirs = job.result.summary, other.result.summary
     for key in HEADLINES[job.command]:
@@ -73,6 +79,7 @@ def test_speed(subject, match, fresh, race, record):
 def test_lock(subject, match, store, record):
     subject.one.pin(2)  # On one core, a thread would hold the lock while it waits for the core.
     job = match.job.varied("one", threads=1)
+    warm(subject.one, job)
     share = subject.one.call(probes.lock_share, job, SAMPLED_CPU_SECONDS / store.scale.divisor)
     assert share > 0, "py-spy saw nothing"
     record("jobs", Figure(subject.name, 100 * share, "%", target=at_most(4), column="Under the lock"))
@@ -80,9 +87,8 @@ def test_lock(subject, match, store, record):
 
 def test_many_threads(subject, match, fresh, record):
     with fresh(2, 32) as many:
-        lap(Apart(many, match.job.varied("warming", threads=32)))
-        if not subject.two.calls:  # Without `test_speed`, nothing has warmed it.
-            lap(Apart(subject.two, match.job))
+        warm(many, match.job.varied("warming", threads=32))
+        warm(subject.two, match.job)
         for column, options in {"32 threads": {}, "32 threads, 500MB": {"memory": "500MB"}}.items():
             on_two, on_many = (match.job.varied(str(threads), threads=threads, **options) for threads in (2, 32))
             ratio = lap(Apart(many, on_many)).cpu_seconds / lap(Apart(subject.two, on_two)).cpu_seconds
@@ -92,6 +98,7 @@ def test_many_threads(subject, match, fresh, record):
 
 def test_many_cores(subject, match, record):
     subject.one.pin(2)
+    warm(subject.one, match.job)
     memories = {2: machine.memory(), 16: 16 * SERVER_BYTES_A_CORE, 64: 64 * SERVER_BYTES_A_CORE}
     estimates = {cores: subject.one.call(probes.estimate, match.job, cores, size) for cores, size in memories.items()}
     # Many cores get smaller tasks. Any work that this adds must not count as work that was sped up.
