@@ -37,6 +37,7 @@ class Printer:
         self.quiet = switch("quiet", options.pop("quiet", None) or False)
         if "." in str(options.get("mechanism") or "") and os.curdir not in sys.path:
             sys.path.append(os.curdir)  # For the user's own module. It is last, so it shadows no library.
+        self._resources = {name: options[name] for name in ("threads", "memory") if options.get(name) is not None}
         threads = options.get("threads")
         if isinstance(threads, int) and threads > 0 and "polars" not in sys.modules:
             os.environ["POLARS_MAX_THREADS"] = str(threads)  # Polars reads it once, as it starts.
@@ -55,18 +56,20 @@ class Printer:
                 say("Warning", warning)
 
     @contextmanager
-    def progress(self) -> Iterator["Status"]:
-        """On a terminal, show a long run's status, and say when the kernels are being compiled."""
+    def progress(self, command: str = "") -> Iterator["Status"]:
+        """On a terminal, show a long run's status. A first run says that it is compiling, and gets help with that."""
         import polars  # noqa: F401, ICN001
 
+        from fastscore.cli.first_run import first_run
         from fastscore.core.status import Status
 
         signal.siginterrupt(signal.SIGINT, True)  # Importing Polars makes a blocked read sit through Ctrl-C.
         status = Status()
         finished = threading.Event()
         with ExitStack() as stack:
-            if not self.quiet and sys.stderr.isatty():
-                stack.enter_context(_announcing_compiles())
+            is_watched = not self.quiet and sys.stderr.isatty()
+            stack.enter_context(first_run(command, self._resources, _announce if is_watched else None))
+            if is_watched:
                 watcher = threading.Thread(target=_watch, args=(status, finished), daemon=True)
                 watcher.start()
                 stack.callback(watcher.join)
@@ -74,23 +77,8 @@ class Printer:
             yield status
 
 
-@contextmanager
-def _announcing_compiles() -> Iterator[None]:
-    from numba.core import event
-
-    class Once(event.Listener):  # type: ignore[misc]
-        said = False
-
-        def on_start(self, _: object) -> None:
-            if not self.said:
-                self.said = True
-                say("First run", "compiling the kernels for this machine. It takes some seconds, once.")
-
-        def on_end(self, _: object) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Once()):
-        yield
+def _announce() -> None:
+    say("First run", "compiling kernels, which takes some seconds, once. `fastscore compile` builds them all ahead.")
 
 
 def _watch(status: "Status", finished: threading.Event) -> None:

@@ -28,7 +28,7 @@ def _judge(kind: ReleaseKind, truth: str, release: str, options: dict[str, objec
         kept = Output.pick(options).kept_among(sorted(table_names()))  # One config file may serve several commands.
         options["keep"] = [table for table in kept if table in kind.viewed_tables]
     printer = Printer(options)
-    with printer.progress() as status:
+    with printer.progress(kind.command) as status:
         from fastscore.engine.running import run
         from fastscore.results.gates import describe_failures
 

@@ -14,6 +14,7 @@ import typer
 from fastscore.cli import (
     batch,
     check,
+    compile,  # noqa: A004
     diff,
     explain,
     inference,
@@ -44,6 +45,7 @@ _COMMANDS: tuple[Callable[..., int], ...] = (
     scatter.scatter,
     rate.rate,
     ratings.ratings,
+    compile.compile,
 )
 for command in _COMMANDS:
     app.command()(command)

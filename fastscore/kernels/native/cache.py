@@ -18,26 +18,36 @@ from fastscore.kernels.native.targets import Target
 _CHECKSUM_BYTES = 4
 
 
-def _folders() -> list[Path]:
-    """Return the folders in which to look, in order. The user's choice stands alone if it can be written."""
+def _chosen_folder() -> Path | None:
+    root = os.environ.get("NUMBA_CACHE_DIR")
+    return Path(root, "fastscore") if root else None
+
+
+def _usual_folders() -> list[Path]:
     users_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    usual = [Path(__file__).parents[1] / "__pycache__", Path(users_cache, "numba", "fastscore")]
-    if not os.environ.get("NUMBA_CACHE_DIR"):
-        return usual
-    chosen = Path(os.environ["NUMBA_CACHE_DIR"], "fastscore")
-    return [chosen] if _is_writable(chosen) else [chosen, *usual]
+    return [Path(__file__).parents[1] / "__pycache__", Path(users_cache, "numba", "fastscore")]
 
 
-def _is_writable(folder: Path) -> bool:
+def _folders() -> list[Path]:
+    """Return the folders that a run uses, in order. The user's choice stands alone if it can be written."""
+    chosen = _chosen_folder()
+    if chosen is None:
+        return _usual_folders()
+    return [chosen] if is_writable(chosen) else [chosen, *_usual_folders()]
+
+
+def folders_to_fill() -> list[Path]:
+    """Return the folders that `fastscore compile` may fill, in order. It never passes over the user's choice."""
+    chosen = _chosen_folder()
+    return [chosen] if chosen else _usual_folders()
+
+
+def is_writable(folder: Path) -> bool:
+    """Make a folder if it is missing, and tell whether it can be written."""
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
         return os.access(folder, os.W_OK)
     return False
-
-
-def writable_folder() -> Path | None:
-    """Return the folder that new kernels go to, if there is one."""
-    return next(filter(_is_writable, _folders()), None)
 
 
 def _file_name(function: Callable[..., Any], target: Target) -> str:
@@ -50,15 +60,22 @@ def _checksum(name: str, code: bytes) -> bytes:
     return zlib.crc32(name.encode() + code).to_bytes(_CHECKSUM_BYTES)
 
 
-def read(function: Callable[..., Any], target: Target) -> bytes | None:
-    """Return a kernel's machine code, unless it is missing or damaged."""
+def read_from(folder: Path, function: Callable[..., Any], target: Target) -> bytes | None:
+    """Return a kernel's machine code, unless it is missing from a folder or damaged."""
     name = _file_name(function, target)
+    try:
+        contents = (folder / name).read_bytes()
+    except OSError:
+        return None
+    checksum, code = contents[:_CHECKSUM_BYTES], contents[_CHECKSUM_BYTES:]
+    return code if checksum == _checksum(name, code) else None
+
+
+def read(function: Callable[..., Any], target: Target) -> bytes | None:
+    """Return a kernel's machine code from the first folder that has it."""
     for folder in _folders():
-        with suppress(OSError):
-            contents = (folder / name).read_bytes()
-            checksum, code = contents[:_CHECKSUM_BYTES], contents[_CHECKSUM_BYTES:]
-            if checksum == _checksum(name, code):
-                return code
+        if code := read_from(folder, function, target):
+            return code
     return None
 
 
@@ -75,6 +92,6 @@ def write(folder: Path, function: Callable[..., Any], target: Target, code: byte
 
 def write_if_possible(function: Callable[..., Any], target: Target, code: bytes) -> None:
     """Keep a kernel's machine code if there is a place for it. A run goes on without one."""
-    if folder := writable_folder():
+    if folder := next(filter(is_writable, _folders()), None):
         with suppress(OSError):
             write(folder, function, target, code)

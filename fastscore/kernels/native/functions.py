@@ -1,12 +1,31 @@
 """What the decorators of `jit.py` return. Nothing is compiled or loaded until a kernel is called."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property, update_wrapper
 from typing import Any, NoReturn
 
 from fastscore.kernels.native import cache, loading, signatures
-from fastscore.kernels.native.targets import best_target
+from fastscore.kernels.native.targets import Target, best_target
+
+_listeners: list[Callable[[], None]] = []
+
+
+@contextmanager
+def on_first_compile(listener: Callable[[], None]) -> Iterator[None]:
+    """Call `listener` once if a kernel that is called inside the block has to be compiled, before that begins."""
+    once = threading.Lock()
+
+    def tell() -> None:
+        if once.acquire(blocking=False):
+            listener()
+
+    _listeners.append(tell)
+    try:
+        yield
+    finally:
+        _listeners.remove(tell)
 
 
 class Intrinsic:
@@ -60,17 +79,34 @@ class Kernel(Step):
     def __reduce__(self) -> str:
         return self.function.__name__
 
+    def compile(self, targets: Sequence[Target]) -> list[bytes]:
+        """Return an object file for each target."""
+        from fastscore.kernels.native.compiling import compile_kernel
+
+        return compile_kernel(self.function, self.dispatcher, targets, keeps_gil=self.keeps_gil)
+
+    def load_from(self, compile_elsewhere: Callable[[], list[bytes] | None]) -> None:
+        """Load what another process compiles, unless a thread has begun on this kernel. Its callers wait meanwhile."""
+        if not self._loading.acquire(blocking=False):
+            return
+        try:
+            if self._entry is None and (codes := compile_elsewhere()):
+                cache.write_if_possible(self.function, best_target(), codes[0])
+                self._entry = loading.load(codes[0], self.name, self._refuse)
+        finally:
+            self._loading.release()
+
     def _load(self) -> Callable[..., Any]:
         with self._loading:
             if self._entry is None:
-                code = cache.read(self.function, best_target()) or self._compile()
+                code = cache.read(self.function, best_target()) or self._compile_here()
                 self._entry = loading.load(code, self.name, self._refuse)
         return self._entry
 
-    def _compile(self) -> bytes:
-        from fastscore.kernels.native.compiling import compile_kernel
-
-        (code,) = compile_kernel(self.function, self.dispatcher, [best_target()], keeps_gil=self.keeps_gil)
+    def _compile_here(self) -> bytes:
+        for listener in _listeners:
+            listener()
+        (code,) = self.compile([best_target()])
         cache.write_if_possible(self.function, best_target(), code)
         return code
 

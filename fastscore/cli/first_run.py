@@ -1,0 +1,43 @@
+"""Shortening a first run: idle cores compile the kernels that it is likely to reach."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+
+from fastscore.core.settings import Resources
+from fastscore.kernels.native.functions import on_first_compile
+
+# What the README's first command calls, with the slowest to compile first and then the last to be called.
+# A wrong guess costs only an idle core's time.
+LIKELY_KERNELS = {
+    "score": [
+        "dense.score_columns",
+        "tally.fit_series",
+        "tally.merge_tallies",
+        "tally.tally_rows",
+        "tally.tally_fits",
+        "tally.tally_points",
+        "tally.read_fields",
+        "grouping.gather_items",
+    ],
+}
+MOST_HELPERS = 3
+
+
+@contextmanager
+def first_run(command: str, options: Mapping[str, object], announce: Callable[[], None] | None) -> Iterator[None]:
+    """If a kernel has to be compiled inside the block, announce that, and start helpers until the block ends."""
+
+    def begin() -> None:
+        from fastscore.kernels.native.building import compiling_ahead
+        from fastscore.kernels.native.workers import WORKER_BYTES
+
+        if announce:
+            announce()
+        resources = Resources.pick(options)
+        helpers = min(MOST_HELPERS, resources.threads - 1, resources.memory // (2 * WORKER_BYTES))
+        if helpers > 0 and command in LIKELY_KERNELS:
+            with suppress(OSError):  # The run does not need them.
+                stack.enter_context(compiling_ahead(LIKELY_KERNELS[command], helpers))
+
+    with ExitStack() as stack, on_first_compile(begin):
+        yield
