@@ -345,31 +345,3 @@ def pair_lists(
         flat(blanks)[key] = blank_cells
     report[CELLS] = cells
     report[IS_INVALID] = is_invalid
-
-
-@kernel
-def sum_paired(starts: Ints, codes: Ids, counts: Floats, keys: Sorted, scratch: KeyScratch, out: Lists) -> None:
-    """Write one list for each key, of the sums by code of one side's cells in that key's rows.
-
-    `codes` and `counts` are [cell], in order of row, and `starts` [row] says where each row's begin. `keys` has each
-    key's rows. A sum of 0 is left out, unless its code is 0. `out` has room for MOST_WORDS words for each cell.
-    """
-    words = flat(out.words)
-    sums, listed, touched_codes = flat(scratch.counts), flat(scratch.listed), flat(scratch.touched)
-    end = out.starts[0] = 0
-    for key in range(len(keys.starts) - 1):
-        touched = 0
-        for row in keys.order[keys.starts[key] : keys.starts[key + 1]]:
-            for cell in range(starts[row], starts[row + 1]):
-                code = flat(codes)[cell]
-                touched_codes[touched] = code
-                is_new = listed[code] == 0
-                touched += is_new  # This keeps a new code without a branch.
-                listed[code] = 1
-                sums[code] += flat(counts)[cell]
-        for i in range(touched):
-            if sums[touched_codes[i]] != 0 or touched_codes[i] == 0:
-                end = put_cell(words, end, touched_codes[i], sums[touched_codes[i]])
-            listed[touched_codes[i]] = 0
-            sums[touched_codes[i]] = 0.0
-        out.starts[key + 1] = end

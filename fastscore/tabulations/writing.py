@@ -8,6 +8,7 @@ import polars as pl
 from fastscore.core.catalogue import Catalogue, Measure
 from fastscore.core.settings import Output
 from fastscore.engine.cells.groups import as_stored
+from fastscore.kernels.jit import Ids
 from fastscore.results.parts import Part, PartStore
 from fastscore.results.summary import KeyValue, StoredKey, as_json
 from fastscore.runtime.frames import take
@@ -25,7 +26,7 @@ def dtype_of(measure: Measure) -> pl.DataType:
 
 
 class GroupWriter:
-    """Writes the lines of one group at a time, with its `by` keys in front. Any task may use it."""
+    """Writes lines with the `by` keys of their group in front. Any task may use it."""
 
     def __init__(
         self, store: PartStore, groups: Groups, catalogue: Catalogue, output: Output, map_keys: Sequence[str] = ()
@@ -46,14 +47,28 @@ class GroupWriter:
             for line in self._labels.rows()
         ]
 
+    def keeps(self, table: str) -> bool:
+        """Tell whether a table is to be written."""
+        return table in self._kept
+
     def write(self, table: str, group: int, make_lines: Callable[[], pl.DataFrame]) -> list[Part]:
-        """Add lines to a table, and return the parts that hold them. They are made only if the table is kept."""
-        if table not in self._kept:
+        """Add a group's lines to a table, and return the parts that hold them. They are made only if it is kept."""
+        if not self.keeps(table):
             return []
         lines = make_lines()
-        labels = take(self._labels, np.full(lines.height, group))
-        keys = [column.alias(key["stored_name"]) for column, key in zip(labels, self.by_keys, strict=False)]
-        return [self._store.write(table, pl.DataFrame([*keys, *lines]))]
+        return [self.write_labelled(table, self.labelled(lines, np.full(lines.height, group, np.int32)))]
+
+    def labelled(self, lines: pl.DataFrame, groups: Ids) -> pl.DataFrame:
+        """Put the `by` keys in front of some lines, given the group of each."""
+        if not self.by_keys:
+            return lines
+        labels = take(self._labels, groups)
+        keys = [column.alias(key["stored_name"]) for column, key in zip(labels, self.by_keys, strict=True)]
+        return pl.DataFrame([*keys, *lines])
+
+    def write_labelled(self, table: str, lines: pl.DataFrame) -> Part:
+        """Add lines that have their `by` keys to a table, and return the part that holds them."""
+        return self._store.write(table, lines)
 
 
 def _claim_name(role: str, name: str, taken: set[str]) -> StoredKey:

@@ -11,8 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import fastscore as fs
+from fastscore.core.settings import Measures
 from fastscore.diagnostics.reporting import workbook
 from fastscore.kernels.tabulating import SLOT_FIELDS
+from fastscore.tabulations.tabulate.layout import CellLayout
 from fastscore.tabulations.tabulate.profiles import TableCells
 from fastscore.tabulations.tabulate.room import RoomForSums
 from tests.helpers import assert_same_figures, keyed, strict_json
@@ -135,17 +137,18 @@ def test_each_group_is_a_release_of_its_own(is_in_truth):
 
 
 def test_the_sums_of_the_tasks_under_way_fit_beside_the_merged_ones():
-    tables = {"wide": TableCells(pl.Series(range(1000)), np.empty(0, np.int32))}
+    tables = {"wide": TableCells(pl.Series(range(1000)).cast(pl.String), np.empty(0, np.int32))}
+    layout = CellLayout(tables, Measures(size_classes=(0, 10, 100, 1000, 5000)), is_sized_by_cell=False)
     bytes_of_a_copy = 8 * SLOT_FIELDS * 5 * 1000
 
     def room(groups):
-        return RoomForSums(tables, classes=5, levels=3, groups=groups, memory=2 * 1000 * bytes_of_a_copy)
+        return RoomForSums(layout, levels=3, groups=groups, memory=2 * 1000 * bytes_of_a_copy)
 
     # Of room for 1,000 copies, the two finer levels take two for each group, and a task one more than there are groups.
-    assert [room(groups).tasks_ahead(threads=8) for groups in (1, 100, 328)] == [8, 6, 0]
-    room(328).check(threads=8)
+    assert [room(groups).tasks(levels_each=1) for groups in (1, 100, 332)] == [499, 7, 1]
+    assert room(100).tasks(levels_each=2) == 3
     with pytest.raises(fs.InputError, match="'wide' has 1,000 cells"):
-        room(329).check(threads=8)
+        room(333)
 
 
 def test_a_release_may_store_what_the_truth_derives():

@@ -5,7 +5,6 @@ for each major key, with that key and a list of its cells. The other axis is num
 code and a count. Groups always go with the major key.
 """
 
-from collections.abc import Iterator
 from typing import Literal
 
 import numpy as np
@@ -15,10 +14,9 @@ from fastscore.kernels import lists
 from fastscore.kernels.jit import Ids, Ints
 from fastscore.kernels.lanes import WIDTH
 from fastscore.kernels.lists import KeyScratch, Lists
-from fastscore.kernels.sparse import Counts
 from fastscore.runtime.allocation import copied, empty, zeros
 from fastscore.runtime.buffers import frame_addresses, from_row
-from fastscore.runtime.factorizing import Factorized, factorize, looked_up, one_id_a_row, sort_by_id, starts_by_id
+from fastscore.runtime.factorizing import Factorized, factorize, looked_up, one_id_a_row, sort_by_id
 from fastscore.runtime.frames import list_column, list_parts, pick, take
 from fastscore.tables.arranging.table import COUNT, Role
 
@@ -116,18 +114,6 @@ def add_up(listed: pl.DataFrame, code_count: int, *, has_distinct_keys: bool) ->
     summed = _room_for(keys.height, len(given.words) * 3 // 2 + 1)  # The sum of two short cells may be a long one.
     lists.add_up_lists(given, sort_by_id(ids, keys.height), scratch_for(code_count), summed)
     return keys.hstack([_as_column(summed)])
-
-
-def sum_cells(cells: Counts, key_of_row: Ids, key_count: int, code_count: int) -> Iterator[pl.Series]:
-    """Yield each side's lists, from paired cells in order of row, with the rows of each key added up."""
-    row_starts = starts_by_id(cells.row, len(key_of_row))
-    rows_by_key = sort_by_id(key_of_row, key_count)
-    scratch = scratch_for(code_count)
-    for counts in (cells.truth, cells.release):
-        most_cells = min(len(counts), key_count * code_count)
-        summed = _room_for(key_count, most_cells * lists.MOST_WORDS)
-        lists.sum_paired(row_starts, cells.category, counts, rows_by_key, scratch, summed)
-        yield _as_column(summed)
 
 
 def scratch_for(code_count: int) -> KeyScratch:

@@ -24,7 +24,7 @@ from fastscore.tabulations.tabulate.tabulator import Tabulator
 def compute(request: TabulateRequest, tables: Sequence[TableLike], site: Site, status: Status) -> Computed:
     """Tabulate a truth and a release into the site's store of parts."""
     sides = open_for_tabulation(tables, request, site)
-    cascade = Cascade(sides.hierarchy, ProfileBook(sides.table_columns), site.workspace)
+    cascade = Cascade(sides.hierarchy, ProfileBook(request.design.tables), site.workspace)
     groups = read_both_sides(sides, cascade, site, status)
 
     status.begin("Tabulating")

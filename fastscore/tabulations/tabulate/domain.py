@@ -9,6 +9,7 @@ import polars as pl
 from fastscore.core.errors import InputError, first_few
 from fastscore.engine.cells import listing
 from fastscore.engine.cells.listing import CODE
+from fastscore.kernels.profiles import IN_DOMAIN
 from fastscore.runtime.factorizing import Factorized
 from fastscore.runtime.frames import pick
 from fastscore.runtime.workspace import Workspace
@@ -20,7 +21,6 @@ from fastscore.tables.source import SEARCH_BYTES, PieceRequest
 from fastscore.tabulations.reading import Groups
 from fastscore.tabulations.tabulate.cascade import with_a_key
 from fastscore.tabulations.tabulate.hierarchy import Node
-from fastscore.tabulations.tabulate.profiles import IN_DOMAIN
 from fastscore.tabulations.tabulate.sides import OpenedSides
 
 

@@ -1,11 +1,24 @@
 """Which level is summed from which. A level of prefixes or of fewer columns is summed from the next finer one."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple, cast
 
 import polars as pl
 
 from fastscore.tables.deriving.derived import Derivations, Derived
+
+# Areas are kept together by the prefix of a coarser level only if that is likely to part them into many small sets.
+MOST_DROPPED_LETTERS = 4
+LEAST_PREFIX_LETTERS = 5
+
+
+class Nest(NamedTuple):
+    """A prefix by which the finest areas can be kept together, so that each set holds some coarser areas whole."""
+
+    length: int
+    nodes: frozenset[tuple[str, ...]]  # The columns of the nodes that those areas are of.
 
 
 @dataclass
@@ -101,6 +114,30 @@ class Hierarchy:
 
     def _is_coarser(self, node: Node, other: Node) -> bool:
         return self._follows_from(node, other) and not self._follows_from(other, node)
+
+    def nest(self) -> Nest | None:
+        """Return the prefix by which to keep the root's areas together, if a level has one that suits."""
+        if len(self.root.columns) != 1:
+            return None
+        (code,) = self.root.columns
+        least_length = max(self._usual_length(code) - MOST_DROPPED_LETTERS, LEAST_PREFIX_LETTERS)
+        lengths = {}
+        for node in self.root.below():
+            if len(node.columns) == 1 and self._is_prefix(node.columns[0], code):
+                prefix = self._by_side[0][node.columns[0]].prefix
+                if prefix and prefix.length >= least_length:
+                    lengths[node.columns] = prefix.length
+        return Nest(min(lengths.values()), frozenset(lengths)) if lengths else None
+
+    def _usual_length(self, name: str) -> float:
+        """Guess how long a column's codes are, from the truth's first lines. It is infinite if they do not say."""
+        derived = self._by_side[0][name]
+        if derived.prefix:
+            return derived.prefix.length
+        if derived.is_stored and (derived.column.dtype == pl.String or derived.column.dtype.is_integer()):
+            first_codes = derived.values(derived.column.source.sample).cast(pl.String)
+            return cast(float | None, first_codes.str.len_chars().max()) or math.inf
+        return math.inf
 
     def column(self, name: str, known: Mapping[str, pl.Series]) -> pl.Series:
         """Work out one of a node's columns from the `known` ones of its parent."""

@@ -1,183 +1,139 @@
 """Every table's errors in some areas of a level."""
 
-from collections.abc import Collection, Iterator, Mapping
-from functools import partial
+from collections.abc import Collection
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from fastscore.core.settings import ZERO_TRUTHS
-from fastscore.engine.consumers.error_measures import classes_of_size, least_of_each_class
+from fastscore.core.settings import ZERO_TRUTHS, Measures, Metric
 from fastscore.engine.faults import BadCounts
-from fastscore.engine.plan import GROUP, rules_for
+from fastscore.engine.plan import rules_for
 from fastscore.kernels import tabulating
-from fastscore.kernels.jit import Flags, Floats, Ids
+from fastscore.kernels.dense import BlockScratch
+from fastscore.kernels.jit import Floats, Ids
+from fastscore.kernels.lanes import WIDTH
 from fastscore.kernels.metric import MAX_TOTAL, Rows
-from fastscore.kernels.tabulating import Areas, AreaScratch, TableOutputs
-from fastscore.runtime.allocation import copied, empty
-from fastscore.runtime.factorizing import factorize_indices, starts_by_id
+from fastscore.kernels.tabulating import PAIR_FIELDS, AreaFigures, Progress, Scratch
+from fastscore.runtime.allocation import copied, empty, zeros
 from fastscore.runtime.holding import Holding
 from fastscore.runtime.workspace import Workspace
-from fastscore.tabulations.merging import merge_by_key
 from fastscore.tabulations.tabulate.cascade import AreaBatch
-from fastscore.tabulations.tabulate.design import ALL, TOTAL
-from fastscore.tabulations.tabulate.profiles import IN_DOMAIN, TableCells, joined_labels
-from fastscore.tabulations.tabulate.request import TabulateRequest
+from fastscore.tabulations.tabulate.layout import CellLayout
 from fastscore.tabulations.tabulate.state import SumsKey, TabulateState
-from fastscore.tabulations.tabulate.sums import PercentBins, TableSums
-from fastscore.tabulations.writing import GroupWriter
+from fastscore.tabulations.tabulate.sums import LevelSums, PercentBins
 
-AreaFigures = dict[str, NDArray[Any]]  # By the name of a column of `by_area`, its value in each area.
+CACHE_BITS = 14  # The kernel's cache of pairs has at most 2 to this power of places, and so fits the processor's.
+PAIRS_AT_ONCE = 100_000
 
 
-class _AreaRun(NamedTuple):
-    """Neighbouring areas of a batch that are of one group. The kernel takes one such run at a time."""
+class MeasuredAreas(NamedTuple):
+    """Those of a batch's areas that a lookup has not left out, and their figures."""
 
-    group: int
-    first: int
-    end: int
-    areas: Areas
+    batch: AreaBatch
+    chosen: Ids
+    figures: AreaFigures
+
+    def totals(self) -> Floats:
+        """Return the totals [side, area] of all the batch's areas. Those that were left out have 0."""
+        totals = np.zeros((2, len(self.batch.groups)))
+        totals[:, self.chosen] = self.figures.truth_total[0], self.figures.release_total[0]
+        return totals
+
+
+class _Room(NamedTuple):
+    """The working space for one batch."""
+
+    scratch: Scratch
+    pairs: Floats
 
 
 class TableMeasurer:
     """Measures every table in some areas. Tasks share it, and it adds their sums to the state that each brings."""
 
     def __init__(
-        self,
-        tables: Mapping[str, TableCells],
-        looked_up: Collection[str],
-        request: TabulateRequest,
-        writer: GroupWriter,
-        workspace: Workspace,
+        self, layout: CellLayout, looked_up: Collection[str], metric: Metric, measures: Measures, workspace: Workspace
     ) -> None:
-        self.tables = tables
-        self.measures = request.measures
+        self.layout = layout
         # By SumsKey, the pairs of counts that are above 0 and differ. The tvd needs them when the totals are known.
         self.unequal = Holding(workspace, workspace.for_tallies)
         self._looked_up = looked_up
-        self._metric = request.metric
-        self._is_sized_by_cell = request.design.size_by == "cell"
-        self._writer = writer
+        self._rules = rules_for(metric, layout.cells)
+        self._zero_truth = ZERO_TRUTHS.index(measures.zero_truth)
 
-    def empty_sums(self, table: str) -> TableSums:
-        """Return a table's sums of no area."""
-        classes = len(self.measures.size_classes)
-        return TableSums.empty(classes, len(self.tables[table].labels), is_sized_by_cell=self._is_sized_by_cell)
+    def measure(self, batch: AreaBatch, state: TabulateState) -> MeasuredAreas:
+        """Add some areas' errors to a state, and return each area's own figures."""
+        chosen = self._matched_areas(batch)
+        shape = (len(self.layout.tables), len(chosen))
+        measured = MeasuredAreas(batch, chosen, AreaFigures(*empty((4, *shape)), blind=empty(shape, np.bool_)))
+        groups = batch.groups[chosen]
+        group_edges = [0, *(np.flatnonzero(groups[1:] != groups[:-1]) + 1).tolist(), len(chosen)]
+        room = self._room_for(batch, groups=len(group_edges) - 1)
+        for first, end in pairwise(group_edges):
+            if end > first:
+                self._measure_group(
+                    measured, range(first, end), SumsKey(int(groups[first]), batch.node.columns), room, state
+                )
+        return measured
 
-    def measure(self, batch: AreaBatch, state: TabulateState) -> Floats:
-        """Add some areas' errors to a state, and write their lines of `by_area`.
-
-        Return their totals [side, area], which are 0 for an area that is not measured.
-        """
-        node, counts = batch.node, batch.cells.counts
-        height = batch.cells.rows.height
-        totals = np.zeros((2, height))
-        if not node.levels or not height:
-            return totals
-
-        is_matched = np.ones(height, np.bool_)
-        for name in node.columns:
+    def _matched_areas(self, batch: AreaBatch) -> Ids:
+        """List the areas that have a value of every looked-up column."""
+        is_matched = np.ones(len(batch.groups), np.bool_)
+        for name in batch.node.columns:
             if name in self._looked_up:
                 is_matched &= batch.columns[name].is_not_null().to_numpy()
-        for run in self._runs(batch, is_matched):
-            figures = self._measure_run(batch, run, state)
-            totals[0, run.first : run.end] = figures["truth_total"]
-            totals[1, run.first : run.end] = figures["release_total"]
+        return np.flatnonzero(is_matched).astype(np.int32)
 
-        is_listed = np.bincount(counts.row[counts.category == IN_DOMAIN], minlength=height) > 0
-        unlisted = int((is_matched & ~is_listed).sum())
-        for level in node.levels:
-            state.unlisted_areas[level] += unlisted
-        return totals
-
-    def _runs(self, batch: AreaBatch, is_matched: Flags) -> Iterator[_AreaRun]:
-        """Yield the runs of a batch's areas. An area that a lookup has no value for ends a run, and is in none."""
-        counts, height = batch.cells.counts, batch.cells.rows.height
-        starts = starts_by_id(counts.row, height)
-        sizes = np.bincount(counts.row, counts.truth, height).astype(np.float64)
-        if not max(sizes.max(), counts.release.max(initial=0), -counts.release.min(initial=0)) < MAX_TOTAL:
-            raise BadCounts
-        classes, cell_edges = self._size_classes(sizes)
-        groups = batch.cells.rows.get_column(GROUP).to_numpy()
-        run_edges = np.flatnonzero(np.diff(np.where(is_matched, groups, -1), prepend=-2, append=-2))
-        for first, end in pairwise(run_edges.tolist()):
-            if is_matched[first]:
-                areas = Areas(
-                    starts=starts[first : end + 1],
-                    profile=counts.category,
-                    truth=counts.truth,
-                    release=counts.release,
-                    size=sizes[first:end],
-                    size_class=classes[first:end],
-                    cell_edges=cell_edges,
-                )
-                yield _AreaRun(int(groups[first]), first, end, areas)
-
-    def _size_classes(self, sizes: Floats) -> tuple[Ids, Floats]:
-        """Return each area's class of size, and the edges by which a cell's own count moves it to a later one."""
-        if self._is_sized_by_cell:
-            return np.zeros(len(sizes), np.int32), least_of_each_class(self.measures)[1:]
-        return classes_of_size(sizes, self.measures).astype(np.int32), np.empty(0)
-
-    def _measure_run(self, batch: AreaBatch, run: _AreaRun, state: TabulateState) -> AreaFigures:
-        """Measure every table in a run of areas, and return each area's figures in the table of totals."""
-        by_table = {}
-        for table in self.tables:
-            by_table[table] = self._measure_table(run.areas, SumsKey(run.group, batch.node.columns, table), state)
-        for level in batch.node.levels:
-            state.parts += self._writer.write("by_area", run.group, partial(_by_area, batch, run, level, by_table))
-        return by_table[TOTAL]
-
-    def _measure_table(self, areas: Areas, key: SumsKey, state: TabulateState) -> AreaFigures:
-        """Run the kernel on one table, add its sums to a state, and return each area's figures."""
-        table = self.tables[key.table]
-        sums = self.empty_sums(key.table)
-        cells, height = len(table.labels), len(areas.size)
-        most_errors = min(areas.starts[-1] - areas.starts[0], height * cells) + 1
-        out = TableOutputs(
-            slots=sums.slots,
-            sums=sums.table,
-            rows=Rows.empty(height, empty),
-            largest_error=empty(height),
-            percents=empty(most_errors, np.int64),
-            unequal=empty((most_errors, 2)),
+    def _room_for(self, batch: AreaBatch, groups: int) -> _Room:
+        cells, tables = self.layout.cells, len(self.layout.tables)
+        profile_cells = len(batch.cells.profile)
+        cache_places = 1 << min((profile_cells // groups + 1).bit_length(), CACHE_BITS)
+        lanes = BlockScratch.for_columns(1)._replace(
+            block=np.zeros((cells, 2, WIDTH)), surviving_columns=np.empty(cells, np.int64), one_row=np.empty((2, cells))
         )
-        scratch = AreaScratch(
+        scratch = Scratch(
             counts=np.zeros((cells, 2)),
             is_touched=np.zeros(cells, np.uint8),
             touched=np.empty(cells + 1, np.int32),
-            clipped=np.empty((2, cells)),
+            lanes=lanes,
+            area_columns=np.zeros(tables, np.int64),
+            block_columns=np.zeros(tables, np.int64),
+            sizes=np.zeros(WIDTH),
+            largest_errors=np.zeros(WIDTH),
+            rows=Rows.empty(0),
+            recent=zeros((cache_places, PAIR_FIELDS)),
         )
-        rules = rules_for(self._metric, cells)
-        zero_truth = ZERO_TRUTHS.index(self.measures.zero_truth)
-        percent_count, unequal_count = tabulating.measure_table(
-            areas, table.of_profile, rules, zero_truth, scratch, out
+        most_pairs = min(PAIRS_AT_ONCE + WIDTH * cells + cache_places, profile_cells * tables)
+        return _Room(scratch, empty((most_pairs + 1, PAIR_FIELDS)))
+
+    def _measure_group(
+        self, measured: MeasuredAreas, areas: range, key: SumsKey, room: _Room, state: TabulateState
+    ) -> None:
+        """Measure those of the chosen areas that are of one group."""
+        batch, chosen, figures = measured
+        if key not in state.sums:
+            state.sums[key] = LevelSums.empty(self.layout)
+        sums = state.sums[key]
+        done = areas.start
+        while done < areas.stop:
+            progress = Progress._make(
+                tabulating.measure_areas(
+                    batch.cells, chosen[: areas.stop], done, self.layout.for_kernel, self._rules,
+                    room.scratch, sums.sums, PAIRS_AT_ONCE, room.pairs, figures,
+                )
+            )  # fmt: skip
+            if not progress.largest_count < MAX_TOTAL:
+                raise BadCounts
+            self._add_errors(room.pairs[: progress.pairs], key, sums)
+            for level in batch.node.levels:
+                state.unlisted_areas[level] += progress.unlisted
+            done = progress.areas
+
+    def _add_errors(self, pairs: Floats, key: SumsKey, sums: LevelSums) -> None:
+        keys, counts = empty(len(pairs), np.int64), empty(len(pairs))
+        percent_count, unequal_count = tabulating.add_errors(
+            pairs, self.layout.table_of_slot, self._zero_truth, sums.sums, keys, counts
         )
-
-        sums.areas = np.bincount(areas.size_class, minlength=len(sums.areas)).astype(np.float64)
-        ids, firsts = factorize_indices(pl.DataFrame({"bin": out.percents[:percent_count]}))
-        sums.percents = [PercentBins(out.percents[firsts], np.diff(starts_by_id(ids, len(firsts))))]
-        merge_by_key(state.sums, {key: sums})
-        self.unequal.add(pl.DataFrame({"counts": copied(out.unequal[:unequal_count]).ravel()}), key)
-        return {
-            "truth_total": out.rows.truth_total[:height],
-            "release_total": out.rows.release_total[:height],
-            "score": out.rows.score[:height],
-            "max_abs_error": out.largest_error,
-            "blind": out.rows.blind[:height],
-        }
-
-
-def _by_area(batch: AreaBatch, run: _AreaRun, level: str, by_table: Mapping[str, AreaFigures]) -> pl.DataFrame:
-    """Make the lines of `by_area` for one level."""
-    height = run.end - run.first
-    columns = [batch.columns[name].slice(run.first, height) for name in batch.node.levels[level]]
-    areas = joined_labels(columns, ALL, height)
-    frames = []
-    for table, figures in by_table.items():
-        labels = {"level": pl.repeat(level, height, eager=True), "table": pl.repeat(table, height, eager=True)}
-        frames.append(pl.DataFrame({**labels, "area": areas, **figures}))
-    return pl.concat(frames, rechunk=True)
+        sums.add_percents([PercentBins(copied(keys[:percent_count]), copied(counts[:percent_count]))])
+        self.unequal.add(pl.Series("pairs", copied(pairs[:unequal_count]).ravel()).to_frame(), key)

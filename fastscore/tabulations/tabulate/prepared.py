@@ -44,7 +44,7 @@ class TabulatedTruth:
         self._marks: list[tuple[Node, pl.DataFrame]] = []  # Those of the domain's areas.
         with self._site(MemoryStore()) as site:
             self._sides = open_for_tabulation([truth, truth], request, site)
-            self._profiles = ProfileBook(self._sides.table_columns)
+            self._profiles = ProfileBook(request.design.tables)
             self._true_cells = list(self._cells_of(TRUTH, self._sides, self._profiles))
             if request.design.domain is not None:
                 domain = AreaDomain(request.design.domain, self._sides, site.workspace)

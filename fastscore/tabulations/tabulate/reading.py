@@ -1,19 +1,22 @@
 """From the lines of both sides to the cells of the finest areas."""
 
+import math
+
 import polars as pl
 
 from fastscore.core.status import Status
-from fastscore.engine.cells import listing
-from fastscore.engine.cells.listing import CODE
 from fastscore.engine.placement import Site
-from fastscore.runtime.factorizing import Factorized
-from fastscore.tables.arranging.table import COUNT, Table
+from fastscore.kernels.jit import read_only
+from fastscore.tables.arranging.table import Table
 from fastscore.tables.source import Piece
 from fastscore.tabulations.reading import Groups, SidesReader
 from fastscore.tabulations.tabulate.cascade import Cascade, with_a_key
+from fastscore.tabulations.tabulate.cells import list_lines
 from fastscore.tabulations.tabulate.hierarchy import Node
 from fastscore.tabulations.tabulate.profiles import ProfileBook
 from fastscore.tabulations.tabulate.sides import OpenedSides
+
+FAMILIES_AT_ONCE = 4  # A piece of the usual size has room for so many.
 
 
 def read_both_sides(sides: OpenedSides, cascade: Cascade, site: Site, status: Status) -> Groups:
@@ -21,7 +24,8 @@ def read_both_sides(sides: OpenedSides, cascade: Cascade, site: Site, status: St
     reader = SidesReader(sides.variables)
     root = sides.hierarchy.root
     pool = site.pool
-    piece_bytes = site.workspace.resources.piece_bytes
+    # A line takes working memory in every family, and many families may share a few columns.
+    piece_bytes = site.workspace.resources.piece_bytes // math.ceil(len(cascade.profiles.families) / FAMILIES_AT_ONCE)
 
     def read_piece(table: Table, piece: Piece) -> None:
         cascade.add(root, list_cells(table, piece, reader, root, cascade.profiles), table.side)
@@ -38,11 +42,12 @@ def list_cells(table: Table, piece: Piece, reader: SidesReader, root: Node, prof
     raw = piece.read()
     if not raw.height:
         return pl.DataFrame()
-    codes = profiles.encode(reader.variables.encode(table, raw, piece.locate, profiles.columns), table.side)
+    families = [
+        profiles.encode(reader.variables, table, raw, piece.locate, family) for family in range(len(profiles.families))
+    ]
     area_of_line, keys = reader.encode_in_groups(table, raw, piece.locate, root.all_columns)
-    areas = Factorized(area_of_line, with_a_key(keys))
-    if not table.layout.counts:
-        return listing.list_records(areas, codes, profiles.count)
-    counts = table.counts(raw, piece.locate).to_series()
-    lists = listing.list_lines(areas, pl.DataFrame([pl.Series(CODE, codes), counts.alias(COUNT)]))
-    return listing.add_up(lists, profiles.count, has_distinct_keys=True)
+    keys = with_a_key(keys)
+    counts = None
+    if table.layout.counts:
+        counts = read_only(table.counts(raw, piece.locate).to_series().alias("").cast(pl.Float64).to_numpy())
+    return keys.hstack([list_lines(area_of_line, keys.height, families, counts, profiles.count)])

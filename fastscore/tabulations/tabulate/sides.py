@@ -23,7 +23,6 @@ class OpenedSides(NamedTuple):
 
     variables: Variables
     hierarchy: Hierarchy
-    table_columns: list[str]  # Those of all the tables, each once.
     lookups: dict[str, Lookup]  # By each column that a side has to look up.
 
 
@@ -53,7 +52,7 @@ def open_for_tabulation(tables: Sequence[TableLike], request: TabulateRequest, s
         for derivable in by_side:
             if lookup := derivable[name].lookup:
                 lookups[name] = lookup
-    return OpenedSides(variables, hierarchy, table_columns, lookups)
+    return OpenedSides(variables, hierarchy, lookups)
 
 
 def _derivable(inputs: Inputs, source: Source, names: Sequence[str]) -> dict[str, Derived]:

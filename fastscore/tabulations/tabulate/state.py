@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 from fastscore.results.parts import Part
 from fastscore.tabulations.merging import merge_by_key
-from fastscore.tabulations.tabulate.sums import TableSums
+from fastscore.tabulations.tabulate.sums import LevelSums
 from fastscore.tabulations.tabulate.unmatched import Unmatched
 from fastscore.tabulations.tabulate.watching import Sightings
 
@@ -14,18 +14,17 @@ POOLED = -1  # As a group: all of them.
 
 
 class SumsKey(NamedTuple):
-    """Which areas and cells some sums are of."""
+    """Which areas some sums are of."""
 
     group: int
     node: tuple[str, ...]  # Its columns. The levels that have the same ones share their sums.
-    table: str
 
 
 @dataclass
 class TabulateState:
     """What some areas have shown."""
 
-    sums: dict[SumsKey, TableSums] = field(default_factory=dict)
+    sums: dict[SumsKey, LevelSums] = field(default_factory=dict)
     parts: list[Part] = field(default_factory=list)  # Those of `by_area` that have been written.
     blanks: int = 0  # How many counts were blank.
     unlisted_areas: Counter[str] = field(default_factory=Counter)  # By level: how many the domain lacks.

@@ -1,159 +1,159 @@
-"""What is added up for one level and table, and the figures that it gives."""
+"""What is added up for every table at one level, and the figures that it gives."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+import polars as pl
 
 from fastscore.kernels import errors, tabulating
-from fastscore.kernels.jit import Floats, Ints
-from fastscore.kernels.tabulating import BIN_BITS, LARGEST, SLOT_FIELDS, TRUTH
+from fastscore.kernels.jit import Floats, Ids, Ints
+from fastscore.kernels.tabulating import LARGEST, SLOT_FIELDS, TABLE_FIELDS, TRUTH, Sums
+from fastscore.runtime.factorizing import factorize_indices
 from fastscore.tabulations.tabulate.catalogue import CELL_ERRORS, TABULATED
+from fastscore.tabulations.tabulate.layout import CellLayout
 
 LEAST_WAITING = 200_000  # Bins of percent errors, before they are merged.
-_BIN_MASK = (1 << BIN_BITS) - 1
 
 
 class PercentBins(NamedTuple):
-    """A histogram of the absolute percent errors that are not 0."""
+    """A histogram of the absolute percent errors that are not 0. A key may be repeated."""
 
-    keys: Ints  # As the kernel makes them: a slot, and in the lowest BIN_BITS the leading bits of an error.
-    counts: Ints
+    keys: Ints  # As the kernel makes them: the leading bits of an error, and in the lowest SLOT_BITS a slot.
+    counts: Floats
 
 
 @dataclass
-class TableSums:
-    """The sums of one table over some areas. They grow with the table's cells, but not with the areas.
+class LevelSums:
+    """The sums of every table over some areas. They grow with the tables' cells, but not with the areas."""
 
-    A *slot* is one cell of the table in one class of size. `kernels/tabulating.py` names the fields.
-    """
-
-    areas: Floats  # [class]
-    slots: Floats  # [class, cell, SLOT_FIELDS]
-    table: Floats  # [TABLE_FIELDS]
+    sums: Sums  # `kernels/tabulating.py` names the fields.
     percents: list[PercentBins]  # They are merged into the first only now and then, since that is slow.
-    is_sized_by_cell: bool
-    unequal_gaps: float = 0.0  # Σ |p − q| where both sides have a count and they differ. It does not merge.
 
     @classmethod
-    def empty(cls, classes: int, cells: int, *, is_sized_by_cell: bool) -> Self:
+    def empty(cls, layout: CellLayout) -> Self:
         """Return the sums of no area."""
-        return cls(
-            areas=np.zeros(classes),
-            slots=np.zeros((classes, cells, SLOT_FIELDS)),
-            table=np.zeros(tabulating.TABLE_FIELDS),
-            percents=[PercentBins(np.empty(0, np.int64), np.empty(0, np.int64))],
-            is_sized_by_cell=is_sized_by_cell,
+        sums = Sums(
+            areas=np.zeros(layout.classes),
+            slots=np.zeros((layout.slots, SLOT_FIELDS)),
+            tables=np.zeros((len(layout.tables), TABLE_FIELDS)),
         )
+        return cls(sums, [PercentBins(np.empty(0, np.int64), np.empty(0))])
 
     def merge(self, other: Self) -> None:
         """Take in the sums of other areas."""
-        largest = np.maximum(self.slots[..., LARGEST], other.slots[..., LARGEST])
-        self.areas += other.areas
-        self.table += other.table
-        self.slots += other.slots
-        self.slots[..., LARGEST] = largest
-        self.percents += other.percents
+        largest = np.maximum(self.sums.slots[:, LARGEST], other.sums.slots[:, LARGEST])
+        for ours, theirs in zip(self.sums, other.sums, strict=True):
+            np.add(ours, theirs, out=ours)
+        self.sums.slots[:, LARGEST] = largest
+        self.add_percents(other.percents)
+
+    def add_percents(self, percents: list[PercentBins]) -> None:
+        """Take in some percent errors."""
+        self.percents += percents
         waiting = sum(len(bins.keys) for bins in self.percents[1:])
         if waiting > max(LEAST_WAITING, len(self.percents[0].keys)):
-            self.percents = [self._merged_percents()]
+            keys, counts = self._all_percents()
+            ids, firsts = factorize_indices(pl.Series(keys).to_frame())
+            self.percents = [PercentBins(keys[firsts], np.bincount(ids, counts).astype(np.float64, copy=False))]
 
-    def _merged_percents(self) -> PercentBins:
-        keys, ids = np.unique(np.concatenate([bins.keys for bins in self.percents]), return_inverse=True)
-        counts = np.bincount(ids, np.concatenate([bins.counts for bins in self.percents]), len(keys))
-        return PercentBins(keys, counts.astype(np.int64))
+    def _all_percents(self) -> PercentBins:
+        return PercentBins._make(map(np.concatenate, zip(*self.percents, strict=True)))
 
-    def errors(self, *, by_class: bool, by_cell: bool, skips_zeros: bool) -> dict[str, Floats]:
-        """Return each error measure as [class, cell], with NaN where it is not defined.
+    def percents_in_order(self) -> PercentBins:
+        """Return the percent errors, from the smallest."""
+        keys, counts = self._all_percents()
+        order = keys.argsort()
+        return PercentBins(keys[order], counts[order])
 
-        An axis that is not kept apart is pooled, and has one place.
-        """
-        pooled_axes = tuple(axis for axis, is_kept in enumerate((by_class, by_cell)) if not is_kept)
-        sums = self.slots.sum(axis=pooled_axes, keepdims=True)
-        largest = self.slots[..., LARGEST].max(axis=pooled_axes, keepdims=True, initial=0)
-        compared = self._areas_by_slot().sum(axis=pooled_axes, keepdims=True)
-        with_a_percent = sums[..., errors.NONZERO] if skips_zeros else compared
-        true_total = sums[..., TRUTH]
+    def totals(self, layout: CellLayout) -> Floats:
+        """Return the totals [table, side]."""
+        truth = np.bincount(layout.table_of_slot, self.sums.slots[:, TRUTH], len(layout.tables))
+        return np.stack([truth, self.sums.tables[:, tabulating.RELEASE]], axis=1)
+
+
+class LevelErrors:
+    """The figures of every table at one level, once all its areas have been measured."""
+
+    def __init__(self, sums: LevelSums, layout: CellLayout) -> None:
+        self._sums = sums.sums
+        self._totals = sums.totals(layout)
+        self._percents = sums.percents_in_order()
+        self._layout = layout
+
+    def by_line(self, line_of_slot: Ids, lines: int) -> dict[str, Floats]:
+        """Return each error measure for some lines, each of which pools some slots. It is NaN where not defined."""
+
+        def pooled(by_slot: Floats) -> Floats:
+            return np.bincount(line_of_slot, by_slot, lines).astype(np.float64, copy=False)
+
+        sums = [pooled(field) for field in self._sums.slots.T]
+        largest = np.zeros(lines)
+        np.maximum.at(largest, line_of_slot, self._sums.slots[:, LARGEST])
+        compared = pooled(self._areas_by_slot())
+        with_a_percent = sums[errors.NONZERO] if self._layout.skips_zeros else compared
         with np.errstate(invalid="ignore", divide="ignore"):
-            rmse = np.sqrt(sums[..., errors.SQUARED] / compared)
+            rmse = np.sqrt(sums[errors.SQUARED] / compared)
             figures = {
                 "n": compared,
-                "mae": sums[..., errors.ABSOLUTE] / compared,
+                "mae": sums[errors.ABSOLUTE] / compared,
                 "rmse": rmse,
-                "mean_error": sums[..., errors.SIGNED] / compared,
-                "mape": sums[..., errors.ABSOLUTE_PERCENT] / with_a_percent,
-                "malpe": sums[..., errors.PERCENT] / with_a_percent,
-                "over_5_percent": sums[..., errors.OVER_5] / with_a_percent,
-                "over_10_percent": sums[..., errors.OVER_10] / with_a_percent,
+                "mean_error": sums[errors.SIGNED] / compared,
+                "mape": sums[errors.ABSOLUTE_PERCENT] / with_a_percent,
+                "malpe": sums[errors.PERCENT] / with_a_percent,
+                "over_5_percent": sums[errors.OVER_5] / with_a_percent,
+                "over_10_percent": sums[errors.OVER_10] / with_a_percent,
                 "max_abs_error": np.where(compared > 0, largest, np.nan),
-                "cv": np.where(true_total > 0, 100 * rmse * compared / true_total, np.nan),
-                "p90_abs_percent_error": self._ninetieth_percentiles(with_a_percent),
+                "cv": np.where(sums[TRUTH] > 0, 100 * rmse * compared / sums[TRUTH], np.nan),
+                "p90_abs_percent_error": self._ninetieth_percentiles(line_of_slot, with_a_percent),
             }
         return {name: figures[name] for name in CELL_ERRORS}
 
     def _areas_by_slot(self) -> Floats:
-        """Count the areas that each [class, cell] is of."""
-        areas = np.repeat(self.areas[:, None], self.slots.shape[1], axis=1)
-        if self.is_sized_by_cell:  # All areas were put in the first class. A cell in a later one has a count above 0.
-            areas[1:] = self.slots[1:, :, errors.NONZERO]
-            areas[0] -= areas[1:].sum(axis=0)
-        return areas
+        """Count the areas that each slot is of."""
+        areas = np.tile(self._sums.areas, (self._layout.cells, 1))
+        # If cells are sized by their own counts, all areas are in the first class. A later one has counts above 0.
+        if self._layout.is_sized_by_cell:
+            areas[:, 1:] = self._sums.slots[:, errors.NONZERO].reshape(areas.shape)[:, 1:]
+            areas[:, 0] -= areas[:, 1:].sum(axis=1)
+        return areas.ravel()
 
-    def _ninetieth_percentiles(self, with_a_percent: Floats) -> Floats:
-        """Return the ⌈0.9 n⌉-th smallest of the n percent errors of each line, which is one or more pooled slots.
+    def _ninetieth_percentiles(self, line_of_slot: Ids, with_a_percent: Floats) -> Floats:
+        """Return the ⌈0.9 n⌉-th smallest of each line's n percent errors. Those that no bin has counted are 0."""
+        bits = np.zeros(len(with_a_percent), np.int64)
+        tabulating.find_percentiles(*self._percents, line_of_slot, with_a_percent // 10, bits)
+        return np.where(with_a_percent > 0, bits.view(np.float64), np.nan)
 
-        `with_a_percent` has each line's n. The errors that no bin has counted are 0.
-        """
-        shape = with_a_percent.shape
-        sizes = with_a_percent.ravel().astype(np.int64)
-        line_of_slot = np.broadcast_to(np.arange(len(sizes)).reshape(shape), self.slots.shape[:2]).ravel()
-
-        # Put the bins in order of line, and within a line in order of error.
-        slot_keys, counts = self._merged_percents()
-        keys = (line_of_slot[slot_keys >> BIN_BITS] << BIN_BITS) | (slot_keys & _BIN_MASK)
-        order = keys.argsort()
-        keys = keys[order]
-        counted_before = np.append(0, counts[order].cumsum())
-        line_edges = counted_before[keys.searchsorted(np.arange(len(sizes) + 1) << BIN_BITS)]
-
-        # The zeros are not among them, so count down from each line's largest error.
-        above_percentile = sizes // 10
-        ranks = line_edges[1:] - above_percentile
-        bins = np.append(keys, 0)[counted_before.searchsorted(ranks) - 1] & _BIN_MASK
-        percentiles = np.where(ranks > line_edges[:-1], (bins << errors.DROPPED_BITS).view(np.float64), 0)
-        return np.where(sizes > 0, percentiles, np.nan).reshape(shape)
-
-    def totals(self) -> tuple[float, float]:
-        """Return the total of the truth, and that of the release."""
-        return self.slots[..., TRUTH].sum(), self.table[tabulating.RELEASE]
-
-    def tvd(self) -> float:
+    def _tvd(self, unequal_gaps: Floats) -> Floats:
         """Return ½ Σ |p − q|. A cell that one side lacks, or in which both agree, adds in proportion to its count."""
-        truth, release = self.totals()
-        if not (truth and release):
-            return np.nan
-        gaps = self.table[tabulating.TRUTH_ALONE] / truth + self.table[tabulating.RELEASE_ALONE] / release
-        gaps += self.table[tabulating.EQUAL] * abs(1 / truth - 1 / release)
-        return float((gaps + self.unequal_gaps) / 2)
+        tables = self._sums.tables.T
+        truth, release = self._totals.T
+        gaps = tables[tabulating.TRUTH_ALONE] / truth + tables[tabulating.RELEASE_ALONE] / release
+        gaps += tables[tabulating.EQUAL] * abs(1 / truth - 1 / release)
+        return np.where((truth > 0) & (release > 0), (gaps + unequal_gaps) / 2, np.nan)
 
-    def figures(self, *, skips_zeros: bool) -> dict[str, float | None]:
-        """Return a line of `by_table`."""
-        table = self.table
-        with np.errstate(invalid="ignore"):
+    def by_table(self, unequal_gaps: Floats) -> dict[str, dict[str, float | None]]:
+        """Return each table's line of `by_table`, given its Σ |p − q| where both sides have a count and they differ."""
+        layout, tables = self._layout, self._sums.tables.T
+        with np.errstate(invalid="ignore", divide="ignore"):
             figures = {
-                "areas": self.areas.sum(),
-                "cells": self.slots.shape[1],
-                "score": table[tabulating.SCORE] / table[tabulating.SCORED],
-                "tvd": self.tvd(),
-                "largest_share_within": table[tabulating.LARGE_WITHIN] / table[tabulating.LARGE],
-                "blind_share": table[tabulating.BLIND] / table[tabulating.SCORED],
+                "areas": np.full(len(layout.tables), self._sums.areas.sum()),
+                "cells": layout.cell_counts,
+                "score": tables[tabulating.SCORE] / tables[tabulating.SCORED],
+                "tvd": self._tvd(unequal_gaps),
+                "largest_share_within": tables[tabulating.LARGE_WITHIN] / tables[tabulating.LARGE],
+                "blind_share": tables[tabulating.BLIND] / tables[tabulating.SCORED],
+                **self.by_line(layout.table_of_slot, len(layout.tables)),
             }
-        for name, pooled in self.errors(by_class=False, by_cell=False, skips_zeros=skips_zeros).items():
-            figures[name] = pooled.item()
-        return {name: _as_figure(figures[name], is_count=measure.is_count) for name, measure in TABULATED.items()}
+        lines: dict[str, dict[str, float | None]] = {table: {} for table in layout.tables}
+        for name, measure in TABULATED.items():
+            for line, value in zip(lines.values(), figures[name].tolist(), strict=True):
+                line[name] = _as_figure(value, is_count=measure.is_count)
+        return lines
 
 
 def _as_figure(value: float, *, is_count: bool) -> float | None:
-    if np.isnan(value):
+    if math.isnan(value):
         return None
     return int(value) if is_count else float(value)

@@ -1,6 +1,6 @@
 """From the cells of the finest areas, once both sides have been read, to a result."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from fastscore.core.notices import Notice
 from fastscore.core.status import Status
@@ -10,9 +10,11 @@ from fastscore.engine.placement import Site
 from fastscore.results.computed import Computed, heading
 from fastscore.tabulations.merging import merge_by_key
 from fastscore.tabulations.reading import Groups
+from fastscore.tabulations.tabulate.by_area import AreaLines
 from fastscore.tabulations.tabulate.cascade import AreaBatch, Cascade
 from fastscore.tabulations.tabulate.catalogue import CATALOGUE
 from fastscore.tabulations.tabulate.finishing import FinishedSums, LevelFigures
+from fastscore.tabulations.tabulate.layout import CellLayout
 from fastscore.tabulations.tabulate.measuring import TableMeasurer
 from fastscore.tabulations.tabulate.profiles import ProfileBook
 from fastscore.tabulations.tabulate.request import TabulateRequest
@@ -25,32 +27,45 @@ from fastscore.tabulations.writing import GroupWriter
 
 
 class _Visitor:
-    """All that a task does with a batch of areas."""
+    """All that a task does with its areas."""
 
     def __init__(
-        self, sides: OpenedSides, profiles: ProfileBook, measurer: TableMeasurer, *, gathers_evidence: bool
+        self,
+        sides: OpenedSides,
+        profiles: ProfileBook,
+        measurer: TableMeasurer,
+        writer: GroupWriter,
+        *,
+        gathers_evidence: bool,
     ) -> None:
         self._hierarchy = sides.hierarchy
         self._looked_up = list(sides.lookups)
-        self._profiles = profiles.values()
+        self._profiles = profiles
         self._measurer = measurer
+        self._writer = writer
         self._gathers_evidence = gathers_evidence
 
     def start(self) -> TabulateState:
         return TabulateState()
 
-    def visit(self, batch: AreaBatch, state: TabulateState) -> None:
-        state.blanks += int(batch.cells.blanks.sum())
-        if batch.node is self._hierarchy.root:
-            unmatched = {name: unmatched_in(batch, name, self._profiles, self._hierarchy) for name in self._looked_up}
-            merge_by_key(state.unmatched, unmatched)
-        area_totals = self._measurer.measure(batch, state)
-        if not self._gathers_evidence:
-            return
-        if batch.node.columns:
-            state.sightings.see_areas(batch, area_totals)
-        else:
-            state.sightings.see_profiles(batch, self._profiles, self._looked_up)
+    def visit(self, batches: Iterable[AreaBatch]) -> TabulateState:
+        state = TabulateState()
+        lines = AreaLines(self._measurer.layout.tables, self._writer)
+        for batch in batches:
+            state.blanks += batch.blanks
+            if batch.node is self._hierarchy.root:
+                for name in self._looked_up:
+                    merge_by_key(state.unmatched, {name: unmatched_in(batch, name, self._profiles, self._hierarchy)})
+            if not batch.node.levels:
+                continue
+            measured = self._measurer.measure(batch, state)
+            lines.add(measured)
+            if self._gathers_evidence and batch.node.columns:
+                state.sightings.see_areas(batch, measured.totals())
+            elif self._gathers_evidence:
+                state.sightings.see_profiles(batch, self._profiles.values(), self._looked_up)
+        state.parts = lines.finish()
+        return state
 
 
 class Tabulator:
@@ -65,27 +80,26 @@ class Tabulator:
         self._groups = groups
         self._pool = site.pool
         self._writer = GroupWriter(site.store, groups, CATALOGUE, request.output)
-        tables = {
-            table: cascade.profiles.cells_of(columns, sides.lookups) for table, columns in request.design.tables.items()
-        }
-        self._room = RoomForSums(
-            tables,
-            classes=len(request.measures.size_classes),
-            levels=len(request.design.levels),
-            groups=groups.labels.height,
-            memory=site.workspace.resources.memory,
-        )
-        self._room.check(site.pool.threads)
-        self._measurer = TableMeasurer(tables, set(sides.lookups), request, self._writer, site.workspace)
+        design = request.design
+        tables = {table: cascade.profiles.cells_of(columns, sides.lookups) for table, columns in design.tables.items()}
+        layout = CellLayout(tables, request.measures, is_sized_by_cell=design.size_by == "cell")
+        memory = site.workspace.resources.memory
+        self._room = RoomForSums(layout, levels=len(design.levels), groups=groups.labels.height, memory=memory)
+        self._measurer = TableMeasurer(layout, set(sides.lookups), request.metric, request.measures, site.workspace)
 
     def measure(self, status: Status, *, gathers_evidence: bool) -> TabulateState:
         """Visit the areas of every level, and return what they have shown."""
-        visitor = _Visitor(self._sides, self._cascade.profiles, self._measurer, gathers_evidence=gathers_evidence)
-        ahead = self._room.tasks_ahead(self._pool.threads)
+        cascade, pool = self._cascade, self._pool
+        visitor = _Visitor(
+            self._sides, cascade.profiles, self._measurer, self._writer, gathers_evidence=gathers_evidence
+        )
+        if self._room.tasks(levels_each=1 + len(cascade.nested)) <= pool.threads:
+            cascade.nested = frozenset()  # A task for each thread gains more than the exchanges that a nest spares.
+        ahead = min(self._room.tasks(levels_each=1) - 1, pool.threads)
         try:
-            state = self._cascade.visit(visitor, self._groups, self._pool, status, ahead=ahead)
+            state = cascade.visit(visitor, self._groups, pool, status, ahead=ahead)
         except BadCounts:
-            raise diagnose.bad_counts(self._sides.variables.tables, self._pool) from None
+            raise diagnose.bad_counts(self._sides.variables.tables, pool) from None
         refuse_useless_lookups(state.unmatched, self._sides.lookups)
         return state
 
@@ -97,7 +111,7 @@ class Tabulator:
         pooled = sums.figures(POOLED) if group_count > 1 else by_group[0]
         parts = list(state.parts)
         for group, figures in enumerate(by_group):
-            parts += sums.write(group, figures, self._writer)
+            parts += sums.write(group, figures, self._writer, self._request.measures.size_classes)
         summary: TabulationSummary = {
             **heading(self._request.recorded(), self._writer.by_keys, warnings),
             "command": "tabulate",

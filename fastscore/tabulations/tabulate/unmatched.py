@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-import polars as pl
+import numpy as np
 
 from fastscore.tables.deriving.lookups import Lookup
 from fastscore.tabulations.tabulate.cascade import AreaBatch
 from fastscore.tabulations.tabulate.hierarchy import Hierarchy
-from fastscore.tabulations.tabulate.profiles import IN_DOMAIN
+from fastscore.tabulations.tabulate.profiles import ProfileBook
 from fastscore.tabulations.writing import as_count
 
 
@@ -28,18 +28,21 @@ class Unmatched:
         self.has_any_match |= other.has_any_match
 
 
-def unmatched_in(batch: AreaBatch, name: str, profiles: Mapping[str, pl.Series], hierarchy: Hierarchy) -> Unmatched:
+def unmatched_in(batch: AreaBatch, name: str, profiles: ProfileBook, hierarchy: Hierarchy) -> Unmatched:
     """Add up the cells of some of the finest areas that have no value of a looked-up column."""
-    counts = batch.cells.counts
-    if name in profiles:
-        is_unmatched = profiles[name].is_null().to_numpy()[counts.category]
+    cells = batch.cells
+    if name in profiles.columns:
+        values, is_counted = profiles.values()[name]
+        lacks_value = values.is_null().to_numpy()[cells.profile]
     else:
-        is_unmatched = hierarchy.column(name, batch.columns).is_null().to_numpy()[counts.row]
-    is_real = counts.category != IN_DOMAIN
+        is_counted = profiles.are_summed_for(())
+        lacks_value = hierarchy.column(name, batch.columns).is_null().to_numpy().repeat(np.diff(cells.starts))
+    is_counted_cell = is_counted[cells.profile]
+    is_unmatched = is_counted_cell & lacks_value
     return Unmatched(
-        truth=counts.truth[is_unmatched].sum(),
-        release=counts.release[is_unmatched].sum(),
-        has_any_match=bool((is_real & ~is_unmatched).any()),
+        truth=cells.truth[is_unmatched].sum(),
+        release=cells.release[is_unmatched].sum(),
+        has_any_match=bool((is_counted_cell & ~lacks_value).any()),
     )
 
 

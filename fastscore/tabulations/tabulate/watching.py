@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from fastscore.engine.plan import GROUP
 from fastscore.guards.evidence import Evidence, Largest, Overlap
 from fastscore.kernels.jit import Floats
 from fastscore.runtime.factorizing import factorize
 from fastscore.tabulations.tabulate.cascade import AreaBatch
+from fastscore.tabulations.tabulate.profiles import ColumnValues
 
 
 class _Subject(NamedTuple):
@@ -48,24 +48,23 @@ class Sightings:
 
     def see_areas(self, batch: AreaBatch, totals: Floats) -> None:
         """Look at some areas of a level, which have these totals [side, area]."""
-        node, rows = batch.node, batch.cells.rows
-        if not node.levels or not rows.height:
-            return
+        node = batch.node
         subject = _Subject("level", next(iter(node.levels)))
         areas = pl.DataFrame({name: batch.columns[name] for name in node.columns})
         self._add_overlap(subject, Overlap.of(areas, *totals))
         last_column = node.columns[-1]
-        truth_of_first_group = np.where(rows.get_column(GROUP).to_numpy() == 0, totals[0], 0)
+        truth_of_first_group = np.where(batch.groups == 0, totals[0], 0)
         self._add_largest(subject, Largest.among(0, last_column, batch.columns[last_column], truth_of_first_group))
 
-    def see_profiles(self, batch: AreaBatch, profiles: Mapping[str, pl.Series], looked_up: Collection[str]) -> None:
+    def see_profiles(self, batch: AreaBatch, profiles: Mapping[str, ColumnValues], looked_up: Collection[str]) -> None:
         """Look at the cells of the level `all`, which hold the totals of each value of the tables' columns."""
-        counts = batch.cells.counts
-        for name, values in profiles.items():
+        cells = batch.cells
+        for name, (values, is_counted) in profiles.items():
             value_of_profile, distinct = factorize(values.alias(name).to_frame())
             labels = distinct.to_series().alias("")
-            value_of_cell = value_of_profile[counts.category]
-            sides = (counts.truth, counts.release)
+            counted_cells = np.flatnonzero(is_counted[cells.profile])
+            value_of_cell = value_of_profile[cells.profile[counted_cells]]
+            sides = (cells.truth[counted_cells], cells.release[counted_cells])
             totals = np.array([np.bincount(value_of_cell, side, len(labels)) for side in sides], np.float64)
             if name in looked_up:  # The lines that it has no value for are left out.
                 totals[:, labels.is_null().to_numpy()] = 0
