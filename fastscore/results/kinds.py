@@ -132,6 +132,11 @@ def _declared_in(folder: str) -> Kind:
     return cast(Kind, import_module(f"fastscore.{folder}.kind").KIND)
 
 
+def release_commands() -> list[str]:
+    """Name the commands that judge a release, without importing them."""
+    return list(_RELEASE_FOLDERS)
+
+
 def release_kinds() -> dict[str, ReleaseKind]:
     """Return the kinds that judge a release, by command."""
     return {command: cast(ReleaseKind, _declared_in(folder)) for command, folder in _RELEASE_FOLDERS.items()}
