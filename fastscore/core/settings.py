@@ -274,6 +274,9 @@ class Output(Section):
         return self.keep
 
 
+LEAST_MEMORY_PER_THREAD = 128_000_000
+
+
 @dataclass(frozen=True)
 class Resources(Section):
     """How much of the machine a run may use."""
@@ -285,15 +288,17 @@ class Resources(Section):
         "Spill to disk beyond this, such as 2GB; by default a quarter of the machine.",
         decides_figures=False,
     )
-    threads: int = option(cast(int, None), int, "N", "By default one for each core.", decides_figures=False)
+    threads: int = option(
+        cast(int, None), int, "N", "By default one for each core, and fewer if memory is tight.", decides_figures=False
+    )
     tmp: str | None = option(None, str, "DIR", "Where to spill.", decides_figures=False)
 
     def __post_init__(self) -> None:
         memory, threads = cast(object, self.memory), cast(object, self.threads)
-        self._store(
-            memory=size_in_bytes(machine.memory() // 4 if memory is None else memory),
-            threads=whole_number("threads", machine.cores() if threads is None else threads, high=4096),
-        )
+        memory = size_in_bytes(machine.memory() // 4 if memory is None else memory)
+        threads = whole_number("threads", machine.cores() if threads is None else threads, high=4096)
+        # More threads would each get pieces so small that handling them costs more than their contents do.
+        self._store(memory=memory, threads=min(threads, max(memory // LEAST_MEMORY_PER_THREAD, 2)))
         if self.tmp is not None:
             self._store(tmp=os.path.abspath(os.path.expanduser(str(self.tmp))))
             if not os.path.isdir(self.tmp):

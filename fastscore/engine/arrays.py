@@ -72,7 +72,8 @@ def score_arrays(
         for name, values in scores._asdict().items():
             values[stretch] = getattr(rows, name)
 
-    with Pool(Resources.pick({"threads": threads, "memory": "1GB"}).threads) as pool:
+    resources = Resources.pick({"threads": threads, "memory": "1TB"})  # Nothing is held, so memory sets no limit.
+    with Pool(resources.threads) as pool:
         pool.run(partial(score_from, start) for start in range(0, height, step))
     return scores
 

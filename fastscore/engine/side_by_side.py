@@ -37,7 +37,7 @@ class SideBySide:
         # Pieces of very many columns outgrow their share however few rows they have, so only one is in hand at a time.
         widest = max(len(table.layout.counts) for table in self.sides)
         if widest * COLUMN_BYTES <= 2 * self.setup.plan.batch_bytes:
-            pieces_ahead, tasks_ahead = (self.setup.pool.threads + 1) // 2, None
+            pieces_ahead, tasks_ahead = (self.setup.pool.threads + 1) // 2, self.setup.pool.threads
         else:
             pieces_ahead, tasks_ahead = 0, 0
         truths, releases = (self._clean_pieces(table, pieces_ahead) for table in self.sides)

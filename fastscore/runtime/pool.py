@@ -32,12 +32,15 @@ class Pool:
         self._executor.shutdown(cancel_futures=True)
 
     def stream(self, tasks: Iterable[Callable[[], Value]], ahead: int | None = None) -> Iterator[Value]:
-        """Give the tasks' values in order, with `ahead` more under way while each is in use."""
+        """Give the tasks' values in order, with `ahead` more under way while each is in use.
+
+        By default they are twice the threads, so that no thread idles while the first task is the slowest.
+        """
         if ahead == 0:  # In this thread, whose allocator can reuse what the last task freed.
             yield from map(call, tasks)
             return
         if ahead is None:
-            ahead = self.threads
+            ahead = 2 * self.threads
         running: deque[Future[Value]] = deque()
         for task in tasks:
             running.append(self._executor.submit(task))

@@ -15,11 +15,13 @@ import pyarrow as pa
 
 from fastscore.core.forks import refuse_to_hang
 from fastscore.core.settings import Resources
+from fastscore.runtime.allocation import recycling
 from fastscore.runtime.frames import footprint
 
 # Reads `length` rows from row `start` of a frame that is being held.
 RowReader = Callable[[int, int], pl.DataFrame]
 
+SHELF_BYTES_PER_THREAD = 500_000_000  # More than a task's arrays take.
 READS_PER_MAPPING = 8  # Bounds the pages that are mapped at one time.
 
 
@@ -106,17 +108,20 @@ class Workspace:
         self.resources = resources
         self.for_counts = MemoryBudget(resources.memory * 30 // 100)
         self.for_tallies = MemoryBudget(min(resources.memory // 10, 64_000_000))
-        self._files = ExitStack()
+        self._exits = ExitStack()
         self._lock = threading.Lock()
         self._spill: IO[bytes] | None = None
         self.spilled_bytes = 0
         self.input_checks: list[Callable[[], None]] = []  # Each raises if its input is no longer what was opened.
 
     def __enter__(self) -> Self:
+        self._exits.enter_context(
+            recycling(min(self.resources.memory // 10, self.resources.threads * SHELF_BYTES_PER_THREAD))
+        )
         return self
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
-        self._files.close()
+        self._exits.close()
         if not isinstance(error, KeyboardInterrupt):  # A change explains any other failure too.
             self.check_inputs()
 
@@ -127,7 +132,7 @@ class Workspace:
 
     def scratch_file(self) -> IO[bytes]:
         """Open a file that lasts as long as the workspace."""
-        return self._files.enter_context(tempfile.TemporaryFile(dir=self.resources.tmp, prefix="fastscore-"))
+        return self._exits.enter_context(tempfile.TemporaryFile(dir=self.resources.tmp, prefix="fastscore-"))
 
     def hold(self, frame: pl.DataFrame, budget: MemoryBudget) -> RowReader:
         """Keep a frame, in memory if the budget allows and otherwise on disk, and return its reader."""

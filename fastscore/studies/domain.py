@@ -243,7 +243,7 @@ class Domain:
         categories = len(self.labels)
         blocks = []
         rows = filled_cells = 0
-        for block in self._pool.stream(self.blocks(are_dense=False)):
+        for block in self._pool.stream(self.blocks(are_dense=False), ahead=self._pool.threads):
             blocks.append(block._replace(places=block.places + rows * categories))
             rows += block.keys.height
             filled_cells += len(block.places)

@@ -140,7 +140,8 @@ class _Releaser:
         """Yield the release at each budget in turn: block by block or, if the `whole` domain is given, at once."""
         for budgets_done, budget in enumerate(self._budgets):
             makers = [lambda: whole] if whole else self._domain.blocks(are_dense=not self._skips_empty_cells)
-            for frame in pool.stream(partial(self._release_block, make_block, budget) for make_block in makers):
+            tasks = (partial(self._release_block, make_block, budget) for make_block in makers)
+            for frame in pool.stream(tasks, ahead=pool.threads):
                 status.done = (budgets_done + self._domain.exchange.handed_out) / len(self._budgets)
                 yield frame
 
