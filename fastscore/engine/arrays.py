@@ -129,7 +129,7 @@ def _score_series(rules: Rules, columns: Sequence[pl.Series]) -> pl.Series:
     height = max(map(len, columns))
     frame = pl.DataFrame({str(position): _as_counts(column, height) for position, column in enumerate(columns)})
     try:
-        with frame_addresses(frame, np.arange(frame.width)) as addresses:
+        with frame_addresses(frame) as addresses:
             return pl.Series(_score(addresses[:categories], addresses[categories:], height, rules).score)
     except BadCounts:
         truth, release = np.hsplit(frame.cast(pl.Float64).to_numpy(), 2)

@@ -1,14 +1,14 @@
 """Reading columns of any numeric type through a table of buffer addresses.
 
 A table has a line for each category. Unlike a tuple of arrays it has one Numba type whatever
-the number of columns, and unlike a 2-D array it costs no copy.
+the number of columns, and unlike a 2-D array it costs no copy. A frame in several chunks has a table for each.
 """
 
 from typing import Any
 
 import numpy as np
 
-from fastscore.kernels.jit import Ints, Ints2, brief_kernel, inline
+from fastscore.kernels.jit import Ints, inline
 from fastscore.kernels.lanes import (
     WIDTH,
     Lanes,
@@ -23,37 +23,22 @@ from fastscore.kernels.lanes import (
     where,
 )
 
-# The fields of a line. VALUES, VALIDITY and TEXT_BUFFERS are addresses, and VALIDITY is 0 if nothing is null.
-# OFFSET, the first row, and STRIDE are counted in items. TYPE is one of the codes below.
-VALUES, VALIDITY, OFFSET, STRIDE, TYPE, TEXT_BUFFERS = range(6)
-FIELDS = 6
+# The fields of a line. VALUES, VALIDITY and TEXT_BUFFERS are addresses, and VALIDITY is 0 if nothing is null. OFFSET,
+# the first item, and STRIDE are counted in items. TYPE is one of the codes below, and BYTES is an item's size, or 0 for
+# a bit. FIRST_ROW and ROWS say which rows of its frame a chunk has.
+VALUES, VALIDITY, OFFSET, STRIDE, TYPE, TEXT_BUFFERS, BYTES, FIRST_ROW, ROWS = range(9)
+FIELDS = 9
 
 ABSENT, INT32, INT64, FLOAT64, FLOAT32, UINT32, TEXT, INT8, BIT = range(9)  # The last three are only for keys.
-TYPE_CODES = {
-    "int32": INT32,
-    "int64": INT64,
-    "float64": FLOAT64,
-    "float32": FLOAT32,
-    "uint32": UINT32,
+TYPE_CODES: dict[np.dtype[Any], int] = {
+    np.dtype(np.int32): INT32,
+    np.dtype(np.int64): INT64,
+    np.dtype(np.float64): FLOAT64,
+    np.dtype(np.float32): FLOAT32,
+    np.dtype(np.uint32): UINT32,
 }
 ROWS_AHEAD = 4 * WIDTH  # The processor cannot follow hundreds of columns by itself.
 ALL_LANES = (1 << WIDTH) - 1
-
-
-@brief_kernel
-def describe_arrow_children(array: int, table: Ints2) -> None:
-    """Fill in the buffers of each typed column of a record batch: an ArrowArray of the C data interface."""
-    null_count, offset, buffers, children = 1, 2, 5, 6  # Where these fields are in the struct, in words.
-    parent = pointer(array, np.int64)
-    for column in range(len(table)):
-        if table[column, TYPE] == ABSENT:
-            continue
-        child = pointer(pointer(parent[children], np.int64)[column], np.int64)
-        table[column, VALIDITY] = pointer(child[buffers], np.int64)[0] if child[null_count] else 0
-        table[column, VALUES] = pointer(child[buffers], np.int64)[1]
-        table[column, OFFSET] = parent[offset] + child[offset]
-        table[column, STRIDE] = 1
-        table[column, TEXT_BUFFERS] = child[buffers] + 16  # Their addresses follow those two.
 
 
 @inline

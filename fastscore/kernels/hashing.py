@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastscore.kernels.columns import INT32, OFFSET, TEXT, TEXT_BUFFERS, TYPE, VALIDITY, VALUES
+from fastscore.kernels.columns import BYTES, OFFSET, TEXT_BUFFERS, VALIDITY, VALUES
 from fastscore.kernels.jit import Ids, Ints, Ints2, Words, inline, kernel, step
 from fastscore.kernels.lanes import flat, pointer, prefetch
 from fastscore.kernels.packing import BLOCK
@@ -55,9 +55,9 @@ def same_text(view: int, other: int, buffers: int) -> bool:
 
 
 @inline
-def number_at(values: int, kind: int, row: int) -> np.uint64:
+def number_at(values: int, size: int, row: int) -> np.uint64:
     """Return the bits of a value in a column of 4 or 8 bytes."""
-    return np.uint64(pointer(values, np.uint32)[row] if kind == INT32 else pointer(values, np.uint64)[row])
+    return np.uint64(pointer(values, np.uint32)[row] if size == 4 else pointer(values, np.uint64)[row])
 
 
 @step
@@ -67,20 +67,20 @@ def hash_block(table: Ints, seed: int, start: int, out: Words) -> None:
     for i in range(len(out)):
         hashes[i] = mix(NULL, np.uint64(seed))
     for column in range(len(table)):
-        values, validity, kind = table[column, VALUES], table[column, VALIDITY], table[column, TYPE]
+        values, validity, size = table[column, VALUES], table[column, VALIDITY], table[column, BYTES]
         first = table[column, OFFSET] + start
-        if kind != TEXT and not validity:  # The usual case, on its own so that it vectorises.
+        if size != VIEW_BYTES and not validity:  # The usual case, on its own so that it vectorises.
             for i in range(len(out)):
-                hashes[i] = mix(hashes[i], number_at(values, kind, first + i))
+                hashes[i] = mix(hashes[i], number_at(values, size, first + i))
             continue
         for i in range(len(out)):
             if is_null(validity, first + i):
                 hashes[i] = mix(hashes[i], NULL) + NULL
-            elif kind == TEXT:
+            elif size == VIEW_BYTES:
                 prefetch_letters(table[column], start + min(i + TEXTS_AHEAD, len(out) - 1))
                 hashes[i] = mix_text(hashes[i], values + VIEW_BYTES * (first + i), table[column, TEXT_BUFFERS])
             else:
-                hashes[i] = mix(hashes[i], number_at(values, kind, first + i))
+                hashes[i] = mix(hashes[i], number_at(values, size, first + i))
 
 
 @kernel
@@ -101,45 +101,26 @@ def hash_to_buckets(table: Ints2, seed: int, bits: int, block: Words, buckets: I
 
 
 @kernel
-def find_runs(column: Ints, ids: Ids, firsts: Ids) -> int:
-    """Number the runs of equal texts in a column without nulls. Return how many there are, or -1 for too many.
-
-    `ids` is [line], and `firsts` [run] gets the line at which each begins.
-    """
-    views = column[VALUES] + VIEW_BYTES * column[OFFSET]
-    runs = 0
-    for line in range(len(ids)):
-        view = views + VIEW_BYTES * line
-        if line == 0 or not same_text(view, views + VIEW_BYTES * (line - 1), column[TEXT_BUFFERS]):
-            if runs == len(firsts) or 2 * runs > line + 1024:  # Runs of under two lines are not worth numbering.
-                return -1
-            firsts[runs] = line
-            runs += 1
-        ids[line] = runs - 1
-    return runs
-
-
-@kernel
 def match_firsts(table: Ints2, ids: Ids, firsts: Ids) -> bool:
     """Return whether every row equals the first row with its id."""
     all_match = True
     for column in range(len(table)):
-        values, validity, kind = table[column, VALUES], table[column, VALIDITY], table[column, TYPE]
+        values, validity, size = table[column, VALUES], table[column, VALIDITY], table[column, BYTES]
         offset, buffers = table[column, OFFSET], table[column, TEXT_BUFFERS]
-        if kind != TEXT and not validity:
+        if size != VIEW_BYTES and not validity:
             for i in range(len(ids)):
-                value = number_at(values, kind, offset + i)
-                all_match &= value == number_at(values, kind, offset + firsts[np.uint32(ids[i])])
+                value = number_at(values, size, offset + i)
+                all_match &= value == number_at(values, size, offset + firsts[np.uint32(ids[i])])
             continue
         for i in range(len(ids)):
             row = offset + i
             first_row = offset + firsts[np.uint32(ids[i])]
             if is_null(validity, row) or is_null(validity, first_row):
                 all_match &= is_null(validity, row) and is_null(validity, first_row)
-            elif kind == TEXT:
+            elif size == VIEW_BYTES:
                 first_row_ahead = offset + firsts[ids[min(i + TEXTS_AHEAD, len(ids) - 1)]]
                 prefetch(pointer(values, np.int64), 2 * first_row_ahead)
                 all_match &= same_text(values + VIEW_BYTES * row, values + VIEW_BYTES * first_row, buffers)
             else:
-                all_match &= number_at(values, kind, row) == number_at(values, kind, first_row)
+                all_match &= number_at(values, size, row) == number_at(values, size, first_row)
     return all_match

@@ -346,6 +346,16 @@ def prefetch(_: Context, source: types.Type, index: types.Type) -> Definition:
 
 
 @_intrinsic
+def call(_: Context, function: types.Type, first: types.Type, second: types.Type) -> Definition:
+    """Call the C function at an address with two words, and return its `int`. It may take fewer, and return nothing."""
+
+    def generate(_context: BaseContext, builder: ir.IRBuilder, _signature: Signature, args: Values) -> ir.Value:
+        return builder.call(builder.inttoptr(args[0], ir.FunctionType(_INDEX, [_WORD, _WORD]).as_pointer()), args[1:])
+
+    return types.int32(types.int64, types.int64, types.int64), generate
+
+
+@_intrinsic
 def address_of(_: Context, array: types.Type) -> Definition:
     """Return the address of an array's first item."""
 

@@ -6,8 +6,8 @@ A view is 16 bytes: the length, and then either the text itself or its first fou
 import numpy as np
 
 from fastscore.kernels.columns import OFFSET, TEXT_BUFFERS, VALIDITY, VALUES
-from fastscore.kernels.jit import Bytes, Ids, Ints, Ints2, inline, kernel
-from fastscore.kernels.lanes import address_of, flat, pointer, prefetch
+from fastscore.kernels.jit import Ids, Ints, inline, kernel
+from fastscore.kernels.lanes import flat, pointer, prefetch
 
 VIEW_BYTES = 16
 INLINE_BYTES = 12  # A view holds a text of up to this length itself.
@@ -65,57 +65,6 @@ def same_words(letters: int, others: int, length: int) -> bool:
         if word_at(letters, length, start) != word_at(others, length, start):
             return False
     return True
-
-
-@kernel
-def copy_texts(column: Ints, lines: int, out: Bytes) -> None:
-    """Write each text of a column without nulls after four bytes of its length, as Parquet's plain encoding has it.
-
-    `out` has 16 spare bytes.
-    """
-    end = address_of(out)
-    for line in range(lines):
-        prefetch_letters(column, min(line + TEXTS_AHEAD, lines - 1))
-        view = column[VALUES] + VIEW_BYTES * (column[OFFSET] + line)
-        copy_words(view, VIEW_BYTES, end)  # A short text's view is its encoding already.
-        length = pointer(view, np.int32)[0]
-        if length > INLINE_BYTES:
-            copy_words(letters_of(view, column[TEXT_BUFFERS]), length, end + 4)
-        end += 4 + length
-
-
-@kernel
-def gather_views(column: Ints, chosen: Ids, views: Ints2) -> int:
-    """Copy the `chosen` views of a column without nulls to `views` [line, 2]. Return the long texts' total length."""
-    source = pointer(column[VALUES] + VIEW_BYTES * column[OFFSET], np.int64)
-    target = flat(views)
-    long_bytes = 0
-    for i in range(len(chosen)):
-        line = flat(chosen)[i]
-        target[2 * i], target[2 * i + 1] = source[2 * line], source[2 * line + 1]
-        length = target[2 * i] & 0xFFFFFFFF
-        long_bytes += length if length > INLINE_BYTES else 0
-    return long_bytes
-
-
-@kernel
-def compact_texts(column: Ints, views: Ints2, letters: Bytes) -> None:
-    """Copy the long texts of some of a column's `views` [line, 2] end to end to `letters`, and point them there."""
-    if not len(letters):
-        return
-    first_view = address_of(views)
-    buffers = column[TEXT_BUFFERS]
-    last_line = len(views) - 1
-    used = 0
-    for line in range(len(views)):
-        view_ahead = first_view + VIEW_BYTES * min(line + TEXTS_AHEAD, last_line)
-        prefetch(pointer(letters_of(view_ahead, buffers), np.uint8), 0)
-        view = first_view + VIEW_BYTES * line
-        length = pointer(view, np.int32)[0]
-        if length > INLINE_BYTES:
-            copy_words(letters_of(view, buffers), length, address_of(letters) + used)
-            flat(views)[2 * line + 1] = used << 32  # The upper half is the offset, and the lower is the buffer, 0.
-            used += length
 
 
 @kernel

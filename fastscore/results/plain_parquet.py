@@ -6,21 +6,21 @@ compressed. The numbers below are those of parquet.thrift, in Apache's parquet-f
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from fastscore.kernels.grouping import INDEX_BITS, index_words
-from fastscore.kernels.jit import read_only
-from fastscore.kernels.texts import copy_texts
+from fastscore.kernels import encoding
+from fastscore.kernels.gathering import gather_column
+from fastscore.kernels.jit import Bytes, Ids, Ints
 from fastscore.results.thrift import Field, Int64, struct_bytes, varint
-from fastscore.runtime.allocation import empty, zeros
-from fastscore.runtime.buffers import key_addresses
-from fastscore.runtime.factorizing import repetitive_text
-from fastscore.runtime.frames import physical, take
+from fastscore.runtime.allocation import empty, scratch
+from fastscore.runtime.buffers import STORAGE, Chunks
+from fastscore.runtime.factorizing import factorize_text
+from fastscore.runtime.frames import TEXT_VIEW_BYTES, physical
 
 Buffer = bytes | memoryview
 
@@ -56,28 +56,16 @@ class _Page(NamedTuple):
         return sum(map(len, self.buffers))
 
 
-class _Dictionary(NamedTuple):
-    """A column's distinct values, and each value's place among them."""
+class _Values(NamedTuple):
+    """The values of a column that are not null, encoded."""
 
-    values: pl.Series
-    places: NDArray[np.generic]
+    plain: Buffer  # All of them or, if there are `places`, the distinct ones.
+    count: int  # How many `plain` has.
+    places: Bytes | None = None  # Each value's place among the distinct ones, in one byte or in two.
 
 
 def _raw(array: NDArray[np.generic]) -> memoryview:
     return np.ascontiguousarray(array).view(np.uint8).data
-
-
-def _plain(values: pl.Series) -> Buffer:
-    if values.is_empty():
-        return b""
-    if values.dtype == pl.Boolean:
-        return _raw(np.packbits(values.to_numpy(), bitorder="little"))
-    if values.dtype == pl.String:
-        out = empty(int(values.str.len_bytes().sum()) + 4 * len(values) + 16, np.uint8)
-        with key_addresses(values.to_frame()) as table:
-            copy_texts(table[0], len(values), out)
-        return out[:-16].data
-    return _raw(physical(values))
 
 
 def _bit_packed(data: Buffer, values: int, width: int) -> list[Buffer]:
@@ -86,81 +74,111 @@ def _bit_packed(data: Buffer, values: int, width: int) -> list[Buffer]:
     return [varint(groups << 1 | 1), data, bytes(groups * width - len(data))]
 
 
-def _presence(column: pl.Series) -> Buffer:
-    """Return the definition levels, which are a bit for each row that is not null."""
-    if column.has_nulls():
-        runs = _bit_packed(_plain(column.is_not_null()), len(column), width=1)
+def _without_nulls(column: pl.Series) -> tuple[pl.Series | NDArray[Any], Buffer]:
+    """Return a column's values, as text or as stored numbers, and its definition levels: a bit for each such row."""
+    is_text = column.dtype == pl.String
+    values: pl.Series | NDArray[Any]
+    if not column.has_nulls():
+        values = column if is_text else physical(column)
+        runs: list[Buffer] = [varint(len(column) << 1), b"\1"]
+    elif is_text or column.dtype == pl.Boolean:
+        values = column.drop_nulls() if is_text else physical(column.drop_nulls())
+        runs = _bit_packed(_raw(np.packbits(column.is_not_null(), bitorder="little")), len(column), width=1)
     else:
-        runs = [varint(len(column) << 1), b"\1"]
-    return sum(map(len, runs)).to_bytes(4, "little") + b"".join(runs)
+        room = empty(len(column) + 1, STORAGE[type(column.dtype)].item)
+        bits = np.zeros(-(-len(column) // 8), np.uint8)
+        with Chunks(column.to_frame()) as chunks:
+            values = room[: encoding.drop_nulls(chunks, bits, room.view(np.uint8))]
+        runs = _bit_packed(bits.data, len(column), width=1)
+    return values, sum(map(len, runs)).to_bytes(4, "little") + b"".join(runs)
 
 
 def _page(page_type: int, header: Mapping[int, Field], body: list[Buffer], codec: int) -> _Page:
     size = sum(map(len, body))
     if codec == _LZ4_RAW:
-        body = [memoryview(pa.compress(b"".join(body), "lz4_raw")).cast("B")]
+        joined = np.concatenate(
+            [np.frombuffer(buffer, np.uint8) for buffer in body], out=empty(size, np.uint8)
+        )  # Unlike `bytes.join`, this lets go of the GIL.
+        body = [memoryview(pa.compress(joined, "lz4_raw")).cast("B")]
     head = struct_bytes({1: page_type, 2: size, 3: sum(map(len, body)), **header})
     return _Page([head, *body], len(head) + size)
 
 
-def _statistics(values: pl.Series, nulls: int) -> dict[int, Field]:
-    """Return the bounds by which a query skips a part. The format has a zero's sign point outwards."""
-    if values.is_empty():
-        return {3: Int64(nulls)}
-    if values.dtype == pl.String:
-        bounds = [str(values.min()).encode(), str(values.max()).encode()]
-    else:
-        numbers = physical(values)
-        lowest, highest = numbers.min(), numbers.max()
-        pair = [lowest or -0.0, highest or 0.0] if values.dtype == pl.Float64 else [lowest, highest]
-        bounds = [bound.tobytes() for bound in np.array(pair, numbers.dtype)]
-    return {3: Int64(nulls), 5: bounds[1], 6: bounds[0]}
+def _bounds(values: pl.Series | NDArray[Any]) -> dict[int, Field]:
+    """Return the fields of the bounds by which a query skips a part. The format has a zero's sign point outwards."""
+    if not len(values):
+        return {}
+    if isinstance(values, pl.Series):
+        return {5: str(values.max()).encode(), 6: str(values.min()).encode()}
+    lowest, highest = values.min(), values.max()
+    if values.dtype == np.float64:
+        lowest, highest = lowest or np.float64(-0.0), highest or np.float64(0.0)
+    return {5: highest.tobytes(), 6: lowest.tobytes()}
 
 
-def _dictionary(values: pl.Series) -> _Dictionary | None:
-    """Make a column's dictionary, if its distinct values are few enough."""
-    most = min(len(values) // LEAST_ROWS_PER_VALUE, MOST_DICTIONARY_VALUES)
-    if not most or values.dtype == pl.Boolean:
-        return None
-    if values.dtype == pl.String:
-        numbered = repetitive_text(values)
-        if not numbered or len(numbered.firsts) > most:
-            return None
-        return _Dictionary(take(values.to_frame(), numbered.firsts).to_series(), numbered.ids)
-    numbers = physical(values)
-    is_date = values.dtype == pl.Date
-    words = read_only(numbers.astype(np.int64) if is_date else numbers.view(np.int64))
-    entries = np.empty(most, np.int64)
-    places = empty(len(values), np.uint16)
-    count = index_words(words, zeros(1 << INDEX_BITS, np.uint16), entries, places)
-    if count < 0:
-        return None
-    distinct = entries[:count].astype(np.int32) if is_date else entries[:count].view(numbers.dtype)
-    return _Dictionary(pl.Series(distinct), places)
+def _most_distinct(rows: int) -> int:
+    """Return how many values a dictionary for so many rows may have."""
+    return min(rows // LEAST_ROWS_PER_VALUE, MOST_DICTIONARY_VALUES)
+
+
+def _encode_numbers(numbers: NDArray[Any]) -> _Values:
+    if numbers.dtype == np.bool_:
+        return _Values(_raw(np.packbits(numbers, bitorder="little")), len(numbers))
+    plain = _raw(numbers)
+    if most := _most_distinct(len(numbers)):
+        slots, entries = scratch((1 << encoding.INDEX_BITS, np.uint16), (most, np.int64))
+        places = empty(2 * len(numbers), np.uint8)
+        count = encoding.index_numbers(np.asarray(plain), numbers.itemsize, slots, entries, places)
+        if count >= 0:
+            distinct = entries[:count].astype(f"i{numbers.itemsize}").tobytes()
+            return _Values(distinct, count, places[: _place_bytes(count) * len(numbers)])
+    return _Values(plain, len(numbers))
+
+
+def _encode_text(text: pl.Series) -> _Values:
+    if text.is_empty():
+        return _Values(b"", 0)
+    with Chunks(text.to_frame()) as chunks:
+        numbered = factorize_text(chunks.copy(), 0)
+        if not numbered or len(numbered.firsts) > _most_distinct(len(text)):
+            return _Values(_plain_text(chunks, np.arange(len(text), dtype=np.int32)), len(text))
+        count = len(numbered.firsts)
+        places = numbered.ids.astype(f"u{_place_bytes(count)}").view(np.uint8)
+        return _Values(_plain_text(chunks, numbered.firsts), count, places)
+
+
+def _place_bytes(distinct: int) -> int:
+    return 1 if distinct <= encoding.PLACES_IN_A_BYTE else 2
+
+
+def _plain_text(chunks: Ints, rows: Ids) -> Buffer:
+    """Encode the texts in some rows of a column, each after its length."""
+    views = empty(2 * len(rows), np.int64)
+    long_bytes = gather_column(chunks, 0, rows, views.view(np.uint8))
+    room = empty(long_bytes + views.nbytes + TEXT_VIEW_BYTES, np.uint8)
+    return room[: encoding.write_texts(views, room)].data
 
 
 def _column_chunk(column: pl.Series, start: int, has_statistics: bool) -> tuple[list[_Page], dict[int, Field]]:
     """Return the pages of a column that begins at byte `start`, and its ColumnMetaData."""
     name = column.name
-    column = column.alias("")
-    values = column.drop_nulls() if column.has_nulls() else column
-    if dictionary := _dictionary(values):
-        values = dictionary.values
-        codec = _UNCOMPRESSED
-        encodings = [_RLE, _PLAIN, _RLE_DICTIONARY]
-        places = dictionary.places.astype(np.min_scalar_type(len(values) - 1), copy=False)
-        bits = 8 * places.itemsize
-        body = [bytes([bits]), *_bit_packed(_raw(places), len(places), bits)]
-        pages = [_page(_DICTIONARY_PAGE, {7: {1: len(values), 2: _PLAIN}}, [_plain(values)], codec)]
-        offsets = {9: Int64(start + pages[0].size), 11: Int64(start)}
-    else:
-        codec = _LZ4_RAW if column.dtype == pl.String else _UNCOMPRESSED
+    values, presence = _without_nulls(column.alias(""))
+    plain, count, places = _encode_text(values) if isinstance(values, pl.Series) else _encode_numbers(values)
+    if places is None:
+        codec = _LZ4_RAW if isinstance(values, pl.Series) else _UNCOMPRESSED
         encodings = [_RLE, _PLAIN]
-        body = [_plain(values)]
+        body = [plain]
         pages = []
         offsets = {9: Int64(start)}
+    else:
+        codec = _UNCOMPRESSED
+        encodings = [_RLE, _PLAIN, _RLE_DICTIONARY]
+        bits = 8 * _place_bytes(count)
+        body = [bytes([bits]), *_bit_packed(places.data, len(values), bits)]
+        pages = [_page(_DICTIONARY_PAGE, {7: {1: count, 2: _PLAIN}}, [plain], codec)]
+        offsets = {9: Int64(start + pages[0].size), 11: Int64(start)}
     data_header = {5: {1: len(column), 2: encodings[-1], 3: _RLE, 4: _RLE}}
-    pages.append(_page(_DATA_PAGE, data_header, [_presence(column), *body], codec))
+    pages.append(_page(_DATA_PAGE, data_header, [presence, *body], codec))
     metadata: dict[int, Field] = {
         1: _TYPES[column.dtype.base_type()][1],
         2: encodings,
@@ -172,7 +190,7 @@ def _column_chunk(column: pl.Series, start: int, has_statistics: bool) -> tuple[
         **offsets,
     }
     if has_statistics:
-        metadata[12] = _statistics(values, column.null_count())
+        metadata[12] = {3: Int64(column.null_count()), **_bounds(values)}
     return pages, metadata
 
 

@@ -1,48 +1,61 @@
 """As much of Thrift's compact protocol as Parquet's headers need."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 Field: TypeAlias = "bool | int | str | bytes | Sequence[Field] | Mapping[int, Field]"
-
-_TRUE, _FALSE, _INT32, _INT64, _BINARY, _LIST, _STRUCT = 1, 2, 5, 6, 8, 9, 12
-_LONG_LIST = 15  # From this length on, a list's length follows its header.
 
 
 class Int64(int):
     """Thrift tells these from 32-bit integers."""
 
 
+_TRUE, _FALSE, _INT32, _INT64, _BINARY, _LIST, _STRUCT = 1, 2, 5, 6, 8, 9, 12
+_TYPE_CODES = {bool: _TRUE, int: _INT32, Int64: _INT64, str: _BINARY, bytes: _BINARY, list: _LIST, dict: _STRUCT}
+_LONG_LIST = 15  # From this length on, a list's length follows its header.
+
+
+def _add_varint(written: bytearray, number: int) -> None:
+    while number > 127:
+        written.append(number & 127 | 128)
+        number >>= 7
+    written.append(number)
+
+
 def varint(number: int) -> bytes:
     """Write a number with seven bits to a byte, the lowest first."""
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+    written = bytearray()
+    _add_varint(written, number)
+    return bytes(written)
 
 
-def _typed(value: Field) -> tuple[int, bytes]:
-    """Return the code of a value's type, and its bytes."""
-    if isinstance(value, bool):
-        return _TRUE if value else _FALSE, b""
-    if isinstance(value, int):
-        return _INT64 if isinstance(value, Int64) else _INT32, varint(value << 1)
-    if isinstance(value, Mapping):
-        return _STRUCT, struct_bytes(value)
-    if isinstance(value, str | bytes):
+def _add_value(written: bytearray, type_code: int, value: Any) -> None:
+    """Add a value. A boolean needs nothing, since its field's header holds it."""
+    if type_code in (_INT32, _INT64):
+        _add_varint(written, value << 1)
+    elif type_code == _STRUCT:
+        previous = 0
+        for number, field in sorted(value.items()):
+            field_type = _FALSE if field is False else _TYPE_CODES[type(field)]
+            written.append((number - previous) << 4 | field_type)
+            _add_value(written, field_type, field)
+            previous = number
+        written.append(0)
+    elif type_code == _BINARY:
         data = value.encode() if isinstance(value, str) else value
-        return _BINARY, varint(len(data)) + data
-    items = [_typed(item) for item in value]
-    item_type = items[0][0] if items else _STRUCT
-    header = bytes([min(len(items), _LONG_LIST) << 4 | item_type])
-    if len(items) >= _LONG_LIST:
-        header += varint(len(items))
-    return _LIST, header + b"".join(data for _, data in items)
+        _add_varint(written, len(data))
+        written += data
+    elif type_code == _LIST:
+        item_type = _TYPE_CODES[type(value[0])] if value else _STRUCT
+        written.append(min(len(value), _LONG_LIST) << 4 | item_type)
+        if len(value) >= _LONG_LIST:
+            _add_varint(written, len(value))
+        for item in value:
+            _add_value(written, item_type, item)
 
 
 def struct_bytes(fields: Mapping[int, Field]) -> bytes:
     """Write a struct from its fields by number. A dict among them is a struct too, and no integer may be negative."""
-    written = b""
-    previous = 0
-    for number in sorted(fields):
-        type_code, data = _typed(fields[number])
-        written += bytes([(number - previous) << 4 | type_code]) + data
-        previous = number
-    return written + b"\0"
+    written = bytearray()
+    _add_value(written, _STRUCT, fields)
+    return bytes(written)

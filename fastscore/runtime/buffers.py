@@ -2,105 +2,112 @@
 
 import ctypes
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from functools import cache
-from typing import Any
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from fastscore.core.errors import FastscoreError
-from fastscore.kernels import columns
+from fastscore.kernels import arrow, columns
 from fastscore.kernels.jit import Ints
 
-_TYPE_CODES: dict[type, int] = {
-    pl.Int32: columns.INT32,
-    pl.Int64: columns.INT64,
-    pl.UInt32: columns.UINT32,
-    pl.Float32: columns.FLOAT32,
-    pl.Float64: columns.FLOAT64,
+
+class Storage(NamedTuple):
+    """How the values of one of Polars' types lie in memory."""
+
+    code: int  # Its TYPE in a table of addresses.
+    size: int  # Its BYTES there.
+    item: type[np.generic]  # What an array of them holds.
+
+
+STORAGE: dict[type, Storage] = {
+    pl.Boolean: Storage(columns.BIT, 0, np.bool_),
+    pl.Int8: Storage(columns.INT8, 1, np.int8),
+    pl.UInt8: Storage(columns.INT8, 1, np.uint8),
+    pl.Int32: Storage(columns.INT32, 4, np.int32),
+    pl.Date: Storage(columns.INT32, 4, np.int32),
+    pl.UInt32: Storage(columns.UINT32, 4, np.uint32),
+    pl.Float32: Storage(columns.FLOAT32, 4, np.float32),
+    pl.Int64: Storage(columns.INT64, 8, np.int64),
+    pl.UInt64: Storage(columns.INT64, 8, np.uint64),
+    pl.Datetime: Storage(columns.INT64, 8, np.int64),
+    pl.Duration: Storage(columns.INT64, 8, np.int64),
+    pl.Time: Storage(columns.INT64, 8, np.int64),
+    pl.Float64: Storage(columns.FLOAT64, 8, np.float64),
+    pl.String: Storage(columns.TEXT, 16, np.void),
+    pl.Binary: Storage(columns.TEXT, 16, np.void),
 }
-# Keys are compared bit by bit, so only their width matters.
-_KEY_CODES: dict[type, int] = {
-    **dict.fromkeys([pl.Int32, pl.UInt32, pl.Float32, pl.Date], columns.INT32),
-    **dict.fromkeys([pl.Int64, pl.UInt64, pl.Float64, pl.Datetime, pl.Duration, pl.Time], columns.INT64),
-    **dict.fromkeys([pl.String, pl.Binary], columns.TEXT),
-}
-_INTEGER_CODES: dict[type, int] = {
-    **{dtype: code for dtype, code in _KEY_CODES.items() if code != columns.TEXT},
-    **dict.fromkeys([pl.Int8, pl.UInt8], columns.INT8),
-    pl.Boolean: columns.BIT,
-}
-_WIDENED: dict[type, type[pl.DataType]] = {pl.Int16: pl.Int32, pl.UInt16: pl.Int32}
+_UNREAD = Storage(columns.ABSENT, 0, np.void)
+_SMALL_TYPES = (pl.Boolean, pl.Int8, pl.UInt8, pl.Int16, pl.UInt16)
 
-# Arrow's C stream interface. Going through PyArrow would cost a Python call for each column.
-_Release = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)
-_GetNext = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)
-_STREAM_GET_NEXT = 1  # This and the next two are places in its structs, counted in words.
-_ARRAY_LENGTH = 0
-_ARRAY_RELEASE = 8
-_ARRAY_WORDS = 10  # The size of an ArrowArray.
+_capsule_pointer: Any = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
 
 
-@cache
-def _capsule_reader() -> Any:
-    prototype = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    return prototype(("PyCapsule_GetPointer", ctypes.pythonapi))
+class Chunks:
+    """A context that provides a table [chunk, column, field] for a frame, which is valid within its block.
 
+    Nothing is copied if all the columns are cut into chunks at the same rows.
+    """
 
-def key_addresses(frame: pl.DataFrame) -> AbstractContextManager[Ints]:
-    """Provide a table with a line for each column of keys, which is valid within the block."""
+    def __init__(self, frame: pl.DataFrame, codes: dict[type, int] | None = None) -> None:
+        self._frame = frame
+        self._codes = codes
 
-    def comparable(key: pl.Series) -> pl.Series:
-        if type(key.dtype) in _KEY_CODES:
-            return key
-        is_narrow = key.dtype in (pl.Int8, pl.Int16, pl.UInt8, pl.UInt16, pl.Boolean)
-        return key.alias("").cast(pl.Int32 if is_narrow else pl.String).alias(key.name)
+    def __enter__(self) -> Ints:
+        batches = self._frame.to_struct()  # A frame's own stream would join its chunks.
+        types, sizes, _ = zip(*[STORAGE.get(type(dtype), _UNREAD) for dtype in self._frame.dtypes], strict=True)
+        if self._codes:
+            types = tuple(self._codes.get(type(dtype), columns.ABSENT) for dtype in self._frame.dtypes)
+        self._arrays = np.zeros((batches.n_chunks(), arrow.ARRAY_WORDS), np.int64)
+        table = np.zeros((len(self._arrays), len(types), columns.FIELDS), np.int64)
+        capsule = batches.__arrow_c_stream__()
+        stream = _capsule_pointer(capsule, b"arrow_array_stream")
+        if arrow.describe_chunks(stream, np.array(types), np.array(sizes), self._arrays, table) != len(batches):
+            self.__exit__()
+            raise FastscoreError("Polars did not hand over all the rows of a batch.")
+        return table
 
-    if not all(type(dtype) in _KEY_CODES for dtype in frame.dtypes):
-        frame = pl.DataFrame([comparable(key) for key in frame])
-    return frame_addresses(frame, range(frame.width), _KEY_CODES)
-
-
-def integer_addresses(keys: Sequence[pl.Series]) -> AbstractContextManager[Ints | None]:
-    """Provide a table by which keys are read as integers, or None if a key has nulls or no fixed width."""
-    keys = [key.alias("").cast(_WIDENED[type(key.dtype)]) if type(key.dtype) in _WIDENED else key for key in keys]
-    if any(type(key.dtype) not in _INTEGER_CODES or key.has_nulls() for key in keys):
-        return nullcontext()
-    frame = pl.DataFrame({str(position): key for position, key in enumerate(keys)})
-    return frame_addresses(frame, range(len(keys)), _INTEGER_CODES)
+    def __exit__(self, *_: object) -> None:
+        arrow.release_chunks(self._arrays)
 
 
 @contextmanager
 def frame_addresses(
-    frame: pl.DataFrame, positions: Sequence[int] | Ints, codes: dict[type, int] = _TYPE_CODES
+    frame: pl.DataFrame, positions: Sequence[int] | None = None, codes: dict[type, int] | None = None
 ) -> Iterator[Ints]:
-    """Provide a table with a line for each of a frame's columns at `positions`, which is valid within the block.
+    """Provide a table [column, field] for all or some of a frame's columns, which is valid within the block."""
+    with Chunks(frame if max(frame.n_chunks("all")) == 1 else frame.rechunk(), codes) as table:
+        yield table[0] if positions is None else at_positions(table[0], positions)
 
-    The position -1 stands for a column of zeros.
-    """
-    in_one_chunk = frame if max(frame.n_chunks("all")) == 1 else frame.rechunk()
-    capsule = in_one_chunk.__arrow_c_stream__()
-    stream = _capsule_reader()(capsule, b"arrow_array_stream")
-    get_next = _GetNext(ctypes.cast(stream, ctypes.POINTER(ctypes.c_int64))[_STREAM_GET_NEXT])
-    array = (ctypes.c_int64 * _ARRAY_WORDS)()
-    failed = get_next(stream, array)
-    try:
-        if failed or array[_ARRAY_LENGTH] != frame.height:
-            raise FastscoreError("Polars did not hand over a batch in one piece.")
-        table = np.zeros((frame.width + 1, columns.FIELDS), np.int64)
-        table[:-1, columns.TYPE] = [codes.get(type(dtype), columns.ABSENT) for dtype in frame.dtypes]
-        columns.describe_arrow_children(ctypes.addressof(array), table[:-1])
-        yield table[positions]
-    finally:
-        if array[_ARRAY_RELEASE]:
-            _Release(array[_ARRAY_RELEASE])(array)
+
+def comparable(keys: pl.DataFrame, *, widens: bool = False) -> pl.DataFrame:
+    """Cast keys to types whose values are equal if their bytes are. If it `widens`, none has fewer than four bytes."""
+
+    def is_fit(dtype: pl.DataType) -> bool:
+        return type(dtype) in STORAGE and not (widens and type(dtype) in _SMALL_TYPES)
+
+    def made_fit(key: pl.Series) -> pl.Series:
+        if is_fit(key.dtype):
+            return key
+        return key.alias("").cast(pl.Int32 if type(key.dtype) in _SMALL_TYPES else pl.String).alias(key.name)
+
+    return keys if all(map(is_fit, keys.dtypes)) else pl.DataFrame([made_fit(key) for key in keys])
+
+
+def at_positions(table: Ints, positions: Sequence[int] | Ints) -> Ints:
+    """Return some columns of a table [..., column, field]. The position -1 stands for a column of zeros."""
+    chosen = table.take(positions, axis=-2)
+    chosen[..., np.less(positions, 0), : columns.FIRST_ROW] = 0
+    return chosen
 
 
 def is_readable_in_place(array: NDArray[np.generic]) -> bool:
     """Tell whether `array_addresses` can describe a 2-D array."""
-    return array.dtype.name in columns.TYPE_CODES and array.dtype.isnative and array.strides[0] % array.itemsize == 0
+    return array.dtype in columns.TYPE_CODES and array.strides[0] % array.itemsize == 0
 
 
 def array_addresses(array: NDArray[np.generic]) -> Ints:
@@ -108,7 +115,8 @@ def array_addresses(array: NDArray[np.generic]) -> Ints:
     table = np.zeros((array.shape[1], columns.FIELDS), np.int64)
     table[:, columns.VALUES] = array.ctypes.data + np.arange(array.shape[1]) * array.strides[1]
     table[:, columns.STRIDE] = array.strides[0] // array.itemsize
-    table[:, columns.TYPE] = columns.TYPE_CODES[array.dtype.name]
+    table[:, columns.TYPE] = columns.TYPE_CODES[array.dtype]
+    table[:, columns.BYTES] = array.itemsize
     return table
 
 

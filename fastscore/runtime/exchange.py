@@ -8,16 +8,16 @@ import math
 import threading
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple, Self, cast
 
 import numpy as np
 import polars as pl
 
-from fastscore.kernels.packing import Packing
-from fastscore.runtime.frames import footprint
+from fastscore.kernels.partitioning import BUCKETS
+from fastscore.runtime.frames import concat, footprint
 from fastscore.runtime.pool import Pool
-from fastscore.runtime.runs import BUCKET_BITS, Run, Schema, concat, hold_run, read_buckets, unpacked
+from fastscore.runtime.runs import Packed, Run, hold_run, opened_part, read_buckets
 from fastscore.runtime.sharing import Container, Parcel
 from fastscore.runtime.workspace import MemoryBudget, Workspace
 
@@ -97,14 +97,14 @@ class Exchange(Container):
             sort()
         for side, runs in enumerate(self._runs):
             for run in runs:
-                edges = run.starts[:: (1 << BUCKET_BITS) // buckets].tolist()
-                for bucket, (start, end) in enumerate(pairwise(edges)):
-                    if end > start:
-                        yield Parcel(bucket, run.read(start, end - start), (side, run.layout, run.schema))
+                for bucket, (first, end) in enumerate(pairwise(range(0, BUCKETS + 1, BUCKETS // buckets))):
+                    if run.starts[end] > run.starts[first]:
+                        frame, packed = run.part(first, end)
+                        yield Parcel(bucket, frame, (side, packed))
 
     def take_in(self, parcel: Parcel) -> None:
-        side, layout, schema = cast(tuple[int, Packing | None, Schema], parcel.label)
-        self.add(unpacked(parcel.frame, layout, schema), side)
+        side, packed = cast(tuple[int, Packed | None], parcel.label)
+        self.add(opened_part(parcel.frame, packed), side)
 
     def partitions(self, pool: Pool) -> Iterator[PartitionReader]:
         """Give a reader for each partition. Call it when everything has been added."""
@@ -149,9 +149,17 @@ class Exchange(Container):
         keys = Keys(self._keys.finest, self._keys.finest)
         inner = Exchange(self._workspace, self._budget, keys, self._sizes, self._level + 1)
 
-        def pass_on(side: int, run: Run) -> None:
-            if (frame := read_buckets([run], first, end)) is not None:
+        def pass_on(side: int, runs: list[Run]) -> None:
+            if (frame := read_buckets(runs, first, end)) is not None:
                 inner.add(frame, side)
 
-        pool.run(partial(pass_on, side, run) for side, runs in enumerate(self._runs) for run in runs)
+        def tasks() -> Iterator[Callable[[], None]]:
+            """Each run has few of these rows, so a task takes as many runs as make a partition's worth."""
+            for side, runs in enumerate(self._runs):
+                sizes = [run.bytes_before[end] - run.bytes_before[first] for run in runs]
+                task_of_run = np.cumsum(sizes) // self._sizes.ideal
+                for _, numbers in groupby(range(len(runs)), task_of_run.item):
+                    yield partial(pass_on, side, [runs[number] for number in numbers])
+
+        pool.run(tasks())
         yield from inner.partitions(pool)

@@ -1,5 +1,7 @@
-"""Picking from Polars frames, and weighing them, where Polars' own calls are slow or read names as patterns."""
+"""Making, picking from and weighing Polars frames, where Polars' own calls are slow or read names as patterns."""
 
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import numpy as np
@@ -7,11 +9,10 @@ import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from fastscore.kernels.grouping import copy_lists, gather_items, measure_lists
-from fastscore.kernels.jit import Bytes, Flags, Ids, Ints, read_only
-from fastscore.kernels.texts import compact_texts, gather_views
+from fastscore.kernels.gathering import compact_texts, copy_lists, gather_column, gather_items, measure_lists
+from fastscore.kernels.jit import Bytes, Flags, Ids, Ints
 from fastscore.runtime.allocation import empty
-from fastscore.runtime.buffers import key_addresses
+from fastscore.runtime.buffers import STORAGE, Chunks
 
 Item = TypeVar("Item", bound=np.generic)
 
@@ -19,7 +20,7 @@ MANY_ROWS = 8192
 FEW_COLUMNS = 3
 FEW_OF_MANY = 16  # For less than one row in this many, it does not pay to join a column's chunks first.
 TEXT_VIEW_BYTES = 16
-_PLAIN = (pl.Date, pl.Int32, pl.Int64, pl.UInt32, pl.UInt64, pl.Float32, pl.Float64, pl.Array)
+_LIST_TYPES = {np.dtype(np.uint32): pa.large_list(pa.uint32()), np.dtype(np.float64): pa.large_list(pa.float64())}
 
 
 def indices(positions: NDArray[np.integer]) -> pl.Series:
@@ -27,9 +28,25 @@ def indices(positions: NDArray[np.integer]) -> pl.Series:
     return pl.Series(positions.view(np.uint32) if positions.dtype == np.int32 else positions.astype(np.uint32))
 
 
+def frame_of(columns: Sequence[pl.Series]) -> pl.DataFrame:
+    """Put at least one column, of equal lengths and different names, into a frame."""
+    return columns[0].to_frame().hstack(list(columns[1:]), in_place=True)
+
+
 def pick(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     """Pick columns by their exact names. `select` would read `^a.*$` as a pattern, and plan a query."""
-    return pl.DataFrame([frame.get_column(name) for name in names]) if names else pl.DataFrame(height=frame.height)
+    return frame_of([frame.get_column(name) for name in names]) if names else pl.DataFrame(height=frame.height)
+
+
+def concat(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Join frames end to end, with no copy. Pieces of a text file may differ in their counts' types, which widen."""
+    dtypes = frames[0].dtypes
+    if any(frame.dtypes != dtypes for frame in frames[1:]):
+        return pl.concat(frames, how="vertical_relaxed")
+    joined = frames[0].clone()
+    for frame in frames[1:]:
+        joined.vstack(frame, in_place=True)
+    return joined
 
 
 def sliced(frame: pl.DataFrame, start: int, rows: int) -> pl.DataFrame:
@@ -37,11 +54,28 @@ def sliced(frame: pl.DataFrame, start: int, rows: int) -> pl.DataFrame:
     return frame if not start and rows >= frame.height else frame.slice(start, rows)
 
 
+def chunked_like(column: pl.Series, model: pl.Series) -> pl.Series:
+    """Cut a column into chunks where another is cut, so that a frame of both can be read without a copy."""
+    lengths = model.chunk_lengths()
+    if column.chunk_lengths() == lengths:
+        return column
+    first, *others = map(column.slice, accumulate(lengths, initial=0), lengths)
+    for chunk in others:
+        first.append(chunk)
+    return first
+
+
+def column_of(name: str, stored: NDArray[Any], dtype: pl.DataType) -> pl.Series:
+    """Make a column, with no copy, from the numbers that its type is stored as."""
+    column = pl.Series(name, stored)
+    return column.cast(dtype) if dtype.is_temporal() else column
+
+
 def list_column(name: str, starts: Ints, items: NDArray[np.number]) -> pl.Series:
     """Make a column of lists, with no copy, from where each begins among some items and the last ends."""
-    values = pa.Array.from_buffers(pa.from_numpy_dtype(items.dtype), len(items), [None, pa.py_buffer(items)])
-    buffers = [None, pa.py_buffer(starts)]
-    lists = pa.Array.from_buffers(pa.large_list(values.type), len(starts) - 1, buffers, children=[values])
+    list_type = _LIST_TYPES[items.dtype]
+    values = pa.Array.from_buffers(list_type.value_type, len(items), [None, pa.py_buffer(items)])
+    lists = pa.Array.from_buffers(list_type, len(starts) - 1, [None, pa.py_buffer(starts)], children=[values])
     return pl.Series(name, lists)
 
 
@@ -52,39 +86,18 @@ def text_column(name: str, views: Ints, letters: Bytes, is_valid: Flags | None =
     return pl.Series(name, pa.Array.from_buffers(pa.string_view(), views.size // 2, buffers))
 
 
-def _take_texts(column: pl.Series, chosen: Ids) -> pl.Series | None:
-    """Gather texts, and put their letters in order of row. Return None if those are too many for one buffer."""
-    views = empty((len(chosen), 2), np.int64)
-    with key_addresses(column.to_frame()) as table:
-        size = gather_views(table[0], chosen, views)
-        if size >= 1 << 31:  # The most that a view can point into.
-            return None
-        letters = empty(size, np.uint8)
-        compact_texts(table[0], views, letters)
-    return text_column(column.name, views, letters)
-
-
 def list_parts(column: pl.Series) -> tuple[Ints, NDArray[Any]]:
     """Return the starts and the items of a column of lists, only to be read. The first start need not be 0."""
-    lists = column.rechunk().to_arrow()
-    return read_only(lists.offsets.to_numpy()), read_only(lists.values.to_numpy())
-
-
-def _take_lists(column: pl.Series, chosen: Ids) -> pl.Series:
-    starts, items = list_parts(column)
-    new_starts = empty(len(chosen) + 1, np.int64)
-    measure_lists(starts, chosen, new_starts)
-    new_items = empty(new_starts[-1], items.dtype)
-    copy_lists(starts, items.view(np.uint32), items.itemsize // 4, chosen, new_items.view(np.uint32))
-    return list_column(column.name, new_starts, new_items)
+    lists = (column if column.n_chunks() == 1 else column.rechunk()).to_arrow()
+    return lists.offsets.to_numpy(), lists.values.to_numpy()
 
 
 def gathered(values: NDArray[Item], positions: NDArray[np.integer]) -> NDArray[Item]:
     """Return `values[positions]`, for items of a multiple of four bytes."""
     out = empty((len(positions), *values.shape[1:]), values.dtype)
     words_per_item = values[:1].nbytes // 4
-    chosen = read_only(positions.astype(np.int32, copy=False))
-    gather_items(read_only(values).reshape(-1).view(np.uint32), words_per_item, chosen, out.reshape(-1).view(np.uint32))
+    words = np.ascontiguousarray(values).reshape(-1).view(np.uint32)
+    gather_items(words, words_per_item, np.ascontiguousarray(positions, np.int32), out.reshape(-1).view(np.uint32))
     return out
 
 
@@ -98,33 +111,64 @@ def take(frame: pl.DataFrame, positions: NDArray[np.integer], *, compacts_text: 
     is_small = len(positions) < MANY_ROWS and frame.width > FEW_COLUMNS and not frame.dtypes[-1].is_nested()
     if is_small or not len(positions):
         return frame[indices(positions)]
-    chosen = read_only(positions.astype(np.int32, copy=False))
-    columns = frame.get_columns()
-    for position, column in enumerate(columns):
-        dtype = column.dtype
-        is_whole = not column.has_nulls() and (column.n_chunks() == 1 or len(column) < FEW_OF_MANY * len(chosen))
-        taken: pl.Series | None = None
-        if is_whole and type(dtype) in _PLAIN:
-            taken = pl.Series(column.name, gathered(physical(column), chosen))
-            if dtype == pl.Date:
-                taken = taken.cast(dtype)
-        elif is_whole and dtype in (pl.List(pl.UInt32), pl.List(pl.Float64)):
+    chosen = np.ascontiguousarray(positions, np.int32)
+    if frame.n_chunks() > 1 and frame.height < FEW_OF_MANY * len(chosen) and (chosen[1:] < chosen[:-1]).any():
+        frame = frame.rechunk()
+    return frame_of([_take_column(column, chosen, compacts_text=compacts_text) for column in frame.get_columns()])
+
+
+def _take_column(column: pl.Series, chosen: Ids, *, compacts_text: bool) -> pl.Series:
+    dtype = column.dtype
+    taken = None
+    if not column.has_nulls():
+        is_whole = column.n_chunks() == 1 or len(column) < FEW_OF_MANY * len(chosen)
+        if dtype == pl.String:
+            taken = _take_texts(column, chosen) if compacts_text else None
+        elif type(dtype) in STORAGE and dtype != pl.Binary:
+            taken = _take_numbers(column, chosen)
+        elif is_whole and dtype == pl.Array:
+            taken = pl.Series(column.name, gathered(column.to_numpy(), chosen))
+        elif is_whole and isinstance(dtype, pl.List) and dtype.inner in (pl.UInt32, pl.Float64):
             taken = _take_lists(column, chosen)
-        elif is_whole and compacts_text and dtype == pl.String:
-            taken = _take_texts(column, chosen)
-        if taken is None:  # Polars gathers the rest.
-            source = column.rechunk() if is_whole else column
-            taken = source.to_frame()[indices(chosen)].to_series()
-        columns[position] = taken
-    return pl.DataFrame(columns)
+    return column.to_frame()[indices(chosen)].to_series() if taken is None else taken
+
+
+def _take_numbers(column: pl.Series, chosen: Ids) -> pl.Series:
+    stored = empty(len(chosen), STORAGE[type(column.dtype)].item)
+    with Chunks(column.to_frame()) as chunks:
+        gather_column(chunks, 0, chosen, stored.view(np.uint8))
+    return column_of(column.name, stored, column.dtype)
+
+
+def _take_texts(column: pl.Series, chosen: Ids) -> pl.Series | None:
+    """Gather texts, and put their letters in order of row. Return None if those are too many for one buffer."""
+    views = empty(2 * len(chosen), np.int64)
+    with Chunks(column.to_frame()) as chunks:
+        size = gather_column(chunks, 0, chosen, views.view(np.uint8))
+        if size >= 1 << 31:  # The most that a view can point into.
+            return None
+        letters = empty(size, np.uint8)
+        if size:
+            compact_texts(views, letters)
+    return text_column(column.name, views, letters)
+
+
+def _take_lists(column: pl.Series, chosen: Ids) -> pl.Series:
+    starts, items = list_parts(column)
+    new_starts = empty(len(chosen) + 1, np.int64)
+    measure_lists(starts, chosen, new_starts)
+    new_items = empty(new_starts[-1], items.dtype)
+    copy_lists(starts, items.view(np.uint32), items.itemsize // 4, chosen, new_items.view(np.uint32))
+    return list_column(column.name, new_starts, new_items)
 
 
 def physical(column: pl.Series) -> NDArray[Any]:
     """Return the numbers that a column without nulls is stored as. `to_physical` would plan a query."""
     stored_as = {pl.Date: pl.Int32, pl.Datetime: pl.Int64}.get(type(column.dtype))
-    return (column.alias("").cast(stored_as) if stored_as else column).to_numpy()
+    return (column.cast(stored_as) if stored_as else column).to_numpy()
 
 
 def footprint(frame: pl.DataFrame) -> int:
     """Count the bytes that a frame takes. Polars leaves out the view that each text has beside its letters."""
-    return int(frame.estimated_size()) + TEXT_VIEW_BYTES * frame.height * frame.dtypes.count(pl.String())
+    text_columns = list(map(type, frame.dtypes)).count(pl.String)
+    return int(frame.estimated_size()) + TEXT_VIEW_BYTES * frame.height * text_columns

@@ -1,5 +1,6 @@
 """Room for frames that have to wait: in memory while a budget lasts, and then on disk."""
 
+import errno
 import mmap
 import os
 import tempfile
@@ -7,19 +8,23 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 from itertools import accumulate, groupby
 from typing import IO, NamedTuple, Self, cast
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from fastscore.core.forks import refuse_to_hang
 from fastscore.core.settings import Resources
-from fastscore.runtime.allocation import recycling
+from fastscore.kernels.jit import Ints
+from fastscore.runtime.allocation import empty, recycling
 from fastscore.runtime.frames import footprint
 
 # Reads `length` rows from row `start` of a frame that is being held.
 RowReader = Callable[[int, int], pl.DataFrame]
+WordReader = Callable[[int, int], Ints]  # Reads the words from one place up to another.
 
 SHELF_BYTES_PER_THREAD = 500_000_000  # More than a task's arrays take.
 READS_PER_MAPPING = 8  # Bounds the pages that are mapped at one time.
@@ -77,6 +82,18 @@ def _read_spilled(wanted: list[HeldRows]) -> list[pl.DataFrame]:
         batches.append(whole.slice(start, length))
     frame = pl.DataFrame(pa.concat_batches(batches))  # This copy lets the mapping go.
     return list(map(frame.slice, accumulate(lengths, initial=0), lengths))
+
+
+def _read_words(file: IO[bytes], offset: int, start: int, end: int) -> Ints:
+    """Read some of the words that begin at an offset in a file."""
+    words = empty(end - start, np.int64)
+    unfilled, place = words.data.cast("B"), offset + start * words.itemsize
+    while unfilled:
+        size = os.preadv(file.fileno(), [unfilled], place)
+        if not size:
+            raise OSError(errno.EIO, "A spill file was cut short")
+        unfilled, place = unfilled[size:], place + size
+    return words
 
 
 class MemoryBudget:
@@ -138,11 +155,18 @@ class Workspace:
         """Keep a frame, in memory if the budget allows and otherwise on disk, and return its reader."""
         if not frame.height or budget.claim(footprint(frame)):
             return frame.slice
-        return self._write(frame)
-
-    def _write(self, frame: pl.DataFrame) -> RowReader:
         (batch,) = frame.rechunk().to_arrow().to_batches()
         data = memoryview(batch.serialize())
+        return Spilled(*self._write(data), len(data), batch.schema)
+
+    def hold_words(self, words: Ints, budget: MemoryBudget) -> WordReader:
+        """Keep an array of words as `hold` keeps a frame."""
+        if budget.claim(words.nbytes):
+            return lambda start, end: words[start:end]
+        return partial(_read_words, *self._write(words.data.cast("B")))
+
+    def _write(self, data: memoryview) -> tuple[IO[bytes], int]:
+        """Add some bytes to the spill file. Return that, and their offset."""
         size = len(data)
         padding = -size % mmap.ALLOCATIONGRANULARITY  # The next frame must start where a mapping can.
         with self._lock:
@@ -153,4 +177,4 @@ class Workspace:
         written = 0
         while written < size:
             written += os.pwrite(self._spill.fileno(), data[written:], offset + written)
-        return Spilled(self._spill, offset, size, batch.schema)
+        return self._spill, offset

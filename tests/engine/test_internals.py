@@ -79,7 +79,7 @@ def assert_numbered_exactly(frame):
 def test_many_texts_are_numbered_exactly_whether_or_not_they_share_views(distinct, shared_views):
     labels = pl.Series(["", *(f"{'long enough ' * (n % 2)}{n}" for n in range(distinct))])
     rng = np.random.default_rng(0)
-    chunks = [labels.shuffle(seed).gather(rng.integers(len(labels), size=factorizing.MANY_ROWS)) for seed in range(2)]
+    chunks = [labels.shuffle(seed).gather(rng.integers(len(labels), size=9000)) for seed in range(2)]
     rebuilt = [pl.Series(chunk.to_list()) for chunk in chunks]
     assert_numbered_exactly(pl.concat(chunks if shared_views else rebuilt, rechunk=False).slice(3).to_frame("key"))
 

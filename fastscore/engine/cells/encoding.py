@@ -9,7 +9,7 @@ from fastscore.engine.cells.listing import CODE, MAJOR_ROLES, MINOR_ROLES, Axis
 from fastscore.kernels.grouping import look_up
 from fastscore.kernels.jit import Ids
 from fastscore.runtime.factorizing import Factorized, factorize
-from fastscore.runtime.frames import take
+from fastscore.runtime.frames import chunked_like, frame_of, take
 from fastscore.tables.arranging.codebook import Codebook
 from fastscore.tables.arranging.table import COUNT, Table
 from fastscore.tables.source import Locate
@@ -49,14 +49,15 @@ class Encoder:
         self.adapt(table, raw, locate, summed=summed)
         minor_keys = table.encode(raw, locate, table.columns(*MINOR_ROLES[self.major]))
         codes = _codes_in(self.codebook, minor_keys, table.side)
-        cells = pl.DataFrame([pl.Series(CODE, codes), *(counts.alias(COUNT) for counts in table.counts(raw, locate))])
+        cells = [pl.Series(CODE, codes), *(counts.alias(COUNT) for counts in table.counts(raw, locate))]
         major_columns = table.columns("by", *MAJOR_ROLES[self.major])
         if self._stays_in_lines.get(table.side):
-            return pl.DataFrame([*(self._key_of_lines(table, raw, locate, name) for name in major_columns), *cells])
+            lines = [*(self._key_of_lines(table, raw, locate, name) for name in major_columns), *cells]
+            return frame_of([chunked_like(column, lines[-1]) for column in lines])
         major_keys = self._numbered_keys(table, raw, locate, major_columns)
         if not table.layout.counts:
             return listing.list_records(major_keys, codes, len(self.codebook))
-        lists = listing.list_lines(major_keys, cells)
+        lists = listing.list_lines(major_keys, frame_of(cells))
         return listing.add_up(lists, len(self.codebook), has_distinct_keys=True) if summed else lists
 
     def adapt(self, table: Table, raw: pl.DataFrame, locate: Locate, *, summed: bool) -> None:

@@ -46,7 +46,7 @@ def list_lines(keys: Factorized, cells: pl.DataFrame) -> pl.DataFrame:
     """Make lists from a long table's lines. `cells` has their CODE and COUNT."""
     first_words = empty(cells.height + WIDTH, np.int32)
     starts = zeros(keys.distinct.height + 2, np.int64)
-    with frame_addresses(cells, range(cells.width)) as addresses:
+    with frame_addresses(cells) as addresses:
         codes, counts = addresses[:1], addresses[1:]
         are_lists_already = lists.measure_lines(keys.ids, codes, counts, first_words, starts)
         if are_lists_already:  # The lines are in order of key, and each cell takes one word.

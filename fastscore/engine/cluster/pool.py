@@ -22,8 +22,8 @@ from fastscore.engine.cluster.shipment import Shipment
 from fastscore.engine.cluster.sources import NeedsSurvey, SpreadSource
 from fastscore.engine.cluster.splits import Feed, SpreadFiles, SpreadFrame, split_files
 from fastscore.engine.cluster.task import Task
+from fastscore.kernels.partitioning import BUCKET_BITS
 from fastscore.runtime.pool import InlinePool
-from fastscore.runtime.runs import BUCKET_BITS
 from fastscore.runtime.sharing import Container
 from fastscore.tables.source import Piece, PieceRequest
 

@@ -17,7 +17,7 @@ from fastscore.runtime.allocation import empty
 from fastscore.runtime.buffers import array_addresses, frame_addresses
 from fastscore.runtime.exchange import Partition
 from fastscore.runtime.factorizing import factorize
-from fastscore.runtime.frames import pick
+from fastscore.runtime.frames import concat, pick
 from fastscore.tables.arranging.table import COUNT
 from fastscore.tables.source import MAX_COLUMNS
 
@@ -32,7 +32,7 @@ def score_as_tile(partition: Partition, encoder: Encoder, sink: Sink) -> bool:
     frames = [frame for frame in partition if frame is not None]
     if len(frames) < 2 or any(plan.summed) or plan.groups.width or plan.categories > MAX_COLUMNS:
         return False
-    ids, keys = factorize(pl.concat([pick(frame, plan.columns("map", "time")) for frame in frames], rechunk=True))
+    ids, keys = factorize(concat([pick(frame, plan.columns("map", "time")) for frame in frames]))
     truth, release = _TileSide(frames[0], ids[: frames[0].height]), _TileSide(frames[1], ids[frames[0].height :])
     cells = truth.cell_count() + release.cell_count()
     if keys.height < LEAST_ROWS or keys.height * plan.categories > MOST_PLACES_PER_CELL * cells:
@@ -74,7 +74,7 @@ class _TileSide:
         columns = array_addresses(tile)
         if self._lists is None:
             codes = read_only(self._frame.get_column(CODE).to_numpy())
-            with frame_addresses(pick(self._frame, [COUNT]), [0]) as counts:
+            with frame_addresses(pick(self._frame, [COUNT])) as counts:
                 repeated_place = fill_from_lines(self._rows, codes, counts, columns, is_listed, np.empty(WIDTH))
         else:
             repeated_place = fill_from_lists(self._rows, self._lists, columns, is_listed)

@@ -1,7 +1,8 @@
 """Scoring aligned rows in their columns, with the vector kernel."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,13 +16,14 @@ from fastscore.engine.faults import check_totals
 from fastscore.engine.plan import Plan
 from fastscore.engine.sink import Sink
 from fastscore.kernels import dense, errors, tally
+from fastscore.kernels.columns import FIRST_ROW, ROWS
 from fastscore.kernels.jit import Floats, Ids, Ints
 from fastscore.kernels.lanes import WIDTH
 from fastscore.kernels.metric import Rows, Rules
 from fastscore.runtime.allocation import empty
-from fastscore.runtime.buffers import frame_addresses, from_row
+from fastscore.runtime.buffers import Chunks, at_positions, from_row
 from fastscore.runtime.factorizing import Factorized, factorize
-from fastscore.runtime.frames import pick, sliced, take
+from fastscore.runtime.frames import pick, take
 
 LEAST_SPAN_ROWS = 20_000
 BYTES_PER_POINT = 16  # The kernel's curves hold both sides' totals for each category at each time.
@@ -46,8 +48,14 @@ def score_addresses(truth: Ints, release: Ints, times: Ids, rules: Rules, sums: 
 
 def score_aligned(truth: pl.DataFrame, release: pl.DataFrame, sink: Sink) -> None:
     """Score rows that have the same keys in the same order."""
-    keys = pick(truth, sink.plan.columns("map", "time")).rechunk()
-    rows = score_in_columns(keys, _spans(truth, release, sink.plan), sink)
+    plan = sink.plan
+    keys = pick(truth, plan.columns("map", "time"))
+    if truth.n_chunks() * LEAST_SPAN_ROWS > truth.height or release.n_chunks() * LEAST_SPAN_ROWS > truth.height:
+        truth, release = truth.rechunk(), release.rechunk()  # Small chunks are cheaper to copy together.
+    with Chunks(truth) as truth_chunks, Chunks(release) as release_chunks:
+        truth_counts = at_positions(truth_chunks, _positions(truth, plan.headers[0], plan))
+        release_counts = at_positions(release_chunks, _positions(release, plan.headers[1], plan))
+        rows = score_in_columns(keys, _spans(truth_counts, release_counts), sink)
     sink.note_highest(0, rows.truth_total, lambda row: truth.row(row)[keys.width :])
     sink.note_highest(1, rows.release_total, lambda row: release.row(row)[keys.width :])
 
@@ -104,23 +112,17 @@ def _pass_on(sums: dense.ColumnSums, periods: pl.DataFrame, sink: Sink) -> None:
     sink.send("categories", as_tally(categories, _confusion(sums.presence)))
 
 
-def _spans(truth: pl.DataFrame, release: pl.DataFrame, plan: Plan) -> Iterator[Span]:
-    """Yield stretches that lie in one chunk on both sides. Each one's addresses hold until the next is asked for."""
-    truth_positions = _positions(truth, plan.headers[0], plan)
-    release_positions = _positions(release, plan.headers[1], plan)
-    edges = sorted({0, *_chunk_ends(truth), *_chunk_ends(release)})
-    if len(edges) * LEAST_SPAN_ROWS > truth.height:  # Small chunks are cheaper to copy together.
-        edges = [0, truth.height]
-    for start, end in pairwise(edges):
-        with (
-            frame_addresses(sliced(truth, start, end - start), truth_positions) as truth_columns,
-            frame_addresses(sliced(release, start, end - start), release_positions) as release_columns,
-        ):
-            yield Span(start, end, truth_columns, release_columns)
+def _spans(truth: Ints, release: Ints) -> Iterator[Span]:
+    """Yield the stretches that lie in one chunk on both sides, from their tables of chunks."""
+    truth_starts, release_starts = (chunks[:, 0, FIRST_ROW].tolist() for chunks in (truth, release))
+    rows = truth_starts[-1] + truth.item(-1, 0, ROWS)
 
+    def from_start(chunks: Ints, starts: list[int], row: int) -> Ints:
+        chunk = bisect_right(starts, row) - 1
+        return chunks[chunk] if starts[chunk] == row else from_row(chunks[chunk], row - starts[chunk])
 
-def _chunk_ends(frame: pl.DataFrame) -> Iterator[int]:
-    return accumulate(frame.to_series(-1).chunk_lengths())
+    for start, end in pairwise(sorted({*truth_starts, *release_starts, rows})):
+        yield Span(start, end, from_start(truth, truth_starts, start), from_start(release, release_starts, start))
 
 
 def _positions(frame: pl.DataFrame, codes: Ids, plan: Plan) -> Ints:

@@ -12,7 +12,7 @@ import polars as pl
 
 from fastscore.kernels.texts import find_unusual
 from fastscore.runtime.allocation import empty
-from fastscore.runtime.buffers import key_addresses
+from fastscore.runtime.buffers import frame_addresses
 from fastscore.runtime.frames import indices
 
 NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$"
@@ -67,7 +67,7 @@ def is_plain(text: pl.Series) -> bool:
     if text.is_empty():
         return True
     positions = empty(len(text), np.int32)
-    with key_addresses(text.to_frame()) as addresses:
+    with frame_addresses(text.to_frame()) as addresses:
         unusual_count = find_unusual(addresses[0], positions)
     if not unusual_count:
         return True
