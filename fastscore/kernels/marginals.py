@@ -1,66 +1,83 @@
-"""Counting the cells of many marginals, and what a sample of the truth is expected to miss."""
+"""Measuring the cells of a marginal, for many groups at once, and going through a column's amounts in order.
+
+A cell's *word* is its place in a dense grid whose axes are the group and then the marginal's columns.
+"""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from fastscore.kernels.jit import Floats, Ids, Ids2, Ints, Ints2, inline, kernel
+from fastscore.kernels.jit import Floats, Floats2, Floats3, Ids, Ints, Ints2, inline, kernel, step
 from fastscore.kernels.lanes import flat
 
-BLOCK = 2048  # Lines whose places fit the first cache.
+# The sums over a marginal's cells. A cell has the counts t and r, and the shares p and q.
+CELLS = 0  # How many either side has.
+IN_TRUTH = 1
+IN_BOTH = 2
+GAPS = 3  # Σ |p − q|, in the group's unit.
+PROPENSITY_ERRORS = 4  # Σ (r − c (t + r))² / (t + r), where c is the release's share of all the records.
+SQUARES = 5  # For the truth and then the release: Σ n_ij² / (n_i n_j) of a pair, and otherwise 0.
+SUMS = 7
+
+GAP, TRUTH, RELEASE = range(3)  # What is kept of one of the worst cells.
+TRUTH_UNIQUE, UNIQUE_MATCHES, NEW_RECORDS = range(3)  # What whole records show.
+COPY_SUMS = 3
+
+
+class Margins(NamedTuple):
+    """What measuring a cell needs to know of the groups, and of the single columns."""
+
+    sizes: Ints  # [column]: how many levels it has.
+    starts: Ints  # [column]: its first level among those of all the columns.
+    ranks: Ids  # [level]: its place among the labels of its column.
+    counts: Floats3  # [group, level, side]
+    totals: Floats2  # [group, side]
+    factors: Floats2  # [group, side]: what turns a count into a share, in the group's unit.
+    sample_sizes: Floats2  # [group, sample]
+
+
+class MarginalSums(NamedTuple):
+    """What is added up over the cells of one marginal."""
+
+    sums: Floats2  # [group, sum]
+    worst: Floats3  # [group, cell, field], from the largest gap down. A free place has a negative gap.
+    worst_words: Ints2  # [group, cell]: the words that they would have with ranks for levels, and no group.
+    segment_gaps: Floats2  # [group, level of the map]. It has no levels unless those gaps are wanted.
+
+
+class SampleSums(NamedTuple):
+    """What random samples of the truth are expected to miss. Small counts recur, so at first they are only tallied."""
+
+    cells_with_count: Floats2  # [group, count]
+    gaps: Floats2  # [group, sample]: Σ |p − q|
 
 
 @kernel
-def count_grids(
-    codes: Ids2, weights: Floats, grids: Ints2, strides: Ints2, starts: Ints, places: Ids, out: Floats
-) -> None:
-    """Add each line of `codes` [column, line] to its cell of each dense grid, by its weight, or 1 if there are none.
+def sum_axes(truth: Floats, release: Floats, sizes: Ints, is_kept: Ints, space: Ints2, out: Floats2) -> None:
+    """Add each side's grid, whose axes have some `sizes`, to `out` [cell, side], which has only the kept axes.
 
-    A grid's columns are a line of `grids` [grid, axis], padded with -1, and `strides` has the step of each. Its cells
-    begin at its `starts` [grid] in the flat `out`. `places` is room for BLOCK cells.
+    `space` [2, axis] comes zeroed.
     """
-    lines = codes.shape[1]
-    cell_of_line = flat(places)
-    for first in range(0, lines, BLOCK):
-        block_lines = min(BLOCK, lines - first)
-        for grid in range(len(grids)):
-            for i in range(block_lines):
-                cell_of_line[i] = 0
-            for axis in range(grids.shape[1]):
-                if grids[grid, axis] >= 0:
-                    column = flat(codes[grids[grid, axis], first:])
-                    stride = np.int32(strides[grid, axis])
-                    for i in range(block_lines):
-                        cell_of_line[i] += column[i] * stride
-            grid_counts = flat(out[starts[grid] :])
-            if len(weights):
-                for i in range(block_lines):
-                    grid_counts[cell_of_line[i]] += flat(weights)[first + i]
-            else:
-                for i in range(block_lines):
-                    grid_counts[cell_of_line[i]] += 1.0
-
-
-@kernel
-def pack_words(codes: Ids2, sizes: Ints, out: Ints) -> None:
-    """Write each line of `codes` [column, line] as one number, whose digits have the bases `sizes` [column]."""
-    for first in range(0, codes.shape[1], BLOCK):
-        block_lines = min(BLOCK, codes.shape[1] - first)
-        words = flat(out[first:])
-        for i in range(block_lines):
-            words[i] = 0
-        for column in range(len(sizes)):
-            digits = flat(codes[column, first:])
-            base = sizes[column]
-            for i in range(block_lines):
-                words[i] = words[i] * base + digits[i]
-
-
-@kernel
-def add_weights(ids: Ids, weights: Floats, out: Floats) -> None:
-    """Add `weights` [line] to `out` [id], as `bincount` does, but without the GIL."""
-    for i in range(len(ids)):
-        flat(out)[flat(ids)[i]] += flat(weights)[i]
+    strides, levels, sums = flat(space[0]), flat(space[1]), flat(out)
+    last = len(sizes) - 1
+    stride = 2
+    for axis in range(last, -1, -1):
+        if is_kept[axis]:
+            strides[axis] = stride
+            stride *= sizes[axis]
+    place = 0
+    for first in range(0, len(truth), sizes[last]):
+        for level in range(sizes[last]):
+            sums[place + level * strides[last]] += flat(truth)[first + level]
+            sums[place + level * strides[last] + 1] += flat(release)[first + level]
+        for axis in range(last - 1, -1, -1):  # The other axes turn as the wheels of a counter do.
+            levels[axis] += 1
+            place += strides[axis]
+            if levels[axis] < sizes[axis]:
+                break
+            place -= levels[axis] * strides[axis]
+            levels[axis] = 0
 
 
 @inline
@@ -69,20 +86,209 @@ def log_choose(n: float, k: float) -> float:
     return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
 
 
-@kernel
-def expected_gaps(counts: Floats, cells: Floats, total: float, sizes: Floats, out: Floats) -> None:
-    """Add to `out` [sample] the mean of Σ |X/n − K/N| over samples of each of the `sizes` n, from N = `total` records.
+@step
+def _add_expected_gaps(count: float, cells: float, margins: Margins, group: int, out: Floats2) -> None:
+    """Add to `out` [group, sample] the mean of Σ |X/n − K/N| over samples of n from a group's N records.
 
-    There are `cells[i]` cells with K = `counts[i]` records each, of which a sample draws a hypergeometric X. The mean
-    absolute deviation of X is 2 m (N − K − n + m) P(X = m) / N, where m is the least whole number above its mean.
+    There are `cells` with K = `count` records each, of which a sample draws a hypergeometric X. The mean absolute
+    deviation of X is 2 m (N − K − n + m) P(X = m) / N, where m is the least whole number above its mean.
     """
-    for sample in range(len(sizes)):
-        n = sizes[sample]
-        log_all_samples = log_choose(total, n)
-        for i in range(len(counts)):
-            m = np.floor(n * counts[i] / total) + 1
-            rest = total - counts[i] - n + m
-            if m <= min(counts[i], n) and rest > 0:
-                log_samples_with_m = log_choose(counts[i], m) + log_choose(total - counts[i], n - m)
-                chance = math.exp(log_samples_with_m - log_all_samples)
-                out[sample] += cells[i] * 2 * m * rest * chance / total / n
+    total = max(np.rint(margins.totals[group, 0]), 1.0)
+    count = min(count, total)
+    for sample in range(out.shape[1]):
+        n = margins.sample_sizes[group, sample]
+        m = np.floor(n * count / total) + 1
+        rest = total - count - n + m
+        if m <= min(count, n) and rest > 0:
+            log_samples_with_m = log_choose(count, m) + log_choose(total - count, n - m)
+            chance = math.exp(log_samples_with_m - log_choose(total, n))
+            out[group, sample] += cells * 2 * m * rest * chance / total / n
+
+
+@kernel
+def finish_samples(margins: Margins, out: SampleSums) -> None:
+    """Add the expected gaps of the cells that were only tallied."""
+    for group in range(len(out.gaps)):
+        for count in range(1, out.cells_with_count.shape[1]):
+            if out.cells_with_count[group, count]:
+                _add_expected_gaps(float(count), out.cells_with_count[group, count], margins, group, out.gaps)
+
+
+@inline
+def _offer(gap: float, t: float, r: float, word: int, worst: Floats2, worst_words: Ints) -> None:
+    """Put a cell among the worst, if it belongs there. Of two with one gap, the lesser word comes first."""
+    place = len(worst)
+    while place and (gap > worst[place - 1, GAP] or (gap == worst[place - 1, GAP] and word < worst_words[place - 1])):
+        place -= 1
+    if place == len(worst):
+        return
+    for later in range(len(worst) - 1, place, -1):
+        for field in range(3):
+            worst[later, field] = worst[later - 1, field]
+        worst_words[later] = worst_words[later - 1]
+    worst[place, GAP], worst[place, TRUTH], worst[place, RELEASE] = gap, t, r
+    worst_words[place] = word
+
+
+@kernel
+def measure_cells(
+    words: Ints,
+    counts: Floats2,
+    columns: Ints,
+    map_column: int,
+    margins: Margins,
+    samples: SampleSums,
+    out: MarginalSums,
+) -> None:
+    """Add some cells of the marginal of some `columns` to `out`, and to `samples` unless that has no groups.
+
+    `counts` is [cell, side]. Without `words`, they are the whole grid.
+    """
+    for cell in range(len(counts)):
+        t, r = flat(counts)[2 * cell], flat(counts)[2 * cell + 1]
+        if t + r == 0:
+            continue
+        rest = np.uint64(flat(words)[cell] if len(words) else cell)
+        ranked_word, stride, segment, first, second = 0, 1, 0, 0, 0
+        for axis in range(len(columns) - 1, -1, -1):
+            column = columns[axis]
+            size = np.uint64(margins.sizes[column])
+            level = np.int64(rest % size)
+            rest //= size
+            first, second = margins.starts[column] + level, first
+            ranked_word += margins.ranks[first] * stride
+            stride *= margins.sizes[column]
+            if column == map_column:
+                segment = level
+        group = np.int64(rest)
+
+        gap = abs(t * margins.factors[group, 0] - r * margins.factors[group, 1])
+        synthetic_share = margins.totals[group, 1] / (margins.totals[group, 0] + margins.totals[group, 1])
+        sums = flat(out.sums[group])
+        sums[CELLS] += 1
+        sums[IN_TRUTH] += t > 0
+        sums[IN_BOTH] += (t > 0) & (r > 0)
+        sums[GAPS] += gap
+        sums[PROPENSITY_ERRORS] += (r - synthetic_share * (t + r)) ** 2 / (t + r)
+        if len(columns) == 2:
+            for side in range(2):
+                product = margins.counts[group, first, side] * margins.counts[group, second, side]
+                if product > 0:
+                    sums[SQUARES + side] += counts[cell, side] ** 2 / product
+        _offer(gap, t, r, ranked_word, out.worst[group], out.worst_words[group])
+        if out.segment_gaps.shape[1]:
+            out.segment_gaps[group, segment] += gap
+        if len(samples.gaps):
+            if np.rint(t) < samples.cells_with_count.shape[1]:
+                samples.cells_with_count[group, int(np.rint(t))] += 1
+            else:
+                _add_expected_gaps(np.rint(t), 1.0, margins, group, samples.gaps)
+
+
+@kernel
+def merge_sums(other: MarginalSums, out: MarginalSums) -> None:
+    """Take in the sums over other cells of the same marginal."""
+    for group in range(len(out.sums)):
+        for field in range(SUMS):
+            out.sums[group, field] += other.sums[group, field]
+        for segment in range(out.segment_gaps.shape[1]):
+            out.segment_gaps[group, segment] += other.segment_gaps[group, segment]
+        for cell in range(out.worst.shape[1]):
+            kept, word = other.worst[group, cell], other.worst_words[group, cell]
+            _offer(kept[GAP], kept[TRUTH], kept[RELEASE], word, out.worst[group], out.worst_words[group])
+
+
+@kernel
+def add_copies(words: Ints, counts: Floats2, words_per_group: int, out: Floats2) -> None:
+    """Add what some distinct records show to `out` [group, field], from their first words and their counts."""
+    for record in range(len(words)):
+        t, r = flat(counts)[2 * record], flat(counts)[2 * record + 1]
+        sums = flat(out[flat(words)[record] // words_per_group if len(out) > 1 else 0])
+        sums[TRUTH_UNIQUE] += t == 1
+        sums[UNIQUE_MATCHES] += (t == 1) & (r > 0)
+        sums[NEW_RECORDS] += r * (t == 0)
+
+
+class Stretch(NamedTuple):
+    """Some amounts of both sides, rising. A value may come several times, but then in no other stretch."""
+
+    values: Floats
+    weights: Floats  # None is 0.
+    owners: Ids  # Twice the group, plus the side.
+
+
+@kernel
+def add_repeats(weights: Floats, groups: Ids, side: int, out: Stretch) -> int:
+    """Make a stretch of one side's sorted `out.values`, with one entry for neighbours of one value and group.
+
+    NaNs, which come last, and lines without weight are left out. Either of `weights` and `groups` may be empty. Return
+    the number of entries.
+    """
+    values, sums, owners = flat(out.values), flat(out.weights), flat(out.owners)
+    count = 0
+    for i in range(len(out.values)):
+        value = values[i]
+        weight = flat(weights)[i] if len(weights) else 1.0
+        owner = 2 * flat(groups)[i] + side if len(groups) else side
+        if value != value or weight == 0:
+            continue
+        if count and value == values[count - 1] and owner == owners[count - 1]:
+            sums[count - 1] += weight
+        else:
+            values[count], sums[count], owners[count] = value, weight, owner
+            count += 1
+    return count
+
+
+@kernel
+def walk_distances(stretch: Stretch, totals: Floats2, out: Floats2) -> None:
+    """Follow the gap between the sides' distribution functions, whose `totals` are [group, side].
+
+    `out` [group, 2] has the gap so far, and its largest size.
+    """
+    values, weights, owners, gaps = flat(stretch.values), flat(stretch.weights), flat(stretch.owners), flat(out)
+    first = 0  # The first entry with the present value.
+    for i in range(len(stretch.values)):
+        owner = owners[i]
+        gaps[owner & ~1] += (1 - 2 * (owner & 1)) * weights[i] / flat(totals)[owner]
+        if i + 1 == len(stretch.values) or values[i + 1] != values[i]:
+            for tied in range(first, i + 1):
+                place = owners[tied] & ~1
+                gaps[place + 1] = max(gaps[place + 1], abs(gaps[place]))
+            first = i + 1
+
+
+WEIGHT_SO_FAR, DISTINCT, FRACTIONS, RANKS_PASSED = range(4)  # What is known of the truth's amounts so far.
+SHAPE_FIELDS = 4
+
+
+class Shape(NamedTuple):
+    """What the amounts so far have shown."""
+
+    progress: Floats  # [field]
+    value_at_rank: Floats  # [rank], of the truth. Those that have not been passed are not filled in.
+    extremes: Floats2  # [side, 2]: the least and the greatest.
+
+
+@kernel
+def walk_shape(stretch: Stretch, ranks: Floats, records_per_weight: float, out: Shape) -> None:
+    """Take in the next stretch of amounts. `ranks` are the rising numbers of the truth's records that are wanted."""
+    values, weights, owners = flat(stretch.values), flat(stretch.weights), flat(stretch.owners)
+    extremes, progress = flat(out.extremes), flat(out.progress)
+    ranks_passed = int(progress[RANKS_PASSED])
+    true_weight = 0.0  # Of the present value.
+    for i in range(len(stretch.values)):
+        value, side = values[i], owners[i] & 1
+        extremes[2 * side] = min(extremes[2 * side], value)
+        extremes[2 * side + 1] = value
+        true_weight += weights[i] * (1 - side)
+        if i + 1 < len(stretch.values) and values[i + 1] == value:
+            continue
+        progress[WEIGHT_SO_FAR] += true_weight
+        progress[DISTINCT] += true_weight > 0
+        progress[FRACTIONS] += (true_weight > 0) & (value != np.floor(value))
+        while ranks_passed < len(ranks) and ranks[ranks_passed] < records_per_weight * progress[WEIGHT_SO_FAR]:
+            out.value_at_rank[ranks_passed] = value
+            ranks_passed += 1
+        true_weight = 0.0
+    progress[RANKS_PASSED] = ranks_passed

@@ -1,17 +1,18 @@
 """From the numbers in which a variable is held to its levels: its own values, or bins and marks."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 import polars as pl
 
 from fastscore.kernels.jit import Floats, Ids
-from fastscore.runtime.allocation import empty
-from fastscore.runtime.factorizing import factorize, looked_up
+from fastscore.kernels.records import Leveling
 from fastscore.tables.columns.amounts import Scale
 from fastscore.tables.columns.cuts import Cut
-from fastscore.tabulations.marginals.held import FIRST_MARK
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,7 @@ class BinnedColumn:
     cut: Cut | None = None
     scale: Scale | None = None  # If it is numeric.
     numbers: Floats | None = None  # The amount of each code, if it has a cut and is held as codes.
-    ks: float | None = None  # The Kolmogorov-Smirnov distance of the two sides, if it is numeric.
+    ks: float = math.nan  # The Kolmogorov-Smirnov distance of the two sides over all the groups, if it is numeric.
     extremes: tuple[tuple[int, float], ...] = ()  # Each side's least and greatest amount, with the side.
     has_many_numbers: bool = False  # Whether it is categorical only because it has too many other values.
 
@@ -43,40 +44,43 @@ class BinnedColumn:
         """A number near its values, so that sums of their products lose no digits."""
         return self.cut.edges[len(self.cut.edges) // 2] if self.cut else 0.0
 
-    def values(self, frame: pl.DataFrame) -> Floats:
-        """Return each line's amount before binning. Only a column with a cut has those."""
-        held = frame.to_series(self.place).to_numpy()
-        return held if self.numbers is None else self.numbers[held]
+    @cached_property
+    def size(self) -> int:
+        """How many levels it has."""
+        return len(self.labels)
 
+    @cached_property
+    def levels_by_label(self) -> Ids:
+        """Its levels in an order that is the same on every run, which that of its codes is not."""
+        if self.cut:
+            return np.arange(self.size, dtype=np.int32)
+        return self.labels.arg_sort().to_numpy().astype(np.int32)
+
+    @cached_property
     def unbinned(self) -> "BinnedColumn":
-        """Return a column that is held as codes with a level for each different value, in place of any bins."""
+        """A column that is held as codes, with a level for each different value in place of any bins.
+
+        The labels of those levels are the rising amounts, and then NaN for the blank and each mark.
+        """
         if self.numbers is None:
             return self
-        ids, distinct = factorize(pl.DataFrame({"bits": self.numbers.view(np.int64)}))
-        return BinnedColumn(self.name, self.place, labels=distinct.to_series(), of_code=ids)
-
-    def write_levels(self, frame: pl.DataFrame, out: Ids) -> None:
-        """Write each line's level."""
-        held = frame.to_series(self.place).to_numpy()
-        if self.is_held_as_amounts:
-            self._write_bins_and_marks(held, out)
-            return
-        out[:] = held
-        if self.of_code is not None:
-            out[:] = looked_up(self.of_code, out)
-
-    def _write_bins_and_marks(self, amounts: Floats, out: Ids) -> None:
-        assert self.cut is not None
-        out[:] = self.cut.bands_of(amounts)
-        if self.of_code is not None:
-            bits = amounts.view(np.int64)
-            is_mark = bits >= FIRST_MARK
-            out[is_mark] = self.of_code[bits[is_mark] - FIRST_MARK]
+        bits, distinct_of_code = np.unique(self.numbers.view(np.int64), return_inverse=True)
+        rising = bits.view(np.float64).argsort()
+        level_of_code = rising.argsort().astype(np.int32)[distinct_of_code]
+        labels = pl.Series(bits.view(np.float64)[rising])
+        return BinnedColumn(self.name, self.place, labels, of_code=level_of_code)
 
 
-def levels_of(columns: Sequence[BinnedColumn], frame: pl.DataFrame) -> Ids:
-    """Return the levels of some lines, as [column, line]."""
-    levels = empty((len(columns), frame.height), np.int32)
-    for column, out in zip(columns, levels, strict=True):
-        column.write_levels(frame, out)
-    return levels
+def leveling_of(columns: Sequence[BinnedColumn], groups: int, *, bins_amounts: bool = True) -> Leveling:
+    """Tell kernels how to find the group, and the levels of some columns. Unbinned amounts have no levels."""
+    no_codes = np.empty(0, np.int32)
+    levels_of_codes = [no_codes, *(no_codes if column.of_code is None else column.of_code for column in columns)]
+    edges = [(), *(column.cut.edges if column.cut else () for column in columns)]
+    sizes = [column.size if bins_amounts or not column.is_held_as_amounts else 0 for column in columns]
+    return Leveling(
+        sizes=np.array([groups, *sizes]),
+        code_starts=np.array([0, *accumulate(map(len, levels_of_codes))]),
+        level_of_code=np.concatenate(levels_of_codes),
+        edge_starts=np.array([0, *accumulate(map(len, edges))]),
+        edges=np.array([edge for of_column in edges for edge in of_column], np.float64),
+    )

@@ -5,15 +5,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import polars as pl
 
 from fastscore.kernels import marginals as kernels
 from fastscore.kernels.jit import Floats, Ints
-from fastscore.runtime.allocation import empty
 from fastscore.runtime.workspace import Workspace
-from fastscore.tabulations.marginals.binning import BinnedColumn, levels_of
-from fastscore.tabulations.marginals.distinct import count_distinct
-from fastscore.tabulations.marginals.held import LINES_AT_ONCE, HeldRecords
+from fastscore.tabulations.marginals.binning import BinnedColumn, leveling_of
+from fastscore.tabulations.marginals.distinct import KeyLayout, count_distinct
+from fastscore.tabulations.marginals.held import HeldRecords
 
 VALUES_OF_A_WORD = 1 << 62
 
@@ -22,53 +20,57 @@ VALUES_OF_A_WORD = 1 << 62
 class Copies:
     """What some distinct records have shown."""
 
-    truth_unique: int = 0  # How many the truth has exactly once.
-    unique_matches: int = 0  # How many of those the release has.
-    new_records: float = 0.0  # The release's count of those that the truth lacks.
+    sums: Floats  # [group, field]
+
+    @property
+    def truth_unique(self) -> Floats:
+        """For each group, how many records the truth has exactly once."""
+        return self.sums[:, kernels.TRUTH_UNIQUE]
+
+    @property
+    def unique_matches(self) -> Floats:
+        """For each group, how many of those the release has."""
+        return self.sums[:, kernels.UNIQUE_MATCHES]
+
+    @property
+    def new_records(self) -> Floats:
+        """For each group, the release's count of the records that the truth lacks."""
+        return self.sums[:, kernels.NEW_RECORDS]
 
     def merge(self, other: Self) -> None:
         """Take in what other records have shown."""
-        self.truth_unique += other.truth_unique
-        self.unique_matches += other.unique_matches
-        self.new_records += other.new_records
+        self.sums += other.sums
 
 
 def count_copies(columns: Sequence[BinnedColumn], records: HeldRecords, workspace: Workspace) -> Copies:
     """Compare the two sides' whole records. Each becomes a few integers: its packed codes, and its amounts' bits."""
-    packs = _packed([column.unbinned() for column in columns if not column.is_held_as_amounts])
+    coded = [column.unbinned for column in columns if not column.is_held_as_amounts]
     amounts = [column for column in columns if column.is_held_as_amounts]
+    leveling = leveling_of([*coded, *amounts], records.groups, bins_amounts=False)
+    word_of_column = _words_for(leveling.sizes.tolist())
+    layout = KeyLayout([column.place for column in (*coded, *amounts)], leveling, word_of_column)
+    words_per_group = int(leveling.sizes[word_of_column == 0].prod()) // records.groups
 
-    def words_of(frame: pl.DataFrame) -> list[Ints]:
-        words = empty((len(packs), frame.height), np.int64)
-        for first in range(0, frame.height, LINES_AT_ONCE):
-            for pack, words_of_pack in zip(packs, words, strict=True):
-                sizes = np.array([len(column.labels) for column in pack])
-                kernels.pack_words(levels_of(pack, frame.slice(first, LINES_AT_ONCE)), sizes, words_of_pack[first:])
-        return [*words, *(column.values(frame).view(np.int64) for column in amounts)]
+    def start() -> Copies:
+        return Copies(np.zeros((records.groups, kernels.COPY_SUMS)))
 
-    width = len(packs) + len(amounts)
-    return count_distinct(records, workspace, width=width, words_of=words_of, start=Copies, measure=_copies_among)
+    def measure(words: Ints, counts: Floats) -> Copies:
+        copies = start()
+        kernels.add_copies(words, counts, words_per_group, copies.sums)
+        return copies
+
+    return count_distinct(records, workspace, layout, start, measure)
 
 
-def _packed(columns: Sequence[BinnedColumn]) -> list[list[BinnedColumn]]:
-    """Split columns into packs, each of which has few enough combinations of levels for one word."""
-    packs: list[list[BinnedColumn]] = []
-    room = 0  # How many levels a further column of the last pack may have.
-    for column in columns:
-        size = len(column.labels)
-        if size > room:
-            packs.append([])
+def _words_for(sizes: Sequence[int]) -> Ints:
+    """Give each column a word. Those with levels share one while their combinations fit it."""
+    word_of_column = []
+    word = -1
+    room = 0  # How many levels a further column of this word may have.
+    for size in sizes:
+        if not size or size > room:
+            word += 1
             room = VALUES_OF_A_WORD
-        packs[-1].append(column)
-        room //= size
-    return packs
-
-
-def _copies_among(_words: pl.DataFrame, counts: Floats) -> Copies:
-    truth, release = counts
-    is_unique = truth == 1
-    return Copies(
-        truth_unique=int(is_unique.sum()),
-        unique_matches=int((is_unique & (release > 0)).sum()),
-        new_records=float((release * (truth == 0)).sum()),  # A product is faster than a selection.
-    )
+        word_of_column.append(word)
+        room = room // size if size else 0
+    return np.array(word_of_column)

@@ -1,143 +1,105 @@
 """The cells of many marginals. Small ones share dense grids, and large ones go through an exchange."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
-import polars as pl
 
 from fastscore.core.errors import InputError
 from fastscore.core.status import Status
-from fastscore.kernels import marginals as kernels
-from fastscore.kernels.jit import Floats, Ints, read_only
-from fastscore.runtime.allocation import empty, zeros
-from fastscore.runtime.partial import State
+from fastscore.kernels.jit import Floats
+from fastscore.runtime.partial import merge_into
 from fastscore.runtime.workspace import Workspace
-from fastscore.tabulations.marginals.binning import BinnedColumn, levels_of
+from fastscore.tabulations.marginals.binning import BinnedColumn, leveling_of
 from fastscore.tabulations.marginals.design import Marginal
-from fastscore.tabulations.marginals.distinct import count_distinct
-from fastscore.tabulations.marginals.grids import Grid, cells_of, in_passes, shared_grids, summed_to
-from fastscore.tabulations.marginals.held import LINES_AT_ONCE, HeldRecords, SumsBySide, weights_of
+from fastscore.tabulations.marginals.distinct import KeyLayout, count_distinct
+from fastscore.tabulations.marginals.filling import FilledGrid, fill_grids
+from fastscore.tabulations.marginals.grids import Grid, cells_of, in_passes, shared_grids
+from fastscore.tabulations.marginals.held import HeldRecords
+from fastscore.tabulations.marginals.measuring import MarginalMeasurer, MarginalsState
 
 GRID_CELLS = 1 << 15  # A grid that fits the second cache costs about as much as one pair does.
 MOST_DENSE_CELLS = 1 << 19
-CELLS_PER_PASS = 1 << 21
-
-
-class MarginalCells(NamedTuple):
-    """Some of the cells of one marginal that either side has."""
-
-    marginal: Marginal
-    levels: tuple[Ints, ...]  # For each of its columns, [cell].
-    counts: Floats  # [side, cell]
+MOST_CELLS_PER_PASS = 1 << 21
+CELLS_PER_TASK = 1 << 16  # Of those that measure grids.
 
 
 class MarginalCounter:
-    """Counts marginals of one group's records."""
+    """Counts marginals of some columns in one batch of groups."""
 
     def __init__(self, columns: Sequence[BinnedColumn], records: HeldRecords, workspace: Workspace) -> None:
         self._columns = columns
         self._records = records
         self._workspace = workspace
-        self._sizes = [len(column.labels) for column in columns]
+        self._sizes = [column.size for column in columns]
         self._lines = sum(records.lines)
 
     def margins(self) -> list[Floats]:
-        """Return the counts [side, level] of each column."""
+        """Return the counts [group, level, side] of each column."""
         grids = self._grids_for([(column,) for column in range(len(self._columns))])
         margins = {}
-        for grids_of_pass in in_passes(list(grids), self._sizes, CELLS_PER_PASS):
-            for (column,), counts in self._count_dense(grids_of_pass, grids):
-                margins[column] = np.array(counts)  # A view would keep the whole pass in memory.
+        for grids_of_pass in self._in_passes(grids):
+            for filled in fill_grids(grids_of_pass, self._columns, self._records):
+                for (column,) in grids[filled.columns]:
+                    margins[column] = filled.summed_to((column,)).reshape(self._records.groups, -1, 2)
         return [margins[column] for column in range(len(self._columns))]
 
-    def count(
-        self,
-        wanted: Sequence[Marginal],
-        start: Callable[[], State],
-        measure: Callable[[MarginalCells], State],
-        status: Status,
-    ) -> State:
-        """Show `measure` every cell of each marginal, and merge the states that it returns into that of `start`."""
-        grids = self._grids_for([marginal for marginal in wanted if self._is_dense(marginal)])
-        passes = in_passes(list(grids), self._sizes, CELLS_PER_PASS)
-        sparse = [marginal for marginal in wanted if not self._is_dense(marginal)]
+    def measure(self, wanted: Sequence[Marginal], measurer: MarginalMeasurer, status: Status) -> MarginalsState:
+        """Count and measure every cell of some marginals."""
+        grids = self._grids_for([marginal for marginal in wanted if len(marginal) > 1 and self._is_dense(marginal)])
+        passes = self._in_passes(grids)
+        sparse = [marginal for marginal in wanted if len(marginal) > 1 and not self._is_dense(marginal)]
         steps = len(passes) + len(sparse)
-        whole = start()
+        whole = measurer.measure_whole(
+            (marginal, measurer.margins[marginal[0]].reshape(-1, 2)) for marginal in wanted if len(marginal) == 1
+        )
         for step, grids_of_pass in enumerate(passes):
             status.done = step / steps
-            for marginal, counts in self._count_dense(grids_of_pass, grids):
-                levels = np.nonzero(counts[0] + counts[1])
-                whole.merge(measure(MarginalCells(marginal, levels, np.array([side[levels] for side in counts]))))
+            merge_into(whole, self._measure_dense(grids_of_pass, grids, measurer))
         for step, marginal in enumerate(sparse, len(passes)):
             status.done = step / steps
-            whole.merge(self._count_sparse(marginal, start, measure))
+            whole.merge(self._measure_sparse(marginal, measurer))
+        measurer.finish_samples(whole)
         return whole
 
     def _is_dense(self, marginal: Marginal) -> bool:
-        return len(marginal) == 1 or cells_of(marginal, self._sizes) <= min(MOST_DENSE_CELLS, 64 * self._lines)
+        return self._records.groups * cells_of(marginal, self._sizes) <= min(MOST_DENSE_CELLS, 64 * self._lines)
 
     def _grids_for(self, marginals: Sequence[Marginal]) -> dict[Grid, list[Marginal]]:
-        return shared_grids(marginals, self._sizes, min(GRID_CELLS, self._lines // 16))
+        # The records are in order of group, so only one group's cells need fit the cache.
+        most_cells = min(GRID_CELLS, min(self._lines // 16, MOST_DENSE_CELLS) // self._records.groups)
+        return shared_grids(marginals, self._sizes, most_cells)
 
-    def _count_dense(
-        self, grids: list[Grid], marginals_of: Mapping[Grid, list[Marginal]]
-    ) -> Iterator[tuple[Marginal, Floats]]:
-        """Fill some grids in one pass, and yield each of their marginals with its counts [side, its columns…]."""
-        filler = _GridFiller(grids, self._columns)
-        counts = self._records.merged(SumsBySide, filler.count).both(filler.starts[-1])
-        for grid, start, end in zip(grids, filler.starts, filler.starts[1:], strict=False):
-            grid_counts = counts[:, start:end].reshape(2, *(self._sizes[column] for column in grid))
-            for marginal in marginals_of[grid]:
-                yield marginal, summed_to(marginal, grid, grid_counts)
+    def _in_passes(self, grids: Mapping[Grid, list[Marginal]]) -> list[list[Grid]]:
+        cells = min(self._workspace.resources.piece_bytes // 4, MOST_CELLS_PER_PASS)  # Each task has a float for each.
+        return in_passes(list(grids), self._sizes, max(cells, MOST_DENSE_CELLS) // self._records.groups)
 
-    def _count_sparse(
-        self, marginal: Marginal, start: Callable[[], State], measure: Callable[[MarginalCells], State]
-    ) -> State:
+    def _measure_dense(
+        self, grids: list[Grid], marginals_of: Mapping[Grid, list[Marginal]], measurer: MarginalMeasurer
+    ) -> Iterator[MarginalsState]:
+        """Fill some grids in one pass, and measure their marginals."""
+        filled = dict(zip(grids, fill_grids(grids, self._columns, self._records), strict=True))
+
+        def measure(some_grids: list[FilledGrid]) -> MarginalsState:
+            return measurer.measure_whole(
+                (marginal, grid.summed_to(marginal)) for grid in some_grids for marginal in marginals_of[grid.columns]
+            )
+
+        shares = in_passes(grids, self._sizes, CELLS_PER_TASK // self._records.groups)
+        tasks = [partial(measure, [filled[grid] for grid in share]) for share in shares]
+        return self._records.pool.stream(tasks, ahead=None if len(tasks) > 1 else 0)
+
+    def _measure_sparse(self, marginal: Marginal, measurer: MarginalMeasurer) -> MarginalsState:
         """Count one marginal by the number that each cell would have in a grid."""
-        if cells_of(marginal, self._sizes) >= 1 << 63:
+        if self._records.groups * cells_of(marginal, self._sizes) >= 1 << 63:
             raise InputError("Three columns have too many levels between them. Leave one out with --ignore.")
         columns = [self._columns[column] for column in marginal]
-        sizes = np.array([self._sizes[column] for column in marginal])
-
-        def words_of(frame: pl.DataFrame) -> list[Ints]:
-            words = empty(frame.height, np.int64)
-            kernels.pack_words(levels_of(columns, frame), sizes, words)
-            return [words]
-
-        def measure_words(words: pl.DataFrame, counts: Floats) -> State:
-            is_filled = counts.any(axis=0)
-            levels = np.unravel_index(words.to_series().to_numpy()[is_filled], tuple(sizes))
-            return measure(MarginalCells(marginal, levels, counts[:, is_filled]))
-
-        return count_distinct(
-            self._records, self._workspace, width=1, words_of=words_of, start=start, measure=measure_words
+        layout = KeyLayout(
+            places=[column.place for column in columns],
+            leveling=leveling_of(columns, self._records.groups),
+            word_of_column=np.zeros(len(columns) + 1, np.int64),
         )
-
-
-class _GridFiller:
-    """Some grids, laid end to end in one array as the kernel takes them. Tasks share it."""
-
-    def __init__(self, grids: list[Grid], columns: Sequence[BinnedColumn]) -> None:
-        sizes = [len(column.labels) for column in columns]
-        used = sorted({column for grid in grids for column in grid})
-        self._columns = [columns[column] for column in used]
-        self.starts = np.cumsum([0, *(cells_of(grid, sizes) for grid in grids)])  # And where the last one ends.
-        # Both are [grid, axis], with -1 past a grid's last axis. A place is one among the columns that are used.
-        self._places, self._strides = np.full((2, len(grids), max(map(len, grids))), -1)
-        for number, grid in enumerate(grids):
-            for axis, column in enumerate(grid):
-                self._places[number, axis] = used.index(column)
-                self._strides[number, axis] = cells_of(grid[axis + 1 :], sizes)
-
-    def count(self, side: int, frame: pl.DataFrame) -> SumsBySide:
-        """Count a frame's records in every grid."""
-        counts = zeros(self.starts[-1])
-        scratch = np.empty(kernels.BLOCK, np.int32)
-        for lines in frame.iter_slices(LINES_AT_ONCE):
-            weights = weights_of(lines)
-            if weights is None:
-                weights = np.empty(0)
-            levels = levels_of(self._columns, lines)
-            kernels.count_grids(levels, read_only(weights), self._places, self._strides, self.starts, scratch, counts)
-        return SumsBySide({side: counts})
+        measure = partial(measurer.measure_part, marginal)
+        state = count_distinct(self._records, self._workspace, layout, measurer.start, measure)
+        measurer.finish_segments(marginal, state)
+        return state

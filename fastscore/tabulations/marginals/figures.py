@@ -1,114 +1,142 @@
-"""From one group's merged sums to its figures."""
+"""From a batch's merged sums to its figures. Each is an array by group, with NaN where it is not defined."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import cast
 
 import numpy as np
 
-from fastscore.kernels.jit import Floats, Ints
+from fastscore.kernels import marginals as kernels
+from fastscore.kernels.jit import Floats
 from fastscore.tabulations.marginals.binning import BinnedColumn
+from fastscore.tabulations.marginals.catalogue import CATALOGUE
 from fastscore.tabulations.marginals.copies import Copies
 from fastscore.tabulations.marginals.design import Marginal
 from fastscore.tabulations.marginals.measuring import SHARES, MarginalMeasurer, MarginalsState
 from fastscore.tabulations.marginals.result import MarginalFigures
 from fastscore.tabulations.writing import as_count
 
+_TOTALS = ("truth_records", "release_records")
+
 
 @dataclass(frozen=True)
-class MeasuredGroup:
-    """All that has been added up for one release."""
+class MeasuredBatch:
+    """All that has been added up for the groups of one batch."""
 
     columns: Sequence[BinnedColumn]
     measurer: MarginalMeasurer
     state: MarginalsState
     copies: Copies
-    correlations: Floats  # [side, column, column], with NaN where one is not defined.
+    correlations: Mapping[Marginal, Floats]  # [group, side], for each pair of numeric columns.
+    distances: Mapping[Marginal, Floats]  # [group], for each numeric column by itself.
 
-    def figures(self) -> MarginalFigures:
-        """Return the group's figures of the summary."""
-        truth_total, release_total = self.measurer.totals
+    def figures(self) -> list[MarginalFigures]:
+        """Return each group's figures of the summary."""
+        truth_totals, release_totals = self.measurer.totals.T
         overall = self._k_marginal(self.measurer.pairs)
         by_map = self._k_marginal(self.measurer.by_map)
-        return MarginalFigures(
-            k_marginal=overall,
-            k_marginal_by_map=by_map,
-            equivalent_sample=self._equivalent_sample(overall if by_map is None else by_map),
-            truth_unique=self.copies.truth_unique,
-            unique_matches=self.copies.unique_matches,
-            new_record_share=min(self.copies.new_records / float(release_total), 1) if release_total else None,
-            truth_records=as_count(truth_total),
-            release_records=as_count(release_total),
-        )
+        by_name = {
+            "k_marginal": overall,
+            "k_marginal_by_map": by_map,
+            "equivalent_sample": self._equivalent_sample(by_map if self.measurer.by_map else overall),
+            "truth_unique": self.copies.truth_unique,
+            "unique_matches": self.copies.unique_matches,
+            "new_record_share": _ratio(self.copies.new_records, release_totals).clip(max=1),
+            "truth_records": truth_totals,
+            "release_records": release_totals,
+        }
+        listed = [_as_in_summary(name, by_group) for name, by_group in by_name.items()]
+        return [cast(MarginalFigures, dict(zip(by_name, line, strict=True))) for line in zip(*listed, strict=True)]
 
-    def figures_of(self, marginal: Marginal) -> dict[str, float | None]:
-        """Return a line of `by_marginal`."""
-        sums = self.state.sums[marginal]
-        records = self.measurer.totals.sum()
-        synthetic_share = self.measurer.totals[1] / records
-        pmse = sums.propensity_errors / records
-        expected_pmse = (sums.cells - 1) * synthetic_share * (1 - synthetic_share) ** 2 / records
+    def figures_of(self, marginals: Sequence[Marginal]) -> dict[str, Floats]:
+        """Return the columns of `by_marginal`, as [group, marginal]."""
+        sums = self._sums(marginals)
+        cells = sums[..., kernels.CELLS]
+        records = self.measurer.totals.sum(axis=1, keepdims=True)
+        synthetic_share = self.measurer.totals[:, 1:] / records
+        pmse = sums[..., kernels.PROPENSITY_ERRORS] / records
+        expected_pmse = (cells - 1) * synthetic_share * (1 - synthetic_share) ** 2 / records
+        associations = self._associations(marginals, sums)
+        distances = np.full(cells.shape, np.nan)
+        for place, marginal in enumerate(marginals):
+            if marginal in self.distances:
+                distances[:, place] = self.distances[marginal]
         return {
-            "way": len(marginal),
-            "cells": sums.cells,
-            "tvd": self.tvd(marginal),
+            "way": np.broadcast_to(np.array([len(marginal) for marginal in marginals]), cells.shape),
+            "cells": cells,
+            "tvd": self.tvd(marginals),
             "pmse": pmse,
-            "s_pmse": pmse / expected_pmse if expected_pmse else None,
-            "coverage": sums.in_both / sums.in_truth,
-            "truth_association": self._association(marginal, side=0),
-            "release_association": self._association(marginal, side=1),
-            "ks": self.columns[marginal[0]].ks if len(marginal) == 1 else None,
+            "s_pmse": _ratio(pmse, expected_pmse),
+            "coverage": _ratio(sums[..., kernels.IN_BOTH], sums[..., kernels.IN_TRUTH]),
+            "truth_association": associations[..., 0],
+            "release_association": associations[..., 1],
+            "ks": distances,
         }
 
-    def tvd(self, marginal: Marginal) -> float:
-        """Return ½ Σ |p − q|. A release of nothing is as far off as can be."""
-        if not self.measurer.totals[1]:
-            return 1.0
-        return float(min(self.state.sums[marginal].gaps / 2, 1))
+    def _sums(self, marginals: Sequence[Marginal]) -> Floats:
+        """Return the sums [group, marginal, sum] of some marginals."""
+        by_marginal = np.array([self.state.by_marginal[marginal].sums for marginal in marginals])
+        return by_marginal.reshape(len(marginals), len(self.measurer.totals), kernels.SUMS).swapaxes(0, 1)
 
-    def _k_marginal(self, marginals: Sequence[Marginal]) -> float | None:
+    def tvd(self, marginals: Sequence[Marginal]) -> Floats:
+        """Return ½ Σ |p − q| [group, marginal]. A release of nothing is as far off as can be."""
+        gaps = self._sums(marginals)[..., kernels.GAPS] / self.measurer.unit[:, None]
+        return np.where(self.measurer.totals[:, 1:] > 0, np.minimum(gaps / 2, 1), 1.0)
+
+    def _k_marginal(self, marginals: Sequence[Marginal]) -> Floats:
         """Return SDNist's score of some marginals."""
         if not marginals:
-            return None
-        return 1000 * (1 - sum(map(self.tvd, marginals)) / len(marginals))
+            return np.full(len(self.measurer.totals), np.nan)
+        return np.asarray(1000 * (1 - self.tvd(marginals).mean(axis=1)))
 
-    def samples(self) -> dict[float, float]:
-        """Return, for each share of the truth, the headline that a random sample of it has on average."""
+    @cached_property
+    def samples(self) -> Floats:
+        """The headline [group, share] that a random sample of the truth has on average, if there is a headline."""
         marginals = len(self.measurer.in_headline)
         if not marginals:
-            return {}
-        scores = 1000 * (1 - self.state.sample_gaps / 2 / marginals)
-        return dict(zip(SHARES, scores.tolist(), strict=True))
+            return np.empty((len(self.measurer.totals), 0))
+        return 1000 * (1 - self.state.samples.gaps / 2 / marginals)
 
-    def _equivalent_sample(self, headline: float | None) -> float | None:
+    def _equivalent_sample(self, headline: Floats) -> Floats:
         """Return the largest share of the truth whose samples score no better than the release."""
-        if headline is None:
-            return None
-        return max((share for share, score in self.samples().items() if score <= headline + 1e-9), default=None)
+        if not self.samples.size:
+            return np.full(len(headline), np.nan)
+        no_better = np.where(self.samples <= headline[:, None] + 1e-9, SHARES, np.nan)
+        return np.asarray(np.fmax.reduce(no_better, axis=1))
 
-    def segment_scores(self) -> tuple[Ints, Floats]:
-        """Return the map's levels that either side has, and the score of each: NaN without a pair of other columns."""
+    def segment_scores(self) -> Floats:
+        """Return the score [group, level] of each segment of the map: NaN without a pair of other columns."""
         assert self.measurer.map_column is not None
-        margin = self.measurer.margins[self.measurer.map_column]
-        true_shares, _ = self.measurer.shares(margin)
-        losses = np.zeros(len(true_shares))
-        with np.errstate(invalid="ignore", divide="ignore"):
-            for gaps in self.state.segment_gaps.values():
-                losses += np.minimum(gaps / true_shares, 1)
-            scores = 1000 * (1 - losses / len(self.state.segment_gaps))
-        levels = np.flatnonzero(margin.any(axis=0))
-        return levels, scores[levels]
+        if self.state.segment_losses is None:
+            return np.full(self.measurer.margins[self.measurer.map_column].shape[:2], np.nan)
+        return 1000 * (1 - self.state.segment_losses / len(self.measurer.by_map))
 
-    def _association(self, marginal: Marginal, side: int) -> float | None:
-        """Return Pearson's r of a pair of numeric columns, and Cramér's V of any other pair."""
-        if len(marginal) != 2:
-            return None
-        first, second = marginal
-        if self.columns[first].is_numeric and self.columns[second].is_numeric:
-            correlation = self.correlations[side, first, second]
-            return None if np.isnan(correlation) else float(correlation)
-        freedom = min(np.count_nonzero(self.measurer.margins[column][side]) for column in marginal) - 1
-        if freedom <= 0:
-            return None
+    def _associations(self, marginals: Sequence[Marginal], sums: Floats) -> Floats:
+        """Return [group, marginal, side] Pearson's r of a pair of numeric columns, and Cramér's V of any other pair."""
+        associations = np.full((*sums.shape[:2], 2), np.nan)
+        pairs = {place: marginal for place, marginal in enumerate(marginals) if len(marginal) == 2}
+        if not pairs:
+            return associations
+        levels = np.stack([(margin > 0).sum(axis=1) for margin in self.measurer.margins], axis=1)
+        freedom = levels[:, np.array(list(pairs.values()))].min(axis=2) - 1
         # χ² / n = Σ n_ij² / (n_i n_j) − 1, in which empty cells have no part.
-        phi_squared = self.state.sums[marginal].squares[side] - 1
-        return float(np.sqrt(np.clip(phi_squared / freedom, 0, 1)))
+        phi_squared = sums[:, list(pairs), kernels.SQUARES : kernels.SQUARES + 2] - 1
+        associations[:, list(pairs)] = np.sqrt(_ratio(phi_squared, freedom.clip(0)).clip(0, 1))
+        for place, pair in pairs.items():
+            if pair in self.correlations:
+                associations[:, place] = self.correlations[pair]
+        return associations
+
+
+def _ratio(dividends: Floats, divisors: Floats) -> Floats:
+    """Divide, with NaN for a divisor of 0."""
+    return np.asarray(dividends / np.where(divisors == 0, np.nan, divisors))
+
+
+def _as_in_summary(name: str, by_group: Floats) -> list[float | None]:
+    """List one figure of each group as a summary holds it."""
+    if name in _TOTALS or CATALOGUE.figures[name].is_count:
+        return [as_count(value) for value in by_group.tolist()]
+    return [None if math.isnan(value) else value for value in by_group.tolist()]

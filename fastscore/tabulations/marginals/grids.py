@@ -1,13 +1,9 @@
 """Which marginals are counted together. A *grid* has a dense cell for each combination of some columns' levels."""
 
 import math
-import string
 from collections.abc import Collection, Sequence
 from itertools import combinations
 
-import numpy as np
-
-from fastscore.kernels.jit import Floats
 from fastscore.tabulations.marginals.design import MOST_WAYS, Marginal
 
 Grid = tuple[int, ...]  # Its columns' places, rising.
@@ -69,12 +65,3 @@ def in_passes(grids: Sequence[Grid], sizes: Sequence[int], most_cells: int) -> l
         passes[-1].append(grid)
         cells_in_pass += cells
     return passes
-
-
-def summed_to(marginal: Marginal, grid: Grid, counts: Floats) -> Floats:
-    """Sum a grid's counts [side, its columns…] over the columns that a marginal lacks."""
-    # `einsum` sums short axes several times as fast as `sum` does.
-    letters = dict(zip(grid, string.ascii_lowercase, strict=False))
-    all_axes = "".join(letters.values())
-    kept_axes = "".join(letters[column] for column in marginal)
-    return np.asarray(np.einsum(f"Z{all_axes}->Z{kept_axes}", counts))

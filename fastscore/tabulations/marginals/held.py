@@ -1,6 +1,8 @@
 """Records as they are held once they have been read: a column of numbers for each variable."""
 
-from collections.abc import Callable, Hashable, Iterator
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal, NamedTuple, Self, TypeVar
@@ -9,23 +11,29 @@ import numpy as np
 import polars as pl
 
 from fastscore.core.errors import Signal
-from fastscore.kernels.jit import Floats
+from fastscore.kernels import columns
+from fastscore.kernels.jit import Floats, Ints, read_only
+from fastscore.kernels.numbering import make_comparable
+from fastscore.runtime.allocation import empty, zeros
+from fastscore.runtime.buffers import frame_addresses
 from fastscore.runtime.holding import Chunk, Holding
 from fastscore.runtime.partial import State, merge_into
 from fastscore.runtime.pool import Pool
+from fastscore.runtime.workspace import HeldRows
 from fastscore.tables.arranging.codebook import Codebook
 from fastscore.tables.columns.amounts import Scale
 from fastscore.tables.columns.cuts import Cut
 from fastscore.tabulations.merging import add_by_key
 
 Value = TypeVar("Value")
-FrameTask = Callable[[int, pl.DataFrame], Value]  # It is given a side, and a frame of that side's records.
+FramesTask = Callable[[int, Iterator[pl.DataFrame]], Value]  # It is given a side, and some frames of its records.
 StatedKind = Literal["numeric", "categorical"]
 
+GROUP = "group"
 WEIGHT = "weight"
-LINES_AT_ONCE = 65_536  # Of a held frame, so that what is made of them stays in the caches.
-# Among amounts a blank is NaN, and a mark is the NaN with these bits plus its code. Sums and sorts pass over both.
-FIRST_MARK = int(np.array(np.nan).view(np.int64)) + 1
+LEAST_LINES = 250_000  # Of a task, so that its calls cost little beside its kernel.
+TASKS_PER_THREAD = 4  # Where there are lines enough, so that the threads end a pass together.
+_TYPE_CODES: dict[type, int] = {pl.UInt8: columns.INT8, pl.Int32: columns.INT32, pl.Float64: columns.FLOAT64}
 
 
 @dataclass
@@ -37,6 +45,7 @@ class Variable:
     stated_kind: StatedKind | None = None  # If the user has said.
     cut: Cut | None = None  # If the user has asked for one.
     may_identify: bool = False  # Whether it is to be skipped if it turns out to be an identifier.
+    may_be_amounts: bool = False  # Whether it can be held so, for all that is known.
     scale: Scale | None = None  # It is held as amounts on this scale. Without one, it is held as codes of its values.
     book: Codebook = field(default_factory=Codebook)  # Of its values or, if it is held as amounts, of its marks.
 
@@ -50,55 +59,90 @@ class Variable:
         return np.asarray(self.book.sides & 1 == 1)
 
 
-class NeedsCodes(Signal):
-    """A variable that is being held as amounts has turned out not to be numeric. Its argument is the place of it."""
+class HeldWrongly(Signal):
+    """A variable has to be read again. The arguments are its place, and the scale to hold it on, or None for codes."""
 
 
 class FrameLabel(NamedTuple):
     """Whose records a held frame has."""
 
     side: int
-    by: tuple[Hashable, ...]  # The values of those `by` columns that the side has.
+    batch: int = 0
 
 
 class HeldRecords(NamedTuple):
-    """Both sides' records of some groups. A frame has a column for each variable, and WEIGHT if they have one."""
+    """Both sides' records of some groups.
+
+    A frame has a column for each variable, then GROUP if its side has `by` keys, and WEIGHT if its lines have one.
+    """
 
     holding: Holding
-    labels: tuple[FrameLabel, ...]  # Those of their frames, with the truth's first.
+    labels: tuple[FrameLabel, FrameLabel]  # By side.
     lines: list[int]  # By side.
     pool: Pool
+    groups: int = 1  # If there are several, GROUP is a line's place among them. Otherwise it means nothing.
 
-    def values(self, task: FrameTask[Value], *, in_parallel: bool = True) -> list[Value]:
-        """List what a function returns for each frame."""
-        parts = self.pool.reducing(lambda: list(self._stream(task, in_parallel=in_parallel)), self.holding)
+    def values(self, task: FramesTask[Value]) -> list[Value]:
+        """List what a function returns for each share of the frames."""
+        parts = self.pool.reducing(lambda: list(self._stream(task, LEAST_LINES)), self.holding)
         return [value for part in parts for value in part]
 
-    def merged(self, start: Callable[[], State], task: FrameTask[State], *, in_parallel: bool = True) -> State:
-        """Merge the states that a function returns for each frame, as they come. `start` makes an empty one."""
+    def merged(self, start: Callable[[], State], task: FramesTask[State], *, least_lines: int = 0) -> State:
+        """Merge the states that a function returns for each share of the frames. `start` makes an empty one."""
 
         def stage() -> State:
-            return merge_into(start(), self._stream(task, in_parallel=in_parallel))
+            return merge_into(start(), self._stream(task, max(least_lines, LEAST_LINES)))
 
         return merge_into(start(), self.pool.reducing(stage, self.holding))
 
-    def _stream(self, task: FrameTask[Value], *, in_parallel: bool) -> Iterator[Value]:
-        """Yield what a function returns for each of the frames that are in this process."""
-        tasks = (
-            partial(_on_frame, task, label.side, chunk)
+    def addresses(self, frame: pl.DataFrame, places: Sequence[int]) -> AbstractContextManager[Ints]:
+        """Provide the table by which kernels read a frame's groups, some of its variables, and its weights."""
+        names = frame.columns
+        group = names.index(GROUP) if self.groups > 1 else -1
+        weight = names.index(WEIGHT) if WEIGHT in names else -1
+        return held_addresses(frame, [group, *places, weight])
+
+    def _stream(self, task: FramesTask[Value], least_lines: int) -> Iterator[Value]:
+        """Yield what a function returns for each share of the frames that are in this process."""
+        lines = max(sum(self.lines) // (TASKS_PER_THREAD * self.pool.threads), least_lines)
+        tasks = [
+            partial(_on_rows, task, label.side, share)
             for label in self.labels
-            for chunk in self.holding.chunks.get(label, ())
-        )
-        return self.pool.stream(tasks, ahead=None if in_parallel else 0)
+            for share in _in_shares(self.holding.chunks.get(label, ()), lines)
+        ]
+        is_small = sum(self.lines) < LEAST_LINES // 8  # Then handing a task to a thread takes longer than the task.
+        return self.pool.stream(tasks, ahead=0 if is_small else None)
 
 
-def _on_frame(task: FrameTask[Value], side: int, chunk: Chunk) -> Value:
-    return task(side, chunk.frame())
+def _in_shares(chunks: Sequence[Chunk], lines: int) -> Iterator[list[HeldRows]]:
+    """Deal some frames into shares of about so many lines. Large frames are cut, and small ones go together."""
+    share: list[HeldRows] = []
+    lines_in_share = 0
+    for chunk in chunks:
+        step = math.ceil(chunk.rows / max(chunk.rows // lines, 1))
+        for start in range(0, chunk.rows, step):
+            length = min(step, chunk.rows - start)
+            if share and lines_in_share + length > lines:
+                yield share
+                share, lines_in_share = [], 0
+            share.append(HeldRows(chunk.read, start, length))
+            lines_in_share += length
+    if share:
+        yield share
+
+
+def _on_rows(task: FramesTask[Value], side: int, share: list[HeldRows]) -> Value:
+    return task(side, (read(start, length) for read, start, length in share))
+
+
+def held_addresses(frame: pl.DataFrame, positions: Sequence[int]) -> AbstractContextManager[Ints]:
+    """Provide a table of some columns of codes or floats. The position -1 stands for one that is absent."""
+    return frame_addresses(frame, positions, _TYPE_CODES)
 
 
 @dataclass
 class SumsBySide:
-    """A partial state with one array of sums for each side. That of a single frame has only the frame's side."""
+    """A partial state with one array of sums for each side. That of a single task has only the task's side."""
 
     by_side: dict[int, Floats] = field(default_factory=dict)
 
@@ -106,12 +150,9 @@ class SumsBySide:
         """Add the sums of other frames."""
         add_by_key(self.by_side, other.by_side)
 
-    def both(self, length: int) -> Floats:
-        """Return the sums as [side, place], with zeros for a side that had no frame."""
-        both = np.zeros((2, length))
-        for side, sums in self.by_side.items():
-            both[side] = sums
-        return both
+    def both(self, shape: int | tuple[int, ...]) -> list[Floats]:
+        """Return each side's sums, with zeros for a side that had no frame."""
+        return [self.by_side[side] if side in self.by_side else zeros(shape) for side in range(2)]
 
 
 def weights_of(frame: pl.DataFrame) -> Floats | None:
@@ -121,4 +162,6 @@ def weights_of(frame: pl.DataFrame) -> Floats | None:
 
 def comparable_bits(numbers: Floats) -> Floats:
     """Copy numbers with one zero, one NaN and no infinity, so that equal ones have equal bits and sums stay finite."""
-    return np.where(np.isnan(numbers), np.nan, (numbers + 0.0).clip(-1e150, 1e150))
+    comparable = empty(len(numbers))
+    make_comparable(read_only(np.asarray(numbers, np.float64)), comparable)
+    return comparable

@@ -1,145 +1,150 @@
 """What is added up over the cells of each marginal, so that the cells can come in any portions.
 
-`figures.py` turns these sums into figures.
+`kernels/marginals.py` defines these sums, and `figures.py` turns them into figures.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
-from itertools import combinations
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate, combinations
 from typing import Self
 
 import numpy as np
 
 from fastscore.kernels import marginals as kernels
 from fastscore.kernels.jit import Floats, Ints
-from fastscore.tabulations.marginals.counting import MarginalCells
+from fastscore.kernels.marginals import MarginalSums, SampleSums
+from fastscore.tabulations.marginals.binning import BinnedColumn
 from fastscore.tabulations.marginals.design import Marginal
-from fastscore.tabulations.merging import add_by_key, merge_by_key
 
 SHARES = (0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)  # Of the truth, in the samples.
 WORST_CELLS = 24  # Of one marginal.
-
-
-@dataclass
-class CellSums:
-    """The sums over some cells of one marginal. Every field merges by addition.
-
-    A cell has the counts t and r, and the shares p and q, of the truth and of the release.
-    """
-
-    cells: float  # How many either side has.
-    in_truth: float  # How many the truth has.
-    in_both: float
-    gaps: float  # Σ |p − q|
-    propensity_errors: float  # Σ (r − c (t + r))² / (t + r), where c is the release's share of all the records.
-    squares: Floats  # [side]: Σ n_ij² / (n_i n_j) of a pair, and otherwise 0.
-
-    def merge(self, other: Self) -> None:
-        """Add the sums over other cells."""
-        for name in (sum_field.name for sum_field in fields(self)):
-            setattr(self, name, getattr(self, name) + getattr(other, name))
-
-
-@dataclass
-class WorstCells:
-    """The cells of one marginal whose shares differ most, in no order."""
-
-    levels: list[Ints]  # For each of its columns, [cell].
-    counts: Floats  # [side, cell]
-    gaps: Floats  # [cell]: |p − q|
-
-    @classmethod
-    def among(cls, levels: Sequence[Ints], counts: Floats, gaps: Floats) -> Self:
-        """Choose them from some cells."""
-        chosen = np.argpartition(-gaps, min(WORST_CELLS, len(gaps)) - 1)[:WORST_CELLS]
-        return cls([of_column[chosen] for of_column in levels], counts[:, chosen], gaps[chosen])
-
-    def merge(self, other: Self) -> None:
-        """Keep the worst of these cells and of other ones."""
-        levels = [np.concatenate(of_column) for of_column in zip(other.levels, self.levels, strict=True)]
-        worst = self.among(levels, np.hstack([other.counts, self.counts]), np.concatenate([other.gaps, self.gaps]))
-        self.levels, self.counts, self.gaps = worst.levels, worst.counts, worst.gaps
+TALLIED_COUNTS = 1 << 14  # The groups share so many places for small counts.
+LEAST_TALLIED_COUNTS = 64  # Of one group.
+_WHOLE_GRID = np.empty(0, np.int64)
+_NO_SAMPLES = SampleSums(np.empty((0, 0)), np.empty((0, 0)))
 
 
 @dataclass
 class MarginalsState:
-    """What some cells of some marginals have shown."""
+    """What some cells of some marginals have shown, in each group of a batch."""
 
-    sums: dict[Marginal, CellSums] = field(default_factory=dict)
-    worst: dict[Marginal, WorstCells] = field(default_factory=dict)
-    segment_gaps: dict[Marginal, Floats] = field(default_factory=dict)  # Σ |p − q| in each level of the map.
-    # For each of the SHARES, the Σ |p − q| that a sample is expected to have in the marginals of the headline.
-    sample_gaps: Floats = field(default_factory=lambda: np.zeros(len(SHARES)))
+    samples: SampleSums  # Over the marginals of the headline.
+    by_marginal: dict[Marginal, MarginalSums] = field(default_factory=dict)
+    # [group, level of the map]: Σ min(1, Σ |p − q| / Σ p) over the finished marginals that have the map and a pair.
+    segment_losses: Floats | None = None
 
     def merge(self, other: Self) -> None:
         """Take in what other cells have shown."""
-        merge_by_key(self.sums, other.sums)
-        merge_by_key(self.worst, other.worst)
-        add_by_key(self.segment_gaps, other.segment_gaps)
-        self.sample_gaps += other.sample_gaps
+        for ours, theirs in zip(self.samples, other.samples, strict=True):
+            np.add(ours, theirs, out=ours)
+        for marginal, sums in other.by_marginal.items():
+            if marginal in self.by_marginal:
+                kernels.merge_sums(sums, self.by_marginal[marginal])
+            else:
+                self.by_marginal[marginal] = sums
+        if other.segment_losses is not None:
+            self.add_losses(other.segment_losses)
+
+    def add_losses(self, losses: Floats) -> None:
+        """Take in the segments' losses in more marginals."""
+        if self.segment_losses is None:
+            self.segment_losses = losses
+        else:
+            self.segment_losses += losses
+
+
+def bytes_per_group(columns: Sequence[BinnedColumn], marginals: int) -> int:
+    """Estimate the memory that measuring so many marginals takes for each group of a batch."""
+    levels = sum(column.size + column.unbinned.size for column in columns)
+    return 8 * (4 * levels + marginals * (kernels.SUMS + 4 * WORST_CELLS) + LEAST_TALLIED_COUNTS)
+
+
+def headline_marginals(columns: Sequence[BinnedColumn]) -> tuple[list[Marginal], list[Marginal]]:
+    """Return every pair of some columns, and the map with each pair of the others."""
+    pairs: list[Marginal] = list(combinations(range(len(columns)), 2))
+    map_column = map_column_of(columns)
+    if map_column is None:
+        return pairs, []
+    return pairs, [tuple(sorted((*pair, map_column))) for pair in pairs if map_column not in pair]
+
+
+def map_column_of(columns: Sequence[BinnedColumn]) -> int | None:
+    """Return the place of the map among some columns, if there is one."""
+    return next((place for place, column in enumerate(columns) if column.segments is not None), None)
 
 
 class MarginalMeasurer:
-    """What measuring any cell needs to know of one group's single columns. Tasks share it, and only read it."""
+    """What measuring any cell needs to know of a batch's single columns. Tasks share it, and only read it.
 
-    def __init__(self, margins: Sequence[Floats], map_column: int | None) -> None:
-        self.margins = margins  # For each column, its counts [side, level].
-        self.totals: Floats = margins[-1].sum(axis=1)  # [side]
-        self.map_column = map_column
-        self.pairs: list[Marginal] = list(combinations(range(len(margins)), 2))
-        self.by_map: list[Marginal] = []  # The map with each pair of the other columns.
-        if map_column is not None:
-            self.by_map = [tuple(sorted((*pair, map_column))) for pair in self.pairs if map_column not in pair]
+    A gap |p − q| is counted in a `unit` in which it is |t R − r T| for the totals T and R, up to a power of two. With
+    whole counts it is then exact, so equal gaps are equal as floats, and so are their sums in any order.
+    """
+
+    def __init__(self, columns: Sequence[BinnedColumn], margins: Sequence[Floats]) -> None:
+        self.margins = margins  # For each column, its counts [group, level, side].
+        self.totals: Floats = np.stack([margins[-1][..., side].sum(axis=1) for side in range(2)], axis=1)
+        self.map_column = map_column_of(columns)
+        self.pairs, self.by_map = headline_marginals(columns)
         self.in_headline = set(self.by_map or self.pairs)
 
-    def shares(self, counts: Floats) -> tuple[Floats, Floats]:
-        """Return p and q, from counts [side, cell]. A release of nothing has shares of 0."""
-        return counts[0] / self.totals[0], counts[1] / (self.totals[1] or 1)
-
-    def measure(self, cells: MarginalCells) -> MarginalsState:
-        """Add up some cells of one marginal."""
-        marginal = cells.marginal
-        truth_shares, release_shares = self.shares(cells.counts)
-        gaps = abs(truth_shares - release_shares)
-        state = MarginalsState(
-            sums={marginal: self._sums(cells, gaps)},
-            worst={marginal: WorstCells.among(cells.levels, cells.counts, gaps)},
+        self.divisors: Floats = np.where(self.totals > 0, self.totals, 1)  # A release of nothing has shares of 0.
+        mantissas, exponents = np.frexp(self.divisors)
+        self.unit: Floats = mantissas.prod(axis=1)  # [group]
+        sizes = [column.size for column in columns]
+        self._margins = kernels.Margins(
+            sizes=np.array(sizes),
+            starts=np.array([0, *accumulate(sizes)]),
+            ranks=np.concatenate([column.levels_by_label.argsort() for column in columns]).astype(np.int32),
+            counts=np.concatenate(margins, axis=1),
+            totals=self.totals,
+            factors=np.ascontiguousarray(np.ldexp(mantissas[:, ::-1], -exponents)),
+            sample_sizes=(self.totals[:, :1].round().clip(1) * SHARES).round().clip(1),
         )
-        if marginal in self.in_headline:
-            state.sample_gaps = self._expected_gaps(cells.counts[0])
-            if self.by_map:
-                state.segment_gaps[marginal] = self._gaps_by_segment(cells, gaps)
+
+    def start(self) -> MarginalsState:
+        """Return the state of no cells."""
+        groups = len(self.totals)
+        tallied = min(max(TALLIED_COUNTS // groups, LEAST_TALLIED_COUNTS), int(self.totals[:, 0].max()) + 2)
+        return MarginalsState(SampleSums(np.zeros((groups, tallied)), np.zeros((groups, len(SHARES)))))
+
+    def measure_whole(self, grids: Iterable[tuple[Marginal, Floats]]) -> MarginalsState:
+        """Add up some marginals, each of which comes with the counts [cell, side] of its whole grid."""
+        state = self.start()
+        for marginal, counts in grids:
+            self._add(marginal, _WHOLE_GRID, counts, state)
+            self.finish_segments(marginal, state)
         return state
 
-    def _sums(self, cells: MarginalCells, gaps: Floats) -> CellSums:
-        truth, release = cells.counts
-        both = truth + release
-        synthetic_share = self.totals[1] / self.totals.sum()
-        return CellSums(
-            cells=len(truth),
-            in_truth=(truth > 0).sum(),
-            in_both=((truth > 0) & (release > 0)).sum(),
-            gaps=gaps.sum(),
-            propensity_errors=((release - synthetic_share * both) ** 2 / both).sum(),
-            squares=self._squares(cells) if len(cells.marginal) == 2 else np.zeros(2),
+    def measure_part(self, marginal: Marginal, words: Ints, counts: Floats) -> MarginalsState:
+        """Add up some cells of one marginal, from their places in its grid and their counts [cell, side]."""
+        state = self.start()
+        self._add(marginal, words, counts, state)
+        return state
+
+    def _add(self, marginal: Marginal, words: Ints, counts: Floats, state: MarginalsState) -> None:
+        groups = len(self.totals)
+        is_in_headline = marginal in self.in_headline
+        map_column = self.map_column if is_in_headline and self.by_map else None
+        sums = state.by_marginal[marginal] = MarginalSums(
+            sums=np.zeros((groups, kernels.SUMS)),
+            worst=np.full((groups, WORST_CELLS, 3), -1.0),
+            worst_words=np.zeros((groups, WORST_CELLS), np.int64),
+            segment_gaps=np.zeros((groups, 0 if map_column is None else self.margins[map_column].shape[1])),
         )
+        samples = state.samples if is_in_headline else _NO_SAMPLES
+        map_place = -1 if map_column is None else map_column
+        kernels.measure_cells(words, counts, np.array(marginal), map_place, self._margins, samples, sums)
 
-    def _squares(self, pair: MarginalCells) -> Floats:
-        first, second = pair.marginal
-        products = self.margins[first][:, pair.levels[0]] * self.margins[second][:, pair.levels[1]]
-        ratios = np.divide(pair.counts**2, products, np.zeros_like(products), where=products > 0)
-        return np.asarray(ratios.sum(axis=1))
+    def finish_segments(self, marginal: Marginal, state: MarginalsState) -> None:
+        """Turn the gaps of a marginal's segments into losses once all its cells are in, and let those gaps go."""
+        sums = state.by_marginal[marginal]
+        if self.map_column is None or not sums.segment_gaps.size:
+            return
+        true_shares = self.margins[self.map_column][..., 0] * self._margins.factors[:, :1]
+        with np.errstate(invalid="ignore", divide="ignore"):
+            state.add_losses(np.minimum(sums.segment_gaps / true_shares, 1))
+        state.by_marginal[marginal] = sums._replace(segment_gaps=np.empty((len(self.totals), 0)))
 
-    def _gaps_by_segment(self, cells: MarginalCells, gaps: Floats) -> Floats:
-        assert self.map_column is not None
-        segment_of_cell = cells.levels[cells.marginal.index(self.map_column)]
-        return np.bincount(segment_of_cell, gaps, self.margins[self.map_column].shape[1]).astype(np.float64)
-
-    def _expected_gaps(self, truth: Floats) -> Floats:
-        """Return the Σ |p − q| that a sample of each of the SHARES is expected to have in cells with these counts."""
-        counts, cells_with_count = np.unique(truth.round(), return_counts=True)
-        total = max(self.totals[0].round(), 1.0)
-        sample_sizes = (total * np.array(SHARES)).round().clip(1)
-        gaps = np.zeros(len(SHARES))
-        kernels.expected_gaps(counts.clip(0, total), cells_with_count.astype(np.float64), total, sample_sizes, gaps)
-        return gaps
+    def finish_samples(self, state: MarginalsState) -> None:
+        """Complete `state.samples.gaps`, once all the cells are in."""
+        kernels.finish_samples(self._margins, state.samples)

@@ -5,7 +5,9 @@ from statistics import fmean
 from typing import Any, cast
 
 from fastscore.core.catalogue import Measure
+from fastscore.kernels.jit import Floats
 from fastscore.tabulations.marginals.catalogue import CATALOGUE
+from fastscore.tabulations.marginals.measuring import SHARES
 from fastscore.tabulations.marginals.result import MarginalFigures
 
 
@@ -30,6 +32,7 @@ def _sum_or_mean(measure: Measure, groups: Sequence[Mapping[str, Any]]) -> float
     return sum(values) if measure.merge == "sum" else fmean(values)
 
 
-def pooled_samples(groups: Sequence[Mapping[float, float]]) -> list[dict[str, float]]:
-    """Return the groups' mean headline for a sample of each share, as a summary holds it."""
-    return [{"share": share, "k_marginal": fmean(scores[share] for scores in groups)} for share in groups[0]]
+def pooled_samples(scores: Floats) -> list[dict[str, float]]:
+    """Return the groups' mean headline for a sample of each share, from any scores [group, share] they have."""
+    means = map(fmean, scores.T.tolist())
+    return [{"share": share, "k_marginal": mean} for share, mean in zip(SHARES, means, strict=False)]

@@ -1,7 +1,8 @@
 """Reading both sides' records, once, into the form in which they are held."""
 
-from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Sequence
+
+import polars as pl
 
 from fastscore.core.errors import InputError, first_few
 from fastscore.core.notices import Notice
@@ -15,10 +16,11 @@ from fastscore.tables.arranging.variables import Variables
 from fastscore.tables.deriving.derived import Derived
 from fastscore.tables.inputs import Inputs
 from fastscore.tables.source import Source
+from fastscore.tabulations.marginals.batches import Batch, in_batches
 from fastscore.tabulations.marginals.binning import BinnedColumn
 from fastscore.tabulations.marginals.choosing import choose_variables, is_surely_an_identifier, likely_scale
 from fastscore.tabulations.marginals.encoding import LinesRead, RecordEncoder
-from fastscore.tabulations.marginals.held import FrameLabel, HeldRecords, NeedsCodes, Variable
+from fastscore.tabulations.marginals.held import FrameLabel, HeldRecords, HeldWrongly, Variable
 from fastscore.tabulations.marginals.request import MarginalsRequest
 from fastscore.tabulations.marginals.settling import settle_kinds
 from fastscore.tabulations.opening import count_column_of
@@ -39,6 +41,7 @@ class Records:
 
         # In a table of counts, a value may stand once by design.
         true_count = count_columns[0]
+        self._has_true_weights = true_count is not None
         lists_records = true_count is None or (len(chosen) > 1 and not is_named_as_a_count(true_count))
         self._variables: list[Variable] = []
         self._identifiers: list[str] = []
@@ -47,7 +50,8 @@ class Records:
             self._take_on(variable, by_side[0][variable.parts[0]])
 
         self._holding = Holding(self._workspace, self._workspace.for_counts)
-        self._lines: Counter[FrameLabel] = Counter()
+        self._key_books = [Codebook() for _ in inputs.sources]
+        self.lines = [0, 0]  # By side.
 
     def _take_on(self, variable: Variable, in_truth: Derived) -> None:
         """Choose how a variable is held, or leave it out if it is plainly an identifier."""
@@ -55,6 +59,7 @@ class Records:
         if variable.cut:
             variable.scale = "numbers"
         elif variable.stated_kind != "categorical" and in_truth.is_stored:
+            variable.may_be_amounts = True
             variable.scale = likely_scale(in_truth, truth.sample)
         is_stored_text = in_truth.is_stored and not variable.scale
         if variable.may_identify and is_stored_text and is_surely_an_identifier(in_truth, truth):
@@ -84,16 +89,20 @@ class Records:
         return columns
 
     def _read_and_settle(self, status: Status) -> list[BinnedColumn | None]:
-        """Read the tables, and again whenever a variable that is held as amounts turns out to need codes."""
+        """Read the tables, and again whenever a variable turns out to be held in the wrong way."""
         while True:
             try:
                 read = self._read_once(status)
-                self._lines = read.lines
-                settled = settle_kinds(self._variables, self.of_all_groups(), self._workspace)
-            except NeedsCodes as signal:
+                self.lines = [read.lines[FrameLabel(side)] for side in range(2)]
+                settled = settle_kinds(
+                    self._variables, self._held(), self._workspace, has_weights=self._has_true_weights
+                )
+            except HeldWrongly as signal:
                 self._pool.settle()
-                variable = self._variables[signal.args[0]]
-                variable.scale = None
+                place, scale = signal.args
+                variable = self._variables[place]
+                variable.scale = scale
+                variable.may_be_amounts = False  # Whichever way it goes, it can then go only to codes.
                 variable.book = Codebook()
                 self._holding = Holding(self._workspace, self._workspace.for_counts)
             else:
@@ -102,32 +111,23 @@ class Records:
 
     def _read_once(self, status: Status) -> LinesRead:
         reader, pool = self.reader, self._pool  # The stage must not refer to this object.
-        encoder = RecordEncoder(self._variables, reader, self._holding)
+        encoder = RecordEncoder(self._variables, reader, self._holding, self._key_books)
         piece_bytes = self._workspace.resources.piece_bytes // 2
 
         def stage() -> LinesRead:
             return merge_into(LinesRead(), pool.stream(reader.tasks(encoder.hold_piece, piece_bytes, status)))
 
-        books = [variable.book for variable in self._variables]
+        books = [*(variable.book for variable in self._variables), *self._key_books]
         return merge_into(LinesRead(), reader.scan(stage, books, pool))
 
-    def of_all_groups(self) -> HeldRecords:
-        """Return all the records."""
-        return self._under(sorted(self._lines, key=lambda label: label.side))
+    def _held(self) -> HeldRecords:
+        return HeldRecords(self._holding, (FrameLabel(0), FrameLabel(1)), self.lines, self._pool)
 
-    def of_group(self, keys: Mapping[str, Hashable]) -> HeldRecords:
-        """Return the records that have these `by` keys. A truth that lacks such a column serves every value of it."""
-        labels = []
-        for table in self.reader.variables.tables:
-            by = tuple(keys[column] for column in table.columns("by"))
-            labels.append(FrameLabel(table.side, by))
-        return self._under(labels)
-
-    def _under(self, labels: Sequence[FrameLabel]) -> HeldRecords:
-        lines = [0, 0]
-        for label in labels:
-            lines[label.side] += self._lines[label]
-        return HeldRecords(self._holding, tuple(labels), lines, self._pool)
+    def hand_over(self, groups: pl.DataFrame, most_groups: int) -> list[Batch]:
+        """Give up the records, in batches of at most so many of the groups."""
+        records = self._held()
+        del self._holding  # If the batches hold them again, these frames can go.
+        return in_batches(records, groups, self._key_books, most_groups, self._workspace)
 
 
 def _derivations_of(variables: Sequence[Variable], source: Source, inputs: Inputs) -> dict[str, Derived]:

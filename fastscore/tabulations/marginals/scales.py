@@ -7,10 +7,11 @@ import polars as pl
 
 from fastscore.core.errors import InputError, quoted
 from fastscore.kernels.jit import Floats
+from fastscore.kernels.records import FIRST_MARK
 from fastscore.tables.columns import amounts
 from fastscore.tables.columns.amounts import SCALES, Scale
 from fastscore.tables.columns.profiles import MOST_MARKS
-from fastscore.tabulations.marginals.held import FIRST_MARK, comparable_bits
+from fastscore.tabulations.marginals.held import comparable_bits
 
 _FIRST_LOOK = 64  # Most text shows in this many values that it is nothing else.
 

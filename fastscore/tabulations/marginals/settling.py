@@ -1,12 +1,10 @@
 """What the truth makes of each variable, over all its lines: an identifier, a categorical column, or one with bins."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
 
-import numpy as np
 import polars as pl
 
 from fastscore.core.errors import InputError, quoted
@@ -16,10 +14,11 @@ from fastscore.tables.columns.amounts import Scale
 from fastscore.tables.columns.cuts import range_of
 from fastscore.tables.columns.profiles import MOST_MARKS
 from fastscore.tabulations.marginals.binning import BinnedColumn
-from fastscore.tabulations.marginals.held import HeldRecords, NeedsCodes, SumsBySide, Variable, weights_of
+from fastscore.tabulations.marginals.filling import fill_grids
+from fastscore.tabulations.marginals.held import HeldRecords, HeldWrongly, Variable
 from fastscore.tabulations.marginals.levels import categorical_column, numeric_column, quantile_cut
 from fastscore.tabulations.marginals.scales import amounts_of_codes, scale_of, scale_of_numeric
-from fastscore.tabulations.marginals.sorting import MOST_BINS, AmountPortion, AmountShape, SortedAmounts
+from fastscore.tabulations.marginals.sorting import MOST_BINS, AmountShape, shape_of_amounts, shape_of_codes
 
 NEARLY_UNIQUE = 0.9  # The share of its lines with a value of their own that makes text an identifier.
 EXPECTED_REPEATS = 7  # Whole numbers that should have had this many repeats, and have none, were handed out.
@@ -27,40 +26,23 @@ _IDENTIFYING_NAME = re.compile(r"(?:^|[\W_])(?i:id|no)\.?$|[a-z](?:Id|ID|No)$")
 
 
 def settle_kinds(
-    variables: Sequence[Variable], records: HeldRecords, workspace: Workspace
+    variables: Sequence[Variable], records: HeldRecords, workspace: Workspace, *, has_weights: bool
 ) -> list[BinnedColumn | None]:
     """Return each variable with its levels, which are the same for every group. None stands for an identifier."""
-    memory = _memory_of_a_task(records, workspace)
-    settlers = [_Settler(place, variable, records, memory) for place, variable in enumerate(variables)]
-    return list(records.pool.stream(settler.settle for settler in settlers))
-
-
-def with_distances_in(
-    records: HeldRecords, columns: Sequence[BinnedColumn], workspace: Workspace
-) -> list[BinnedColumn]:
-    """Return the same columns, with the Kolmogorov-Smirnov distances that they have in one group's records."""
-    memory = _memory_of_a_task(records, workspace)
-
-    def with_distance(column: BinnedColumn) -> BinnedColumn:
-        if not column.is_numeric:
-            return column
-        return replace(column, ks=_sorted_amounts(column.place, column.numbers, records, memory).ks_distance())
-
-    return list(records.pool.stream(partial(with_distance, column) for column in columns))
-
-
-def _memory_of_a_task(records: HeldRecords, workspace: Workspace) -> int:
-    return workspace.resources.memory // 3 // records.pool.threads
+    return [
+        _Settler(place, variable, records, workspace, has_weights).settle() for place, variable in enumerate(variables)
+    ]
 
 
 @dataclass(frozen=True)
 class _Settler:
-    """Settles one variable. Variables are settled side by side, so each has one thread."""
+    """Settles one variable."""
 
     place: int
     variable: Variable
     records: HeldRecords
-    memory: int
+    workspace: Workspace
+    has_weights: bool  # Whether the truth has.
 
     def settle(self) -> BinnedColumn | None:
         """Return the variable with its levels, or None if it is an identifier."""
@@ -73,19 +55,18 @@ class _Settler:
 
     def _settle_amounts(self, scale: Scale, marks: pl.Series, true_marks: pl.Series) -> BinnedColumn | None:
         variable = self.variable
-        amounts = _sorted_amounts(self.place, None, self.records, self.memory)
-        shape = amounts.shape()
+        shape = shape_of_amounts(self.place, self.records, self.workspace)
         if _are_handed_out(variable, scale, shape):
             return None
         if variable.cut:
             _check_cut_applies(variable, shape, true_marks)
         elif shape.distinct <= MOST_BINS or len(true_marks) > MOST_MARKS:
-            raise NeedsCodes(self.place)
+            raise HeldWrongly(self.place, None)
         cut = variable.cut or quantile_cut(shape.quantiles)
         column = numeric_column(self.place, variable, cut, scale, marks=marks, numbers=None)
         if not shape.distinct:  # The truth has the labels of the cut's bands, and no numbers.
             return replace(column, scale=None)
-        return replace(column, ks=amounts.ks_distance(), extremes=shape.extremes)
+        return replace(column, ks=shape.ks, extremes=shape.extremes)
 
     def _settle_codes(self, values: pl.Series, in_truth: pl.Series) -> BinnedColumn | None:
         variable = self.variable
@@ -100,15 +81,14 @@ class _Settler:
             return as_categorical()
 
         numbers, marks = amounts_of_codes(values, scale)
-        amounts = _sorted_amounts(self.place, numbers, self.records, self.memory)
-        shape = amounts.shape()
+        shape = shape_of_codes(numbers, *self._count_codes(values))
         if _are_handed_out(variable, scale, shape):
             return None
         if not shape.distinct or (shape.distinct <= MOST_BINS and variable.stated_kind is None):
             return as_categorical()
         cut = quantile_cut(shape.quantiles)
         column = numeric_column(self.place, variable, cut, scale, marks=marks, numbers=numbers)
-        return replace(column, ks=amounts.ks_distance(), extremes=shape.extremes)
+        return replace(column, ks=shape.ks, extremes=shape.extremes)
 
     def _scale(self, in_truth: pl.Series) -> Scale | None:
         if self.variable.stated_kind == "categorical":
@@ -119,51 +99,15 @@ class _Settler:
 
     def _is_nearly_unique(self, values: pl.Series, distinct: int) -> bool:
         """Tell whether the truth's `distinct` values are nearly as many as its lines that have a value."""
-        true_lines, _ = _count_codes(self.place, len(values), self.records).lines.both(len(values))
+        _, true_lines = self._count_codes(values)
         return bool(distinct >= NEARLY_UNIQUE * true_lines[values.is_not_null().to_numpy()].sum())
 
-
-@dataclass
-class _CodeCounts:
-    """How much some frames have of each code of a variable."""
-
-    weights: SumsBySide = field(default_factory=SumsBySide)
-    lines: SumsBySide = field(default_factory=SumsBySide)  # Only the truth's are counted.
-
-    def merge(self, other: Self) -> None:
-        self.weights.merge(other.weights)
-        self.lines.merge(other.lines)
-
-
-def _count_codes(place: int, codes: int, records: HeldRecords) -> _CodeCounts:
-    def count(side: int, frame: pl.DataFrame) -> _CodeCounts:
-        held, weights = frame.to_series(place).to_numpy(), weights_of(frame)
-        weight_of_code = np.bincount(held, weights, codes)
-        counts = _CodeCounts(weights=SumsBySide({side: weight_of_code.astype(np.float64)}))
-        if side == 0:
-            lines_of_code = weight_of_code if weights is None else np.bincount(held, minlength=codes)
-            counts.lines = SumsBySide({side: lines_of_code.astype(np.float64)})
-        return counts
-
-    return records.merged(_CodeCounts, count, in_parallel=False)
-
-
-def _sorted_amounts(place: int, numbers: Floats | None, records: HeldRecords, memory: int) -> SortedAmounts:
-    """Sort a variable's amounts. If it is held as codes, `numbers` has the amount of each."""
-    if numbers is None:
-        return SortedAmounts(partial(_map_held_amounts, place, records), memory)
-    counts = _count_codes(place, len(numbers), records)
-    true_weights, release_weights = counts.weights.both(len(numbers))
-    true_lines, _ = counts.lines.both(len(numbers))
-    portions = [AmountPortion(0, numbers, true_weights, true_lines), AmountPortion(1, numbers, release_weights)]
-    return SortedAmounts(lambda function: [function(portion) for portion in portions], memory)
-
-
-def _map_held_amounts(place: int, records: HeldRecords, function: Callable[[AmountPortion], Any]) -> list[Any]:
-    def task(side: int, frame: pl.DataFrame) -> Any:
-        return function(AmountPortion(side, frame.to_series(place).to_numpy(), weights_of(frame)))
-
-    return records.values(task, in_parallel=False)
+    def _count_codes(self, values: pl.Series) -> tuple[Floats, Floats]:
+        """Return the weight [code, side] of each of the variable's `values`, and how many true lines have each."""
+        columns = [BinnedColumn(self.variable.name, self.place, labels=values)]
+        (by_weight,) = fill_grids([(0,)], columns, self.records)
+        (by_line,) = fill_grids([(0,)], columns, self.records, is_weighted=False) if self.has_weights else [by_weight]
+        return by_weight.summed_to((0,)), by_line.truth
 
 
 def _check_cut_applies(variable: Variable, shape: AmountShape, true_marks: pl.Series) -> None:

@@ -1,59 +1,110 @@
-"""One group's lines of `by_marginal`, `worst_cells` and `by_map`."""
+"""One batch's lines of `by_marginal`, `worst_cells` and `by_map`."""
 
 from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from fastscore.engine.cells.groups import as_stored
+from fastscore.kernels import marginals as kernels
+from fastscore.kernels.jit import Ints
 from fastscore.runtime.frames import take
 from fastscore.tabulations.marginals.catalogue import CATALOGUE
 from fastscore.tabulations.marginals.design import MOST_WAYS, Marginal
-from fastscore.tabulations.marginals.figures import MeasuredGroup
-from fastscore.tabulations.writing import dtype_of
+from fastscore.tabulations.marginals.figures import MeasuredBatch
 
 WORST_OF_EACH_WAY = 6  # Marginals whose worst cells are listed.
 
 
-def _name_of(marginal: Marginal, group: MeasuredGroup) -> str:
-    return "+".join(group.columns[column].name for column in marginal)
+class Lines(NamedTuple):
+    """Some lines of a table, without their `by` keys."""
+
+    frame: pl.DataFrame
+    groups: Ints  # [line]: the position of its group among those that were asked for.
 
 
-def by_marginal(group: MeasuredGroup, listed: Sequence[Marginal]) -> pl.DataFrame:
-    """Make a line for each listed marginal, with a column for each measure that the catalogue declares."""
-    lines = [group.figures_of(marginal) for marginal in listed]
-    columns = [pl.Series("columns", [_name_of(marginal, group) for marginal in listed], pl.String)]
+def _names_of(marginals: Sequence[Marginal], chosen: Ints, batch: MeasuredBatch) -> pl.Series:
+    """Return the names of the marginals at some positions."""
+    names = ["+".join(batch.columns[column].name for column in marginal) for marginal in marginals]
+    return pl.Series("columns", names, pl.String).gather(chosen)
+
+
+def by_marginal(batch: MeasuredBatch, groups: Ints, listed: Sequence[Marginal]) -> Lines:
+    """Make a line for each of some groups and each listed marginal, with each measure that the catalogue declares."""
+    figures = batch.figures_of(listed)
+    group_of_line, marginal_of_line = np.indices((len(groups), len(listed))).reshape(2, -1)
+    columns = [_names_of(listed, marginal_of_line, batch)]
     for name, measure in CATALOGUE.tables["by_marginal"].measures.items():
-        columns.append(pl.Series(name, [line[name] for line in lines], dtype_of(measure)))
-    return pl.DataFrame(columns)
+        values = figures[name][groups].ravel()
+        columns.append(pl.Series(name, values.astype(np.int64) if measure.is_count else values, nan_to_null=True))
+    return Lines(pl.DataFrame(columns), group_of_line)
 
 
-def worst_cells(group: MeasuredGroup, listed: Sequence[Marginal]) -> pl.DataFrame:
-    """Make a line for each of the worst cells of the worst few marginals of each way."""
-    schema = {"columns": pl.String, "cell": pl.String, "truth_share": pl.Float64, "release_share": pl.Float64}
-    frames = [pl.DataFrame(schema=schema)]
-    worst_first = sorted(listed, key=group.tvd, reverse=True)
+def worst_cells(batch: MeasuredBatch, groups: Ints, listed: Sequence[Marginal]) -> Lines:
+    """Make a line for each of the worst cells of the worst few marginals of each way, in each of some groups."""
+    if not listed:
+        schema = {"columns": pl.String, "cell": pl.String, "truth_share": pl.Float64, "release_share": pl.Float64}
+        return Lines(pl.DataFrame(schema=schema), np.empty(0, np.int64))
+    chosen = _worst_marginals(batch, groups, listed)  # [group, rank]
+    sums = [batch.state.by_marginal[marginal] for marginal in listed]
+    worst = np.array([of_marginal.worst for of_marginal in sums])[chosen, groups[:, None]]  # [group, rank, cell, field]
+    words = np.array([of_marginal.worst_words for of_marginal in sums])[chosen, groups[:, None]]
+    is_cell = worst[..., kernels.GAP] >= 0
+    group_of_line, rank_of_line, _ = np.nonzero(is_cell)
+    marginal_of_line = chosen[group_of_line, rank_of_line]
+    cells = worst[is_cell]
+    divisors = batch.measurer.divisors[groups[group_of_line]]
+
+    lines = pl.DataFrame(
+        [
+            _names_of(listed, marginal_of_line, batch),
+            _labels_of_cells(words[is_cell], marginal_of_line, listed, batch).alias("cell"),
+            pl.Series("truth_share", cells[:, kernels.TRUTH] / divisors[:, 0]),
+            pl.Series("release_share", cells[:, kernels.RELEASE] / divisors[:, 1]),
+        ]
+    )
+    order = [pl.Series(key) for key in (group_of_line, rank_of_line, -cells[:, kernels.GAP])]
+    return Lines(lines.sort([*order, "cell"], maintain_order=True), group_of_line)
+
+
+def _worst_marginals(batch: MeasuredBatch, groups: Ints, listed: Sequence[Marginal]) -> Ints:
+    """Return the positions [group, rank] of the worst few marginals of each way. Equal ones keep their order."""
+    distances = batch.tvd(listed)[groups]
+    ways = np.array([len(marginal) for marginal in listed])
+    by_way = []
     for way in range(1, MOST_WAYS + 1):
-        of_way = [marginal for marginal in worst_first if len(marginal) == way]
-        frames += [_worst_cells_of(marginal, group) for marginal in of_way[:WORST_OF_EACH_WAY]]
-    return pl.concat(frames, rechunk=True)
+        of_way = np.flatnonzero(ways == way)
+        worst_first = (-distances[:, of_way]).argsort(axis=1, kind="stable")
+        by_way.append(of_way[worst_first[:, :WORST_OF_EACH_WAY]])
+    return np.hstack(by_way)
 
 
-def _worst_cells_of(marginal: Marginal, group: MeasuredGroup) -> pl.DataFrame:
-    worst = group.state.worst[marginal]
-    labels = [
-        pl.lit(group.columns[column].labels.gather(levels))
-        for column, levels in zip(marginal, worst.levels, strict=True)
-    ]
-    cells = pl.select(pl.concat_str(labels, separator=",")).to_series()
-    truth_shares, release_shares = group.measurer.shares(worst.counts)
-    lines = pl.DataFrame({"cell": cells, "truth_share": truth_shares, "release_share": release_shares})
-    in_order = lines.sort(-abs(pl.col("truth_share") - pl.col("release_share")), "cell")
-    return in_order.select(pl.lit(_name_of(marginal, group)).alias("columns"), pl.all())
+def _labels_of_cells(words: Ints, chosen: Ints, marginals: Sequence[Marginal], batch: MeasuredBatch) -> pl.Series:
+    """Spell some cells, each from its word of ranks and the position of its marginal."""
+    # One more column, whose only label is null, fills up the marginals that have fewer than MOST_WAYS.
+    filler = len(batch.columns)
+    sizes = [*(column.size for column in batch.columns), 1]
+    starts = np.array([0, *accumulate(sizes)])
+    labels = pl.concat([*(column.labels.alias("") for column in batch.columns), pl.Series("", [None], pl.String)])
+    level_of_rank = np.concatenate([*(column.levels_by_label for column in batch.columns), [0]])
+    columns = np.array([marginal + (filler,) * (MOST_WAYS - len(marginal)) for marginal in marginals])[chosen]
+    parts = []
+    for column in columns.T[::-1]:
+        words, ranks = np.divmod(words, np.array(sizes)[column])
+        parts.append(pl.lit(labels.gather(starts[column] + level_of_rank[starts[column] + ranks])))
+    return pl.select(pl.concat_str(parts[::-1], separator=",", ignore_nulls=True)).to_series()
 
 
-def by_map(group: MeasuredGroup, key_names: Sequence[str], *, keys_as_text: bool) -> pl.DataFrame:
-    """Make a line for each segment of the map that either side has."""
-    levels, scores = group.segment_scores()
-    segments = next(column.segments for column in group.columns if column.segments is not None)
-    keys = take(as_stored(segments, as_text=keys_as_text), levels)
-    return pl.DataFrame(dict(zip(key_names, keys, strict=True)) | {"k_marginal": pl.Series(scores, nan_to_null=True)})
+def by_map(batch: MeasuredBatch, groups: Ints, key_names: Sequence[str], *, keys_as_text: bool) -> Lines:
+    """Make a line for each segment of the map that either side has, in each of some groups."""
+    assert batch.measurer.map_column is not None
+    column = batch.columns[batch.measurer.map_column]
+    assert column.segments is not None
+    is_present = batch.measurer.margins[batch.measurer.map_column][groups].any(axis=2)
+    group_of_line, ranks = np.nonzero(is_present[:, column.levels_by_label])
+    levels = column.levels_by_label[ranks]
+    keys = take(as_stored(column.segments, as_text=keys_as_text), levels)
+    scores = pl.Series(batch.segment_scores()[groups[group_of_line], levels], nan_to_null=True)
+    return Lines(pl.DataFrame(dict(zip(key_names, keys, strict=True)) | {"k_marginal": scores}), group_of_line)

@@ -20,7 +20,7 @@ def evidence_of(
     totals = margins[0].sum(axis=1)
     evidence = Evidence(variables.inputs, variables.tables, keywords, keeps_unmatched=True, totals=tuple(totals))
     # A weight of 100 may be one person, so chance is judged by no more records than there are lines.
-    lines = np.array(records.of_all_groups().lines)
+    lines = np.array(records.lines)
     records_per_count = np.minimum(lines / np.maximum(totals, 1e-300), 1)[:, None]
     for column, counts in zip(columns, margins, strict=True):
         evidence.overlaps.append((column.name, _overlap(column, counts * records_per_count)))

@@ -1,0 +1,85 @@
+"""The groups of `--by` in batches. A batch is counted and measured at once, with the group as one more column."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fastscore.engine.cells.groups import in_groups
+from fastscore.kernels.jit import Ids, Ints, read_only
+from fastscore.runtime.factorizing import looked_up, sort_by_id
+from fastscore.runtime.frames import take
+from fastscore.runtime.holding import Holding
+from fastscore.runtime.workspace import Workspace
+from fastscore.tables.arranging.codebook import Codebook
+from fastscore.tabulations.marginals.held import GROUP, FrameLabel, HeldRecords
+
+
+class Batch(NamedTuple):
+    """Some groups, no two of which have the same truth."""
+
+    records: HeldRecords  # They may have places for further groups, which have a truth and are not in this batch.
+    places: Ints  # [group]: its place in the records.
+    numbers: Ints  # [group]: its number among all the groups.
+    truths: Ints  # [group]: a number for its truth, which may serve groups of other batches too.
+
+
+def in_batches(
+    records: HeldRecords, groups: pl.DataFrame, key_books: Sequence[Codebook], most_groups: int, workspace: Workspace
+) -> list[Batch]:
+    """Split the records of some `groups` into batches. `key_books` has each side's keys of the codes in GROUP.
+
+    The truths are taken `most_groups` at a time. The first group of each makes a batch, then the second, and so on.
+    """
+    if groups.height == 1:
+        only = np.zeros(1, np.int64)
+        return [Batch(records, places=only, numbers=only, truths=only)]
+    in_truth, in_release = (in_groups(book.labels, groups) for book in key_books)
+    truth_of_group = in_truth.key_of_group.astype(np.int64)
+    truths = int(truth_of_group.max()) + 1
+    size = min(most_groups, truths)
+    turn_of_group = pl.DataFrame({"truth": truth_of_group}).select(pl.int_range(pl.len()).over("truth")).to_series()
+    turn_and_truths = turn_of_group.to_numpy() * truths + truth_of_group // size
+    _, batch_of_group = np.unique(turn_and_truths, return_inverse=True)
+
+    # A line's seat is the number of its label's batch times the size, plus its place in the batch.
+    seat_of_group = batch_of_group * size + truth_of_group % size
+    seat_of_code = [in_truth.key_of_line, seat_of_group[in_release.key_of_line]]
+    holding = Holding(workspace, workspace.for_counts.spare())
+    lines = sum(records.values(partial(_hold_by_batch, seat_of_code, size, holding)), Counter[FrameLabel]())
+
+    batches = []
+    starts, order = sort_by_id(batch_of_group.astype(np.int32), int(batch_of_group.max()) + 1)
+    for number, (start, end) in enumerate(pairwise(starts)):
+        numbers = order[start:end].astype(np.int64)
+        true_batch = int(truth_of_group[numbers[0]]) // size
+        labels = (FrameLabel(0, true_batch), FrameLabel(1, number))
+        places = min(size, truths - true_batch * size)
+        of_batch = HeldRecords(holding, labels, [lines[label] for label in labels], records.pool, places)
+        batches.append(Batch(of_batch, truth_of_group[numbers] % size, numbers, truth_of_group[numbers]))
+    return batches
+
+
+def _hold_by_batch(
+    seat_of_code: Sequence[Ids | Ints], size: int, holding: Holding, side: int, frames: Iterator[pl.DataFrame]
+) -> Counter[FrameLabel]:
+    """Hold some frames again, in order of group and under their batches' labels, and count the lines of each label."""
+    lines = Counter[FrameLabel]()
+    seats = seat_of_code[side].astype(np.int32)
+    for frame in frames:
+        if GROUP not in frame.columns:  # One truth serves all the groups.
+            holding.add(frame, FrameLabel(side))
+            lines[FrameLabel(side)] += frame.height
+            continue
+        seat_of_line = looked_up(seats, frame.get_column(GROUP).to_numpy(writable=True))
+        starts, order = sort_by_id(read_only(seat_of_line), int(seats.max()) + 1)
+        with_places = frame.with_columns(pl.Series(GROUP, seat_of_line % size))
+        for batch, (start, end) in enumerate(pairwise([*starts[:-1:size], starts[-1]])):
+            if end > start:
+                holding.add(take(with_places, order[start:end]), FrameLabel(side, batch))
+                lines[FrameLabel(side, batch)] += int(end - start)
+    return lines

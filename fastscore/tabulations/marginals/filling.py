@@ -1,0 +1,66 @@
+"""Filling dense grids in one pass over the records."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from fastscore.kernels import records as kernels
+from fastscore.kernels.jit import Floats
+from fastscore.kernels.marginals import sum_axes
+from fastscore.runtime.allocation import empty, zeros
+from fastscore.tabulations.marginals.binning import BinnedColumn, leveling_of
+from fastscore.tabulations.marginals.design import Marginal
+from fastscore.tabulations.marginals.grids import Grid, cells_of
+from fastscore.tabulations.marginals.held import WEIGHT, HeldRecords, SumsBySide
+
+
+class FilledGrid(NamedTuple):
+    """Both sides' counts in a grid whose axes are the group and then some columns."""
+
+    columns: Grid
+    shape: list[int]
+    truth: Floats  # [cell]
+    release: Floats  # [cell]
+
+    def summed_to(self, marginal: Marginal) -> Floats:
+        """Sum over the columns that a marginal lacks, and return its counts [cell, side]."""
+        is_kept = [True, *(column in marginal for column in self.columns)]
+        kept_axes = [axis for axis, keeps in enumerate(is_kept) if keeps]
+        counts = zeros((cells_of(kept_axes, self.shape), 2))
+        space = np.zeros((2, len(is_kept)), np.int64)
+        sum_axes(self.truth, self.release, np.array(self.shape), np.array(is_kept, np.int64), space, counts)
+        return counts
+
+
+def fill_grids(
+    grids: Sequence[Grid], columns: Sequence[BinnedColumn], records: HeldRecords, *, is_weighted: bool = True
+) -> list[FilledGrid]:
+    """Count the records in some grids of some columns. Without `is_weighted`, each line counts as one."""
+    sizes = [column.size for column in columns]
+    used = sorted({column for grid in grids for column in grid})
+    line_of_column = {column: line for line, column in enumerate(used, 1)}  # In the kernel's table.
+    places = [columns[column].place for column in used]
+    leveling = leveling_of([columns[column] for column in used], records.groups)
+    starts = [0, *accumulate(records.groups * cells_of(grid, sizes) for grid in grids)]
+    layout = kernels.Grids(np.zeros((len(grids), max(map(len, grids))), np.int64), np.array(starts))
+    for grid, lines_of_table in zip(grids, layout.columns, strict=True):
+        lines_of_table[: len(grid)] = [line_of_column[column] for column in grid]
+
+    def count(side: int, frames: Iterator[pl.DataFrame]) -> SumsBySide:
+        counts = zeros(starts[-1])
+        block = empty((len(places) + 2, kernels.BLOCK), np.int32)
+        for frame in frames:
+            lines = frame if is_weighted else frame.drop(WEIGHT, strict=False)
+            with records.addresses(lines, places) as table:
+                kernels.count_grids(table, lines.height, leveling, layout, block, counts)
+        return SumsBySide({side: counts})
+
+    # A task has to clear and merge every cell, which must cost little beside its counting.
+    truth, release = records.merged(SumsBySide, count, least_lines=16 * starts[-1] // len(grids)).both(starts[-1])
+    return [
+        FilledGrid(grid, [records.groups, *(sizes[column] for column in grid)], truth[start:end], release[start:end])
+        for grid, start, end in zip(grids, starts, starts[1:], strict=False)
+    ]

@@ -1,0 +1,79 @@
+"""Numbering the columns of a piece that have few values, all in one call, and remembering the code of each value."""
+
+import threading
+from collections.abc import Callable, Hashable, Sequence
+
+import numpy as np
+import polars as pl
+
+from fastscore.kernels import columns, numbering
+from fastscore.kernels.jit import Ids
+from fastscore.kernels.numbering import Numbering
+from fastscore.runtime.allocation import empty
+from fastscore.runtime.buffers import frame_addresses
+from fastscore.runtime.frames import indices
+from fastscore.tables.columns.text import is_textual
+
+MOST_REMEMBERED = 4096  # Values of one column.
+# Values are compared bit by bit, so only their width matters.
+_TYPE_CODES: dict[type, int] = {
+    pl.Boolean: columns.BIT,
+    **dict.fromkeys([pl.Int8, pl.UInt8], columns.INT8),
+    **dict.fromkeys([pl.Int16, pl.UInt16], numbering.INT16),
+    **dict.fromkeys([pl.Int32, pl.UInt32, pl.Float32, pl.Date], columns.INT32),
+    **dict.fromkeys([pl.Int64, pl.UInt64, pl.Float64, pl.Datetime, pl.Duration, pl.Time], columns.INT64),
+    pl.String: columns.TEXT,
+}
+
+
+def number_columns(stored: Sequence[pl.Series]) -> Numbering:
+    """Number the values of some columns, which must have different names. One with too many gets a count of 0."""
+    readable = [values if type(values.dtype) in _TYPE_CODES else _readable(values) for values in stored]
+    numbered = Numbering(
+        ids=empty((len(stored), len(stored[0])), np.uint8),
+        counts=np.empty(len(stored), np.int64),
+        firsts=np.empty((len(stored), numbering.MOST_VALUES), np.int32),
+        words=np.empty((len(stored), numbering.MOST_VALUES, 2), np.int64),
+    )
+    space = numbering.NumberingSpace(
+        slots=np.empty((3, 1 << numbering.SLOT_BITS), np.int64),
+        id_of_small=np.empty(numbering.SMALL + 2, np.uint16),
+        block=np.empty((2, numbering.BLOCK), np.int64),
+        places=np.empty(numbering.BLOCK, np.uint16),
+    )
+    with frame_addresses(pl.DataFrame(readable), range(len(readable)), _TYPE_CODES) as table:
+        numbering.number_columns(table, space, numbered)
+    return numbered
+
+
+def _readable(values: pl.Series) -> pl.Series:
+    """Return the codes of a column of categories. The kernel passes over any other type that it does not know."""
+    return values.alias("").to_physical().alias(values.name) if is_textual(values.dtype) else values
+
+
+class KnownValues:
+    """The codes that the stored values of one side's column have been given, so that each is converted once."""
+
+    DISPOSABLE = ("_codes",)
+
+    def __init__(self) -> None:
+        self._codes: dict[object, dict[Hashable, int]] = {}  # By the type of the column, which a later file may change.
+        self._lock = threading.Lock()
+
+    def codes_of(self, stored: pl.Series, numbered: Numbering, column: int, encode: Callable[[Ids], Ids]) -> list[int]:
+        """Return the code of each id of a numbered column. `encode` gives the codes of the values in some lines."""
+        count = numbered.counts[column]
+        firsts = numbered.firsts[column, :count]
+        dtype = stored.dtype
+        if is_textual(dtype):  # Its views and categories mean something only in this piece.
+            values = stored.to_frame()[indices(firsts)].to_series().to_list()
+        else:
+            values = list(map(tuple, numbered.words[column, :count].tolist()))
+        with self._lock:
+            known = self._codes.setdefault(pl.String if is_textual(dtype) else dtype, {})
+            if len(known) > MOST_REMEMBERED:
+                known.clear()
+            if new_ids := [number for number, value in enumerate(values) if value not in known]:
+                new_codes = encode(firsts[new_ids]).tolist()
+                known.update(zip([values[number] for number in new_ids], new_codes, strict=True))
+            return [known[value] for value in values]
