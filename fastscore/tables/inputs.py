@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from fastscore.core.errors import InputError, did_you_mean, flag, quoted
 from fastscore.core.keywords import TableLike
-from fastscore.core.settings import Columns, Reading
+from fastscore.core.settings import Columns, Reading, Resources
 from fastscore.core.validation import by_column
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.arranging.layout import quotable_names
@@ -27,12 +27,18 @@ class Inputs:
     """A truth, and a release if there is one, as they are stored."""
 
     def __init__(
-        self, sources: Sequence[Source], columns: Columns, reading: Reading, aliases: Mapping[str, str] | None = None
+        self,
+        sources: Sequence[Source],
+        columns: Columns,
+        reading: Reading,
+        aliases: Mapping[str, str] | None = None,
+        resources: Resources | None = None,
     ) -> None:
+        """The `resources` are those that any lookups have to keep within."""
         self.columns = columns
         self.reading = reading
         self.types = ColumnTypes(sources, reading, columns.time_keys, columns.time_unit)
-        self.derivations = Derivations(self.types, columns, aliases)
+        self.derivations = Derivations(self.types, columns, aliases, resources)
 
     @property
     def sources(self) -> list[Source]:

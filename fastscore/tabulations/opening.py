@@ -46,7 +46,7 @@ def open_sides(
     _require_columns(request.counts, "--count", [truth, release])
     _require_columns(request.columns.ignore, "--ignore", [truth, release])
     _require_columns(request.columns.by, "--by", [release])
-    return Inputs(sources, request.columns, request.reading, aliases)
+    return Inputs(sources, request.columns, request.reading, aliases, site.workspace.resources)
 
 
 def _require_columns(wanted: Sequence[str], flag: str, sources: Sequence[Source]) -> None:

@@ -89,7 +89,7 @@ def open_inputs(
     if not columns.lookup:  # A key that a lookup adds is in no header.
         header_names = [stored_name(name) for name in (*columns.map_keys, *columns.time_keys)]
     sources = open_sources(tables, columns, reading, workspace, opener, header_names)
-    inputs = Inputs(sources, columns, reading)
+    inputs = Inputs(sources, columns, reading, resources=workspace.resources)
     for source in inputs.sources:
         if len(columns.category) == 1 and not inputs.derivations.resolve(columns.category[0], source):
             inputs.types.others.append(_header_of(source, columns))

@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 import polars as pl
 
 from fastscore.core.errors import InputError, quoted
-from fastscore.core.settings import Columns
+from fastscore.core.settings import Columns, Resources
 from fastscore.core.validation import by_column
 from fastscore.runtime.frames import pick, take
 from fastscore.runtime.sharing import Notes
@@ -66,14 +66,16 @@ def stored_name(name: str) -> str:
 class Derivations:
     """All the ways in which a job's tables can give a column. `aliases` maps further names to the ones they mean."""
 
-    def __init__(self, types: ColumnTypes, columns: Columns, aliases: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, types: ColumnTypes, columns: Columns, aliases: Mapping[str, str] | None, resources: Resources | None
+    ) -> None:
         self.types = types
         self._aliases = aliases or {}
         # Each column of which a prefix was taken, with the least and the greatest length of its codes.
         self.code_lengths = Notes[tuple[str, int]]()
         self.cuts = {name: Cut.parse(name, ",".join(edges)) for name, edges in by_column(columns.cut).items()}
         self.lookups: list[Lookup] = []
-        self._join([Lookup(table, types) for table in columns.lookup])
+        self._join([Lookup(table, types, resources or Resources()) for table in columns.lookup])
         for name in self.cuts:
             if not any(self.resolve(name, source) for source in types.tables):
                 raise InputError(f"--cut names {quoted(name)}, which is no column of the tables.")

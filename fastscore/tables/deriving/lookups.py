@@ -1,27 +1,34 @@
-"""Crosswalks and recodes: small tables that give a line more columns, by its key."""
+"""Crosswalks and recodes: tables that give a line more columns, by its key."""
 
 import threading
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple, cast
 
+import numpy as np
 import polars as pl
 
 from fastscore.core.errors import InputError, first_few, quoted
 from fastscore.core.keywords import TableLike
 from fastscore.core.settings import Reading, Resources
+from fastscore.runtime.factorizing import factorize_indices
+from fastscore.runtime.frames import pick
 from fastscore.runtime.sharing import Notes
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.columns.column_type import ColumnTypes
 from fastscore.tables.columns.faults import placing
 from fastscore.tables.columns.text import as_text
+from fastscore.tables.deriving.keyed_lines import KeyedLines, partitioned
+from fastscore.tables.deriving.mapped import kept_frames
 from fastscore.tables.formats.arrow import BufferedSource
 from fastscore.tables.formats.opening import open_source
-from fastscore.tables.near_misses import likely_cause, named_by_position
-from fastscore.tables.source import SEARCH_BYTES, OpenOptions, PieceRequest, Source, sentence, values_of
+from fastscore.tables.near_misses import different_forms, named_by_position, near_miss
+from fastscore.tables.source import SEARCH_BYTES, OpenOptions, PieceRequest, Source, row_of, sentence, values_of
 
 MOST_MISSES = 10_000  # So many lacking keys are kept for each table, to look for a cause among them.
-# The columns beside the keys, in a frame from `Lookup._one_line_a_key`.
-_VALUE, _IS_DISPUTED, _IS_BLANK = "value", "is_disputed", "is_blank"
+LEAST_MEMORY = 16_000_000  # A lookup may take so much, however small --memory is.
+# The columns beside the keys, in the lines from `Lookup._lines_for`.
+_VALUE, _TEXT, _IS_DISPUTED = "value", "text", "is_disputed"
 
 
 class Miss(NamedTuple):
@@ -45,26 +52,40 @@ def plain_columns(source: Source) -> list[str]:
     return [name for name, dtype in source.sample.schema.items() if not dtype.is_nested() and dtype != pl.Binary]
 
 
-def _whole_column(frames: Sequence[pl.DataFrame], name: str) -> pl.Series:
-    """Put a column together from the frames of its pieces, as text if they store it in different types."""
-    parts = [values_of(frame, name) for frame in frames]
-    if len({part.dtype for part in parts}) > 1:
-        parts = [as_text(part) for part in parts]
-    return pl.concat(parts)
+def _in_one_type(frames: list[pl.DataFrame], resources: Resources) -> list[pl.DataFrame]:
+    """Return the frames of a table's pieces, with any column that they store in different types as text."""
+    mixed = [name for name in frames[0].columns if len({frame.schema[name] for frame in frames}) > 1]
+    if not mixed:
+        return frames
+    as_texts = (frame.to_dict() | {name: as_text(values_of(frame, name)) for name in mixed} for frame in frames)
+    return kept_frames(map(pl.DataFrame, as_texts), resources)
+
+
+def _one_line_a_key(lines: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
+    """Keep the first of the lines that have each key, and mark it as disputed if they disagree."""
+    if len(factorize_indices(pick(lines, keys)).firsts) == lines.height:
+        return lines
+    is_disputed = pl.col(_IS_DISPUTED).any() | (pl.n_unique(_TEXT) > 1)
+    return lines.group_by(keys).agg(pl.first(_VALUE), pl.first(_TEXT), is_disputed)
 
 
 class Lookup:
-    """A crosswalk or a recode, held in memory. It can look values up once `join_on` has given it its keys."""
+    """A crosswalk or a recode. It can look values up once `join_on` has given it its keys.
+
+    It takes a share of the memory, and what does not fit in that is kept on disk.
+    """
 
     DISPOSABLE = ("_by_column",)  # A cache, which a cluster's task may fill for itself.
 
-    def __init__(self, table: object, types: ColumnTypes) -> None:
-        with Workspace(Resources()) as workspace:
+    def __init__(self, table: object, types: ColumnTypes, resources: Resources) -> None:
+        self._resources = Resources(memory=max(resources.memory // 4, LEAST_MEMORY), threads=1, tmp=resources.tmp)
+        with Workspace(self._resources) as workspace:
             stored = open_small_table(table, "lookup", types.reading, workspace)
             names = plain_columns(stored)
-            frames = [piece.read() for piece in stored.pieces(PieceRequest(names, SEARCH_BYTES))]
-        self._lines = pl.DataFrame({name: _whole_column(frames, name) for name in names})
-        self.source = BufferedSource([(self._lines.slice, self._lines.height)], stored.label)
+            pieces = stored.pieces(PieceRequest(names, SEARCH_BYTES))
+            frames = filter(len, (pick(piece.read(), names) for piece in pieces))
+            self._frames = _in_one_type(kept_frames(frames, self._resources), self._resources)
+        self.source = BufferedSource([(frame.slice, frame.height) for frame in self._frames], stored.label)
         self.source.separator = stored.separator
         self.source.warnings = stored.warnings
         self.label = stored.label
@@ -73,7 +94,7 @@ class Lookup:
         self.misses = Notes[Miss]()
         self._types = types
         self._used = Notes[str]()  # The columns that have been looked up.
-        self._by_column: dict[str, pl.DataFrame] = {}  # What `_one_line_a_key` has made.
+        self._by_column: dict[str, KeyedLines] = {}  # What `_lines_for` has made.
         self._lock = threading.Lock()
 
     def join_on(self, keys: list[str]) -> None:
@@ -89,28 +110,35 @@ class Lookup:
             )
         self.keys = keys
 
-    def _text(self, name: str) -> pl.Series:
-        """Return a column of the lookup as canonical text."""
-        with placing(lambda row: f"{self.label}, row {row + 1}"):
-            return self._types.column(self.source, name).text(values_of(self._lines, name))
+    def _texts(self, name: str) -> Iterator[pl.Series]:
+        """Yield a column of each of the lookup's frames as canonical text."""
+        column = self._types.column(self.source, name)
+        first_row = 0
+        for frame in self._frames:
+            with placing(partial(row_of, self.label, first_row)):
+                text = column.text(values_of(frame, name))
+            yield text
+            first_row += frame.height
 
-    def _key_text(self) -> pl.DataFrame:
-        return named_by_position(self._text(name) for name in self.keys)
+    def _key_texts(self) -> Iterator[pl.DataFrame]:
+        return map(named_by_position, zip(*map(self._texts, self.keys), strict=True))
 
-    def _one_line_a_key(self, column: str) -> pl.DataFrame:
-        """Return each key with its stored value of a column, whether that is blank, and whether its lines disagree."""
+    def _lines_for(self, column: str) -> KeyedLines:
+        """Return a line for each key, with its value of a column, that value's text, and whether its lines disagree."""
+        names = [str(position) for position in range(len(self.keys))]
+
+        def lines_by_frame() -> Iterator[pl.DataFrame]:
+            for frame, keys, text in zip(self._frames, self._key_texts(), self._texts(column), strict=True):
+                is_disputed = pl.Series(_IS_DISPUTED, np.zeros(frame.height, np.bool_))
+                lines = keys.hstack([values_of(frame, column).alias(_VALUE), text.alias(_TEXT), is_disputed])
+                yield _one_line_a_key(lines, names)
+
         with self._lock:
             if column not in self._by_column:
                 self._used.append(column)
-                keys = self._key_text()
-                lines = keys.with_columns(
-                    self._text(column).alias("text"), values_of(self._lines, column).alias(_VALUE)
-                )
-                self._by_column[column] = lines.group_by(keys.columns).agg(
-                    pl.first(_VALUE),
-                    pl.first("text").is_null().alias(_IS_BLANK),
-                    (pl.n_unique("text") > 1).alias(_IS_DISPUTED),
-                )
+                partitions = partitioned(lines_by_frame(), names, self._resources)
+                lines = (_one_line_a_key(partition, names) for partition in partitions)
+                self._by_column[column] = KeyedLines(lines, names, self._resources)
             return self._by_column[column]
 
     def look_up(self, keys: Sequence[pl.Series], column: str, table: str) -> pl.Series:
@@ -119,15 +147,15 @@ class Lookup:
         `table` is the label of the table that has those keys.
         """
         wanted = named_by_position(keys)
-        known = self._one_line_a_key(column)
+        known = self._lines_for(column).candidates(wanted)
         joined = wanted.join(known, on=wanted.columns, how="left", nulls_equal=True, maintain_order="left")
         if joined[_IS_DISPUTED].any():
             raise self._disputed_key(joined.filter(_IS_DISPUTED).row(0), column)
-        has_no_value = joined[_IS_BLANK].fill_null(True)
-        if has_no_value.any():
-            is_unknown_key = joined[_IS_BLANK].is_null()
-            self._note_miss(table, column, lacking=wanted.filter(is_unknown_key).unique())
-        return joined.select(pl.when(~has_no_value).then(_VALUE)).to_series()
+        if not joined[_TEXT].has_nulls():
+            return joined[_VALUE]
+        is_unknown_key = joined[_IS_DISPUTED].is_null()
+        self._note_miss(table, column, lacking=wanted.filter(is_unknown_key).unique())
+        return joined.select(pl.when(pl.col(_TEXT).is_not_null()).then(_VALUE)).to_series()
 
     def _disputed_key(self, line: Sequence[object], column: str) -> InputError:
         """Make the error for a key with several values of a column. The `line` starts with the parts of that key."""
@@ -144,21 +172,26 @@ class Lookup:
     def spelt_in_two_ways(self) -> Iterator[tuple[str, list[str]]]:
         """Yield each column that was used and has values which differ only in case, with one set of those values."""
         for column in sorted(set(self._used)):
-            values = self._text(column).drop_nulls().unique().sort()
-            folded = values.str.to_lowercase()
-            repeated = folded.filter(folded.is_duplicated())
+            if spellings := min(self._sets_of_spellings(column), default=None):
+                yield column, spellings
+
+    def _sets_of_spellings(self, column: str) -> Iterator[list[str]]:
+        """Yield some sets of a column's values that differ only in case. The set that sorts first is among them."""
+        distinct = (text.drop_nulls().unique() for text in self._texts(column))
+        frames = (pl.DataFrame({"folded": values.str.to_lowercase(), _TEXT: values}) for values in distinct)
+        for partition in partitioned(frames, ["folded"], self._resources):
+            repeated = partition.unique().filter(pl.col("folded").is_duplicated()).sort(_TEXT)
             if not repeated.is_empty():
-                yield column, values.filter(folded == repeated[0]).to_list()
+                yield repeated.filter(folded=repeated["folded"][0])[_TEXT].to_list()
 
     def cause_of(self, misses: Sequence[Miss]) -> str | None:
         """Say why the lookup lacks some keys, if they look like keys that it has."""
         lacking = pl.concat([miss.lacking for miss in misses]).unique()
         if lacking.is_empty():
             return None
-        known = self._key_text()
-        known.columns = self.keys
         lacking.columns = self.keys
-        cause = likely_cause(lacking, known)
+        near_misses = (near_miss(lacking, known) for known in self._key_texts())
+        cause = next(filter(None, near_misses), None) or different_forms(lacking, next(self._key_texts()))
         if cause is None:
             return None
         return cause.described("the tables have", "the lookup")
