@@ -72,7 +72,9 @@ class Cascade:
     def _new_exchange(self, node: Node) -> Exchange:
         keys = _key_names(len(node.columns))
         usual_keys = [_NEST] if self._nest and node is self._hierarchy.root else keys
-        sizes = Sizes(PARTITION_BYTES, self._workspace.resources.piece_bytes // 6)
+        # A task takes several times its partition, and an area's figures in each table add to that.
+        most_bytes = self._workspace.resources.piece_bytes // (2 + len(self.profiles.tables) // 4)
+        sizes = Sizes(PARTITION_BYTES, most_bytes)
         return Exchange(self._workspace, self._workspace.for_counts, Keys(usual_keys, keys), sizes)
 
     def add(self, node: Node, lists: pl.DataFrame, side: int = 0) -> None:

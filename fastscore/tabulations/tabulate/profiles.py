@@ -53,7 +53,7 @@ class ProfileBook:
 
     def __init__(self, tables: Mapping[str, Sequence[str]]) -> None:
         """`tables` has the columns of each table."""
-        self._tables = tables
+        self.tables = tables
         self.columns = list(dict.fromkeys(name for columns in tables.values() for name in columns))
         self.families = _families_of(list(tables.values()))
         self.codebook = Codebook(self._as_profiles({}, family=-1, height=1))
@@ -62,7 +62,7 @@ class ProfileBook:
 
     def copy(self) -> "ProfileBook":
         """Return a book that starts with these profiles, under the same numbers."""
-        book = ProfileBook(self._tables)
+        book = ProfileBook(self.tables)
         book.codebook = Codebook(self.codebook.labels)
         return book
 
