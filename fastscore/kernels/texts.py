@@ -5,8 +5,8 @@ A view is 16 bytes: the length, and then either the text itself or its first fou
 
 import numpy as np
 
-from fastscore.kernels.columns import OFFSET, TEXT_BUFFERS, VALIDITY, VALUES
-from fastscore.kernels.jit import Ids, Ints, inline, kernel
+from fastscore.kernels.columns import OFFSET, ROWS, TEXT_BUFFERS, VALIDITY, VALUES
+from fastscore.kernels.jit import Ids, Ints, Ints2, inline, kernel
 from fastscore.kernels.lanes import flat, pointer, prefetch
 
 VIEW_BYTES = 16
@@ -65,6 +65,19 @@ def same_words(letters: int, others: int, length: int) -> bool:
         if word_at(letters, length, start) != word_at(others, length, start):
             return False
     return True
+
+
+@kernel
+def find_among(column: Ints, views: Ints2) -> int:
+    """Return which of some short texts, given as their `views` [text, 2], comes first in a chunk's column, or -1."""
+    words = pointer(column[VALUES], np.int64)
+    for row in range(column[OFFSET], column[OFFSET] + column[ROWS]):
+        if words[2 * row] & 0xFFFFFFFF <= INLINE_BYTES:
+            for text in range(len(views)):
+                is_equal = (words[2 * row] == views[text, 0]) & (words[2 * row + 1] == views[text, 1])
+                if is_equal and not is_null(column[VALIDITY], row):
+                    return text
+    return -1
 
 
 @kernel

@@ -2,6 +2,8 @@
 
 import os
 import secrets
+from collections import deque
+from itertools import islice
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,7 +13,10 @@ from typing import NamedTuple
 import polars as pl
 
 from fastscore.core import stores
-from fastscore.results.plain_parquet import Buffer, encode
+from fastscore.results.encoded_columns import Buffer
+from fastscore.results.plain_parquet import encode
+
+BUFFERS_AT_ONCE = 1024  # The most that Linux and macOS take.
 
 
 class Part(NamedTuple):
@@ -25,6 +30,17 @@ class Part(NamedTuple):
     def table(self) -> str:
         """The name of the table that it is a part of."""
         return self.path.partition("/")[0]
+
+
+def _write_all(descriptor: int, data: list[Buffer]) -> None:
+    """Write buffers with few calls of the system, since each call ends with a wait for the GIL."""
+    unwritten = deque(buffer for buffer in data if len(buffer))
+    while unwritten:
+        written = os.writev(descriptor, list(islice(unwritten, BUFFERS_AT_ONCE)))
+        while unwritten and written >= len(unwritten[0]):
+            written -= len(unwritten.popleft())
+        if written:
+            unwritten[0] = unwritten[0][written:]
 
 
 @dataclass(frozen=True)
@@ -44,8 +60,8 @@ class PartStore:
         target = os.path.join(self.location, path)
         with suppress(FileExistsError):  # Never its parents: a task that outlives its run must not bring them back.
             os.mkdir(os.path.dirname(target), 0o700)
-        with open(target, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.writelines(data)
+        with open(target, "xb", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            _write_all(file.fileno(), data)
 
     def get(self, path: str) -> bytes:
         """Read one file."""

@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from fastscore.kernels.gathering import compact_texts, copy_lists, gather_column, gather_items, measure_lists
-from fastscore.kernels.jit import Bytes, Flags, Ids, Ints
+from fastscore.kernels.jit import Bytes, Flags, Floats, Ids, Ints
 from fastscore.runtime.allocation import empty
 from fastscore.runtime.buffers import STORAGE, Chunks
 
@@ -29,8 +29,8 @@ def indices(positions: NDArray[np.integer]) -> pl.Series:
 
 
 def frame_of(columns: Sequence[pl.Series]) -> pl.DataFrame:
-    """Put at least one column, of equal lengths and different names, into a frame."""
-    return columns[0].to_frame().hstack(list(columns[1:]), in_place=True)
+    """Put columns of equal lengths and different names into a frame."""
+    return columns[0].to_frame().hstack(list(columns[1:]), in_place=True) if columns else pl.DataFrame()
 
 
 def pick(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
@@ -69,6 +69,12 @@ def column_of(name: str, stored: NDArray[Any], dtype: pl.DataType) -> pl.Series:
     """Make a column, with no copy, from the numbers that its type is stored as."""
     column = pl.Series(name, stored)
     return column.cast(dtype) if dtype.is_temporal() else column
+
+
+def nullable_column(values: Floats) -> pl.Series:
+    """Make a column of floats, with no copy, in which a NaN is null."""
+    validity = np.packbits(values == values, bitorder="little")  # Only a NaN differs from itself.
+    return pl.Series(pa.Array.from_buffers(pa.float64(), len(values), [pa.py_buffer(validity), pa.py_buffer(values)]))
 
 
 def list_column(name: str, starts: Ints, items: NDArray[np.number]) -> pl.Series:
@@ -160,12 +166,6 @@ def _take_lists(column: pl.Series, chosen: Ids) -> pl.Series:
     new_items = empty(new_starts[-1], items.dtype)
     copy_lists(starts, items.view(np.uint32), items.itemsize // 4, chosen, new_items.view(np.uint32))
     return list_column(column.name, new_starts, new_items)
-
-
-def physical(column: pl.Series) -> NDArray[Any]:
-    """Return the numbers that a column without nulls is stored as. `to_physical` would plan a query."""
-    stored_as = {pl.Date: pl.Int32, pl.Datetime: pl.Int64}.get(type(column.dtype))
-    return (column.cast(stored_as) if stored_as else column).to_numpy()
 
 
 def footprint(frame: pl.DataFrame) -> int:

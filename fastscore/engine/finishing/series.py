@@ -16,7 +16,7 @@ from fastscore.kernels import tally
 from fastscore.kernels.jit import Floats, Ids, Ints
 from fastscore.runtime.allocation import empty
 from fastscore.runtime.factorizing import factorize
-from fastscore.runtime.frames import take
+from fastscore.runtime.frames import nullable_column, take
 
 WINDOWS_AT_ONCE = 1 << 20
 LINE_OF_FIT = {"r2": 0, "shifted_r2": 1, "correlation": 2}  # Where `tally.fit_series` writes each.
@@ -47,7 +47,7 @@ def fit(sums: Floats, lengths: Floats | int) -> Floats:
 
 def fit_figures(fits: Floats) -> dict[str, pl.Series]:
     """Return some fits as columns, in which an undefined one is null."""
-    return {name: pl.Series(fits[line], nan_to_null=True) for name, line in LINE_OF_FIT.items()}
+    return {name: nullable_column(fits[line]) for name, line in LINE_OF_FIT.items()}
 
 
 def add_to_trend(subject: str, groups: Ids, fits: Floats, sink: Sink) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal, NamedTuple, cast
 
 import polars as pl
@@ -18,6 +18,9 @@ from fastscore.tables.arranging.layout import Layout
 from fastscore.tables.columns import numbers
 from fastscore.tables.columns.column import Column
 from fastscore.tables.columns.faults import convert_distinct, placing
+from fastscore.tables.columns.text import ShortTexts
+from fastscore.tables.columns.remembering import Conversions
+from fastscore.runtime.frames import frame_of
 from fastscore.tables.formats.opening import open_source
 from fastscore.tables.source import (
     MAX_PIECE_CELLS,
@@ -32,8 +35,7 @@ from fastscore.tables.source import (
 )
 
 COUNT = "count"
-_FEW_LABELS = 1000  # Python looks through so many sooner than Polars starts a query.
-_TOTAL_LABELS = ["total", "Total", "TOTAL", "totals", "Totals", "TOTALS", "grand total", "Grand Total", "GRAND TOTAL"]
+_TOTAL_LABELS = ShortTexts(["total", "Total", "TOTAL", "totals", "Totals", "TOTALS", "grand total", "Grand Total", "GRAND TOTAL"])
 
 Role = Literal["by", "map", "time", "category"]
 
@@ -75,6 +77,7 @@ class Table:
         self.layout = layout
         self.keys = list(keys)  # Those of the job's keys that this table has.
         self._counts = CountReader(source, layout, reading, is_release=side == 1)
+        self._conversions = Conversions()
         # Evidence for the guards, which grows as the table is read.
         self.named_totals = Notes[tuple[str, str]]()  # A column, and a label such as Total in it.
         self.extreme_counts = Notes[float]()  # The least and the greatest of some of its counts.
@@ -156,11 +159,11 @@ class Table:
         keys = {table_key.key.column: table_key for table_key in self.keys if table_key.key.column in columns}
 
         def clean(distinct: pl.DataFrame) -> pl.DataFrame:
-            return pl.DataFrame([self._canonical(values_of(distinct, name), key) for name, key in keys.items()])
+            return frame_of([self._canonical(values_of(distinct, name), key) for name, key in keys.items()])
 
-        stored = pl.DataFrame({name: values_of(raw, key.stored_name) for name, key in keys.items()})
+        stored = frame_of([raw.get_column(key.stored_name).alias(name) for name, key in keys.items()])
         with placing(locate):
-            return convert_distinct(stored, clean)
+            return convert_distinct(stored, partial(self._conversions.apply, clean))
 
     def _canonical(self, values: pl.Series, table_key: TableKey) -> pl.Series:
         key, stored_name, column = table_key
@@ -171,10 +174,7 @@ class Table:
 
     def note_totals(self, column: str, labels: pl.Series) -> None:
         """Note a label such as Total among some of a column's."""
-        if labels.dtype != pl.String:
-            return
-        candidates = labels if len(labels) <= _FEW_LABELS else labels.filter(labels.is_in(_TOTAL_LABELS))
-        if total := next((label for label in candidates.to_list() if label in _TOTAL_LABELS), None):
+        if labels.dtype == pl.String and (total := _TOTAL_LABELS.first_in(labels)):
             self.named_totals.append((column, total))
 
     @cached_property

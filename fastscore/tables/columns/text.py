@@ -4,15 +4,16 @@ It is unpadded, has 1.0 as 1 and dates in ISO form, and is null for a blank. The
 rest of the column, or are told it.
 """
 
+import struct
 from collections.abc import Callable
 from decimal import Decimal
 
 import numpy as np
 import polars as pl
 
-from fastscore.kernels.texts import find_unusual
+from fastscore.kernels.texts import find_among, find_unusual
 from fastscore.runtime.allocation import empty
-from fastscore.runtime.buffers import frame_addresses
+from fastscore.runtime.buffers import Chunks, frame_addresses
 from fastscore.runtime.frames import indices
 
 NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$"
@@ -73,6 +74,23 @@ def is_plain(text: pl.Series) -> bool:
         return True
     unusual = text.gather(indices(positions[:unusual_count]))
     return not unusual.str.contains(_NEEDS_WORK).any()
+
+
+class ShortTexts:
+    """Some texts of up to twelve bytes, to be looked for. That takes far less than Polars does to start a query."""
+
+    def __init__(self, texts: list[str]) -> None:
+        self._texts = texts
+        views = b"".join(struct.pack("<i12s", len(text.encode()), text.encode()) for text in texts)
+        self._views = np.frombuffer(views, np.int64).reshape(-1, 2)
+
+    def first_in(self, text: pl.Series) -> str | None:
+        """Return the first value of a column that is one of them."""
+        with Chunks(text.to_frame()) as chunks:
+            for chunk in chunks:
+                if (position := find_among(chunk[0], self._views)) >= 0:
+                    return self._texts[position]
+        return None
 
 
 def narrowed(text: pl.Series) -> pl.Series:
