@@ -58,7 +58,7 @@ def copy_bits(source: int, first: int, count: int, target: int) -> None:
 
 @step
 def drop_nulls(column: Ints, target: int) -> int:
-    """Copy a column's values that are not null to an address, and return how many there are. One more may be written."""
+    """Copy a column's values that are not null to an address, and count them. One more may be written."""
     values, validity, first, size = column[VALUES], column[VALIDITY], column[OFFSET], column[BYTES]
     count = 0
     if size:

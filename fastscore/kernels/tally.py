@@ -141,37 +141,40 @@ def varies(squares: float, mean: float, n: float) -> bool:
     return squares > min(n * (1e-10 * mean) ** 2, 0.25) and squares > 1e-200
 
 
+@inline
+def fit_one(tally: Floats, n: float, out: Floats2, series: int) -> None:
+    """Write one series' r2, shifted_r2 and correlation to `out` [3, series], or NaN where one is undefined.
+
+    It should have `n` points, and those that its tally lacks are added to it as 0. r2 is
+    1 − Σ(t − r)² / Σ(t − mean t)², shifted_r2 is the same with the means made equal, and the correlation is Pearson's.
+    """
+    absent_points = n - tally[N]
+    add_points(tally, 0.0, 0.0, absent_points)
+    tally[N] -= absent_points
+
+    # Move the moments from the anchor to the means, which are themselves offsets from the anchor.
+    truth_mean = tally[SUM_T] / n
+    release_mean = tally[SUM_R] / n
+    truth_squares = tally[SUM_TT] - tally[SUM_T] * truth_mean
+    release_squares = tally[SUM_RR] - tally[SUM_R] * release_mean
+    products = tally[SUM_TR] - tally[SUM_T] * release_mean
+    shifted_error = max(truth_squares + release_squares - 2 * products, 0.0)
+    shift = (tally[ANCHOR_T] - tally[ANCHOR_R]) + (truth_mean - release_mean)
+
+    out[0, series] = out[1, series] = out[2, series] = np.nan
+    if varies(truth_squares, tally[ANCHOR_T] + truth_mean, n):
+        out[0, series] = 1.0 - (shifted_error + n * shift * shift) / truth_squares
+        out[1, series] = 1.0 - shifted_error / truth_squares
+        if varies(release_squares, tally[ANCHOR_R] + release_mean, n):
+            correlation = products / truth_squares * math.sqrt(truth_squares / release_squares)
+            out[2, series] = min(max(correlation, -1.0), 1.0)
+
+
 @kernel
 def fit_series(tallies: Floats2, lengths: Floats, out: Floats2) -> None:
-    """Write each series' r2, shifted_r2 and correlation to `out` [3, series], or NaN where one is undefined.
-
-    `tallies` is [series, field], and `lengths` [series] says how many points each should have: those that it lacks are
-    added to it as 0. r2 is 1 − Σ(t − r)² / Σ(t − mean t)², shifted_r2 is the same with the means made equal, and the
-    correlation is Pearson's.
-    """
+    """Write the fits of `tallies` [series, field] to `out` [3, series]. `lengths` [series] are those of their axes."""
     for series in range(len(tallies)):
-        tally = tallies[series]
-        n = lengths[series]
-        absent_points = n - tally[N]
-        add_points(tally, 0.0, 0.0, absent_points)
-        tally[N] -= absent_points
-
-        # Move the moments from the anchor to the means, which are themselves offsets from the anchor.
-        truth_mean = tally[SUM_T] / n
-        release_mean = tally[SUM_R] / n
-        truth_squares = tally[SUM_TT] - tally[SUM_T] * truth_mean
-        release_squares = tally[SUM_RR] - tally[SUM_R] * release_mean
-        products = tally[SUM_TR] - tally[SUM_T] * release_mean
-        shifted_error = max(truth_squares + release_squares - 2 * products, 0.0)
-        shift = (tally[ANCHOR_T] - tally[ANCHOR_R]) + (truth_mean - release_mean)
-
-        out[0, series] = out[1, series] = out[2, series] = np.nan
-        if varies(truth_squares, tally[ANCHOR_T] + truth_mean, n):
-            out[0, series] = 1.0 - (shifted_error + n * shift * shift) / truth_squares
-            out[1, series] = 1.0 - shifted_error / truth_squares
-            if varies(release_squares, tally[ANCHOR_R] + release_mean, n):
-                correlation = products / truth_squares * math.sqrt(truth_squares / release_squares)
-                out[2, series] = min(max(correlation, -1.0), 1.0)
+        fit_one(tallies[series], lengths[series], out, series)
 
 
 @kernel

@@ -3,10 +3,10 @@
 import os
 import secrets
 from collections import deque
-from itertools import islice
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 

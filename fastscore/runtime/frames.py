@@ -73,7 +73,7 @@ def column_of(name: str, stored: NDArray[Any], dtype: pl.DataType) -> pl.Series:
 
 def nullable_column(values: Floats) -> pl.Series:
     """Make a column of floats, with no copy, in which a NaN is null."""
-    validity = np.packbits(values == values, bitorder="little")  # Only a NaN differs from itself.
+    validity = np.packbits(~np.isnan(values), bitorder="little")
     return pl.Series(pa.Array.from_buffers(pa.float64(), len(values), [pa.py_buffer(validity), pa.py_buffer(values)]))
 
 

@@ -9,18 +9,18 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from fastscore.core.measures import TABLES
+from fastscore.core.measures import CONFUSION, TOTALS
 from fastscore.engine.cells.pairing import Cells
-from fastscore.engine.consumers.tallies import as_tally, factorize_in_groups, groups_of, merged, series_by_id, series_of
+from fastscore.engine.consumers.tallies import as_tally, factorize_in_groups, groups_of, merged, series_of
 from fastscore.engine.finishing.series import add_to_trend, fit, fit_figures, tally_figures, write_windows
 from fastscore.engine.finishing.time_axis import TimeAxis
 from fastscore.engine.plan import CATEGORY, GROUP, WINDOW
 from fastscore.engine.progress import EXAMPLES, Progress
 from fastscore.engine.sink import Sink
-from fastscore.kernels import sparse, tally
+from fastscore.kernels import series, sparse, tally
 from fastscore.kernels.jit import Bytes, Floats, Ids
-from fastscore.runtime.allocation import zeros
-from fastscore.runtime.factorizing import factorize, looked_up
+from fastscore.runtime.allocation import copied, empty, zeros
+from fastscore.runtime.factorizing import Factorized, factorize, looked_up
 from fastscore.runtime.frames import gathered, pick, take
 
 TOTAL_FIELDS = 2  # A point's sums begin with its true total and its released one.
@@ -78,6 +78,18 @@ def send_points(cells: Cells, sink: Sink) -> None:
     sink.send("points", as_tally(keys, points))
 
 
+def _sum_whole_categories(extent: Extent, cells: Cells, periods: Factorized) -> series.WholeCategories:
+    cell_count, line_count = len(cells.counts.row), len(cells.groups) * cells.categories.height
+    room = series.Points(empty(cell_count, np.int32), empty(cell_count, np.int32), empty(cell_count), empty(cell_count))
+    sums = series.WholeCategories(
+        room, empty((2, line_count)), empty((4, line_count), np.int64), empty((3, line_count))
+    )
+    times = series.Periods(periods.ids, np.full(periods.distinct.height, -1, np.int32), extent.axis.length)
+    group_rows = extent.rows[cells.groups.start : cells.groups.stop]
+    count = series.sum_categories(cells.counts, cells.group_starts, group_rows, times, np.empty(tally.MOMENTS), sums)
+    return sums._replace(points=series.Points._make(column[:count] for column in room))
+
+
 def write_whole_categories(extent: Extent, cells: Cells, sink: Sink) -> None:
     """Write every table about some categories, from a batch that has all their cells."""
     windows: list[pl.DataFrame] = []
@@ -89,13 +101,13 @@ def write_whole_categories(extent: Extent, cells: Cells, sink: Sink) -> None:
             sink.send(exchange, frame)
 
     batch_sink = sink.with_categories(cells.categories, keep_windows)
-    point_keys, points = _points(cells, sink)
-    _write_points(extent.axis, point_keys, points, batch_sink)
-    category_count = cells.categories.height
-    lines = every_category(range(category_count), cells.groups)
-    first_line_of_group = (groups_of(point_keys) - cells.groups.start) * np.int32(category_count)
-    line_of_point = first_line_of_group + point_keys[CATEGORY].to_numpy()
-    _write_categories(extent, lines, series_by_id(line_of_point, points, lines.height), batch_sink)
+    periods = factorize_in_groups(cells.rows, sink.plan.columns("time"))
+    points, totals, confusion, fits = _sum_whole_categories(extent, cells, periods)
+    point_keys = _point_keys(take(periods.distinct, points.period), points.category)
+    _write_points(extent.axis, point_keys, points.truth, points.release, batch_sink)
+    lines = every_category(range(cells.categories.height), cells.groups)
+    sums = dict(zip([*TOTALS, *CONFUSION], map(pl.Series, [*totals, *confusion]), strict=True))
+    _write_categories(extent.axis, lines, sums, fits, batch_sink)
     if windows:
         write_category_windows(extent.axis, pl.concat(windows), batch_sink)
     if cells.groups.start == 0:  # The batches of later groups have the same categories.
@@ -128,47 +140,36 @@ def send_totals(times: pl.DataFrame, totals: Floats, sink: Sink) -> None:
 def write_points(axis: TimeAxis, frame: pl.DataFrame, sink: Sink) -> None:
     """Write a partition of points to `by_category_time`, and send on their tallies by category."""
     keys, points = merged(frame, has_moments=False)
-    _write_points(axis, keys, points, sink)
+    _write_points(axis, keys, copied(points[:, sparse.TRUTH]), copied(points[:, sparse.RELEASE]), sink)
     category_keys, sums = series_of(pick(keys, [GROUP, CATEGORY]), points)
     sink.send("categories", as_tally(category_keys, sums))
 
 
-def _write_points(axis: TimeAxis, keys: pl.DataFrame, points: Floats, sink: Sink) -> None:
-    def figures() -> dict[str, pl.Series]:
-        return {
-            "truth_total": pl.Series(points[:, sparse.TRUTH].copy()),
-            "release_total": pl.Series(points[:, sparse.RELEASE].copy()),
-        }
-
+def _write_points(axis: TimeAxis, keys: pl.DataFrame, truth: Floats, release: Floats, sink: Sink) -> None:
     if sink.plan.columns("time"):
-        sink.write("by_category_time", keys, figures)
+        sink.write("by_category_time", keys, lambda: dict(zip(TOTALS, map(pl.Series, (truth, release)), strict=True)))
     if axis.window:
         window_of_point = pick(keys, [GROUP, CATEGORY]).hstack([axis.window_of(keys)])
-        window_keys, sums = series_of(window_of_point, points[:, :TOTAL_FIELDS])
+        window_keys, sums = series_of(window_of_point, np.column_stack([truth, release]))
         sink.send("category_windows", as_tally(window_keys, sums))
 
 
 def write_categories(extent: Extent, frame: pl.DataFrame, sink: Sink) -> None:
     """Write a partition of the categories' tallies to `by_category`."""
     keys, sums = merged(frame, has_moments=True)
-    _write_categories(extent, keys, sums, sink)
+    figures = tally_figures(sums, TOTALS | CONFUSION, cells=extent.rows[groups_of(keys)])
+    _write_categories(extent.axis, keys, figures, fit(sums, extent.axis.length), sink)
 
 
-def _write_categories(extent: Extent, keys: pl.DataFrame, sums: Floats, sink: Sink) -> None:
-    groups = groups_of(keys)
-    fits = fit(sums, extent.axis.length)
-
-    def figures() -> dict[str, pl.Series]:
-        return tally_figures(sums, TABLES["by_category"], cells=extent.rows[groups]) | fit_figures(fits)
-
-    sink.note_totals("category", keys, sums[:, tally.TRUTH_TOTAL])
-    sink.write("by_category", keys, figures)
-    if extent.axis.window:  # An empty first window gives its series even to a category that has no points.
+def _write_categories(axis: TimeAxis, keys: pl.DataFrame, sums: dict[str, pl.Series], fits: Floats, sink: Sink) -> None:
+    sink.note_totals("category", keys, sums["truth_total"].to_numpy())
+    sink.write("by_category", keys, lambda: sums | fit_figures(fits))
+    if axis.window:  # An empty first window gives its series even to a category that has no points.
         first_windows = keys.hstack([pl.Series(WINDOW, np.zeros(keys.height, np.int32))])
         no_points = np.zeros((keys.height, tally.MOMENTS + TOTAL_FIELDS))
         sink.send("category_windows", as_tally(first_windows, no_points))
     else:
-        add_to_trend("category", groups, fits, sink)
+        add_to_trend("category", groups_of(keys), fits, sink)
 
 
 def write_category_windows(axis: TimeAxis, frame: pl.DataFrame, sink: Sink) -> None:

@@ -8,12 +8,12 @@ from fastscore.kernels import tally
 from fastscore.kernels.jit import Floats, Ids, read_only
 from fastscore.runtime.allocation import zeros
 from fastscore.runtime.factorizing import Factorized, factorize, one_id_a_row
-from fastscore.runtime.frames import pick
+from fastscore.runtime.frames import frame_of, pick
 
 
 def as_tally(keys: pl.DataFrame, sums: Floats) -> pl.DataFrame:
     """Put some keys beside their lines of sums."""
-    return pl.DataFrame([*keys, pl.Series(SUMS, sums)])
+    return frame_of([*keys, pl.Series(SUMS, sums)])
 
 
 def factorize_in_groups(rows: pl.DataFrame, names: list[str]) -> Factorized:
@@ -23,12 +23,12 @@ def factorize_in_groups(rows: pl.DataFrame, names: list[str]) -> Factorized:
     if GROUP in rows.columns:
         return number(pick(rows, [GROUP, *names]))
     ids, distinct = number(pick(rows, names))
-    return Factorized(ids, pl.DataFrame([pl.Series(GROUP, np.zeros(distinct.height, np.int32)), *distinct]))
+    return Factorized(ids, frame_of([pl.Series(GROUP, zeros(distinct.height, np.int32)), *distinct]))
 
 
 def groups_of(keys: pl.DataFrame) -> Ids:
     """Return each line's group."""
-    return keys.get_column(GROUP).to_numpy(writable=True)
+    return keys.get_column(GROUP).to_numpy()
 
 
 def add_by_id(ids: Ids, lines: Floats, id_count: int, *, has_moments: bool = False) -> Floats:

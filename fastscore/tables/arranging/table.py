@@ -11,6 +11,7 @@ from fastscore.core.errors import InputError, quoted
 from fastscore.core.notices import Notice
 from fastscore.core.settings import Reading
 from fastscore.runtime.factorizing import Factorized, factorize
+from fastscore.runtime.frames import frame_of
 from fastscore.runtime.sharing import Notes
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.arranging.counts import CountReader
@@ -18,9 +19,8 @@ from fastscore.tables.arranging.layout import Layout
 from fastscore.tables.columns import numbers
 from fastscore.tables.columns.column import Column
 from fastscore.tables.columns.faults import convert_distinct, placing
-from fastscore.tables.columns.text import ShortTexts
 from fastscore.tables.columns.remembering import Conversions
-from fastscore.runtime.frames import frame_of
+from fastscore.tables.columns.text import ShortTexts
 from fastscore.tables.formats.opening import open_source
 from fastscore.tables.source import (
     MAX_PIECE_CELLS,
@@ -35,7 +35,9 @@ from fastscore.tables.source import (
 )
 
 COUNT = "count"
-_TOTAL_LABELS = ShortTexts(["total", "Total", "TOTAL", "totals", "Totals", "TOTALS", "grand total", "Grand Total", "GRAND TOTAL"])
+_TOTAL_LABELS = ShortTexts(
+    ["total", "Total", "TOTAL", "totals", "Totals", "TOTALS", "grand total", "Grand Total", "GRAND TOTAL"]
+)
 
 Role = Literal["by", "map", "time", "category"]
 
