@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
+from pytest_benchmark.fixture import BenchmarkFixture
 
 from benchmarks.harness.job import Job
 from benchmarks.harness.process import Process, run_python
@@ -49,9 +50,9 @@ def scratch(store: Store) -> Iterator[Path]:
 
 
 @pytest.fixture
-def race(store: Store) -> Callable[..., dict[str, Lap]]:
+def race(benchmark: BenchmarkFixture, store: Store) -> Callable[..., dict[str, Lap]]:
     """Times some sides in turns, and gives the best lap of each."""
-    return partial(best_laps, rounds=store.scale.rounds)
+    return partial(best_laps, benchmark, rounds=store.scale.rounds)
 
 
 @pytest.fixture(scope="session")

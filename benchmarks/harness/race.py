@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pytest_benchmark.fixture import BenchmarkFixture
+
 from benchmarks.harness.job import Job
 from benchmarks.harness.process import Process
 
@@ -45,11 +47,18 @@ def lap(side: Side) -> Lap:
     return Lap(time.perf_counter() - wall, time.process_time() - cpu, answer)
 
 
-def best_laps(sides: Mapping[str, Side], rounds: int) -> dict[str, Lap]:
-    """Return each side's best lap. The first may load kernels or fill the page cache, which that leaves out."""
+def best_laps(benchmark: BenchmarkFixture, sides: Mapping[str, Side], rounds: int) -> dict[str, Lap]:
+    """Return each side's best lap. The first may load kernels or fill the page cache, which that leaves out.
+
+    pytest-benchmark runs the rounds. Its own time is that of a whole round, and its report has each side's beside it.
+    """
     laps: dict[str, list[Lap]] = {name: [] for name in sides}
-    for number in range(rounds):
+
+    def one_round() -> None:
         for name, side in sides.items():
-            if number < 2 or sum(earlier.seconds for earlier in laps[name]) < ENOUGH_SECONDS:
+            if len(laps[name]) < 2 or sum(earlier.seconds for earlier in laps[name]) < ENOUGH_SECONDS:
                 laps[name].append(lap(side))
+
+    benchmark.pedantic(one_round, rounds=rounds)
+    benchmark.extra_info["seconds"] = {name: [one.seconds for one in laps[name]] for name in sides}
     return {name: min(laps[name], key=lambda one: one.seconds) for name in sides}
