@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 
+from fastscore.core.hiding import hidden
 from fastscore.core.settings import Resources
 from fastscore.kernels.native.functions import on_first_compile
 
@@ -11,13 +12,20 @@ from fastscore.kernels.native.functions import on_first_compile
 LIKELY_KERNELS = {
     "score": [
         "dense.score_columns",
+        "tally.read_fields",
+        "tally.tally_points",
+        "tally.tally_fits",
         "tally.fit_series",
+        "factorizing.factorize_packed",
+        "packing.plan_layout",
         "tally.merge_tallies",
         "tally.tally_rows",
-        "tally.tally_fits",
-        "tally.tally_points",
-        "tally.read_fields",
-        "grouping.gather_items",
+        "gathering.gather_items",
+        "hashing.hash_rows",
+        "gathering.gather_column",
+        "splitting.parse_whole_numbers",
+        "splitting.count_lines",
+        "factorizing.factorize_texts",
     ],
 }
 MOST_HELPERS = 3
@@ -38,6 +46,10 @@ def first_run(command: str, options: Mapping[str, object], announce: Callable[[]
         if helpers > 0 and command in LIKELY_KERNELS:
             with suppress(OSError):  # The run does not need them.
                 stack.enter_context(compiling_ahead(LIKELY_KERNELS[command], helpers))
+        with hidden("scipy"):  # Numba would import it, only to look for BLAS.
+            from fastscore.kernels.native.compiling import prepare
+
+            prepare()
 
     with ExitStack() as stack, on_first_compile(begin):
         yield

@@ -32,7 +32,7 @@ def missing_from(folder: Path, kernels: Sequence[Kernel], targets: Sequence[Targ
     """Return the kernels that a folder lacks for any of the targets."""
 
     def is_complete(kernel: Kernel) -> bool:
-        return all(cache.read_from(folder, kernel.function, target) for target in targets)
+        return all(cache.read_from(folder, kernel.key, target) for target in targets)
 
     return [kernel for kernel in kernels if not is_complete(kernel)]
 
@@ -70,7 +70,7 @@ def build(kernels: Sequence[Kernel], targets: Sequence[Target], folder: Path, pr
             failed.append(kernel)
             return
         for target, code in zip(targets, codes, strict=True):
-            cache.write(folder, kernel.function, target, code)
+            cache.write(folder, kernel.key, target, code)
 
     with _shared_out(kernels, processes, build_one) as drivers:
         for driver in drivers:
@@ -89,6 +89,6 @@ def compiling_ahead(names: Sequence[str], processes: int) -> Iterator[None]:
     for name in names:
         module, function = name.split(".")
         kernels.append(getattr(import_module(f"fastscore.kernels.{module}"), function, None))
-    missing = [kernel for kernel in kernels if kernel and not cache.read(kernel.function, best_target())]
+    missing = [kernel for kernel in kernels if kernel and not cache.read(kernel.key, best_target())]
     with _shared_out(missing, processes, load_one):
         yield

@@ -1,18 +1,15 @@
 """The kernels' machine code on disk, in the places where Numba keeps its own.
 
-Each kernel has a file for each target, whose name holds a checksum of its sources. A file appears in one step, and
+Each kernel has a file for each target, named by its key. A file appears in one step, and
 starts with a checksum of its contents. So processes may fill a cache together, and damaged code is never run.
 """
 
 import os
 import sys
 import zlib
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from fastscore.kernels.native.stamping import stamp_of
 from fastscore.kernels.native.targets import Target
 
 _CHECKSUM_BYTES = 4
@@ -50,19 +47,17 @@ def is_writable(folder: Path) -> bool:
     return False
 
 
-def _file_name(function: Callable[..., Any], target: Target) -> str:
-    module = function.__module__.removeprefix("fastscore.")
-    stamp = stamp_of(Path(function.__code__.co_filename))
-    return f"{module}.{function.__name__}-{stamp}.{sys.implementation.cache_tag}{sys.abiflags}.{target.name}.nbc"
+def _file_name(key: str, target: Target) -> str:
+    return f"{key}.{sys.implementation.cache_tag}{sys.abiflags}.{target.name}.nbc"
 
 
 def _checksum(name: str, code: bytes) -> bytes:
     return zlib.crc32(name.encode() + code).to_bytes(_CHECKSUM_BYTES)
 
 
-def read_from(folder: Path, function: Callable[..., Any], target: Target) -> bytes | None:
+def read_from(folder: Path, key: str, target: Target) -> bytes | None:
     """Return a kernel's machine code, unless it is missing from a folder or damaged."""
-    name = _file_name(function, target)
+    name = _file_name(key, target)
     try:
         contents = (folder / name).read_bytes()
     except OSError:
@@ -71,17 +66,17 @@ def read_from(folder: Path, function: Callable[..., Any], target: Target) -> byt
     return code if checksum == _checksum(name, code) else None
 
 
-def read(function: Callable[..., Any], target: Target) -> bytes | None:
+def read(key: str, target: Target) -> bytes | None:
     """Return a kernel's machine code from the first folder that has it."""
     for folder in _folders():
-        if code := read_from(folder, function, target):
+        if code := read_from(folder, key, target):
             return code
     return None
 
 
-def write(folder: Path, function: Callable[..., Any], target: Target, code: bytes) -> None:
+def write(folder: Path, key: str, target: Target, code: bytes) -> None:
     """Keep a kernel's machine code."""
-    name = _file_name(function, target)
+    name = _file_name(key, target)
     draft = folder / f"{name}.{os.urandom(8).hex()}"
     try:
         draft.write_bytes(_checksum(name, code) + code)
@@ -90,8 +85,8 @@ def write(folder: Path, function: Callable[..., Any], target: Target, code: byte
         draft.unlink(missing_ok=True)
 
 
-def write_if_possible(function: Callable[..., Any], target: Target, code: bytes) -> None:
+def write_if_possible(key: str, target: Target, code: bytes) -> None:
     """Keep a kernel's machine code if there is a place for it. A run goes on without one."""
     if folder := next(filter(is_writable, _folders()), None):
         with suppress(OSError):
-            write(folder, function, target, code)
+            write(folder, key, target, code)

@@ -7,6 +7,7 @@ from functools import cached_property, update_wrapper
 from typing import Any, NoReturn
 
 from fastscore.kernels.native import cache, loading, signatures
+from fastscore.kernels.native.stamping import stamp_of
 from fastscore.kernels.native.targets import Target, best_target
 
 _listeners: list[Callable[[], None]] = []
@@ -70,6 +71,8 @@ class Kernel(Step):
         super().__init__(function, is_inlined=False)
         self.keeps_gil = keeps_gil
         self.name = f"{function.__module__}.{function.__name__}"
+        # The stamp is taken now, so that it is of the source that was imported, even if that is replaced later.
+        self.key = f"{self.name.removeprefix('fastscore.')}-{stamp_of(function.__code__.co_filename)}"
         self._entry: Callable[..., Any] | None = None
         self._loading = threading.Lock()
 
@@ -83,7 +86,7 @@ class Kernel(Step):
         """Return an object file for each target."""
         from fastscore.kernels.native.compiling import compile_kernel
 
-        return compile_kernel(self.function, self.dispatcher, targets, keeps_gil=self.keeps_gil)
+        return compile_kernel(self.function, targets, keeps_gil=self.keeps_gil)
 
     def load_from(self, compile_elsewhere: Callable[[], list[bytes] | None]) -> None:
         """Load what another process compiles, unless a thread has begun on this kernel. Its callers wait meanwhile."""
@@ -91,7 +94,7 @@ class Kernel(Step):
             return
         try:
             if self._entry is None and (codes := compile_elsewhere()):
-                cache.write_if_possible(self.function, best_target(), codes[0])
+                cache.write_if_possible(self.key, best_target(), codes[0])
                 self._entry = loading.load(codes[0], self.name, self._refuse)
         finally:
             self._loading.release()
@@ -99,15 +102,15 @@ class Kernel(Step):
     def _load(self) -> Callable[..., Any]:
         with self._loading:
             if self._entry is None:
-                code = cache.read(self.function, best_target()) or self._compile_here()
+                code = cache.read(self.key, best_target()) or self._compile_here()
                 self._entry = loading.load(code, self.name, self._refuse)
         return self._entry
 
     def _compile_here(self) -> bytes:
-        for listener in _listeners:
+        for listener in tuple(_listeners):
             listener()
         (code,) = self.compile([best_target()])
-        cache.write_if_possible(self.function, best_target(), code)
+        cache.write_if_possible(self.key, best_target(), code)
         return code
 
     def _refuse(self, *arguments: object) -> NoReturn:

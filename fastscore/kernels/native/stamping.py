@@ -1,39 +1,46 @@
 """The checksum under which a module's kernels are cached."""
 
+import os
 import re
 import zlib
 from functools import cache
-from pathlib import Path
+from typing import Any
 
-_ROOT = Path(__file__).parents[3]
+_ROOT = __file__.rsplit(os.sep, __name__.count(".") + 1)[0]
+_LOADER: Any = __spec__.loader  # It can read from a zip file too.
 # Parsing the sources would take longer than loading the kernels does.
-_IMPORT = re.compile(rb"^from (fastscore[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
-_KERNELS = _ROOT / "fastscore" / "kernels"
-# These shape the machine code of every kernel.
-_COMPILER = ("intrinsics.py", "native/compiling.py", "native/entry.py", "native/signatures.py")
+_IMPORT = re.compile(rb"from (fastscore[\w.]*) import (\([^)]*\)|.*)")
+
+
+def _path_of(module: str) -> str:
+    return os.path.join(_ROOT, *module.split(".")) + ".py"
 
 
 @cache
-def _source(path: Path) -> bytes:
-    return path.read_bytes()
+def _source(path: str) -> bytes | None:
+    try:
+        return bytes(_LOADER.get_data(path))
+    except OSError:
+        return None
 
 
 @cache
-def _imported_by(path: Path) -> list[Path]:
-    """Return the files of compiled code that a file imports."""
+def _imported_by(path: str) -> list[str]:
+    """Return the files of this package that a file imports with `from`, which is the only way that we use."""
     candidates = []
-    for module, names in _IMPORT.findall(_source(path)):
-        home = _ROOT.joinpath(*module.decode().split("."))
-        if home.is_dir():
-            candidates += [home / f"{name}.py" for name in re.findall(r"\w+", names.decode())]
+    for module, names in _IMPORT.findall(_source(path) or b""):
+        if _source(_path_of(module.decode())) is None:  # It is a folder.
+            candidates += [f"{module.decode()}.{name}" for name in re.findall(r"\w+", names.decode())]
         else:
-            candidates.append(home.with_suffix(".py"))
-    return [found for found in candidates if found.parent in (_KERNELS, path.parent) and found.is_file()]
+            candidates.append(module.decode())
+    return [_path_of(candidate) for candidate in candidates]
 
 
 @cache
-def stamp_of(path: Path) -> str:
-    """Return a checksum of a file, and of the kernels' files and its siblings that it imports, however indirectly."""
+def stamp_of(path: str) -> str:
+    """Return a checksum of a file and all that it imports, however indirectly. That includes this folder's compiler."""
+    if _source(path) is None:  # Without its source, no earlier machine code can be trusted.
+        return os.urandom(4).hex()
     reached = {path}
     waiting = [path]
     while waiting:
@@ -42,6 +49,6 @@ def stamp_of(path: Path) -> str:
                 reached.add(imported)
                 waiting.append(imported)
     checksum = 0
-    for source in [*sorted(reached), *(_KERNELS / name for name in _COMPILER)]:
-        checksum = zlib.crc32(_source(source), checksum)
+    for source in sorted(reached):
+        checksum = zlib.crc32(_source(source) or b"", checksum)
     return f"{checksum:08x}"

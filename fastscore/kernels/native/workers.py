@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 from typing import IO, cast
 
 from fastscore.kernels.native.functions import Kernel
@@ -54,6 +55,9 @@ class Worker:
 def _serve() -> None:
     """Answer requests until the parent has gone."""
     gc.set_threshold(100_000)  # Compiling makes many objects, and keeps most.
+    sys.modules["scipy"] = None  # type: ignore[assignment]  # Numba would import it, only to look for BLAS.
+    import_module("fastscore.kernels.native.compiling").prepare()
+    del sys.modules["scipy"]
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Numba's debugging settings print.
     with suppress(EOFError):
