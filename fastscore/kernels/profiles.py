@@ -2,13 +2,22 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from fastscore.kernels.jit import Floats, Ids, Ints, inline, kernel
-from fastscore.kernels.lanes import flat, pointer
+from fastscore.kernels.columns import FIRST_ROW, ROWS
+from fastscore.kernels.jit import Floats, Ids, Ids2, Ints, Ints2, Ints3, inline, kernel
+from fastscore.kernels.lanes import flat
 from fastscore.kernels.lists import KeyScratch, Lists, Sorted, put_cell
+from fastscore.kernels.packing import BLOCK, pack_block
 
 IN_DOMAIN = 0  # The profile of an empty cell that marks an area as one of the public domain.
+UNKNOWN = -1  # In place of a profile.
+
+
+class KnownWords(NamedTuple):
+    """For each family of tables, the profile of every word into which its stored columns can be packed."""
+
+    layouts: Ints3  # [family, column, LAYOUT_FIELDS]. A column that the family does not need has no bits.
+    starts: Ints  # [family]: where its words begin in `profiles`, and one more. A family may have none.
+    profiles: Ids
 
 
 class Lines(NamedTuple):
@@ -16,8 +25,7 @@ class Lines(NamedTuple):
 
     areas: Ids  # [line]. No area is skipped.
     counts: Floats  # [line], with NaN for a blank. It is empty if each line is a record.
-    ids: Ints  # [family]: the address of each line's id in it, of 32 bits.
-    profiles: Ints  # [family]: the address of each id's profile, of 32 bits.
+    profiles: Ids2  # [family, line]
 
 
 class AreaCells(NamedTuple):
@@ -29,16 +37,45 @@ class AreaCells(NamedTuple):
     release: Floats  # [cell], as published.
 
 
+@kernel
+def recall_profiles(chunks: Ints3, known: KnownWords, learns: bool, block: Ints2, unknown: Ints, out: Ids2) -> None:
+    """Write each line's profile to `out` [family, line], and count in `unknown` [family] those that are UNKNOWN.
+
+    If it `learns`, it copies the profiles the other way instead. `block` is room for [2, BLOCK] words.
+    """
+    words = flat(block[0])
+    for chunk in range(len(chunks)):
+        rows = chunks[chunk, 0, ROWS]
+        for start in range(0, rows, BLOCK):
+            lines = min(BLOCK, rows - start)
+            for family in range(len(out)):
+                if known.starts[family] == known.starts[family + 1]:
+                    continue
+                pack_block(chunks[chunk], known.layouts[family], 0, start, lines, block)
+                of_word = flat(known.profiles[known.starts[family] :])
+                of_line = flat(out[family, chunks[chunk, 0, FIRST_ROW] + start :])
+                if learns:
+                    for i in range(lines):
+                        of_word[words[i]] = of_line[i]
+                    continue
+                for i in range(lines):
+                    of_line[i] = of_word[words[i]]
+                unknown_lines = 0
+                for i in range(lines):
+                    unknown_lines += of_line[i] == UNKNOWN
+                unknown[family] += unknown_lines
+
+
 @inline
 def list_records(lines: Lines, first: int, end: int, tallies: Ids, touched: Ids, out: Lists, position: int) -> int:
     """Write one area's cells from its records. Return where the next area's go."""
     records, touched_profiles = flat(tallies), flat(touched)
     cells = 0
-    for family in range(len(lines.ids)):
-        ids, profiles = pointer(lines.ids[family], np.int32), pointer(lines.profiles[family], np.int32)
+    for family in range(len(lines.profiles)):
+        profiles = flat(lines.profiles[family])
         line = first
         while line < end:  # As a `for`, it is unrolled, which costs short areas more than it saves.
-            profile = profiles[ids[line]]
+            profile = profiles[line]
             touched_profiles[cells] = profile
             is_new = records[profile] == 0
             cells += is_new  # This keeps a new profile without a branch.
@@ -58,10 +95,10 @@ def list_counts(lines: Lines, first: int, end: int, scratch: KeyScratch, out: Li
     """
     sums, listed, touched = flat(scratch.counts), flat(scratch.listed), flat(scratch.touched)
     cells = 0
-    for family in range(len(lines.ids)):
-        ids, profiles = pointer(lines.ids[family], np.int32), pointer(lines.profiles[family], np.int32)
+    for family in range(len(lines.profiles)):
+        profiles = flat(lines.profiles[family])
         for line in range(first, end):
-            profile, count = profiles[ids[line]], flat(lines.counts)[line]
+            profile, count = profiles[line], flat(lines.counts)[line]
             if count >= 0:
                 touched[cells] = profile
                 is_new = listed[profile] == 0

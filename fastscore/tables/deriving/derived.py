@@ -182,11 +182,12 @@ class Derivations:
 
     def shorten(self, codes: pl.Series, prefix: Prefix) -> pl.Series:
         """Return the prefixes of canonical codes, and note how long the codes are."""
-        lengths = codes.str.len_chars().drop_nulls()
-        if len(lengths):
-            extremes = {(prefix.of, cast(int, length)) for length in (lengths.min(), lengths.max())}
-            self.code_lengths += extremes - set(self.code_lengths)
-        return codes.str.head(prefix.length)
+        lengths = codes.str.len_chars()
+        shortest, longest = cast(int | None, lengths.min()), cast(int | None, lengths.max())
+        if shortest is None or longest is None:
+            return codes
+        self.code_lengths += {(prefix.of, shortest), (prefix.of, longest)} - set(self.code_lengths)
+        return codes if longest <= prefix.length else codes.str.head(prefix.length)
 
 
 def needs_of(columns: Iterable[Derived]) -> list[str]:

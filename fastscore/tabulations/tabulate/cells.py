@@ -1,39 +1,42 @@
 """The counts of areas by profile: from lines to lists, and from finer areas to coarser ones."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
 
 from fastscore.engine.cells.listing import CELLS, scratch_for
 from fastscore.kernels import profiles as kernels
-from fastscore.kernels.jit import Floats, Ids, Ints
+from fastscore.kernels.grouping import look_up
+from fastscore.kernels.jit import Floats, Ids
 from fastscore.kernels.lists import MOST_WORDS, Lists
 from fastscore.kernels.profiles import AreaCells, Lines
-from fastscore.runtime.allocation import copied, empty
+from fastscore.runtime.allocation import copied, empty, scratch
 from fastscore.runtime.factorizing import looked_up, sort_by_id
 from fastscore.runtime.frames import gathered, list_column
-from fastscore.tabulations.tabulate.profiles import LineProfiles
 
 
 def list_lines(
-    area_of_line: Ids, area_count: int, families: Sequence[LineProfiles], counts: Floats | None, profile_count: int
+    area_of_line: Ids, area_count: int, profiles: Ids, counts: Floats | None, profile_count: int
 ) -> pl.Series:
-    """Return a list for each area, of the count of each of its profiles. Without `counts`, lines are records."""
-    most_cells = len(area_of_line) * len(families)
+    """Return a list for each area, of the count of each of its `profiles` [family, line].
+
+    Without `counts`, each line is a record.
+    """
+    most_cells = profiles.size
     if counts is None:
         most_cells = min(most_cells, area_count * profile_count)
         counts = np.empty(0)
     lists = _room_for_lists(area_count, most_cells)
-    tallies, scratch = np.zeros(profile_count, np.int32), scratch_for(profile_count)
-    profiles = _addresses([family.profile_of_id for family in families])
-    ids = [family.id_of_line for family in families]
-    if not kernels.list_profiles(Lines(area_of_line, counts, _addresses(ids), profiles), tallies, scratch, lists):
+    tallies, key_scratch = np.zeros(profile_count, np.int32), scratch_for(profile_count)
+    if not kernels.list_profiles(Lines(area_of_line, counts, profiles), tallies, key_scratch, lists):
         order = sort_by_id(area_of_line, area_count).order
-        ids = [looked_up(id_of_line, order) for id_of_line in ids]
-        counts = gathered(counts, order) if len(counts) else counts
-        in_order = Lines(looked_up(area_of_line, order), counts, _addresses(ids), profiles)
-        kernels.list_profiles(in_order, tallies, scratch, lists)
+        in_order = Lines(
+            areas=looked_up(area_of_line, order),
+            counts=gathered(counts, order) if len(counts) else counts,
+            profiles=empty(profiles.shape, np.int32),
+        )
+        for given, ordered in zip(profiles, in_order.profiles, strict=True):
+            look_up(given, order, ordered)
+        kernels.list_profiles(in_order, tallies, key_scratch, lists)
     return _as_column(lists)
 
 
@@ -56,13 +59,10 @@ def lists_by_side(cells: AreaCells) -> list[pl.Series]:
     return sides
 
 
-def _addresses(arrays: Sequence[Ids]) -> Ints:
-    """Return where each of some contiguous arrays begins. That holds for as long as the caller keeps them."""
-    return np.array([array.ctypes.data for array in arrays], np.int64)
-
-
 def _room_for_lists(list_count: int, cell_count: int) -> Lists:
-    return Lists(empty(list_count + 1, np.int64), empty(cell_count * MOST_WORDS, np.uint32))
+    """Return room for some lists. Its words are scratch space, since few of them are likely to be used."""
+    (words,) = scratch((cell_count * MOST_WORDS, np.uint32))
+    return Lists(empty(list_count + 1, np.int64), words)
 
 
 def _as_column(filled: Lists) -> pl.Series:

@@ -38,7 +38,8 @@ class MeasuredAreas(NamedTuple):
     def totals(self) -> Floats:
         """Return the totals [side, area] of all the batch's areas. Those that were left out have 0."""
         totals = np.zeros((2, len(self.batch.groups)))
-        totals[:, self.chosen] = self.figures.truth_total[0], self.figures.release_total[0]
+        totals[0, self.chosen] = self.figures.truth_total[0]
+        totals[1, self.chosen] = self.figures.release_total[0]
         return totals
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from fastscore.kernels.jit import Flags, Ids
-from fastscore.runtime.factorizing import factorize, factorize_indices, looked_up
+from fastscore.runtime.factorizing import factorize, looked_up
 from fastscore.runtime.frames import pick, take
 from fastscore.tables.arranging.codebook import Codebook
 from fastscore.tables.arranging.table import Table
@@ -20,8 +20,8 @@ from fastscore.tables.arranging.variables import Variables
 from fastscore.tables.deriving.derived import needs_of
 from fastscore.tables.source import Locate
 from fastscore.tabulations.tabulate.design import TOTAL
+from fastscore.tabulations.tabulate.recalling import ProfileMemory
 
-MOST_REMEMBERED = 4096  # Of a family's stored values. For more, Python's dictionary is slower than converting them.
 _FAMILY = "family"  # The last column of the book. It is -1 for the profile IN_DOMAIN.
 
 
@@ -30,13 +30,6 @@ class TableCells(NamedTuple):
 
     labels: pl.Series
     of_profile: Ids  # -1 for the profiles of other families, and where a lookup has no value.
-
-
-class LineProfiles(NamedTuple):
-    """The profiles of some lines in one family."""
-
-    id_of_line: Ids
-    profile_of_id: Ids
 
 
 class ColumnValues(NamedTuple):
@@ -49,7 +42,7 @@ class ColumnValues(NamedTuple):
 class ProfileBook:
     """Numbers the profiles of all the families as they are met."""
 
-    DISPOSABLE = ("_remembered",)  # A cache, which a cluster's task may fill for itself.
+    DISPOSABLE = ("_memories",)  # A cache, which a cluster's task may fill for itself.
 
     def __init__(self, tables: Mapping[str, Sequence[str]]) -> None:
         """`tables` has the columns of each table."""
@@ -57,8 +50,7 @@ class ProfileBook:
         self.columns = list(dict.fromkeys(name for columns in tables.values() for name in columns))
         self.families = _families_of(list(tables.values()))
         self.codebook = Codebook(self._as_profiles({}, family=-1, height=1))
-        # By a side, a family and the types of its stored columns: the profile of each combination of their values.
-        self._remembered: dict[object, dict[tuple[object, ...], int]] = {}
+        self._memories: dict[int, ProfileMemory] = {}  # By side.
 
     def copy(self) -> "ProfileBook":
         """Return a book that starts with these profiles, under the same numbers."""
@@ -77,39 +69,26 @@ class ProfileBook:
         columns = [values.get(name, nulls).alias(str(place)) for place, name in enumerate(self.columns)]
         return pl.DataFrame([*columns, pl.Series(_FAMILY, np.full(height, family, np.int32))])
 
-    def encode(
-        self, variables: Variables, table: Table, raw: pl.DataFrame, locate: Locate, family: int
-    ) -> LineProfiles:
-        """Return the profiles of a piece's lines in one family. Values that earlier pieces had are not converted."""
+    def encode(self, variables: Variables, table: Table, raw: pl.DataFrame, locate: Locate) -> Ids:
+        """Return the profiles [family, line] of a piece."""
         ways = variables.by_side[table.side]
-        stored = pick(raw, needs_of(ways[name] for name in self.families[family]))
-        dtypes = tuple(stored.dtypes)
-        if not stored.width or not all(map(_is_exact_in_python, dtypes)):
-            return self._convert(variables, table, raw, locate, family)
 
-        ids, firsts = factorize_indices(stored)
-        distinct = take(stored, firsts)
-        remembered = self._remembered.setdefault((table.side, family, dtypes), {})
-        lines = distinct.rows() if distinct.height <= MOST_REMEMBERED else []
-        known = list(map(remembered.get, lines))
-        if known and None not in known:
-            return LineProfiles(ids, np.array(known, np.int32))
+        def needs(names: Sequence[str]) -> list[str]:
+            return needs_of(ways[name] for name in names)
 
-        converted = self._convert(variables, table, distinct, lambda row: locate(int(firsts[row])), family)
-        profiles = looked_up(converted.profile_of_id, converted.id_of_line)
-        if lines and len(remembered) < MOST_REMEMBERED:
-            remembered.update(zip(lines, profiles.tolist(), strict=True))
-        return LineProfiles(ids, profiles)
+        def convert(family: int, lines: Ids | None) -> Ids:
+            names = self.families[family]
+            if lines is None:
+                ids, labels = variables.encode(table, raw, locate, names)
+            else:
+                stored = take(pick(raw, needs(names)), lines)
+                ids, labels = variables.encode(table, stored, lambda row: locate(int(lines[row])), names)
+            profiles = factorize(self._as_profiles(dict(zip(names, labels, strict=True)), family, labels.height))
+            return looked_up(looked_up(self.codebook.encode(profiles.distinct, table.side), profiles.ids), ids)
 
-    def _convert(
-        self, variables: Variables, table: Table, raw: pl.DataFrame, locate: Locate, family: int
-    ) -> LineProfiles:
-        """Work out the values of a family's columns in some lines, and number their combinations."""
-        names = self.families[family]
-        ids, labels = variables.encode(table, raw, locate, names)
-        values = dict(zip(names, labels, strict=True))
-        profiles = factorize(self._as_profiles(values, family, labels.height))
-        return LineProfiles(ids, looked_up(self.codebook.encode(profiles.distinct, table.side), profiles.ids))
+        if table.side not in self._memories:
+            self._memories.setdefault(table.side, ProfileMemory(list(map(needs, self.families))))
+        return self._memories[table.side].profiles(raw, convert)
 
     def are_summed_for(self, columns: Collection[str]) -> Flags:
         """Tell for each profile whether it is of the family from which a table with some columns is summed."""
@@ -143,11 +122,6 @@ def _families_of(tables: Sequence[Sequence[str]]) -> list[tuple[str, ...]]:
         if not any(set(family).issuperset(columns) for family in families):
             families.append(tuple(columns))
     return sorted(families, key=len)
-
-
-def _is_exact_in_python(dtype: pl.DataType) -> bool:
-    """Tell whether two values of a type are equal in Python only if they are stored alike."""
-    return dtype.is_integer() or isinstance(dtype, pl.String | pl.Boolean | pl.Categorical | pl.Enum)
 
 
 def joined_labels(columns: Sequence[pl.Series], sole_label: str, height: int) -> pl.Series:

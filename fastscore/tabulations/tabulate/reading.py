@@ -42,12 +42,10 @@ def list_cells(table: Table, piece: Piece, reader: SidesReader, root: Node, prof
     raw = piece.read()
     if not raw.height:
         return pl.DataFrame()
-    families = [
-        profiles.encode(reader.variables, table, raw, piece.locate, family) for family in range(len(profiles.families))
-    ]
+    of_lines = profiles.encode(reader.variables, table, raw, piece.locate)
     area_of_line, keys = reader.encode_in_groups(table, raw, piece.locate, root.all_columns)
     keys = with_a_key(keys)
     counts = None
     if table.layout.counts:
         counts = read_only(table.counts(raw, piece.locate).to_series().alias("").cast(pl.Float64).to_numpy())
-    return keys.hstack([list_lines(area_of_line, keys.height, families, counts, profiles.count)])
+    return keys.hstack([list_lines(area_of_line, keys.height, of_lines, counts, profiles.count)])
