@@ -4,9 +4,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastscore.kernels.columns import ABSENT, BIT, INT8, INT32, INT64, OFFSET, TYPE, VALIDITY, VALUES
+from fastscore.kernels.columns import (
+    ABSENT,
+    BIT,
+    FIRST_ROW,
+    INT8,
+    INT32,
+    INT64,
+    OFFSET,
+    ROWS,
+    TEXT,
+    TYPE,
+    VALIDITY,
+    VALUES,
+)
 from fastscore.kernels.jit import Bytes, Bytes2, Floats, Ids2, Ints, Ints2, Ints3, Shorts, inline, kernel, step
 from fastscore.kernels.lanes import flat, pointer
+from fastscore.kernels.records import copy_items
+from fastscore.kernels.texts import INLINE_BYTES
 
 MOST_VALUES = 256  # Their ids fit a byte.
 SLOT_BITS = 12
@@ -18,7 +33,7 @@ LARGEST_AMOUNT = 1e150  # Its square is still finite.
 
 # A value is known by two words. The second is 0 for a number, and no text has a negative length in the first.
 _NO_VALUE = -1
-_NULL, _FREE = 1, 2
+_NULL, _FREE, _FORGOTTEN = 1, 2, 3
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -45,12 +60,6 @@ def _bit_at(address: int, position: int) -> int:
     return (pointer(address, np.uint8)[position >> 3] >> (position & 7)) & 1  # type: ignore[no-any-return]
 
 
-@inline
-def _copy(source: Ints, target: Ints, lines: int) -> None:
-    for i in range(lines):
-        target[i] = source[i]
-
-
 @step
 def _read_words(column: Ints, start: int, lines: int, block: Ints2) -> None:
     """Write the two words of each of some lines to the rows of `block`."""
@@ -59,13 +68,13 @@ def _read_words(column: Ints, start: int, lines: int, block: Ints2) -> None:
     for i in range(lines):
         tails[i] = 0
     if kind == INT8:
-        _copy(pointer(values + first, np.int8), heads, lines)
+        copy_items(pointer(values + first, np.int8), heads, lines)
     elif kind == INT16:
-        _copy(pointer(values + 2 * first, np.int16), heads, lines)
+        copy_items(pointer(values + 2 * first, np.int16), heads, lines)
     elif kind == INT32:
-        _copy(pointer(values + 4 * first, np.int32), heads, lines)
+        copy_items(pointer(values + 4 * first, np.int32), heads, lines)
     elif kind == INT64:
-        _copy(pointer(values + 8 * first, np.int64), heads, lines)
+        copy_items(pointer(values + 8 * first, np.int64), heads, lines)
     elif kind == BIT:
         for i in range(lines):
             heads[i] = _bit_at(values, first + i)
@@ -113,25 +122,21 @@ def _number_small(column: Ints, start: int, lines: int, space: NumberingSpace, o
 
 
 @step
-def _number_column(table: Ints2, column: int, space: NumberingSpace, out: Numbering) -> int:
-    """Number one column, and return how many ids it has, or 0 if they are too many."""
+def _number_chunk(chunk: Ints, column: int, count: int, space: NumberingSpace, out: Numbering) -> int:
+    """Number one chunk of a column that has `count` ids so far. Return how many it then has, or 0 for too many."""
     known_heads, known_tails, known_ids = flat(space.slots[0]), flat(space.slots[1]), flat(space.slots[2])
-    for slot in range(1 << SLOT_BITS):
-        known_heads[slot], known_tails[slot] = _NO_VALUE, _FREE
-    for place in range(len(space.id_of_small)):
-        space.id_of_small[place] = MOST_VALUES
     heads, tails, places = flat(space.block[0]), flat(space.block[1]), flat(space.places)
-    count = 0
     are_all_small = True
-    for start in range(0, out.ids.shape[1], BLOCK):
-        lines = min(BLOCK, out.ids.shape[1] - start)
-        if are_all_small and _number_small(table[column], start, lines, space, out.ids[column, start:]):
+    for start in range(0, chunk[ROWS], BLOCK):
+        lines = min(BLOCK, chunk[ROWS] - start)
+        first_line = chunk[FIRST_ROW] + start
+        if are_all_small and _number_small(chunk, start, lines, space, out.ids[column, first_line:]):
             continue
-        _read_words(table[column], start, lines, space.block)
+        _read_words(chunk, start, lines, space.block)
         for i in range(lines):
             word = np.uint64(heads[i] + 31 * tails[i])
             places[i] = ((word ^ (word >> np.uint64(32))) * _GOLDEN) >> np.uint64(64 - SLOT_BITS)
-        ids = flat(out.ids[column, start:])
+        ids = flat(out.ids[column, first_line:])
         for i in range(lines):
             head, tail, slot = heads[i], tails[i], np.int64(places[i])
             while (known_heads[slot] ^ head) | (known_tails[slot] ^ tail):
@@ -141,7 +146,7 @@ def _number_column(table: Ints2, column: int, space: NumberingSpace, out: Number
                 if count == MOST_VALUES:
                     return 0
                 known_heads[slot], known_tails[slot], known_ids[slot] = head, tail, count
-                out.firsts[column, count] = start + i
+                out.firsts[column, count] = first_line + i
                 out.words[column, count, 0], out.words[column, count, 1] = head, tail
                 if head == _NO_VALUE and tail == _NULL:
                     space.id_of_small[_NULL_PLACE] = count
@@ -154,12 +159,37 @@ def _number_column(table: Ints2, column: int, space: NumberingSpace, out: Number
     return count
 
 
+@step
+def _forget(space: NumberingSpace, keeps_short_texts: bool) -> None:
+    """Empty the tables, or only make the views of long texts match no other."""
+    heads, tails = flat(space.slots[0]), flat(space.slots[1])
+    for slot in range(1 << SLOT_BITS):
+        if not keeps_short_texts:
+            heads[slot], tails[slot] = _NO_VALUE, _FREE
+        elif np.int32(heads[slot]) > INLINE_BYTES:
+            heads[slot], tails[slot] = _NO_VALUE, _FORGOTTEN
+    for place in range(len(space.id_of_small)):
+        space.id_of_small[place] = MOST_VALUES
+
+
 @kernel
-def number_columns(table: Ints2, space: NumberingSpace, out: Numbering) -> None:
-    """Number the distinct values of each column of a table. One long text may get several ids."""
-    for column in range(len(table)):
-        is_readable = table[column, TYPE] != ABSENT
-        out.counts[column] = _number_column(table, column, space, out) if is_readable else 0
+def number_columns(chunks: Ints3, positions: Ints, space: NumberingSpace, out: Numbering) -> None:
+    """Number the distinct values of the columns at some positions of a table [chunk, column, field].
+
+    One long text may get several ids, and its words mean nothing outside its chunk.
+    """
+    for column, position in enumerate(positions):
+        count = 0
+        for chunk in range(len(chunks)):
+            described = chunks[chunk, position]
+            if described[TYPE] == ABSENT or not described[ROWS]:
+                continue
+            if not count or described[TYPE] == TEXT:  # The same view may point to other letters in another chunk.
+                _forget(space, count > 0)
+            count = _number_chunk(described, column, count, space, out)
+            if not count:
+                break
+        out.counts[column] = count
 
 
 @kernel

@@ -1,26 +1,23 @@
-"""Passes over held records: counting them in dense grids or by their keys, and adding up their moments.
+"""Passes over held records: counting them in dense grids, and adding up their moments.
 
 Each reads a table of addresses whose first line is the records' group, and whose last is their weight. Either may be
 absent. The lines between are the columns, which hold codes of one or four bytes, or amounts as floats.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastscore.kernels.columns import ABSENT, FLOAT64, INT8, INT32, OFFSET, TYPE, VALUES
 from fastscore.kernels.jit import Floats, Floats2, Floats4, Ids, Ids2, Ints, Ints2, inline, kernel, step
-from fastscore.kernels.lanes import WIDTH, flat, multiply_add, pointer, prefetch, read, spread, total_of
+from fastscore.kernels.lanes import WIDTH, flat, multiply_add, pointer, read, spread, total_of
 
 BLOCK = 2048  # Lines whose places fit the first cache.
 MOMENT_BLOCK = 256
-RECENT_BITS = 14
-AHEAD = 32  # A place in a large table is asked for this many lines early.
 # Among amounts a blank is NaN, and a mark is the NaN with these bits plus its code. Sums and sorts pass over both.
 FIRST_MARK = int(np.array(np.nan).view(np.int64)) + 1
 WEIGHTS, AMOUNTS, SQUARES, PRODUCTS = range(4)  # The moments of two columns: Σ 1, Σ x, Σ x² and Σ x y.
 MOMENTS = 4
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Leveling(NamedTuple):
@@ -40,23 +37,9 @@ class Grids(NamedTuple):
     starts: Ints  # [grid]: its first cell.
 
 
-class WeightedKeys(NamedTuple):
-    """Keys of several words."""
-
-    words: Ints2  # [word, key]
-    weights: Floats  # [key]
-
-
-class KeyCounts(NamedTuple):
-    """Distinct keys, and the hash table that finds them."""
-
-    words: Ints2  # [word, key]
-    counts: Floats2  # [key, side]
-    slots: Ids  # Zeroed, and a power of two. Each gets 1 + a key's number, and above that some bits of its hash.
-
-
 @inline
-def _copy(source: Ints, target: Ints, lines: int) -> None:
+def copy_items(source: Any, target: Any, lines: int) -> None:
+    """Copy the first items from one pointer to another, which may have another type."""
     for i in range(lines):
         target[i] = source[i]
 
@@ -65,28 +48,27 @@ def _copy(source: Ints, target: Ints, lines: int) -> None:
 def _read_codes(column: Ints, start: int, lines: int, out: Ids) -> None:
     first = column[OFFSET] + start
     if column[TYPE] == INT8:
-        _copy(pointer(column[VALUES] + first, np.uint8), flat(out), lines)
+        copy_items(pointer(column[VALUES] + first, np.uint8), flat(out), lines)
     elif column[TYPE] == INT32:
-        _copy(pointer(column[VALUES] + 4 * first, np.int32), flat(out), lines)
+        copy_items(pointer(column[VALUES] + 4 * first, np.int32), flat(out), lines)
     else:
         for i in range(lines):
             flat(out)[i] = 0
 
 
 @step
-def _read_weights(column: Ints, start: int, lines: int, out: Floats) -> None:
+def read_weights(column: Ints, start: int, lines: int, out: Floats) -> None:
+    """Write the weights of some lines, which are 1 if the column is absent."""
     first = column[OFFSET] + start
     if column[TYPE] == FLOAT64:
-        _copy(pointer(column[VALUES] + 8 * first, np.float64), flat(out), lines)
-    elif column[TYPE] == INT32:
-        _copy(pointer(column[VALUES] + 4 * first, np.int32), flat(out), lines)
+        copy_items(pointer(column[VALUES] + 8 * first, np.float64), flat(out), lines)
     else:
         for i in range(lines):
             flat(out)[i] = 1.0
 
 
 @step
-def _read_levels(table: Ints2, column: int, leveling: Leveling, start: int, lines: int, out: Ids) -> None:
+def read_levels(table: Ints2, column: int, leveling: Leveling, start: int, lines: int, out: Ids) -> None:
     """Write the levels of some lines of one column."""
     levels = flat(out)
     level_of_code = flat(leveling.level_of_code[leveling.code_starts[column] :])
@@ -117,9 +99,9 @@ def count_grids(table: Ints2, length: int, leveling: Leveling, grids: Grids, blo
     for start in range(0, length, BLOCK):
         lines = min(BLOCK, length - start)
         for column in range(len(table) - 1):
-            _read_levels(table, column, leveling, start, lines, block[column])
+            read_levels(table, column, leveling, start, lines, block[column])
         for grid in range(len(grids.columns)):
-            _copy(groups, cell_of_line, lines)
+            copy_items(groups, cell_of_line, lines)
             for column in grids.columns[grid]:
                 if column:
                     levels, size = flat(block[column]), np.int32(leveling.sizes[column])
@@ -133,121 +115,6 @@ def count_grids(table: Ints2, length: int, leveling: Leveling, grids: Grids, blo
                 weights = pointer(weight[VALUES] + 8 * (weight[OFFSET] + start), np.float64)
                 for i in range(lines):
                     counts[cell_of_line[i]] += weights[i]
-
-
-@step
-def _hash_keys(block: Ints2, lines: int) -> None:
-    """Write a hash of each key in `block` [word, line] to its last row, which is no word."""
-    hashes = flat(block[len(block) - 1])
-    for i in range(lines):
-        hashes[i] = 0
-    for word in range(len(block) - 1):
-        words = flat(block[word])
-        for i in range(lines):
-            mixed = np.uint64(hashes[i] ^ words[i])
-            hashes[i] = (mixed ^ (mixed >> np.uint64(32))) * _GOLDEN
-
-
-@inline
-def _is_same_key(block: Ints2, line: int, words: Ints2, key: int) -> bool:
-    differing_bits = 0
-    for word in range(len(words)):
-        differing_bits |= flat(block[word])[line] ^ flat(words[word])[key]
-    return differing_bits == 0
-
-
-class KeySpace(NamedTuple):
-    """The working space of the kernels that handle keys."""
-
-    block: Ints2  # [word and then the hash, BLOCK + AHEAD]
-    levels: Ids  # [BLOCK]
-    weights: Floats  # [BLOCK]
-
-
-@step
-def _pack_keys(table: Ints2, leveling: Leveling, word_of_column: Ints, start: int, lines: int, out: KeySpace) -> None:
-    """Write the keys of some lines to `out.block`. A column without levels is a word of its own: its amounts' bits."""
-    levels = flat(out.levels)
-    for word in range(len(out.block) - 1):
-        for i in range(lines):
-            flat(out.block[word])[i] = 0
-    for column in range(len(table) - 1):
-        words, size = flat(out.block[word_of_column[column]]), leveling.sizes[column]
-        if not size:
-            _copy(pointer(table[column, VALUES] + 8 * (table[column, OFFSET] + start), np.int64), words, lines)
-            continue
-        _read_levels(table, column, leveling, start, lines, out.levels)
-        for i in range(lines):
-            words[i] = words[i] * size + levels[i]
-
-
-@kernel
-def write_keys(
-    table: Ints2, leveling: Leveling, word_of_column: Ints, space: KeySpace, recent: Ints2, out: WeightedKeys
-) -> int:
-    """Write each line's key and weight, and return how many were written. `out` has room for all the lines.
-
-    A key that was seen a moment ago only gets more weight, so a very common one is written few times. `recent`
-    [2^RECENT_BITS, 2] comes zeroed, and keeps the hashes of such keys, and 1 + their places.
-    """
-    hashes, weights, seen = flat(space.block[len(space.block) - 1]), flat(space.weights), flat(recent)
-    count = 0
-    for start in range(0, len(out.weights), BLOCK):
-        lines = min(BLOCK, len(out.weights) - start)
-        _pack_keys(table, leveling, word_of_column, start, lines, space)
-        _read_weights(table[len(table) - 1], start, lines, space.weights)
-        _hash_keys(space.block, lines)
-        for i in range(lines):
-            slot = 2 * ((hashes[i] >> (64 - RECENT_BITS)) & ((1 << RECENT_BITS) - 1))
-            place = seen[slot + 1] - 1
-            if seen[slot] == hashes[i] and place >= 0 and _is_same_key(space.block, i, out.words, place):
-                flat(out.weights)[place] += weights[i]
-                continue
-            for word in range(len(out.words)):
-                flat(out.words[word])[count] = flat(space.block[word])[i]
-            flat(out.weights)[count] = weights[i]
-            count += 1
-            seen[slot], seen[slot + 1] = hashes[i], count
-    return count
-
-
-@kernel
-def add_keys(table: Ints2, length: int, side: int, known: int, space: KeySpace, out: KeyCounts) -> int:
-    """Add one side's keys to the `known` ones, and return how many there are then.
-
-    This table has only the words of the keys, and then their weights.
-    """
-    hashes, weights = flat(space.block[len(space.block) - 1]), flat(space.weights)
-    slots, counts = flat(out.slots), flat(out.counts)
-    last_slot = len(out.slots) - 1
-    tag_bits = (2**31 - 1) & ~last_slot
-    for start in range(0, length, BLOCK):
-        lines = min(BLOCK, length - start)
-        for word in range(len(table) - 1):
-            address = table[word, VALUES] + 8 * (table[word, OFFSET] + start)
-            _copy(pointer(address, np.int64), flat(space.block[word]), lines)
-        _read_weights(table[len(table) - 1], start, lines, space.weights)
-        _hash_keys(space.block, lines)
-        for i in range(lines):
-            prefetch(slots, (hashes[i + AHEAD] >> 33) & last_slot)
-            likely_key = (slots[(hashes[i + AHEAD // 2] >> 33) & last_slot] & last_slot) - 1
-            prefetch(flat(out.words), likely_key)
-            prefetch(counts, 2 * likely_key)
-            slot, tag = (hashes[i] >> 33) & last_slot, (hashes[i] >> 33) & tag_bits
-            while slots[slot]:
-                key = (slots[slot] & last_slot) - 1
-                if slots[slot] & tag_bits == tag and _is_same_key(space.block, i, out.words, key):
-                    break
-                slot = (slot + 1) & last_slot
-            else:
-                key = known
-                known += 1
-                slots[slot] = tag | known
-                counts[2 * key] = counts[2 * key + 1] = 0.0
-                for word in range(len(out.words)):
-                    flat(out.words[word])[key] = flat(space.block[word])[i]
-            counts[2 * key + side] += weights[i]
-    return known
 
 
 class Amounts(NamedTuple):
@@ -272,7 +139,7 @@ def _read_amounts(table: Ints2, column: int, amounts: Amounts, start: int, lines
     """Write the centred amounts of some lines, with 0 for the lines that have none."""
     values, has_amount = flat(out.amounts[column]), flat(out.has_amount[column])
     if table[column, TYPE] == FLOAT64:
-        _copy(pointer(table[column, VALUES] + 8 * (table[column, OFFSET] + start), np.float64), values, lines)
+        copy_items(pointer(table[column, VALUES] + 8 * (table[column, OFFSET] + start), np.float64), values, lines)
     else:
         _read_codes(table[column], start, lines, out.codes)
         amount_of_code = flat(amounts.amount_of_code[amounts.code_starts[column] :])
@@ -320,7 +187,7 @@ def add_moments(table: Ints2, length: int, amounts: Amounts, space: MomentSpace,
         group, lines = groups[0], 1
         while lines < most_lines and groups[lines] == group:
             lines += 1
-        _read_weights(table[len(table) - 1], start, lines, space.weights)
+        read_weights(table[len(table) - 1], start, lines, space.weights)
         for i in range(lines, MOMENT_BLOCK):  # The last lanes must count for nothing.
             flat(space.weights)[i] = 0.0
         for first in range(1, len(table) - 1):

@@ -80,7 +80,7 @@ def test_each_group_of_a_batch_equals_the_oracle(monkeypatch, tmp_path, batch_by
 
 
 def test_many_groups_take_no_more_passes_than_few(monkeypatch):
-    calls = spy_on(monkeypatch, held, "_on_rows")
+    calls = spy_on(monkeypatch, held, "_on_lines")
     tasks = []
     for states in (2, 300):
         calls.clear()
@@ -114,13 +114,13 @@ def test_one_common_amount_takes_no_room(monkeypatch, weights):
         return pl.DataFrame({"gain": np.where(rng.random(size) < 0.45, 0, rng.lognormal(8, 1, size)), "n": 1})
 
     monkeypatch.setattr(stretches, "STRETCH_VALUES", 5000)
-    merged, paired = spy_on(monkeypatch, stretches, "_merged"), spy_on(monkeypatch, distinct, "_paired")
+    merged, runs = spy_on(monkeypatch, stretches, "_merged"), spy_on(monkeypatch, distinct, "_run_of")
     truth, release = gains(0), gains(1)
     result = fs.marginals(truth, release, columns="gain", memory="2MB", threads=1, **weights)
 
     assert sum(np.count_nonzero(stretch.values == 0) for _, stretch in merged) < 50
-    sent = [frame for (partition, _), _ in paired for frame in partition if frame is not None]
-    assert sum((frame.to_series(-2) == 0).sum() for frame in sent) < 50  # The last column is the weight.
+    entries = np.concatenate([run.words for _, run in runs]).reshape(-1, 3)  # The group, the amount and the weight.
+    assert np.count_nonzero(entries[:, 1] == 0) < 100
     raw = [side.select("gain").to_dicts() for side in (truth, release)]
     got = keyed(result.by_marginal, "columns")["gain"]
     assert_same_figures(got, oracle.marginal(oracle.binned(raw, ["gain"]), ["gain"]))

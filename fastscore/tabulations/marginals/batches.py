@@ -10,13 +10,12 @@ import numpy as np
 import polars as pl
 
 from fastscore.engine.cells.groups import in_groups
-from fastscore.kernels.jit import Ids, Ints, read_only
+from fastscore.kernels.jit import Ids, Ints
 from fastscore.runtime.factorizing import looked_up, sort_by_id
-from fastscore.runtime.frames import take
-from fastscore.runtime.holding import Holding
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.arranging.codebook import Codebook
-from fastscore.tabulations.marginals.held import GROUP, FrameLabel, HeldRecords
+from fastscore.tabulations.marginals.held import HeldRecords, Owner
+from fastscore.tabulations.marginals.lines import GROUP, LineHolding, Lines
 
 
 class Batch(NamedTuple):
@@ -31,7 +30,7 @@ class Batch(NamedTuple):
 def in_batches(
     records: HeldRecords, groups: pl.DataFrame, key_books: Sequence[Codebook], most_groups: int, workspace: Workspace
 ) -> list[Batch]:
-    """Split the records of some `groups` into batches. `key_books` has each side's keys of the codes in GROUP.
+    """Split the records of some `groups` into batches. `key_books` has each side's keys of its lines' groups.
 
     The truths are taken `most_groups` at a time. The first group of each makes a batch, then the second, and so on.
     """
@@ -49,15 +48,15 @@ def in_batches(
     # A line's seat is the number of its label's batch times the size, plus its place in the batch.
     seat_of_group = batch_of_group * size + truth_of_group % size
     seat_of_code = [in_truth.key_of_line, seat_of_group[in_release.key_of_line]]
-    holding = Holding(workspace, workspace.for_counts.spare())
-    lines = sum(records.values(partial(_hold_by_batch, seat_of_code, size, holding)), Counter[FrameLabel]())
+    holding = LineHolding(workspace, workspace.for_counts.spare())
+    lines = sum(records.values(partial(_hold_by_batch, seat_of_code, size, holding)), Counter[Owner]())
 
     batches = []
     starts, order = sort_by_id(batch_of_group.astype(np.int32), int(batch_of_group.max()) + 1)
     for number, (start, end) in enumerate(pairwise(starts)):
         numbers = order[start:end].astype(np.int64)
         true_batch = int(truth_of_group[numbers[0]]) // size
-        labels = (FrameLabel(0, true_batch), FrameLabel(1, number))
+        labels = (Owner(0, true_batch), Owner(1, number))
         places = min(size, truths - true_batch * size)
         of_batch = HeldRecords(holding, labels, [lines[label] for label in labels], records.pool, places)
         batches.append(Batch(of_batch, truth_of_group[numbers] % size, numbers, truth_of_group[numbers]))
@@ -65,21 +64,25 @@ def in_batches(
 
 
 def _hold_by_batch(
-    seat_of_code: Sequence[Ids | Ints], size: int, holding: Holding, side: int, frames: Iterator[pl.DataFrame]
-) -> Counter[FrameLabel]:
-    """Hold some frames again, in order of group and under their batches' labels, and count the lines of each label."""
-    lines = Counter[FrameLabel]()
+    seat_of_code: Sequence[Ids | Ints], size: int, holding: LineHolding, side: int, share: Iterator[Lines]
+) -> Counter[Owner]:
+    """Hold some lines again, in order of group and under their batches' labels, and count those of each label."""
+    counts = Counter[Owner]()
     seats = seat_of_code[side].astype(np.int32)
-    for frame in frames:
-        if GROUP not in frame.columns:  # One truth serves all the groups.
-            holding.add(frame, FrameLabel(side))
-            lines[FrameLabel(side)] += frame.height
+    for lines in share:
+        arrays = [lines.values(place) if lines.has(place) else None for place in range(len(lines.arrays) - 1)]
+        if not lines.has(GROUP):  # One truth serves all the groups.
+            holding.add(Lines.of(arrays), Owner(side))
+            counts[Owner(side)] += lines.length
             continue
-        seat_of_line = looked_up(seats, frame.get_column(GROUP).to_numpy(writable=True))
-        starts, order = sort_by_id(read_only(seat_of_line), int(seats.max()) + 1)
-        with_places = frame.with_columns(pl.Series(GROUP, seat_of_line % size))
-        for batch, (start, end) in enumerate(pairwise([*starts[:-1:size], starts[-1]])):
+        seat_of_line = looked_up(seats, lines.values(GROUP))
+        starts, order = sort_by_id(seat_of_line, int(seats.max()) + 1)
+        *variables, _, weights = arrays
+        arrays = [*variables, seat_of_line % size, weights]
+        for batch, (start, end) in enumerate(pairwise([*starts[:-1:size].tolist(), lines.length])):
             if end > start:
-                holding.add(take(with_places, order[start:end]), FrameLabel(side, batch))
-                lines[FrameLabel(side, batch)] += int(end - start)
-    return lines
+                chosen = order[start:end].astype(np.intp)
+                taken = [None if array is None else array.take(chosen) for array in arrays]
+                holding.add(Lines.of(taken), Owner(side, batch))
+                counts[Owner(side, batch)] += end - start
+    return counts

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, combinations
 
 import numpy as np
-import polars as pl
 
 from fastscore.kernels import records as kernels
 from fastscore.kernels.jit import Floats
 from fastscore.tabulations.marginals.binning import BinnedColumn
 from fastscore.tabulations.marginals.design import Marginal
 from fastscore.tabulations.marginals.held import HeldRecords, SumsBySide
+from fastscore.tabulations.marginals.lines import Lines
 
 
 def correlations(columns: Sequence[BinnedColumn], records: HeldRecords) -> dict[Marginal, Floats]:
@@ -26,7 +26,7 @@ def correlations(columns: Sequence[BinnedColumn], records: HeldRecords) -> dict[
 def _moments_of(columns: Sequence[BinnedColumn], records: HeldRecords) -> list[Floats]:
     """Return each side's weighted sums [group, x, y, moment] over the records that have an amount in x and in y."""
     shape = (records.groups, len(columns), len(columns), kernels.MOMENTS)
-    places = [column.place for column in columns]
+    places = records.places_for_kernels([column.place for column in columns])
     no_codes = np.empty(0)
     amounts_of_codes = [no_codes, *(no_codes if column.numbers is None else column.numbers for column in columns)]
     amounts = kernels.Amounts(
@@ -35,17 +35,16 @@ def _moments_of(columns: Sequence[BinnedColumn], records: HeldRecords) -> list[F
         amount_of_code=np.concatenate(amounts_of_codes),
     )
 
-    def add_up(side: int, frames: Iterator[pl.DataFrame]) -> SumsBySide:
+    def add_up(side: int, share: Iterator[Lines]) -> SumsBySide:
         moments = np.zeros(shape)
         space = kernels.MomentSpace(
-            amounts=np.zeros((len(places) + 1, kernels.MOMENT_BLOCK)),
-            has_amount=np.zeros((len(places) + 1, kernels.MOMENT_BLOCK)),
+            amounts=np.zeros((len(places), kernels.MOMENT_BLOCK)),
+            has_amount=np.zeros((len(places), kernels.MOMENT_BLOCK)),
             weights=np.zeros(kernels.MOMENT_BLOCK),
             codes=np.zeros(kernels.MOMENT_BLOCK, np.int32),
         )
-        for frame in frames:
-            with records.addresses(frame, places) as table:
-                kernels.add_moments(table, frame.height, amounts, space, moments)
+        for lines in share:
+            kernels.add_moments(lines.addresses(places), lines.length, amounts, space, moments)
         return SumsBySide({side: moments})
 
     return records.merged(SumsBySide, add_up).both(shape)

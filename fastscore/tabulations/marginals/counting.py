@@ -1,4 +1,4 @@
-"""The cells of many marginals. Small ones share dense grids, and large ones go through an exchange."""
+"""The cells of many marginals. Small ones share dense grids, and large ones are counted by their keys."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial

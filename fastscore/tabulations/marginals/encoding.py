@@ -1,4 +1,4 @@
-"""From a piece of either side to the frame in which its records are held."""
+"""From a piece of either side to the arrays in which its records are held."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,14 +16,14 @@ from fastscore.kernels.numbering import MOST_VALUES, recode
 from fastscore.kernels.records import FIRST_MARK
 from fastscore.runtime.factorizing import factorize
 from fastscore.runtime.frames import indices
-from fastscore.runtime.holding import Holding
 from fastscore.tables.arranging.codebook import Codebook
 from fastscore.tables.arranging.table import Table
 from fastscore.tables.columns.amounts import blanked
 from fastscore.tables.columns.faults import placing
 from fastscore.tables.columns.profiles import MOST_MARKS
 from fastscore.tables.source import SIDES, Locate, Piece
-from fastscore.tabulations.marginals.held import GROUP, WEIGHT, FrameLabel, HeldWrongly, Variable, comparable_bits
+from fastscore.tabulations.marginals.held import HeldWrongly, Owner, Variable, comparable_bits
+from fastscore.tabulations.marginals.lines import LineHolding, Lines
 from fastscore.tabulations.marginals.numbering import KnownValues, number_columns
 from fastscore.tabulations.marginals.scales import scale_of
 from fastscore.tabulations.marginals.sorting import MOST_BINS
@@ -37,7 +37,7 @@ FIRST_LOOK = 1000
 class LinesRead:
     """What reading some pieces has shown."""
 
-    lines: Counter[FrameLabel] = field(default_factory=Counter)  # How many are held under each label.
+    lines: Counter[Owner] = field(default_factory=Counter)  # How many are held under each label.
     warnings: list[Notice] = field(default_factory=list)  # Each is there once.
 
     def merge(self, other: Self) -> None:
@@ -47,13 +47,13 @@ class LinesRead:
 
 
 class RecordEncoder:
-    """Turns each variable into a column of numbers, and adds the frames to a holding. Tasks share it.
+    """Turns each variable into a column of numbers, and adds the lines to a holding. Tasks share it.
 
-    A frame's GROUP is the code of its `by` keys in its side's entry of `key_books`.
+    A line's group is the code of its `by` keys in its side's entry of `key_books`.
     """
 
     def __init__(
-        self, variables: Sequence[Variable], reader: SidesReader, holding: Holding, key_books: Sequence[Codebook]
+        self, variables: Sequence[Variable], reader: SidesReader, holding: LineHolding, key_books: Sequence[Codebook]
     ) -> None:
         self._variables = variables
         self._reader = reader
@@ -79,7 +79,7 @@ class RecordEncoder:
         if not raw.height:
             return state
         few_codes = self._few_codes(table, raw, piece.locate)
-        columns = []
+        arrays = []
         for place, variable in enumerate(self._variables):
             if place in few_codes:
                 held = few_codes[place]
@@ -88,15 +88,14 @@ class RecordEncoder:
             else:
                 held = self._codes(place, table, raw, piece.locate)
                 held = held.astype(np.uint8) if len(variable.book) <= MOST_VALUES else held
-            columns.append(pl.Series(str(place), held))
+            arrays.append(held)
+        groups = None
         if table.columns("by"):
-            ids, keys = self._reader.encode_in_groups(table, raw, piece.locate, ())
-            look_up(self._key_books[table.side].encode(keys, table.side), ids, ids)
-            columns.append(pl.Series(GROUP, ids))
-        if table.layout.counts:
-            columns.append(pl.Series(WEIGHT, read_weights(table, raw, piece.locate, state.warnings)))
-        self._holding.add(pl.DataFrame(columns), FrameLabel(table.side))
-        state.lines[FrameLabel(table.side)] += raw.height
+            groups, keys = self._reader.encode_in_groups(table, raw, piece.locate, ())
+            look_up(self._key_books[table.side].encode(keys, table.side), groups, groups)
+        weights = read_weights(table, raw, piece.locate, state.warnings) if table.layout.counts else None
+        self._holding.add(Lines.of([*arrays, groups, weights]), Owner(table.side))
+        state.lines[Owner(table.side)] += raw.height
         return state
 
     def _few_codes(self, table: Table, raw: pl.DataFrame, locate: Locate) -> dict[int, np.ndarray]:
@@ -105,7 +104,7 @@ class RecordEncoder:
         if not names:
             return {}
         stored = [raw.get_column(name) for name in names.values()]
-        numbered = number_columns(stored)
+        numbered = number_columns(raw, list(names.values()))
         byte_of_id = np.zeros((len(names), MOST_VALUES), np.uint8)
         held = {}
         for column, place in enumerate(names):

@@ -5,7 +5,6 @@ from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from fastscore.kernels import records as kernels
 from fastscore.kernels.jit import Floats
@@ -14,7 +13,8 @@ from fastscore.runtime.allocation import empty, zeros
 from fastscore.tabulations.marginals.binning import BinnedColumn, leveling_of
 from fastscore.tabulations.marginals.design import Marginal
 from fastscore.tabulations.marginals.grids import Grid, cells_of
-from fastscore.tabulations.marginals.held import WEIGHT, HeldRecords, SumsBySide
+from fastscore.tabulations.marginals.held import HeldRecords, SumsBySide
+from fastscore.tabulations.marginals.lines import Lines
 
 
 class FilledGrid(NamedTuple):
@@ -42,20 +42,18 @@ def fill_grids(
     sizes = [column.size for column in columns]
     used = sorted({column for grid in grids for column in grid})
     line_of_column = {column: line for line, column in enumerate(used, 1)}  # In the kernel's table.
-    places = [columns[column].place for column in used]
+    places = records.places_for_kernels([columns[column].place for column in used], is_weighted=is_weighted)
     leveling = leveling_of([columns[column] for column in used], records.groups)
     starts = [0, *accumulate(records.groups * cells_of(grid, sizes) for grid in grids)]
     layout = kernels.Grids(np.zeros((len(grids), max(map(len, grids))), np.int64), np.array(starts))
     for grid, lines_of_table in zip(grids, layout.columns, strict=True):
         lines_of_table[: len(grid)] = [line_of_column[column] for column in grid]
 
-    def count(side: int, frames: Iterator[pl.DataFrame]) -> SumsBySide:
+    def count(side: int, share: Iterator[Lines]) -> SumsBySide:
         counts = zeros(starts[-1])
-        block = empty((len(places) + 2, kernels.BLOCK), np.int32)
-        for frame in frames:
-            lines = frame if is_weighted else frame.drop(WEIGHT, strict=False)
-            with records.addresses(lines, places) as table:
-                kernels.count_grids(table, lines.height, leveling, layout, block, counts)
+        block = empty((len(places), kernels.BLOCK), np.int32)
+        for lines in share:
+            kernels.count_grids(lines.addresses(places), lines.length, leveling, layout, block, counts)
         return SumsBySide({side: counts})
 
     # A task has to clear and merge every cell, which must cost little beside its counting.

@@ -2,38 +2,31 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal, NamedTuple, Self, TypeVar
 
 import numpy as np
-import polars as pl
 
 from fastscore.core.errors import Signal
-from fastscore.kernels import columns
-from fastscore.kernels.jit import Floats, Ints, read_only
+from fastscore.kernels.jit import Floats, Ints
 from fastscore.kernels.numbering import make_comparable
 from fastscore.runtime.allocation import empty, zeros
-from fastscore.runtime.buffers import frame_addresses
-from fastscore.runtime.holding import Chunk, Holding
 from fastscore.runtime.partial import State, merge_into
 from fastscore.runtime.pool import Pool
-from fastscore.runtime.workspace import HeldRows
 from fastscore.tables.arranging.codebook import Codebook
 from fastscore.tables.columns.amounts import Scale
 from fastscore.tables.columns.cuts import Cut
+from fastscore.tabulations.marginals.lines import GROUP, NOTHING, WEIGHT, HeldLines, LineHolding, Lines
 from fastscore.tabulations.merging import add_by_key
 
 Value = TypeVar("Value")
-FramesTask = Callable[[int, Iterator[pl.DataFrame]], Value]  # It is given a side, and some frames of its records.
+LinesTask = Callable[[int, Iterator[Lines]], Value]  # It is given a side, and a share of its records.
+Part = tuple[HeldLines, int, int]  # So many of those lines from a start.
 StatedKind = Literal["numeric", "categorical"]
 
-GROUP = "group"
-WEIGHT = "weight"
 LEAST_LINES = 250_000  # Of a task, so that its calls cost little beside its kernel.
 TASKS_PER_THREAD = 4  # Where there are lines enough, so that the threads end a pass together.
-_TYPE_CODES: dict[type, int] = {pl.UInt8: columns.INT8, pl.Int32: columns.INT32, pl.Float64: columns.FLOAT64}
 
 
 @dataclass
@@ -63,81 +56,70 @@ class HeldWrongly(Signal):
     """A variable has to be read again. The arguments are its place, and the scale to hold it on, or None for codes."""
 
 
-class FrameLabel(NamedTuple):
-    """Whose records a held frame has."""
+class Owner(NamedTuple):
+    """Whose records some held lines are."""
 
     side: int
     batch: int = 0
 
 
 class HeldRecords(NamedTuple):
-    """Both sides' records of some groups.
+    """Both sides' records of some groups."""
 
-    A frame has a column for each variable, then GROUP if its side has `by` keys, and WEIGHT if its lines have one.
-    """
-
-    holding: Holding
-    labels: tuple[FrameLabel, FrameLabel]  # By side.
+    holding: LineHolding
+    labels: tuple[Owner, Owner]  # By side.
     lines: list[int]  # By side.
     pool: Pool
-    groups: int = 1  # If there are several, GROUP is a line's place among them. Otherwise it means nothing.
+    groups: int = 1  # If there are several, a line's group is its place among them. Otherwise it means nothing.
 
-    def values(self, task: FramesTask[Value]) -> list[Value]:
-        """List what a function returns for each share of the frames."""
+    def values(self, task: LinesTask[Value]) -> list[Value]:
+        """List what a function returns for each share of the lines."""
         parts = self.pool.reducing(lambda: list(self._stream(task, LEAST_LINES)), self.holding)
         return [value for part in parts for value in part]
 
-    def merged(self, start: Callable[[], State], task: FramesTask[State], *, least_lines: int = 0) -> State:
-        """Merge the states that a function returns for each share of the frames. `start` makes an empty one."""
+    def merged(self, start: Callable[[], State], task: LinesTask[State], *, least_lines: int = 0) -> State:
+        """Merge the states that a function returns for each share of the lines. `start` makes an empty one."""
 
         def stage() -> State:
             return merge_into(start(), self._stream(task, max(least_lines, LEAST_LINES)))
 
         return merge_into(start(), self.pool.reducing(stage, self.holding))
 
-    def addresses(self, frame: pl.DataFrame, places: Sequence[int]) -> AbstractContextManager[Ints]:
-        """Provide the table by which kernels read a frame's groups, some of its variables, and its weights."""
-        names = frame.columns
-        group = names.index(GROUP) if self.groups > 1 else -1
-        weight = names.index(WEIGHT) if WEIGHT in names else -1
-        return held_addresses(frame, [group, *places, weight])
+    def places_for_kernels(self, variables: Sequence[int], *, is_weighted: bool = True) -> Ints:
+        """Return the places of a kernel's table: the group, those of some variables, and the weight."""
+        return np.array([GROUP if self.groups > 1 else NOTHING, *variables, WEIGHT if is_weighted else NOTHING])
 
-    def _stream(self, task: FramesTask[Value], least_lines: int) -> Iterator[Value]:
-        """Yield what a function returns for each share of the frames that are in this process."""
+    def _stream(self, task: LinesTask[Value], least_lines: int) -> Iterator[Value]:
+        """Yield what a function returns for each share of the lines that are in this process."""
         lines = max(sum(self.lines) // (TASKS_PER_THREAD * self.pool.threads), least_lines)
         tasks = [
-            partial(_on_rows, task, label.side, share)
+            partial(_on_lines, task, label.side, share)
             for label in self.labels
-            for share in _in_shares(self.holding.chunks.get(label, ()), lines)
+            for share in _in_shares(self.holding.held.get(label, ()), lines)
         ]
         is_small = sum(self.lines) < LEAST_LINES // 8  # Then handing a task to a thread takes longer than the task.
         return self.pool.stream(tasks, ahead=0 if is_small else None)
 
 
-def _in_shares(chunks: Sequence[Chunk], lines: int) -> Iterator[list[HeldRows]]:
-    """Deal some frames into shares of about so many lines. Large frames are cut, and small ones go together."""
-    share: list[HeldRows] = []
+def _in_shares(chunks: Sequence[HeldLines], lines: int) -> Iterator[list[Part]]:
+    """Deal some chunks into shares of about so many lines. Large ones are cut, and small ones go together."""
+    share: list[Part] = []
     lines_in_share = 0
     for chunk in chunks:
-        step = math.ceil(chunk.rows / max(chunk.rows // lines, 1))
-        for start in range(0, chunk.rows, step):
-            length = min(step, chunk.rows - start)
+        step = math.ceil(chunk.length / max(chunk.length // lines, 1))
+        for start in range(0, chunk.length, step):
+            length = min(step, chunk.length - start)
             if share and lines_in_share + length > lines:
                 yield share
                 share, lines_in_share = [], 0
-            share.append(HeldRows(chunk.read, start, length))
+            share.append((chunk, start, length))
             lines_in_share += length
     if share:
         yield share
 
 
-def _on_rows(task: FramesTask[Value], side: int, share: list[HeldRows]) -> Value:
-    return task(side, (read(start, length) for read, start, length in share))
-
-
-def held_addresses(frame: pl.DataFrame, positions: Sequence[int]) -> AbstractContextManager[Ints]:
-    """Provide a table of some columns of codes or floats. The position -1 stands for one that is absent."""
-    return frame_addresses(frame, positions, _TYPE_CODES)
+def _on_lines(task: LinesTask[Value], side: int, share: list[Part]) -> Value:
+    return task(side, (chunk.read(start, length) for chunk, start, length in share))
 
 
 @dataclass
@@ -147,21 +129,16 @@ class SumsBySide:
     by_side: dict[int, Floats] = field(default_factory=dict)
 
     def merge(self, other: Self) -> None:
-        """Add the sums of other frames."""
+        """Add the sums of other lines."""
         add_by_key(self.by_side, other.by_side)
 
     def both(self, shape: int | tuple[int, ...]) -> list[Floats]:
-        """Return each side's sums, with zeros for a side that had no frame."""
+        """Return each side's sums, with zeros for a side that had no line."""
         return [self.by_side[side] if side in self.by_side else zeros(shape) for side in range(2)]
-
-
-def weights_of(frame: pl.DataFrame) -> Floats | None:
-    """Return the weight of each line, or None where each is one record."""
-    return frame.get_column(WEIGHT).to_numpy() if WEIGHT in frame.columns else None
 
 
 def comparable_bits(numbers: Floats) -> Floats:
     """Copy numbers with one zero, one NaN and no infinity, so that equal ones have equal bits and sums stay finite."""
     comparable = empty(len(numbers))
-    make_comparable(read_only(np.asarray(numbers, np.float64)), comparable)
+    make_comparable(np.ascontiguousarray(numbers, np.float64), comparable)
     return comparable

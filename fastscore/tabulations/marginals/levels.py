@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+import re
 from itertools import pairwise
 
 import numpy as np
@@ -17,30 +18,44 @@ from fastscore.tabulations.marginals.held import Variable
 from fastscore.tabulations.marginals.scales import scale_of
 from fastscore.tabulations.marginals.sorting import MOST_BINS
 
+FEW_VALUES = 256
+_LIKE_A_TIME = re.compile(r"[0-9]:[0-9]|^-?pt?[0-9]")
 _LIKE_A_NUMBER = r"^[-+(]?[$€£¥]? ?-?[0-9][0-9.,' ]* ?[%$€£)]?$"
 
 
 def categorical_column(place: int, variable: Variable, in_truth: pl.Series, scale: Scale | None) -> BinnedColumn:
     """Make a level of each value of a variable. Those `in_truth` may be a few amounts on a `scale`."""
-    parts = {}
-    for part in variable.book.labels:
-        scale_of_part = scale
-        if variable.stated_kind == "categorical":
-            scale_of_part = scale_of(part.filter(variable.is_in_truth()).drop_nulls().unique())
-        parts[part.name] = part if scale_of_part is None else _in_one_spelling(part, scale_of_part)
-    level_of_code, levels = factorize(pl.DataFrame(parts))
+    levels = variable.book.labels
+    level_of_code = None
+    scales = [scale] * levels.width
+    if variable.stated_kind == "categorical":
+        scales = [scale_of(part.filter(variable.is_in_truth()).drop_nulls().unique()) for part in levels]
+    if any(scales):
+        parts = [_in_one_spelling(part, on) if on else part for part, on in zip(levels, scales, strict=True)]
+        level_of_code, levels = factorize(pl.DataFrame(parts))
 
+    labels = levels.to_series()
+    if levels.width > 1 or labels.has_nulls():
+        labels = levels.select(pl.concat_str(pl.all().fill_null(""), separator=",")).to_series()
     has_many_numbers = False
-    if not variable.stated_kind and scale is None:
+    if not variable.stated_kind and scale is None and len(in_truth) > MOST_BINS:
         has_many_numbers = in_truth.str.contains(_LIKE_A_NUMBER).sum() > max(MOST_BINS, len(in_truth) / 2)
     return BinnedColumn(
         name=variable.name,
         place=place,
-        labels=levels.select(pl.concat_str(pl.all().fill_null(""), separator=",")).to_series(),
-        of_code=level_of_code if levels.height < len(level_of_code) else None,
+        labels=labels,
+        of_code=level_of_code if levels.height < len(variable.book) else None,
         segments=levels if variable.is_map else None,
         has_many_numbers=has_many_numbers,
     )
+
+
+def may_be_respelt(values: pl.Series) -> bool:
+    """Tell whether a scale could change the levels of some values. If not, none need be looked for."""
+    if len(values) > FEW_VALUES:
+        return True
+    texts = [value.lower() for value in values.to_list() if value is not None]
+    return any(text in BLANKS_BESIDE_AMOUNTS or _LIKE_A_TIME.search(text) for text in texts)
 
 
 def _in_one_spelling(values: pl.Series, scale: Scale) -> pl.Series:

@@ -10,8 +10,8 @@ from fastscore.kernels import columns, numbering
 from fastscore.kernels.jit import Ids
 from fastscore.kernels.numbering import Numbering
 from fastscore.runtime.allocation import empty
-from fastscore.runtime.buffers import frame_addresses
-from fastscore.runtime.frames import indices
+from fastscore.runtime.buffers import Chunks
+from fastscore.runtime.frames import frame_of, indices
 from fastscore.tables.columns.text import is_textual
 
 MOST_REMEMBERED = 4096  # Values of one column.
@@ -26,14 +26,13 @@ _TYPE_CODES: dict[type, int] = {
 }
 
 
-def number_columns(stored: Sequence[pl.Series]) -> Numbering:
-    """Number the values of some columns, which must have different names. One with too many gets a count of 0."""
-    readable = [values if type(values.dtype) in _TYPE_CODES else _readable(values) for values in stored]
+def number_columns(raw: pl.DataFrame, names: Sequence[str]) -> Numbering:
+    """Number the values of some columns of a frame. One with too many, or of an odd type, gets a count of 0."""
     numbered = Numbering(
-        ids=empty((len(stored), len(stored[0])), np.uint8),
-        counts=np.empty(len(stored), np.int64),
-        firsts=np.empty((len(stored), numbering.MOST_VALUES), np.int32),
-        words=np.empty((len(stored), numbering.MOST_VALUES, 2), np.int64),
+        ids=empty((len(names), raw.height), np.uint8),
+        counts=np.empty(len(names), np.int64),
+        firsts=np.empty((len(names), numbering.MOST_VALUES), np.int32),
+        words=np.empty((len(names), numbering.MOST_VALUES, 2), np.int64),
     )
     space = numbering.NumberingSpace(
         slots=np.empty((3, 1 << numbering.SLOT_BITS), np.int64),
@@ -41,14 +40,19 @@ def number_columns(stored: Sequence[pl.Series]) -> Numbering:
         block=np.empty((2, numbering.BLOCK), np.int64),
         places=np.empty(numbering.BLOCK, np.uint16),
     )
-    with frame_addresses(pl.DataFrame(readable), range(len(readable)), _TYPE_CODES) as table:
-        numbering.number_columns(table, space, numbered)
+    if not all(type(dtype) in _TYPE_CODES for dtype in raw.dtypes):
+        raw = frame_of([_readable(raw.get_column(name)) for name in names])
+    positions = np.array([raw.get_column_index(name) for name in names])
+    with Chunks(raw, _TYPE_CODES) as chunks:
+        numbering.number_columns(chunks, positions, space, numbered)
     return numbered
 
 
 def _readable(values: pl.Series) -> pl.Series:
     """Return the codes of a column of categories. The kernel passes over any other type that it does not know."""
-    return values.alias("").to_physical().alias(values.name) if is_textual(values.dtype) else values
+    if values.dtype.base_type() in (pl.Categorical, pl.Enum):
+        return values.alias("").to_physical().alias(values.name)
+    return values
 
 
 class KnownValues:

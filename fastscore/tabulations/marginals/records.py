@@ -9,7 +9,6 @@ from fastscore.core.notices import Notice
 from fastscore.core.status import Status
 from fastscore.engine.placement import Site
 from fastscore.guards.records import is_named_as_a_count
-from fastscore.runtime.holding import Holding
 from fastscore.runtime.partial import merge_into
 from fastscore.tables.arranging.codebook import Codebook
 from fastscore.tables.arranging.variables import Variables
@@ -20,7 +19,8 @@ from fastscore.tabulations.marginals.batches import Batch, in_batches
 from fastscore.tabulations.marginals.binning import BinnedColumn
 from fastscore.tabulations.marginals.choosing import choose_variables, is_surely_an_identifier, likely_scale
 from fastscore.tabulations.marginals.encoding import LinesRead, RecordEncoder
-from fastscore.tabulations.marginals.held import FrameLabel, HeldRecords, HeldWrongly, Variable
+from fastscore.tabulations.marginals.held import HeldRecords, HeldWrongly, Owner, Variable
+from fastscore.tabulations.marginals.lines import LineHolding
 from fastscore.tabulations.marginals.request import MarginalsRequest
 from fastscore.tabulations.marginals.settling import settle_kinds
 from fastscore.tabulations.opening import count_column_of
@@ -49,7 +49,7 @@ class Records:
             variable.may_identify = lists_records and not (variable.stated_kind or variable.cut)
             self._take_on(variable, by_side[0][variable.parts[0]])
 
-        self._holding = Holding(self._workspace, self._workspace.for_counts)
+        self._holding = LineHolding(self._workspace, self._workspace.for_counts)
         self._key_books = [Codebook() for _ in inputs.sources]
         self.lines = [0, 0]  # By side.
 
@@ -93,7 +93,7 @@ class Records:
         while True:
             try:
                 read = self._read_once(status)
-                self.lines = [read.lines[FrameLabel(side)] for side in range(2)]
+                self.lines = [read.lines[Owner(side)] for side in range(2)]
                 settled = settle_kinds(
                     self._variables, self._held(), self._workspace, has_weights=self._has_true_weights
                 )
@@ -104,7 +104,7 @@ class Records:
                 variable.scale = scale
                 variable.may_be_amounts = False  # Whichever way it goes, it can then go only to codes.
                 variable.book = Codebook()
-                self._holding = Holding(self._workspace, self._workspace.for_counts)
+                self._holding = LineHolding(self._workspace, self._workspace.for_counts)
             else:
                 self.warnings += read.warnings
                 return settled
@@ -121,12 +121,12 @@ class Records:
         return merge_into(LinesRead(), reader.scan(stage, books, pool))
 
     def _held(self) -> HeldRecords:
-        return HeldRecords(self._holding, (FrameLabel(0), FrameLabel(1)), self.lines, self._pool)
+        return HeldRecords(self._holding, (Owner(0), Owner(1)), self.lines, self._pool)
 
     def hand_over(self, groups: pl.DataFrame, most_groups: int) -> list[Batch]:
         """Give up the records, in batches of at most so many of the groups."""
         records = self._held()
-        del self._holding  # If the batches hold them again, these frames can go.
+        del self._holding  # If the batches hold them again, these lines can go.
         return in_batches(records, groups, self._key_books, most_groups, self._workspace)
 
 

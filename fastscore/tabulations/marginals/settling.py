@@ -16,7 +16,7 @@ from fastscore.tables.columns.profiles import MOST_MARKS
 from fastscore.tabulations.marginals.binning import BinnedColumn
 from fastscore.tabulations.marginals.filling import fill_grids
 from fastscore.tabulations.marginals.held import HeldRecords, HeldWrongly, Variable
-from fastscore.tabulations.marginals.levels import categorical_column, numeric_column, quantile_cut
+from fastscore.tabulations.marginals.levels import categorical_column, may_be_respelt, numeric_column, quantile_cut
 from fastscore.tabulations.marginals.scales import amounts_of_codes, scale_of, scale_of_numeric
 from fastscore.tabulations.marginals.sorting import MOST_BINS, AmountShape, shape_of_amounts, shape_of_codes
 
@@ -48,7 +48,10 @@ class _Settler:
         """Return the variable with its levels, or None if it is an identifier."""
         book = self.variable.book
         texts = book.labels.to_series() if len(book) else pl.Series(dtype=pl.String)
-        in_truth = texts.filter(self.variable.is_in_truth()).drop_nulls()
+        is_in_truth = self.variable.is_in_truth()
+        in_truth = texts if is_in_truth.all() else texts.filter(is_in_truth)
+        if in_truth.has_nulls():
+            in_truth = in_truth.drop_nulls()
         if self.variable.scale:
             return self._settle_amounts(self.variable.scale, marks=texts, true_marks=in_truth)
         return self._settle_codes(values=texts, in_truth=in_truth)
@@ -70,14 +73,15 @@ class _Settler:
 
     def _settle_codes(self, values: pl.Series, in_truth: pl.Series) -> BinnedColumn | None:
         variable = self.variable
-        scale = self._scale(in_truth)
-        as_categorical = partial(categorical_column, self.place, variable, in_truth, scale)
         has_few = len(in_truth) <= MOST_BINS
+        is_surely_categorical = has_few and variable.stated_kind is None and not _IDENTIFYING_NAME.search(variable.name)
+        scale = None if is_surely_categorical and not may_be_respelt(values) else self._scale(in_truth)
+        as_categorical = partial(categorical_column, self.place, variable, in_truth, scale)
         if scale is None:
             if variable.may_identify and not has_few and self._is_nearly_unique(values, len(in_truth)):
                 return None
             return as_categorical()
-        if has_few and variable.stated_kind is None and not _IDENTIFYING_NAME.search(variable.name):
+        if is_surely_categorical:
             return as_categorical()
 
         numbers, marks = amounts_of_codes(values, scale)

@@ -1,6 +1,6 @@
 """The amounts of a numeric column in order, in bounded memory.
 
-The values are taken one range at a time. Tasks sort their frames' amounts in that range and add up the repeats, so a
+The values are taken one range at a time. Tasks sort their own amounts in that range and add up the repeats, so a
 very common value takes no room. Other tasks then merge those into stretches.
 """
 
@@ -11,14 +11,14 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from fastscore.kernels.jit import Floats, Ids
 from fastscore.kernels.marginals import Stretch, add_repeats
 from fastscore.runtime.allocation import copied, empty
 from fastscore.runtime.frames import gathered
 from fastscore.runtime.workspace import Workspace
-from fastscore.tabulations.marginals.held import GROUP, HeldRecords, weights_of
+from fastscore.tabulations.marginals.held import HeldRecords
+from fastscore.tabulations.marginals.lines import GROUP, WEIGHT, Lines
 
 BYTES_PER_VALUE = 24  # While it waits to be merged.
 SAMPLED_VALUES = 1000  # For each range, to choose the ranges by.
@@ -43,7 +43,7 @@ class _Amounts(NamedTuple):
 
 
 class _Sizes(NamedTuple):
-    """How much some frames of one side hold."""
+    """How much some lines of one side hold."""
 
     side: int
     weights: Floats  # [group]: of their amounts.
@@ -87,16 +87,16 @@ class SortedAmounts:
         tasks = (partial(_merged, runs, firsts, ends) for firsts, ends in pairwise(starts))
         yield from self._records.pool.stream(tasks, ahead=None if count > 1 else 0)
 
-    def _amounts_in(self, frame: pl.DataFrame) -> _Amounts:
-        groups = frame.get_column(GROUP).to_numpy() if self._records.groups > 1 else None
-        return _Amounts(frame.to_series(self._place).to_numpy(), weights_of(frame), groups)
+    def _amounts_in(self, lines: Lines) -> _Amounts:
+        weights = lines.values(WEIGHT) if lines.has(WEIGHT) else None
+        return _Amounts(lines.values(self._place), weights, lines.values(GROUP) if self._records.groups > 1 else None)
 
-    def _sizes_of(self, step: int, side: int, frames: Iterator[pl.DataFrame]) -> _Sizes:
-        """Weigh the amounts of some frames, and sample every `step`th."""
+    def _sizes_of(self, step: int, side: int, share: Iterator[Lines]) -> _Sizes:
+        """Weigh the amounts of some lines, and sample every `step`th."""
         totals = np.zeros(self._records.groups)
         lines = 0
         samples = []
-        for values, weights, groups in map(self._amounts_in, frames):
+        for values, weights, groups in map(self._amounts_in, share):
             is_counted = ~np.isnan(values)
             if weights is not None:
                 is_counted &= weights > 0
@@ -110,11 +110,11 @@ class SortedAmounts:
             samples.append(values[::step].copy())
         return _Sizes(side, totals, lines, np.concatenate(samples))
 
-    def _sort_between(self, low: float, high: float, side: int, frames: Iterator[pl.DataFrame]) -> list[Stretch]:
-        """Return each frame's amounts from `low` to under `high`, in order and with their repeats added up."""
+    def _sort_between(self, low: float, high: float, side: int, share: Iterator[Lines]) -> list[Stretch]:
+        """Return each chunk's amounts from `low` to under `high`, in order and with their repeats added up."""
         runs = []
-        for frame in frames:
-            amounts = self._amounts_in(frame)
+        for lines in share:
+            amounts = self._amounts_in(lines)
             if math.isfinite(low) or math.isfinite(high):
                 amounts = amounts.chosen(np.flatnonzero((amounts.values >= low) & (amounts.values < high)))
             runs.append(_in_order(amounts, side))
