@@ -22,7 +22,7 @@ from fastscore.kernels.jit import Flags, Floats
 from fastscore.results.key_types import canonical_text, stored
 from fastscore.results.parts import Part, PartStore
 from fastscore.runtime.factorizing import factorize
-from fastscore.runtime.frames import footprint, pick, take
+from fastscore.runtime.frames import concat, footprint, frame_of, pick, take
 
 MakeFigures = Callable[[], Mapping[str, pl.Series]]  # Called only if the figures' table is kept.
 Send = Callable[[str, pl.DataFrame], None]  # Adds a frame to the exchange of that name.
@@ -75,7 +75,7 @@ class TableWriter:
                 row_keys.append(self._in_stored_type(key, key_types))
         key_columns = {self.plan.stored_keys[key.name]["stored_name"]: key for key in labels + row_keys}
         figure_columns = {name: figures[name] for name in TABLES[table] if name in figures}
-        lines = pl.DataFrame(key_columns | figure_columns)
+        lines = frame_of([column.alias(name) for name, column in (key_columns | figure_columns).items()])
         kind = _PartKind(table, tuple(key.dtype for key in row_keys))
         with self._lock:
             frames = [*self._waiting.pop(kind, []), lines]
@@ -101,8 +101,7 @@ class TableWriter:
         return self._parts
 
     def _write_part(self, kind: _PartKind, frames: list[pl.DataFrame]) -> None:
-        lines = pl.concat(frames, rechunk=True) if len(frames) > 1 else frames[0]
-        part = self.part_store.write(kind.table, lines)
+        part = self.part_store.write(kind.table, concat(frames))
         self._parts.append(part._replace(key_types=kind.key_types))
 
     @cached_property

@@ -2,11 +2,9 @@
 
 import os
 import secrets
-from collections import deque
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,13 +32,11 @@ class Part(NamedTuple):
 
 def _write_all(descriptor: int, data: list[Buffer]) -> None:
     """Write buffers with few calls of the system, since each call ends with a wait for the GIL."""
-    unwritten = deque(buffer for buffer in data if len(buffer))
-    while unwritten:
-        written = os.writev(descriptor, list(islice(unwritten, BUFFERS_AT_ONCE)))
-        while unwritten and written >= len(unwritten[0]):
-            written -= len(unwritten.popleft())
-        if written:
-            unwritten[0] = unwritten[0][written:]
+    for start in range(0, len(data), BUFFERS_AT_ONCE):
+        buffers = data[start : start + BUFFERS_AT_ONCE]
+        written = os.writev(descriptor, buffers)
+        if written < sum(map(len, buffers)):  # Either the next call takes more, or it says why not.
+            _write_all(descriptor, [b"".join(buffers)[written:]])
 
 
 @dataclass(frozen=True)

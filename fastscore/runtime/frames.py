@@ -114,7 +114,9 @@ def take(frame: pl.DataFrame, positions: NDArray[np.integer], *, compacts_text: 
     """
     if not frame.width:
         return pl.DataFrame(height=len(positions))
-    is_small = len(positions) < MANY_ROWS and frame.width > FEW_COLUMNS and not frame.dtypes[-1].is_nested()
+    types = list(map(type, frame.dtypes))
+    has_text_to_compact = compacts_text and pl.String in types and frame.width <= FEW_COLUMNS
+    is_small = len(positions) < MANY_ROWS and not has_text_to_compact and types[-1] not in (pl.List, pl.Array)
     if is_small or not len(positions):
         return frame[indices(positions)]
     chosen = np.ascontiguousarray(positions, np.int32)
@@ -128,22 +130,18 @@ def _take_column(column: pl.Series, chosen: Ids, *, compacts_text: bool) -> pl.S
     taken = None
     if not column.has_nulls():
         is_whole = column.n_chunks() == 1 or len(column) < FEW_OF_MANY * len(chosen)
-        if dtype == pl.String:
-            taken = _take_texts(column, chosen) if compacts_text else None
-        elif type(dtype) in STORAGE and dtype != pl.Binary:
-            taken = _take_numbers(column, chosen)
-        elif is_whole and dtype == pl.Array:
+        if isinstance(dtype, pl.String | pl.Binary):
+            taken = _take_texts(column, chosen) if compacts_text and dtype == pl.String else None
+        elif type(dtype) in STORAGE:
+            stored = empty(len(chosen), STORAGE[type(dtype)].item)
+            with Chunks(column.to_frame()) as chunks:
+                gather_column(chunks, 0, chosen, stored.view(np.uint8))
+            taken = column_of(column.name, stored, dtype)
+        elif is_whole and isinstance(dtype, pl.Array):
             taken = pl.Series(column.name, gathered(column.to_numpy(), chosen))
         elif is_whole and isinstance(dtype, pl.List) and dtype.inner in (pl.UInt32, pl.Float64):
             taken = _take_lists(column, chosen)
     return column.to_frame()[indices(chosen)].to_series() if taken is None else taken
-
-
-def _take_numbers(column: pl.Series, chosen: Ids) -> pl.Series:
-    stored = empty(len(chosen), STORAGE[type(column.dtype)].item)
-    with Chunks(column.to_frame()) as chunks:
-        gather_column(chunks, 0, chosen, stored.view(np.uint8))
-    return column_of(column.name, stored, column.dtype)
 
 
 def _take_texts(column: pl.Series, chosen: Ids) -> pl.Series | None:

@@ -21,8 +21,9 @@ SEARCH_BYTES = 16_000_000  # The size of a piece, when a table is searched or su
 MAX_COLUMNS = 100_000
 COLUMN_BYTES = 4000  # What the libraries take to decode and hold a column, beside its values.
 MIN_PIECE_ROWS = 16
-MAX_PIECE_ROWS = 1_000_000
-MAX_PIECE_CELLS = 2_000_000  # A long table's line needs less working memory than a wide one's row.
+LEAST_SHARED_ROWS = 100_000  # Fewer are not worth a task of their own, even if a thread is idle.
+MAX_PIECE_ROWS = 2_400_000
+MAX_PIECE_CELLS = 6_000_000  # A long table's line needs less working memory than a wide one's row.
 
 # The working memory that a value takes, by its type. Any other type takes eight bytes.
 _VALUE_BYTES: dict[object, int] = {pl.Int32: 4, pl.UInt32: 4, pl.Float32: 4, pl.String: 32}
@@ -52,6 +53,7 @@ class PieceRequest:
     most_rows: int = MAX_PIECE_ROWS
     span: tuple[Position, Position] | None = None  # The part of some files to read. Only Parquet is cut inside a file.
     may_skip: bool = True  # Whether a row group of which no line counts may be passed over.
+    threads: int = 1  # How many share the pieces out.
 
     def rows_of_file(self, index: int) -> range:
         """Return the rows of a file that lie within the span. The range may run past the end of the file."""
@@ -63,6 +65,10 @@ class PieceRequest:
         start = first_row if index == first_file else 0
         stop = stop_row if index == last_file else sys.maxsize
         return range(start, stop)
+
+    def rows_for_next(self, usual_rows: int, rows_left: int) -> int:
+        """Return the rows that the next piece should have. The last ones shrink, so that the threads end together."""
+        return min(usual_rows, max(rows_left // (2 * self.threads - 1), LEAST_SHARED_ROWS))
 
     def rows_per_piece(self, sample: pl.DataFrame) -> int:
         """Estimate how many rows like those of the sample fill a piece."""

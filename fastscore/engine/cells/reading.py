@@ -93,7 +93,8 @@ class CellReader:
             self._status.done += piece.share / len(self._tables.sides)
             return frame
 
-        for piece in table.raw_pieces(self._workspace.resources.piece_bytes):
+        resources = self._workspace.resources
+        for piece in table.raw_pieces(resources.piece_bytes, threads=resources.threads):
             yield piece._replace(read=partial(read, piece))
 
     def read(self, pool: Pool, look: Look | None = None) -> None:

@@ -116,13 +116,14 @@ class Table:
         """Return the columns of the table's files or frame that `raw_pieces` reads."""
         return self.source.stored_columns(self.wanted_columns(also))
 
-    def raw_pieces(self, piece_bytes: int, also: Sequence[str] = ()) -> Iterator[Piece]:
+    def raw_pieces(self, piece_bytes: int, also: Sequence[str] = (), threads: int = 1) -> Iterator[Piece]:
         """Return the pieces with their columns under the table's own names, as `clean` takes them."""
         request = PieceRequest(
             self.wanted_columns(also),
             piece_bytes,
             numbers=frozenset(self.layout.counts),
             most_rows=MAX_PIECE_ROWS if self.is_wide else MAX_PIECE_CELLS,
+            threads=threads,
         )
         return self.source.pieces(request)
 

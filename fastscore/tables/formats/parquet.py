@@ -108,7 +108,9 @@ class ParquetSource(Source):
         total_size = sum(file.size for file in self._files)
         small_files: dict[int, Footer] = {}  # By their indexes. They wait until there are enough for a piece.
         small_files_cost = 0
+        size_left = total_size
         for index, file in enumerate(self._files):
+            size_left -= file.size
             span = request.rows_of_file(index)
             if not span:
                 continue
@@ -116,8 +118,10 @@ class ParquetSource(Source):
             if not request.may_skip:
                 footer = footer._replace(groups=[group._replace(is_wanted=True) for group in footer.groups])
             cost = sum(map(_cost_in_rows, footer.groups))
-            is_small = cost < most_rows // 4 and self._can_share_a_query(footer, span)
-            if small_files and (not is_small or small_files_cost >= most_rows // 3):
+            later_cost = cost * size_left // file.size  # That of the later files, if they are like this one.
+            enough_rows = request.rows_for_next(most_rows // 3, small_files_cost + cost + later_cost)
+            is_small = cost < enough_rows * 3 // 4 and self._can_share_a_query(footer, span)
+            if small_files and (not is_small or small_files_cost >= enough_rows):
                 yield self._piece_of_files(small_files, request, total_size)
                 small_files = {}
                 small_files_cost = 0
@@ -125,7 +129,7 @@ class ParquetSource(Source):
                 small_files[index] = footer
                 small_files_cost += cost
             else:
-                yield from self._pieces_of_file(index, footer, request, most_rows, share=file.size / total_size)
+                yield from self._pieces_of_file(index, footer, request, most_rows, later_cost, file.size / total_size)
         if small_files:
             yield self._piece_of_files(small_files, request, total_size)
 
@@ -148,9 +152,9 @@ class ParquetSource(Source):
         return Piece(files.read, files.locate, size / total_size)
 
     def _pieces_of_file(
-        self, index: int, footer: Footer, request: PieceRequest, most_rows: int, share: float
+        self, index: int, footer: Footer, request: PieceRequest, most_rows: int, later_cost: int, share: float
     ) -> Iterator[Piece]:
-        """Yield the wanted rows of one file, which is that `share` of the table."""
+        """Yield the wanted rows of one file, which is that `share` of the table. Later files cost `later_cost`."""
         span = request.rows_of_file(index)
         share_per_row = share / max(footer.rows, 1)
         names = self._names_to_read(request)
@@ -170,7 +174,12 @@ class ParquetSource(Source):
                 share=len(wanted) * share_per_row,
             )
 
-        for run in _runs_of_groups(footer.groups, span, enough_rows=most_rows // 3):
+        whole_cost = footer.rows + later_cost
+
+        def enough_rows(first_row: int) -> int:
+            return request.rows_for_next(most_rows // 3, rows_left=whole_cost - first_row)
+
+        for run in _runs_of_groups(footer.groups, span, enough_rows):
             if len(run.rows) > most_rows and self._should_stream(footer, run, request.piece_bytes):
                 start = run.rows.start
                 for batch in filter(len, stream(footer, run.groups, names_in_file, batch_rows=most_rows // 2)):
@@ -218,8 +227,11 @@ def _overlap(rows: range, span: range) -> range:
     return range(max(rows.start, span.start), min(rows.stop, span.stop))
 
 
-def _runs_of_groups(groups: list[RowGroup], span: range, enough_rows: int) -> Iterator[_GroupRun]:
-    """Gather the wanted row groups that reach into the span. A run ends at a gap, or once it costs `enough_rows`."""
+def _runs_of_groups(groups: list[RowGroup], span: range, enough_rows: Callable[[int], int]) -> Iterator[_GroupRun]:
+    """Gather the wanted row groups that reach into the span.
+
+    A run ends at a gap, or once it costs as much as `enough_rows` gives for its first row.
+    """
     starts = [0, *accumulate(group.rows for group in groups)]
     numbers: list[int] = []
     cost = 0
@@ -229,8 +241,7 @@ def _runs_of_groups(groups: list[RowGroup], span: range, enough_rows: int) -> It
         if is_wanted:
             numbers.append(number)
             cost += _cost_in_rows(group)
-        ends_run = not is_wanted or cost >= enough_rows or number == len(groups) - 1
-        if ends_run and numbers:
+        if numbers and (not is_wanted or cost >= enough_rows(starts[numbers[0]]) or number == len(groups) - 1):
             rows = range(starts[numbers[0]], starts[numbers[-1] + 1])
             if rows:
                 yield _GroupRun(numbers, rows)
