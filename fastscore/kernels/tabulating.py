@@ -151,7 +151,7 @@ def push_out(recent: Floats2, place: int, pairs: Floats2, pair_count: int) -> in
 @inline
 def tally_pair(slot: int, t: float, r: float, bits: int, recent: Floats2, pairs: Floats2, pair_count: int) -> int:
     """Count a cell in the cache. Return the new number of `pairs`, which get any that it pushes out."""
-    true_bits, released_bits = np.float64(t).view(np.int64), np.float64(r).view(np.int64)
+    true_bits, released_bits = int(np.float64(t).view(np.int64)), int(np.float64(r).view(np.int64))
     place = top_bits((slot << 12) + true_bits + (released_bits >> 21) * 0x10001, bits)
     fields, first = flat(recent), PAIR_FIELDS * place
     if (fields[first + SLOT] == slot) & (fields[first + TRUE_COUNT] == t) & (fields[first + RELEASED_COUNT] == r):
@@ -355,7 +355,7 @@ def add_errors(
             table[EQUAL] += times * t
             continue
         percent = add_error(slot, t, r, times, zero_truth)
-        percent_bin = errors.nearest_bin(np.float64(percent).view(np.int64))
+        percent_bin = errors.nearest_bin(int(np.float64(percent).view(np.int64)))
         flat(percent_keys)[percent_count] = (percent_bin << SLOT_BITS) | np.int64(slot_number)
         flat(percent_counts)[percent_count] = times
         has_percent = percent > 0

@@ -1,5 +1,7 @@
 """What `tabulate` holds and writes stays small, and each shortcut gives the oracle's figures."""
 
+from itertools import combinations
+
 import numpy as np
 import polars as pl
 import pytest
@@ -37,6 +39,35 @@ def test_small_tables_do_not_hold_their_joint_values(cascades):
     assert cascades[0].profiles.count == 8 * 12 + 1
     for name in names:
         assert tables[name]["mae"] * 12 * 12 == pytest.approx(absolute_error(truth, release, "area", name))
+
+
+def test_large_areas_are_counted_before_they_go_to_many_tables():
+    rng = np.random.default_rng(0)
+    names = list("abcd")
+    truth, release = (pl.DataFrame({name: rng.integers(0, 3, 3000) for name in ["area", *names]}) for _ in range(2))
+    pairs = [",".join(pair) for pair in combinations(names, 2)]
+    tables = fs.tabulate(truth, release, level="area", table=pairs).summary["tables"]["area"]
+    for pair in pairs:
+        assert tables[pair]["mae"] * 27 == pytest.approx(absolute_error(truth, release, "area", *pair.split(",")))
+    marked = release.with_columns(release["d"].cast(pl.String).scatter(2000, "many"))
+    with pytest.raises(fs.InputError, match="row 2001, column 'd'"):
+        fs.tabulate(truth, marked, level="area", table=pairs, cut="d=1")
+
+
+@pytest.mark.parametrize("dtype", [pl.Int8, pl.Int16, pl.Int64, pl.Float64, pl.Date, pl.String])
+def test_values_are_recalled_rightly_in_pieces_of_other_ranges_and_with_blanks(dtype):
+    rng = np.random.default_rng(0)
+
+    def records():
+        values = np.concatenate([rng.zipf(2, 4000).clip(max=30) + lowest for lowest in (0, 0, -5, 0, 40, -5)])
+        kinds = pl.Series(values).scatter([4500, 13_000], None).cast(dtype)
+        return pl.DataFrame({"area": rng.integers(0, 5, len(kinds)), "kind": kinds, "flag": values % 3 == 0})
+
+    truth, release = records(), records()
+    tables = fs.tabulate(truth, release, level="area", table=["kind", "flag"], memory="1MB").summary["tables"]["area"]
+    for name in ("kind", "flag"):
+        assert tables[name]["cells"] == pl.concat([truth, release])[name].n_unique()
+        assert tables[name]["mae"] * tables[name]["n"] == pytest.approx(absolute_error(truth, release, "area", name))
 
 
 def test_a_blank_count_is_reported_once_however_many_tables_it_is_in():

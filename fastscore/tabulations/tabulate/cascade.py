@@ -7,7 +7,7 @@ finest areas are partitioned by a prefix of their code, so a task has the areas 
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import polars as pl
@@ -31,10 +31,11 @@ from fastscore.tabulations.tabulate.cells import lists_by_side, sum_areas
 from fastscore.tabulations.tabulate.hierarchy import Hierarchy, Node
 from fastscore.tabulations.tabulate.profiles import ProfileBook
 
-PARTITION_BYTES = 24_000_000
+PARTITION_BYTES = 16_000_000
 _NOTHING = "nothing"  # A constant key, since the level `all` has none.
 _NEST = "nest"  # The column by which the finest areas are partitioned, if there is a nest.
 
+Shown_co = TypeVar("Shown_co", covariant=True)
 Nodes = frozenset[tuple[str, ...]]  # Some nodes, by their columns.
 
 
@@ -48,13 +49,13 @@ class AreaBatch(NamedTuple):
     blanks: int = 0  # How many lines of these areas had a blank count. Only the finest areas tell.
 
 
-class AreaVisitor(Protocol[State]):
+class AreaVisitor(Protocol[Shown_co]):
     """What is done with the areas. Tasks share it, and each adds only to a state of its own."""
 
-    def start(self) -> State:
+    def start(self) -> Shown_co:
         """Return the state of no areas."""
 
-    def visit(self, batches: Iterable[AreaBatch]) -> State:
+    def visit(self, batches: Iterable[AreaBatch]) -> Shown_co:
         """Return what all of one task's areas show."""
 
 

@@ -67,7 +67,7 @@ class TableMeasurer:
         """Add some areas' errors to a state, and return each area's own figures."""
         chosen = self._matched_areas(batch)
         shape = (len(self.layout.tables), len(chosen))
-        measured = MeasuredAreas(batch, chosen, AreaFigures(*empty((4, *shape)), blind=empty(shape, np.bool_)))
+        measured = MeasuredAreas(batch, chosen, AreaFigures._make([*empty((4, *shape)), empty(shape, np.bool_)]))
         groups = batch.groups[chosen]
         group_edges = [0, *(np.flatnonzero(groups[1:] != groups[:-1]) + 1).tolist(), len(chosen)]
         room = self._room_for(batch, groups=len(group_edges) - 1)
