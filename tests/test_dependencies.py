@@ -1,6 +1,7 @@
 """What we use of libraries that they do not promise to keep. pyproject.toml bounds their versions for these."""
 
-import inspect
+import subprocess
+import sys
 import tomllib
 from importlib.metadata import version
 
@@ -9,10 +10,10 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 import pytest
-from numba.core.caching import FunctionCache
 from packaging.requirements import Requirement
 
 from fastscore.kernels.jit import step
+from fastscore.kernels.native import compiling
 from tests.helpers import ROOT
 
 
@@ -31,12 +32,19 @@ def test_numba_still_compiles_without_its_runtime():
 
     numba.njit(allocate).compile("(int64,)")
     with pytest.raises(numba.NumbaError):
-        step(allocate).compile("(int64,)")
+        step(allocate).dispatcher.compile("(int64,)")
 
 
-def test_numba_still_reads_its_cache_in_the_way_that_we_shorten():
-    assert list(inspect.signature(FunctionCache._load_overload).parameters) == ["self", "sig", "target_context"]
-    assert "self._load_overload(sig, target_context)" in inspect.getsource(FunctionCache.load_overload)
+def test_numba_still_has_the_methods_that_we_replace():
+    for ours in (compiling._Library, compiling._Pipeline, compiling._Dispatcher):
+        replaced = [name for name in vars(ours) if not name.startswith("__") and name != "_abc_impl"]
+        assert replaced
+        assert [name for name in replaced if not hasattr(ours.__base__, name)] == []
+
+
+def test_python_still_runs_its_exit_functions_on_request():
+    program = "import atexit, os; atexit.register(os.write, 1, b'ran'); atexit._run_exitfuncs(); os._exit(0)"
+    assert subprocess.check_output([sys.executable, "-c", program]) == b"ran"
 
 
 def test_polars_still_streams_a_query_in_order_and_in_batches_of_our_size():

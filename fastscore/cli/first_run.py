@@ -7,7 +7,7 @@ from fastscore.core.hiding import hidden
 from fastscore.core.settings import Resources
 from fastscore.kernels.native.functions import on_first_compile
 
-# What the README's first command calls, with the slowest to compile first and then the last to be called.
+# Those of `score` are what the README's first command calls: the slowest to compile, and then from the last backwards.
 # A wrong guess costs only an idle core's time.
 LIKELY_KERNELS = {
     "score": [
@@ -27,6 +27,8 @@ LIKELY_KERNELS = {
         "splitting.count_lines",
         "factorizing.factorize_texts",
     ],
+    "tabulate": ["tabulating.*", "profiles.*"],
+    "marginals": ["marginals.*", "records.*"],
 }
 MOST_HELPERS = 3
 
@@ -44,7 +46,7 @@ def first_run(command: str, options: Mapping[str, object], announce: Callable[[]
         resources = Resources.pick(options)
         helpers = min(MOST_HELPERS, resources.threads - 1, resources.memory // (2 * WORKER_BYTES))
         if helpers > 0 and command in LIKELY_KERNELS:
-            with suppress(OSError):  # The run does not need them.
+            with suppress(OSError, ImportError):  # The run does not need them.
                 stack.enter_context(compiling_ahead(LIKELY_KERNELS[command], helpers))
         with hidden("scipy"):  # Numba would import it, only to look for BLAS.
             from fastscore.kernels.native.compiling import prepare

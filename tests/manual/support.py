@@ -1,4 +1,3 @@
-import os
 import shutil
 import subprocess
 import sys
@@ -24,10 +23,8 @@ class Installed:
         self._share_compiled_kernels()
 
     def _share_compiled_kernels(self):
-        """So that each is compiled once. Numba trusts a cache if its source has the same size and time."""
+        """So that each is compiled once."""
         ours, theirs = ROOT / "fastscore" / "kernels", self.site / "fastscore" / "kernels"
-        for source in ours.glob("*.py"):
-            os.utime(theirs / source.name, ns=(source.stat().st_atime_ns, source.stat().st_mtime_ns))
         (ours / "__pycache__").mkdir(exist_ok=True)
         (theirs / "__pycache__").symlink_to(ours / "__pycache__")
 

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
+from fnmatch import fnmatchcase
 from importlib import import_module
 from pathlib import Path
 
@@ -22,10 +23,23 @@ def all_kernels() -> list[Kernel]:
     kernels = []
     for path in sorted(_PACKAGE.rglob("*.py")):
         if _DECORATOR.search(path.read_bytes()):
-            name = ".".join(path.relative_to(_PACKAGE.parent).with_suffix("").parts)
-            members = vars(import_module(name)).values()
-            kernels += [member for member in members if isinstance(member, Kernel) and member.__module__ == name]
+            kernels += _kernels_in(".".join(path.relative_to(_PACKAGE.parent).with_suffix("").parts))
     return kernels
+
+
+def kernels_named(names: Sequence[str]) -> list[Kernel]:
+    """Return the kernels of `fastscore.kernels` that match some names, such as `dense.score_columns` or `tally.*`."""
+    kernels = []
+    for name in names:
+        pattern = f"fastscore.kernels.{name}"
+        module = pattern.rpartition(".")[0]
+        kernels += [kernel for kernel in _kernels_in(module) if fnmatchcase(kernel.name, pattern)]
+    return kernels
+
+
+def _kernels_in(module: str) -> list[Kernel]:
+    members = vars(import_module(module)).values()
+    return [member for member in members if isinstance(member, Kernel) and member.__module__ == module]
 
 
 def missing_from(folder: Path, kernels: Sequence[Kernel], targets: Sequence[Target]) -> list[Kernel]:
@@ -79,16 +93,12 @@ def build(kernels: Sequence[Kernel], targets: Sequence[Target], folder: Path, pr
 
 
 @contextmanager
-def compiling_ahead(names: Sequence[str], processes: int) -> Iterator[None]:
-    """Compile some of this package's kernels while the block runs. The caller compiles any that it reaches first."""
+def compiling_ahead(names: Sequence[str], processes: int) -> Iterator[list[Future[None]]]:
+    """Compile some kernels while the block runs. The caller compiles any that it reaches first."""
 
     def load_one(worker: Worker, kernel: Kernel) -> None:
         kernel.load_from(lambda: worker.compile(kernel, [best_target()]))
 
-    kernels = []
-    for name in names:
-        module, function = name.split(".")
-        kernels.append(getattr(import_module(f"fastscore.kernels.{module}"), function, None))
-    missing = [kernel for kernel in kernels if kernel and not cache.read(kernel.key, best_target())]
-    with _shared_out(missing, processes, load_one):
-        yield
+    missing = [kernel for kernel in kernels_named(names) if not cache.read(kernel.key, best_target())]
+    with _shared_out(missing, processes, load_one) as drivers:
+        yield drivers
