@@ -23,6 +23,7 @@ LIKELY_KERNELS = {
         "gathering.gather_items",
         "hashing.hash_rows",
         "gathering.gather_column",
+        "texts.find_among",
         "splitting.parse_whole_numbers",
         "splitting.count_lines",
         "factorizing.factorize_texts",

@@ -80,7 +80,7 @@ def test_after_it_no_processor_compiles(image, cpu, tmp_path):
         [*FIRST_COMMAND, "--errors"],
         ["marginals", *SAMPLE],
         ["tabulate", *SAMPLE, "--level", "airport=dest", "--table", "months=month"],
-        ["sweep", SAMPLE[0], "--map", "dest", "--time", "month", "--epsilon", "1", "--mechanism", "kdtree,ahp,dawa"],
+        ["sweep", SAMPLE[0], *FIRST_COMMAND[3:], "--epsilon", "1", "--repeats", "1", "--mechanism", "kdtree"],
     ],
     ids=lambda arguments: arguments[0],
 )

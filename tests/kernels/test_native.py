@@ -117,6 +117,12 @@ def test_a_kernel_that_cannot_be_built_says_why():
         needs_numba(1.0)
 
 
+def test_a_closure_is_no_kernel():
+    factor = 2
+    with pytest.raises(TypeError, match="closure"):
+        kernel(lambda x: x * factor)
+
+
 def test_an_exception_in_a_kernel_is_not_lost():
     @kernel
     def failing(x: int):

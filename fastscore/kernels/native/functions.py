@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, update_wrapper
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from fastscore.kernels.native import cache, loading, signatures
 from fastscore.kernels.native.stamping import stamp_of
@@ -47,7 +47,7 @@ class Step:
     """A function that compiled code can call."""
 
     def __init__(self, function: Callable[..., Any], *, is_inlined: bool) -> None:
-        update_wrapper(self, function)
+        update_wrapper(cast(Any, self), function)
         self.function = function
         self.is_inlined = is_inlined
 
@@ -68,6 +68,8 @@ class Kernel(Step):
     """A function that Python can call too."""
 
     def __init__(self, function: Callable[..., Any], *, keeps_gil: bool) -> None:
+        if function.__closure__:
+            raise TypeError(f"The kernel {function.__name__} is cached by its name, so it cannot be a closure.")
         super().__init__(function, is_inlined=False)
         self.keeps_gil = keeps_gil
         self.name = f"{function.__module__}.{function.__name__}"

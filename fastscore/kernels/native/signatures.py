@@ -91,7 +91,7 @@ def _is_array_fit(kind: Array, array: np.ndarray[Any, Any]) -> bool:
 
 def _is_scalar_fit(kind: type, value: Any) -> bool:
     if kind is float:
-        return isinstance(value, SupportsFloat) and np.ndim(value) == 0
+        return np.ndim(value) == 0 and isinstance(value, SupportsFloat)
     if kind is bool:
         return np.ndim(value) == 0
     try:
