@@ -50,11 +50,15 @@ class SidesReader:
             raise diagnose.bad_counts(tables, pool) from None
 
     def tasks(
-        self, read_piece: Callable[[Table, Piece], Value], piece_bytes: int, status: Status
+        self, read_piece: Callable[[Table, Piece], Value], piece_bytes: int, status: Status, threads: int = 1
     ) -> Iterator[Callable[[], Value]]:
-        """Yield a task that calls a function for each piece of the truth, and then for each of the release."""
-        for table in self.variables.tables:
-            for piece in table.raw_pieces(piece_bytes):
+        """Yield a task that calls a function for each piece of the truth, and then for each of the release.
+
+        The release's last pieces are smaller, so that the `threads` end together.
+        """
+        truth, release = self.variables.tables
+        for table, sharing_threads in ((truth, 1), (release, threads)):
+            for piece in table.raw_pieces(piece_bytes, threads=sharing_threads):
                 yield partial(read_piece, table, piece._replace(read=partial(_read_with_progress, piece, status)))
 
     def encode_in_groups(self, table: Table, raw: pl.DataFrame, locate: Locate, names: Sequence[str]) -> Factorized:

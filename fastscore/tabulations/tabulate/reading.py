@@ -47,7 +47,7 @@ def read_both_sides(sides: OpenedSides, cascade: Cascade, site: Site, status: St
         cascade.add(root, list_cells(table, piece, reader, root, cascade.profiles), table.side)
 
     def stage() -> None:
-        pool.run(reader.tasks(read_piece, piece_bytes, status))
+        pool.run(reader.tasks(read_piece, piece_bytes, status, pool.threads))
 
     reader.scan(stage, [cascade.profiles.codebook], pool)
     return reader.groups()
