@@ -11,9 +11,11 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from packaging.requirements import Requirement
+from polars.testing import assert_series_equal
 
 from fastscore.kernels.jit import step
 from fastscore.kernels.native import compiling
+from fastscore.runtime import frames
 from tests.helpers import ROOT
 
 
@@ -51,6 +53,18 @@ def test_polars_still_streams_a_query_in_order_and_in_batches_of_our_size():
     batches = list(pl.LazyFrame({"a": range(1000)}).collect_batches(chunk_size=100))
     assert max(map(len, batches)) == 100
     assert pl.concat(batches)["a"].to_list() == list(range(1000))
+
+
+@pytest.mark.parametrize("dtype", frames._CONSTRUCTORS)
+@pytest.mark.parametrize("shape", [(0,), (5,), (0, 2), (5, 2)])
+def test_polars_still_makes_a_column_in_the_way_that_we_shorten(dtype, shape):
+    values = np.arange(np.prod(shape)).astype(dtype).reshape(shape)[::-1]
+    assert_series_equal(frames.column_of("a", values), pl.Series("a", values))
+
+
+def test_polars_still_streams_a_struct_in_its_chunks():
+    frame = pl.DataFrame({"a": [1, 2]})
+    assert list(map(len, pa.chunked_array(frame.vstack(frame).to_struct()).chunks)) == [2, 2]
 
 
 def test_polars_still_hands_over_text_as_views():

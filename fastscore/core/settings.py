@@ -305,9 +305,14 @@ class Resources(Section):
                 raise InputError(f"--tmp {self.tmp} is not a folder.")
 
     @property
+    def task_bytes(self) -> int:
+        """The most data in one task. Each thread has a few tasks in flight."""
+        return max(min(self.memory // (8 * self.threads), 400_000_000), 50_000)
+
+    @property
     def piece_bytes(self) -> int:
-        """The most decoded data in one task. Each thread has a few such pieces in flight."""
-        return max(min(self.memory // (8 * self.threads), 192_000_000), 50_000)
+        """The most decoded data in a piece that is kept for a while. Larger ones would only touch more fresh pages."""
+        return min(self.task_bytes, 192_000_000)
 
 
 SECTIONS = (Columns, Metric, Measures, Reading, Output, Resources)

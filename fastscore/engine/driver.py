@@ -43,7 +43,7 @@ from fastscore.tables.arranging.pair import Tables, open_inputs, pair_inputs
 from fastscore.tables.columns.faults import MixedTypesError
 from fastscore.tables.inputs import Inputs
 
-TALLY_PARTITION_BYTES = 16_000_000
+TALLY_PARTITION_BYTES = 32_000_000
 SUSPECTS_AT_ONCE = 16  # Hashes that one more reading of the tables looks for.
 
 

@@ -75,7 +75,7 @@ class Plan:
             categories=categories,
             groups=groups,
             headers=headers,
-            batch_bytes=settings.resources.piece_bytes,
+            batch_bytes=settings.resources.task_bytes,
             keys_as_text=settings.output.keys_as_text,
         )
 

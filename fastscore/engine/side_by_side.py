@@ -60,9 +60,9 @@ class SideBySide:
                 yield partial(self._score_aligned, sliced(batch.truth, start, step), sliced(batch.release, start, step))
 
     def _score_aligned(self, truth: pl.DataFrame, release: pl.DataFrame, sink: Sink) -> None:
-        keys = pick(truth, sink.plan.columns("map", "time"))
+        keys = pick(truth, sink.plan.columns("map", "time")).rechunk()
         sink.progress.key_ranges.append(self.repeats.note(keys))
-        score_aligned(truth, release, sink)
+        score_aligned(keys, truth, release, sink)
 
     def _score_joined(self, windows: JoinedWindows, sink: Sink) -> None:
         self._score_aligned(*windows.matched(), sink)

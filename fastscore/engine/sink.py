@@ -22,12 +22,12 @@ from fastscore.kernels.jit import Flags, Floats
 from fastscore.results.key_types import canonical_text, stored
 from fastscore.results.parts import Part, PartStore
 from fastscore.runtime.factorizing import factorize
-from fastscore.runtime.frames import concat, footprint, frame_of, pick, take
+from fastscore.runtime.frames import concat, frame_of, pick, take
 
 MakeFigures = Callable[[], Mapping[str, pl.Series]]  # Called only if the figures' table is kept.
 Send = Callable[[str, pl.DataFrame], None]  # Adds a frame to the exchange of that name.
 
-LEAST_PART_BYTES = 4_000_000
+LEAST_PART_VALUES = 500_000
 
 
 def stored_type(column: str, key_types: SeenTypes, plan: Plan) -> pl.DataType:
@@ -59,7 +59,7 @@ class TableWriter:
         return replace(self, categories=labels)
 
     def write(self, table: str, keys: pl.DataFrame, figures: Mapping[str, pl.Series], key_types: SeenTypes) -> None:
-        """Add lines to a table. They wait for company until they fill a part of LEAST_PART_BYTES.
+        """Add lines to a table. They wait for company until they fill a part of LEAST_PART_VALUES.
 
         `keys` has GROUP, and then CATEGORY and other keys, as the table does. Map and time keys take the narrowest
         types that `key_types` allows. `rows` and `by_map` may be written before all the keys have been seen.
@@ -74,12 +74,12 @@ class TableWriter:
             else:
                 row_keys.append(self._in_stored_type(key, key_types))
         key_columns = {self.plan.stored_keys[key.name]["stored_name"]: key for key in labels + row_keys}
-        figure_columns = {name: figures[name] for name in TABLES[table] if name in figures}
-        lines = frame_of([column.alias(name) for name, column in (key_columns | figure_columns).items()])
+        columns = key_columns | {name: figures[name] for name in TABLES[table] if name in figures}
+        lines = frame_of([column if column.name == name else column.alias(name) for name, column in columns.items()])
         kind = _PartKind(table, tuple(key.dtype for key in row_keys))
         with self._lock:
             frames = [*self._waiting.pop(kind, []), lines]
-            if sum(map(footprint, frames)) < LEAST_PART_BYTES:
+            if sum(frame.height for frame in frames) * lines.width < LEAST_PART_VALUES:
                 self._waiting[kind] = frames
                 return
         self._write_part(kind, frames)

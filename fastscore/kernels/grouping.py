@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastscore.kernels.jit import Ids, Ints, inline, kernel
+from fastscore.kernels.jit import Bytes, Ids, Ints, inline, kernel
 from fastscore.kernels.lanes import flat, prefetch
 
 AHEAD = 16  # A place in a large table is asked for this many lines early, or each line would wait for memory.
@@ -42,6 +42,13 @@ def order_by_id(ids: Ids, cursors: Ints, order: Ids) -> None:
         next_places[line_id] = place + 1
         ordered_lines[place] = line
         prefetch(ordered_lines, place + 16)
+
+
+@kernel
+def mark_ids(ids: Ids, bit: int, out: Bytes) -> None:
+    """Set a bit of `out` [id] for each of some ids."""
+    for line in range(len(ids)):
+        flat(out)[flat(ids)[line]] |= bit
 
 
 @kernel

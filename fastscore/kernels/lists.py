@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastscore.kernels.columns import load_with_blanks
+from fastscore.kernels.columns import FIRST_ROW, ROWS, load_with_blanks
 from fastscore.kernels.grouping import AHEAD
-from fastscore.kernels.jit import Bytes, Floats, Floats2, Halves, Ids, Ids2, Ints, Ints2, inline, kernel, step
+from fastscore.kernels.jit import Bytes, Floats, Floats2, Halves, Ids, Ids2, Ints, Ints2, Ints3, inline, kernel, step
 from fastscore.kernels.lanes import (
     WIDTH,
     Lanes,
@@ -149,6 +149,25 @@ def place_lines(keys: Ids, counts: Ints2, first_words: Ids, room: Floats, out: L
             write(room, 0, load_with_blanks(counts, 0, line, 1))
             code = -1 - word
             cursors[key] = put_cell(words, position, code, room[0])
+
+
+@kernel
+def list_each_line(chunks: Ints3, room: Floats, out: Lists) -> None:
+    """Write a list of one cell for each line. `chunks` has their codes and their counts.
+
+    `room` is for 2 × WIDTH floats, and `out` has room for MOST_WORDS words for each line.
+    """
+    words, end = flat(out.words), 0
+    out.starts[0] = 0
+    for chunk in range(len(chunks)):
+        table = chunks[chunk]
+        for start in range(0, table[0, ROWS], WIDTH):
+            lines = min(WIDTH, table[0, ROWS] - start)
+            ends = flat(out.starts[table[0, FIRST_ROW] + start + 1 :])
+            write(room, 0, load_with_blanks(table, 0, start, lines))
+            write(room, WIDTH, load_with_blanks(table, 1, start, lines))
+            for i in range(lines):
+                end = ends[i] = put_cell(words, end, int(flat(room)[i]), flat(room)[WIDTH + i])
 
 
 @kernel

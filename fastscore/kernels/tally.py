@@ -6,6 +6,7 @@ exact, even for totals near 1e9 that differ by 1. Plain sums follow.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -45,6 +46,15 @@ TREND_FIELDS = 7
 _LINES_AT_ONCE = 64  # So many tallies stay in the cache while `read_fields` takes each field from them.
 
 
+class RowTallies(NamedTuple):
+    """What `tally_rows` adds to."""
+
+    by_map: Floats2  # [map segment, SEGMENT_FIELDS]
+    by_time: Floats2  # [time, SEGMENT_FIELDS]
+    empty_rows: Floats  # [time]: those that are 0 on both sides.
+    seen: Floats  # [time]: the sum of the true counts that the score keeps.
+
+
 @inline
 def add_points(tally: Floats, truth: float, release: float, n: float) -> None:
     """Add one point, `n` times over."""
@@ -73,30 +83,35 @@ def merge_moments(tally: Floats, other: Floats) -> None:
     tally[SUM_TR] += other[SUM_TR] + t * other[SUM_R] + r * other[SUM_T]
 
 
-@kernel
-def tally_rows(ids: Ids, rows: Rows, is_series: bool, out: Floats2) -> None:
-    """Add scored `rows` to their segments' tallies in `out` [segment, SEGMENT_FIELDS].
+@inline
+def add_row(tally: Floats, rows: Rows, row: np.uint64) -> None:
+    """Add a scored row to the plain sums of a segment's tally."""
+    tally[TRUTH_TOTAL] += rows.truth_total[row]
+    tally[RELEASE_TOTAL] += rows.release_total[row]
+    tally[TP] += rows.tp[row]
+    tally[FP] += rows.fp[row]
+    tally[FN] += rows.fn[row]
+    tally[BLIND] += rows.blind[row]
+    tally[SCORE] += rows.score[row]
+    tally[JSD] += rows.jsd[row]
+    tally[MPP] += rows.mpp[row]
+    tally[BP] += rows.bp[row]
+    tally[RCP] += rows.rcp[row]
+    tally[WEIGHTED_SCORE] += rows.score[row] * rows.truth_total[row]
 
-    `ids` [row] is each row's segment. Only a series needs the moments.
-    """
-    for i in range(len(ids)):
-        tally = out[np.uint32(ids[i])]
-        if is_series:
-            add_points(tally, rows.truth_total[i], rows.release_total[i], 1.0)
-        else:
-            tally[N] += 1.0
-        tally[TRUTH_TOTAL] += rows.truth_total[i]
-        tally[RELEASE_TOTAL] += rows.release_total[i]
-        tally[TP] += rows.tp[i]
-        tally[FP] += rows.fp[i]
-        tally[FN] += rows.fn[i]
-        tally[BLIND] += rows.blind[i]
-        tally[SCORE] += rows.score[i]
-        tally[JSD] += rows.jsd[i]
-        tally[MPP] += rows.mpp[i]
-        tally[BP] += rows.bp[i]
-        tally[RCP] += rows.rcp[i]
-        tally[WEIGHTED_SCORE] += rows.score[i] * rows.truth_total[i]
+
+@kernel
+def tally_rows(rows: Rows, maps: Ids, times: Ids, out: RowTallies) -> None:
+    """Add scored `rows` to the tallies of their map segments and their times, which `maps` and `times` [row] give."""
+    for row in range(np.uint64(len(maps))):
+        truth, release = rows.truth_total[row], rows.release_total[row]
+        of_map, time = out.by_map[np.uint32(maps[row])], np.uint32(times[row])
+        add_points(of_map, truth, release, 1.0)
+        add_row(of_map, rows, row)
+        out.by_time[time, N] += 1.0  # A time is no series, so it needs no moments.
+        add_row(out.by_time[time], rows, row)
+        out.empty_rows[time] += (truth == 0) & (release == 0)
+        out.seen[time] += rows.seen[row]
 
 
 @kernel

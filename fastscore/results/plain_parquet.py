@@ -5,7 +5,7 @@ most columns take few values. So a column is a dictionary and whole-byte indices
 compressed. The numbers below are those of parquet.thrift, in Apache's parquet-format.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -100,16 +100,28 @@ def _statistics(encoded: EncodedColumn, rows: int) -> dict[int, Field]:
     return nulls if encoded.bounds is None else nulls | {5: encoded.bounds[1], 6: encoded.bounds[0]}
 
 
+def _row_groups(
+    frame: pl.DataFrame, most_rows: int, *, has_statistics: bool
+) -> Iterator[tuple[pl.DataFrame, list[EncodedColumn]]]:
+    """Yield the rows of each row group, and its columns. One with too much text is cut in two."""
+    for rows in frame.iter_slices(most_rows):
+        columns = encode_columns(rows, has_bounds=has_statistics)
+        if rows.height == 1 or all(len(column.plain) <= ROW_GROUP_TEXT_BYTES for column in columns):
+            yield rows, columns
+        else:
+            del columns
+            yield from _row_groups(rows, (rows.height + 1) // 2, has_statistics=has_statistics)
+
+
 def encode(frame: pl.DataFrame, *, has_statistics: bool) -> list[Buffer]:
     """Encode a file from columns of the types that a result has. No float may be NaN."""
     file: list[Buffer] = [_MAGIC]
     start = len(_MAGIC)
     row_groups: list[Field] = []
-    rows_that_fit = ROW_GROUP_TEXT_BYTES * frame.height // (int(frame.estimated_size()) + 1) + 1
-    for rows in frame.iter_slices(min(ROW_GROUP_ROWS, rows_that_fit)):
+    for rows, columns in _row_groups(frame, ROW_GROUP_ROWS, has_statistics=has_statistics):
         chunks: list[Field] = []
         plain_size = 0
-        for column, encoded in zip(rows, encode_columns(rows, has_bounds=has_statistics), strict=True):
+        for column, encoded in zip(rows, columns, strict=True):
             pages, metadata = _column_chunk(column, encoded, start)
             if has_statistics:
                 metadata[12] = _statistics(encoded, rows.height)

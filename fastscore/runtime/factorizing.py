@@ -13,7 +13,7 @@ from fastscore.kernels.lists import Sorted
 from fastscore.kernels.packing import BLOCK
 from fastscore.runtime.allocation import copied, empty, scratch, zeros
 from fastscore.runtime.buffers import Chunks, comparable, frame_addresses
-from fastscore.runtime.frames import frame_of, take
+from fastscore.runtime.frames import column_of, frame_of, take
 
 MOST_VIEW_BITS = 14  # Text's recent views have up to 2 to this power of places.
 
@@ -63,7 +63,7 @@ def factorize_indices(frame: pl.DataFrame) -> FactorIndices:
         if numbered := _factorize_packed(chunks, keys.height):
             return numbered
     shortened = [
-        pl.Series(key.name, texts[position]) if position in texts else key for position, key in enumerate(keys)
+        column_of(key.name, texts[position]) if position in texts else key for position, key in enumerate(keys)
     ]
     return _factorize_by_hash(frame_of(shortened))
 
@@ -100,7 +100,7 @@ def _factorize_packed(chunks: Ints, rows: int) -> FactorIndices | None:
 def _factorize_by_hash(frame: pl.DataFrame) -> FactorIndices:
     with frame_addresses(comparable(frame, widens=True)) as table:
         for seed in count():  # Two rows might share a hash, so every row is checked.
-            numbered = factorize_indices(pl.Series(_hashes(table, frame.height, seed)).to_frame())
+            numbered = factorize_indices(column_of("", _hashes(table, frame.height, seed)).to_frame())
             if len(numbered.firsts) == frame.height or hashing.match_firsts(table, *numbered):
                 return numbered
     raise AssertionError

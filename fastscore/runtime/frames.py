@@ -1,6 +1,6 @@
 """Making, picking from and weighing Polars frames, where Polars' own calls are slow or read names as patterns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
 from typing import Any, TypeVar
 
@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
+from polars._plr import PySeries
 
 from fastscore.kernels.gathering import compact_texts, copy_lists, gather_column, gather_items, measure_lists
 from fastscore.kernels.jit import Bytes, Flags, Floats, Ids, Ints
@@ -20,12 +21,28 @@ MANY_ROWS = 8192
 FEW_COLUMNS = 3
 FEW_OF_MANY = 16  # For less than one row in this many, it does not pay to join a column's chunks first.
 TEXT_VIEW_BYTES = 16
+_CONSTRUCTORS: dict[np.dtype[Any], Callable[[str, Any, bool], PySeries]] = {
+    np.dtype(np.bool_): PySeries.new_bool,
+    np.dtype(np.int8): PySeries.new_i8,
+    np.dtype(np.int32): PySeries.new_i32,
+    np.dtype(np.int64): PySeries.new_i64,
+    np.dtype(np.uint8): PySeries.new_u8,
+    np.dtype(np.uint32): PySeries.new_u32,
+    np.dtype(np.uint64): PySeries.new_u64,
+    np.dtype(np.float32): PySeries.new_f32,
+    np.dtype(np.float64): PySeries.new_f64,
+}
 _LIST_TYPES = {np.dtype(np.uint32): pa.large_list(pa.uint32()), np.dtype(np.float64): pa.large_list(pa.float64())}
 
 
 def indices(positions: NDArray[np.integer]) -> pl.Series:
     """Turn positions into a series that Polars gathers by. Those of 32 bits are not copied."""
-    return pl.Series(positions.view(np.uint32) if positions.dtype == np.int32 else positions.astype(np.uint32))
+    return column_of("", positions.view(np.uint32) if positions.dtype == np.int32 else positions.astype(np.uint32))
+
+
+def figure_columns(arrays: Mapping[str, NDArray[Any]]) -> dict[str, pl.Series]:
+    """Make a column of each of some arrays."""
+    return {name: column_of(name, values) for name, values in arrays.items()}
 
 
 def frame_of(columns: Sequence[pl.Series]) -> pl.DataFrame:
@@ -65,10 +82,16 @@ def chunked_like(column: pl.Series, model: pl.Series) -> pl.Series:
     return first
 
 
-def column_of(name: str, stored: NDArray[Any], dtype: pl.DataType) -> pl.Series:
-    """Make a column, with no copy, from the numbers that its type is stored as."""
-    column = pl.Series(name, stored)
-    return column.cast(dtype) if dtype.is_temporal() else column
+def column_of(name: str, values: NDArray[Any], dtype: pl.DataType | None = None) -> pl.Series:
+    """Make a column of an array's numbers, or of its lines if it has two axes. They may be how a `dtype` is stored.
+
+    `pl.Series` does the same, but first tries every other kind of input, which takes five times as long.
+    """
+    make = _CONSTRUCTORS[values.dtype]
+    column = pl.Series._from_pyseries(make(name, values.ravel(), False))
+    if values.ndim > 1:
+        return column.reshape(values.shape)
+    return column.cast(dtype) if dtype is not None and dtype.is_temporal() else column
 
 
 def nullable_column(values: Floats) -> pl.Series:
@@ -138,7 +161,7 @@ def _take_column(column: pl.Series, chosen: Ids, *, compacts_text: bool) -> pl.S
                 gather_column(chunks, 0, chosen, stored.view(np.uint8))
             taken = column_of(column.name, stored, dtype)
         elif is_whole and isinstance(dtype, pl.Array):
-            taken = pl.Series(column.name, gathered(column.to_numpy(), chosen))
+            taken = column_of(column.name, gathered(column.to_numpy(), chosen))
         elif is_whole and isinstance(dtype, pl.List) and dtype.inner in (pl.UInt32, pl.Float64):
             taken = _take_lists(column, chosen)
     return column.to_frame()[indices(chosen)].to_series() if taken is None else taken

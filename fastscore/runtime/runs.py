@@ -60,7 +60,7 @@ class PackedRun(NamedTuple):
     def part(self, first: int, end: int) -> tuple[pl.DataFrame, Packed]:
         """Return a range of buckets as `opened_part` takes it. It travels packed."""
         words, packed = self.words(first, end)
-        return pl.DataFrame({"words": words}), packed
+        return column_of("words", words).to_frame(), packed
 
 
 Run: TypeAlias = FrameRun | PackedRun

@@ -124,7 +124,7 @@ class Workspace:
         refuse_to_hang()
         self.resources = resources
         self.for_counts = MemoryBudget(resources.memory * 30 // 100)
-        self.for_tallies = MemoryBudget(min(resources.memory // 10, 64_000_000))
+        self.for_tallies = MemoryBudget(min(resources.memory // 10, 256_000_000))
         self._exits = ExitStack()
         self._lock = threading.Lock()
         self._spill: IO[bytes] | None = None

@@ -23,7 +23,7 @@ COLUMN_BYTES = 4000  # What the libraries take to decode and hold a column, besi
 MIN_PIECE_ROWS = 16
 LEAST_SHARED_ROWS = 100_000  # Fewer are not worth a task of their own, even if a thread is idle.
 MAX_PIECE_ROWS = 2_400_000
-MAX_PIECE_CELLS = 6_000_000  # A long table's line needs less working memory than a wide one's row.
+MAX_PIECE_CELLS = 9_000_000  # A long table's line needs less working memory than a wide one's row.
 
 # The working memory that a value takes, by its type. Any other type takes eight bytes.
 _VALUE_BYTES: dict[object, int] = {pl.Int32: 4, pl.UInt32: 4, pl.Float32: 4, pl.String: 32}

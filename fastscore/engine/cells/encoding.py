@@ -9,7 +9,7 @@ from fastscore.engine.cells.listing import CODE, MAJOR_ROLES, MINOR_ROLES, Axis
 from fastscore.kernels.grouping import look_up
 from fastscore.kernels.jit import Ids
 from fastscore.runtime.factorizing import Factorized, factorize
-from fastscore.runtime.frames import chunked_like, frame_of, take
+from fastscore.runtime.frames import chunked_like, column_of, frame_of, take
 from fastscore.tables.arranging.codebook import Codebook
 from fastscore.tables.arranging.table import COUNT, Table
 from fastscore.tables.source import Locate
@@ -45,11 +45,11 @@ class Encoder:
         return listing.add_up(lists, len(self.codebook), has_distinct_keys=False) if summed else lists
 
     def encode_lines(self, table: Table, raw: pl.DataFrame, locate: Locate, *, summed: bool) -> pl.DataFrame:
-        """Encode a piece of a long table as lists or, where those would be short, as lines for `as_lists`."""
+        """Encode a piece of a long table as lists or, where those would be short, as lines for `joined_lists`."""
         self.adapt(table, raw, locate, summed=summed)
         minor_keys = table.encode(raw, locate, table.columns(*MINOR_ROLES[self.major]))
         codes = _codes_in(self.codebook, minor_keys, table.side)
-        cells = [pl.Series(CODE, codes), *(counts.alias(COUNT) for counts in table.counts(raw, locate))]
+        cells = [column_of(CODE, codes), *(counts.alias(COUNT) for counts in table.counts(raw, locate))]
         major_columns = table.columns("by", *MAJOR_ROLES[self.major])
         if self._stays_in_lines.get(table.side):
             lines = [*(self._key_of_lines(table, raw, locate, name) for name in major_columns), *cells]
@@ -97,7 +97,7 @@ class Encoder:
 
     def _as_codes(self, labels: Factorized, side: int) -> pl.Series:
         (name,) = labels.distinct.columns
-        return pl.Series(name, _codes_in(self.label_books[name], labels, side))
+        return column_of(name, _codes_in(self.label_books[name], labels, side))
 
     def with_labels(self, keys: pl.DataFrame) -> pl.DataFrame:
         """Return some major keys with their text in place of its codes."""

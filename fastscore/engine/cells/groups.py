@@ -1,9 +1,10 @@
 """The releases that `by` splits a table into."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fastscore.core.errors import InputError, quoted
 from fastscore.kernels.jit import Floats, Ids, Ints
@@ -43,6 +44,13 @@ def settle_groups(in_truth: pl.DataFrame, in_release: pl.DataFrame, keys: list[K
             vanished = vanished.join(in_release.drop(shared).unique(), how="cross")
         groups = pl.concat([in_release, pick(vanished, in_release.columns)])
     return groups.sort(as_stored(groups).get_columns())
+
+
+def sum_by_group(groups: Ids, values: NDArray[Any], group_count: int) -> Floats:
+    """Add up the values of each group. Unlike `numpy.bincount`, a plain sum lets go of the GIL."""
+    if group_count == 1:
+        return np.array([values.sum()], np.float64)
+    return np.asarray(np.bincount(groups, values, group_count), np.float64)
 
 
 class Members(NamedTuple):

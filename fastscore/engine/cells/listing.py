@@ -15,9 +15,9 @@ from fastscore.kernels.jit import Ids, Ints
 from fastscore.kernels.lanes import WIDTH
 from fastscore.kernels.lists import KeyScratch, Lists
 from fastscore.runtime.allocation import copied, empty, zeros
-from fastscore.runtime.buffers import frame_addresses, from_row
+from fastscore.runtime.buffers import Chunks, frame_addresses, from_row
 from fastscore.runtime.factorizing import Factorized, factorize, looked_up, one_id_a_row, sort_by_id
-from fastscore.runtime.frames import list_column, list_parts, pick, take
+from fastscore.runtime.frames import column_of, concat, list_column, list_parts, pick, take
 from fastscore.tables.arranging.table import COUNT, Role
 
 Axis = Literal["row", "category"]
@@ -68,12 +68,24 @@ def list_records(keys: Factorized, codes: Ids, code_count: int) -> pl.DataFrame:
     return keys.distinct.hstack([_as_column(counted)])
 
 
-def as_lists(frame: pl.DataFrame) -> pl.DataFrame:
-    """Return a frame from the exchange as lists. It has lists already, or lines with a major key, CODE and COUNT."""
-    if CELLS in frame.columns:
-        return frame
-    major_keys = pick(frame, frame.columns[:-2])
-    return list_lines(one_id_a_row(major_keys), pick(frame, [CODE, COUNT]))
+def joined_lists(frames: list[pl.DataFrame]) -> Lists:
+    """Return the lists of some frames from the exchange, end to end.
+
+    A frame has lists already, or lines with a major key, CODE and COUNT. Each of those becomes a list of one cell.
+    """
+    if not any(CELLS in frame.columns for frame in frames):
+        return _list_each_line(concat([pick(frame, [CODE, COUNT]) for frame in frames]))
+    columns = [
+        frame.get_column(CELLS) if CELLS in frame.columns else _as_column(joined_lists([frame])) for frame in frames
+    ]
+    return lists_in(concat([column.to_frame() for column in columns]))
+
+
+def _list_each_line(cells: pl.DataFrame) -> Lists:
+    listed = _room_for(cells.height, cells.height * lists.MOST_WORDS)
+    with Chunks(cells) as chunks:
+        lists.list_each_line(chunks, np.empty(2 * WIDTH), listed)
+    return listed
 
 
 def with_each_code(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
@@ -83,7 +95,7 @@ def with_each_code(frame: pl.DataFrame, names: list[str]) -> pl.DataFrame:
     given = lists_in(frame)
     list_of_cell, codes = empty((2, len(given.words)), np.int32)
     cell_count = lists.read_codes(given, list_of_cell, codes)
-    return pl.DataFrame([*take(pick(frame, names), list_of_cell[:cell_count]), pl.Series(CODE, codes[:cell_count])])
+    return pl.DataFrame([*take(pick(frame, names), list_of_cell[:cell_count]), column_of(CODE, codes[:cell_count])])
 
 
 def list_addresses(keys: pl.DataFrame, addresses: Ints, codes: Ids) -> pl.DataFrame:

@@ -8,18 +8,19 @@ import numpy as np
 import polars as pl
 
 from fastscore.engine.cells.encoding import Encoder
-from fastscore.engine.cells.groups import in_groups
-from fastscore.engine.cells.listing import CELLS, Axis, as_lists, lists_in, scratch_for
+from fastscore.engine.cells.groups import in_groups, sum_by_group
+from fastscore.engine.cells.listing import Axis, joined_lists, scratch_for
 from fastscore.engine.faults import BadCounts, RepeatedKeys
 from fastscore.engine.plan import GROUP, Plan
 from fastscore.kernels import lists
+from fastscore.kernels.grouping import mark_ids
 from fastscore.kernels.jit import Bytes, Floats, Ids, Ints
 from fastscore.kernels.lists import Lists, Paired, Sorted
 from fastscore.kernels.sparse import Counts
-from fastscore.runtime.allocation import empty
+from fastscore.runtime.allocation import empty, zeros
 from fastscore.runtime.exchange import Partition
 from fastscore.runtime.factorizing import factorize, sort_by_id
-from fastscore.runtime.frames import pick, take
+from fastscore.runtime.frames import column_of, concat, frame_of, pick, take
 
 BYTES_PER_CELL = 100  # Of a batch: it is four in a list, but consumers make several arrays of it.
 LEAST_AT_ONCE = 100_000  # Cells, where a truth serves many groups.
@@ -80,7 +81,7 @@ def pair_cells(partition: Partition, encoder: Encoder, plan: Plan, *, at_once: b
             categories=categories,
             groups=batch.groups,
             group_starts=paired.key.searchsorted(first_keys.astype(np.int32)),
-            blanks=np.bincount(batch.group_of_key, blanks_of_key, plan.groups.height).astype(np.int64),
+            blanks=sum_by_group(batch.group_of_key, blanks_of_key, plan.groups.height).astype(np.int64),
             major=encoder.major,
             major_sides=major_sides,
         )
@@ -88,18 +89,17 @@ def pair_cells(partition: Partition, encoder: Encoder, plan: Plan, *, at_once: b
 
 def _number_lists(partition: Partition, encoder: Encoder, plan: Plan) -> _PartitionLists:
     major_columns = plan.category_columns if encoder.major == "category" else plan.columns("map", "time")
-    frames = [as_lists(frame) for frame in partition if frame is not None]
-    both = pl.concat([pick(frame, [*major_columns, CELLS]) for frame in frames], rechunk=True)
-    major_of_list, majors = factorize(pick(both, major_columns))
+    frames = [frame for frame in partition if frame is not None]
+    major_of_list, majors = factorize(concat([pick(frame, major_columns) for frame in frames]))
     truth_lists = 0 if partition[0] is None else frames[0].height
-    return _PartitionLists(frames, lists_in(both), truth_lists, major_of_list, encoder.with_labels(majors))
+    return _PartitionLists(frames, joined_lists(frames), truth_lists, major_of_list, encoder.with_labels(majors))
 
 
 def _major_sides(given: _PartitionLists, major: Axis) -> Bytes:
     sides = np.zeros(given.majors.height, np.uint8)
     if major == "category":
-        sides[given.major_of_list[: given.truth_lists]] = 1
-        sides[given.major_of_list[given.truth_lists :]] |= 2
+        mark_ids(given.major_of_list[: given.truth_lists], 1, sides)
+        mark_ids(given.major_of_list[given.truth_lists :], 2, sides)
     return sides
 
 
@@ -109,7 +109,7 @@ def _only_group(given: _PartitionLists) -> Iterator[_Batch]:
     yield _Batch(
         groups=range(1),
         keys=sort_by_id(given.major_of_list, key_count),
-        group_of_key=np.zeros(key_count, np.int32),
+        group_of_key=zeros(key_count, np.int32),
         major_of_key=np.arange(key_count, dtype=np.int32),
         words=given.lists.starts[-1] - given.lists.starts[0],
     )
@@ -211,4 +211,4 @@ def _by_row_and_category(
 
 
 def _with_groups(groups: Ids, keys: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame([pl.Series(GROUP, groups), *keys])
+    return frame_of([column_of(GROUP, groups), *keys])

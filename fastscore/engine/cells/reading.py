@@ -27,7 +27,7 @@ from fastscore.tables.arranging.pair import Tables
 from fastscore.tables.arranging.table import Table
 from fastscore.tables.source import SEARCH_BYTES, Piece
 
-PARTITION_BYTES: dict[Axis, int] = {"row": 16_000_000, "category": 12_000_000}
+PARTITION_BYTES: dict[Axis, int] = {"row": 48_000_000, "category": 32_000_000}
 
 Look = Callable[[pl.DataFrame], None]  # It is shown each encoded piece, in any thread.
 
@@ -81,7 +81,7 @@ class CellReader:
             keys = Keys(major_columns, major_columns)
         else:
             keys = self._keys or Keys(tables.columns("map"), [*tables.sides[0].columns("by"), *major_columns])
-        sizes = Sizes(PARTITION_BYTES[major], workspace.resources.piece_bytes // 3)
+        sizes = Sizes(PARTITION_BYTES[major], workspace.resources.task_bytes // 3)
         return Exchange(workspace, workspace.for_counts, keys, sizes)
 
     def pieces(self, table: Table) -> Iterator[Piece]:
@@ -94,7 +94,8 @@ class CellReader:
             return frame
 
         resources = self._workspace.resources
-        for piece in table.raw_pieces(resources.piece_bytes, threads=resources.threads):
+        piece_bytes = resources.piece_bytes if table.is_wide else resources.task_bytes
+        for piece in table.raw_pieces(piece_bytes, threads=resources.threads):
             yield piece._replace(read=partial(read, piece))
 
     def read(self, pool: Pool, look: Look | None = None) -> None:

@@ -11,6 +11,7 @@ import polars as pl
 from fastscore.kernels.jit import Words
 from fastscore.runtime.exchange import Exchange, Keys, Partition, Sizes, only_side
 from fastscore.runtime.factorizing import factorize_indices, row_hashes
+from fastscore.runtime.frames import column_of
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
 
@@ -39,7 +40,7 @@ class RepeatFinder:
         """Take the map and time keys of some rows. Return their range for `suspects`, or None if they do not rise."""
         key_range = _rising_range(keys)
         exchange = self._unsorted if key_range else self._hashes
-        exchange.add(pl.DataFrame({_HASH: row_hashes(keys)}))
+        exchange.add(column_of(_HASH, row_hashes(keys)).to_frame())
         return key_range
 
     def suspects(self, key_ranges: Sequence[KeyRange | None], pool: Pool) -> list[Words]:

@@ -18,10 +18,10 @@ from fastscore.engine.plan import CATEGORY, GROUP, WINDOW
 from fastscore.engine.progress import EXAMPLES, Progress
 from fastscore.engine.sink import Sink
 from fastscore.kernels import series, sparse, tally
-from fastscore.kernels.jit import Bytes, Floats, Ids
+from fastscore.kernels.jit import Bytes, Flags, Floats, Ids
 from fastscore.runtime.allocation import copied, empty, zeros
 from fastscore.runtime.factorizing import Factorized, factorize, looked_up
-from fastscore.runtime.frames import gathered, pick, take
+from fastscore.runtime.frames import column_of, figure_columns, frame_of, gathered, pick, take
 
 TOTAL_FIELDS = 2  # A point's sums begin with its true total and its released one.
 
@@ -37,12 +37,26 @@ def note_categories(labels: pl.DataFrame, sides: Bytes, sink: Sink) -> None:
     """Count some categories, and those among them that only one side has. `sides` is as in `Codebook`."""
     counted = Progress(category_count=labels.height)
     for side in range(2):
-        positions = np.flatnonzero(sides == 1 << side)
-        if len(positions):
-            examples = take(labels, positions).bottom_k(EXAMPLES, by=labels.columns)
-            counted.lone_category_counts[side] = len(positions)
-            counted.lone_categories[side] = examples.sort(labels.columns)
+        is_lone = sides == 1 << side
+        if lone_count := np.count_nonzero(is_lone):
+            counted.lone_category_counts[side] = int(lone_count)
+            examples = _first_lone(labels, is_lone, sink.merged_so_far.lone_categories.get(side))
+            if examples.height:
+                counted.lone_categories[side] = examples
     sink.progress.merge(counted)
+
+
+def _first_lone(labels: pl.DataFrame, is_lone: Flags, known: pl.DataFrame | None) -> pl.DataFrame:
+    """Return the first few of some lone categories, in order. Those after all the `known` ones may be left out."""
+    is_wanted = pl.lit(column_of("", is_lone))
+    if known is not None and known.height == EXAMPLES:  # Comparing is far quicker than ranking.
+        is_before = pl.lit(False)
+        for last in reversed(known.tail(1).get_columns()):
+            part, last_part = pl.col(last.name), pl.lit(last.item(), last.dtype)
+            is_before = (part < last_part) | ((part == last_part) & is_before)
+        is_wanted &= is_before.fill_null(True)
+    wanted = labels.lazy().filter(is_wanted).collect(engine="in-memory")
+    return wanted.bottom_k(EXAMPLES, by=labels.columns).sort(labels.columns) if wanted.height else wanted
 
 
 def _points(cells: Cells, sink: Sink) -> tuple[pl.DataFrame, Floats]:
@@ -69,7 +83,7 @@ def _points(cells: Cells, sink: Sink) -> tuple[pl.DataFrame, Floats]:
 
 def _point_keys(periods: pl.DataFrame, categories: Ids) -> pl.DataFrame:
     """Put CATEGORY between GROUP and the time keys."""
-    return periods.insert_column(1, pl.Series(CATEGORY, categories))
+    return periods.insert_column(1, column_of(CATEGORY, categories))
 
 
 def send_points(cells: Cells, sink: Sink) -> None:
@@ -106,7 +120,7 @@ def write_whole_categories(extent: Extent, cells: Cells, sink: Sink) -> None:
     point_keys = _point_keys(take(periods.distinct, points.period), points.category)
     _write_points(extent.axis, point_keys, points.truth, points.release, batch_sink)
     lines = every_category(range(cells.categories.height), cells.groups)
-    sums = dict(zip([*TOTALS, *CONFUSION], map(pl.Series, [*totals, *confusion]), strict=True))
+    sums = figure_columns(dict(zip([*TOTALS, *CONFUSION], [*totals, *confusion], strict=True)))
     _write_categories(extent.axis, lines, sums, fits, batch_sink)
     if windows:
         write_category_windows(extent.axis, pl.concat(windows), batch_sink)
@@ -116,9 +130,10 @@ def write_whole_categories(extent: Extent, cells: Cells, sink: Sink) -> None:
 
 def every_category(categories: range, groups: range) -> pl.DataFrame:
     """Return the keys of a line for each category in each group, even in one that never counts it."""
-    group_codes = np.arange(groups.start, groups.stop, dtype=np.int32)
-    category_codes = np.arange(categories.start, categories.stop, dtype=np.int32)
-    return pl.DataFrame({GROUP: group_codes.repeat(len(categories)), CATEGORY: np.tile(category_codes, len(groups))})
+    group_of_line, category_of_line = empty((2, len(groups), len(categories)), np.int32)
+    group_of_line[:] = np.arange(groups.start, groups.stop, dtype=np.int32)[:, None]
+    category_of_line[:] = np.arange(categories.start, categories.stop, dtype=np.int32)
+    return frame_of([column_of(GROUP, group_of_line.ravel()), column_of(CATEGORY, category_of_line.ravel())])
 
 
 def seed_categories(categories: range, sink: Sink) -> None:
@@ -147,7 +162,7 @@ def write_points(axis: TimeAxis, frame: pl.DataFrame, sink: Sink) -> None:
 
 def _write_points(axis: TimeAxis, keys: pl.DataFrame, truth: Floats, release: Floats, sink: Sink) -> None:
     if sink.plan.columns("time"):
-        sink.write("by_category_time", keys, lambda: dict(zip(TOTALS, map(pl.Series, (truth, release)), strict=True)))
+        sink.write("by_category_time", keys, lambda: figure_columns({"truth_total": truth, "release_total": release}))
     if axis.window:
         window_of_point = pick(keys, [GROUP, CATEGORY]).hstack([axis.window_of(keys)])
         window_keys, sums = series_of(window_of_point, np.column_stack([truth, release]))
@@ -165,7 +180,7 @@ def _write_categories(axis: TimeAxis, keys: pl.DataFrame, sums: dict[str, pl.Ser
     sink.note_totals("category", keys, sums["truth_total"].to_numpy())
     sink.write("by_category", keys, lambda: sums | fit_figures(fits))
     if axis.window:  # An empty first window gives its series even to a category that has no points.
-        first_windows = keys.hstack([pl.Series(WINDOW, np.zeros(keys.height, np.int32))])
+        first_windows = keys.hstack([column_of(WINDOW, np.zeros(keys.height, np.int32))])
         no_points = np.zeros((keys.height, tally.MOMENTS + TOTAL_FIELDS))
         sink.send("category_windows", as_tally(first_windows, no_points))
     else:

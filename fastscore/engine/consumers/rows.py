@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from fastscore.engine.cells.groups import sum_by_group
 from fastscore.engine.cells.pairing import Cells
 from fastscore.engine.consumers.error_measures import measure_totals, row_errors_of_cells
 from fastscore.engine.consumers.tallies import add_by_id, as_tally, factorize_in_groups, groups_of
@@ -15,11 +16,20 @@ from fastscore.engine.plan import GROUP, SUMS
 from fastscore.engine.progress import SEEN, SEGMENTS
 from fastscore.engine.sink import Sink
 from fastscore.kernels import errors, sparse, tally
-from fastscore.kernels.jit import Floats, Ids, Ints, read_only
+from fastscore.kernels.jit import Floats, Ids, Ints
 from fastscore.kernels.metric import MAX_TOTAL, Rows
 from fastscore.runtime.allocation import empty, zeros
 from fastscore.runtime.factorizing import Factorized, factorize, looked_up, sort_by_id
-from fastscore.runtime.frames import gathered, list_column, list_parts, pick, take
+from fastscore.runtime.frames import (
+    column_of,
+    figure_columns,
+    frame_of,
+    gathered,
+    list_column,
+    list_parts,
+    pick,
+    take,
+)
 
 CANDIDATES = "candidates"  # A column of lists: both counts of each cell that may reach the threshold.
 
@@ -43,51 +53,48 @@ class _ReducedRows(NamedTuple):
 
 def deliver(scored: Scored, sink: Sink) -> None:
     """Write scored rows, and add them up by map segment, by time and by group."""
-    _add_up_by_map(scored, sink)
-    times = scored.times or factorize_in_groups(scored.keys, sink.plan.columns("time"))
-    time_sums = _tally(scored, times, is_series=False)
-    sink.note_types(times.distinct)
-    sink.send("times", as_tally(times.distinct, time_sums))
-    group_of_time = groups_of(times.distinct)
-    sink.add(SEGMENTS, add_by_id(group_of_time, time_sums, sink.plan.groups.height))
-    _add_up_by_group(scored, times.ids, group_of_time, sink)
-    sink.write("rows", scored.keys, lambda: {name: pl.Series(values) for name, values in scored.rows._asdict().items()})
-
-
-def _tally(scored: Scored, segments: Factorized, *, is_series: bool) -> Floats:
-    """Return the tally of each segment's rows, followed by their error sums if there are any."""
-    sums = zeros((segments.distinct.height, tally.SEGMENT_FIELDS))
-    tally.tally_rows(segments.ids, scored.rows, is_series, sums)
-    if scored.error_sums is None:
-        return sums
-    return np.hstack([sums, add_by_id(segments.ids, scored.error_sums, len(sums))])
-
-
-def _add_up_by_map(scored: Scored, sink: Sink) -> None:
-    maps = factorize_in_groups(scored.keys, sink.plan.columns("map"))
-    sums = _tally(scored, maps, is_series=True)
+    plan = sink.plan
+    maps = factorize_in_groups(scored.keys, plan.columns("map"))
+    times = scored.times or factorize_in_groups(scored.keys, plan.columns("time"))
+    tallies = _tally(scored, maps, times)
     sink.note_types(maps.distinct)
-    if sink.plan.columns("time"):
-        sink.send("maps", as_tally(maps.distinct, sums))
+    sink.note_types(times.distinct)
+    if plan.columns("time"):
+        sink.send("maps", as_tally(maps.distinct, tallies.by_map))
     else:  # Each row is a whole segment.
-        write_whole_maps(TimeAxis(1), maps.distinct, sums, sink)
+        write_whole_maps(TimeAxis(1), maps.distinct, tallies.by_map, sink)
+    sink.send("times", as_tally(times.distinct, tallies.by_time))
+    group_of_time, group_count = groups_of(times.distinct), plan.groups.height
+    sink.add(SEGMENTS, add_by_id(group_of_time, tallies.by_time, group_count))
+    sink.add("empty_rows", sum_by_group(group_of_time, tallies.empty_rows, group_count))
+    sink.add(SEEN, sum_by_group(group_of_time, tallies.seen, group_count))
+    if plan.measures.trend_window or scored.error_sums is not None:
+        _add_up_by_group(scored, looked_up(group_of_time, times.ids), sink)
+    sink.write("rows", scored.keys, lambda: figure_columns(scored.rows._asdict()))
 
 
-def _add_up_by_group(scored: Scored, time_of_row: Ids, group_of_time: Ids, sink: Sink) -> None:
-    """Work out what needs each row's group. That is looked up only where it is needed, which is seldom."""
+def _tally(scored: Scored, maps: Factorized, times: Factorized) -> tally.RowTallies:
+    """Return the tallies of the rows, each followed by their error sums if there are any."""
+    map_count, time_count = maps.distinct.height, times.distinct.height
+    by_map, by_time = zeros((map_count, tally.SEGMENT_FIELDS)), zeros((time_count, tally.SEGMENT_FIELDS))
+    tallies = tally.RowTallies(by_map, by_time, empty_rows=zeros(time_count), seen=zeros(time_count))
+    tally.tally_rows(scored.rows, maps.ids, times.ids, tallies)
+    if scored.error_sums is None:
+        return tallies
+    return tallies._replace(
+        by_map=np.hstack([by_map, add_by_id(maps.ids, scored.error_sums, map_count)]),
+        by_time=np.hstack([by_time, add_by_id(times.ids, scored.error_sums, time_count)]),
+    )
+
+
+def _add_up_by_group(scored: Scored, group_of_row: Ids, sink: Sink) -> None:
+    """Work out what needs each row's group, which is seldom anything."""
     plan, rows = sink.plan, scored.rows
-    is_empty = (rows.truth_total == 0) & (rows.release_total == 0)
-    sink.add("empty_rows", np.bincount(group_of_time[time_of_row[is_empty]], minlength=plan.groups.height))
-    if plan.groups.width:
-        sink.add(SEEN, np.bincount(group_of_time[time_of_row], rows.seen, plan.groups.height))
-    else:
-        sink.add(SEEN, rows.seen.sum(keepdims=True))
     if plan.measures.trend_window:
-        groups = pl.Series(GROUP, group_of_time[time_of_row])
-        keys = pl.DataFrame([groups, *pick(scored.keys, plan.columns("map", "time"))])
+        keys = frame_of([column_of(GROUP, group_of_row), *pick(scored.keys, plan.columns("map", "time"))])
         sink.send("map_points", as_tally(keys, np.column_stack([rows.truth_total, rows.release_total])))
     if scored.error_sums is not None:
-        measure_totals(group_of_time[time_of_row], rows, scored.error_sums[:, errors.PUBLISHED], sink)
+        measure_totals(group_of_row, rows, scored.error_sums[:, errors.PUBLISHED], sink)
 
 
 def score_rows(cells: Cells, sink: Sink) -> None:
@@ -147,7 +154,7 @@ def _score(keys: pl.DataFrame, reduced: _ReducedRows, sink: Sink) -> None:
     sums, starts, candidates = reduced
     room = Rows.empty(keys.height, empty)
     scratch = empty((2, np.diff(starts).max()))
-    sparse.score_candidates(sums, starts, read_only(candidates), sink.plan.rules, scratch, room)
+    sparse.score_candidates(sums, starts, candidates, sink.plan.rules, scratch, room)
     rows = Rows._make(column[: keys.height] for column in room)
     check_totals(rows, lowest=0)
     _count_coverage(keys, sums, sink)
@@ -159,7 +166,7 @@ def _count_coverage(keys: pl.DataFrame, row_sums: Floats, sink: Sink) -> None:
     groups, group_count = groups_of(keys), sink.plan.groups.height
     is_truth_only = row_sums[:, sparse.IN_RELEASE] == 0
     is_release_only = row_sums[:, sparse.IN_TRUTH] == 0
-    sink.add("truth_only_rows", np.bincount(groups, is_truth_only, group_count))
-    sink.add("release_only_rows", np.bincount(groups, is_release_only, group_count))
-    sink.add("clipped_cells", np.bincount(groups, row_sums[:, sparse.CLIPPED], group_count))
+    sink.add("truth_only_rows", sum_by_group(groups, is_truth_only, group_count))
+    sink.add("release_only_rows", sum_by_group(groups, is_release_only, group_count))
+    sink.add("clipped_cells", sum_by_group(groups, row_sums[:, sparse.CLIPPED], group_count))
     sink.note_lone_rows(keys, is_truth_only=is_truth_only, is_release_only=is_release_only)

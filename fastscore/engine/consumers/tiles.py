@@ -9,7 +9,7 @@ from fastscore.engine.cells.listing import CELLS, CODE, lists_in
 from fastscore.engine.consumers.wide import Span, score_in_columns
 from fastscore.engine.faults import RepeatedKeys
 from fastscore.engine.sink import Sink
-from fastscore.kernels.jit import Bytes, Ids, read_only
+from fastscore.kernels.jit import Bytes, Ids
 from fastscore.kernels.lanes import WIDTH
 from fastscore.kernels.lists import LONG_CELL
 from fastscore.kernels.tiles import UNLISTED, fill_from_lines, fill_from_lists
@@ -73,7 +73,7 @@ class _TileSide:
         is_listed = np.zeros(keys.height, np.uint8)
         columns = array_addresses(tile)
         if self._lists is None:
-            codes = read_only(self._frame.get_column(CODE).to_numpy())
+            codes = self._frame.get_column(CODE).to_numpy()
             with frame_addresses(pick(self._frame, [COUNT])) as counts:
                 repeated_place = fill_from_lines(self._rows, codes, counts, columns, is_listed, np.empty(WIDTH))
         else:

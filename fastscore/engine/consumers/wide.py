@@ -23,7 +23,7 @@ from fastscore.kernels.metric import Rows, Rules
 from fastscore.runtime.allocation import empty
 from fastscore.runtime.buffers import Chunks, at_positions, from_row
 from fastscore.runtime.factorizing import Factorized, factorize
-from fastscore.runtime.frames import pick, take
+from fastscore.runtime.frames import take
 
 LEAST_SPAN_ROWS = 20_000
 BYTES_PER_POINT = 16  # The kernel's curves hold both sides' totals for each category at each time.
@@ -46,10 +46,9 @@ def score_addresses(truth: Ints, release: Ints, times: Ids, rules: Rules, sums: 
     return rows
 
 
-def score_aligned(truth: pl.DataFrame, release: pl.DataFrame, sink: Sink) -> None:
-    """Score rows that have the same keys in the same order."""
+def score_aligned(keys: pl.DataFrame, truth: pl.DataFrame, release: pl.DataFrame, sink: Sink) -> None:
+    """Score rows that have the same map and time `keys` in the same order."""
     plan = sink.plan
-    keys = pick(truth, plan.columns("map", "time"))
     if truth.n_chunks() * LEAST_SPAN_ROWS > truth.height or release.n_chunks() * LEAST_SPAN_ROWS > truth.height:
         truth, release = truth.rechunk(), release.rechunk()  # Small chunks are cheaper to copy together.
     with Chunks(truth) as truth_chunks, Chunks(release) as release_chunks:
