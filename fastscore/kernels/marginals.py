@@ -21,6 +21,7 @@ SQUARES = 5  # For the truth and then the release: Σ n_ij² / (n_i n_j) of a pa
 SUMS = 7
 
 GAP, TRUTH, RELEASE = range(3)  # What is kept of one of the worst cells.
+KEPT = 3
 TRUTH_UNIQUE, UNIQUE_MATCHES, NEW_RECORDS = range(3)  # What whole records show.
 COPY_SUMS = 3
 
@@ -41,7 +42,7 @@ class MarginalSums(NamedTuple):
     """What is added up over the cells of one marginal."""
 
     sums: Floats2  # [group, sum]
-    worst: Floats3  # [group, cell, field], from the largest gap down. A free place has a negative gap.
+    worst: Floats3  # [group, cell, field]: a heap with the least gap on top. A free place has a negative gap.
     worst_words: Ints2  # [group, cell]: the words that they would have with ranks for levels, and no group.
     segment_gaps: Floats2  # [group, level of the map]. It has no levels unless those gaps are wanted.
 
@@ -115,19 +116,30 @@ def finish_samples(margins: Margins, out: SampleSums) -> None:
 
 
 @inline
-def _offer(gap: float, t: float, r: float, word: int, worst: Floats2, worst_words: Ints) -> None:
-    """Put a cell among the worst, if it belongs there. Of two with one gap, the lesser word comes first."""
-    place = len(worst)
-    while place and (gap > worst[place - 1, GAP] or (gap == worst[place - 1, GAP] and word < worst_words[place - 1])):
-        place -= 1
-    if place == len(worst):
+def _is_worse(gap: float, word: int, other_gap: float, other_word: int) -> bool:
+    """Tell whether one cell comes before another among the worst. Of two with one gap, the lesser word does."""
+    return (gap > other_gap) | ((gap == other_gap) & (word < other_word))
+
+
+@inline
+def _offer(gap: float, t: float, r: float, word: int, group: int, out: MarginalSums) -> None:
+    """Put a cell among its group's worst in place of the best of those, if it is worse."""
+    size = out.worst.shape[1]
+    worst, words = flat(out.worst[np.uint64(group)]), flat(out.worst_words[np.uint64(group)])
+    if not _is_worse(gap, word, worst[GAP], words[0]):
         return
-    for later in range(len(worst) - 1, place, -1):
-        for field in range(3):
-            worst[later, field] = worst[later - 1, field]
-        worst_words[later] = worst_words[later - 1]
-    worst[place, GAP], worst[place, TRUTH], worst[place, RELEASE] = gap, t, r
-    worst_words[place] = word
+    place, child = 0, 1
+    while child < size:
+        other = min(child + 1, size - 1)
+        child += _is_worse(worst[KEPT * child + GAP], words[child], worst[KEPT * other + GAP], words[other])
+        if not _is_worse(gap, word, worst[KEPT * child + GAP], words[child]):
+            break
+        for field in range(KEPT):
+            worst[KEPT * place + field] = worst[KEPT * child + field]
+        words[place] = words[child]
+        place, child = child, 2 * child + 1
+    worst[KEPT * place + GAP], worst[KEPT * place + TRUTH], worst[KEPT * place + RELEASE] = gap, t, r
+    words[place] = word
 
 
 @kernel
@@ -151,16 +163,16 @@ def measure_cells(
         rest = np.uint64(flat(words)[cell] if len(words) else cell)
         ranked_word, stride, segment, first, second = 0, 1, 0, 0, 0
         for axis in range(len(columns) - 1, -1, -1):
-            column = columns[axis]
-            size = np.uint64(margins.sizes[column])
-            level = np.int64(rest % size)
+            column = flat(columns)[axis]
+            size = np.uint64(flat(margins.sizes)[column])
+            level = int(np.int64(rest % size))
             rest //= size
-            first, second = margins.starts[column] + level, first
-            ranked_word += margins.ranks[first] * stride
-            stride *= margins.sizes[column]
+            first, second = flat(margins.starts)[column] + level, first
+            ranked_word += flat(margins.ranks)[first] * stride
+            stride *= flat(margins.sizes)[column]
             if column == map_column:
                 segment = level
-        group = np.int64(rest)
+        group = rest  # As it is unsigned, it needs no test for being negative.
 
         gap = abs(t * margins.factors[group, 0] - r * margins.factors[group, 1])
         synthetic_share = margins.totals[group, 1] / (margins.totals[group, 0] + margins.totals[group, 1])
@@ -175,14 +187,14 @@ def measure_cells(
                 product = margins.counts[group, first, side] * margins.counts[group, second, side]
                 if product > 0:
                     sums[SQUARES + side] += counts[cell, side] ** 2 / product
-        _offer(gap, t, r, ranked_word, out.worst[group], out.worst_words[group])
+        _offer(gap, t, r, ranked_word, int(np.int64(group)), out)
         if out.segment_gaps.shape[1]:
             out.segment_gaps[group, segment] += gap
         if len(samples.gaps):
             if np.rint(t) < samples.cells_with_count.shape[1]:
                 samples.cells_with_count[group, int(np.rint(t))] += 1
             else:
-                _add_expected_gaps(np.rint(t), 1.0, margins, group, samples.gaps)
+                _add_expected_gaps(np.rint(t), 1.0, margins, int(np.int64(group)), samples.gaps)
 
 
 @kernel
@@ -195,7 +207,25 @@ def merge_sums(other: MarginalSums, out: MarginalSums) -> None:
             out.segment_gaps[group, segment] += other.segment_gaps[group, segment]
         for cell in range(out.worst.shape[1]):
             kept, word = other.worst[group, cell], other.worst_words[group, cell]
-            _offer(kept[GAP], kept[TRUTH], kept[RELEASE], word, out.worst[group], out.worst_words[group])
+            _offer(kept[GAP], kept[TRUTH], kept[RELEASE], word, group, out)
+
+
+@kernel
+def sort_worst(words: Ints2, out: Floats3) -> None:
+    """Sort each list of `out` [list, cell, field], and its `words` [list, cell] too, with the worst cell last."""
+    last = out.shape[1] - 1
+    for number in range(len(out)):
+        cells, of_cell = flat(out[number]), flat(words[number])
+        for start in range(last - 1, -1, -1):  # A heap is nearly in this order, so each cell passes few.
+            gap, t, r = cells[KEPT * start + GAP], cells[KEPT * start + TRUTH], cells[KEPT * start + RELEASE]
+            word, place = of_cell[start], start
+            while place < last and _is_worse(gap, word, cells[KEPT * (place + 1) + GAP], of_cell[place + 1]):
+                for field in range(KEPT):
+                    cells[KEPT * place + field] = cells[KEPT * (place + 1) + field]
+                of_cell[place] = of_cell[place + 1]
+                place += 1
+            cells[KEPT * place + GAP], cells[KEPT * place + TRUTH], cells[KEPT * place + RELEASE] = gap, t, r
+            of_cell[place] = word
 
 
 @kernel

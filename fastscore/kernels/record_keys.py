@@ -54,6 +54,11 @@ def _hash_of(words: Any, width: int) -> Any:
 
 
 @inline
+def _top_bits(key_hash: np.uint64, bits: int) -> int:
+    return int(np.int64(key_hash >> np.uint64(64 - bits)))
+
+
+@inline
 def _is_same_key(words: Any, others: Any, width: int) -> bool:
     differing_bits = 0
     for word in range(width):
@@ -118,7 +123,7 @@ def write_keys(table: Ints2, leveling: Leveling, word_of_column: Ints, bits: int
             for word in range(1, width):
                 entry[word] = flat(space.block)[BLOCK * word + i]
             key_hash = _hash_of(entry, width)
-            slot = 2 * np.int64(key_hash >> np.uint64(64 - RECENT_BITS))
+            slot = 2 * _top_bits(key_hash, RECENT_BITS)
             earlier = recent[slot + 1]
             earlier_entry = pointer(address_of(space.entries) + 8 * earlier, np.int64)
             if recent[slot] == np.int64(key_hash) and earlier >= 0 and _is_same_key(entry, earlier_entry, width):
@@ -126,7 +131,7 @@ def write_keys(table: Ints2, leveling: Leveling, word_of_column: Ints, bits: int
                 continue
             recent[slot], recent[slot + 1] = np.int64(key_hash), size * count
             sums[size * count + width] = flat(space.weights)[i]
-            flat(space.buckets)[count] = key_hash >> np.uint64(64 - bits)
+            flat(space.buckets)[count] = _top_bits(key_hash, bits)
             count += 1
     _sort_into_buckets(space, count, size, out)
 
@@ -154,15 +159,15 @@ def count_keys(addresses: Ints, starts: Ints2, sides: Ints, width: int, bits: in
             for place in range(starts[run, bucket], starts[run, bucket + 1], width + 1):
                 address = addresses[run] + 8 * place
                 entry = pointer(address, np.int64)
-                slot = np.int64((_hash_of(entry, width) << np.uint64(bits)) >> np.uint64(64 - slot_bits))
-                key = np.int64(slots[slot])
+                slot = _top_bits(_hash_of(entry, width) << np.uint64(bits), slot_bits)
+                key = slots[slot]
                 while key >= 0:
                     if first_words[key] == entry[0] and (
                         width == 1 or _is_same_key(entry, pointer(entries[key - first_key], np.int64), width)
                     ):
                         break
                     slot = (slot + 1) & ((1 << slot_bits) - 1)
-                    key = np.int64(slots[slot])
+                    key = slots[slot]
                 if key < 0:
                     key = slots[slot] = known
                     known += 1

@@ -1,7 +1,8 @@
 """Filling dense grids in one pass over the records."""
 
+import math
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -27,11 +28,16 @@ class FilledGrid(NamedTuple):
 
     def summed_to(self, marginal: Marginal) -> Floats:
         """Sum over the columns that a marginal lacks, and return its counts [cell, side]."""
-        is_kept = [True, *(column in marginal for column in self.columns)]
-        kept_axes = [axis for axis, keeps in enumerate(is_kept) if keeps]
-        counts = zeros((cells_of(kept_axes, self.shape), 2))
-        space = np.zeros((2, len(is_kept)), np.int64)
-        sum_axes(self.truth, self.release, np.array(self.shape), np.array(is_kept, np.int64), space, counts)
+        is_kept, sizes = [True], self.shape[:1]
+        for column, size in zip(self.columns, self.shape[1:], strict=True):
+            if (column in marginal) == is_kept[-1]:  # The kernel is faster with fewer and longer axes.
+                sizes[-1] *= size
+            else:
+                is_kept.append(column in marginal)
+                sizes.append(size)
+        counts = zeros((math.prod(compress(sizes, is_kept)), 2))
+        space = np.zeros((2, len(sizes)), np.int64)
+        sum_axes(self.truth, self.release, np.array(sizes), np.array(is_kept, np.int64), space, counts)
         return counts
 
 

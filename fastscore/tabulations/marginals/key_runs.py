@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from fastscore.kernels.jit import Ints
-from fastscore.runtime.runs import BUCKET_BITS
+from fastscore.kernels.partitioning import BUCKET_BITS
 from fastscore.runtime.sharing import Container, Parcel
 from fastscore.runtime.workspace import HeldRows, MemoryBudget, RowReader, Workspace, read_together
 

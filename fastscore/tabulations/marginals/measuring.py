@@ -127,7 +127,7 @@ class MarginalMeasurer:
         map_column = self.map_column if is_in_headline and self.by_map else None
         sums = state.by_marginal[marginal] = MarginalSums(
             sums=np.zeros((groups, kernels.SUMS)),
-            worst=np.full((groups, WORST_CELLS, 3), -1.0),
+            worst=np.full((groups, WORST_CELLS, kernels.KEPT), -1.0),
             worst_words=np.zeros((groups, WORST_CELLS), np.int64),
             segment_gaps=np.zeros((groups, 0 if map_column is None else self.margins[map_column].shape[1])),
         )

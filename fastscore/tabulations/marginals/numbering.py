@@ -9,9 +9,10 @@ import polars as pl
 from fastscore.kernels import columns, numbering
 from fastscore.kernels.jit import Ids
 from fastscore.kernels.numbering import Numbering
+from fastscore.kernels.texts import INLINE_BYTES
 from fastscore.runtime.allocation import empty
 from fastscore.runtime.buffers import Chunks
-from fastscore.runtime.frames import frame_of, indices
+from fastscore.runtime.frames import indices
 from fastscore.tables.columns.text import is_textual
 
 MOST_REMEMBERED = 4096  # Values of one column.
@@ -40,19 +41,14 @@ def number_columns(raw: pl.DataFrame, names: Sequence[str]) -> Numbering:
         block=np.empty((2, numbering.BLOCK), np.int64),
         places=np.empty(numbering.BLOCK, np.uint16),
     )
-    if not all(type(dtype) in _TYPE_CODES for dtype in raw.dtypes):
-        raw = frame_of([_readable(raw.get_column(name)) for name in names])
+    for position, dtype in enumerate(raw.dtypes):
+        if type(dtype) in (pl.Categorical, pl.Enum):
+            categories = raw.to_series(position)
+            raw = raw.clone().replace_column(position, categories.alias("").to_physical().alias(categories.name))
     positions = np.array([raw.get_column_index(name) for name in names])
     with Chunks(raw, _TYPE_CODES) as chunks:
         numbering.number_columns(chunks, positions, space, numbered)
     return numbered
-
-
-def _readable(values: pl.Series) -> pl.Series:
-    """Return the codes of a column of categories. The kernel passes over any other type that it does not know."""
-    if values.dtype.base_type() in (pl.Categorical, pl.Enum):
-        return values.alias("").to_physical().alias(values.name)
-    return values
 
 
 class KnownValues:
@@ -68,11 +64,14 @@ class KnownValues:
         """Return the code of each id of a numbered column. `encode` gives the codes of the values in some lines."""
         count = numbered.counts[column]
         firsts = numbered.firsts[column, :count]
+        words = numbered.words[column, :count]
         dtype = stored.dtype
-        if is_textual(dtype):  # Its views and categories mean something only in this piece.
+        # A view starts with its text's length, and holds the whole of a short one.
+        is_short_text = dtype == pl.String and words.view(np.int32)[:, 0].max() <= INLINE_BYTES
+        if is_textual(dtype) and not is_short_text:  # Long views and categories mean something only in this piece.
             values = stored.to_frame()[indices(firsts)].to_series().to_list()
         else:
-            values = list(map(tuple, numbered.words[column, :count].tolist()))
+            values = list(map(tuple, words.tolist()))
         with self._lock:
             known = self._codes.setdefault(pl.String if is_textual(dtype) else dtype, {})
             if len(known) > MOST_REMEMBERED:

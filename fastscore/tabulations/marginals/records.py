@@ -112,7 +112,7 @@ class Records:
     def _read_once(self, status: Status) -> LinesRead:
         reader, pool = self.reader, self._pool  # The stage must not refer to this object.
         encoder = RecordEncoder(self._variables, reader, self._holding, self._key_books)
-        piece_bytes = self._workspace.resources.piece_bytes // 2
+        piece_bytes = self._workspace.resources.piece_bytes
 
         def stage() -> LinesRead:
             return merge_into(LinesRead(), pool.stream(reader.tasks(encoder.hold_piece, piece_bytes, status)))

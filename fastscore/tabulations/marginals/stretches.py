@@ -22,7 +22,8 @@ from fastscore.tabulations.marginals.lines import GROUP, WEIGHT, Lines
 
 BYTES_PER_VALUE = 24  # While it waits to be merged.
 SAMPLED_VALUES = 1000  # For each range, to choose the ranges by.
-STRETCH_VALUES = 200_000
+STRETCH_VALUES = 500_000
+BYTES_PER_MERGED_VALUE = 52
 
 
 class _Amounts(NamedTuple):
@@ -57,6 +58,7 @@ class SortedAmounts:
     def __init__(self, place: int, records: HeldRecords, workspace: Workspace) -> None:
         self._place = place
         self._records = records
+        self._stretch_values = min(workspace.resources.piece_bytes // BYTES_PER_MERGED_VALUE, STRETCH_VALUES)
         lines = sum(records.lines)
         ranges = math.ceil(lines * BYTES_PER_VALUE / (workspace.resources.memory // 3))
         self.totals = np.zeros((records.groups, 2))  # [group, side]
@@ -78,7 +80,7 @@ class SortedAmounts:
         sorted_by_task = self._records.values(partial(self._sort_between, low, high))
         runs = [run for of_task in sorted_by_task for run in of_task]
         length = sum(len(run.values) for run in runs)
-        count = math.ceil(length / STRETCH_VALUES)
+        count = math.ceil(length / self._stretch_values)
         if not count:
             return
         step = max(length // (SAMPLED_VALUES * count), 1)

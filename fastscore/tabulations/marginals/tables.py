@@ -10,15 +10,17 @@ import polars as pl
 from fastscore.engine.cells.groups import as_stored
 from fastscore.kernels import marginals as kernels
 from fastscore.kernels.jit import Ints
-from fastscore.runtime.frames import take
+from fastscore.runtime.factorizing import factorize
+from fastscore.runtime.frames import frame_of, indices, take
 from fastscore.tabulations.marginals.catalogue import CATALOGUE
 from fastscore.tabulations.marginals.design import MOST_WAYS, Marginal
 from fastscore.tabulations.marginals.figures import MeasuredBatch
+from fastscore.tabulations.marginals.measuring import WORST_CELLS
 
 WORST_OF_EACH_WAY = 6  # Marginals whose worst cells are listed.
 
 
-class Lines(NamedTuple):
+class TableLines(NamedTuple):
     """Some lines of a table, without their `by` keys."""
 
     frame: pl.DataFrame
@@ -31,7 +33,7 @@ def _names_of(marginals: Sequence[Marginal], chosen: Ints, batch: MeasuredBatch)
     return pl.Series("columns", names, pl.String).gather(chosen)
 
 
-def by_marginal(batch: MeasuredBatch, groups: Ints, listed: Sequence[Marginal]) -> Lines:
+def by_marginal(batch: MeasuredBatch, groups: Ints, listed: Sequence[Marginal]) -> TableLines:
     """Make a line for each of some groups and each listed marginal, with each measure that the catalogue declares."""
     figures = batch.figures_of(listed)
     group_of_line, marginal_of_line = np.indices((len(groups), len(listed))).reshape(2, -1)
@@ -39,34 +41,37 @@ def by_marginal(batch: MeasuredBatch, groups: Ints, listed: Sequence[Marginal]) 
     for name, measure in CATALOGUE.tables["by_marginal"].measures.items():
         values = figures[name][groups].ravel()
         columns.append(pl.Series(name, values.astype(np.int64) if measure.is_count else values, nan_to_null=True))
-    return Lines(pl.DataFrame(columns), group_of_line)
+    return TableLines(frame_of(columns), group_of_line)
 
 
-def worst_cells(batch: MeasuredBatch, groups: Ints, listed: Sequence[Marginal]) -> Lines:
+def worst_cells(batch: MeasuredBatch, groups: Ints, listed: Sequence[Marginal]) -> TableLines:
     """Make a line for each of the worst cells of the worst few marginals of each way, in each of some groups."""
     if not listed:
         schema = {"columns": pl.String, "cell": pl.String, "truth_share": pl.Float64, "release_share": pl.Float64}
-        return Lines(pl.DataFrame(schema=schema), np.empty(0, np.int64))
+        return TableLines(pl.DataFrame(schema=schema), np.empty(0, np.int64))
     chosen = _worst_marginals(batch, groups, listed)  # [group, rank]
-    sums = [batch.state.by_marginal[marginal] for marginal in listed]
-    worst = np.array([of_marginal.worst for of_marginal in sums])[chosen, groups[:, None]]  # [group, rank, cell, field]
-    words = np.array([of_marginal.worst_words for of_marginal in sums])[chosen, groups[:, None]]
+    worst = np.empty((*chosen.shape, WORST_CELLS, kernels.KEPT))  # [group, rank, cell, field]
+    words = np.empty((*chosen.shape, WORST_CELLS), np.int64)
+    for position in np.unique(chosen).tolist():
+        sums = batch.state.by_marginal[listed[position]]
+        rows, ranks = np.nonzero(chosen == position)
+        worst[rows, ranks], words[rows, ranks] = sums.worst[groups[rows]], sums.worst_words[groups[rows]]
+    kernels.sort_worst(words.reshape(-1, WORST_CELLS), worst.reshape(-1, WORST_CELLS, kernels.KEPT))
+    worst, words = worst[:, :, ::-1], words[:, :, ::-1]
     is_cell = worst[..., kernels.GAP] >= 0
-    group_of_line, rank_of_line, _ = np.nonzero(is_cell)
-    marginal_of_line = chosen[group_of_line, rank_of_line]
-    cells = worst[is_cell]
-    divisors = batch.measurer.divisors[groups[group_of_line]]
-
-    lines = pl.DataFrame(
-        [
-            _names_of(listed, marginal_of_line, batch),
-            _labels_of_cells(words[is_cell], marginal_of_line, listed, batch).alias("cell"),
-            pl.Series("truth_share", cells[:, kernels.TRUTH] / divisors[:, 0]),
-            pl.Series("release_share", cells[:, kernels.RELEASE] / divisors[:, 1]),
-        ]
-    )
-    order = [pl.Series(key) for key in (group_of_line, rank_of_line, -cells[:, kernels.GAP])]
-    return Lines(lines.sort([*order, "cell"], maintain_order=True), group_of_line)
+    marginal_of_line = chosen.repeat(is_cell.sum(axis=2).ravel())
+    group_of_line = np.arange(len(groups)).repeat(is_cell.sum(axis=(1, 2)))
+    # The groups have many cells in common, and each is spelt once.
+    cell_of_line, cells = factorize(frame_of([pl.Series("word", words[is_cell]), pl.Series("of", marginal_of_line)]))
+    labels = _labels_of_cells(cells["word"].to_numpy(), cells["of"].to_numpy(), listed, batch)
+    shares = worst[..., kernels.TRUTH :] / batch.measurer.divisors[groups, None, None]
+    columns = [
+        _names_of(listed, marginal_of_line, batch),
+        labels.alias("cell").gather(indices(cell_of_line)),
+        pl.Series("truth_share", shares[..., 0][is_cell]),
+        pl.Series("release_share", shares[..., 1][is_cell]),
+    ]
+    return TableLines(frame_of(columns), group_of_line)
 
 
 def _worst_marginals(batch: MeasuredBatch, groups: Ints, listed: Sequence[Marginal]) -> Ints:
@@ -97,14 +102,14 @@ def _labels_of_cells(words: Ints, chosen: Ints, marginals: Sequence[Marginal], b
     return pl.select(pl.concat_str(parts[::-1], separator=",", ignore_nulls=True)).to_series()
 
 
-def by_map(batch: MeasuredBatch, groups: Ints, key_names: Sequence[str], *, keys_as_text: bool) -> Lines:
+def by_map(batch: MeasuredBatch, groups: Ints, key_names: Sequence[str], *, keys_as_text: bool) -> TableLines:
     """Make a line for each segment of the map that either side has, in each of some groups."""
     assert batch.measurer.map_column is not None
     column = batch.columns[batch.measurer.map_column]
     assert column.segments is not None
-    is_present = batch.measurer.margins[batch.measurer.map_column][groups].any(axis=2)
+    is_present = batch.measurer.margins[batch.measurer.map_column][groups].sum(axis=2) > 0
     group_of_line, ranks = np.nonzero(is_present[:, column.levels_by_label])
     levels = column.levels_by_label[ranks]
     keys = take(as_stored(column.segments, as_text=keys_as_text), levels)
     scores = pl.Series(batch.segment_scores()[groups[group_of_line], levels], nan_to_null=True)
-    return Lines(pl.DataFrame(dict(zip(key_names, keys, strict=True)) | {"k_marginal": scores}), group_of_line)
+    return TableLines(pl.DataFrame(dict(zip(key_names, keys, strict=True)) | {"k_marginal": scores}), group_of_line)
