@@ -112,7 +112,7 @@ def id_of_text(view: int, buffers: int, table: IdTable, texts: Ints, count: int,
         length = pointer(view, np.int32)[0]
         head = pointer(view, np.int64)[0]
         tail = letters_of(view, buffers) if length > INLINE_BYTES else pointer(view, np.int64)[1]
-        word = np.int64(mix_text(NULL, view, buffers))
+        word = int(np.int64(mix_text(NULL, view, buffers)))
     slots, known = flat(table.slots), flat(texts)
     place = top_bits(word, bits)
     while slots[place]:

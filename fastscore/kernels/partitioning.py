@@ -40,9 +40,9 @@ def pack_run(chunks: Ints3, keys: Ints3, seed: int, layout: Ints2, space: RunSpa
             hash_block(keys[chunk], seed, start, space.hashes[:lines])
             buckets = flat(space.buckets[keys[chunk, 0, FIRST_ROW] + start :])
             for i in range(lines):
-                bucket = np.uint8(hashes[i])
-                buckets[i] = bucket
-                counts[bucket] += 1
+                lowest_bits = np.uint8(hashes[i])
+                buckets[i] = lowest_bits
+                counts[lowest_bits] += 1
     for bucket in range(BUCKETS):
         starts[bucket + 1] += starts[bucket]
 

@@ -84,7 +84,7 @@ def merge_moments(tally: Floats, other: Floats) -> None:
 
 
 @inline
-def add_row(tally: Floats, rows: Rows, row: np.uint64) -> None:
+def add_row(tally: Floats, rows: Rows, row: int) -> None:
     """Add a scored row to the plain sums of a segment's tally."""
     tally[TRUTH_TOTAL] += rows.truth_total[row]
     tally[RELEASE_TOTAL] += rows.release_total[row]

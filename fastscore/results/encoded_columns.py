@@ -41,7 +41,7 @@ def encode_columns(frame: pl.DataFrame, *, has_bounds: bool) -> list[EncodedColu
     """Encode a frame that has rows, and only booleans, text and numbers of 4 or 8 bytes. No float may be NaN."""
     frame = frame.rechunk()
     with frame_addresses(frame) as table:
-        with_nulls = np.count_nonzero(table[:, VALIDITY])
+        with_nulls = int(np.count_nonzero(table[:, VALIDITY]))
         room = empty((4 * frame.height + 64) * frame.width + 8 * frame.height * with_nulls, np.uint8)
         space = scratch((1 << encoding.INDEX_BITS, np.uint16), (encoding.MOST_DICTIONARY_VALUES, np.int64))
         reports = np.zeros((frame.width, encoding.REPORT_FIELDS), np.int64)

@@ -98,7 +98,7 @@ def _hold_packed(
         starts = np.zeros(BUCKETS + 1, np.int64)
         words = empty(line_words * frame.height, np.int64)
         partitioning.pack_run(chunks, keys, seed, layout, space, starts, words)
-    bytes_before = starts * (footprint(frame) / frame.height)
+    bytes_before = starts.astype(np.float64) * (footprint(frame) / frame.height)
     schema = tuple(zip(names, dtypes, strict=True))
     return PackedRun(workspace.hold_words(words, budget), starts, bytes_before, schema, layout, line_words)
 

@@ -101,10 +101,10 @@ def test_an_input_that_changes_during_the_run(tmp_path, monkeypatch, change):
     waiting = [actions[change]]
     pieces = table_module.Table.raw_pieces
 
-    def interrupted(*arguments):
+    def interrupted(*arguments, **keywords):
         while waiting:
             waiting.pop()()
-        return pieces(*arguments)
+        return pieces(*arguments, **keywords)
 
     monkeypatch.setattr(table_module.Table, "raw_pieces", interrupted)
     jobs = save(
