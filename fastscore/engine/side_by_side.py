@@ -20,7 +20,7 @@ from fastscore.runtime.frames import footprint, pick, sliced
 from fastscore.tables.arranging.table import Table
 from fastscore.tables.source import COLUMN_BYTES
 
-BATCH_BYTES = 48_000_000  # Of one side. A larger piece is scored in several tasks.
+BATCH_BYTES = 128_000_000  # Of one side. A larger piece is scored in several tasks.
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Giving each distinct line of some columns an id, in order of first appearance."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from fastscore.kernels.texts import INLINE_BYTES, VIEW_BYTES, is_null, letters_o
 
 FIRST_BITS = 12  # A hashed table starts with 2 to this power of slots, since one that fits a cache is much faster.
 GROWTH_BITS = 3
+MOST_RECENT_BITS = 13
+VIEWS_AHEAD = 64
+LOOKED_BACK, FEW_CHANGES = 64, 12  # Lines are taken to come in runs if so few of the last ones began one.
 SPARE_TEXTS = 1024  # Text is worth numbering while it has no more ids than this, and one for every two lines.
 
 
@@ -128,64 +131,111 @@ def id_of_text(view: int, buffers: int, table: IdTable, texts: Ints, count: int,
     return count
 
 
+class TextSpace(NamedTuple):
+    """Room for numbering a column of text. None of it need be zeroed."""
+
+    texts: Ints  # As `id_of_text` takes it.
+    recent: Ints2  # [place, 4]: the two words of a view, 1 + its chunk, and its id. The places are a power of two.
+
+
+@inline
+def _recent_place(views: Any, row: int, space: TextSpace) -> Any:
+    """Return a pointer to where a row's view belongs among the recent ones."""
+    product = np.uint64(views[2 * row] + views[2 * row + 1] * np.int64(GOLDEN)) * GOLDEN
+    place = np.int64(product >> np.uint64(64 - MOST_RECENT_BITS)) & (len(space.recent) - 1)
+    return pointer(address_of(space.recent) + 32 * place, np.int64)
+
+
+@inline
+def _recall_ids(views: Any, row: int, end: int, chunk: int, space: TextSpace, ids: Any) -> int:
+    """Write the ids of rows while their views are among the recent ones. Return the first row whose view is not."""
+    while row < end:
+        prefetch(views, 2 * (row + VIEWS_AHEAD))
+        recent = _recent_place(views, row, space)
+        # One test of the differing bits serves all three words.
+        if (recent[0] ^ views[2 * row]) | (recent[1] ^ views[2 * row + 1]) | (recent[2] ^ (chunk + 1)):
+            break
+        ids[row] = recent[3]
+        row += 1
+    return row
+
+
+@inline
+def _repeat_id(views: Any, row: int, end: int, ids: Any) -> int:
+    """Give rows the id of the row before while they have its view. Return the first row that has another."""
+    head, tail, text_id = views[2 * row - 2], views[2 * row - 1], ids[row - 1]
+    while row < end and not (views[2 * row] ^ head) | (views[2 * row + 1] ^ tail):
+        prefetch(views, 2 * (row + VIEWS_AHEAD))
+        ids[row] = text_id
+        row += 1
+    return row
+
+
+@inline
+def _number_texts(
+    line: Ints, chunk: int, start: int, end: int, table: IdTable, space: TextSpace, count: int, bits: int, ids: Any
+) -> int:
+    """Write the ids of some rows of a chunk, and return the new `count` of ids."""
+    offset, validity = line[OFFSET], line[VALIDITY]
+    first_view = line[VALUES] + VIEW_BYTES * offset
+    views = pointer(first_view, np.int64)
+    is_in_runs = start > 0 and _changes_among(ids, start) < FEW_CHANGES
+    row = start
+    while row < end:
+        if validity:  # A null's view may be that of any text, so each row is looked at by itself.
+            is_blank = is_null(validity, offset + row)
+            if not is_blank and _recall_ids(views, row, row + 1, chunk, space, ids) > row:
+                row += 1
+                continue
+        else:
+            is_blank = False
+            row = _repeat_id(views, row, end, ids) if is_in_runs else _recall_ids(views, row, end, chunk, space, ids)
+            if row == end:
+                break
+        view = 0 if is_blank else first_view + VIEW_BYTES * row
+        text_id = ids[row] = id_of_text(view, line[TEXT_BUFFERS], table, space.texts, count, bits)
+        if text_id == count:
+            table.firsts[count] = line[FIRST_ROW] + row
+            count += 1
+        if not is_blank:
+            recent = _recent_place(views, row, space)
+            recent[0], recent[1], recent[2], recent[3] = views[2 * row], views[2 * row + 1], chunk + 1, text_id
+        row += 1
+    return count
+
+
+@inline
+def _changes_among(ids: Any, end: int) -> int:
+    """Count the ids that differ from the one before, among the last LOOKED_BACK."""
+    changes = 0
+    for row in range(max(end - LOOKED_BACK, 1), end):
+        changes += ids[row] != ids[row - 1]
+    return changes
+
+
 @kernel
-def factorize_texts(chunks: Ints3, column: int, table: IdTable, texts: Ints, recent: Ints, bits: int, out: Ids) -> int:
+def factorize_texts(chunks: Ints3, column: int, table: IdTable, space: TextSpace, out: Ids) -> int:
     """Write the id of each line's text to `out`, and return how many there are, or -1 if they seldom repeat.
 
     Short texts are their own views, and those from a Parquet dictionary share one. So most lines find their id among
-    the `recent` views, without their letters being read. That has 2^bits places of four words: a view, 1 + its chunk,
-    and its id. On success, the column of `chunks` is changed to describe `out`.
+    the recent views, without their letters being read. On success, the column of `chunks` is changed to describe `out`.
     """
-    places = flat(recent)
-    for i in range(4 << bits):
-        places[i] = 0
-    table_bits = FIRST_BITS
-    spread_ids(table, 0, table_bits)
+    for i in range(space.recent.size):
+        flat(space.recent)[i] = 0
+    bits = FIRST_BITS
+    spread_ids(table, 0, bits)
     count = 0
     for chunk in range(len(chunks)):
         line = chunks[chunk, column]
-        first_line, offset, validity = line[FIRST_ROW], line[OFFSET], line[VALIDITY]
-        first_view = line[VALUES] + VIEW_BYTES * offset
-        views, ids = pointer(first_view, np.int64), flat(out[first_line:])
+        ids = flat(out[line[FIRST_ROW] :])
         for start in range(0, line[ROWS], BLOCK):
-            if count > SPARE_TEXTS + (first_line + start) // 2:
+            if count > SPARE_TEXTS + (line[FIRST_ROW] + start) // 2:
                 return -1
-            table_bits = with_room(table, count, table_bits)
-            for row in range(start, min(start + BLOCK, line[ROWS])):
-                head, tail = views[2 * row], views[2 * row + 1]
-                place = 4 * np.int64(
-                    np.uint64((head * np.int64(GOLDEN) + tail) * np.int64(GOLDEN)) >> np.uint64(64 - bits)
-                )
-                is_blank = is_null(validity, offset + row)
-                # One test of the differing bits serves all three words.
-                if (
-                    not (places[place] ^ head)
-                    | (places[place + 1] ^ tail)
-                    | (places[place + 2] ^ (chunk + 1))
-                    | is_blank
-                ):
-                    ids[row] = places[place + 3]
-                    continue
-                view = 0 if is_blank else first_view + VIEW_BYTES * row
-                text_id = ids[row] = id_of_text(view, line[TEXT_BUFFERS], table, texts, count, table_bits)
-                if text_id == count:
-                    table.firsts[count] = first_line + row
-                    count += 1
-                if not is_blank:
-                    places[place], places[place + 1], places[place + 2], places[place + 3] = (
-                        head,
-                        tail,
-                        chunk + 1,
-                        text_id,
-                    )
+            bits = with_room(table, count, bits)
+            count = _number_texts(line, chunk, start, min(start + BLOCK, line[ROWS]), table, space, count, bits, ids)
 
     for chunk in range(len(chunks)):
         line = chunks[chunk, column]
-        line[VALUES], line[OFFSET], line[VALIDITY], line[TYPE], line[BYTES] = (
-            address_of(out),
-            line[FIRST_ROW],
-            0,
-            INT32,
-            4,
-        )
+        line[VALUES], line[OFFSET], line[VALIDITY] = address_of(out), line[FIRST_ROW], 0
+        line[TYPE], line[BYTES] = INT32, 4
     return count

@@ -1,9 +1,11 @@
 """Hashing and comparing the values of Arrow key columns: 4 bytes, 8 bytes, or text views."""
 
+from typing import Any
+
 import numpy as np
 
 from fastscore.kernels.columns import BYTES, OFFSET, TEXT_BUFFERS, VALIDITY, VALUES
-from fastscore.kernels.jit import Ids, Ints, Ints2, Words, inline, kernel, step
+from fastscore.kernels.jit import Bytes, Halves, Ids, Ints, Ints2, Words, inline, kernel, step
 from fastscore.kernels.lanes import flat, pointer, prefetch
 from fastscore.kernels.packing import BLOCK
 from fastscore.kernels.texts import (
@@ -19,6 +21,7 @@ from fastscore.kernels.texts import (
 
 NULL = np.uint64(0x5851F42D4C957F2D)  # An arbitrary word, which stands for a null and starts every hash.
 _MULTIPLIER = np.uint64(0xD6E8FEB86659FD93)
+_SHORT_MULTIPLIER = np.uint32(0x9E3779B1)
 _HALF_WORD = np.uint64(32)
 
 
@@ -90,14 +93,55 @@ def hash_rows(table: Ints2, seed: int, hashes: Words) -> None:
         hash_block(table, seed, start, hashes[start : start + BLOCK])
 
 
+@inline
+def _stir(state: np.uint32, word: np.uint64) -> np.uint32:
+    """Fold a word into a hash of 32 bits."""
+    halves = np.uint32(np.uint32(word) + np.uint32(word >> _HALF_WORD) * _SHORT_MULTIPLIER)
+    product = np.uint32(np.uint32(state ^ halves) * _SHORT_MULTIPLIER)
+    return np.uint32(product ^ (product >> np.uint32(15)))
+
+
+@inline
+def _stir_numbers(values: Any, lines: int, states: Any) -> None:
+    for i in range(lines):
+        states[i] = _stir(states[i], np.uint64(values[i]))
+
+
+@step
+def bucket_block(table: Ints, seed: int, start: int, room: Halves, out: Bytes) -> None:
+    """Write the buckets of as many rows as `out` has, from row `start` of a table. `room` is for BLOCK hashes.
+
+    A bucket needs only eight bits, and most processors multiply numbers of 32 bits several times as fast as words.
+    """
+    states, lines = flat(room), len(out)
+    for i in range(lines):
+        states[i] = _stir(np.uint32(0), np.uint64(seed))
+    for column in range(len(table)):
+        values, validity, size = table[column, VALUES], table[column, VALIDITY], table[column, BYTES]
+        first = table[column, OFFSET] + start
+        if size == 4 and not validity:  # The usual cases, on their own so that they vectorise.
+            _stir_numbers(pointer(values + size * first, np.uint32), lines, states)
+        elif size == 8 and not validity:
+            _stir_numbers(pointer(values + size * first, np.uint64), lines, states)
+        else:
+            for i in range(lines):
+                if is_null(validity, first + i):
+                    word = NULL
+                elif size == VIEW_BYTES:
+                    prefetch_letters(table[column], start + min(i + TEXTS_AHEAD, lines - 1))
+                    word = mix_text(NULL, values + VIEW_BYTES * (first + i), table[column, TEXT_BUFFERS])
+                else:
+                    word = number_at(values, size, first + i)
+                states[i] = _stir(states[i], word)
+    for i in range(lines):
+        flat(out)[i] = np.uint32(states[i] * _SHORT_MULTIPLIER) >> np.uint32(24)
+
+
 @kernel
-def hash_to_buckets(table: Ints2, seed: int, bits: int, block: Words, buckets: Ids) -> None:
-    """Write the lowest bits of each row's hash. `block` is room for BLOCK words."""
-    for start in range(0, len(buckets), BLOCK):
-        lines = min(BLOCK, len(buckets) - start)
-        hash_block(table, seed, start, block[:lines])
-        for i in range(lines):
-            flat(buckets)[start + i] = flat(block)[i] & np.uint64((1 << bits) - 1)
+def hash_to_buckets(table: Ints2, seed: int, room: Halves, out: Bytes) -> None:
+    """Write each row's bucket. `room` is for BLOCK hashes."""
+    for start in range(0, len(out), BLOCK):
+        bucket_block(table, seed, start, room, out[start : start + BLOCK])
 
 
 @kernel

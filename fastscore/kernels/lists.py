@@ -17,6 +17,7 @@ from fastscore.kernels.lanes import (
     Lanes,
     Mask,
     bits_of,
+    count_ones,
     flat,
     floor,
     magnitude,
@@ -182,13 +183,22 @@ def count_records(keys: Ids, codes: Ids, tallies: Ids, touched: Ids, out: Lists)
     out.starts[0] = 0
     for key in range(len(out.starts) - 1):
         cells = 0
+        early_codes = np.uint64(0)  # A bit for each. Codes are given as they are met, so these are the commonest.
         while record < len(keys) and record_keys[record] == key:
             code = flat(codes)[record]
-            touched_codes[cells] = code
-            is_new = counts[code] == 0
-            cells += is_new  # This keeps a new code without a branch.
+            if code < 64:
+                early_codes |= np.uint64(1) << np.uint64(code)
+            else:
+                touched_codes[cells] = code
+                is_new = counts[code] == 0
+                cells += is_new  # This keeps a new code without a branch.
             counts[code] += 1
             record += 1
+        while early_codes:
+            lowest_bit = early_codes & -early_codes
+            touched_codes[cells] = count_ones(np.int64(lowest_bit - np.uint64(1)))
+            cells += 1
+            early_codes ^= lowest_bit
         for i in range(cells):
             end = put_cell(words, end, touched_codes[i], float(counts[touched_codes[i]]))
             counts[touched_codes[i]] = 0

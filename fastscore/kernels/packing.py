@@ -9,7 +9,7 @@ import numpy as np
 
 from fastscore.kernels.columns import ABSENT, BYTES, OFFSET, ROWS, TEXT, TYPE, VALIDITY, VALUES
 from fastscore.kernels.jit import Ints, Ints2, Ints3, inline, kernel, step
-from fastscore.kernels.lanes import flat, pointer
+from fastscore.kernels.lanes import flat, pointer, prefetch
 
 BLOCK = 512  # Lines that are packed at a time, so that their words stay in the nearest cache.
 
@@ -31,6 +31,8 @@ def read_integers(column: Ints, start: int, lines: int, out: Ints) -> None:
     first = column[OFFSET] + start
     address = column[VALUES] + column[BYTES] * first
     values = flat(out)
+    for byte in range(0, column[BYTES] * lines, 64):  # Work between blocks makes the processor lose track of a column.
+        prefetch(pointer(address, np.uint8), column[BYTES] * lines + byte)
     if column[BYTES] == 8:
         widen(pointer(address, np.int64), lines, values)
     elif column[BYTES] == 4:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastscore.kernels.columns import BYTES, FIRST_ROW, ROWS, VALUES
-from fastscore.kernels.hashing import hash_block
-from fastscore.kernels.jit import Bytes, Ints, Ints2, Ints3, Words, kernel
+from fastscore.kernels.hashing import hash_to_buckets
+from fastscore.kernels.jit import Bytes, Halves, Ints, Ints2, Ints3, kernel
 from fastscore.kernels.lanes import flat, pointer, prefetch
 from fastscore.kernels.packing import BLOCK, WORD, pack_block, unpack_into
 
@@ -21,7 +21,7 @@ class RunSpace(NamedTuple):
     """The working space of `pack_run`."""
 
     buckets: Bytes  # [line]
-    hashes: Words  # [BLOCK]
+    hashes: Halves  # [BLOCK]
     block: Ints2  # [2, BLOCK]
     cursors: Ints  # [bucket]
 
@@ -32,17 +32,12 @@ def pack_run(chunks: Ints3, keys: Ints3, seed: int, layout: Ints2, space: RunSpa
 
     `starts` [bucket] comes zeroed, and gets how many lines come before each bucket and before the end.
     """
-    counts, hashes = flat(starts[1:]), flat(space.hashes)
     for chunk in range(len(keys)):
-        rows = keys[chunk, 0, ROWS]
-        for start in range(0, rows, BLOCK):
-            lines = min(BLOCK, rows - start)
-            hash_block(keys[chunk], seed, start, space.hashes[:lines])
-            buckets = flat(space.buckets[keys[chunk, 0, FIRST_ROW] + start :])
-            for i in range(lines):
-                lowest_bits = np.uint8(hashes[i])
-                buckets[i] = lowest_bits
-                counts[lowest_bits] += 1
+        first = keys[chunk, 0, FIRST_ROW]
+        hash_to_buckets(keys[chunk], seed, space.hashes, space.buckets[first : first + keys[chunk, 0, ROWS]])
+    counts = flat(starts[1:])
+    for line in range(len(space.buckets)):
+        counts[flat(space.buckets)[line]] += 1
     for bucket in range(BUCKETS):
         starts[bucket + 1] += starts[bucket]
 

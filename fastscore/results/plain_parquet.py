@@ -5,16 +5,18 @@ most columns take few values. So a column is a dictionary and whole-byte indices
 compressed. The numbers below are those of parquet.thrift, in Apache's parquet-format.
 """
 
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
 
 from fastscore.results.encoded_columns import Buffer, EncodedColumn, encode_columns, place_bytes
-from fastscore.results.thrift import Field, Int64, struct_bytes, varint
+from fastscore.results.thrift import Blank, Field, Form, Int64, Struct, struct_of, varint
 from fastscore.runtime.allocation import empty
+from fastscore.runtime.frames import sliced
 
 ROW_GROUP_ROWS = 1 << 20
 ROW_GROUP_TEXT_BYTES = 1 << 27  # A column of a row group is one page, whose size has 31 bits.
@@ -33,13 +35,20 @@ _TYPES: dict[object, dict[int, Field]] = {
     pl.String: {1: 6, 6: 0, 10: {1: {}}},
 }
 
+# A PageHeader's blanks are its two sizes and how many values it has. A data page's encoding follows.
+_SIZES: dict[int, Field] = {2: Blank.INT32, 3: Blank.INT32}
+_DICTIONARY_HEADER = Form({1: _DICTIONARY_PAGE, **_SIZES, 7: {1: Blank.INT32, 2: _PLAIN}})
+_DATA_HEADER = Form({1: _DATA_PAGE, **_SIZES, 5: {1: Blank.INT32, 2: Blank.INT32, 3: _RLE, 4: _RLE}})
+_TYPE_ORDER = struct_of({1: {}})
 
-class _Page(NamedTuple):
-    """A page's header and body."""
+
+class _Chunk(NamedTuple):
+    """One column of a row group, as it is written."""
 
     buffers: list[Buffer]
     size: int  # What it takes in the file.
     plain_size: int  # What it would take uncompressed.
+    description: Struct  # Its ColumnChunk, for the footer.
 
 
 def _bit_packed(data: Buffer, values: int, width: int) -> list[Buffer]:
@@ -54,60 +63,60 @@ def _definition_levels(presence: Buffer | None, rows: int) -> list[Buffer]:
     return [sum(map(len, runs)).to_bytes(4, "little"), *runs]
 
 
-def _page(page_type: int, header: Mapping[int, Field], body: list[Buffer], codec: int) -> _Page:
-    size = plain_size = sum(map(len, body))
-    if codec == _LZ4_RAW:  # NumPy lets go of the GIL while it joins the buffers, and `bytes.join` would not.
-        joined = np.concatenate([np.frombuffer(buffer, np.uint8) for buffer in body], out=empty(size, np.uint8))
-        body = [memoryview(pa.compress(joined, "lz4_raw")).cast("B")]
-        size = len(body[0])
-    head = struct_bytes({1: page_type, 2: plain_size, 3: size, **header})
-    return _Page([head, *body], len(head) + size, len(head) + plain_size)
+def _compressed(body: list[Buffer], size: int) -> Buffer:
+    """Join and compress some buffers. NumPy lets go of the GIL while it joins them, and `bytes.join` would not."""
+    joined = np.concatenate([np.frombuffer(buffer, np.uint8) for buffer in body], out=empty(size, np.uint8))
+    return memoryview(pa.compress(joined, "lz4_raw")).cast("B")
 
 
-def _column_chunk(column: pl.Series, encoded: EncodedColumn, start: int) -> tuple[list[_Page], dict[int, Field]]:
-    """Return the pages of a column that begins at byte `start`, and its ColumnMetaData without statistics."""
-    rows, column_type = len(column), type(column.dtype)
+@cache
+def _chunk_form(*, has_dictionary: bool, statistics: int) -> Form:
+    """Return the form of a ColumnChunk with so many statistics: none, its nulls, or its two bounds as well."""
+    metadata: dict[int, Field] = {1: Blank.INT32, 2: [_RLE, _PLAIN], 3: [Blank.BINARY], 4: Blank.INT32}
+    metadata |= dict.fromkeys([5, 6, 7, 9], Blank.INT64)
+    if has_dictionary:
+        metadata |= {2: [_RLE, _PLAIN, _RLE_DICTIONARY], 11: Blank.INT64}
+    if statistics:
+        metadata[12] = dict([(3, Blank.INT64), (5, Blank.BINARY), (6, Blank.BINARY)][:statistics])
+    return Form({2: Int64(0), 3: metadata})
+
+
+def _column_chunk(name: str, kind: type, rows: int, encoded: EncodedColumn, start: int, has_statistics: bool) -> _Chunk:
+    """Write a column that begins at byte `start`: any dictionary, and one page of data."""
+    body = _definition_levels(encoded.presence, rows)
     if encoded.places is None:
-        codec = _LZ4_RAW if column_type is pl.String else _UNCOMPRESSED
-        encodings = [_RLE, _PLAIN]
-        body = [encoded.plain]
-        pages = []
-        offsets = {9: Int64(start)}
+        dictionary: list[Buffer] = []
+        body.append(encoded.plain)
     else:
-        codec = _UNCOMPRESSED
-        encodings = [_RLE, _PLAIN, _RLE_DICTIONARY]
+        header = _DICTIONARY_HEADER.fill(len(encoded.plain), len(encoded.plain), encoded.plain_count)
+        dictionary = [header, encoded.plain]
         bits = 8 * place_bytes(encoded.plain_count)
-        body = [bytes([bits]), *_bit_packed(encoded.places, encoded.present, bits)]
-        pages = [_page(_DICTIONARY_PAGE, {7: {1: encoded.plain_count, 2: _PLAIN}}, [encoded.plain], codec)]
-        offsets = {9: Int64(start + pages[0].size), 11: Int64(start)}
-    data_header = {5: {1: rows, 2: encodings[-1], 3: _RLE, 4: _RLE}}
-    pages.append(_page(_DATA_PAGE, data_header, _definition_levels(encoded.presence, rows) + body, codec))
-    return pages, {
-        1: _TYPES[column_type][1],
-        2: encodings,
-        3: [column.name],
-        4: codec,
-        5: Int64(rows),
-        6: Int64(sum(page.plain_size for page in pages)),
-        7: Int64(sum(page.size for page in pages)),
-        **offsets,
-    }
+        body += [bytes([bits]), *_bit_packed(encoded.places, encoded.present, bits)]
+    body_size = stored_size = sum(map(len, body))
+    codec = _LZ4_RAW if kind is pl.String and not dictionary else _UNCOMPRESSED
+    if codec == _LZ4_RAW:
+        body = [_compressed(body, body_size)]
+        stored_size = len(body[0])
+    header = _DATA_HEADER.fill(body_size, stored_size, rows, _RLE_DICTIONARY if dictionary else _PLAIN)
 
-
-def _statistics(encoded: EncodedColumn, rows: int) -> dict[int, Field]:
-    """Return what a query skips a part by."""
-    nulls: dict[int, Field] = {3: Int64(rows - encoded.present)}
-    return nulls if encoded.bounds is None else nulls | {5: encoded.bounds[1], 6: encoded.bounds[0]}
+    dictionary_size = sum(map(len, dictionary))
+    size, plain_size = dictionary_size + len(header) + stored_size, dictionary_size + len(header) + body_size
+    offsets = [start + dictionary_size, start] if dictionary else [start]
+    statistics: list[int | bytes] = [rows - encoded.present, *reversed(encoded.bounds or ())] if has_statistics else []
+    form = _chunk_form(has_dictionary=bool(dictionary), statistics=len(statistics))
+    description = form.fill(cast(int, _TYPES[kind][1]), name, codec, rows, plain_size, size, *offsets, *statistics)
+    return _Chunk([*dictionary, header, *body], size, plain_size, description)
 
 
 def _row_groups(
     frame: pl.DataFrame, most_rows: int, *, has_statistics: bool
-) -> Iterator[tuple[pl.DataFrame, list[EncodedColumn]]]:
-    """Yield the rows of each row group, and its columns. One with too much text is cut in two."""
-    for rows in frame.iter_slices(most_rows):
+) -> Iterator[tuple[int, list[EncodedColumn]]]:
+    """Yield how many rows each row group has, and its columns. One with too much text is cut in two."""
+    for start in range(0, frame.height, most_rows):
+        rows = sliced(frame, start, most_rows)
         columns = encode_columns(rows, has_bounds=has_statistics)
         if rows.height == 1 or all(len(column.plain) <= ROW_GROUP_TEXT_BYTES for column in columns):
-            yield rows, columns
+            yield rows.height, columns
         else:
             del columns
             yield from _row_groups(rows, (rows.height + 1) // 2, has_statistics=has_statistics)
@@ -117,27 +126,24 @@ def encode(frame: pl.DataFrame, *, has_statistics: bool) -> list[Buffer]:
     """Encode a file from columns of the types that a result has. No float may be NaN."""
     file: list[Buffer] = [_MAGIC]
     start = len(_MAGIC)
+    kinds = list(map(type, frame.dtypes))
     row_groups: list[Field] = []
     for rows, columns in _row_groups(frame, ROW_GROUP_ROWS, has_statistics=has_statistics):
-        chunks: list[Field] = []
+        descriptions: list[Field] = []
         plain_size = 0
-        for column, encoded in zip(rows, columns, strict=True):
-            pages, metadata = _column_chunk(column, encoded, start)
-            if has_statistics:
-                metadata[12] = _statistics(encoded, rows.height)
-            chunks.append({2: Int64(0), 3: metadata})
-            for page in pages:
-                file += page.buffers
-                start += page.size
-                plain_size += page.plain_size
-        row_groups.append({1: chunks, 2: Int64(plain_size), 3: Int64(rows.height)})
-    footer = _footer(frame, row_groups)
+        for name, kind, encoded in zip(frame.columns, kinds, columns, strict=True):
+            chunk = _column_chunk(name, kind, rows, encoded, start, has_statistics)
+            file += chunk.buffers
+            start += chunk.size
+            plain_size += chunk.plain_size
+            descriptions.append(chunk.description)
+        row_groups.append({1: descriptions, 2: Int64(plain_size), 3: Int64(rows)})
+    schema: list[Field] = [{4: "schema", 5: frame.width}, *map(_schema_element, frame.columns, kinds)]
+    orders = [_TYPE_ORDER] * frame.width
+    footer = struct_of({1: 1, 2: schema, 3: Int64(frame.height), 4: row_groups, 6: "fastscore version 2", 7: orders})
     return [*file, footer, len(footer).to_bytes(4, "little"), _MAGIC]
 
 
-def _footer(frame: pl.DataFrame, row_groups: list[Field]) -> bytes:
-    """Write the FileMetaData."""
-    columns: list[Field] = [_TYPES[column.dtype.base_type()] | {3: _OPTIONAL, 4: column.name} for column in frame]
-    schema: list[Field] = [{4: "schema", 5: frame.width}, *columns]
-    orders = [{1: dict[int, Field]()}] * frame.width
-    return struct_bytes({1: 1, 2: schema, 3: Int64(frame.height), 4: row_groups, 6: "fastscore version 2", 7: orders})
+@lru_cache(maxsize=256)
+def _schema_element(name: str, kind: type) -> Struct:
+    return struct_of(_TYPES[kind] | {3: _OPTIONAL, 4: name})

@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,10 +48,17 @@ _capsule_pointer: Any = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, cty
 )
 
 
+@lru_cache(maxsize=256)
+def _types_and_sizes(kinds: tuple[type, ...]) -> tuple[Ints, Ints]:
+    types, sizes, _ = zip(*[STORAGE.get(kind, _UNREAD) for kind in kinds], strict=True)
+    return np.array(types), np.array(sizes)
+
+
 class Chunks:
     """A context that provides a table [chunk, column, field] for a frame, which is valid within its block.
 
-    Nothing is copied if all the columns are cut into chunks at the same rows.
+    Nothing is copied if all the columns are cut into chunks at the same rows. `codes` gives the TYPE of each of Polars'
+    types, for a kernel that reads others than those of STORAGE.
     """
 
     def __init__(self, frame: pl.DataFrame, codes: dict[type, int] | None = None) -> None:
@@ -59,14 +67,15 @@ class Chunks:
 
     def __enter__(self) -> Ints:
         batches = self._frame.to_struct()  # A frame's own stream would join its chunks.
-        types, sizes, _ = zip(*[STORAGE.get(type(dtype), _UNREAD) for dtype in self._frame.dtypes], strict=True)
+        kinds = tuple(map(type, self._frame.dtypes))
+        types, sizes = _types_and_sizes(kinds)
         if self._codes:
-            types = tuple(self._codes.get(type(dtype), columns.ABSENT) for dtype in self._frame.dtypes)
+            types = np.array([self._codes.get(kind, columns.ABSENT) for kind in kinds])
         self._arrays = np.zeros((batches.n_chunks(), arrow.ARRAY_WORDS), np.int64)
         table = np.zeros((len(self._arrays), len(types), columns.FIELDS), np.int64)
         capsule = batches.__arrow_c_stream__()
         stream = _capsule_pointer(capsule, b"arrow_array_stream")
-        if arrow.describe_chunks(stream, np.array(types), np.array(sizes), self._arrays, table) != len(batches):
+        if arrow.describe_chunks(stream, types, sizes, self._arrays, table) != len(batches):
             self.__exit__()
             raise FastscoreError("Polars did not hand over all the rows of a batch.")
         return table
@@ -76,11 +85,9 @@ class Chunks:
 
 
 @contextmanager
-def frame_addresses(
-    frame: pl.DataFrame, positions: Sequence[int] | None = None, codes: dict[type, int] | None = None
-) -> Iterator[Ints]:
+def frame_addresses(frame: pl.DataFrame, positions: Sequence[int] | None = None) -> Iterator[Ints]:
     """Provide a table [column, field] for all or some of a frame's columns, which is valid within the block."""
-    with Chunks(frame if max(frame.n_chunks("all")) == 1 else frame.rechunk(), codes) as table:
+    with Chunks(frame if max(frame.n_chunks("all")) == 1 else frame.rechunk()) as table:
         yield table[0] if positions is None else at_positions(table[0], positions)
 
 

@@ -15,8 +15,6 @@ from fastscore.runtime.allocation import copied, empty, scratch, zeros
 from fastscore.runtime.buffers import Chunks, comparable, frame_addresses
 from fastscore.runtime.frames import column_of, frame_of, take
 
-MOST_VIEW_BITS = 14  # Text's recent views have up to 2 to this power of places.
-
 
 class Factorized(NamedTuple):
     """Distinct rows, in order of first appearance, and each row's place among them."""
@@ -79,10 +77,12 @@ def _room_for_ids(rows: int, *others: int) -> tuple[IdTable, list[Ints]]:
 def factorize_text(chunks: Ints, position: int) -> FactorIndices | None:
     """Number one column of text, and put its ids in its place among the chunks. Return None if it seldom repeats."""
     rows = chunks.item(-1, 0, columns.FIRST_ROW) + chunks.item(-1, 0, columns.ROWS)
-    view_bits = min((rows // 16 + 1).bit_length(), MOST_VIEW_BITS)
+    view_bits = min((rows // 16 + 1).bit_length(), factorizing.MOST_RECENT_BITS)
     table, (recent, texts) = _room_for_ids(rows, 4 << view_bits, 2 * rows)
     ids = empty(rows, np.int32)
-    distinct = factorizing.factorize_texts(chunks, position, table, texts, recent, view_bits, ids)
+    distinct = factorizing.factorize_texts(
+        chunks, position, table, factorizing.TextSpace(texts, recent.reshape(-1, 4)), ids
+    )
     return FactorIndices(ids, copied(table.firsts[:distinct])) if distinct >= 0 else None
 
 
@@ -120,12 +120,12 @@ def row_hashes(frame: pl.DataFrame, seed: int = 0) -> Words:
         return _hashes(table, frame.height, seed)
 
 
-def row_buckets(frame: pl.DataFrame, bits: int, seed: int) -> Ids:
-    """Return the lowest bits of each row's hash, as `row_hashes` gives it."""
-    buckets = empty(frame.height, np.int32)
+def row_buckets(frame: pl.DataFrame, seed: int) -> Ids:
+    """Return which of 256 buckets each row falls in, which is the same on any machine."""
+    buckets = empty(frame.height, np.uint8)
     with frame_addresses(comparable(frame, widens=True)) as table:
-        hashing.hash_to_buckets(table, seed, bits, np.empty(BLOCK, np.uint64), buckets)
-    return buckets
+        hashing.hash_to_buckets(table, seed, np.empty(BLOCK, np.uint32), buckets)
+    return buckets.astype(np.int32)
 
 
 def looked_up(values: Ids, ids: Ids) -> Ids:

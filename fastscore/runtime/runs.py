@@ -9,7 +9,7 @@ import polars as pl
 
 from fastscore.kernels import columns, packing, partitioning
 from fastscore.kernels.jit import Floats, Ints
-from fastscore.kernels.partitioning import BUCKET_BITS, BUCKETS
+from fastscore.kernels.partitioning import BUCKETS
 from fastscore.runtime.allocation import empty, scratch
 from fastscore.runtime.buffers import STORAGE, Chunks, at_positions
 from fastscore.runtime.factorizing import row_buckets, sort_by_id
@@ -73,7 +73,7 @@ def hold_run(frame: pl.DataFrame, key: list[str], seed: int, workspace: Workspac
     elif packed_run := _hold_packed(frame, key, seed, workspace, budget):
         return packed_run
     else:
-        starts, order = sort_by_id(row_buckets(pick(frame, key), BUCKET_BITS, seed), BUCKETS)
+        starts, order = sort_by_id(row_buckets(pick(frame, key), seed), BUCKETS)
         frame = take(frame, order, compacts_text=True)
     return FrameRun(workspace.hold(frame, budget), starts, _bytes_before(frame, starts))
 
@@ -92,7 +92,7 @@ def _hold_packed(
             return None
         keys = at_positions(chunks, [names.index(name) for name in key])
         buckets, hashes, block, cursors = scratch(
-            (frame.height, np.uint8), (packing.BLOCK, np.uint64), (2 * packing.BLOCK, np.int64), (BUCKETS, np.int64)
+            (frame.height, np.uint8), (packing.BLOCK, np.uint32), (2 * packing.BLOCK, np.int64), (BUCKETS, np.int64)
         )
         space = partitioning.RunSpace(buckets, hashes, block.reshape(2, -1), cursors)
         starts = np.zeros(BUCKETS + 1, np.int64)

@@ -139,8 +139,16 @@ class Table:
         """Turn rows as they were read into canonical keys and numeric counts, under the engine's names."""
         keys = self.clean_keys(raw, locate)
         counts = self.counts(raw, locate)
-        counts.columns = [count_column(position) if self.is_wide else COUNT for position in range(counts.width)]
-        return keys.hstack(counts) if keys.width else counts
+        if not counts.width:
+            return keys
+        counts.columns = self._count_columns
+        for position, key in enumerate(keys):  # `hstack` would make an object for each of hundreds of columns.
+            counts.insert_column(position, key)
+        return counts
+
+    @cached_property
+    def _count_columns(self) -> list[str]:
+        return list(map(count_column, range(len(self.layout.counts)))) if self.is_wide else [COUNT]
 
     def clean_keys(self, raw: pl.DataFrame, locate: Locate) -> pl.DataFrame:
         """Do all that `clean` does, but for the counts."""
