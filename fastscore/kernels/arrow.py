@@ -24,8 +24,8 @@ ARRAY_WORDS = 10  # The size of an ArrowArray.
 
 
 @brief_kernel
-def describe_chunks(stream: int, types: Ints, sizes: Ints, arrays: Ints2, out: Ints3) -> int:
-    """Take a stream's record batches into `arrays` [chunk, ARRAY_WORDS], and describe them in `out`. Count their rows.
+def describe_chunks(stream: int, is_frame: bool, types: Ints, sizes: Ints, arrays: Ints2, out: Ints3) -> int:
+    """Take the chunks of a frame or of a column into `arrays` [chunk, ARRAY_WORDS], describe them, and count the rows.
 
     Both come zeroed. `out` is [chunk, column, FIELDS], and `types` and `sizes` [column] have its TYPE and BYTES.
     """
@@ -39,12 +39,12 @@ def describe_chunks(stream: int, types: Ints, sizes: Ints, arrays: Ints2, out: I
             line[FIRST_ROW], line[ROWS] = rows, batch[_LENGTH]
             if types[column] == ABSENT:
                 continue
-            child = pointer(pointer(batch[_CHILDREN], np.int64)[column], np.int64)
+            child = pointer(pointer(batch[_CHILDREN], np.int64)[column] if is_frame else address_of(batch), np.int64)
             buffers = pointer(child[_BUFFERS], np.int64)
             line[TYPE], line[BYTES] = types[column], sizes[column]
             line[VALIDITY] = buffers[0] if child[_NULL_COUNT] else 0
             line[VALUES] = buffers[1]
-            line[OFFSET] = batch[_OFFSET] + child[_OFFSET]
+            line[OFFSET] = child[_OFFSET] + (batch[_OFFSET] if is_frame else 0)
             line[STRIDE] = 1
             line[TEXT_BUFFERS] = child[_BUFFERS] + 16  # Their addresses follow those two.
         rows += batch[_LENGTH]
@@ -53,7 +53,7 @@ def describe_chunks(stream: int, types: Ints, sizes: Ints, arrays: Ints2, out: I
 
 @brief_kernel
 def release_chunks(arrays: Ints2) -> None:
-    """Give back the record batches that `describe_chunks` has taken."""
+    """Give back the chunks that `describe_chunks` has taken."""
     for chunk in range(len(arrays)):
         if arrays[chunk, _RELEASE]:
             call(arrays[chunk, _RELEASE], address_of(arrays[chunk]), 0)

@@ -30,7 +30,6 @@ Halves2 = Annotated[Halves, 2]
 Words2 = Annotated[Words, 2]
 Bytes2 = Annotated[Bytes, 2]
 
-Item = TypeVar("Item", bound=np.generic)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -57,10 +56,3 @@ def inline(function: Function) -> Function:
 def intrinsic(name: str) -> Callable[..., Any]:
     """Stand for a function of `intrinsics.py`, without importing Numba."""
     return cast(Callable[..., Any], Intrinsic(name))
-
-
-def read_only(array: NDArray[Item]) -> NDArray[Item]:
-    """Return a contiguous view that cannot be written. It is a copy only if the array has gaps."""
-    view = np.ascontiguousarray(array).view()
-    view.flags.writeable = False
-    return view

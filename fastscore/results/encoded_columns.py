@@ -91,7 +91,7 @@ def _encode_text(text: pl.Series, *, has_bounds: bool) -> EncodedColumn:
     if text.is_empty():
         return EncodedColumn(presence, present=0, plain=b"", plain_count=0, places=None, bounds=None)
     bounds = (str(text.min()).encode(), str(text.max()).encode()) if has_bounds else None
-    with Chunks(text.to_frame()) as chunks:
+    with Chunks(text) as chunks:
         numbered = factorize_text(chunks.copy(), 0)
         most_distinct = min(len(text) // encoding.LEAST_ROWS_PER_VALUE, encoding.MOST_DICTIONARY_VALUES)
         if numbered and len(numbered.firsts) <= most_distinct:

@@ -41,10 +41,17 @@ def _block_size(least: int) -> int:
     return -(-least // step) * step
 
 
+class _Loan(weakref.ref[NDArray[Any]]):
+    """A weak reference to an array, and the block that it lies in. Every view of the array keeps it alive."""
+
+    __slots__ = ("block",)
+    block: mmap.mmap
+
+
 class _Shelf:
     """The blocks that no array uses.
 
-    It has no lock, since a block comes back whenever Python collects garbage, even in the middle of `take`. Each change
+    It has no lock, since a block comes back whenever Python collects garbage, even in the middle of `lend`. Each change
     of a list is atomic, so no block is given out twice. A race can only leave the count of bytes a little off.
     """
 
@@ -52,10 +59,18 @@ class _Shelf:
         self.rooms = [STANDING_ROOM]  # The bytes that it may keep, with an entry for each job that is running.
         self._blocks: defaultdict[int, list[mmap.mmap]] = defaultdict(list)  # By size.
         self._bytes = 0
+        self._loans: dict[int, _Loan] = {}  # A reference has to outlive its array, or it calls nothing.
 
-    def take(self, least: int) -> mmap.mmap:
-        """Return a block of at least some size."""
-        size = _block_size(least)
+    def lend(self, shape: int | tuple[int, ...], dtype: DTypeLike, size: int) -> NDArray[Any]:
+        """Return an array of so many bytes, whose block comes back when it is let go."""
+        block = self._take(_block_size(size))
+        array: NDArray[Any] = np.ndarray(shape, dtype, block)
+        loan = _Loan(array, self._take_back)
+        loan.block = block
+        self._loans[id(loan)] = loan
+        return array
+
+    def _take(self, size: int) -> mmap.mmap:
         for fitting_size in (size, _block_size(size + 1)):
             try:
                 block = self._blocks[fitting_size].pop()
@@ -65,12 +80,14 @@ class _Shelf:
             return block
         return _new_block(size)
 
-    def put(self, block: mmap.mmap) -> None:
+    def _take_back(self, reference: object) -> None:
         """Keep a block. A full shelf is emptied first, since its sizes are likely those of an earlier stage."""
-        if len(block) <= sum(self.rooms):
-            self.make_room(len(block))
-            self._blocks[len(block)].append(block)
-            self._bytes += len(block)
+        block = self._loans.pop(id(reference)).block
+        size = len(block)
+        if size <= sum(self.rooms):
+            self.make_room(size)
+            self._blocks[size].append(block)
+            self._bytes += size
 
     def make_room(self, size: int) -> None:
         """Hand every block back to the system, unless the shelf has room for so many more bytes."""
@@ -99,12 +116,7 @@ def empty(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArra
     """Make an array as `numpy.empty` does, but from the shelf if it is large."""
     length = math.prod(shape) if isinstance(shape, tuple) else shape
     size = int(length) * np.dtype(dtype).itemsize
-    if size < LEAST_BLOCK_BYTES:
-        return np.empty(shape, dtype)
-    block = _shelf.take(size)
-    array: NDArray[Any] = np.ndarray(shape, dtype, block)
-    weakref.finalize(array, _shelf.put, block)  # Every view of the array refers to it, and so keeps it alive.
-    return array
+    return np.empty(shape, dtype) if size < LEAST_BLOCK_BYTES else _shelf.lend(shape, dtype, size)
 
 
 def zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.float64) -> NDArray[Any]:

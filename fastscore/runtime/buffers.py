@@ -55,19 +55,24 @@ def _types_and_sizes(kinds: tuple[type, ...]) -> tuple[Ints, Ints]:
 
 
 class Chunks:
-    """A context that provides a table [chunk, column, field] for a frame, which is valid within its block.
+    """A context that provides a table [chunk, column, field] for a frame or a column, which is valid within its block.
 
     Nothing is copied if all the columns are cut into chunks at the same rows. `codes` gives the TYPE of each of Polars'
     types, for a kernel that reads others than those of STORAGE.
     """
 
-    def __init__(self, frame: pl.DataFrame, codes: dict[type, int] | None = None) -> None:
-        self._frame = frame
+    def __init__(self, values: pl.DataFrame | pl.Series, codes: dict[type, int] | None = None) -> None:
+        self._values = values
         self._codes = codes
 
     def __enter__(self) -> Ints:
-        batches = self._frame.to_struct()  # A frame's own stream would join its chunks.
-        kinds = tuple(map(type, self._frame.dtypes))
+        values = self._values
+        if isinstance(values, pl.Series):
+            kinds: tuple[type, ...] = (type(values.dtype),)
+            batches = values
+        else:
+            kinds = tuple(map(type, values.dtypes))
+            batches = values.to_struct()  # A frame's own stream would join its chunks.
         types, sizes = _types_and_sizes(kinds)
         if self._codes:
             types = np.array([self._codes.get(kind, columns.ABSENT) for kind in kinds])
@@ -75,7 +80,7 @@ class Chunks:
         table = np.zeros((len(self._arrays), len(types), columns.FIELDS), np.int64)
         capsule = batches.__arrow_c_stream__()
         stream = _capsule_pointer(capsule, b"arrow_array_stream")
-        if arrow.describe_chunks(stream, types, sizes, self._arrays, table) != len(batches):
+        if arrow.describe_chunks(stream, batches is not values, types, sizes, self._arrays, table) != batches.len():
             self.__exit__()
             raise FastscoreError("Polars did not hand over all the rows of a batch.")
         return table

@@ -4,7 +4,6 @@ Frames are sorted into runs by a hash of their key, and held in the workspace. A
 range of hash buckets from every run. The ranges are chosen last, when the sizes are known.
 """
 
-import math
 import threading
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -16,7 +15,7 @@ import polars as pl
 
 from fastscore.kernels.partitioning import BUCKETS
 from fastscore.runtime.frames import concat, footprint
-from fastscore.runtime.pool import Pool
+from fastscore.runtime.pool import Pool, next_share
 from fastscore.runtime.runs import Packed, Run, hold_run, opened_part, read_buckets
 from fastscore.runtime.sharing import Container, Parcel
 from fastscore.runtime.workspace import MemoryBudget, Workspace
@@ -124,14 +123,10 @@ class Exchange(Container):
         bytes_before = np.sum([run.bytes_before for runs in self._runs for run in runs], axis=0)  # By bucket.
         total = bytes_before[-1]
         ideal, most = self._sizes
-        # The threads get as many partitions each, unless those would be too small to be worth a task.
-        count = min(math.ceil(total / ideal / pool.threads) * pool.threads, math.ceil(8 * total / ideal))
-        even_size = total / count
-
         first = 0
         while bytes_before[first] < total:
             first = int(np.searchsorted(bytes_before, bytes_before[first], side="right")) - 1  # Past empty buckets.
-            goal = min((round(bytes_before[first] / even_size) + 1) * even_size, total)
+            goal = bytes_before[first] + next_share(total - bytes_before[first], ideal, ideal // 8, pool.threads)
             end = max(int(abs(bytes_before - goal).argmin()), first + 1)
             size = bytes_before[end] - bytes_before[first]
             self.handed_out = bytes_before[end] / total

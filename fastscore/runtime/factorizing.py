@@ -51,7 +51,7 @@ def factorize_indices(frame: pl.DataFrame) -> FactorIndices:
     if not frame.width or not frame.height:
         return FactorIndices(zeros(frame.height, np.int32), np.zeros(min(frame.height, 1), np.int32))
     keys = comparable(frame)
-    with Chunks(keys) as chunks:
+    with Chunks(keys if keys.width > 1 else keys.to_series()) as chunks:
         texts = {}
         for position, code in enumerate(chunks[0, :, columns.TYPE].tolist()):
             if code == columns.TEXT and (numbered := factorize_text(chunks, position)):

@@ -157,7 +157,7 @@ def _take_column(column: pl.Series, chosen: Ids, *, compacts_text: bool) -> pl.S
             taken = _take_texts(column, chosen) if compacts_text and dtype == pl.String else None
         elif type(dtype) in STORAGE:
             stored = empty(len(chosen), STORAGE[type(dtype)].item)
-            with Chunks(column.to_frame()) as chunks:
+            with Chunks(column) as chunks:
                 gather_column(chunks, 0, chosen, stored.view(np.uint8))
             taken = column_of(column.name, stored, dtype)
         elif is_whole and isinstance(dtype, pl.Array):
@@ -170,7 +170,7 @@ def _take_column(column: pl.Series, chosen: Ids, *, compacts_text: bool) -> pl.S
 def _take_texts(column: pl.Series, chosen: Ids) -> pl.Series | None:
     """Gather texts, and put their letters in order of row. Return None if those are too many for one buffer."""
     views = empty(2 * len(chosen), np.int64)
-    with Chunks(column.to_frame()) as chunks:
+    with Chunks(column) as chunks:
         size = gather_column(chunks, 0, chosen, views.view(np.uint8))
         if size >= 1 << 31:  # The most that a view can point into.
             return None

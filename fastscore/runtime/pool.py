@@ -12,6 +12,15 @@ Value = TypeVar("Value")
 Item = TypeVar("Item")
 
 
+def next_share(left: float, usual: int, least: int, threads: int) -> float:
+    """Return how much of the work that is left the next task should take.
+
+    Large tasks spend least time under the GIL, but the last ones shrink, so that the threads end together.
+    """
+    share = min(usual, max(left / (threads + (threads - 1) / 2), least))
+    return left if left - share < least / 2 else share
+
+
 class Pool:
     """One run's threads. Leaving it cancels what has not started, and waits for the rest.
 

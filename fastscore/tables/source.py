@@ -11,6 +11,7 @@ import polars as pl
 from fastscore.core.errors import InputError, quoted
 from fastscore.core.notices import Notice
 from fastscore.core.settings import Reading
+from fastscore.runtime.pool import next_share
 
 if TYPE_CHECKING:
     from fastscore.tables.deriving.selection import Selection
@@ -68,7 +69,7 @@ class PieceRequest:
 
     def rows_for_next(self, usual_rows: int, rows_left: int) -> int:
         """Return the rows that the next piece should have. The last ones shrink, so that the threads end together."""
-        return min(usual_rows, max(rows_left // (2 * self.threads - 1), LEAST_SHARED_ROWS))
+        return min(usual_rows, int(next_share(rows_left, usual_rows, LEAST_SHARED_ROWS, self.threads)))
 
     def rows_per_piece(self, sample: pl.DataFrame) -> int:
         """Estimate how many rows like those of the sample fill a piece."""

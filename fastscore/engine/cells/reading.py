@@ -27,7 +27,7 @@ from fastscore.tables.arranging.pair import Tables
 from fastscore.tables.arranging.table import Table
 from fastscore.tables.source import SEARCH_BYTES, Piece
 
-PARTITION_BYTES: dict[Axis, int] = {"row": 48_000_000, "category": 32_000_000}
+PARTITION_BYTES = 64_000_000
 
 Look = Callable[[pl.DataFrame], None]  # It is shown each encoded piece, in any thread.
 
@@ -81,11 +81,11 @@ class CellReader:
             keys = Keys(major_columns, major_columns)
         else:
             keys = self._keys or Keys(tables.columns("map"), [*tables.sides[0].columns("by"), *major_columns])
-        sizes = Sizes(PARTITION_BYTES[major], workspace.resources.task_bytes // 3)
+        sizes = Sizes(PARTITION_BYTES, workspace.resources.task_bytes // 3)
         return Exchange(workspace, workspace.for_counts, keys, sizes)
 
-    def pieces(self, table: Table) -> Iterator[Piece]:
-        """Yield a table's pieces, whose reading shows in the status."""
+    def pieces(self, table: Table, *, ends_stage: bool = True) -> Iterator[Piece]:
+        """Yield a table's pieces, whose reading shows in the status. At the end of a stage they shrink."""
 
         def read(piece: Piece) -> pl.DataFrame:
             frame = piece.read()
@@ -95,7 +95,7 @@ class CellReader:
 
         resources = self._workspace.resources
         piece_bytes = resources.piece_bytes if table.is_wide else resources.task_bytes
-        for piece in table.raw_pieces(piece_bytes, threads=resources.threads):
+        for piece in table.raw_pieces(piece_bytes, threads=resources.threads if ends_stage else 1):
             yield piece._replace(read=partial(read, piece))
 
     def read(self, pool: Pool, look: Look | None = None) -> None:
@@ -147,7 +147,8 @@ class CellReader:
                 self._take_in(table, cells, category_types)
             return category_types
 
-        tasks = (partial(task, table, piece) for table in tables for piece in self.pieces(table))
+        pieces = ((table, piece) for table in tables for piece in self.pieces(table, ends_stage=table is tables[-1]))
+        tasks = (partial(task, table, piece) for table, piece in pieces)
         return merge_into(merged, pool.stream(tasks))
 
     def _encode(self, table: Table, piece: Piece) -> pl.DataFrame | None:

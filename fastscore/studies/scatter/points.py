@@ -11,7 +11,7 @@ from fastscore.core.errors import InputError, quoted
 from fastscore.core.status import Status
 from fastscore.guards.evidence import Extreme
 from fastscore.kernels.binning import bin_points
-from fastscore.kernels.jit import Floats, read_only
+from fastscore.kernels.jit import Floats
 from fastscore.runtime.pool import Pool
 from fastscore.studies.scatter.design import FARTHEST
 from fastscore.tables.arranging.layout import Layout, missing_column, numeric_columns
@@ -100,7 +100,7 @@ class Points:
             return BinnedPoints(grids, {"inside": inside, "outside": len(x) - inside - missing, "missing": missing})
 
         status.begin("Binning")
-        nothing = read_only(np.empty(0))
+        nothing = np.empty(0)
         total = bin_piece(x=nothing, y=nothing, weights=nothing)
         for part in self._map_pieces(bin_piece, pool, status):
             for size in sizes:
@@ -122,7 +122,7 @@ class Points:
             status.count += lines
             status.done += piece.share
             weights = self._weights(raw, piece) if self.count else np.empty(0)
-            return function(x, y, read_only(weights))
+            return function(x, y, np.ascontiguousarray(weights))
 
         return pool.stream(partial(task, piece) for piece in self.table.raw_pieces(PIECE_BYTES, self._label_columns))
 
@@ -167,7 +167,7 @@ def _coordinates(raw: pl.DataFrame, axis: Column) -> Floats:
     if marks is not None:
         cause = "the value is not a number. Mend it, name its mark with --missing-values, or leave it blank"
         raise axis.fault(cause, marks.is_not_null())
-    return read_only(coordinates)
+    return np.ascontiguousarray(coordinates)
 
 
 def _edges(axis: str, span: Range, size: int) -> Floats:

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from fastscore.kernels.jit import Floats, Ids, read_only
+from fastscore.kernels.jit import Floats, Ids
 from fastscore.kernels.widening import widen
 from fastscore.runtime.allocation import empty
 from fastscore.tables.columns import numbers
@@ -59,7 +59,7 @@ def as_floats(values: pl.Series, missing: Sequence[str] = ()) -> Floats:
     """
     if values.dtype == pl.Float32:
         floats = empty(len(values))
-        widen(read_only(values.to_numpy()), floats)
+        widen(np.ascontiguousarray(values.to_numpy()), floats)
     else:
         floats = values.cast(pl.Float64).to_numpy()
     if not missing:

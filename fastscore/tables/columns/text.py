@@ -86,7 +86,7 @@ class ShortTexts:
 
     def first_in(self, text: pl.Series) -> str | None:
         """Return the first value of a column that is one of them."""
-        with Chunks(text.to_frame()) as chunks:
+        with Chunks(text) as chunks:
             for chunk in chunks:
                 if (position := find_among(chunk[0], self._views)) >= 0:
                     return self._texts[position]

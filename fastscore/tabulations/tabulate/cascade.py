@@ -31,7 +31,7 @@ from fastscore.tabulations.tabulate.cells import lists_by_side, sum_areas
 from fastscore.tabulations.tabulate.hierarchy import Hierarchy, Node
 from fastscore.tabulations.tabulate.profiles import ProfileBook
 
-PARTITION_BYTES = 16_000_000
+PARTITION_BYTES = 32_000_000
 _NOTHING = "nothing"  # A constant key, since the level `all` has none.
 _NEST = "nest"  # The column by which the finest areas are partitioned, if there is a nest.
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from fastscore.kernels import tabulating
-from fastscore.kernels.jit import Floats, read_only
+from fastscore.kernels.jit import Floats
 from fastscore.results.parts import Part
 from fastscore.runtime.holding import Chunk, Holding
 from fastscore.runtime.pool import Pool
@@ -111,7 +111,7 @@ def _unequal_gaps(
         keys = [key for key in (group_key, group_key._replace(group=POOLED)) if key in totals]
         gaps = {key: np.zeros(len(layout.tables)) for key in keys}
         for chunk in chunks:
-            pairs = read_only(chunk.frame().to_series().to_numpy()).reshape(-1, tabulating.PAIR_FIELDS)
+            pairs = np.ascontiguousarray(chunk.frame().to_series().to_numpy()).reshape(-1, tabulating.PAIR_FIELDS)
             for key in keys:  # No total that is used is 0, since both counts of a pair are above it.
                 tabulating.add_gaps(pairs, layout.table_of_slot, totals[key], gaps[key])
         return gaps

@@ -41,7 +41,7 @@ def read_both_sides(sides: OpenedSides, cascade: Cascade, site: Site, status: St
     reader = SidesReader(sides.variables)
     root = sides.hierarchy.root
     pool = site.pool
-    piece_bytes = site.workspace.resources.piece_bytes // math.ceil(len(cascade.profiles.families) / FEW_FAMILIES)
+    piece_bytes = site.workspace.resources.task_bytes // math.ceil(len(cascade.profiles.families) / FEW_FAMILIES)
 
     def read_piece(table: Table, piece: Piece) -> None:
         cascade.add(root, list_cells(table, piece, reader, root, cascade.profiles), table.side)
