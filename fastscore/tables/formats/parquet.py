@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from fastscore.runtime.frames import pick, take
+from fastscore.runtime.frames import take
 from fastscore.tables.deriving.selection import Selection
 from fastscore.tables.formats.arrow_types import to_polars, with_ranges
 from fastscore.tables.formats.file_set import partition_table, with_partitions
@@ -69,7 +69,6 @@ class ParquetSource(Source):
         self._footers = FooterReader(files, label_of, selections)
         self._names = self._footers.first.names
         self._has_many_columns = len(self._names) > MANY_COLUMNS
-        self._first_group: pl.DataFrame | None = None  # Decoded for the sample, and kept for its piece.
         self.partitions = partition_table(files, self._names, label)
 
         sampled = next((index for index, file in enumerate(files) if self.rows_in(file)), 0)
@@ -89,15 +88,12 @@ class ParquetSource(Source):
     def _head(self, footer: Footer, piece_bytes: int) -> pl.DataFrame:
         """Read the first rows of a file for the sample, in the way that costs least."""
         sample_rows = min(SAMPLE_ROWS, SAMPLE_CELLS // max(len(self._names), 1) + 1)
-        if footer.is_for_polars and self._has_many_columns:
-            pa.system_memory_pool().release_unused()  # The metadata has left a hundred megabytes in the heap.
+        if footer.is_for_polars and (self._has_many_columns or _first_group_fits(footer, piece_bytes)):
+            if self._has_many_columns:
+                pa.system_memory_pool().release_unused()  # The metadata has left a hundred megabytes in the heap.
             with decoding(footer.label, footer.file):
                 head = scan([footer], footer.names).head(sample_rows).collect()
-                return renamed(head, footer.names, self._names)
-        if footer is self._footers.first and _first_group_fits(footer, piece_bytes):
-            with decoding(footer.label, footer.file):
-                self._first_group = scan([footer], self._names).head(max(footer.groups[0].rows, sample_rows)).collect()
-            return take(self._first_group, np.arange(min(sample_rows, self._first_group.height)))
+            return renamed(head, footer.names, self._names)
         wanted_groups = [number for number, group in enumerate(footer.groups) if group.is_wanted]
         first_batch = next(stream(footer, groups=wanted_groups or None, names=None, batch_rows=sample_rows))
         return renamed(to_polars(first_batch), footer.names, self._names)
@@ -187,7 +183,7 @@ class ParquetSource(Source):
                     start += len(batch)
             elif footer.is_for_polars:
                 for rows in _even_slices(_overlap(run.rows, span), most_rows):
-                    yield piece(self._polars_decoder(index, part, query, rows), rows)
+                    yield piece(partial(read_rows, footer, names_in_file, query, rows), rows)
             else:
                 yield piece(partial(fetch, footer, run.groups, names_in_file), run.rows)
 
@@ -198,24 +194,10 @@ class ParquetSource(Source):
         size = sum(footer.groups[number].size for number in run.groups)
         return size > STREAM_ABOVE_PIECES * piece_bytes and not self._has_many_columns
 
-    def _polars_decoder(
-        self, index: int, part: PartOfFile, query: pl.LazyFrame | None, rows: range
-    ) -> Callable[[], pl.DataFrame]:
-        """Return a function that decodes some rows of a local file, or hands over those decoded for the sample."""
-        first_group = self._first_group
-        self._first_group = None  # Only the first piece can use it.
-        if first_group is not None and index == 0 and rows == range(first_group.height):
-            return partial(pick, first_group, part.names_in_file)
-        return partial(read_rows, part.footer, part.names_in_file, query, rows)
-
 
 def _first_group_fits(footer: Footer, piece_bytes: int) -> bool:
-    """Tell whether Polars can decode a file's first row group whole, as a piece that is wanted."""
-    if not footer.is_for_polars or not footer.groups:
-        return False
-    group = footer.groups[0]
-    decoded_bytes = group.rows * len(footer.names) * 4  # At four bytes a value.
-    return group.is_wanted and 0 < decoded_bytes <= piece_bytes and group.size <= piece_bytes
+    """Tell whether a file's first row group is wanted, and so small that Polars may load it for its first rows."""
+    return any(group.is_wanted and group.rows and group.size <= piece_bytes for group in footer.groups[:1])
 
 
 def _cost_in_rows(group: RowGroup) -> int:
