@@ -6,11 +6,12 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from fastscore.core.errors import printable
+from fastscore.core.errors import InputError, printable
 from fastscore.core.notices import with_codes
+from fastscore.core.settings import Resources
 from fastscore.core.validation import switch
 
 if TYPE_CHECKING:
@@ -38,9 +39,11 @@ class Printer:
         if "." in str(options.get("mechanism") or "") and os.curdir not in sys.path:
             sys.path.append(os.curdir)  # For the user's own module. It is last, so it shadows no library.
         self._resources = {name: options[name] for name in ("threads", "memory") if options.get(name) is not None}
-        threads = options.get("threads")
-        if isinstance(threads, int) and threads > 0 and "polars" not in sys.modules:
-            os.environ["POLARS_MAX_THREADS"] = str(threads)  # Polars reads it once, as it starts.
+        if (
+            "threads" in self._resources and "polars" not in sys.modules
+        ):  # Polars reads its number of threads once, as it starts.
+            with suppress(InputError):  # The command refuses such options in its turn.
+                os.environ["POLARS_MAX_THREADS"] = str(Resources.pick(self._resources).threads)
 
     def show(self, document: object, view: Callable[[], "RenderableType"], warnings: Iterable[str] = ()) -> None:
         """Print a command's outcome."""

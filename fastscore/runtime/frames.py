@@ -94,10 +94,16 @@ def column_of(name: str, values: NDArray[Any], dtype: pl.DataType | None = None)
     return column.cast(dtype) if dtype is not None and dtype.is_temporal() else column
 
 
+def _from_arrow(name: str, array: pa.Array) -> pl.Series:
+    """Wrap an array as `pl.Series` does, but without importing PyArrow's compute functions, which takes 40 ms."""
+    return pl.Series._from_pyseries(PySeries.from_arrow(name, array))
+
+
 def nullable_column(values: Floats) -> pl.Series:
     """Make a column of floats, with no copy, in which a NaN is null."""
     validity = np.packbits(~np.isnan(values), bitorder="little")
-    return pl.Series(pa.Array.from_buffers(pa.float64(), len(values), [pa.py_buffer(validity), pa.py_buffer(values)]))
+    buffers = [pa.py_buffer(validity), pa.py_buffer(values)]
+    return _from_arrow("", pa.Array.from_buffers(pa.float64(), len(values), buffers))
 
 
 def list_column(name: str, starts: Ints, items: NDArray[np.number]) -> pl.Series:
@@ -105,14 +111,14 @@ def list_column(name: str, starts: Ints, items: NDArray[np.number]) -> pl.Series
     list_type = _LIST_TYPES[items.dtype]
     values = pa.Array.from_buffers(list_type.value_type, len(items), [None, pa.py_buffer(items)])
     lists = pa.Array.from_buffers(list_type, len(starts) - 1, [None, pa.py_buffer(starts)], children=[values])
-    return pl.Series(name, lists)
+    return _from_arrow(name, lists)
 
 
 def text_column(name: str, views: Ints, letters: Bytes, is_valid: Flags | None = None) -> pl.Series:
     """Make a column of text, with no copy, from its views [..., 2] and the letters of its long texts."""
     validity = None if is_valid is None else pa.py_buffer(np.packbits(is_valid, bitorder="little"))
     buffers = [validity, pa.py_buffer(views.reshape(-1)), pa.py_buffer(letters)]
-    return pl.Series(name, pa.Array.from_buffers(pa.string_view(), views.size // 2, buffers))
+    return _from_arrow(name, pa.Array.from_buffers(pa.string_view(), views.size // 2, buffers))
 
 
 def list_parts(column: pl.Series) -> tuple[Ints, NDArray[Any]]:
