@@ -69,3 +69,8 @@ def test_polars_still_streams_a_struct_in_its_chunks():
 
 def test_polars_still_hands_over_text_as_views():
     assert pa.table(pl.DataFrame({"a": ["text"]})).schema.types == [pa.string_view()]
+
+
+def test_polars_still_wraps_an_arrow_array_in_the_way_that_we_shorten():
+    array = pa.array(["text", None], pa.string_view())
+    assert_series_equal(frames._from_arrow("a", array), pl.Series("a", array))
