@@ -7,7 +7,7 @@ A `@kernel` has one signature, which is its annotations, so `fastscore compile` 
 
 - `Floats` has one axis, `Floats2` has two, and so on. `jit.py` lists the names. Every array must be C-contiguous.
 - A named tuple has the types of its fields, and a scalar is an `int`, a `float` or a `bool`.
-- Any array may be read-only, except in a parameter called `out`.
+- A parameter called `out` is refused if it is read-only. No other is checked, though working space is written too.
 - Arguments go by position, and one that does not fit raises a TypeError that names it.
 - It returns None, a number or a plain tuple of numbers. It reports a fault in that way, and raises nothing.
 - The annotations of a `@step` are only for the reader and for mypy.

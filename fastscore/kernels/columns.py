@@ -1,6 +1,6 @@
 """Reading columns of any numeric type through a table of buffer addresses.
 
-A table has a line for each category. Unlike a tuple of arrays it has one Numba type whatever
+A table has a line for each column. Unlike a tuple of arrays it has one Numba type whatever
 the number of columns, and unlike a 2-D array it costs no copy. A frame in several chunks has a table for each.
 """
 
@@ -29,7 +29,7 @@ from fastscore.kernels.lanes import (
 VALUES, VALIDITY, OFFSET, STRIDE, TYPE, TEXT_BUFFERS, BYTES, FIRST_ROW, ROWS = range(9)
 FIELDS = 9
 
-ABSENT, INT32, INT64, FLOAT64, FLOAT32, UINT32, TEXT, INT8, BIT = range(9)  # The last three are only for keys.
+ABSENT, INT32, INT64, FLOAT64, FLOAT32, UINT32, TEXT, INT8, BIT = range(9)  # No count has the last three.
 TYPE_CODES: dict[np.dtype[Any], int] = {
     np.dtype(np.int32): INT32,
     np.dtype(np.int64): INT64,

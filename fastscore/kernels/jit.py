@@ -26,8 +26,6 @@ Ints2 = Annotated[Ints, 2]
 Ints3 = Annotated[Ints, 3]
 Ids2 = Annotated[Ids, 2]
 Ids3 = Annotated[Ids, 3]
-Halves2 = Annotated[Halves, 2]
-Words2 = Annotated[Words, 2]
 Bytes2 = Annotated[Bytes, 2]
 
 Function = TypeVar("Function", bound=Callable[..., Any])

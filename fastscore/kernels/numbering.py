@@ -18,9 +18,10 @@ from fastscore.kernels.columns import (
     VALIDITY,
     VALUES,
 )
+from fastscore.kernels.grouping import top_bits
 from fastscore.kernels.jit import Bytes, Bytes2, Floats, Ids2, Ints, Ints2, Ints3, Shorts, inline, kernel, step
 from fastscore.kernels.lanes import flat, pointer
-from fastscore.kernels.records import copy_items
+from fastscore.kernels.packing import copy_items
 from fastscore.kernels.texts import INLINE_BYTES
 
 MOST_VALUES = 256  # Their ids fit a byte.
@@ -34,7 +35,6 @@ LARGEST_AMOUNT = 1e150  # Its square is still finite.
 # A value is known by two words. The second is 0 for a number, and no text has a negative length in the first.
 _NO_VALUE = -1
 _NULL, _FREE, _FORGOTTEN = 1, 2, 3
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Numbering(NamedTuple):
@@ -134,8 +134,7 @@ def _number_chunk(chunk: Ints, column: int, count: int, space: NumberingSpace, o
             continue
         _read_words(chunk, start, lines, space.block)
         for i in range(lines):
-            word = np.uint64(heads[i] + 31 * tails[i])
-            places[i] = ((word ^ (word >> np.uint64(32))) * _GOLDEN) >> np.uint64(64 - SLOT_BITS)
+            places[i] = top_bits(heads[i] + 31 * tails[i], SLOT_BITS)
         ids = flat(out.ids[column, first_line:])
         for i in range(lines):
             head, tail, slot = heads[i], tails[i], np.int64(places[i])

@@ -19,8 +19,8 @@ LAYOUT_FIELDS = 4
 
 
 @inline
-def widen(source: Any, lines: int, target: Any) -> None:
-    """Copy some integers from one pointer to another."""
+def copy_items(source: Any, target: Any, lines: int) -> None:
+    """Copy the first items from one pointer to another, which may have another type."""
     for i in range(lines):
         target[i] = source[i]
 
@@ -34,11 +34,11 @@ def read_integers(column: Ints, start: int, lines: int, out: Ints) -> None:
     for byte in range(0, column[BYTES] * lines, 64):  # Work between blocks makes the processor lose track of a column.
         prefetch(pointer(address, np.uint8), column[BYTES] * lines + byte)
     if column[BYTES] == 8:
-        widen(pointer(address, np.int64), lines, values)
+        copy_items(pointer(address, np.int64), values, lines)
     elif column[BYTES] == 4:
-        widen(pointer(address, np.int32), lines, values)
+        copy_items(pointer(address, np.int32), values, lines)
     elif column[BYTES] == 1:
-        widen(pointer(address, np.int8), lines, values)
+        copy_items(pointer(address, np.int8), values, lines)
     else:
         for byte in range(first >> 3, (first + lines + 7) >> 3):
             bits = np.int64(pointer(address, np.uint8)[byte])

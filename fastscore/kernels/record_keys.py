@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastscore.kernels.columns import OFFSET, VALUES
+from fastscore.kernels.grouping import GOLDEN
 from fastscore.kernels.jit import Floats, Floats2, Ids, Ints, Ints2, inline, kernel, step
 from fastscore.kernels.lanes import address_of, flat, pointer, prefetch
-from fastscore.kernels.records import Leveling, copy_items, read_levels, read_weights
+from fastscore.kernels.packing import copy_items
+from fastscore.kernels.records import Leveling, read_levels, read_weights
 
 BLOCK = 512
 RECENT_BITS = 11
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 class KeySpace(NamedTuple):
@@ -49,7 +50,7 @@ def _hash_of(words: Any, width: int) -> Any:
     state = np.uint64(0)
     for word in range(width):
         state ^= np.uint64(words[word])
-        state = (state ^ (state >> np.uint64(32))) * _GOLDEN
+        state = (state ^ (state >> np.uint64(32))) * GOLDEN
     return state
 
 

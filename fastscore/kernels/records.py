@@ -4,13 +4,14 @@ Each reads a table of addresses whose first line is the records' group, and whos
 absent. The lines between are the columns, which hold codes of one or four bytes, or amounts as floats.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from fastscore.kernels.columns import ABSENT, FLOAT64, INT8, INT32, OFFSET, TYPE, VALUES
-from fastscore.kernels.jit import Floats, Floats2, Floats4, Ids, Ids2, Ints, Ints2, inline, kernel, step
+from fastscore.kernels.jit import Floats, Floats2, Floats4, Ids, Ids2, Ints, Ints2, kernel, step
 from fastscore.kernels.lanes import WIDTH, flat, multiply_add, pointer, read, spread, total_of
+from fastscore.kernels.packing import copy_items
 
 BLOCK = 2048  # Lines whose places fit the first cache.
 MOMENT_BLOCK = 256
@@ -35,13 +36,6 @@ class Grids(NamedTuple):
 
     columns: Ints2  # [grid, axis]: its line of the table, or 0 past the last axis.
     starts: Ints  # [grid]: its first cell.
-
-
-@inline
-def copy_items(source: Any, target: Any, lines: int) -> None:
-    """Copy the first items from one pointer to another, which may have another type."""
-    for i in range(lines):
-        target[i] = source[i]
 
 
 @step

@@ -11,10 +11,11 @@ from fastscore.kernels import encoding
 from fastscore.kernels.columns import BYTES, FLOAT64, ROWS, TEXT, TYPE, VALIDITY
 from fastscore.kernels.gathering import gather_column
 from fastscore.kernels.jit import Ids, Ints
+from fastscore.kernels.texts import VIEW_BYTES
 from fastscore.runtime.allocation import empty, scratch
 from fastscore.runtime.buffers import Chunks, frame_addresses
 from fastscore.runtime.factorizing import factorize_text
-from fastscore.runtime.frames import TEXT_VIEW_BYTES
+from fastscore.runtime.frames import frame_of
 
 Buffer = bytes | memoryview
 
@@ -39,7 +40,7 @@ def place_bytes(distinct: int) -> int:
 
 def encode_columns(frame: pl.DataFrame, *, has_bounds: bool) -> list[EncodedColumn]:
     """Encode a frame that has rows, and only booleans, text and numbers of 4 or 8 bytes. No float may be NaN."""
-    frame = frame.rechunk()
+    frame = frame_of(frame.rechunk().get_columns())  # A constant column has no buffer until it is a series.
     with frame_addresses(frame) as table:
         with_nulls = int(np.count_nonzero(table[:, VALIDITY]))
         room = empty((4 * frame.height + 64) * frame.width + 8 * frame.height * with_nulls, np.uint8)
@@ -106,5 +107,5 @@ def _plain_text(chunks: Ints, rows: Ids) -> Buffer:
     """Encode the texts in some rows of a column, each after its length."""
     views = empty(2 * len(rows), np.int64)
     long_bytes = gather_column(chunks, 0, rows, views.view(np.uint8))
-    room = empty(long_bytes + views.nbytes + TEXT_VIEW_BYTES, np.uint8)
+    room = empty(long_bytes + views.nbytes + VIEW_BYTES, np.uint8)
     return room[: encoding.write_texts(views, room)].data

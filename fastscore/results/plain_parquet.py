@@ -26,13 +26,13 @@ _DATA_PAGE, _DICTIONARY_PAGE = 0, 2
 _OPTIONAL, _UNCOMPRESSED, _LZ4_RAW = 1, 0, 7
 
 # Fields of a SchemaElement: 1 is the physical type, 6 and 10 the older and newer logical ones.
-_TYPES: dict[object, dict[int, Field]] = {
-    pl.Boolean: {1: 0},
-    pl.Date: {1: 1, 6: 6, 10: {6: {}}},
-    pl.Int64: {1: 2},
-    pl.Datetime: {1: 2, 6: 10, 10: {8: {1: False, 2: {2: {}}}}},  # In microseconds, without a zone.
-    pl.Float64: {1: 5},
-    pl.String: {1: 6, 6: 0, 10: {1: {}}},
+_TYPES: dict[pl.DataType, dict[int, Field]] = {
+    pl.Boolean(): {1: 0},
+    pl.Date(): {1: 1, 6: 6, 10: {6: {}}},
+    pl.Int64(): {1: 2},
+    pl.Datetime("us"): {1: 2, 6: 10, 10: {8: {1: False, 2: {2: {}}}}},
+    pl.Float64(): {1: 5},
+    pl.String(): {1: 6, 6: 0, 10: {1: {}}},
 }
 
 # A PageHeader's blanks are its two sizes and how many values it has. A data page's encoding follows.
@@ -81,7 +81,9 @@ def _chunk_form(*, has_dictionary: bool, statistics: int) -> Form:
     return Form({2: Int64(0), 3: metadata})
 
 
-def _column_chunk(name: str, kind: type, rows: int, encoded: EncodedColumn, start: int, has_statistics: bool) -> _Chunk:
+def _column_chunk(
+    name: str, dtype: pl.DataType, rows: int, encoded: EncodedColumn, start: int, has_statistics: bool
+) -> _Chunk:
     """Write a column that begins at byte `start`: any dictionary, and one page of data."""
     body = _definition_levels(encoded.presence, rows)
     if encoded.places is None:
@@ -93,7 +95,7 @@ def _column_chunk(name: str, kind: type, rows: int, encoded: EncodedColumn, star
         bits = 8 * place_bytes(encoded.plain_count)
         body += [bytes([bits]), *_bit_packed(encoded.places, encoded.present, bits)]
     body_size = stored_size = sum(map(len, body))
-    codec = _LZ4_RAW if kind is pl.String and not dictionary else _UNCOMPRESSED
+    codec = _LZ4_RAW if isinstance(dtype, pl.String) and not dictionary else _UNCOMPRESSED
     if codec == _LZ4_RAW:
         body = [_compressed(body, body_size)]
         stored_size = len(body[0])
@@ -104,7 +106,7 @@ def _column_chunk(name: str, kind: type, rows: int, encoded: EncodedColumn, star
     offsets = [start + dictionary_size, start] if dictionary else [start]
     statistics: list[int | bytes] = [rows - encoded.present, *reversed(encoded.bounds or ())] if has_statistics else []
     form = _chunk_form(has_dictionary=bool(dictionary), statistics=len(statistics))
-    description = form.fill(cast(int, _TYPES[kind][1]), name, codec, rows, plain_size, size, *offsets, *statistics)
+    description = form.fill(cast(int, _TYPES[dtype][1]), name, codec, rows, plain_size, size, *offsets, *statistics)
     return _Chunk([*dictionary, header, *body], size, plain_size, description)
 
 
@@ -126,24 +128,24 @@ def encode(frame: pl.DataFrame, *, has_statistics: bool) -> list[Buffer]:
     """Encode a file from columns of the types that a result has. No float may be NaN."""
     file: list[Buffer] = [_MAGIC]
     start = len(_MAGIC)
-    kinds = list(map(type, frame.dtypes))
+    dtypes = frame.dtypes
     row_groups: list[Field] = []
     for rows, columns in _row_groups(frame, ROW_GROUP_ROWS, has_statistics=has_statistics):
         descriptions: list[Field] = []
         plain_size = 0
-        for name, kind, encoded in zip(frame.columns, kinds, columns, strict=True):
-            chunk = _column_chunk(name, kind, rows, encoded, start, has_statistics)
+        for name, dtype, encoded in zip(frame.columns, dtypes, columns, strict=True):
+            chunk = _column_chunk(name, dtype, rows, encoded, start, has_statistics)
             file += chunk.buffers
             start += chunk.size
             plain_size += chunk.plain_size
             descriptions.append(chunk.description)
         row_groups.append({1: descriptions, 2: Int64(plain_size), 3: Int64(rows)})
-    schema: list[Field] = [{4: "schema", 5: frame.width}, *map(_schema_element, frame.columns, kinds)]
+    schema: list[Field] = [{4: "schema", 5: frame.width}, *map(_schema_element, frame.columns, dtypes)]
     orders = [_TYPE_ORDER] * frame.width
     footer = struct_of({1: 1, 2: schema, 3: Int64(frame.height), 4: row_groups, 6: "fastscore version 2", 7: orders})
     return [*file, footer, len(footer).to_bytes(4, "little"), _MAGIC]
 
 
 @lru_cache(maxsize=256)
-def _schema_element(name: str, kind: type) -> Struct:
-    return struct_of(_TYPES[kind] | {3: _OPTIONAL, 4: name})
+def _schema_element(name: str, dtype: pl.DataType) -> Struct:
+    return struct_of(_TYPES[dtype] | {3: _OPTIONAL, 4: name})

@@ -12,6 +12,7 @@ from polars._plr import PySeries
 
 from fastscore.kernels.gathering import compact_texts, copy_lists, gather_column, gather_items, measure_lists
 from fastscore.kernels.jit import Bytes, Flags, Floats, Ids, Ints
+from fastscore.kernels.texts import VIEW_BYTES
 from fastscore.runtime.allocation import empty
 from fastscore.runtime.buffers import STORAGE, Chunks
 
@@ -20,7 +21,6 @@ Item = TypeVar("Item", bound=np.generic)
 MANY_ROWS = 8192
 FEW_COLUMNS = 3
 FEW_OF_MANY = 16  # For less than one row in this many, it does not pay to join a column's chunks first.
-TEXT_VIEW_BYTES = 16
 _CONSTRUCTORS: dict[np.dtype[Any], Callable[[str, Any, bool], PySeries]] = {
     np.dtype(np.bool_): PySeries.new_bool,
     np.dtype(np.int8): PySeries.new_i8,
@@ -127,12 +127,20 @@ def list_parts(column: pl.Series) -> tuple[Ints, NDArray[Any]]:
     return lists.offsets.to_numpy(), lists.values.to_numpy()
 
 
+def _checked(positions: NDArray[np.integer], length: int) -> Ids:
+    """Return positions as kernels take them. A kernel would read stray memory at one that is out of bounds."""
+    chosen = np.ascontiguousarray(positions, np.int32)
+    if len(chosen) and chosen.view(np.uint32).max() >= length:
+        raise IndexError("A position is out of bounds.")
+    return chosen
+
+
 def gathered(values: NDArray[Item], positions: NDArray[np.integer]) -> NDArray[Item]:
     """Return `values[positions]`, for items of a multiple of four bytes."""
     out = empty((len(positions), *values.shape[1:]), values.dtype)
     words_per_item = values[:1].nbytes // 4
     words = np.ascontiguousarray(values).reshape(-1).view(np.uint32)
-    gather_items(words, words_per_item, np.ascontiguousarray(positions, np.int32), out.reshape(-1).view(np.uint32))
+    gather_items(words, words_per_item, _checked(positions, len(values)), out.reshape(-1).view(np.uint32))
     return out
 
 
@@ -148,7 +156,7 @@ def take(frame: pl.DataFrame, positions: NDArray[np.integer], *, compacts_text: 
     is_small = len(positions) < MANY_ROWS and not has_text_to_compact and types[-1] not in (pl.List, pl.Array)
     if is_small or not len(positions):
         return frame[indices(positions)]
-    chosen = np.ascontiguousarray(positions, np.int32)
+    chosen = _checked(positions, frame.height)
     if frame.n_chunks() > 1 and frame.height < FEW_OF_MANY * len(chosen) and (chosen[1:] < chosen[:-1]).any():
         frame = frame.rechunk()
     return frame_of([_take_column(column, chosen, compacts_text=compacts_text) for column in frame.get_columns()])
@@ -198,4 +206,4 @@ def _take_lists(column: pl.Series, chosen: Ids) -> pl.Series:
 def footprint(frame: pl.DataFrame) -> int:
     """Count the bytes that a frame takes. Polars leaves out the view that each text has beside its letters."""
     text_columns = list(map(type, frame.dtypes)).count(pl.String)
-    return int(frame.estimated_size()) + TEXT_VIEW_BYTES * frame.height * text_columns
+    return int(frame.estimated_size()) + VIEW_BYTES * frame.height * text_columns

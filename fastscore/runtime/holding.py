@@ -34,14 +34,10 @@ class Holding(Container):
             self.chunks.setdefault(label, []).append(chunk)
 
     def parcels(self, buckets: int) -> Iterator[Parcel]:
+        """Give each frame whole, in the first bucket, since its rows may belong together."""
         for label, chunks in self.chunks.items():
-            for frame in map(Chunk.frame, chunks):
-                if buckets == 1:
-                    yield Parcel(0, frame, label)
-                    continue
-                row_buckets = frame.cast(pl.Float64).hash_rows() % buckets
-                for (bucket,), rows in frame.group_by(row_buckets.alias("bucket")):
-                    yield Parcel(bucket, rows, label)
+            for chunk in chunks:
+                yield Parcel(0, chunk.frame(), label)
 
     def take_in(self, parcel: Parcel) -> None:
         self.add(parcel.frame, parcel.label)

@@ -62,3 +62,9 @@ def test_a_row_group_with_too_much_text_is_cut(monkeypatch, has_statistics):
 def test_a_table_without_rows_keeps_its_columns():
     want = pl.DataFrame(schema={"area": pl.String, "score": pl.Float64})
     assert_frame_equal(pl.read_parquet(b"".join(encode(want, has_statistics=True))), want)
+
+
+@pytest.mark.parametrize("rows", [1, 3, 50])
+def test_constant_columns(rows):
+    want = pl.DataFrame({"row": range(rows)}).with_columns(x=pl.lit(12345, pl.Int64), y=2.5, z=pl.lit("text"))
+    assert_frame_equal(pl.read_parquet(b"".join(encode(want, has_statistics=True))), want)

@@ -69,3 +69,9 @@ def test_runs_of_text_are_numbered_exactly(run_length, has_nulls):
     # A long text of the second chunk has the view that another has in the first.
     others = pl.Series(["", *(f"{'long enough ' * (n % 2)}{n ^ 2}" for n in range(300))]).gather(picks)
     assert_numbered_exactly(pl.concat([runs, others], rechunk=False).slice(5).to_frame("key"))
+
+
+@pytest.mark.parametrize("position", [-1, 10])
+def test_a_position_out_of_bounds_reads_no_stray_memory(position):
+    with pytest.raises(IndexError):
+        frames.take(pl.DataFrame({"a": range(10)}), np.full(frames.MANY_ROWS, position))

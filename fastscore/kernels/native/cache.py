@@ -10,6 +10,8 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
+import llvmlite
+
 from fastscore.kernels.native.targets import Target
 
 _CHECKSUM_BYTES = 4
@@ -48,7 +50,8 @@ def is_writable(folder: Path) -> bool:
 
 
 def _file_name(key: str, target: Target) -> str:
-    return f"{key}.{sys.implementation.cache_tag}{sys.abiflags}.{target.name}.nbc"
+    python = f"{sys.platform}-{sys.implementation.cache_tag}{sys.abiflags}"
+    return f"{key}.{python}.llvmlite-{llvmlite.__version__}.{target.name}.nbc"
 
 
 def _checksum(name: str, code: bytes) -> bytes:

@@ -31,11 +31,11 @@ class Worker:
         self._answers = cast(IO[bytes], self._process.stdout)
 
     def compile(self, kernel: Kernel, targets: Sequence[Target]) -> list[bytes] | None:
-        """Return an object file for each target, or None if the process has ended."""
+        """Return an object file for each target, or None if the process has ended or has found other source."""
         try:
-            pickle.dump((kernel, targets), self._requests)
+            pickle.dump((kernel, kernel.key, targets), self._requests)
             self._requests.flush()
-            return cast(list[bytes], pickle.load(self._answers))
+            return cast(list[bytes] | None, pickle.load(self._answers))
         except (OSError, EOFError, pickle.UnpicklingError):
             return None
 
@@ -62,8 +62,9 @@ def _serve() -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # Numba's debugging settings print.
     with suppress(EOFError):
         while True:
-            kernel, targets = pickle.load(sys.stdin.buffer)
-            pickle.dump(kernel.compile(targets), answers)
+            kernel, key, targets = pickle.load(sys.stdin.buffer)
+            # An upgrade may have replaced the source since the parent imported it.
+            pickle.dump(kernel.compile(targets) if kernel.key == key else None, answers)
             answers.flush()
 
 

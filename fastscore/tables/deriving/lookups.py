@@ -72,7 +72,7 @@ def _one_line_a_key(lines: pl.DataFrame, keys: list[str]) -> pl.DataFrame:
 class Lookup:
     """A crosswalk or a recode. It can look values up once `join_on` has given it its keys.
 
-    It takes a share of the memory, and what does not fit in that is kept on disk.
+    Its lines, and each index of them, go to disk beyond a sixteenth of the memory.
     """
 
     DISPOSABLE = ("_by_column",)  # A cache, which a cluster's task may fill for itself.

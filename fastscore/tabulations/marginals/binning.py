@@ -20,7 +20,7 @@ class BinnedColumn:
     """One column, ready to be counted. The levels of one with a cut are its bins, the blank and then its marks."""
 
     name: str
-    place: int  # In the frames that are held.
+    place: int  # Among the columns of the lines that are held.
     labels: pl.Series  # By level.
     of_code: Ids | None = None  # The level of each code, unless the codes are the levels.
     segments: pl.DataFrame | None = None  # The keys of each level, if it is the map.

@@ -36,7 +36,8 @@ def list_lines(
         )
         for given, ordered in zip(profiles, in_order.profiles, strict=True):
             look_up(given, order, ordered)
-        kernels.list_profiles(in_order, tallies, key_scratch, lists)
+        is_in_order = kernels.list_profiles(in_order, tallies, key_scratch, lists)
+        assert is_in_order
     return _as_column(lists)
 
 

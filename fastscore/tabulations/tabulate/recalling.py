@@ -92,7 +92,8 @@ class ProfileMemory:
     def _words_for(self, chunks: Ints, stored: Sequence[pl.Series], integers: Sequence[pl.Series]) -> _Words:
         """Return the tables for columns of these types and ranges, which are empty if no piece had the same."""
         layout = np.empty((len(integers), LAYOUT_FIELDS), np.int64)
-        packing.plan_layout(chunks, layout)
+        line_words = packing.plan_layout(chunks, layout)
+        assert line_words  # They have no nulls.
         names = tuple(column.name for column in integers)
         are_numbered = tuple(column.has_nulls() for column in stored)  # Nulls change what the integers stand for.
         key = (names, tuple(column.dtype for column in stored), are_numbered, layout.tobytes())
