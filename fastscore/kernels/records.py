@@ -114,7 +114,7 @@ def count_grids(table: Ints2, length: int, leveling: Leveling, grids: Grids, blo
 class Amounts(NamedTuple):
     """How what each line of a table holds becomes an amount."""
 
-    centres: Floats  # [column]: what is taken from each amount, so that the sums of products lose no digits.
+    centres: Floats2  # [group, column]: what is taken from each amount, so that the sums of products lose no digits.
     code_starts: Ints
     amount_of_code: Floats
 
@@ -129,7 +129,9 @@ class MomentSpace(NamedTuple):
 
 
 @step
-def _read_amounts(table: Ints2, column: int, amounts: Amounts, start: int, lines: int, out: MomentSpace) -> None:
+def _read_amounts(
+    table: Ints2, column: int, amounts: Amounts, group: int, start: int, lines: int, out: MomentSpace
+) -> None:
     """Write the centred amounts of some lines, with 0 for the lines that have none."""
     values, has_amount = flat(out.amounts[column]), flat(out.has_amount[column])
     if table[column, TYPE] == FLOAT64:
@@ -139,7 +141,7 @@ def _read_amounts(table: Ints2, column: int, amounts: Amounts, start: int, lines
         amount_of_code = flat(amounts.amount_of_code[amounts.code_starts[column] :])
         for i in range(lines):
             values[i] = amount_of_code[flat(out.codes)[i]]
-    centre = amounts.centres[column]
+    centre = amounts.centres[group, column]
     for i in range(lines):
         is_amount = values[i] == values[i]
         has_amount[i] = 1.0 if is_amount else 0.0
@@ -185,7 +187,7 @@ def add_moments(table: Ints2, length: int, amounts: Amounts, space: MomentSpace,
         for i in range(lines, MOMENT_BLOCK):  # The last lanes must count for nothing.
             flat(space.weights)[i] = 0.0
         for first in range(1, len(table) - 1):
-            _read_amounts(table, first, amounts, start, lines, space)
+            _read_amounts(table, first, amounts, group, start, lines, space)
             for second in range(1, first):
                 _add_pair(space, lines, first, second, out, group)
         start += lines

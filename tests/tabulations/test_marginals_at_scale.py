@@ -205,3 +205,16 @@ def test_a_column_outgrows_a_byte_while_each_piece_has_few_values():
     got = keyed(fs.marginals(truth, release, memory="1MB").by_marginal, "columns")["v"]
     assert got["cells"] == len(Counter(truth["v"]))
     assert_same_figures(got, oracle.marginal([truth.to_dicts(), release.to_dicts()], ["v"]))
+
+
+@pytest.mark.parametrize("offset", [1e5, 1e9])
+def test_a_group_or_a_release_far_from_the_rest_keeps_its_correlation(offset):
+    x, noise = np.random.default_rng(0).normal(size=(2, 600))
+    truth = pl.DataFrame({"run": np.arange(600) % 3, "x": x, "y": x + noise}).with_columns(
+        pl.col("x") + offset * pl.col("run")
+    )
+    release = truth.with_columns(pl.col("y") - offset)
+    pairs = fs.marginals(truth, release, by="run").by_marginal.filter(columns="x+y").sort("run").collect()
+    for side, table in {"truth": truth, "release": release}.items():
+        want = [np.corrcoef(table["x"][run::3], table["y"][run::3])[0, 1] for run in range(3)]
+        assert pairs[f"{side}_association"].to_list() == pytest.approx(want, rel=1e-9)

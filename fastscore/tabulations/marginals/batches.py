@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import islice, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fastscore.engine.cells.groups import in_groups
 from fastscore.kernels.jit import Ids, Ints
@@ -16,6 +17,8 @@ from fastscore.runtime.workspace import Workspace
 from fastscore.tables.arranging.codebook import Codebook
 from fastscore.tabulations.marginals.held import HeldRecords, Owner
 from fastscore.tabulations.marginals.lines import GROUP, LineHolding, Lines
+
+LEAST_VALUES = 2_000_000  # In all the columns of the lines that are dealt out at once.
 
 
 class Batch(NamedTuple):
@@ -63,14 +66,27 @@ def in_batches(
     return batches
 
 
+def _arrays_of(lines: Lines) -> list[NDArray[Any] | None]:
+    return [lines.values(place) if lines.has(place) else None for place in range(len(lines.arrays) - 1)]
+
+
+def _joined(share: Iterator[Lines]) -> Iterator[Lines]:
+    """Join short runs of lines. Each batch gets a piece of every run, and a piece costs far more than a line."""
+    while runs := list(islice(share, 1)):
+        while sum(run.length for run in runs) * len(runs[0].arrays) < LEAST_VALUES and (run := next(share, None)):
+            runs.append(run)
+        by_place = zip(*map(_arrays_of, runs), strict=True)
+        yield Lines.of([None if arrays[0] is None else np.concatenate(arrays) for arrays in by_place])
+
+
 def _hold_by_batch(
     seat_of_code: Sequence[Ids | Ints], size: int, holding: LineHolding, side: int, share: Iterator[Lines]
 ) -> Counter[Owner]:
     """Hold some lines again, in order of group and under their batches' labels, and count those of each label."""
     counts = Counter[Owner]()
     seats = seat_of_code[side].astype(np.int32)
-    for lines in share:
-        arrays = [lines.values(place) if lines.has(place) else None for place in range(len(lines.arrays) - 1)]
+    for lines in _joined(share):
+        arrays = _arrays_of(lines)
         if not lines.has(GROUP):  # One truth serves all the groups.
             holding.add(Lines.of(arrays), Owner(side))
             counts[Owner(side)] += lines.length

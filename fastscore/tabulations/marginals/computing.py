@@ -34,7 +34,7 @@ from fastscore.tabulations.marginals.watching import evidence_of
 from fastscore.tabulations.opening import open_sides
 from fastscore.tabulations.writing import GroupWriter
 
-MOST_BATCH_BYTES = 64_000_000
+LEAST_BATCH_BYTES, MOST_BATCH_BYTES = 20_000_000, 64_000_000  # Smaller batches cost more to handle than to count.
 
 
 def compute(request: MarginalsRequest, tables: Sequence[TableLike], site: Site, status: Status) -> Computed:
@@ -49,7 +49,7 @@ def compute(request: MarginalsRequest, tables: Sequence[TableLike], site: Site, 
     writer = GroupWriter(site.store, groups, CATALOGUE, request.output, request.design.map_keys)
 
     status.begin("Counting")
-    batch_bytes = min(workspace.resources.memory // 16, MOST_BATCH_BYTES)
+    batch_bytes = min(max(workspace.resources.memory // 16, LEAST_BATCH_BYTES), MOST_BATCH_BYTES)
     most_groups = max(batch_bytes // bytes_per_group(columns, len(wanted)), 1)
     parts, samples = [], []
     figures_by_group: dict[int, MarginalFigures] = {}
