@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from fastscore.tabulations.marginals.running import marginals
     from fastscore.tabulations.tabulate.result import Tabulation
     from fastscore.tabulations.tabulate.running import tabulate
+    from fastscore.tabulations.values.result import Values
+    from fastscore.tabulations.values.running import values
 
 __version__ = VERSION
 __all__ = [
@@ -58,6 +60,7 @@ __all__ = [
     "Summary",
     "Sweep",
     "Tabulation",
+    "Values",
     "Verdict",
     "build_rating_page",
     "build_report",
@@ -78,6 +81,7 @@ __all__ = [
     "score_batch",
     "sweep",
     "tabulate",
+    "values",
     "visual",
 ]
 
@@ -99,6 +103,7 @@ _HOMES = {
     "Summary": "results.summary",
     "Sweep": "studies.sweep.study",
     "Tabulation": "tabulations.tabulate.result",
+    "Values": "tabulations.values.result",
     "Verdict": "results.summary",
     "build_rating_page": "studies.ratings.page",
     "build_report": "diagnostics.reporting.building",
@@ -118,6 +123,7 @@ _HOMES = {
     "score_batch": "batch.running",
     "sweep": "studies.sweep.running",
     "tabulate": "tabulations.tabulate.running",
+    "values": "tabulations.values.running",
 }
 
 

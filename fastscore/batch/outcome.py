@@ -36,7 +36,7 @@ class JobOutcome:
 
     @property
     def score(self) -> float | None:
-        """The headline, which for `marginals` is the k-marginal score. It is None if the job could not be scored."""
+        """The headline, which for `marginals` is the k-marginal score. It is None for `values`, and after an error."""
         if not self.summary:
             return None
         headline: float | None = figure_at(self.summary, release_kind_of(self.summary).headline)

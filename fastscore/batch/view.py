@@ -8,7 +8,10 @@ from rich.text import Text
 from fastscore.batch.outcome import BatchOutcome, JobOutcome
 from fastscore.core.errors import plural
 from fastscore.report.terminal import spaced, table_of
+from fastscore.results.kinds import release_kind_of
 from fastscore.results.summary import figure_at
+
+MOST_LEADING_FIELDS = 3
 
 
 def _row(job: JobOutcome, shown: list[str]) -> tuple[object, ...]:
@@ -21,9 +24,18 @@ def _row(job: JobOutcome, shown: list[str]) -> tuple[object, ...]:
     return job.title, verdict, run, *figures, change
 
 
+def _usual_columns(batch: BatchOutcome) -> list[str]:
+    """List the columns for a batch that asks for none. A kind without a headline has a few figures in its place."""
+    columns = []
+    for summary in (job.summary for job in batch.jobs if job.summary):
+        kind = release_kind_of(summary)
+        columns += ["rows", "score"] if kind.headline else kind.leading_fields(summary)[:MOST_LEADING_FIELDS]
+    return list(dict.fromkeys(columns)) or ["rows", "score"]
+
+
 def batch_view(batch: BatchOutcome) -> Group:
     """Lay out a line for each job, and a tally."""
-    shown = list(dict.fromkeys(name for job in batch.jobs for name in job.show)) or ["rows", "score"]
+    shown = list(dict.fromkeys(name for job in batch.jobs for name in job.show)) or _usual_columns(batch)
     table = table_of(["Job", "verdict", "run", *shown, "change"], [_row(job, shown) for job in batch.jobs], labels=3)
     verdicts = Counter(job.verdict for job in batch.jobs)
     tally = f"{plural(len(batch.jobs), 'job')}: " + ", ".join(f"{count} {word}" for word, count in verdicts.items())

@@ -23,6 +23,12 @@ def check(truth: Truth, release: Release, **options: object) -> int:
             print("\nBoth look like records. To judge all their columns:")
             print(printable(findings["marginals_command"]))
             print("\nOr only one:")
+        if findings["values_command"]:
+            print(
+                "\nThese may be no plain counts: some are signed, fractional or withheld, or there are several kinds."
+            )
+            print(printable(findings["values_command"]))
+            print("\nOr, if they are counts:")
         print(f"\n{printable(findings['command'])}")
     if findings["problem"]:
         say("Error", findings["problem"])

@@ -30,6 +30,7 @@ LIKELY_KERNELS = {
     ],
     "tabulate": ["tabulating.*", "profiles.*"],
     "marginals": ["marginals.*", "records.*"],
+    "values": ["values.*", "tally.*"],
 }
 MOST_HELPERS = 3
 

@@ -39,6 +39,7 @@ class RunKeywords(TypedDict, total=False):
     encoding: str | None
     date_format: str | None
     missing_values: Names | Numbers
+    suffixes: Names
     memory: str | int | None
     threads: int | None
     tmp: Location | None
@@ -100,7 +101,7 @@ class ExplainKeywords(CheckKeywords, MetricKeywords, MeasureKeywords, total=Fals
 
 
 class TabulationKeywords(RunKeywords, total=False):
-    """What `tabulate` and `marginals` share with `score`."""
+    """What `tabulate`, `marginals` and `values` share with `score`."""
 
     release_columns: Names
     count: Names
@@ -144,6 +145,21 @@ class MarginalsKeywords(TabulationKeywords, total=False):
     numeric: Names
     limit: int | None
     seed: int | None
+
+
+class ValuesKeywords(TabulationKeywords, total=False):
+    """The keywords of `values`."""
+
+    map_keys: Names
+    time_keys: Names
+    category: Names
+    time_unit: str | None
+    value: Levels
+    tolerance: Levels | float
+    breakdown: Names
+    top: int | None
+    nest: Numbers
+    size_classes: Numbers
 
 
 class SimulationKeywords(TypedDict, total=False):
@@ -192,7 +208,7 @@ class StudyKeywords(RunKeywords, SimulationKeywords, total=False):
     """The keywords of a study that either judges a release or simulates some."""
 
     release_columns: Names
-    count: str | None
+    count: Names
     gate: Names
     repeats: int | None
     out: Location | None

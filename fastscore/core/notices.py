@@ -18,6 +18,7 @@ CODES = {
     "summed-records": "`--sum-duplicates` is adding up what look like the codes of records.",
     "total": "A segment, category, column or level looks like the sum of others.",
     "withheld-cells": "The release has marks such as `<10` or `*` in place of counts. They count as blanks.",
+    "mostly-withheld": "Over half of a value's cells are withheld, and no gate limits that.",
     "sentinel": "A table has a number such as -666666666, which looks like a code for a missing one.",
     "keys-nearly-meet": "Some keys fail to meet only by their case, their leading zeros or the like.",
     "values-fail-to-meet": "More areas, or values of a column, are on one side only than chance would explain.",

@@ -106,7 +106,9 @@ class Columns(Section):
     map_keys: tuple[str, ...] = option((), str, "COLS", "The columns that identify a map segment, comma-separated.")
     time_keys: tuple[str, ...] = option((), str, "COLS", "The columns that identify a time segment.")
     category: tuple[str, ...] = option((), str, "COLS", "The category columns of a long or record table.")
-    count: tuple[str, ...] = option((), str, "COL", "A long table's column of counts; by default one named count.")
+    count: tuple[str, ...] = option(
+        (), str, "COL[,COL]", "A long table's column of counts, or the truth's and the release's; by default count."
+    )
     by: tuple[str, ...] = option((), str, "COLS", "Columns that split the release into several, such as epsilon.")
     ignore: tuple[str, ...] = option((), str, "COLS", "Columns that are not categories.")
     sum_duplicates: bool = option(False, bool, None, "Add up repeated keys, which also rolls finer rows up.")
@@ -148,7 +150,7 @@ class Columns(Section):
 
 @dataclass(frozen=True)
 class Reading(Section):
-    """What detection cannot settle about a text file."""
+    """What detection cannot settle about a file."""
 
     truth_columns: tuple[str, ...] = option((), str, "NAMES", "Column names for a truth without a header.")
     release_columns: tuple[str, ...] = option((), str, "NAMES", "Column names for a release without a header.")
@@ -159,9 +161,16 @@ class Reading(Section):
     missing_values: tuple[str, ...] = option(
         (), str, "MARKS", "More marks or numbers that stand for a blank count or amount."
     )
+    suffixes: tuple[str, ...] = option(
+        (), str, "A,B", "For a file that holds both sides: what the truth's columns end in, and the release's."
+    )
 
     def __post_init__(self) -> None:
-        self._store(missing_values=names(self.missing_values))
+        self._store(missing_values=names(self.missing_values), suffixes=names(self.suffixes))
+        if self.suffixes and not (
+            len(self.suffixes) == len({suffix.lower() for suffix in self.suffixes if suffix}) == 2
+        ):
+            raise InputError("--suffixes must be two different endings, the truth's first, as in _sf,_dp.")
         self._store(truth_columns=names(self.truth_columns), release_columns=names(self.release_columns))
         if self.separator is not None:
             separator = "\t" if self.separator in ("tab", r"\t") else str(self.separator)

@@ -17,13 +17,16 @@ from fastscore.runtime.frames import pick
 from fastscore.runtime.pool import Pool
 from fastscore.tables.arranging.layout import quotable_names
 from fastscore.tables.arranging.pair import Tables
-from fastscore.tables.arranging.table import Table
+from fastscore.tables.arranging.table import Role, Table
 from fastscore.tables.near_misses import likely_cause
 from fastscore.tables.source import Locate, find_column, fold
 
 PIECE_BYTES = 32_000_000
 PIECES_COMPARED = 8
-NEGATIVE = "is negative, which a true count cannot be. Give the truth first, or name a code with --missing-values"
+NEGATIVE = (
+    "is negative, which a true count cannot be. Give the truth first, or name a code with --missing-values. Judge "
+    "signed values with `fastscore values`"
+)
 TOO_LARGE = "2^53 (about 9e15), past which sums are not exact. Check the counts, or leave a column out with --ignore"
 
 
@@ -175,9 +178,9 @@ def _telling_columns(table: Table, other: Table, first: _SuspectLine, second: _S
     return [name for name in differing if piece.raw.get_column(name).n_unique() <= most_lines]
 
 
-def no_common_key(tables: Tables) -> InputError:
+def no_common_key(tables: Tables, roles: Sequence[Role] = ("map", "time")) -> InputError:
     """Name the column in which the tables disagree, and its likely cause."""
-    names = tables.columns("map", "time")
+    names = tables.columns(*roles)
     truth, release = (_first_keys(table, names) for table in tables.sides)
     start = "The truth and the release have no key in common"
     for key in tables.keys:
@@ -190,7 +193,7 @@ def no_common_key(tables: Tables) -> InputError:
         likely = likely_cause(in_truth.to_frame(), in_release.to_frame(), of_dates=key.role == "time")
         cause = likely.reason if likely else "Check that the files belong together"
         return InputError(f"{start} in column {quoted(key.name)}: {examples}. {cause}.")
-    keys = [key.name for key in tables.keys if key.role != "category"]
+    keys = [key.name for key in tables.keys if key.role in ("by", *roles)]
     return InputError(f"{start}: no row has the same {first_few(keys)} in both. Check that the files belong together.")
 
 

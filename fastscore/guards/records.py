@@ -42,7 +42,8 @@ def _may_be_named_as_a_count(name: str) -> bool:
     return is_named_as_a_count(name) or _POSSIBLE_COUNT_NAME.fullmatch(fold(name)) is not None
 
 
-def _is_named_as_a_code(name: str) -> bool:
+def is_named_as_a_code(name: str) -> bool:
+    """Tell whether a column is named as the codes of records are, such as age or sex."""
     return _CODE_NAME.fullmatch(fold(name)) is not None
 
 
@@ -55,14 +56,14 @@ def is_code(source: Source, name: str) -> bool:
     """Tell whether a numeric column is named as a code, or has only a few small values, as a survey's answers do."""
     values = values_of(source.sample, name).cast(pl.String).cast(pl.Float64, strict=False)
     has_few_values = source.sample.height > FEW_LINES and values.n_unique() < 5 and values.is_between(0, 9).all()
-    return not is_named_as_a_count(name) and (has_few_values or _is_named_as_a_code(name))
+    return not is_named_as_a_count(name) and (has_few_values or is_named_as_a_code(name))
 
 
 def quantities_among(table: Table, names: Sequence[str]) -> list[str]:
     """Return those of some columns that mostly hold numbers, and are not named as codes are."""
     candidates = [name for name in quotable_names(comparable(table, names)) if name not in table.source.descriptive]
     shares = numeric_columns(table.source.sample, candidates)
-    return [name for name, share in shares.items() if (share or 0) > 0.5 and not _is_named_as_a_code(name)]
+    return [name for name, share in shares.items() if (share or 0) > 0.5 and not is_named_as_a_code(name)]
 
 
 # A table of counts whose lines are being counted as records.
@@ -203,7 +204,7 @@ def records_taken_for_counts(evidence: Evidence) -> Iterator[Notice]:
         sample, counts = table.source.sample, table.layout.counts
         if not counts or distinct_lines(table, table.layout.keys) == sample.height:
             continue
-        codes = [name for name in quotable_names(counts) if _is_named_as_a_code(name)]
+        codes = [name for name in quotable_names(counts) if is_named_as_a_code(name)]
         others = comparable(table, sorted(set(sample.columns) - set(counts)))
         if codes or (table.is_wide and distinct_lines(table, others) * LINES_PER_KEY <= sample.height):
             summed = first_few(codes or quotable_names(counts), limit=4) or "columns"

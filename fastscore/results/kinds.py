@@ -38,6 +38,7 @@ _RELEASE_FOLDERS = {
     "score": "scoring",
     "tabulate": "tabulations.tabulate",
     "marginals": "tabulations.marginals",
+    "values": "tabulations.values",
 }
 _STUDY_FOLDERS = {
     "counts": "studies.sweep",
@@ -85,7 +86,7 @@ class ReleaseKind(Kind):
 
     help: str
     flags: Panels
-    headline: str  # The figure that stands for a whole result.
+    headline = ""  # The figure that stands for a whole result, if one can.
     viewed_tables: tuple[str, ...] = ()  # Its view reads these, so they are written even without --out.
     true_totals: tuple[str, ...] = ()  # Dotted fields of its summary that no history may hold.
     implied_by: tuple[str, ...] = ()  # A batch's job that has one of these keywords need not name the command.
@@ -106,6 +107,10 @@ class ReleaseKind(Kind):
 
     def tables_of(self, result: Result) -> dict[str, pl.LazyFrame]:
         return {name: result.table(name) for name in self.catalogue.tables if name in result.tables}
+
+    def leading_fields(self, figures: Figures) -> list[str]:
+        """Return the figures that stand for a summary, or one of its groups, at a glance. A log may show them."""
+        return [self.headline]
 
     def catalogue_for(self, options: Options) -> Catalogue:
         """Return what the gates of a run with these options may name."""

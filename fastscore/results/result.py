@@ -46,7 +46,7 @@ class Result:
         """The headline figure, or NaN if it is undefined.
 
         For `score` it is the mean score of all rows, and for `tabulate` the lowest of any level and table, both from 0
-        to 1. For `marginals` it is the k-marginal score, from 0 to 1000.
+        to 1. For `marginals` it is the k-marginal score, from 0 to 1000. A result of `values` has none.
         """
         headline = figure_at(self._summary, self._kind.headline)
         return math.nan if headline is None else float(headline)
@@ -161,7 +161,9 @@ class Result:
 
     def __repr__(self) -> str:
         rows = f" rows={self._summary['rows']:,}" if "rows" in self._summary else ""
-        return f"<fastscore.{type(self).__name__} {self._kind.headline}={self.score:.4f}{rows}>"
+        figures = {field: figure_at(self._summary, field) for field in self._kind.leading_fields(self._summary)[:3]}
+        shown = " ".join(f"{field}={math.nan if figure is None else figure:.4f}" for field, figure in figures.items())
+        return f"<fastscore.{type(self).__name__} {shown}{rows}>"
 
     def __reduce__(self) -> tuple[object, ...]:
         """Pickle a temporary folder's tables too, since the folder goes with its last user in this process."""

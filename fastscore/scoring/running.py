@@ -33,6 +33,7 @@ def score(
     encoding: str | None = None,
     date_format: str | None = None,
     missing_values: Names | Numbers = None,
+    suffixes: Names = None,
     metric: str | None = None,
     threshold: float | None = None,
     presence_penalty: float | None = None,

@@ -13,6 +13,7 @@ from fastscore.tables.deriving.derived import Derivations, Derived
 from fastscore.tables.deriving.prepared import LineFilter, PreparedSource
 from fastscore.tables.deriving.selection import Selection, selections_of
 from fastscore.tables.formats.opening import Opener, open_source
+from fastscore.tables.formats.renamed import by_suffix
 from fastscore.tables.source import SIDES, OpenOptions, Source, find_column
 
 
@@ -104,7 +105,11 @@ def open_sources(
 ) -> list[Source]:
     """Open the truth, and the release if there is one. A text file's header is the line with the `header_names`."""
     selections = stored_selections(columns, reading)
-    return [
-        opener(table, OpenOptions(side, reading, tuple(header_names), selections), workspace)
+    key_names = () if reading.suffixes else tuple(header_names)  # Any of them may have a suffix there.
+    sources = [
+        opener(table, OpenOptions(side, reading, key_names, selections), workspace)
         for side, table in zip(SIDES, tables, strict=False)
     ]
+    if not reading.suffixes:
+        return sources
+    return [by_suffix(source, reading.suffixes, side) for side, source in enumerate(sources)]

@@ -1,4 +1,4 @@
-"""The options that say how `tabulate` and `marginals` read, and the opening of both sides by them."""
+"""The options that say how `tabulate`, `marginals` and `values` read, and the opening of both sides by them."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from fastscore.core.settings import Columns, Reading, Setting
 from fastscore.core.validation import names
 from fastscore.engine.placement import Site
 from fastscore.tables.arranging.variables import unknown_column
+from fastscore.tables.formats.renamed import with_a_count_each
 from fastscore.tables.inputs import Inputs, open_sources
 from fastscore.tables.source import Source, find_column, sentence
 
@@ -16,7 +17,7 @@ _COLUMN_OPTIONS = ("by", "ignore", "where", "exclude", "lookup", "cut")  # Those
 
 
 class ReadingRequest(NamedTuple):
-    """The options that say how both commands read."""
+    """The options that say how these commands read."""
 
     columns: Columns
     counts: tuple[str, ...]  # What either side may call its column of counts.
@@ -35,10 +36,14 @@ class ReadingRequest(NamedTuple):
 
 
 def open_sides(
-    tables: Sequence[TableLike], request: ReadingRequest, site: Site, aliases: Mapping[str, str] | None = None
+    tables: Sequence[TableLike],
+    request: ReadingRequest,
+    site: Site,
+    aliases: Mapping[str, str] | None = None,
+    header_names: Sequence[str] = (),
 ) -> Inputs:
     """Open both sides, and check that they have the columns that the flags name."""
-    sources = open_sources(tables, request.columns, request.reading, site.workspace, site.opener)
+    sources = open_sources(tables, request.columns, request.reading, site.workspace, site.opener, header_names)
     for source in sources:
         if not source.sample.height:
             raise InputError(f"{sentence(source.label)} has no rows, so there is nothing to compare.")
@@ -46,7 +51,9 @@ def open_sides(
     _require_columns(request.counts, "--count", [truth, release])
     _require_columns(request.columns.ignore, "--ignore", [truth, release])
     _require_columns(request.columns.by, "--by", [release])
-    return Inputs(sources, request.columns, request.reading, aliases, site.workspace.resources)
+    return Inputs(
+        with_a_count_each(sources, request.counts), request.columns, request.reading, aliases, site.workspace.resources
+    )
 
 
 def _require_columns(wanted: Sequence[str], flag: str, sources: Sequence[Source]) -> None:

@@ -15,7 +15,7 @@ from fastscore.engine.cells.groups import settle_groups
 from fastscore.engine.faults import BadCounts
 from fastscore.kernels.jit import Floats
 from fastscore.kernels.metric import MAX_TOTAL
-from fastscore.runtime.factorizing import Factorized
+from fastscore.runtime.factorizing import Factorized, factorize
 from fastscore.runtime.frames import pick
 from fastscore.runtime.pool import Pool
 from fastscore.tables.arranging.codebook import Codebook
@@ -33,21 +33,23 @@ class Groups(NamedTuple):
     keys: list[Key]
 
 
-class SidesReader:
+class PairReader:
     """Reads both sides on a pool, and learns their groups on the way."""
 
-    def __init__(self, variables: Variables) -> None:
-        self.variables = variables
+    def __init__(self, tables: Sequence[Table], keys: Sequence[Key], also: Sequence[Sequence[str]] = ((), ())) -> None:
+        """`also` has the columns that each side reads beside those of its layout."""
+        self._tables = tables
+        self._by_keys = [key for key in keys if key.role == "by"]
+        self._also = also
         self._group_books = [Codebook() for _ in SIDES]
 
     def scan(self, stage: Callable[[], Value], books: Sequence[Codebook], pool: Pool) -> list[Value]:
         """Run a stage that does the `tasks`, and that numbers values with the `books`."""
-        tables = self.variables.tables
-        columns = {table.side: table.stored_columns() for table in tables}
+        columns = {table.side: table.stored_columns(self._also[table.side]) for table in self._tables}
         try:
             return pool.scanning(stage, columns, books)
         except BadCounts:
-            raise diagnose.bad_counts(tables, pool) from None
+            raise diagnose.bad_counts(self._tables, pool) from None
 
     def tasks(
         self, read_piece: Callable[[Table, Piece], Value], piece_bytes: int, status: Status, threads: int = 1
@@ -56,23 +58,34 @@ class SidesReader:
 
         The release's last pieces are smaller, so that the `threads` end together.
         """
-        truth, release = self.variables.tables
+        truth, release = self._tables
         for table, sharing_threads in ((truth, 1), (release, threads)):
-            for piece in table.raw_pieces(piece_bytes, threads=sharing_threads):
+            for piece in table.raw_pieces(piece_bytes, self._also[table.side], sharing_threads):
                 yield partial(read_piece, table, piece._replace(read=partial(_read_with_progress, piece, status)))
 
-    def encode_in_groups(self, table: Table, raw: pl.DataFrame, locate: Locate, names: Sequence[str]) -> Factorized:
-        """Number lines by their `by` keys and some variables, as `Variables.encode` does."""
-        encoded = self.variables.encode(table, raw, locate, names, by=True)
+    def note_groups(self, table: Table, keys: pl.DataFrame) -> None:
+        """Learn the groups of some lines, from a frame that has their `by` keys."""
         if by_columns := table.columns("by"):
-            self._group_books[table.side].encode(pick(encoded.distinct, by_columns).unique(), table.side)
-        return encoded
+            self._group_books[table.side].encode(factorize(pick(keys, by_columns)).distinct, table.side)
 
     def groups(self) -> Groups:
         """Return the groups, once both sides have been read."""
         in_truth, in_release = self._group_books
-        keys = self.variables.by_keys
-        return Groups(settle_groups(in_truth.labels, in_release.labels, keys), keys)
+        return Groups(settle_groups(in_truth.labels, in_release.labels, self._by_keys), self._by_keys)
+
+
+class SidesReader(PairReader):
+    """A reader of the variables that a command names."""
+
+    def __init__(self, variables: Variables) -> None:
+        super().__init__(variables.tables, variables.by_keys)
+        self.variables = variables
+
+    def encode_in_groups(self, table: Table, raw: pl.DataFrame, locate: Locate, names: Sequence[str]) -> Factorized:
+        """Number lines by their `by` keys and some variables, as `Variables.encode` does."""
+        encoded = self.variables.encode(table, raw, locate, names, by=True)
+        self.note_groups(table, encoded.distinct)
+        return encoded
 
 
 def read_weights(table: Table, raw: pl.DataFrame, locate: Locate, warnings: list[Notice]) -> Floats:

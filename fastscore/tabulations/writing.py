@@ -1,4 +1,4 @@
-"""Writing the tables of a result of `tabulate` or `marginals`."""
+"""Writing the tables of a result of `tabulate`, `marginals` or `values`."""
 
 from collections.abc import Callable, Sequence
 
@@ -34,9 +34,17 @@ class GroupWriter:
         self._store = store
         self._kept = output.kept_among(catalogue.tables)
         self._labels = as_stored(groups.labels, as_text=output.keys_as_text)
-        taken = set(catalogue.column_names)
-        self.by_keys = [_claim_name("by", key.name, taken) for key in groups.keys]
-        self.map_keys = [_claim_name("map", name, taken) for name in map_keys]
+        self._taken = set(catalogue.column_names)
+        self.by_keys = [self.claim("by", key.name) for key in groups.keys]
+        self.map_keys = [self.claim("map", name) for name in map_keys]
+
+    def claim(self, role: str, name: str) -> StoredKey:
+        """Give a key a name that no other column of the tables has."""
+        stored_name = name
+        while stored_name in self._taken:
+            stored_name = f"key_{stored_name}"
+        self._taken.add(stored_name)
+        return {"role": role, "name": name, "stored_name": stored_name}
 
     def group_labels(self) -> list[dict[str, KeyValue]]:
         """Return the `by` keys of each group, as a summary holds them. Without any `by`, there are none."""
@@ -69,12 +77,3 @@ class GroupWriter:
     def write_labelled(self, table: str, lines: pl.DataFrame) -> Part:
         """Add lines that have their `by` keys to a table, and return the part that holds them."""
         return self._store.write(table, lines)
-
-
-def _claim_name(role: str, name: str, taken: set[str]) -> StoredKey:
-    """Give a key a name that no other column has, and add that to the `taken` ones."""
-    stored_name = name
-    while stored_name in taken:
-        stored_name = f"key_{stored_name}"
-    taken.add(stored_name)
-    return {"role": role, "name": name, "stored_name": stored_name}

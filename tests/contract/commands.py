@@ -67,6 +67,17 @@ def _sweep(truth, _, **options):
     return {name: summary[name] for name in ("rows", "categories", "warnings", "warning_codes")}
 
 
+def _values(truth, release, **options):
+    """Its release has to be cells, which `privatize` counts. The truth stays as it was given."""
+    reading = {name: value for name, value in options.items() if name not in ("engine", "out", "value")}
+    with TemporaryDirectory() as folder:
+        cells = Path(folder, "release.parquet")
+        made = fs.privatize(release, cells, epsilon=1e9, seed=0, round=True, sum_duplicates=True, **reading)
+        pl.read_parquet(cells).filter(pl.col("count") > 0).with_columns(middle=20).write_parquet(cells)
+        summary = fs.values(truth, cells, **options).summary
+    return summary | {"warnings": [*summary["warnings"], *made["warnings"]], "warning_codes": None}
+
+
 def _of_pair(function):
     return lambda truth, release, **options: function(truth, release, **options).summary
 
@@ -103,6 +114,9 @@ COMMANDS = [
     Command("explain", _explain, PLACES),
     Command("tabulate", _of_pair(fs.tabulate), {"level": "area", "table": ["kind", "amount"], "cut": EDGES}),
     Command("marginals", _of_pair(fs.marginals), {"map_keys": "area"}),
+    Command(
+        "values", _values, {"map_keys": "area", "category": "kind", "value": "count=count(),middle=median(amount)"}
+    ),
     Command("inference", _of_study(fs.inference), MODEL),
     Command("scatter", _of_study(fs.scatter), PLOT, reads_keys=False),
     Command("privatize", _privatize, PLACES, has_release=False),

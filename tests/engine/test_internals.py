@@ -15,8 +15,8 @@ from fastscore.tables.columns.text import _NEEDS_WORK, is_plain
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.floats(-1e9, 1) | st.just(1.0)), min_size=1))
 def test_medians_by_passes_are_exact(pairs):
-    values = pl.DataFrame(pairs, {"group": pl.Int32, "r2": pl.Float64}, orient="row")
-    groups, r2 = values["group"].to_numpy(), values["r2"].to_numpy()
+    values = pl.DataFrame(pairs, {"group": pl.Int32, "number": pl.Float64}, orient="row")
+    groups, r2 = values["group"].to_numpy(), values["number"].to_numpy()
     got = medians.medians(lambda function: [function(part) for part in values.iter_slices(7)], None, len(r2), 0)
     assert got == {medians.POOLED: np.median(r2)} | {group: np.median(r2[groups == group]) for group in set(groups)}
 

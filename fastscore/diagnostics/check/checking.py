@@ -14,13 +14,15 @@ from fastscore.core.status import Status
 from fastscore.core.stores import Location
 from fastscore.core.validation import names, reject_unknown, repeated
 from fastscore.diagnostics.check.guessing import GUESSED, guess_columns, look_like_records, named_places
+from fastscore.diagnostics.check.values import guess_value_flags
 from fastscore.engine.running import run
 from fastscore.results.summary import Summary
 from fastscore.runtime.workspace import Workspace
 from fastscore.scoring import kind as scoring
 from fastscore.tables.arranging.layout import detect_layout, quotable_names
-from fastscore.tables.formats.opening import open_source
-from fastscore.tables.source import SIDES, OpenOptions, Source
+from fastscore.tables.formats.renamed import with_a_count_each
+from fastscore.tables.inputs import open_sources
+from fastscore.tables.source import SIDES, Source
 
 MOST_TRIES = 5
 # The codes of the warnings whose remedy is added to the suggested command.
@@ -52,6 +54,7 @@ class Findings(TypedDict):
     warnings: list[str]
     command: str
     marginals_command: str | None  # If both tables look like records of several columns.
+    values_command: str | None  # If they seem to hold values that are no counts, or withheld cells.
 
 
 def check(truth: Location, release: Location, **options: Unpack[CheckKeywords]) -> Findings:
@@ -70,10 +73,8 @@ def check_tables(truth: str, release: str, options: Mapping[str, object], status
     settings = _settings_for_guessing(given)
     keys = (*settings.columns.map_keys, *settings.columns.time_keys)
     with Workspace(settings.resources) as workspace:
-        sources = [
-            open_source(path, OpenOptions(side, settings.reading, keys), workspace)
-            for side, path in zip(SIDES, (truth, release), strict=True)
-        ]
+        sources = open_sources([truth, release], Columns(), settings.reading, workspace, header_names=keys)
+        sources = with_a_count_each(sources, names(given.get("count")))
         stated = {name: getattr(settings.columns, name) for name in GUESSED}
         guessed, doubts = guess_columns(sources, stated, settings.reading)
         flags = {name: value for name, value in guessed.items() if value} | given
@@ -81,6 +82,7 @@ def check_tables(truth: str, release: str, options: Mapping[str, object], status
 
         has_a_wide_side = bool(flags.get("category")) and any(table["layout"] == "wide" for table in described)
         are_records = not has_a_wide_side and look_like_records(sources, flags)
+        value_flags = None if are_records else guess_value_flags(sources, flags)
     findings = Findings(
         truth=described[0],
         release=described[1],
@@ -93,6 +95,7 @@ def check_tables(truth: str, release: str, options: Mapping[str, object], status
         warnings=[],
         command="",
         marginals_command=_marginals_command(truth, release, flags) if are_records else None,
+        values_command=_command("values", truth, release, value_flags) if value_flags else None,
     )
     try:
         summary = _try_until_sound(truth, release, findings, status)
@@ -100,7 +103,7 @@ def check_tables(truth: str, release: str, options: Mapping[str, object], status
         findings["warnings"] += summary["warnings"]
     except InputError as error:
         findings["problem"] = str(error)
-    findings["command"] = _score_command(truth, release, findings["flags"])
+    findings["command"] = _command("score", truth, release, {"map_keys": "COLS", **findings["flags"]})
     return findings
 
 
@@ -182,10 +185,10 @@ def _marginals_command(truth: str, release: str, flags: Mapping[str, object]) ->
     return shlex.join(words)
 
 
-def _score_command(truth: str, release: str, flags: Mapping[str, object]) -> str:
-    """Spell the command that scores with these flags. If no map was found, it has a placeholder for one."""
-    words = ["fastscore", "score", truth, release]
-    for name, value in {"map_keys": "COLS", **flags}.items():
+def _command(command: str, truth: str, release: str, flags: Mapping[str, object]) -> str:
+    """Spell a command with its flags."""
+    words = ["fastscore", command, truth, release]
+    for name, value in flags.items():
         texts = list(map(str, repeated(value)))
         if value is True:
             words.append(flag(name))

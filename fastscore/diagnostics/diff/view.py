@@ -30,7 +30,11 @@ _USUAL_HEADINGS = {"a": "A", "b": "B", "change": "change"}
 
 def comparison_view(changes: Comparison, kind: ReleaseKind) -> Group:
     """Lay out a comparison. Its warnings come early, since they decide what the rest means."""
-    blocks: list[RenderableType] = [_headline(changes, kind.headline)]
+    leading = [kind.headline] if kind.headline else [field for field in changes["figures"] if field.endswith(".mae")]
+    lines = [_headline(changes, field) for field in leading]
+    blocks: list[RenderableType] = [
+        Group(*lines, plain(f"A: {changes['a']}", "dim"), plain(f"B: {changes['b']}", "dim"))
+    ]
     if changes["chance"]:
         blocks.append(Text(changes["chance"]["verdict"]))
     if changes["warnings"]:
@@ -42,7 +46,7 @@ def comparison_view(changes: Comparison, kind: ReleaseKind) -> Group:
     ]
     blocks.append(table_of(["Figure", "A", "B", "change"], moved) if moved else Text("No summary figure changed."))
     if changes["groups"]:
-        blocks.append(_groups(changes["groups"], kind.headline))
+        blocks += [_groups(changes["groups"], field) for field in leading]
     if changes["gates"]:
         verdicts = [(gate["gate"], _verdict(gate["a"]), _verdict(gate["b"])) for gate in changes["gates"]]
         blocks.append(table_of(["Gate", "A", "B"], verdicts))
@@ -55,14 +59,13 @@ def comparison_view(changes: Comparison, kind: ReleaseKind) -> Group:
     return spaced(blocks)
 
 
-def _headline(changes: Comparison, field: str) -> Group:
+def _headline(changes: Comparison, field: str) -> Text:
     pair = changes["figures"].get(field, _UNDEFINED)
-    line = Text.assemble(
-        (f"{field.capitalize()} ", "bold"),
+    return Text.assemble(
+        plain(f"{field if '.' in field else field.capitalize()} ", "bold"),
         (f"{figure(pair['a'])} to {figure(pair['b'])}   ", "bold cyan"),
         _signed(pair["change"]),
     )
-    return Group(line, plain(f"A: {changes['a']}", "dim"), plain(f"B: {changes['b']}", "dim"))
 
 
 def _is_shown(field: str, catalogue: Catalogue) -> bool:
@@ -101,7 +104,7 @@ def _groups(groups: list[GroupChange], headline: str) -> Group:
     rows = [
         (*group["by"].values(), *_cells(group["figures"].get(headline, _UNDEFINED))) for group in groups[:MOST_GROUPS]
     ]
-    blocks: list[RenderableType] = [table_of([*by, "score A", "score B", "change"], rows, len(by))]
+    blocks: list[RenderableType] = [table_of([*by, f"{headline} A", f"{headline} B", "change"], rows, len(by))]
     if len(groups) > len(rows):
         blocks.append(Text(f"{len(groups) - len(rows):,} more groups: see --json.", "dim"))
     return Group(*blocks)

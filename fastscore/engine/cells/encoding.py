@@ -5,18 +5,16 @@ import threading
 import polars as pl
 
 from fastscore.engine.cells import listing
+from fastscore.engine.cells.labels import FEW_LABELS, LabelBooks, codes_in
 from fastscore.engine.cells.listing import CODE, MAJOR_ROLES, MINOR_ROLES, Axis
-from fastscore.kernels.grouping import look_up
 from fastscore.kernels.jit import Ids
-from fastscore.runtime.factorizing import Factorized, factorize
-from fastscore.runtime.frames import chunked_like, column_of, frame_of, take
+from fastscore.runtime.frames import chunked_like, column_of, frame_of
 from fastscore.tables.arranging.codebook import Codebook
 from fastscore.tables.arranging.table import COUNT, Table
 from fastscore.tables.source import Locate
 
 PROBED_LINES = 100_000
 LINES_PER_LIST = 16  # Shorter lists cost more to move than their lines do.
-FEW_LABELS = 2048
 
 
 class Encoder:
@@ -26,7 +24,7 @@ class Encoder:
         """Start with rows as the major axis. Unless it `adapts`, it makes lists by row, under their keys' labels."""
         self.codebook = Codebook() if codebook is None else codebook  # It numbers the minor axis.
         self.major: Axis = "row"
-        self.label_books: dict[str, Codebook] = {}  # For the major key's columns of text that have few values.
+        self.label_books = LabelBooks()  # For the major key's columns of text that have few values.
         self._adapts = adapts
         self._stays_in_lines: dict[int, bool] = {}  # For each side that has been probed.
         self._lock = threading.Lock()
@@ -35,7 +33,7 @@ class Encoder:
         """Return an encoder that has made the same choices and given the same codes, and that goes on by itself."""
         encoder = Encoder(_copy_of(self.codebook), adapts=self._adapts)
         encoder.major = self.major
-        encoder.label_books = {name: _copy_of(book) for name, book in self.label_books.items()}
+        encoder.label_books = LabelBooks({name: _copy_of(book) for name, book in self.label_books.items()})
         encoder._stays_in_lines = dict(self._stays_in_lines)
         return encoder
 
@@ -48,13 +46,13 @@ class Encoder:
         """Encode a piece of a long table as lists or, where those would be short, as lines for `joined_lists`."""
         self.adapt(table, raw, locate, summed=summed)
         minor_keys = table.encode(raw, locate, table.columns(*MINOR_ROLES[self.major]))
-        codes = _codes_in(self.codebook, minor_keys, table.side)
+        codes = codes_in(self.codebook, minor_keys, table.side)
         cells = [column_of(CODE, codes), *(counts.alias(COUNT) for counts in table.counts(raw, locate))]
         major_columns = table.columns("by", *MAJOR_ROLES[self.major])
         if self._stays_in_lines.get(table.side):
-            lines = [*(self._key_of_lines(table, raw, locate, name) for name in major_columns), *cells]
+            lines = [*(self.label_books.key_of_lines(table, raw, locate, name) for name in major_columns), *cells]
             return frame_of([chunked_like(column, lines[-1]) for column in lines])
-        major_keys = self._numbered_keys(table, raw, locate, major_columns)
+        major_keys = self.label_books.numbered_keys(table, raw, locate, major_columns)
         if not table.layout.counts:
             return listing.list_records(major_keys, codes, len(self.codebook))
         lists = listing.list_lines(major_keys, frame_of(cells))
@@ -76,41 +74,9 @@ class Encoder:
             self.major = "category" if has_long_tail else "row"
             most_labels = min(FEW_LABELS, keys[self.major].height // LINES_PER_LIST)
             texts = [key for key in keys[self.major] if key.dtype == pl.String]
-            self.label_books = {key.name: Codebook() for key in texts if key.n_unique() <= most_labels}
+            self.label_books = LabelBooks({key.name: Codebook() for key in texts if key.n_unique() <= most_labels})
         lists_would_be_short = keys[self.major].height * LINES_PER_LIST > head.height
         self._stays_in_lines[table.side] = lists_would_be_short and not summed
-
-    def _key_of_lines(self, table: Table, raw: pl.DataFrame, locate: Locate, name: str) -> pl.Series:
-        """Return one column of the major key for every line: as codes, if it has a book of labels."""
-        if name in self.label_books:
-            return self._as_codes(table.encode(raw, locate, [name]), table.side)
-        return table.key_column(raw, locate, name)
-
-    def _numbered_keys(self, table: Table, raw: pl.DataFrame, locate: Locate, names: list[str]) -> Factorized:
-        """Number the lines by their major key, whose columns become codes if they have a book of labels."""
-        ids, distinct = table.encode(raw, locate, names)
-        columns = [
-            self._as_codes(factorize(key.to_frame()), table.side) if key.name in self.label_books else key
-            for key in distinct
-        ]
-        return Factorized(ids, pl.DataFrame(columns))
-
-    def _as_codes(self, labels: Factorized, side: int) -> pl.Series:
-        (name,) = labels.distinct.columns
-        return column_of(name, _codes_in(self.label_books[name], labels, side))
-
-    def with_labels(self, keys: pl.DataFrame) -> pl.DataFrame:
-        """Return some major keys with their text in place of its codes."""
-        books = self.label_books
-        return pl.DataFrame(
-            [take(books[key.name].labels, key.to_numpy()).to_series() if key.name in books else key for key in keys]
-        )
-
-
-def _codes_in(codebook: Codebook, keys: Factorized, side: int) -> Ids:
-    """Return each line's code. The codes are written over `keys.ids`, to save an array."""
-    look_up(codebook.encode(keys.distinct, side), keys.ids, keys.ids)
-    return keys.ids
 
 
 def _copy_of(codebook: Codebook) -> Codebook:

@@ -92,7 +92,9 @@ def _number_lists(partition: Partition, encoder: Encoder, plan: Plan) -> _Partit
     frames = [frame for frame in partition if frame is not None]
     major_of_list, majors = factorize(concat([pick(frame, major_columns) for frame in frames]))
     truth_lists = 0 if partition[0] is None else frames[0].height
-    return _PartitionLists(frames, joined_lists(frames), truth_lists, major_of_list, encoder.with_labels(majors))
+    return _PartitionLists(
+        frames, joined_lists(frames), truth_lists, major_of_list, encoder.label_books.with_labels(majors)
+    )
 
 
 def _major_sides(given: _PartitionLists, major: Axis) -> Bytes:

@@ -38,7 +38,7 @@ def score_as_tile(partition: Partition, encoder: Encoder, sink: Sink) -> bool:
     if keys.height < LEAST_ROWS or keys.height * plan.categories > MOST_PLACES_PER_CELL * cells:
         return False
 
-    keys = encoder.with_labels(keys)
+    keys = encoder.label_books.with_labels(keys)
     truth_tile, is_in_truth = truth.lay_out(keys, sink.categories)
     release_tile, is_in_release = release.lay_out(keys, sink.categories)
     is_truth_only, is_release_only = is_in_release == 0, is_in_truth == 0

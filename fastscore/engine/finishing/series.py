@@ -17,6 +17,7 @@ from fastscore.kernels.jit import Floats, Ids, Ints
 from fastscore.runtime.allocation import empty
 from fastscore.runtime.factorizing import factorize
 from fastscore.runtime.frames import column_of, figure_columns, frame_of, nullable_column, take
+from fastscore.runtime.quantiles import NUMBER
 
 WINDOWS_AT_ONCE = 1 << 20
 LINE_OF_FIT = {"r2": 0, "shifted_r2": 1, "correlation": 2}  # Where `tally.fit_series` writes each.
@@ -59,7 +60,7 @@ def add_to_trend(subject: str, groups: Ids, fits: Floats, sink: Sink) -> None:
     sink.add(TRENDS[subject], sums)
     r2 = fits[LINE_OF_FIT["r2"]]
     is_defined = ~np.isnan(r2)
-    sink.send(f"{subject}_r2", frame_of([column_of(GROUP, groups[is_defined]), column_of("r2", r2[is_defined])]))
+    sink.send(f"{subject}_r2", frame_of([column_of(GROUP, groups[is_defined]), column_of(NUMBER, r2[is_defined])]))
 
 
 def write_windows(subject: str, axis: TimeAxis, keys: pl.DataFrame, sums: Floats, sink: Sink) -> None:

@@ -13,7 +13,6 @@ from fastscore.core.notices import Notice
 from fastscore.core.settings import Settings
 from fastscore.engine.cells.groups import as_stored
 from fastscore.engine.consumers.error_measures import error_figures, ratio
-from fastscore.engine.finishing.medians import POOLED
 from fastscore.engine.finishing.segments import segment_figures
 from fastscore.engine.plan import Plan
 from fastscore.engine.progress import SEEN, SEGMENTS, TRENDS, Progress
@@ -21,6 +20,7 @@ from fastscore.kernels import tally
 from fastscore.kernels.jit import Floats
 from fastscore.results.computed import heading
 from fastscore.results.summary import Coverage, ScoreFigures, Summary, as_json
+from fastscore.runtime.quantiles import POOLED
 
 Medians = dict[str, dict[int, float]]  # Of r2, by subject and group. Without a time axis there are no subjects.
 

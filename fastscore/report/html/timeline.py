@@ -36,8 +36,9 @@ def timeline(path: Location, left_out: list[str]) -> list[dict[str, object]]:
 def _lines_of(entries: list[Entry], titles: list[str]) -> list[dict[str, object]]:
     """Draw each figure that the job's last run asked to show."""
     fields = max(entries, key=lambda entry: entry["time"]).get("show") or ["score"]
-    headline = release_kind_of(entries[-1]["summary"]).headline  # As in a batch's table, "score" stands for it.
-    fields = [headline if field == "score" else field for field in fields]
+    summary = entries[-1]["summary"]
+    leading = release_kind_of(summary).leading_fields(summary)  # As in a batch's table, "score" stands for them.
+    fields = [field for asked in fields for field in (leading if asked == "score" else [asked])]
     return [
         {
             "label": label(titles if fields == ["score"] else [*titles, field]),

@@ -11,6 +11,7 @@ from fastscore.core.errors import InputError
 from fastscore.core.keywords import TableLike
 from fastscore.core.settings import Columns, Reading, Resources, keywords
 from fastscore.core.status import Status
+from fastscore.core.validation import names
 from fastscore.guards.evidence import Evidence, Largest, Overlap
 from fastscore.guards.reviewing import review
 from fastscore.kernels.jit import Flags, Floats
@@ -23,6 +24,7 @@ from fastscore.studies.inference.counting import CountedCells, check_size, count
 from fastscore.studies.inference.design import InferenceDesign
 from fastscore.studies.inference.levels import MISSING_LEVEL, declared_order, in_order, respellings
 from fastscore.tables.arranging.variables import Variables
+from fastscore.tables.formats.renamed import with_a_count_each
 from fastscore.tables.inputs import open_sources
 from fastscore.tables.source import SIDES, sentence
 
@@ -76,6 +78,7 @@ def read_contingency(
     with Workspace(resources) as workspace, Pool(resources.threads) as pool:
         given = [data, release] if has_release else [data]
         sources = open_sources(given, Columns(), reading, workspace, header_names=design.variables)
+        sources = with_a_count_each(sources, names(design.count))
         variables = open_variables(sources, design, reading)
         counted = [count_cells(variables, side, design, most_cells, pool, status) for side in range(len(sources))]
         respelt: dict[str, dict[str, str]] = {}

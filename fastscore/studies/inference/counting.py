@@ -21,6 +21,7 @@ from fastscore.tables.arranging.layout import missing_column
 from fastscore.tables.arranging.table import Table
 from fastscore.tables.arranging.variables import Variables
 from fastscore.tables.columns import numbers
+from fastscore.tables.formats.renamed import find_count
 from fastscore.tables.inputs import Inputs
 from fastscore.tables.source import SIDES, Piece, Source, find_column
 
@@ -78,9 +79,9 @@ def _count_columns(sources: list[Source], design: InferenceDesign) -> list[str |
     for side, source in enumerate(sources):
         variables = _stored_names(source, side, design)
         spare_by_side.append([name for name in source.sample.columns if name not in variables])
-    if design.count and not any(find_column(design.count, spare) for spare in spare_by_side):
+    if design.count and not any(find_count(design.count, spare) for spare in spare_by_side):
         raise missing_column(design.count, "count", sources[-1], SIDES[len(sources) - 1])
-    return [find_column(design.count or "count", spare) or find_column("count", spare) for spare in spare_by_side]
+    return [find_count(design.count or "count", spare) or find_column("count", spare) for spare in spare_by_side]
 
 
 def open_variables(sources: list[Source], design: InferenceDesign, reading: Reading) -> Variables:

@@ -8,7 +8,7 @@ import polars as pl
 
 from fastscore.core.errors import InputError, flag, quoted
 from fastscore.core.settings import Section
-from fastscore.core.validation import choice, listed, names, number, whole_number
+from fastscore.core.validation import choice, listed, names, number, repeated, whole_number
 from fastscore.tables.columns.cuts import Cut
 from fastscore.tables.columns.text import plain_text
 from fastscore.tables.source import find_column
@@ -102,7 +102,7 @@ class InferenceDesign(Section):
         cuts = _by_column("cut", self.cut, variables, "variables")
         self._store(
             variables=variables,
-            count=None if self.count is None else str(self.count),
+            count=None if self.count is None else ",".join(map(str, repeated(self.count))),
             cut={column: Cut.parse(column, edges) for column, edges in cuts.items()},
             reference=_levels_by_column("reference", self.reference, self.predictors, "predictors"),
             event=_levels_by_column("event", self.event, self.response, "responses"),

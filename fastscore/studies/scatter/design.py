@@ -5,7 +5,7 @@ from typing import Any
 
 from fastscore.core.errors import InputError, flag
 from fastscore.core.settings import Section
-from fastscore.core.validation import choice, listed, number, whole_number
+from fastscore.core.validation import choice, listed, number, repeated, whole_number
 from fastscore.studies.scatter.scales import SCALES, checked_scale
 from fastscore.studies.tasks import TASKS
 
@@ -57,7 +57,7 @@ class ScatterDesign(Section):
         self._store(
             x=str(self.x),
             y=str(self.y),
-            count=None if self.count is None else str(self.count),
+            count=None if self.count is None else ",".join(map(str, repeated(self.count))),
             x_range=_range("x_range", self.x_range),
             y_range=_range("y_range", self.y_range),
             grid=_one_or_more("grid", sorted(whole_number("grid", size, 2, MOST_BINS) for size in listed(self.grid))),

@@ -8,6 +8,7 @@ from fastscore.core.errors import InputError, quoted
 from fastscore.core.keywords import TableLike
 from fastscore.core.settings import Columns, Reading, Resources, keywords
 from fastscore.core.status import Status
+from fastscore.core.validation import names
 from fastscore.guards.evidence import Evidence
 from fastscore.guards.reviewing import review
 from fastscore.kernels.jit import Floats
@@ -17,6 +18,7 @@ from fastscore.studies.scatter.cells import around_corners, as_matrix, misfit_wa
 from fastscore.studies.scatter.design import MOST_BINS, ScatterDesign
 from fastscore.studies.scatter.points import BinnedPoints, Points, Range
 from fastscore.tables.arranging.layout import missing_column
+from fastscore.tables.formats.renamed import find_count, with_a_count_each
 from fastscore.tables.inputs import Inputs, open_sources
 from fastscore.tables.source import SIDES, Source, find_column
 
@@ -56,6 +58,7 @@ def read_grids(
 
     with Workspace(resources) as workspace, Pool(resources.threads) as pool:
         sources = open_sources(tables, Columns(), reading, workspace, header_names=axes)
+        sources = with_a_count_each(sources, names(design.count))
         inputs = Inputs(sources, Columns(), reading)
         count_columns, warnings = _count_columns(sources, design.count, axes)
         sides = [Points(inputs, side, axes, count_column) for side, count_column in enumerate(count_columns)]
@@ -108,7 +111,7 @@ def _count_columns(
     """
     spare_in_truth = _spare_columns(sources[0], axes)
     if named:
-        count_columns = [find_column(named, source.sample.columns) for source in sources]
+        count_columns = [find_count(named, source.sample.columns) for source in sources]
         if not any(count_columns):
             raise missing_column(named, "count", sources[-1], SIDES[len(sources) - 1])
     else:

@@ -113,7 +113,7 @@ class CountReader:
         if not self.warnings:
             message = (
                 f"In {self._source.label}, some counts are suppressed, with marks such as <10 or *. "
-                "They count as blanks, and so as 0."
+                "They count as blanks, and so as 0. `fastscore values` counts withheld cells apart."
             )
             self.warnings.append(Notice("withheld-cells", message))
         return text.set(is_withheld, None)

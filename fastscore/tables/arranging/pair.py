@@ -1,6 +1,6 @@
 """Pairing a truth and a release by map, time and category, so that their keys and categories meet."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +22,7 @@ from fastscore.tables.columns.profiles import differ_only_by_zeros, fractions_in
 from fastscore.tables.columns.text import plain_text
 from fastscore.tables.deriving.derived import stored_name
 from fastscore.tables.formats.opening import Opener, open_source
+from fastscore.tables.formats.renamed import with_a_count_each
 from fastscore.tables.inputs import Inputs, open_sources
 from fastscore.tables.source import SIDES, Source, Values, check_header, find_column, fold, sentence, values_of
 
@@ -89,7 +90,7 @@ def open_inputs(
     if not columns.lookup:  # A key that a lookup adds is in no header.
         header_names = [stored_name(name) for name in (*columns.map_keys, *columns.time_keys)]
     sources = open_sources(tables, columns, reading, workspace, opener, header_names)
-    inputs = Inputs(sources, columns, reading, resources=workspace.resources)
+    inputs = Inputs(with_a_count_each(sources, columns.count), columns, reading, resources=workspace.resources)
     for source in inputs.sources:
         if len(columns.category) == 1 and not inputs.derivations.resolve(columns.category[0], source):
             inputs.types.others.append(_header_of(source, columns))
@@ -108,26 +109,28 @@ def pair_inputs(inputs: Inputs, *, typed_categories: bool = False) -> Tables:
 
     Categories are text, as a wide table's are, unless `typed_categories` lets two long tables keep their type.
     """
-    columns = inputs.columns
-    names_by_role: dict[Role, tuple[str, ...]] = {
-        "by": columns.by,
-        "map": columns.map_keys,
-        "time": columns.time_keys,
-        "category": columns.category,
-    }
-    sources = inputs.selected(name for names in names_by_role.values() for name in names)
+    sources = inputs.selected(name for names in _names_by_role(inputs.columns).values() for name in names)
     layouts = _detect_layouts(inputs, sources)
+    are_categories_typed = typed_categories and all(layout.category for layout in layouts)
+    return paired(inputs, sources, layouts, text_roles=[] if are_categories_typed else ["category"])
 
+
+def _names_by_role(columns: Columns) -> dict[Role, tuple[str, ...]]:
+    return {"by": columns.by, "map": columns.map_keys, "time": columns.time_keys, "category": columns.category}
+
+
+def paired(inputs: Inputs, sources: list[Source], layouts: list[Layout], text_roles: Collection[Role]) -> Tables:
+    """Agree on the keys of the selected sources. Those of the `text_roles` are text, however they are stored."""
+    columns = inputs.columns
     keys: list[Key] = []
     keys_by_side: list[list[TableKey]] = [[] for _ in sources]
-    for role, names in names_by_role.items():
+    for role, names in _names_by_role(columns).items():
         for position, name in enumerate(names):
             stored_names = _stored_names_by_side(layouts, role, position, name)
             key_columns = {side: _key_column(inputs, sources, side, name, role) for side in stored_names}
             first_column = next(iter(key_columns.values()))
             unit = columns.time_unit if role == "time" and first_column.type.holds_times else None
-            keeps_its_type = role != "category" or (typed_categories and len(key_columns) == len(sources))
-            dtype = key_dtype(list(key_columns.values()), unit) if keeps_its_type else pl.String()
+            dtype = pl.String() if role in text_roles else key_dtype(list(key_columns.values()), unit)
             key = Key(role=role, name=name, column=f"{role}{position}", dtype=dtype, unit=unit)
             keys.append(key)
             for side, column in key_columns.items():

@@ -1,0 +1,133 @@
+"""The result of `values`, as the terminal and the page both word it."""
+
+from typing import Any
+
+import polars as pl
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from fastscore.core.errors import plural
+from fastscore.report.html.page import percent
+from fastscore.report.terminal import MOST_GROUPS, gates_table, plain, spaced, table_of
+from fastscore.tabulations.values.design import Tolerance, ValuesDesign
+from fastscore.tabulations.values.result import ValueFigures, Values, ValuesSummary
+
+LISTED = 5
+LEAST_CELLS = 5  # A level with fewer compared cells is listed only where no level has more.
+_HEADINGS = {
+    "compared": "compared",
+    "withheld": "withheld",
+    "spurious": "spurious",
+    "mae": "MAE",
+    "mean_error": "mean error",
+    "p95_abs_error": "95% margin",
+    "within": "within",
+}
+
+
+def by_columns(summary: ValuesSummary) -> list[str]:
+    """List the names under which the result's tables have the `by` keys."""
+    return [key["stored_name"] for key in summary["keys"] if key["role"] == "by"]
+
+
+def tolerance_of(summary: ValuesSummary, name: str) -> Tolerance | None:
+    """Return the tolerance by which a value was judged."""
+    return ValuesDesign.pick({"tolerance": summary["settings"]["tolerance"]}).tolerance_of(name)
+
+
+def amount(number: float | None) -> str:
+    """Spell a value of any size to four digits or, if it has more before the point, as a whole number."""
+    if number is None:
+        return "-"
+    return f"{number:z,.0f}" if 1000 <= abs(number) < 1e12 else f"{number:z.4g}"
+
+
+def verdict(figures: ValueFigures, tolerance: Tolerance | None) -> list[str]:
+    """Say in sentences how good one value is."""
+    sentences = []
+    if not figures["compared"]:
+        sentences.append("No cell has a number on both sides.")
+    else:
+        if figures["within"] is not None:
+            sentences.append(f"{percent(figures['within'])} of the cells are within {tolerance}.")
+        margin = f"95% of the errors are at most {amount(figures['p95_abs_error'])}"
+        relative = figures["median_relative_error"]
+        sentences.append(
+            f"{margin}." if relative is None else f"{margin}, and half at most {percent(relative)} of the truth."
+        )
+    if figures["withheld"]:
+        sentences.append(f"It withholds {percent(figures['withheld_rate'] or 0)} of the true cells.")
+    if figures["spurious"]:
+        sentences.append(f"It publishes {plural(int(figures['spurious']), 'cell')} that the truth lacks.")
+    if figures["r2_median"] is not None:
+        sentences.append(f"The median series has an r² of {figures['r2_median']:.3g}.")
+    if figures["top_overlap"] is not None:
+        sentences.append(f"Its top lists have {percent(figures['top_overlap'])} of the true ones.")
+    if figures["inconsistent_rate"] == 0:
+        sentences.append("Its levels add up.")
+    elif figures["inconsistent_rate"]:
+        share, gap = percent(figures["inconsistent_rate"]), amount(figures["max_gap"])
+        sentences.append(f"{share} of its parents are not the sum of their lines, by up to {gap}.")
+    return sentences
+
+
+def worst_parts(result: Values, name: str, measure: str, count: int) -> list[dict[str, Any]]:
+    """Return the lines of `by_part` in which a value has the highest `measure`, with larger levels first."""
+    lines = result.by_part.filter(pl.col("value") == name, pl.col(measure) > 0)
+    is_large = (pl.col("compared") + (pl.col("withheld") if measure == "withheld_rate" else 0)) >= LEAST_CELLS
+    by = [pl.nth(position) for position in range(len(by_columns(result.summary)))]
+    order = [~is_large, -pl.col(measure), -pl.col("withheld"), pl.col("part"), pl.col("level"), *by]
+    return lines.bottom_k(count, by=order).sort(order).collect(engine="streaming").to_dicts()
+
+
+def values_view(result: Values) -> Group:
+    """Show each value's verdict and figures, and then the groups, the worst parts and the gates."""
+    summary = result.summary
+    verdicts = [
+        Text.assemble(plain(f"{name}: ", "bold"), plain(" ".join(verdict(figures, tolerance_of(summary, name)))))
+        for name, figures in summary["values"].items()
+    ]
+    blocks: list[RenderableType] = [_figures_table(summary)]
+    if summary["groups"]:
+        blocks.append(Group(Text("All the groups together:", "dim"), *verdicts))
+    else:
+        blocks.insert(0, Group(*verdicts))
+    if "by_part" in result.tables:
+        blocks += _worst_table(result)
+    return spaced([*blocks, *gates_table(summary["gates"])])
+
+
+def _cell(figures: dict[str, Any], measure: str) -> object:
+    figure = figures[measure]
+    if measure == "within" and figure is not None:
+        return Text(percent(figure))
+    return figure if isinstance(figure, int) else Text(amount(figure))
+
+
+def _figures_table(summary: ValuesSummary) -> RenderableType:
+    groups = summary["groups"][:MOST_GROUPS] or [{"by": {}, "values": summary["values"]}]
+    by = list(groups[0]["by"])
+    rows = [
+        (*group["by"].values(), name, *(_cell(figures, measure) for measure in _HEADINGS))
+        for group in groups
+        for name, figures in group["values"].items()
+    ]
+    return table_of([*by, "Value", *_HEADINGS.values()], rows, labels=len(by) + 1)
+
+
+def _worst_table(result: Values) -> list[RenderableType]:
+    names, by = list(result.summary["values"]), by_columns(result.summary)
+    lines = [line for name in names for line in worst_parts(result, name, "mae", max(LISTED // len(names), 1))]
+    measures = ("compared", "mae", "mean_error", "within")
+    rows = [
+        (
+            *(line[key] for key in by),
+            line["value"],
+            line["part"],
+            line["level"] or "(blank)",
+            *(_cell(line, measure) for measure in measures),
+        )
+        for line in lines
+    ]
+    headings = [*by, "Worst parts of", "part", "level", *(_HEADINGS[measure] for measure in measures)]
+    return [table_of(headings, rows, labels=len(by) + 3)] if rows else []
