@@ -79,6 +79,7 @@ def test_after_it_no_processor_compiles(image, cpu, tmp_path):
     [
         [*FIRST_COMMAND, "--errors"],
         ["marginals", *SAMPLE],
+        ["values", *FIRST_COMMAND[1:], "--tolerance", "5"],
         ["tabulate", *SAMPLE, "--level", "airport=dest", "--table", "months=month"],
         ["sweep", SAMPLE[0], *FIRST_COMMAND[3:], "--epsilon", "1", "--repeats", "1", "--mechanism", "kdtree"],
     ],

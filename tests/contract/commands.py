@@ -70,6 +70,8 @@ def _sweep(truth, _, **options):
 def _values(truth, release, **options):
     """Its release has to be cells, which `privatize` counts. The truth stays as it was given."""
     reading = {name: value for name, value in options.items() if name not in ("engine", "out", "value")}
+    if "lookup" in reading and "area" in reading["lookup"].columns:  # The cells keep the key that it is joined on.
+        reading |= {"map_keys": "area", "lookup": None}
     with TemporaryDirectory() as folder:
         cells = Path(folder, "release.parquet")
         made = fs.privatize(release, cells, epsilon=1e9, seed=0, round=True, sum_duplicates=True, **reading)
@@ -92,6 +94,7 @@ class Command(NamedTuple):
     options: dict
     reads_keys: bool = True  # Whether it uses the area and the kind.
     has_release: bool = True
+    sees_release_as_given: bool = True  # If not, the tests of its own folder have to try what only a release can show.
 
     @property
     def flags(self):
@@ -115,7 +118,10 @@ COMMANDS = [
     Command("tabulate", _of_pair(fs.tabulate), {"level": "area", "table": ["kind", "amount"], "cut": EDGES}),
     Command("marginals", _of_pair(fs.marginals), {"map_keys": "area"}),
     Command(
-        "values", _values, {"map_keys": "area", "category": "kind", "value": "count=count(),middle=median(amount)"}
+        "values",
+        _values,
+        {"map_keys": "area", "category": "kind", "value": "count=count(),middle=median(amount)"},
+        sees_release_as_given=False,
     ),
     Command("inference", _of_study(fs.inference), MODEL),
     Command("scatter", _of_study(fs.scatter), PLOT, reads_keys=False),

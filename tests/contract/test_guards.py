@@ -19,6 +19,7 @@ def commands(is_chosen=lambda _: True):
 
 
 comparing = commands(lambda command: command.has_release)
+seeing_the_release = commands(lambda command: command.has_release and command.sees_release_as_given)
 
 
 def assert_warns(command, tables, codes, *words, **options):
@@ -99,7 +100,7 @@ def test_a_lookup_that_spells_a_value_in_two_ways(command):
     assert_warns(command, (TRUTH, RELEASE), "keys-nearly-meet", "'NORTH', 'north'", lookup=lookup, **uses)
 
 
-@comparing
+@seeing_the_release
 @pytest.mark.parametrize("sentinel", [-666666666, 999999999])
 def test_a_code_for_a_missing_count(command, sentinel):
     release = counted(RELEASE)
@@ -109,7 +110,7 @@ def test_a_code_for_a_missing_count(command, sentinel):
 
 @pytest.mark.parametrize(
     "command",
-    [command for command in COMMANDS if command.name in ("marginals", "scatter")],
+    [command for command in COMMANDS if command.name in ("marginals", "scatter", "values")],
     ids=lambda command: command.name,
 )
 def test_a_code_for_a_missing_amount(command):
@@ -152,7 +153,7 @@ def test_codes_of_mixed_lengths_under_a_prefix(command):
     assert_warns(command, tables, "uneven-codes", "'area'", **uses)
 
 
-@comparing
+@seeing_the_release
 def test_numbers_that_nothing_judged(command):
     release = counted(RELEASE).with_columns(mean_income=pl.int_range(pl.len()) * 31.7)
     assert_warns(command, (counted(TRUTH), release), "unjudged-columns one-sided-columns", "'mean_income'")

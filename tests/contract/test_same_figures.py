@@ -34,6 +34,13 @@ def assert_clean(command, truth, release, kinds=3, **options):
     assert outcome.codes == [], outcome.said
 
 
+def spelt(spelling, command):
+    """Return the truth's values, the release's and the options of one way to spell the kinds."""
+    if spelling == "zones" and not command.sees_release_as_given:
+        pytest.skip("the release's zone would not reach it")
+    return SPELLINGS[spelling]
+
+
 def as_workbook(frame, path):
     book = openpyxl.Workbook()
     for row in [frame.columns, *frame.rows()]:
@@ -134,7 +141,7 @@ SPELLINGS = {
 @with_keys
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_any_spelling_whichever_value_comes_first(command, spelling):
-    ours, theirs, options = SPELLINGS[spelling]
+    ours, theirs, options = spelt(spelling, command)
     truth, release = people(0, ours), people(1, theirs)
     assert_clean(command, truth, release.reverse(), len(ours), **options)
 
@@ -164,6 +171,8 @@ def test_a_cluster_gives_the_same_figures(command, tmp_path):
 @on_a_cluster
 def test_a_cluster_gives_the_same_warnings(command, tmp_path):
     """Each fault is in the last lines, so that only a task can have met it."""
+    if not command.sees_release_as_given:
+        pytest.skip("the release's faults would not reach it")
     kinds = [*KINDS, "3.60610E+14", "Total"]
     truth, release = (people(seed, kinds).with_columns(count=1 + pl.int_range(pl.len()) % 3) for seed in (0, 1))
     truth[3500, "area"] = "44"
@@ -186,7 +195,7 @@ def test_a_cluster_gives_the_same_warnings(command, tmp_path):
 )
 @pytest.mark.parametrize("spelling", ["codes with points", "dates as digits", "months", "zones", "32-bit floats"])
 def test_a_selection_meets_the_values_as_keys_do(command, spelling, tmp_path):
-    ours, theirs, options = SPELLINGS[spelling]
+    ours, theirs, options = spelt(spelling, command)
     truth = people(0, ours)
     truth.write_parquet(path := tmp_path / "truth.parquet", row_group_size=500)
     meant = theirs[1] if command.has_release or spelling != "months" else ours[1]
@@ -211,7 +220,9 @@ def test_a_lookup_meets_the_values_as_keys_do(name, spelling):
 
 
 @pytest.mark.parametrize(
-    "command", [command for command in COMMANDS if "--cut" in command.flags], ids=lambda command: command.name
+    "command",
+    [command for command in COMMANDS if "--cut" in command.flags and command.name != "values"],
+    ids=lambda command: command.name,
 )
 def test_a_cut_places_ranges_and_blanks(command, tmp_path):
     amount, cut = pl.col("amount"), {"cut": command.options.get("cut", "amount=9.7,20.1")}

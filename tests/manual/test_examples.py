@@ -66,6 +66,13 @@ def test_synthetic_microdata(installed):
 
 
 @with_the_pages
+def test_earnings(installed):
+    printed, folder = installed.example("earnings.py")
+    assert re.findall(r"^[\d-]+: (\w+)", printed, re.MULTILINE) == ["passed", "passed", "failed"]
+    assert "within the margin in p50_margin" in (folder / "earnings-example" / "report.html").read_text()
+
+
+@with_the_pages
 def test_choosing_epsilon(installed):
     printed, _ = installed.example("choosing_epsilon.py")
     needs = dict(re.findall(r"(\w+) needs ε = ([\d.]+)", printed))

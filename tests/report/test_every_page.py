@@ -36,11 +36,18 @@ def marginals(out):
     fs.build_report(fs.marginals(with_partners(survey(0)), with_partners(survey(1))), out)
 
 
+def values(out):
+    truth, release = (wide(side).with_columns(pl.col("area") + " <b>of a county") for side in noisy_pair(areas=60))
+    withheld = release.filter(pl.int_range(pl.len()) % 7 > 0)
+    fs.build_report(fs.values(truth, withheld, **KEYS, tolerance="10%", gate="by_part.within>=0.9"), out)
+
+
 WRITERS = {
     "score": score,
     "shareable": lambda out: score(out, shareable=True),
     "tabulation": tabulation,
     "marginals": marginals,
+    "values": values,
     "sweep": lambda out: fs.sweep(wide(noisy_pair()[0]), **KEYS, **SIMULATED, bins=[5, 10], out=out.parent),
     "inference": lambda out: fs.inference(
         survey(), **MODEL | SIMULATED | {"mechanism": "cell", "trees": 2}, out=out.parent
@@ -69,7 +76,7 @@ def assert_legible(page):
     assert flaws(page) == []
 
 
-@pytest.mark.parametrize("name", ["shareable", "tabulation", "marginals"])
+@pytest.mark.parametrize("name", ["shareable", "tabulation", "marginals", "values"])
 def test_a_page_without_charts_is_legible(html_of, visit, name):
     page = visit(html_of(name))
     if name == "tabulation":

@@ -1,4 +1,4 @@
-"""`tabulate` and `marginals` give the local engine's results on Spark."""
+"""`tabulate`, `marginals` and `values` give the local engine's results on Spark."""
 
 import numpy as np
 import polars as pl
@@ -60,3 +60,20 @@ def test_marginals_by_group_and_map_with_weights(both, tmp_path):
         table.write_csv(tmp_path / f"{name}.csv")
     result = both(tmp_path / "truth.csv", tmp_path / "release.csv", command=fs.marginals, map_keys="sex", by="run")
     assert len(result.summary["groups"]) == 2
+
+
+@EVERYWHERE
+@pytest.mark.usefixtures("nothing_on_the_driver")
+def test_values_of_records_in_a_nest_with_top_lists_and_groups(both, tmp_path, scattered):
+    people(0).write_parquet(truth := tmp_path / "truth.parquet")
+    release = pl.concat(
+        people(run)
+        .group_by(pl.col("geoid").str.head(length), "sex")
+        .agg(n=pl.len().cast(int), p50=pl.median("income"), jobs=pl.n_unique("job").cast(int), run=run)
+        for run in (1, 2)
+        for length in (3, 5)
+    )
+    design = {"value": "n=count(),p50=median(income),jobs=distinct(job)", "tolerance": "20%", "nest": "3,5", "top": 1}
+    keys = {"map_keys": "geoid", "category": "sex", "by": "run", "gate": "by_part[part=nest,value=n].within>=0.9"}
+    result = both(truth, scattered(release), (truth, release), fs.values, **design, **keys)
+    assert (result.passed, result.summary["values"]["n"]["withheld"] > 0) == (False, True)
