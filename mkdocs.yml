@@ -28,6 +28,7 @@ nav:
       - A census release: census.md
       - A nightly page-view release: page-views.md
       - Synthetic microdata: synthetic.md
+      - Published earnings: earnings.md
       - Choosing ε: choosing-epsilon.md
       - DuckDB, Polars and Spark: dataframes.md
   - Judging a release:
@@ -36,6 +37,7 @@ nav:
       - The metric: metric.md
       - Levels and tables: tabulate.md
       - Marginals: marginals.md
+      - Published values: values.md
       - The result folder: results.md
       - Reports: report.md
       - Finding out why: diagnose.md

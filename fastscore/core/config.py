@@ -11,7 +11,7 @@ from fastscore.core.validation import location, repeated
 
 _ALIASES = {"map": "map_keys", "time": "time_keys", "gates": "gate"}
 _PATHS = ("truth", "release", "out", "records_out", "tmp", "history", "junit", "config", "domain")
-_MAPPINGS = ("where", "exclude", "cut", "level", "table")
+_MAPPINGS = ("value", "tolerance", "where", "exclude", "cut", "level", "table")
 
 
 def read_toml(path: str | os.PathLike[str]) -> dict[str, object]:

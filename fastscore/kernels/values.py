@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastscore.kernels.jit import Bytes, Floats, Floats2, Ids, Ids2, kernel
-from fastscore.kernels.lanes import flat
+from fastscore.kernels.lanes import flat, larger, where
 
 # The sums of some cells. JUDGED counts those that have a tolerance. The last field is a maximum.
 COMPARED, WITHHELD, SPURIOUS, ABSOLUTE, SQUARED, SIGNED, JUDGED, WITHIN, SAME_SIGN = range(9)
@@ -75,12 +75,12 @@ def add_errors(ids: Ids, cells: Cells, out: Floats2) -> None:
         sums = flat(out[np.uint32(flat(ids)[cell])])
         t, r, verdict = flat(cells.truth)[cell], flat(cells.release)[cell], flat(cells.verdicts)[cell]
         # Booleans are added, since whether a cell is withheld is hard to predict.
-        has_truth, has_release = not np.isnan(t), not np.isnan(r)
+        has_truth, has_release = t == t, r == r  # Only a NaN differs from itself.
         is_compared = has_truth & has_release
-        error = r - t if is_compared else 0.0
+        error = where(is_compared, r - t, 0.0)
         sums[COMPARED] += is_compared
-        sums[WITHHELD] += has_truth & (not has_release)
-        sums[SPURIOUS] += has_release & (not has_truth)
+        sums[WITHHELD] += has_truth > has_release
+        sums[SPURIOUS] += has_release > has_truth
         sums[ABSOLUTE] += abs(error)
         sums[SQUARED] += error * error
         sums[SIGNED] += error
@@ -89,7 +89,7 @@ def add_errors(ids: Ids, cells: Cells, out: Floats2) -> None:
         sums[SAME_SIGN] += is_compared & ((t > 0) == (r > 0)) & ((t < 0) == (r < 0))
         sums[TRUTH_LINES] += truth_lines[cell] >= 0
         sums[RELEASE_LINES] += release_lines[cell] >= 0
-        sums[LARGEST] = max(sums[LARGEST], abs(error))
+        sums[LARGEST] = larger(sums[LARGEST], abs(error))
 
 
 @kernel

@@ -54,7 +54,7 @@ def _privatize(truth, _, **options):
     """The noise on a cell follows from its key, so the same truth gives the same release."""
     with TemporaryDirectory() as folder:
         made = fs.privatize(truth, out := Path(folder, "release.parquet"), epsilon=1e9, seed=0, round=True, **options)
-        return {"counts": pl.read_parquet(out)["count"].sort().to_list(), "warnings": made["warnings"]}
+        return {"counts": pl.read_parquet(out)[:, -1].sort().to_list(), "warnings": made["warnings"]}
 
 
 def _explain(truth, release, **options):

@@ -48,12 +48,18 @@ def scatter_of(cells: pl.LazyFrame, count: int) -> Scatter:
     low, high = scaled.min(), scaled.max()
     if low == high:
         low, high = low - max(abs(low), 1), high + max(abs(high), 1)
-    tick_places = np.linspace(0, 1, 4)
-    ticks: Floats = low + tick_places * (high - low)
-    labels = [amount(float(f"{tick:.3g}")) for tick in (np.sinh(ticks) * unit if is_logarithmic else ticks)]
+    if is_logarithmic:
+        powers = 10.0 ** np.arange(np.ceil(np.log10(unit * 3)), np.log10(sizes.max()))
+        powers = powers[:: len(powers) // 3 + 1]
+        marks: Floats = np.concatenate([-powers, [0], powers])
+    else:
+        step = _round_up((high - low) / 4)
+        marks = step * (np.ceil(low / step) + np.arange(5))
+    places = ((np.arcsinh(marks / unit) if is_logarithmic else marks) - low) / (high - low)
+    ticks = [(place, amount(mark)) for place, mark in zip(places.tolist(), marks, strict=True) if 0 <= place <= 1]
     is_far = (~shown["within"].fill_null(True)).to_list()
     points = [(x, y, far) for (x, y), far in zip(((scaled - low) / (high - low)).tolist(), is_far, strict=True)]
-    return Scatter(points, list(zip(tick_places.tolist(), labels, strict=True)), is_logarithmic)
+    return Scatter(points, ticks, is_logarithmic)
 
 
 def spread_of(cells: pl.LazyFrame, figures: dict[str, float | None], tolerance: Tolerance | None) -> Spread:

@@ -109,9 +109,8 @@ class BatchComparer:
         return Cells(truth, release, verdicts, paired.lines)
 
     def _add_up(self, position: int, cells: Cells) -> None:
-        """Add to a value's sums by group, and hold the numbers whose quantiles are wanted."""
+        """Add to a value's moments by group, and hold the numbers whose quantiles are wanted."""
         sums = self._state.sums_of(position, self._job.group_count)
-        kernels.add_errors(self._groups, cells, sums.errors)
         errors = abs(cells.release - cells.truth)
         compared = np.flatnonzero(~np.isnan(errors)).astype(np.int32)
         groups, errors = looked_up(self._groups, compared), gathered(errors, compared)
@@ -172,11 +171,14 @@ class BatchComparer:
         return factorize(frame_of([self._paired.keys.get_column(GROUP), column_of(SIZE, classes)]))
 
     def _add_by_part(self, position: int, cells: Cells) -> None:
+        """Add up a value's errors by each level of each part, and by group."""
         job = self._job
         for part in job.parts:
             ids, levels = self._size_levels(cells) if part.name == SIZE else self._levels[part.name]
             sums = zeros((levels.height, kernels.FIELDS))
             kernels.add_errors(ids, cells, sums)
+            if part.name == SIZE:  # It has the fewest levels, and every cell is in one of them.
+                kernels.merge_errors(groups_of(levels), sums, self._state.sums_of(position, job.group_count).errors)
             if part.name == self._whole_part:
                 job.finisher.finish(part, position, levels, sums, self._state, self._writer)
             else:

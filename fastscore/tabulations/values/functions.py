@@ -3,10 +3,9 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-import polars as pl
 
 from fastscore.kernels.jit import Floats, Ints
-from fastscore.runtime.frames import list_column, list_parts
+from fastscore.runtime.allocation import empty
 from fastscore.runtime.quantiles import between
 from fastscore.tabulations.values.design import Value
 
@@ -27,12 +26,21 @@ class CellAmounts(NamedTuple):
 
     @classmethod
     def sorted(cls, starts: Ints, amounts: Floats, weights: Floats | None) -> Self:
-        """Put each cell's amounts in order."""
-        if weights is None:
-            return cls(starts, list_parts(list_column("", starts, amounts).list.sort())[1], None)
-        cells = np.arange(len(starts) - 1, dtype=np.int32).repeat(np.diff(starts))
-        lines = pl.DataFrame({"cell": cells, "amount": amounts, "weight": weights}).sort("cell", "amount", "weight")
-        return cls(starts, lines["amount"].to_numpy(), lines["weight"].to_numpy())
+        """Put each cell's amounts in order.
+
+        NumPy sorts all the cells of one length at once, as rows. Polars' sort of lists takes twenty times as long.
+        """
+        in_order = cls(starts, empty(len(amounts)), None if weights is None else empty(len(weights)))
+        lengths = np.diff(starts)
+        by_length = lengths.argsort()
+        for cells in np.split(by_length, np.flatnonzero(np.diff(lengths[by_length])) + 1):
+            places = starts[cells, None] + np.arange(lengths[cells[0]])
+            if weights is None or in_order.weights is None:
+                in_order.amounts[places] = np.sort(amounts[places])
+            else:
+                sources = np.take_along_axis(places, np.lexsort((weights[places], amounts[places])), axis=1)
+                in_order.amounts[places], in_order.weights[places] = amounts[sources], weights[sources]
+        return in_order
 
     def apply(self, value: Value) -> Floats:
         """Return a value's function of each cell. A mean or a percentile of no amounts is NaN."""

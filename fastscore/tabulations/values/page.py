@@ -11,7 +11,7 @@ from fastscore.results.gates import describe_failures
 from fastscore.tabulations.values import charts
 from fastscore.tabulations.values.design import Tolerance
 from fastscore.tabulations.values.result import ValueFigures, Values
-from fastscore.tabulations.values.view import amount, by_columns, tolerance_of, verdict, worst_parts
+from fastscore.tabulations.values.view import amount, by_columns, level_of, tolerance_of, verdict, worst_parts
 
 SHOWN_PARTS = 8
 MOST_CHARTED = 24  # Values. The others have only their verdicts.
@@ -50,7 +50,8 @@ def values_page(result: Values) -> Page:
         lacking=[table for table in ("cells", "by_part") if table not in result.tables],
         most_charted=MOST_CHARTED,
         amount=amount,
-        place_of=lambda line: label([*(line[key] for key in by), line["level"]]),
+        place_of=lambda line: label([*(line[key] for key in by), level_of(line, summary)]),
+        level_of=lambda line: level_of(line, summary),
     )
 
 
@@ -63,9 +64,9 @@ def _with_details(section: _Section, result: Values) -> _Section:
         section = section._replace(scatter=charts.scatter_of(cells, compared), spread=spread)
     if "by_part" not in result.tables:
         return section
-    sizes = result.by_part.filter(is_of_value, pl.col("part") == "size").group_by(size=pl.col("level").cast(pl.Float64))
+    by_size = result.by_part.filter(is_of_value, pl.col("part") == "size").group_by("part", "level")
     return section._replace(
         worst=worst_parts(result, section.name, "mae", SHOWN_PARTS),
         most_withheld=worst_parts(result, section.name, "withheld_rate", SHOWN_PARTS),
-        sizes=collect(sizes.agg(pl.sum("compared", "withheld")).sort("size")).to_dicts(),
+        sizes=collect(by_size.agg(pl.sum("compared", "withheld")).sort(pl.col("level").cast(pl.Float64))).to_dicts(),
     )

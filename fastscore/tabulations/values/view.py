@@ -1,6 +1,6 @@
 """The result of `values`, as the terminal and the page both word it."""
 
-from typing import Any
+from typing import Any, cast
 
 import polars as pl
 from rich.console import Group, RenderableType
@@ -42,6 +42,15 @@ def amount(number: float | None) -> str:
     return f"{number:z,.0f}" if 1000 <= abs(number) < 1e12 else f"{number:z.4g}"
 
 
+def level_of(line: dict[str, Any], summary: ValuesSummary) -> str:
+    """Spell the level of a line of `by_part`. That of a size is stored as its lower edge alone."""
+    if line["part"] != "size":
+        return line["level"] or "(blank)"
+    edge = float(line["level"])
+    higher = [other for other in cast(list[float], summary["settings"]["size_classes"]) if other > edge]
+    return f"{amount(edge)} to under {amount(higher[0])}" if higher else f"{amount(edge)} and over"
+
+
 def verdict(figures: ValueFigures, tolerance: Tolerance | None) -> list[str]:
     """Say in sentences how good one value is."""
     sentences = []
@@ -74,9 +83,11 @@ def verdict(figures: ValueFigures, tolerance: Tolerance | None) -> list[str]:
 def worst_parts(result: Values, name: str, measure: str, count: int) -> list[dict[str, Any]]:
     """Return the lines of `by_part` in which a value has the highest `measure`, with larger levels first."""
     lines = result.by_part.filter(pl.col("value") == name, pl.col(measure) > 0)
-    is_large = (pl.col("compared") + (pl.col("withheld") if measure == "withheld_rate" else 0)) >= LEAST_CELLS
+    cells = pl.col("compared")
+    if measure == "withheld_rate":  # It is shown by size apart.
+        lines, cells = lines.filter(pl.col("part") != "size"), cells + pl.col("withheld")
     by = [pl.nth(position) for position in range(len(by_columns(result.summary)))]
-    order = [~is_large, -pl.col(measure), -pl.col("withheld"), pl.col("part"), pl.col("level"), *by]
+    order = [cells < LEAST_CELLS, -pl.col(measure), -pl.col("withheld"), pl.col("part"), pl.col("level"), *by]
     return lines.bottom_k(count, by=order).sort(order).collect(engine="streaming").to_dicts()
 
 
@@ -116,18 +127,12 @@ def _figures_table(summary: ValuesSummary) -> RenderableType:
 
 
 def _worst_table(result: Values) -> list[RenderableType]:
-    names, by = list(result.summary["values"]), by_columns(result.summary)
-    lines = [line for name in names for line in worst_parts(result, name, "mae", max(LISTED // len(names), 1))]
-    measures = ("compared", "mae", "mean_error", "within")
-    rows = [
-        (
-            *(line[key] for key in by),
-            line["value"],
-            line["part"],
-            line["level"] or "(blank)",
-            *(_cell(line, measure) for measure in measures),
-        )
-        for line in lines
-    ]
+    summary = result.summary
+    by, measures = by_columns(summary), ("compared", "mae", "mean_error", "within")
+    rows = []
+    for name in summary["values"]:
+        for line in worst_parts(result, name, "mae", max(LISTED // len(summary["values"]), 1)):
+            labels = [*(line[key] for key in by), name, line["part"], level_of(line, summary)]
+            rows.append([*labels, *(_cell(line, measure) for measure in measures)])
     headings = [*by, "Worst parts of", "part", "level", *(_HEADINGS[measure] for measure in measures)]
     return [table_of(headings, rows, labels=len(by) + 3)] if rows else []

@@ -46,7 +46,7 @@ def test_amounts_that_cancel_sum_to_zero():
 
 
 def test_a_margin_and_a_code_are_no_values():
-    truth, release = (side.with_columns(moe=2, zip=1234, note="x") for side in (TRUTH, RELEASE))
+    truth, release = (side.with_columns(moe=2, zip=1234, note=pl.lit("x")) for side in (TRUTH, RELEASE))
     result = fs.values(truth, release, **KEYS, tolerance="moe", ignore="zip")
     assert {name: figures["within"] for name, figures in result.summary["values"].items()} == {"pay": 0.75}
 
@@ -114,7 +114,7 @@ def test_keys_named_as_the_results_columns_are_kept_apart():
             {},
             ["no key in common", "'school'", "case"],
         ),
-        (TRUTH, RELEASE.with_columns(degree=pl.lit("z")), {}, ["no key in common", "'degree'"]),
+        (TRUTH, RELEASE.with_columns(degree=pl.col("degree") + "z"), {}, ["no key in common", "'degree'"]),
         (TRUTH, RELEASE, {"map_keys": None, "category": None}, ["--map", "--time", "--category"]),
         (TRUTH, RELEASE, {"category": None, "top": 3}, ["--top", "--category"]),
         (TRUTH, RELEASE, {"nest": "2,5"}, ["row 1", "--nest 2,5", "leading zeros"]),
