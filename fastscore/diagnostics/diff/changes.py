@@ -93,4 +93,4 @@ class Comparison(TypedDict):
     by_map: Movers | None
     by_time: Movers | None
     by_category: Movers | None
-    lines: NotRequired[dict[str, Movers]]  # For `tabulate` and `marginals`, by table.
+    lines: NotRequired[dict[str, Movers]]  # For every command but `score`, by table.

@@ -4,13 +4,16 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import product
 
+import numpy as np
 import polars as pl
 
 from fastscore.core.status import Status
 from fastscore.engine.cells.labels import LabelBooks
 from fastscore.engine.placement import Site
 from fastscore.engine.plan import GROUP
+from fastscore.runtime.allocation import zeros
 from fastscore.runtime.exchange import Exchange, Keys, PartitionReader, Sizes, only_side
+from fastscore.runtime.frames import column_of
 from fastscore.runtime.holding import Chunk, Holding
 from fastscore.runtime.partial import merge_into
 from fastscore.runtime.quantiles import quantiles
@@ -30,6 +33,7 @@ from fastscore.tabulations.values.writing import TaskWriter
 from fastscore.tabulations.writing import GroupWriter
 
 PARTITION_BYTES = 24_000_000
+_ONLY_SERIES = "series"  # A constant key, where only times tell the cells apart.
 # The measures that are quantiles of each kind of number, with their shares.
 QUANTILES = {
     ABSOLUTE: {"median_abs_error": 0.5, "p95_abs_error": 0.95},
@@ -55,8 +59,10 @@ class ValuesDriver:
         # A series must stay in one partition. So does each level of the part that has most, if that is not too large.
         lasting_parts = [part for part in self._parts if part.name in ("map", "category")]
         self._major = max(lasting_parts, key=lambda part: first_keys[0].n_unique(part.columns), default=None)
-        usual_keys = self._major.columns if self._major else []
-        self._cells = self._exchange(Keys(usual_keys, sides.tables.columns("map", "category")), holds_lines=True)
+        series_keys = sides.tables.columns("map", "category") or [_ONLY_SERIES]
+        self._cells = self._exchange(
+            Keys(self._major.columns if self._major else series_keys, series_keys), holds_lines=True
+        )
         self._destinations = self._new_destinations()
 
     def _exchange(self, keys: Keys, *, holds_lines: bool = False) -> Exchange:
@@ -89,6 +95,14 @@ class ValuesDriver:
         )
         piece_bytes = self._site.workspace.resources.task_bytes
 
+        has_one_series = self._major is None
+
+        def add_cells(frame: pl.DataFrame, side: int) -> None:
+            cells.add(
+                frame.hstack([column_of(_ONLY_SERIES, zeros(frame.height, np.int32))]) if has_one_series else frame,
+                side,
+            )
+
         def read_piece(table: Table, piece: Piece) -> Seen:
             lines = PieceReader(table, piece.read(), piece.locate, Seen())
             if lines.raw.height and sides.has_records and not table.side:
@@ -98,14 +112,14 @@ class ValuesDriver:
             elif lines.raw.height:
                 frame = cells_of(lines, sides, books, nest)
                 reader.note_groups(table, frame)
-                cells.add(frame, table.side)
+                add_cells(frame, table.side)
             return lines.seen
 
         def reading() -> Seen:
             return merge_into(Seen(), pool.stream(reader.tasks(read_piece, piece_bytes, status, pool.threads)))
 
         def reduce(read: PartitionReader) -> None:
-            cells.add(reducer.cells_in(read()), 0)
+            add_cells(reducer.cells_in(read()), 0)
 
         def reducing() -> None:
             pool.run(partial(reduce, read) for read in records.partitions(pool))

@@ -152,6 +152,17 @@ def test_groups_in_many_partitions(path, function, nest, tmp_path, monkeypatch):
     assert_close(result.summary["values"]["v"] | unlisted, oracle.figures(pool, nest=nest))
 
 
+@pytest.mark.parametrize("engine", [None, InProcess(slots=2)], ids=["local", "cluster"])
+def test_one_long_series_stays_whole(engine, tmp_path):
+    days = range(6000)
+    truth, release = (lines_of((("a", day, 1), {"v": float(day * step % 97)}) for day in days) for step in (3, 100))
+    for name, lines in {"truth": truth, "release": release[::-1]}.items():
+        frame(lines).select("day", "v").write_parquet(tmp_path / f"{name}.parquet", row_group_size=500)
+    paths = tmp_path / "truth.parquet", tmp_path / "release.parquet"
+    result = fs.values(*paths, time_keys="day", memory="1MB", engine=engine, out=tmp_path / "out")
+    assert_close(result.summary["values"]["v"], oracle.figures(oracle.cells_of(truth, release)))
+
+
 @given(
     st.lists(st.tuples(st.integers(0, 2), st.floats(-1e9, 1e9) | st.sampled_from([0.0, 1.0, 1.0001])), min_size=1),
     st.sampled_from([0, 1]),
