@@ -12,6 +12,7 @@ CODES = {
     "text-column": "A wide table has a column with no numbers. It was skipped.",
     "row-numbers": "A wide table has a column that numbers its rows. It was skipped.",
     "identical-column": "A column is the same on both sides while others differ, as a code would be.",
+    "same-file": "One file is both the truth and the release, and its columns look like those of two sides.",
     "unused-count": "Lines were counted as records, though a column looks like their counts.",
     "unjudged-columns": "The release has numeric columns, such as sums or means, that nothing judged.",
     "unused-weight": "Records were counted, though they have what looks like a survey weight.",

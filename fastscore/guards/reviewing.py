@@ -26,6 +26,7 @@ GUARDS: list[Callable[[Evidence], Iterable[Notice]]] = [
     codes.uneven_codes,
     codes.rounded_codes,
     codes.numbers_as_levels,
+    unjudged.one_file_as_both_sides,
     unjudged.identical_columns,
     unjudged.unjudged_numbers,
     meeting.unmatched_lines,

@@ -1,6 +1,7 @@
 """Numeric columns that were judged and should not have been, and those that nothing judged."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -22,6 +23,29 @@ from fastscore.tables.near_misses import named_by_position
 from fastscore.tables.source import SAMPLE_ROWS, SEARCH_BYTES, find_column, values_of
 
 LEAST_SHARED_ROWS = 8  # With fewer in both samples, more of the release is searched.
+
+
+def one_file_as_both_sides(evidence: Evidence) -> Iterator[Notice]:
+    """Warn of a file that is compared with itself, though its columns come in pairs such as x_sf and x_dp."""
+    sources = evidence.inputs.sources
+    places = {source.label.partition(" (")[2] for source in sources}  # A label ends with its file's path, if any.
+    if len(sources) < 2 or len(places) > 1 or "" in places or sources[0].sample.columns != sources[1].sample.columns:
+        return
+    stems_by_ending = defaultdict[str, set[str]](set)
+    for name in quotable_names(sources[0].sample.columns):
+        if "_" in name:
+            stem, _, ending = name.rpartition("_")
+            stems_by_ending[f"_{ending}"].add(stem)
+    endings_by_stems = defaultdict[frozenset[str], list[str]](list)
+    for ending, stems in stems_by_ending.items():
+        endings_by_stems[frozenset(stems)].append(ending)
+    pair = next((endings for endings in endings_by_stems.values() if len(endings) == 2), None)
+    if pair and not evidence.inputs.reading.suffixes:
+        text = (
+            "The truth and the release are one file, so each column was compared with itself. If those that end in "
+            f"{quoted(pair[0])} and {quoted(pair[1])} are the two sides, say so with --suffixes, the truth's first."
+        )
+        yield Notice("same-file", text)
 
 
 def identical_columns(evidence: Evidence) -> Iterator[Notice]:

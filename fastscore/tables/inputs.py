@@ -10,10 +10,10 @@ from fastscore.runtime.workspace import Workspace
 from fastscore.tables.arranging.layout import quotable_names
 from fastscore.tables.columns.column_type import ColumnTypes
 from fastscore.tables.deriving.derived import Derivations, Derived
+from fastscore.tables.deriving.one_file import by_suffix
 from fastscore.tables.deriving.prepared import LineFilter, PreparedSource
 from fastscore.tables.deriving.selection import Selection, selections_of
 from fastscore.tables.formats.opening import Opener, open_source
-from fastscore.tables.formats.renamed import by_suffix
 from fastscore.tables.source import SIDES, OpenOptions, Source, find_column
 
 

@@ -9,7 +9,7 @@ from fastscore.core.settings import Columns, Reading, Setting
 from fastscore.core.validation import names
 from fastscore.engine.placement import Site
 from fastscore.tables.arranging.variables import unknown_column
-from fastscore.tables.formats.renamed import with_a_count_each
+from fastscore.tables.deriving.one_file import with_a_count_each
 from fastscore.tables.inputs import Inputs, open_sources
 from fastscore.tables.source import Source, find_column, sentence
 

@@ -1,5 +1,6 @@
 """A file that holds both sides gives every command the figures of two files."""
 
+import numpy as np
 import polars as pl
 import pytest
 
@@ -52,9 +53,41 @@ def test_tabulate_takes_two_wide_tables(table):
     assert_same_figures(fs.tabulate(WIDE, WIDE, suffixes="_sf,_dp", **design).summary["tables"], expected)
 
 
+def test_two_wide_tables_are_guarded_as_for_a_score(tmp_path):
+    rng = np.random.default_rng(0)
+    sides = [
+        pl.DataFrame({"area": range(100, 300), "m": rng.poisson(90, 200), "f": rng.poisson(90, 200)}) for _ in "tr"
+    ]
+    land = pl.Series("land", rng.integers(10**5, size=200))
+    design = {"level": "area", "table": "sex"}
+    summary = fs.tabulate(*(side.with_columns(land) for side in sides), **design).summary
+    assert summary["warning_codes"] == ["identical-column"]
+    for name, side in zip("tr", (sides[0], sides[1].reverse()), strict=True):
+        side.to_pandas().to_csv(tmp_path / f"{name}.csv")
+    with_indexes = fs.tabulate(tmp_path / "t.csv", tmp_path / "r.csv", **design)
+    assert_same_figures(with_indexes.summary["tables"], fs.tabulate(*sides, **design).summary["tables"])
+
+
+def test_a_file_that_is_compared_with_itself_is_pointed_to_its_suffixes(tmp_path):
+    WIDE.write_csv(path := tmp_path / "both.csv")
+    for command in (fs.score, fs.values):
+        assert command(path, path, map_keys="area").summary["warning_codes"] == ["same-file"]
+    assert_says(" ".join(fs.check(path, path)["warnings"]), "'_sf' and '_dp'", "--suffixes")
+
+
+def test_the_release_takes_the_second_count_even_if_the_truth_lacks_it():
+    assert (
+        fs.values(WIDE.drop("x_dp"), WIDE, map_keys="area", count="x_sf,x_dp").summary["values"]["x_dp"]["mae"]
+        == 10 / 3
+    )
+
+
 def test_a_misspelt_column_does_not_make_records_wide():
     with pytest.raises(fs.InputError, match="no column 'knid'"):
         fs.tabulate(people(0), people(1), level="area", table="knid")
+    households = pl.DataFrame({"home": range(5), "hours": 8, "income": 100})
+    with pytest.raises(fs.InputError, match="Did you mean 'income'"):
+        fs.tabulate(households, households, level="home", table="incme")
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from fastscore.results.summary import Summary
 from fastscore.runtime.workspace import Workspace
 from fastscore.scoring import kind as scoring
 from fastscore.tables.arranging.layout import detect_layout, quotable_names
-from fastscore.tables.formats.renamed import with_a_count_each
+from fastscore.tables.deriving.one_file import with_a_count_each
 from fastscore.tables.inputs import open_sources
 from fastscore.tables.source import SIDES, Source
 

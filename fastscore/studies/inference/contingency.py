@@ -24,7 +24,7 @@ from fastscore.studies.inference.counting import CountedCells, check_size, count
 from fastscore.studies.inference.design import InferenceDesign
 from fastscore.studies.inference.levels import MISSING_LEVEL, declared_order, in_order, respellings
 from fastscore.tables.arranging.variables import Variables
-from fastscore.tables.formats.renamed import with_a_count_each
+from fastscore.tables.deriving.one_file import with_a_count_each
 from fastscore.tables.inputs import open_sources
 from fastscore.tables.source import SIDES, sentence
 

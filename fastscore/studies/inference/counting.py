@@ -21,7 +21,7 @@ from fastscore.tables.arranging.layout import missing_column
 from fastscore.tables.arranging.table import Table
 from fastscore.tables.arranging.variables import Variables
 from fastscore.tables.columns import numbers
-from fastscore.tables.formats.renamed import find_count
+from fastscore.tables.deriving.one_file import find_count
 from fastscore.tables.inputs import Inputs
 from fastscore.tables.source import SIDES, Piece, Source, find_column
 

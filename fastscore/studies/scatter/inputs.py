@@ -18,7 +18,7 @@ from fastscore.studies.scatter.cells import around_corners, as_matrix, misfit_wa
 from fastscore.studies.scatter.design import MOST_BINS, ScatterDesign
 from fastscore.studies.scatter.points import BinnedPoints, Points, Range
 from fastscore.tables.arranging.layout import missing_column
-from fastscore.tables.formats.renamed import find_count, with_a_count_each
+from fastscore.tables.deriving.one_file import find_count, with_a_count_each
 from fastscore.tables.inputs import Inputs, open_sources
 from fastscore.tables.source import SIDES, Source, find_column
 

@@ -21,8 +21,8 @@ from fastscore.tables.columns.column_type import ColumnTypes, key_dtype
 from fastscore.tables.columns.profiles import differ_only_by_zeros, fractions_in
 from fastscore.tables.columns.text import plain_text
 from fastscore.tables.deriving.derived import stored_name
+from fastscore.tables.deriving.one_file import with_a_count_each
 from fastscore.tables.formats.opening import Opener, open_source
-from fastscore.tables.formats.renamed import with_a_count_each
 from fastscore.tables.inputs import Inputs, open_sources
 from fastscore.tables.source import SIDES, Source, Values, check_header, find_column, fold, sentence, values_of
 

@@ -15,7 +15,8 @@ from fastscore.tables.source import Source
 from fastscore.tabulations.opening import ReadingRequest, count_column_of, open_sides
 from fastscore.tabulations.tabulate.hierarchy import Hierarchy
 from fastscore.tabulations.tabulate.request import TabulateRequest
-from fastscore.tabulations.tabulate.unpivoting import Unpivoted, are_both_wide, count_headers, unpivoted
+from fastscore.tabulations.tabulate.unpivoting import unpivoted
+from fastscore.tabulations.tabulate.wide_pair import unpivot_both_if_wide
 
 
 class OpenedSides(NamedTuple):
@@ -35,7 +36,7 @@ def open_for_tabulation(tables: Sequence[TableLike], request: TabulateRequest, s
     table_columns = list(dict.fromkeys(name for columns in design.tables.values() for name in columns))
     level_columns = [name for columns in design.levels.values() for name in columns]
     flags = dict.fromkeys(table_columns, "--table") | dict.fromkeys(level_columns, "--level")
-    _unpivot_both_if_wide(inputs, flags, request.reading)
+    warnings = unpivot_both_if_wide(inputs, level_columns, table_columns, request.reading)
     for side in range(2):
         inputs.sources[side] = _with_every_column(inputs, side, flags, request.reading)
 
@@ -45,6 +46,7 @@ def open_for_tabulation(tables: Sequence[TableLike], request: TabulateRequest, s
         for source, derivable in zip(inputs.sources, by_side, strict=True)
     ]
     variables = Variables(inputs, by_side, count_columns)
+    variables.tables[0].layout.warnings += warnings
     hierarchy = Hierarchy(design.levels, by_side, inputs.derivations)
     refuse_counting_a_table(variables.tables)
 
@@ -90,32 +92,7 @@ def _as_long(
     """Unpivot a source by the first of the columns it is `lacking` that the other side gives, if that can be done."""
     in_other = _needs_of(_derivable(inputs, other, lacking))
     variable = in_other[0] if in_other else ""
-    return unpivoted(source, other, variable, _count_name(request), _with_other_uses(needed, request))
-
-
-def _count_name(request: ReadingRequest) -> str:
-    return request.counts[0] if request.counts else "count"
-
-
-def _with_other_uses(needed: list[str], request: ReadingRequest) -> set[str]:
+    count = request.counts[0] if request.counts else "count"
     columns = request.columns
-    return {*needed, *columns.by, *columns.ignore, *by_column((*columns.where, *columns.exclude))}
-
-
-def _unpivot_both_if_wide(inputs: Inputs, flags: Mapping[str, str], request: ReadingRequest) -> None:
-    """Unpivot two wide tables. Their headers become the values of any one column of --table that neither has."""
-    derivable = [_derivable(inputs, source, list(flags)) for source in inputs.sources]
-    lacking = [name for name in flags if not all(name in ways for ways in derivable)]
-    is_a_new_variable = [flags[name] == "--table" and not any(name in ways for ways in derivable) for name in lacking]
-    has_counts = any(count_column_of(source, request) for source in inputs.sources)
-    if has_counts or is_a_new_variable != [True] * ("--table" in flags.values()):
-        return
-    keys = [_needs_of(ways) for ways in derivable]
-    headers = [
-        count_headers(source, _with_other_uses(needed, request))
-        for source, needed in zip(inputs.sources, keys, strict=True)
-    ]
-    if are_both_wide(inputs.sources, [[*needed, *request.columns.by] for needed in keys], headers):
-        variable = lacking[0] if lacking else "category of the header"
-        for side, source in enumerate(inputs.sources):
-            inputs.sources[side] = Unpivoted(source, variable, "count", headers[side])
+    taken = {*needed, *columns.by, *columns.ignore, *by_column((*columns.where, *columns.exclude))}
+    return unpivoted(source, other, variable, count, taken)

@@ -7,11 +7,8 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from fastscore.guards.records import is_named_as_a_code
-from fastscore.runtime.factorizing import factorize
 from fastscore.runtime.frames import pick, take
 from fastscore.tables.arranging.layout import numeric_columns
-from fastscore.tables.arranging.row_numbers import reset_indexes
 from fastscore.tables.columns.text import as_text, plain_text
 from fastscore.tables.source import SAMPLE_ROWS, Finding, Piece, PieceRequest, Source, find_column, fold, values_of
 
@@ -75,25 +72,6 @@ class Unpivoted(Source):
             yield Piece(partial(self._read, piece), partial(self._locate, piece), piece.share)
 
 
-def count_headers(source: Source, taken: set[str]) -> list[str]:
-    """Return the numeric columns of a source that have no other use."""
-    others = [*taken, *source.descriptive, *reset_indexes(source)]
-    candidates = [name for name in source.sample.columns if not find_column(name, others)]
-    return [name for name, share in numeric_columns(source.sample, candidates).items() if share != 0]
-
-
-def are_both_wide(sources: Sequence[Source], keys: Sequence[list[str]], headers: Sequence[list[str]]) -> bool:
-    """Tell whether two sources share several `headers`, and unlike records have one line for each of their `keys`."""
-    shared = set(map(fold, headers[0])) & set(map(fold, headers[1]))
-    if len(shared) < 2 or any(map(is_named_as_a_code, shared)):
-        return False
-    for source, names in zip(sources, keys, strict=True):
-        stored_names = {stored for name in names if (stored := find_column(name, source.sample.columns))}
-        if factorize(pick(source.sample, sorted(stored_names))).distinct.height < source.sample.height:
-            return False
-    return True
-
-
 def unpivoted(source: Source, other: Source, variable: str, count: str, taken: set[str]) -> Source | None:
     """Unpivot a source that lacks a variable, if it has numeric columns named after the other side's values of it.
 
@@ -102,7 +80,9 @@ def unpivoted(source: Source, other: Source, variable: str, count: str, taken: s
     stored_variable = find_column(variable, other.sample.columns)
     if stored_variable is None or count in source.sample.columns:
         return None
-    headers = count_headers(source, {*taken, *other.sample.columns})
+    not_counts = {*taken, *source.descriptive, *other.sample.columns}
+    candidates = [name for name in source.sample.columns if name not in not_counts]
+    headers = [name for name, share in numeric_columns(source.sample, candidates).items() if share != 0]
     values = plain_text(as_text(values_of(other.sample, stored_variable))).drop_nulls()
     if set(map(fold, headers)).isdisjoint(map(fold, values)):
         return None

@@ -13,6 +13,7 @@ from fastscore.tabulations.values.view import amount
 SHOWN_POINTS = 1200
 WORST_POINTS = 30  # These are always among them.
 BARS = 41
+TINY = 1e-100  # Nothing smaller is told from 0.
 SKEW = 50  # Where the largest size is so many times the median, the axes are logarithmic.
 
 _ERROR = pl.col("error")
@@ -41,12 +42,12 @@ def scatter_of(cells: pl.LazyFrame, count: int) -> Scatter:
     worst = numbered.top_k(WORST_POINTS, by=[_ERROR.abs(), "draw"])
     shown = collect(pl.concat([numbered.top_k(min(count, SHOWN_POINTS), by="draw"), worst]).unique("draw").sort("draw"))
     values = shown.select("truth", "release").to_numpy()
-    sizes = abs(values[values != 0])
+    sizes = abs(values[abs(values) > TINY])
     is_logarithmic = bool(len(sizes) and sizes.max() > SKEW * np.median(sizes))
     unit = np.quantile(sizes, 0.05) if is_logarithmic else 1.0
     scaled = np.arcsinh(values / unit) if is_logarithmic else values  # It is a logarithm that goes through 0.
     low, high = scaled.min(), scaled.max()
-    if low == high:
+    if high - low < TINY:
         low, high = low - max(abs(low), 1), high + max(abs(high), 1)
     if is_logarithmic:
         powers = 10.0 ** np.arange(np.ceil(np.log10(unit * 3)), np.log10(sizes.max()))
@@ -84,5 +85,5 @@ def spread_of(cells: pl.LazyFrame, figures: dict[str, float | None], tolerance: 
 
 def _round_up(step: float) -> float:
     """Return the next of 1, 2, 5, 10 and so on, so that whole errors fill the bars evenly."""
-    power = 10 ** np.floor(np.log10(step))
+    power = 10 ** np.floor(np.log10(max(step, TINY)))
     return float(next(factor * power for factor in (1, 2, 5, 10, 20) if factor * power >= step))

@@ -13,7 +13,8 @@ FUNCTIONS = ("count", "distinct", "sum", "mean", "median")
 _CALL = re.compile(r"(?P<function>[A-Za-z][\w.]*)\((?P<column>.*)\)")
 _PERCENTILE = re.compile(r"p(100|[0-9]{1,2}(\.[0-9]+)?)")
 _COMMA_OUTSIDE_BRACKETS = re.compile(r",(?![^(]*\))")
-_STARTS_AS_A_NUMBER = re.compile(r"[+-]?\.?[0-9][0-9.eE+-]*\s*%?")
+_COMMA_IN_A_NUMBER = re.compile(r"[0-9],[0-9][^,=]*(,|$)")
+_STARTS_AS_A_NUMBER = re.compile(r"[+-]?\.?[0-9][0-9.,eE+-]*\s*%?")
 
 
 class Value(NamedTuple):
@@ -65,6 +66,9 @@ class ValuesDesign(Section):
     )
 
     def __post_init__(self) -> None:
+        for text in map(str, () if isinstance(self.tolerance, Mapping) else repeated(self.tolerance)):
+            if _COMMA_IN_A_NUMBER.search(text):
+                raise InputError(f"--tolerance {quoted(text)} has a comma in a number. Write it as in 1000 or 0.5.")
         self._store(
             value=_as_texts(self.value),
             tolerance=_as_texts(self.tolerance),

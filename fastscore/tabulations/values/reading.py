@@ -22,8 +22,10 @@ from fastscore.tables.arranging.codebook import Codebook
 from fastscore.tables.arranging.table import Role, Table
 from fastscore.tables.columns import numbers
 from fastscore.tables.columns.faults import convert_distinct, placing
+from fastscore.tables.columns.text import is_textual
 from fastscore.tables.deriving.derived import Derived
 from fastscore.tables.source import SEARCH_BYTES, Locate
+from fastscore.tabulations.values.choosing import without_signs
 from fastscore.tabulations.values.sides import OpenedSides
 
 KEY_ROLES: tuple[Role, ...] = ("map", "time", "category")
@@ -93,7 +95,10 @@ class PieceReader:
         """Return a column as floats. Only the release may have marks such as * or <10 in place of numbers."""
         column = way.column
         with placing(self.locate):
-            floats, marks = column.amounts(way.values_once_each(self.raw))
+            stored = way.values_once_each(self.raw)
+            floats, marks = column.amounts(stored.cast(pl.Int32) if stored.dtype == pl.Boolean else stored)
+            if marks is not None and is_textual(stored.dtype):
+                floats, marks = column.amounts(without_signs(stored))
             if marks is not None:
                 is_text = marks.is_not_null()
                 if self.table.side:

@@ -7,14 +7,14 @@ from fastscore.core.errors import InputError, did_you_mean, flag, quoted
 from fastscore.core.keywords import TableLike
 from fastscore.core.validation import by_column
 from fastscore.engine.placement import Site
-from fastscore.tables.arranging.layout import Layout, missing_column, numeric_columns, quotable_names
+from fastscore.tables.arranging.layout import Layout, missing_column, quotable_names
 from fastscore.tables.arranging.pair import Tables, paired
-from fastscore.tables.arranging.row_numbers import reset_indexes
 from fastscore.tables.arranging.variables import unknown_column
 from fastscore.tables.deriving.derived import Derived, needs_of, stored_name
 from fastscore.tables.inputs import Inputs
 from fastscore.tables.source import SIDES, Source, find_column
 from fastscore.tabulations.opening import count_column_of, open_sides
+from fastscore.tabulations.values.choosing import Choice, has_percent_signs, values_in_both
 from fastscore.tabulations.values.design import Tolerance, Value
 from fastscore.tabulations.values.request import ValuesRequest
 
@@ -68,7 +68,8 @@ def open_for_values(tables: Sequence[TableLike], request: ValuesRequest, site: S
     sources = inputs.selected([*columns.by, *key_names])
     layouts = [_layout_of(side, source, request) for side, source in enumerate(sources)]
 
-    named = design.values or _values_in_both(inputs, request, layouts, breakdowns)
+    named, warnings = _chosen_values(inputs, request, layouts[1].keys)
+    layouts[0].warnings += warnings
     _check_tolerances(request, named)
     values = [_opened(value, inputs, request) for value in named]
     has_records = named[0].function is not None
@@ -76,7 +77,7 @@ def open_for_values(tables: Sequence[TableLike], request: ValuesRequest, site: S
     for side, layout in enumerate(layouts):
         used = [*layout.keys, *_columns_used(side, values, breakdowns)]
         if has_records and not side:
-            weights = count_column_of(sources[side], request.reading, used)
+            weights = _weights_of(sources[side], request, named, layout.keys)
             layout.kind, layout.counts = ("long", [weights]) if weights else ("records", [])
         others = [name for name in sources[side].sample.columns if name not in (*used, *layout.counts)]
         layout.unused = [name for name in others if not find_column(name, columns.ignore)]
@@ -99,42 +100,37 @@ def _layout_of(side: int, source: Source, request: ValuesRequest) -> Layout:
     return Layout("long", by, found("map_keys"), found("time_keys"), found("category"))
 
 
-def _values_in_both(
-    inputs: Inputs, request: ValuesRequest, layouts: list[Layout], breakdowns: dict[str, list[Derived | None]]
-) -> list[Value]:
-    """Return the columns that --count names or else every numeric one that both sides have, and that has no role."""
+def _chosen_values(inputs: Inputs, request: ValuesRequest, release_keys: list[str]) -> Choice:
+    """Return the values that --value or --count names, or else the numeric columns that have no other use."""
+    design, columns = request.design, inputs.columns
+    if design.values:
+        return Choice(design.values, [])
     truth, release = inputs.sources
     if request.reading.counts:
         in_truth, in_release = (count_column_of(source, request.reading) for source in inputs.sources)
         if in_truth and in_release:
-            return [Value(in_release, in_truth)]
-    columns = inputs.columns
-    margins = [tolerance.column for tolerance in request.design.tolerances.values() if tolerance.column]
-    keys = [inputs.derivations.uncut(name, release) for name in layouts[1].keys]
-    taken = [*margins, *columns.ignore, *by_column((*columns.where, *columns.exclude)), *release.descriptive]
-    taken += [
-        *reset_indexes(release),
-        *needs_of(way for way in (*keys, *(ways[1] for ways in breakdowns.values())) if way),
+            return Choice([Value(in_release, in_truth)], [])
+    ways = [
+        inputs.derivations.uncut(name, side) for name in (*release_keys, *design.breakdown) for side in inputs.sources
     ]
-    partners = {
-        name: partner
-        for name in release.sample.columns
-        if not find_column(name, taken) and (partner := find_column(name, truth.sample.columns))
-    }
-    truth_shares = numeric_columns(truth.sample, list(partners.values()))
-    release_shares = numeric_columns(release.sample, list(partners))
-    # A column that starts with blanks alone is taken too: any text further down is then refused.
-    values = [
-        Value(name, partner)
-        for name, partner in partners.items()
-        if truth_shares.get(partner, 0) != 0 or release_shares.get(name)
-    ]
-    if not values:
-        raise InputError(
-            "The tables have no column of numbers in common, beside their keys. Say what to compare with "
-            "--value NAME=COLUMN or, if the truth is records, as in --value 'NAME=mean(COLUMN)'."
-        )
-    return values
+    margins = [tolerance.column for tolerance in design.tolerances.values() if tolerance.column]
+    selected = by_column((*columns.where, *columns.exclude))
+    return values_in_both(truth, release, [*needs_of(filter(None, ways)), *margins, *columns.ignore, *selected])
+
+
+def _weights_of(truth: Source, request: ValuesRequest, values: list[Value], keys: list[str]) -> str | None:
+    """Return the column that says how many records each true line stands for. Refuse one that is a value too."""
+    weights = count_column_of(truth, request.reading, keys)
+    reading_it = [value for value in values if weights and find_column(value.column, [weights])]
+    if not reading_it:
+        return weights
+    if len(reading_it) == len(values) and not request.reading.counts:  # Only its name said that it counts records.
+        return None
+    raise InputError(
+        f"In {truth.label}, {quoted(weights)} says how many records each line stands for, so "
+        f"{quoted(reading_it[0].name)} cannot be a function of it. For its sum, write count(). If the lines are single "
+        "records, name it in --ignore too."
+    )
 
 
 def _check_tolerances(request: ValuesRequest, values: list[Value]) -> None:
@@ -146,7 +142,7 @@ def _check_tolerances(request: ValuesRequest, values: list[Value]) -> None:
 
 
 def _opened(value: Value, inputs: Inputs, request: ValuesRequest) -> OpenedValue:
-    def column(name: str, keyword: str, side: int) -> Derived:
+    def way_to(name: str, keyword: str, side: int) -> Derived:
         source = inputs.sources[side]
         if (way := inputs.derivations.uncut(name, source)) is None:
             raise unknown_column(name, flag(keyword), source, inputs.derivations.added_columns)
@@ -156,13 +152,20 @@ def _opened(value: Value, inputs: Inputs, request: ValuesRequest) -> OpenedValue
     if find_column(value.name, [*columns.by, *columns.map_keys, *columns.time_keys, *columns.category]):
         raise InputError(f"Column {quoted(value.name)} is named twice: as a key, and in --value.")
     tolerance = request.design.tolerance_of(value.name)
-    return OpenedValue(
+    opened = OpenedValue(
         value=value,
-        truth=column(value.column, "value", 0) if value.column else None,
-        release=column(value.name, "value", 1),
+        truth=way_to(value.column, "value", 0) if value.column else None,
+        release=way_to(value.name, "value", 1),
         tolerance=tolerance,
-        margin=column(tolerance.column, "tolerance", 1) if tolerance is not None and tolerance.column else None,
+        margin=way_to(tolerance.column, "tolerance", 1) if tolerance is not None and tolerance.column else None,
     )
+    stored = [way.column for way in (opened.truth, opened.release) if way and way.is_stored]
+    if {has_percent_signs(column.source, column.name) for column in stored} == {True, False}:
+        raise InputError(
+            f"Only one side writes {quoted(value.name)} with percent signs, so the other's 0.5 could be a half or half "
+            "a percent. Write both in one way."
+        )
+    return opened
 
 
 def _settle_breakdowns(breakdowns: dict[str, list[Derived | None]], inputs: Inputs, records: Layout | None) -> None:

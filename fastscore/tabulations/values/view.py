@@ -32,7 +32,8 @@ def by_columns(summary: ValuesSummary) -> list[str]:
 
 def tolerance_of(summary: ValuesSummary, name: str) -> Tolerance | None:
     """Return the tolerance by which a value was judged."""
-    return ValuesDesign.pick({"tolerance": summary["settings"]["tolerance"]}).tolerance_of(name)
+    given = dict(text.rpartition("=")[::2] for text in cast(list[str], summary["settings"]["tolerance"]))
+    return ValuesDesign.pick({"tolerance": given}).tolerance_of(name)
 
 
 def amount(number: float | None) -> str:

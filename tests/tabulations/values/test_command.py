@@ -60,6 +60,38 @@ def test_only_times_may_tell_the_cells_apart():
     assert result.cells.sort("at").collect()["at"].to_list() == [dt.date(2024, month, 1) for month in (1, 2, 3)]
 
 
+def test_numbers_may_have_signs_around_them(tmp_path):
+    truth = save(tmp_path / "t.csv", 'id,pay,share\na,"$1,200.50",12%\nb,-$30,3.5%\n')
+    release = save(tmp_path / "r.csv", 'id,pay,share,moe\na,"$1,202.50",14 %,±2\nb,$-33,*,+/-2\n')
+    values = fs.values(truth, release, map_keys="id", tolerance="moe").summary["values"]
+    assert {name: (of["mae"], of["within"]) for name, of in values.items()} == {"pay": (2.5, 0.5), "share": (2, 1)}
+
+
+@pytest.mark.parametrize("dtype", [pl.Boolean, pl.String])
+def test_the_mean_of_booleans_is_a_share(dtype):
+    truth = RECORDS.head(3).with_columns(works=(pl.col("income") > 1).cast(dtype))
+    assert pay(truth, TRUTH.head(1).with_columns(pay=1), value="pay=mean(works)")["mae"] == pytest.approx(1 / 3)
+
+
+def test_an_index_a_code_and_a_blank_column_are_no_values(tmp_path):
+    for name, table in {"t": TRUTH, "r": RELEASE.reverse()}.items():
+        table.with_columns(metro=None, fips_code=pl.int_range(5) + 1001).to_pandas().to_csv(tmp_path / f"{name}.csv")
+    summary = fs.values(tmp_path / "t.csv", tmp_path / "r.csv", **KEYS).summary
+    assert summary["values"] == {"pay": pay()}
+    (warning,) = summary["warnings"]
+    assert_says(warning, "'metro'", "'fips_code'")
+
+
+def test_a_column_of_counts_is_either_added_up_or_weighs_the_records():
+    truth = RECORDS.head(3).with_columns(count=pl.Series([1, 1, 8]))
+    release = TRUTH.head(1).with_columns(pay=0, n=0)
+    assert pay(truth, release, value="pay=sum(count)")["mae"] == pay(truth, release, value="pay=count()")["mae"] == 10
+    assert pay(truth, release, value="pay=mean(income)")["mae"] == 5.1
+    assert pay(truth, release, value="pay=mean(income),n=sum(count)", ignore="count")["mae"] == 3
+    with pytest.raises(fs.InputError, match=r"write count\(\)"):
+        pay(truth, release, value="pay=mean(income),n=sum(count)")
+
+
 def levels(result, part):
     return dict(result.by_part.filter(part=part).select("level", "mae").collect().rows())
 
@@ -124,6 +156,10 @@ def test_keys_named_as_the_results_columns_are_kept_apart():
         (TRUTH, RELEASE.with_columns(moe=-5), {"tolerance": "moe"}, ["'moe'", "negative"]),
         (TRUTH, RELEASE, {"tolerance": "pya=1"}, ["'pya'", "'pay'"]),
         (TRUTH, RELEASE, {"tolerance": [1, 2]}, ["twice"]),
+        (TRUTH, RELEASE, {"tolerance": "pay=1,000"}, ["comma"]),
+        (TRUTH, RELEASE, {"tolerance": "0,5%"}, ["comma"]),
+        (TRUTH, RELEASE, {"tolerance": {"pay": "1,000"}}, ["must be a number"]),
+        (TRUTH, RELEASE.with_columns(pay=pl.lit("5%")), {}, ["one side", "percent signs"]),
         (TRUTH, RELEASE, {"breakdown": "kind"}, ["no column 'kind'", "--breakdown"]),
         (TRUTH, RELEASE, {"gate": "values.pya.mae<1"}, ["'pya'", "no value", "'pay'"]),
         (TRUTH, RELEASE, {"gate": "values.pay.within>0.9"}, ["needs --tolerance"]),

@@ -78,11 +78,13 @@ def find_count(named: str, columns: Sequence[str]) -> str | None:
 
 
 def with_a_count_each(sources: list[Source], counts: Sequence[str]) -> list[Source]:
-    """Give the truth the first of two columns of counts and the release the second, if both sides have both."""
+    """Give the truth the first of two columns of counts and the release the second, if each has its own."""
+    if len(sources) != 2 or len(counts) != 2:
+        return sources
     found = [[find_column(name, source.sample.columns) for name in counts] for source in sources]
-    if len(sources) != 2 or len(counts) != 2 or not all(all(pair) and len(set(pair)) == 2 for pair in found):
+    if not (found[0][0] and found[1][1]) or found[0][0] == found[0][1]:
         return sources
     return [
-        Renamed(source, {name: name for name in source.sample.columns if name != found[side][1 - side]})
-        for side, source in enumerate(sources)
+        Renamed(source, {name: name for name in source.sample.columns if name != of_other}) if of_other else source
+        for source, of_other in zip(sources, (found[0][1], found[1][0]), strict=True)
     ]
