@@ -37,7 +37,9 @@ FLAWS = """() => {
 def flaws(page, size=PHONE):
     """What a reader could not read on a screen of this size."""
     page.set_viewport_size(size)
-    page.wait_for_function("[...document.querySelectorAll('.chart')].every(own => own.layout.width == own.clientWidth)")
+    page.wait_for_function(
+        "() => [...document.querySelectorAll('.chart')].every(own => own.layout.width == own.clientWidth)"
+    )
     page.evaluate("scrollTo(0, 0)")
     return page.evaluate(FLAWS)
 

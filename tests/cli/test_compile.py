@@ -140,7 +140,7 @@ def on_a_terminal(*arguments, **variables):
 def test_a_first_run_says_so_once_and_its_helpers_guess_well(tmp_path):
     first = on_a_terminal(*FIRST_COMMAND, "--threads", "1", NUMBA_CACHE_DIR=str(tmp_path))
     assert first.count("First run") == 1
-    assert "fastscore compile" in first
+    assert "fastscore compile" in " ".join(first.split())  # Under a progress bar, it is wrapped.
     assert "First run" not in on_a_terminal(*FIRST_COMMAND, NUMBA_CACHE_DIR=str(tmp_path))
     called = {path.name.removeprefix("kernels.").partition("-")[0] for path in tmp_path.rglob("*.nbc")}
     assert set(LIKELY_KERNELS["score"]) <= called

@@ -74,7 +74,12 @@ def test_areas_that_were_renamed(command):
     ],
 )
 def test_values_of_another_form(command, ours, theirs, cause):
-    assert_warns(command, (people(0, ours), people(1, theirs)), "values-fail-to-meet", "'kind'", cause)
+    tables = people(0, ours), people(1, theirs)
+    if command.name == "values":  # It then has no cell to compare.
+        with pytest.raises(fs.InputError, match=f"'kind'.*{cause}"):
+            command(*tables)
+    else:
+        assert_warns(command, tables, "values-fail-to-meet", "'kind'", cause)
 
 
 @commands(lambda command: "--lookup" in command.flags)

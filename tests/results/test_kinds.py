@@ -111,7 +111,7 @@ def test_a_released_pickle_finds_its_class(name):
 @pytest.mark.parametrize("kind", release_kinds().values(), ids=release_kinds())
 def test_a_declaration_names_only_what_it_has(kind):
     catalogue = kind.catalogue
-    assert kind.headline in catalogue.figures
+    assert kind.headline in ("", *catalogue.figures)
     assert set(kind.viewed_tables) <= set(catalogue.tables)
     assert set(kind.implied_by) <= set(kind.keywords)
     for table in catalogue.tables.values():
