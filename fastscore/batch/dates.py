@@ -65,12 +65,17 @@ def on_day(job: Job, day: dt.date | None) -> Job:
         return job
     keys = (name for role in ("map_keys", "time_keys", "by") for name in names(job.options.get(role)))
     is_key = "date" in map(str.casefold, keys)
+    options = dict(job.options)
+    if where:
+        options["where"] = [_filled(text, day) for text in where]
+    if "holdout" in options:
+        options["holdout"] = _source(str(options["holdout"]), day, is_key)
     return replace(
         job,
         date=day,
         truth=_source(job.truth, day, is_key),
         release=_source(job.release, day, is_key),
         out=_filled(job.out if _DATE.search(job.out) else f"{job.out.rstrip('/')}/{{date}}", day),
-        options=job.options | ({"where": [_filled(text, day) for text in where]} if where else {}),
+        options=options,
         undated_where=where,
     )

@@ -40,8 +40,8 @@ class Job:
     @property
     def inputs(self) -> list[str]:
         """Every table that it reads."""
-        small_tables = [*repeated(self.options.get("lookup")), *repeated(self.options.get("domain"))]
-        return [self.truth, self.release, *map(str, small_tables)]
+        others = [table for name in ("lookup", "domain", "holdout") for table in repeated(self.options.get(name))]
+        return [self.truth, self.release, *map(str, others)]
 
     @property
     def kind(self) -> ReleaseKind:

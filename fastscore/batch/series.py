@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fastscore.results.documents import digest, write_whole
+from fastscore.results.gates import has_secret_limit
 from fastscore.results.history import HISTORY_VERSION, Entry, has_passed, read_entry, unreadable
 from fastscore.results.kinds import release_kind_of
 from fastscore.results.leases import locked
@@ -126,11 +127,13 @@ def _without_true_totals(summary: Summary) -> Summary:
     for verdict in kept["gates"]:
         if kind.catalogue.reveals(verdict["field"]):
             verdict["failures"] = []
+        if has_secret_limit(verdict, kind.catalogue):
+            verdict["limit"] = None
     return kept
 
 
 def _remove(figures: Any, field: str) -> None:
     *sections, name = field.split(".")
     for section in sections:
-        figures = figures.get(section, {})
+        figures = figures.get(section) or {}
     figures.pop(name, None)

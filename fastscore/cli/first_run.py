@@ -29,7 +29,7 @@ LIKELY_KERNELS = {
         "factorizing.factorize_texts",
     ],
     "tabulate": ["tabulating.*", "profiles.*"],
-    "marginals": ["marginals.*", "records.*"],
+    "marginals": ["marginals.*", "records.count_grids", "records.add_moments", "walks.*"],
     "values": ["values.*", "tally.*"],
 }
 MOST_HELPERS = 3

@@ -49,6 +49,7 @@ class ResultTable(NamedTuple):
     labels: tuple[str, ...] = ()  # The columns that name its lines, beside the user's own keys.
     needs: str | None = None  # The option without which a result lacks it.
     movement: Movement | None = None  # Without one, `diff` passes it over.
+    may_be_empty: bool = False  # Whether it lists faults, so that a gate on it passes if it has no lines.
 
 
 class NestedFigures(NamedTuple):
@@ -69,7 +70,7 @@ class NestedFigures(NamedTuple):
 
     def fields_in(self, figures: Mapping[str, Any]) -> Iterator[str]:
         """Yield the dotted field of each of these figures in a summary, or in one of its groups."""
-        branches: list[tuple[tuple[str, ...], Mapping[str, Any]]] = [((), figures[self.section])]
+        branches: list[tuple[tuple[str, ...], Mapping[str, Any]]] = [((), figures.get(self.section) or {})]
         for _ in self.depths:
             branches = [((*names, name), inner) for names, branch in branches for name, inner in branch.items()]
         for names, _ in branches:

@@ -10,7 +10,7 @@ from fastscore.core.errors import InputError, did_you_mean, quoted
 from fastscore.core.validation import location, repeated
 
 _ALIASES = {"map": "map_keys", "time": "time_keys", "gates": "gate"}
-_PATHS = ("truth", "release", "out", "records_out", "tmp", "history", "junit", "config", "domain")
+_PATHS = ("truth", "release", "out", "records_out", "tmp", "history", "junit", "config", "domain", "holdout")
 _MAPPINGS = ("value", "tolerance", "where", "exclude", "cut", "level", "table")
 
 

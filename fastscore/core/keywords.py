@@ -145,6 +145,12 @@ class MarginalsKeywords(TabulationKeywords, total=False):
     numeric: Names
     limit: int | None
     seed: int | None
+    holdout: TableLike | None
+    nearest: int | None
+    known: Names
+    secret: Names
+    user: str | None
+    order: str | None
 
 
 class ValuesKeywords(TabulationKeywords, total=False):

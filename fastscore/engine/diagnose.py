@@ -19,7 +19,7 @@ from fastscore.tables.arranging.layout import quotable_names
 from fastscore.tables.arranging.pair import Tables
 from fastscore.tables.arranging.table import Role, Table
 from fastscore.tables.near_misses import likely_cause
-from fastscore.tables.source import Locate, find_column, fold
+from fastscore.tables.source import RELEASE, Locate, find_column, fold
 
 PIECE_BYTES = 32_000_000
 PIECES_COMPARED = 8
@@ -84,7 +84,7 @@ def _first_bad_count(table: Table) -> InputError | None:
         counts = np.nan_to_num(counts, posinf=np.inf, neginf=-np.inf)
         is_too_large = abs(counts).clip(0, MAX_TOTAL).cumsum(axis=1) >= MAX_TOTAL
         faults = {"is infinite. Mend it, or leave it blank for 0": np.isinf(counts)}
-        if table.side == 0:
+        if table.side != RELEASE:
             faults[NEGATIVE] = counts < 0
         faults[f"brings the row's total to the limit of {TOO_LARGE}"] = is_too_large
         for cause, is_faulty in faults.items():

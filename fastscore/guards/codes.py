@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from fastscore.core.errors import quoted
 from fastscore.core.notices import Notice
 from fastscore.guards.evidence import Evidence, Extreme
+from fastscore.tables.source import RELEASE
 
 LEAST_HIGH_SENTINEL = 999_999  # The least positive number that `is_sentinel` accepts.
 
@@ -37,7 +38,7 @@ def sentinels(evidence: Evidence) -> Iterator[Notice]:
         place = f"In {evidence.tables[side].source.label}"
         code = f"{value:.0f}"
         consequence = "looks like a code for a missing one. If it is, it distorts the figures: name it with"
-        if variable is None and side == 0:
+        if variable is None and side != RELEASE:
             yield Notice("sentinel", f"{place}, the largest count {consequence} --missing-values.")
         else:
             subject = f"the count {code}" if variable is None else f"the value {code} of {quoted(variable)}"

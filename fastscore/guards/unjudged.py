@@ -27,7 +27,7 @@ LEAST_SHARED_ROWS = 8  # With fewer in both samples, more of the release is sear
 
 def one_file_as_both_sides(evidence: Evidence) -> Iterator[Notice]:
     """Warn of a file that is compared with itself, though its columns come in pairs such as x_sf and x_dp."""
-    sources = evidence.inputs.sources
+    sources = evidence.inputs.sources[:2]
     places = {source.label.partition(" (")[2] for source in sources}  # A label ends with its file's path, if any.
     if len(sources) < 2 or len(places) > 1 or "" in places or sources[0].sample.columns != sources[1].sample.columns:
         return
@@ -125,7 +125,7 @@ def unjudged_numbers(evidence: Evidence) -> Iterator[Notice]:
     """Warn of sums, means and the like, which a release has beside what was judged."""
     if len(evidence.tables) < 2 or evidence.tables[1].is_wide:
         return
-    truth, release = evidence.tables
+    truth, release = evidence.tables[:2]
     unused = [name for name in quantities_among(release, release.layout.unused) if not is_weight(name)]
     published = [name for name in unused if _is_published(name, truth, release, sums_lines=evidence.sums_lines)]
     if published and not likely_count(release):

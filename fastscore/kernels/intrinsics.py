@@ -17,7 +17,7 @@ from numba.core.datamodel import DataModelManager
 from numba.core.datamodel.models import DataModel
 from numba.core.typing import Context, Signature
 
-from fastscore.kernels.lanes import STOP_WINDOW, WIDTH
+from fastscore.kernels.lanes import LEAF, STOP_WINDOW, WIDTH
 
 Values: TypeAlias = Sequence[ir.Value]
 Emitter: TypeAlias = Callable[..., ir.Value]  # It adds instructions to a builder, and returns their result.
@@ -254,6 +254,33 @@ def find_stops(_: Context, address: types.Type, separator: types.Type) -> Defini
         return builder.zext(builder.bitcast(stops, ir.IntType(STOP_WINDOW)), _WORD)
 
     return types.int64(types.int64, types.int64), generate
+
+
+@_intrinsic
+def mark_few_unequal(
+    _: Context, records: types.Type, wanted: types.Type, columns: types.Type, too_many: types.Type, marks: types.Type
+) -> Definition:
+    """Compare LEAF records with one that is `wanted`, and tell whether any differs in fewer than `too_many` columns.
+
+    The first two are the addresses of bytes [column, record] and [column]. A bit for each record is written at `marks`.
+    """
+
+    def generate(_context: BaseContext, builder: ir.IRBuilder, _signature: Signature, args: Values) -> ir.Value:
+        byte = ir.IntType(8)
+        row, all_bits = ir.VectorType(byte, LEAF), ir.IntType(LEAF)
+        rows, wanted_bytes = builder.inttoptr(args[0], row.as_pointer()), builder.inttoptr(args[1], byte.as_pointer())
+        # Counting down the equal columns takes one instruction less than counting up the others.
+        unequal = cgutils.alloca_once_value(builder, _broadcast(builder, builder.trunc(args[2], byte), LEAF))
+        with cgutils.for_range(builder, args[2]) as loop:
+            value = _broadcast(builder, builder.load(builder.gep(wanted_bytes, [loop.index])), LEAF)
+            is_equal = builder.icmp_unsigned("==", builder.load(builder.gep(rows, [loop.index]), align=1), value)
+            builder.store(builder.add(builder.load(unequal), builder.sext(is_equal, row)), unequal)
+        limit = _broadcast(builder, builder.trunc(args[3], byte), LEAF)
+        bits = builder.bitcast(builder.icmp_unsigned("<", builder.load(unequal), limit), all_bits)
+        builder.store(bits, builder.inttoptr(args[4], all_bits.as_pointer()), align=1)
+        return builder.icmp_unsigned("!=", bits, all_bits(0))
+
+    return types.boolean(*[types.int64] * 5), generate
 
 
 @_intrinsic

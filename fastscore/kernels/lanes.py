@@ -11,6 +11,7 @@ from fastscore.kernels.jit import intrinsic
 
 WIDTH = 16  # The number of lanes.
 STOP_WINDOW = 32  # The number of bytes that `find_stops` looks at.
+LEAF = WIDTH * WIDTH  # The number of records that `mark_few_unequal` looks at.
 
 Lanes: TypeAlias = Any
 Mask: TypeAlias = Any
@@ -31,6 +32,7 @@ bits_of = intrinsic("bits_of")
 mask_of = intrinsic("mask_of")
 count_ones = intrinsic("count_ones")
 find_stops = intrinsic("find_stops")
+mark_few_unequal = intrinsic("mark_few_unequal")
 pointer = intrinsic("pointer")
 read = intrinsic("read")
 gather = intrinsic("gather")

@@ -1,4 +1,4 @@
-"""Measuring the cells of a marginal, for many groups at once, and going through a column's amounts in order.
+"""Measuring the cells of a marginal, for many groups at once.
 
 A cell's *word* is its place in a dense grid whose axes are the group and then the marginal's columns.
 """
@@ -18,10 +18,19 @@ IN_BOTH = 2
 GAPS = 3  # Σ |p − q|, in the group's unit.
 PROPENSITY_ERRORS = 4  # Σ (r − c (t + r))² / (t + r), where c is the release's share of all the records.
 SQUARES = 5  # For the truth and then the release: Σ n_ij² / (n_i n_j) of a pair, and otherwise 0.
-SUMS = 7
+DEVIATIONS = 7  # Σ √(p (1 − p))
+INVENTED = 8  # Σ r over the cells that the truth lacks.
+IMPOSSIBLE = 9  # The same over those of a pair in which independent columns would put LEAST_EXPECTED true records.
+GAPS_WITHIN = 10  # Σ |p − q| with shares of the cell's map segment, over the segments that both sides have.
+SUMS = 11
+
+LEAST_EXPECTED = 20
+ODD_RATIO = 3.0  # A pair's cell is odd if one side has this many times the other's share, and its levels do not.
+LEAST_ODD_COUNT = 5.0
 
 GAP, TRUTH, RELEASE = range(3)  # What is kept of one of the worst cells.
 KEPT = 3
+SURPRISE = GAP  # What the oddest cell has in place of a gap.
 TRUTH_UNIQUE, UNIQUE_MATCHES, NEW_RECORDS = range(3)  # What whole records show.
 COPY_SUMS = 3
 
@@ -45,6 +54,8 @@ class MarginalSums(NamedTuple):
     worst: Floats3  # [group, cell, field]: a heap with the least gap on top. A free place has a negative gap.
     worst_words: Ints2  # [group, cell]: the words that they would have with ranks for levels, and no group.
     segment_gaps: Floats2  # [group, level of the map]. It has no levels unless those gaps are wanted.
+    oddest: Floats2  # [group, field]: the odd cell that chance is least likely to give. Without one, it is zeros.
+    oddest_words: Ints  # [group]: as in `worst_words`.
 
 
 class SampleSums(NamedTuple):
@@ -142,6 +153,41 @@ def _offer(gap: float, t: float, r: float, word: int, group: int, out: MarginalS
     words[place] = word
 
 
+@inline
+def _offer_odd(surprise: float, t: float, r: float, word: int, group: int, out: MarginalSums) -> None:
+    oddest = flat(out.oddest[group])
+    if _is_worse(surprise, word, oddest[SURPRISE], out.oddest_words[group]):
+        oddest[SURPRISE], oddest[TRUTH], oddest[RELEASE] = surprise, t, r
+        out.oddest_words[group] = word
+
+
+@inline
+def _are_far_apart(a: float, b: float) -> bool:
+    return (a >= ODD_RATIO * b) | (b >= ODD_RATIO * a)
+
+
+@step
+def _measure_pair(
+    t: float, r: float, levels: tuple[int, int], word: int, group: int, margins: Margins, out: MarginalSums
+) -> None:
+    """Add what only a cell of a pair has, since it is measured against its two `levels`."""
+    sums, first, second = flat(out.sums[group]), margins.counts[group, levels[0]], margins.counts[group, levels[1]]
+    true_product, release_product = first[0] * second[0], first[1] * second[1]
+    n, m = margins.totals[group, 0], margins.totals[group, 1]
+    if t > 0:
+        sums[SQUARES] += t * t / true_product
+    elif true_product >= LEAST_EXPECTED * n:
+        sums[IMPOSSIBLE] += r
+    if r > 0:
+        sums[SQUARES + 1] += r * r / release_product
+    if t + r < LEAST_ODD_COUNT or not (true_product > 0 and release_product > 0):
+        return
+    if _are_far_apart(t * m, r * n) and _are_far_apart(t * n / true_product, r * m / release_product):
+        in_truth = t * math.log(t / n * (n + m) / (t + r)) if t > 0 else 0.0
+        in_release = r * math.log(r / m * (n + m) / (t + r)) if r > 0 else 0.0
+        _offer_odd(in_truth + in_release, t, r, word, group, out)
+
+
 @kernel
 def measure_cells(
     words: Ints,
@@ -182,14 +228,17 @@ def measure_cells(
         sums[IN_BOTH] += (t > 0) & (r > 0)
         sums[GAPS] += gap
         sums[PROPENSITY_ERRORS] += (r - synthetic_share * (t + r)) ** 2 / (t + r)
+        true_share = t / margins.totals[group, 0] if t > 0 else 0.0
+        sums[DEVIATIONS] += math.sqrt(max(true_share * (1 - true_share), 0.0))
+        sums[INVENTED] += r if t == 0 else 0.0
         if len(columns) == 2:
-            for side in range(2):
-                product = margins.counts[group, first, side] * margins.counts[group, second, side]
-                if product > 0:
-                    sums[SQUARES + side] += counts[cell, side] ** 2 / product
+            _measure_pair(t, r, (first, second), ranked_word, int(np.int64(group)), margins, out)
         _offer(gap, t, r, ranked_word, int(np.int64(group)), out)
         if out.segment_gaps.shape[1]:
             out.segment_gaps[group, segment] += gap
+            in_segment = margins.counts[group, flat(margins.starts)[map_column] + segment]
+            if in_segment[0] > 0 and in_segment[1] > 0:
+                sums[GAPS_WITHIN] += abs(t / in_segment[0] - r / in_segment[1])
         if len(samples.gaps):
             if np.rint(t) < samples.cells_with_count.shape[1]:
                 samples.cells_with_count[group, int(np.rint(t))] += 1
@@ -208,6 +257,8 @@ def merge_sums(other: MarginalSums, out: MarginalSums) -> None:
         for cell in range(out.worst.shape[1]):
             kept, word = other.worst[group, cell], other.worst_words[group, cell]
             _offer(kept[GAP], kept[TRUTH], kept[RELEASE], word, group, out)
+        odd = other.oddest[group]
+        _offer_odd(odd[SURPRISE], odd[TRUTH], odd[RELEASE], other.oddest_words[group], group, out)
 
 
 @kernel
@@ -237,88 +288,3 @@ def add_copies(words: Ints, counts: Floats2, words_per_group: int, out: Floats2)
         sums[TRUTH_UNIQUE] += t == 1
         sums[UNIQUE_MATCHES] += (t == 1) & (r > 0)
         sums[NEW_RECORDS] += r * (t == 0)
-
-
-class Stretch(NamedTuple):
-    """Some amounts of both sides, rising. A value may come several times, but then in no other stretch."""
-
-    values: Floats
-    weights: Floats  # None is 0.
-    owners: Ids  # Twice the group, plus the side.
-
-
-@kernel
-def add_repeats(weights: Floats, groups: Ids, side: int, out: Stretch) -> int:
-    """Make a stretch of one side's sorted `out.values`, with one entry for neighbours of one value and group.
-
-    NaNs, which come last, and lines without weight are left out. Either of `weights` and `groups` may be empty. Return
-    the number of entries.
-    """
-    values, sums, owners = flat(out.values), flat(out.weights), flat(out.owners)
-    count = 0
-    for i in range(len(out.values)):
-        value = values[i]
-        weight = flat(weights)[i] if len(weights) else 1.0
-        owner = 2 * flat(groups)[i] + side if len(groups) else side
-        if value != value or weight == 0:
-            continue
-        if count and value == values[count - 1] and owner == owners[count - 1]:
-            sums[count - 1] += weight
-        else:
-            values[count], sums[count], owners[count] = value, weight, owner
-            count += 1
-    return count
-
-
-@kernel
-def walk_distances(stretch: Stretch, totals: Floats2, out: Floats2) -> None:
-    """Follow the gap between the sides' distribution functions, whose `totals` are [group, side].
-
-    `out` [group, 2] has the gap so far, and its largest size.
-    """
-    values, weights, owners, gaps = flat(stretch.values), flat(stretch.weights), flat(stretch.owners), flat(out)
-    first = 0  # The first entry with the present value.
-    for i in range(len(stretch.values)):
-        owner = owners[i]
-        gaps[owner & ~1] += (1 - 2 * (owner & 1)) * weights[i] / flat(totals)[owner]
-        if i + 1 == len(stretch.values) or values[i + 1] != values[i]:
-            for tied in range(first, i + 1):
-                place = owners[tied] & ~1
-                gaps[place + 1] = max(gaps[place + 1], abs(gaps[place]))
-            first = i + 1
-
-
-WEIGHT_SO_FAR, DISTINCT, FRACTIONS, RANKS_PASSED = range(4)  # What is known of the truth's amounts so far.
-SHAPE_FIELDS = 4
-
-
-class Shape(NamedTuple):
-    """What the amounts so far have shown."""
-
-    progress: Floats  # [field]
-    value_at_rank: Floats  # [rank], of the truth. Those that have not been passed are not filled in.
-    extremes: Floats2  # [side, 2]: the least and the greatest.
-
-
-@kernel
-def walk_shape(stretch: Stretch, ranks: Floats, records_per_weight: float, out: Shape) -> None:
-    """Take in the next stretch of amounts. `ranks` are the rising numbers of the truth's records that are wanted."""
-    values, weights, owners = flat(stretch.values), flat(stretch.weights), flat(stretch.owners)
-    extremes, progress = flat(out.extremes), flat(out.progress)
-    ranks_passed = int(progress[RANKS_PASSED])
-    true_weight = 0.0  # Of the present value.
-    for i in range(len(stretch.values)):
-        value, side = values[i], owners[i] & 1
-        extremes[2 * side] = min(extremes[2 * side], value)
-        extremes[2 * side + 1] = value
-        true_weight += weights[i] * (1 - side)
-        if i + 1 < len(stretch.values) and values[i + 1] == value:
-            continue
-        progress[WEIGHT_SO_FAR] += true_weight
-        progress[DISTINCT] += true_weight > 0
-        progress[FRACTIONS] += (true_weight > 0) & (value != np.floor(value))
-        while ranks_passed < len(ranks) and ranks[ranks_passed] < records_per_weight * progress[WEIGHT_SO_FAR]:
-            out.value_at_rank[ranks_passed] = value
-            ranks_passed += 1
-        true_weight = 0.0
-    progress[RANKS_PASSED] = ranks_passed

@@ -1,4 +1,4 @@
-"""Passes over held records: counting them in dense grids, and adding up their moments.
+"""Passes over held records: counting them in dense grids or in listed cells, and adding up their moments.
 
 Each reads a table of addresses whose first line is the records' group, and whose last is their weight. Either may be
 absent. The lines between are the columns, which hold codes of one or four bytes, or amounts as floats.
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastscore.kernels.columns import ABSENT, FLOAT64, INT8, INT32, OFFSET, TYPE, VALUES
-from fastscore.kernels.jit import Floats, Floats2, Floats4, Ids, Ids2, Ints, Ints2, kernel, step
+from fastscore.kernels.jit import Bytes2, Floats, Floats2, Floats4, Ids, Ids2, Ints, Ints2, inline, kernel, step
 from fastscore.kernels.lanes import WIDTH, flat, multiply_add, pointer, read, spread, total_of
 from fastscore.kernels.packing import copy_items
 
@@ -109,6 +109,60 @@ def count_grids(table: Ints2, length: int, leveling: Leveling, grids: Grids, blo
                 weights = pointer(weight[VALUES] + 8 * (weight[OFFSET] + start), np.float64)
                 for i in range(lines):
                     counts[cell_of_line[i]] += weights[i]
+
+
+@kernel
+def write_levels(table: Ints2, leveling: Leveling, out: Ids2) -> None:
+    """Write the group and the levels of every line to `out` [line of table, line]."""
+    for column in range(len(out)):
+        for start in range(0, out.shape[1], BLOCK):
+            read_levels(table, column, leveling, start, min(BLOCK, out.shape[1] - start), out[column][start:])
+
+
+class ListedCells(NamedTuple):
+    """Some cells of each of some pairs of columns, by their places in the pair's grid."""
+
+    columns: Ints2  # [pair, 2]: their lines of the table.
+    starts: Ints  # [pair]: its first word, and the end.
+    words: Ints  # Rising for each pair.
+    may_be_listed: Bytes2  # [pair, a word's last bits]: it spares nearly every search.
+
+
+@inline
+def _is_listed(word: int, words: Ints, low: int, high: int) -> bool:
+    while high - low > 1:
+        middle = (low + high) >> 1
+        if flat(words)[middle] <= word:
+            low = middle
+        else:
+            high = middle
+    return bool(flat(words)[low] == word)
+
+
+@kernel
+def count_listed(table: Ints2, length: int, leveling: Leveling, cells: ListedCells, block: Ids2, out: Floats) -> None:
+    """Add to `out` [group] the weight of the lines that are in any listed cell. `block` is as in `count_grids`."""
+    groups, is_found = flat(block[0]), flat(block[len(table) - 1])
+    weight = table[len(table) - 1]
+    last_bits = cells.may_be_listed.shape[1] - 1
+    for start in range(0, length, BLOCK):
+        lines = min(BLOCK, length - start)
+        for column in range(len(table) - 1):
+            read_levels(table, column, leveling, start, lines, block[column])
+        for i in range(lines):
+            is_found[i] = 0
+        for pair in range(len(cells.columns)):
+            first, second = flat(block[cells.columns[pair, 0]]), flat(block[cells.columns[pair, 1]])
+            first_size, second_size = leveling.sizes[cells.columns[pair, 0]], leveling.sizes[cells.columns[pair, 1]]
+            may_be_listed = flat(cells.may_be_listed[pair])
+            for i in range(lines):
+                word = (groups[i] * first_size + first[i]) * second_size + second[i]
+                if may_be_listed[word & last_bits] and not is_found[i]:
+                    is_found[i] = _is_listed(word, cells.words, cells.starts[pair], cells.starts[pair + 1])
+        weights = pointer(weight[VALUES] + 8 * (weight[OFFSET] + start), np.float64)
+        for i in range(lines):
+            if is_found[i]:
+                out[groups[i]] += 1.0 if weight[TYPE] == ABSENT else weights[i]
 
 
 class Amounts(NamedTuple):

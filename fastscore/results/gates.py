@@ -18,29 +18,36 @@ _GRAMMAR = re.compile(
 )
 _LIMIT = re.compile(
     rf"(?P<number>[+-]?{_NUMBER})"
-    rf"|(?:(?P<before>{_NUMBER})\*)?median\((?P<window>[1-9][0-9]*)\)(?:\*(?P<after>{_NUMBER}))?(?P<offset>[+-]{_NUMBER})?"
+    rf"|(?:(?P<before>{_NUMBER})\*)?(?:median\((?P<window>[1-9][0-9]*)\)|(?P<baseline>[a-z].*?))"
+    rf"(?:\*(?P<after>{_NUMBER}))?(?P<offset>[+-]{_NUMBER})?"
 )
 _COMMA_BEFORE_A_COLUMN = re.compile(r",(?=[^,=]*=)")  # A value may hold commas too.
 
 
 class _Limit(NamedTuple):
-    """A number, or a multiple of the median of a history's last entries plus a number."""
+    """A number, to which a multiple of another figure, or of the median of a history's last entries, may be added."""
 
     text: str
     number: float
     window: int | None
+    baseline: str | None
     factor: float
 
 
-def _parse_limit(written: str) -> _Limit | None:
+def _parse_limit(written: str, catalogue: Catalogue) -> _Limit | None:
     text = "".join(written.split())
     match = _LIMIT.fullmatch(text)
     if not match:
         return None
+    baseline = None
+    if match["baseline"]:
+        spelt_alike = (field for field in catalogue.figures if "".join(field.split()) == match["baseline"])
+        if (baseline := next(spelt_alike, None)) is None:
+            return None
     number = float(match["number"] or match["offset"] or 0)
     window = int(match["window"]) if match["window"] else None
     factor = float(match["before"] or 1) * float(match["after"] or 1)
-    return _Limit(text, number, window, factor) if math.isfinite(number) else None
+    return _Limit(text, number, window, baseline, factor) if math.isfinite(number) else None
 
 
 @dataclass(frozen=True)
@@ -50,21 +57,22 @@ class Gate:
     text: str
     field: str
     operator: str
-    limit: float  # With a window, what is added to the scaled median.
+    limit: float  # With a window or a baseline, what is added to that, once it is scaled.
     table: str | None = None  # None for the summary.
     lines: tuple[str, ...] = ()  # As COLUMN=VALUE.
     window: int | None = None  # How many earlier entries of the history the limit follows.
     factor: float = 1.0
+    baseline: str | None = None  # The figure of the same summary or group that the limit follows.
 
     @classmethod
     def parse(cls, text: object, catalogue: Catalogue) -> "Gate":
         """Read one gate, whose field the catalogue must have."""
         match = _GRAMMAR.fullmatch(str(text))
-        limit = _parse_limit(match["limit"]) if match else None
+        limit = _parse_limit(match["limit"], catalogue) if match else None
         if not match or not limit:
             raise InputError(
-                f"The gate {quoted(text)} is not a field, one of >= > <= < ==, and a number or a limit such as "
-                "1.2*median(7). In a shell, put it in quotes: --gate 'score>=0.8'."
+                f"The gate {quoted(text)} is not a field, one of >= > <= < ==, and a number, another figure or a "
+                "limit such as 1.2*median(7). In a shell, put it in quotes: --gate 'score>=0.8'."
             )
         field = match["start"] + (match["end"] or "")
         table = _table_of(field, catalogue, text)
@@ -79,6 +87,8 @@ class Gate:
                 )
         if limit.window and table:
             raise InputError(f"The gate {quoted(text)} follows the history, which holds only the figures of summaries.")
+        if limit.baseline and table:
+            raise InputError(f"The gate {quoted(text)} limits a table by a figure of the summary. Give it a number.")
         return cls(
             text=f"{subject}{match['operator']}{limit.text}",
             field=field,
@@ -88,7 +98,13 @@ class Gate:
             lines=tuple(lines),
             window=limit.window,
             factor=limit.factor,
+            baseline=limit.baseline,
         )
+
+    @property
+    def fields(self) -> list[str]:
+        """The field that it limits, and any that its limit follows."""
+        return [self.field, self.baseline] if self.baseline else [self.field]
 
     @property
     def column(self) -> str:
@@ -137,8 +153,16 @@ def _describe(verdict: Verdict, catalogue: Catalogue) -> str:
         noun = "segment" if verdict["field"] in catalogue.columns else "group"
         extent = f" in {verdict['failed']:,} of {plural(verdict['checked'], noun)}"
     follows_history = "median(" in verdict["gate"]
-    limit = "confidential" if is_secret and follows_history else f"{verdict['limit']:.15g}"
+    if (is_secret and follows_history) or has_secret_limit(verdict, catalogue):
+        limit = "confidential"
+    else:
+        limit = "undefined" if verdict["limit"] is None else f"{verdict['limit']:.15g}"
     return f"The gate {verdict['gate']} failed{extent}: {'; '.join(examples)}. The limit is {limit}."
+
+
+def has_secret_limit(verdict: Verdict, catalogue: Catalogue) -> bool:
+    """Tell whether a gate's limit follows a figure that gives a true count away."""
+    return "baseline" in verdict and catalogue.reveals(verdict["baseline"])
 
 
 def _describe_example(failure: Failure, limit: float | None, is_secret: bool) -> str:

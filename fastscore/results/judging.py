@@ -77,11 +77,14 @@ class GateJudge:
                 f"The gate {gate.text} passed unjudged: under {LEAST_ENTRIES} earlier entries have its figure.",
             )
             for gate in self.gates
-            if any(self._limit(gate, group) is None for group in _groups_of(summary))
+            if gate.window and any(self._limit(gate, group) is None for group in _groups_of(summary))
         ]
 
     def _limit(self, gate: Gate, group: Figures) -> float | None:
-        """Return a gate's limit for one group, or None if it follows a history that is too short."""
+        """Return a gate's limit for one group, or None if it follows a history that is too short, or no figure."""
+        if gate.baseline:
+            baseline = figure_at(group, gate.baseline)
+            return None if baseline is None else gate.factor * float(baseline) + gate.limit
         if gate.window is None:
             return gate.limit
         earlier_groups = [earlier for summary in self.past[: gate.window] for earlier in _groups_of(summary)]
@@ -97,8 +100,12 @@ class GateJudge:
         keys = {str(position): [group["by"][name] for group in groups] for position, name in enumerate(key_names)}
         values = [figure_at(group, gate.field) for group in groups]
         limits = pl.Series([self._limit(gate, group) for group in groups], dtype=pl.Float64)
-        lines = pl.LazyFrame(keys | {"value": values, "limit": limits}).drop_nulls("limit")
+        lines = pl.LazyFrame(keys | {"value": values, "limit": limits})
+        if gate.window:
+            lines = lines.drop_nulls("limit")
         verdict = self._verdict(gate, lines, key_names, may_be_empty=limits.has_nulls())
+        if gate.baseline:
+            verdict["baseline"] = gate.baseline
         if any(self.kind.blind_share(group, gate.field) > MOST_BLIND_SHARE for group in groups):
             return _failed_for(verdict, _BLIND)
         return verdict
@@ -107,7 +114,8 @@ class GateJudge:
         # Columns are taken by position, since Polars would read a key named `^a.*$` as a pattern.
         positions = {name: position for position, name in enumerate(table.collect_schema())}
         user_names = {key["stored_name"]: key["name"] for key in summary["keys"]}
-        user_names |= {label: label for label in self.kind.catalogue.tables[str(gate.table)].labels}
+        declared = self.kind.catalogue.tables[str(gate.table)]
+        user_names |= {label: label for label in declared.labels}
         keys = [name for name in positions if name in user_names]
         spellings = {user_names[key]: key for key in keys} | {key: key for key in keys}
         for wanted, values in gate.selected.items():
@@ -119,9 +127,11 @@ class GateJudge:
                 )
             table = _selected(table, positions[spellings[spelling]], Selection(wanted, tuple(values), is_wanted=True))
         numbered_keys = [pl.nth(positions[key]).alias(str(number)) for number, key in enumerate(keys)]
-        lines = table.select(*numbered_keys, value=pl.nth(positions[gate.column]), limit=pl.lit(gate.limit))
-        verdict = self._verdict(gate, lines, [user_names[key] for key in keys])
-        if gate.lines and table.head(1).collect(engine="streaming").is_empty():
+        measured = self.kind.lines_that_can_have(gate, table, summary)
+        lines = measured.select(*numbered_keys, value=pl.nth(positions[gate.column]), limit=pl.lit(gate.limit))
+        may_be_empty = declared.may_be_empty or (self.skips_undefined and measured is not table)
+        verdict = self._verdict(gate, lines, [user_names[key] for key in keys], may_be_empty=may_be_empty)
+        if gate.lines and not declared.may_be_empty and table.head(1).collect(engine="streaming").is_empty():
             return _failed_for(verdict | {"passed": True}, "its selection matches no line.")
         if self.kind.blind_share_of_lines(table, gate.column, summary) > MOST_BLIND_SHARE:
             return _failed_for(verdict, _BLIND)
@@ -142,7 +152,7 @@ class GateJudge:
             gate=gate.text,
             field=gate.field,
             operator=gate.operator,
-            limit=limit_used if gate.window else gate.limit,
+            limit=limit_used if gate.window or gate.baseline else gate.limit,
             passed=not failed,
             checked=defined if self.skips_undefined else height,
             failed=failed,

@@ -72,6 +72,10 @@ class Kind:
         """Make a result's HTML page. A kind that makes none has its view shown there."""
         return None
 
+    def lines_that_can_have(self, gate: Gate, lines: pl.LazyFrame, summary: Figures) -> pl.LazyFrame:
+        """Keep the lines of a table for which a gate's measure has a meaning. The gate passes over the others."""
+        return lines
+
     def blind_share(self, figures: Figures, field: str) -> float:
         """Return the share of blind rows under a figure of a summary. A gate cannot pass on over half."""
         return 0.0

@@ -155,7 +155,7 @@ class Result:
         declared = self._kind.catalogue.tables.get(name)
         if declared is None:
             return InputError(f"A result of {self.command} has no {name} table.")
-        if declared.needs and not self._summary["settings"].get(declared.needs, True):
+        if declared.needs and not self._summary["settings"].get(declared.needs):
             return InputError(f"This result has no {name} table: score with {flag(declared.needs)}.")
         return InputError(f"This result has no {name} table: --keep left it out. Score again, and keep it.")
 

@@ -35,6 +35,7 @@ class Verdict(TypedDict):
     checked: int
     failed: int
     failures: list[Failure]  # The worst few.
+    baseline: NotRequired[str]  # The figure that its limit follows, if there is one.
     reason: NotRequired[str]  # Why it failed, if not by its values.
 
 

@@ -14,7 +14,7 @@ from fastscore.tables.deriving.one_file import by_suffix
 from fastscore.tables.deriving.prepared import LineFilter, PreparedSource
 from fastscore.tables.deriving.selection import Selection, selections_of
 from fastscore.tables.formats.opening import Opener, open_source
-from fastscore.tables.source import SIDES, OpenOptions, Source, find_column
+from fastscore.tables.source import RELEASE, TABLE_NAMES, OpenOptions, Source, find_column
 
 
 def stored_selections(columns: Columns, reading: Reading) -> tuple[Selection, ...]:
@@ -103,13 +103,13 @@ def open_sources(
     opener: Opener = open_source,
     header_names: Sequence[str] = (),
 ) -> list[Source]:
-    """Open the truth, and the release if there is one. A text file's header is the line with the `header_names`."""
+    """Open the truth, and any release and holdout. A text file's header is the line with the `header_names`."""
     selections = stored_selections(columns, reading)
     key_names = () if reading.suffixes else tuple(header_names)  # Any of them may have a suffix there.
     sources = [
         opener(table, OpenOptions(side, reading, key_names, selections), workspace)
-        for side, table in zip(SIDES, tables, strict=False)
+        for side, table in zip(TABLE_NAMES, tables, strict=False)
     ]
     if not reading.suffixes:
         return sources
-    return [by_suffix(source, reading.suffixes, side) for side, source in enumerate(sources)]
+    return [by_suffix(source, reading.suffixes, int(side == RELEASE)) for side, source in enumerate(sources)]

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from fastscore.tables.deriving.selection import Selection
 
 SIDES = ("truth", "release")
+TABLE_NAMES = (*SIDES, "holdout")  # Only `marginals` has the third, which is read as the truth is.
+TRUTH, RELEASE, HOLDOUT = range(len(TABLE_NAMES))
 SAMPLE_ROWS = 1000
 SEARCH_BYTES = 16_000_000  # The size of a piece, when a table is searched or surveyed.
 MAX_COLUMNS = 100_000
@@ -154,7 +156,7 @@ class OpenOptions:
     @property
     def given_columns(self) -> tuple[str, ...]:
         """The names that the user gave to the columns of a file without a header."""
-        return self.reading.truth_columns if self.side == "truth" else self.reading.release_columns
+        return self.reading.release_columns if self.side == "release" else self.reading.truth_columns
 
 
 def row_of(label: str, first: int, row: int) -> str:

@@ -42,18 +42,17 @@ def open_sides(
     aliases: Mapping[str, str] | None = None,
     header_names: Sequence[str] = (),
 ) -> Inputs:
-    """Open both sides, and check that they have the columns that the flags name."""
+    """Open both sides and any holdout, and check that they have the columns that the flags name."""
     sources = open_sources(tables, request.columns, request.reading, site.workspace, site.opener, header_names)
     for source in sources:
         if not source.sample.height:
             raise InputError(f"{sentence(source.label)} has no rows, so there is nothing to compare.")
-    truth, release = sources
+    truth, release, *holdouts = sources
     _require_columns(request.counts, "--count", [truth, release])
     _require_columns(request.columns.ignore, "--ignore", [truth, release])
     _require_columns(request.columns.by, "--by", [release])
-    return Inputs(
-        with_a_count_each(sources, request.counts), request.columns, request.reading, aliases, site.workspace.resources
-    )
+    sources = [*with_a_count_each([truth, release], request.counts), *holdouts]
+    return Inputs(sources, request.columns, request.reading, aliases, site.workspace.resources)
 
 
 def _require_columns(wanted: Sequence[str], flag: str, sources: Sequence[Source]) -> None:

@@ -11,7 +11,7 @@ from fastscore.core.errors import quoted
 from fastscore.core.notices import Notice
 from fastscore.core.status import Status
 from fastscore.engine import diagnose
-from fastscore.engine.cells.groups import settle_groups
+from fastscore.engine.cells.groups import refuse_unknown_groups, settle_groups
 from fastscore.engine.faults import BadCounts
 from fastscore.kernels.jit import Floats
 from fastscore.kernels.metric import MAX_TOTAL
@@ -21,7 +21,7 @@ from fastscore.runtime.pool import Pool
 from fastscore.tables.arranging.codebook import Codebook
 from fastscore.tables.arranging.table import Key, Table
 from fastscore.tables.arranging.variables import Variables
-from fastscore.tables.source import SIDES, Locate, Piece
+from fastscore.tables.source import RELEASE, Locate, Piece
 
 Value = TypeVar("Value")
 
@@ -36,12 +36,12 @@ class Groups(NamedTuple):
 class PairReader:
     """Reads both sides on a pool, and learns their groups on the way."""
 
-    def __init__(self, tables: Sequence[Table], keys: Sequence[Key], also: Sequence[Sequence[str]] = ((), ())) -> None:
+    def __init__(self, tables: Sequence[Table], keys: Sequence[Key], also: Sequence[Sequence[str]] = ()) -> None:
         """`also` has the columns that each side reads beside those of its layout."""
         self._tables = tables
         self._by_keys = [key for key in keys if key.role == "by"]
-        self._also = also
-        self._group_books = [Codebook() for _ in SIDES]
+        self._also = also or [() for _ in tables]
+        self._group_books = [Codebook() for _ in tables]
 
     def scan(self, stage: Callable[[], Value], books: Sequence[Codebook], pool: Pool) -> list[Value]:
         """Run a stage that does the `tasks`, and that numbers values with the `books`."""
@@ -54,14 +54,15 @@ class PairReader:
     def tasks(
         self, read_piece: Callable[[Table, Piece], Value], piece_bytes: int, status: Status, threads: int = 1
     ) -> Iterator[Callable[[], Value]]:
-        """Yield a task that calls a function for each piece of the truth, and then for each of the release.
+        """Yield a task that calls a function for each piece of the truth, and then for those of the other tables.
 
-        The release's last pieces are smaller, so that the `threads` end together.
+        The last table's last pieces are smaller, so that the `threads` end together.
         """
-        truth, release = self._tables
-        for table, sharing_threads in ((truth, 1), (release, threads)):
+        for table in self._tables:
+            sharing_threads = threads if table is self._tables[-1] else 1
             for piece in table.raw_pieces(piece_bytes, self._also[table.side], sharing_threads):
-                yield partial(read_piece, table, piece._replace(read=partial(_read_with_progress, piece, status)))
+                read = partial(_read_with_progress, piece, status, len(self._tables))
+                yield partial(read_piece, table, piece._replace(read=read))
 
     def note_groups(self, table: Table, keys: pl.DataFrame) -> None:
         """Learn the groups of some lines, from a frame that has their `by` keys."""
@@ -70,8 +71,10 @@ class PairReader:
 
     def groups(self) -> Groups:
         """Return the groups, once both sides have been read."""
-        in_truth, in_release = self._group_books
-        return Groups(settle_groups(in_truth.labels, in_release.labels, self._by_keys), self._by_keys)
+        in_truth, in_release, *in_holdouts = (book.labels for book in self._group_books)
+        for in_holdout in in_holdouts:
+            refuse_unknown_groups(in_truth, in_holdout, self._by_keys, "holdout")
+        return Groups(settle_groups(in_truth, in_release, self._by_keys), self._by_keys)
 
 
 class SidesReader(PairReader):
@@ -93,7 +96,7 @@ def read_weights(table: Table, raw: pl.DataFrame, locate: Locate, warnings: list
     counts = table.counts(raw, locate).to_series().alias("").cast(pl.Float64).to_numpy()
     weights = np.nan_to_num(counts, posinf=np.inf)
     has_negatives = weights.min() < 0
-    if abs(weights).max() >= MAX_TOTAL or (has_negatives and table.side == 0):
+    if abs(weights).max() >= MAX_TOTAL or (has_negatives and table.side != RELEASE):
         raise BadCounts
     if has_negatives:
         text = f"In {table.source.label}, negative counts of {quoted(table.layout.counts[0])} were taken as 0."
@@ -101,8 +104,8 @@ def read_weights(table: Table, raw: pl.DataFrame, locate: Locate, warnings: list
     return np.asarray(weights.clip(0))
 
 
-def _read_with_progress(piece: Piece, status: Status) -> pl.DataFrame:
+def _read_with_progress(piece: Piece, status: Status, tables: int) -> pl.DataFrame:
     frame = piece.read()
     status.count += frame.height
-    status.done += piece.share / len(SIDES)
+    status.done += piece.share / tables
     return frame

@@ -33,7 +33,7 @@ def _open_files(location: str | os.PathLike[str], options: OpenOptions, workspac
 
 
 def open_input(cluster: Cluster, table: TableLike, options: OpenOptions, workspace: Workspace) -> Source:
-    """Open the truth on the first call, and the release on the second."""
+    """Open the next table. The truth comes first."""
     if isinstance(table, str | os.PathLike):
         return cluster.add_table(_open_files(table, options, workspace))
     frame = cluster.executors.open_frame(table, options, cluster)

@@ -64,7 +64,7 @@ class Cluster(InlinePool):
         self._remotes = WeakKeyDictionary[Container, _Remote]()
 
     def add_table(self, table: SpreadFiles | SpreadFrame) -> SpreadSource:
-        """Take on the truth or, after that, the release, and return the source by which a command reads it."""
+        """Take on the next table, and return the source by which a command reads it."""
         source = SpreadSource(len(self._tables), table.opened, self)
         self._tables.append(table)
         self._sources.append(source)

@@ -13,14 +13,14 @@ from fastscore.kernels.jit import Bytes, Ids
 from fastscore.runtime.factorizing import factorize_indices, row_hashes
 from fastscore.runtime.frames import take
 from fastscore.runtime.sharing import Ledger
-from fastscore.tables.source import fold
+from fastscore.tables.source import TABLE_NAMES, fold
 
 
 class Codebook(Ledger):
     """A ledger that numbers keys as threads meet them, and notes which side has which."""
 
     def __init__(self, labels: pl.DataFrame | None = None, sides: Bytes | None = None) -> None:
-        # By code: a column for each part of the key; and 1 for the truth, plus 2 for the release.
+        # By code: a column for each part of the key; and a bit for each side that has it, with the truth's lowest.
         self.labels = pl.DataFrame() if labels is None else labels
         self.sides: Bytes = np.zeros(self.labels.height, np.uint8) if sides is None else sides
         self._lock = threading.Lock()
@@ -42,7 +42,7 @@ class Codebook(Ledger):
         """Number the keys that another book has met. Their codes here need not be the ones that they have there."""
         if other.labels.equals(self.labels) and (other.sides == self.sides).all():
             return
-        for side in range(2):
+        for side in range(len(TABLE_NAMES)):
             codes = np.flatnonzero(other.sides & (1 << side))
             if len(codes):
                 self.encode(take(other.labels, codes), side)

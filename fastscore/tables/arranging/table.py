@@ -25,7 +25,7 @@ from fastscore.tables.formats.opening import open_source
 from fastscore.tables.source import (
     MAX_PIECE_CELLS,
     MAX_PIECE_ROWS,
-    SIDES,
+    TABLE_NAMES,
     Locate,
     OpenOptions,
     Piece,
@@ -86,8 +86,8 @@ class Table:
 
     @property
     def name(self) -> str:
-        """The name of the side: 'truth' or 'release'."""
-        return SIDES[self.side]
+        """The name of the side: 'truth', 'release' or 'holdout'."""
+        return TABLE_NAMES[self.side]
 
     @property
     def is_wide(self) -> bool:

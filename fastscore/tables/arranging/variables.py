@@ -24,7 +24,7 @@ def unknown_column(name: str, role: str, source: Source, others: Sequence[str] =
     message = f"{sentence(source.label)} has no column {quoted(name)} ({role})."
     message += f" It has {first_few(known, limit=12) or 'none by name'}.{did_you_mean(name, known)}"
     if len(known) < 2:
-        side = source.label.split()[1]  # A label starts with "the truth" or "the release".
+        side = "release" if source.label.startswith("the release") else "truth"
         message += f" If it has no header, name its columns with --{side}-columns."
     return InputError(message)
 

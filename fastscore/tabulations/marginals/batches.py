@@ -15,6 +15,7 @@ from fastscore.kernels.jit import Ids, Ints
 from fastscore.runtime.factorizing import looked_up, sort_by_id
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.arranging.codebook import Codebook
+from fastscore.tables.source import HOLDOUT, RELEASE, TRUTH
 from fastscore.tabulations.marginals.held import HeldRecords, Owner
 from fastscore.tabulations.marginals.lines import GROUP, LineHolding, Lines
 
@@ -40,7 +41,7 @@ def in_batches(
     if groups.height == 1:
         only = np.zeros(1, np.int64)
         return [Batch(records, places=only, numbers=only, truths=only)]
-    in_truth, in_release = (in_groups(book.labels, groups) for book in key_books)
+    in_truth, in_release, *in_holdouts = (in_groups(book.labels, groups) for book in key_books)
     truth_of_group = in_truth.key_of_group.astype(np.int64)
     truths = int(truth_of_group.max()) + 1
     size = min(most_groups, truths)
@@ -51,6 +52,7 @@ def in_batches(
     # A line's seat is the number of its label's batch times the size, plus its place in the batch.
     seat_of_group = batch_of_group * size + truth_of_group % size
     seat_of_code = [in_truth.key_of_line, seat_of_group[in_release.key_of_line]]
+    seat_of_code += [in_holdout.key_of_line for in_holdout in in_holdouts]  # A holdout has the truth's keys.
     holding = LineHolding(workspace, workspace.for_counts.spare())
     lines = sum(records.values(partial(_hold_by_batch, seat_of_code, size, holding)), Counter[Owner]())
 
@@ -59,9 +61,11 @@ def in_batches(
     for number, (start, end) in enumerate(pairwise(starts)):
         numbers = order[start:end].astype(np.int64)
         true_batch = int(truth_of_group[numbers[0]]) // size
-        labels = (Owner(0, true_batch), Owner(1, number))
+        labels = (Owner(TRUTH, true_batch), Owner(RELEASE, number), Owner(HOLDOUT, true_batch))[: len(key_books)]
         places = min(size, truths - true_batch * size)
-        of_batch = HeldRecords(holding, labels, [lines[label] for label in labels], records.pool, places)
+        of_batch = records._replace(
+            holding=holding, labels=labels, lines=[lines[label] for label in labels], groups=places
+        )
         batches.append(Batch(of_batch, truth_of_group[numbers] % size, numbers, truth_of_group[numbers]))
     return batches
 
@@ -75,8 +79,7 @@ def _joined(share: Iterator[Lines]) -> Iterator[Lines]:
     while runs := list(islice(share, 1)):
         while sum(run.length for run in runs) * len(runs[0].arrays) < LEAST_VALUES and (run := next(share, None)):
             runs.append(run)
-        by_place = zip(*map(_arrays_of, runs), strict=True)
-        yield Lines.of([None if arrays[0] is None else np.concatenate(arrays) for arrays in by_place])
+        yield Lines.joined(runs)
 
 
 def _hold_by_batch(

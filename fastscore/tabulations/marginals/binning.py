@@ -1,6 +1,5 @@
 """From the numbers in which a variable is held to its levels: its own values, or bins and marks."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,10 +8,11 @@ from itertools import accumulate
 import numpy as np
 import polars as pl
 
-from fastscore.kernels.jit import Floats, Ids
+from fastscore.kernels.jit import Floats, Ids, Ints
 from fastscore.kernels.records import Leveling
 from fastscore.tables.columns.amounts import Scale
 from fastscore.tables.columns.cuts import Cut
+from fastscore.tabulations.marginals.spreads import Spread
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,18 @@ class BinnedColumn:
     cut: Cut | None = None
     scale: Scale | None = None  # If it is numeric.
     numbers: Floats | None = None  # The amount of each code, if it has a cut and is held as codes.
-    ks: float = math.nan  # The Kolmogorov-Smirnov distance of the two sides over all the groups, if it is numeric.
-    extremes: tuple[tuple[int, float], ...] = ()  # Each side's least and greatest amount, with the side.
+    is_cut_by_user: bool = False
+    spread: Spread | None = None  # Of the truth and the release over all the groups, if it is numeric.
     has_many_numbers: bool = False  # Whether it is categorical only because it has too many other values.
 
     @property
     def is_numeric(self) -> bool:
         return self.scale is not None
+
+    @property
+    def kind(self) -> str:
+        """The word for its kind in a result."""
+        return "numeric" if self.is_numeric else "categorical"
 
     @property
     def is_held_as_amounts(self) -> bool:
@@ -50,11 +55,21 @@ class BinnedColumn:
         return len(self.labels)
 
     @cached_property
+    def blank_levels(self) -> Ints:
+        """Its level for blanks, if it has one."""
+        return np.flatnonzero((self.labels == "").to_numpy())
+
+    @cached_property
     def levels_by_label(self) -> Ids:
         """Its levels in an order that is the same on every run, which that of its codes is not."""
         if self.cut:
             return np.arange(self.size, dtype=np.int32)
         return self.labels.arg_sort().to_numpy().astype(np.int32)
+
+    @cached_property
+    def rank_of_level(self) -> Ids:
+        """The place of each level in that order."""
+        return self.levels_by_label.argsort().astype(np.int32)
 
     @cached_property
     def unbinned(self) -> "BinnedColumn":

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -23,10 +23,11 @@ from fastscore.tables.columns.profiles import MOST_MARKS
 from fastscore.tables.columns.text import is_opaque, is_textual, plain_text
 from fastscore.tables.deriving.derived import Derived
 from fastscore.tables.inputs import Inputs
-from fastscore.tables.source import SEARCH_BYTES, PieceRequest, Source, find_column, values_of
+from fastscore.tables.source import HOLDOUT, SEARCH_BYTES, TRUTH, PieceRequest, Source, find_column, sentence, values_of
 from fastscore.tabulations.marginals.design import MarginalsDesign
 from fastscore.tabulations.marginals.held import StatedKind, Variable
-from fastscore.tabulations.marginals.sorting import MOST_BINS
+from fastscore.tabulations.marginals.request import MarginalsRequest
+from fastscore.tabulations.marginals.spreads import MOST_BINS
 from fastscore.tabulations.opening import ReadingRequest, count_column_of
 
 MANY_VALUES = 300  # In the first lines. With fewer, codes take less memory and time than amounts do.
@@ -34,24 +35,60 @@ SURELY_UNIQUE = 0.97  # An estimate this high is well above what makes an identi
 SKETCHED_HASHES = 4096
 
 
-def choose_variables(
-    inputs: Inputs, design: MarginalsDesign, request: ReadingRequest
-) -> tuple[list[Variable], list[Notice]]:
-    """Return the variables in the truth's order, and a warning if columns were left out for being on one side."""
+class Roles(NamedTuple):
+    """The columns that the flags about disclosure and people name, as the truth spells them."""
+
+    known: list[str]
+    secrets: list[str]
+    user: str | None
+    order: str | None
+
+    @property
+    def read_for_values(self) -> list[str]:
+        """Those whose values matter. Of a person, it only matters which records have the same."""
+        return list(dict.fromkeys([*self.known, *self.secrets, *([self.order] if self.order else [])]))
+
+
+def choose_roles(inputs: Inputs, request: MarginalsRequest) -> Roles:
+    """Find the columns that have a role, and refuse one that has two which clash."""
+    design = request.disclosure
+    users = _as_in_truth([] if design.user is None else [design.user], "--user", inputs)
+    orders = _as_in_truth([] if design.order is None else [design.order], "--order", inputs)
+    known, secrets = _as_in_truth(design.known, "--known", inputs), _as_in_truth(design.secret, "--secret", inputs)
+    replace(design, known=tuple(known), secret=tuple(secrets))  # This checks them again, now that they are spelt alike.
+    roles = Roles(known, list(dict.fromkeys(secrets)), next(iter(users), None), next(iter(orders), None))
+    others = [*roles.read_for_values, *request.design.map_keys, *request.reading.columns.by, *request.reading.counts]
+    if roles.user and find_column(roles.user, others):
+        raise InputError(f"--user names {quoted(roles.user)}, which another flag names too. It is never scored.")
+    return roles
+
+
+def choose_variables(inputs: Inputs, request: MarginalsRequest, roles: Roles) -> tuple[list[Variable], list[Notice]]:
+    """Return the variables in the truth's order, and a warning if columns were left out for being on one side.
+
+    After those that are scored come the others that have a role.
+    """
+    design = request.design
     map_keys = tuple(_as_in_truth(design.map_keys, "--map", inputs))
     named = _as_in_truth(design.columns, "--columns", inputs)
     stated_kinds = _stated_kinds(design, map_keys, inputs)
 
-    in_truth, in_release = (_comparable(source, request) for source in inputs.sources)
+    in_truth, in_release, *in_holdouts = (_comparable(source, request.reading) for source in inputs.sources)
     shared = [name for name in in_truth if find_column(name, in_release) is not None]
     one_sided = [name for name in quotable_names(in_truth) if not find_column(name, in_release)]
     one_sided += [name for name in quotable_names(in_release) if not find_column(name, in_truth)]
+    for in_holdout in in_holdouts:
+        one_sided += [name for name in quotable_names(in_holdout) if not find_column(name, [*in_truth, *in_release])]
     if not (named or shared or map_keys):
         raise InputError(
             f"The truth and the release have no column in common. They have {first_few(one_sided) or 'no header'}."
         )
 
-    wanted = [*(named or shared), *map_keys]
+    wanted = [name for name in (*(named or shared), *map_keys) if name != roles.user]
+    if not wanted:
+        raise InputError("The tables share only the column that --user names, so there is nothing to compare.")
+    if in_holdouts:
+        _check_holdout(inputs, wanted, request.reading)
     order = [*inputs.sources[0].sample.columns, *wanted]  # Derived columns come after the stored ones.
     all_parts = [map_keys if name in map_keys else (name,) for name in sorted(wanted, key=order.index)]
     variables = [
@@ -63,6 +100,11 @@ def choose_variables(
         )
         for parts in dict.fromkeys(all_parts)
     ]
+    scored_alone = [variable.name for variable in variables if len(variable.parts) == 1]
+    unscored = [name for name in roles.read_for_values if name not in scored_alone]
+    variables += [Variable((name,), is_scored=False, stated_kind=stated_kinds.get(name)) for name in unscored]
+    if roles.user:
+        variables.append(Variable((roles.user,), is_scored=False, is_person=True, stated_kind="categorical"))
     warnings = []
     if one_sided and not named:
         text = f"Columns that only one table has were skipped: {first_few(one_sided)}."
@@ -70,8 +112,23 @@ def choose_variables(
     return variables, warnings
 
 
+def _check_holdout(inputs: Inputs, compared: Sequence[str], request: ReadingRequest) -> None:
+    """Refuse a holdout that lacks a column of the truth's that is in use, or that is split where the truth is not."""
+    truth, holdout = inputs.sources[TRUTH], inputs.sources[HOLDOUT]
+    true_groups = [name for name in request.columns.by if find_column(name, truth.sample.columns)]
+    lacking = [name for name in (*compared, *true_groups) if not inputs.derivations.resolve(name, holdout)]
+    if lacking:
+        raise InputError(
+            f"{sentence(holdout.label)} lacks {first_few(lacking)}. It must have the truth's columns: mend it, or "
+            "leave those out with --ignore."
+        )
+    for name in request.columns.by:
+        if name not in true_groups and find_column(name, holdout.sample.columns):
+            raise InputError(f"{sentence(holdout.label)} has {quoted(name)} (--by), and the truth does not. Remove it.")
+
+
 def _as_in_truth(names: Sequence[str], flag: str, inputs: Inputs) -> list[str]:
-    """Return the columns that a flag names, as the truth spells them. Both sides must be able to give each."""
+    """Return the columns that a flag names, as the truth spells them. Every table must be able to give each."""
     for name in names:
         for source in inputs.sources:
             if not inputs.derivations.resolve(name, source):

@@ -1,7 +1,7 @@
 """The cells of many marginals. Small ones share dense grids, and large ones are counted by their keys."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -36,10 +36,21 @@ class MarginalCounter:
 
     def margins(self) -> list[Floats]:
         """Return the counts [group, level, side] of each column."""
+        return self._weighted_margins
+
+    def line_margins(self) -> list[Floats]:
+        """Return the same with each line counted as one, whatever its weight."""
+        return self._count_margins(is_weighted=False) if self._records.has_weights else self.margins()
+
+    @cached_property
+    def _weighted_margins(self) -> list[Floats]:
+        return self._count_margins(is_weighted=True)
+
+    def _count_margins(self, *, is_weighted: bool) -> list[Floats]:
         grids = self._grids_for([(column,) for column in range(len(self._columns))])
         margins = {}
         for grids_of_pass in self._in_passes(grids):
-            for filled in fill_grids(grids_of_pass, self._columns, self._records):
+            for filled in fill_grids(grids_of_pass, self._columns, self._records, is_weighted=is_weighted):
                 for (column,) in grids[filled.columns]:
                     margins[column] = filled.summed_to((column,)).reshape(self._records.groups, -1, 2)
         return [margins[column] for column in range(len(self._columns))]

@@ -3,11 +3,12 @@
 import math
 import random
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations
 
-from fastscore.core.errors import InputError
+from fastscore.core.errors import InputError, quoted
 from fastscore.core.settings import Section, option
-from fastscore.core.validation import listed, names, whole_number
+from fastscore.core.validation import listed, names, repeated, whole_number
 
 Marginal = tuple[int, ...]  # Its columns' places, rising.
 MOST_WAYS = 3
@@ -27,7 +28,7 @@ class MarginalsDesign(Section):
         (), str, "COLS", "Columns to bin as numbers, however few those are.", is_recorded_at_default=False
     )
     limit: int = option(1000, int, "N", "Of more triples than this, draw so many.")
-    seed: int = option(0, int, "N", "For that draw.")
+    seed: int = option(0, int, "N", "For that draw, and that of --nearest.")
 
     def __post_init__(self) -> None:
         self._store(
@@ -58,3 +59,37 @@ class MarginalsDesign(Section):
         while len(triples) < self.limit:
             triples.add(tuple(sorted(draws.sample(range(columns), MOST_WAYS))))
         return sorted(triples)
+
+
+_later_option = partial(option, is_recorded_at_default=False)
+
+
+@dataclass(frozen=True)
+class DisclosureDesign(Section):
+    """What `marginals` is to find out about single records and people."""
+
+    holdout: object = option(
+        None, str, "FILE", "Real records that the synthesizer never saw, as an honest baseline.", decides_figures=False
+    )
+    nearest: int | None = _later_option(None, int, "N", "Find the nearest true record of so many of the release's.")
+    known: tuple[str, ...] = _later_option((), str, "COLS", "The columns that someone knows of a person.")
+    secret: tuple[str, ...] = _later_option((), list[str], "COL", "A column that they want to learn. Repeatable.")
+    user: str | None = _later_option(None, str, "COL", "The column that names the person of a record.")
+    order: str | None = _later_option(None, str, "COL", "The column that puts a person's records in order.")
+
+    def __post_init__(self) -> None:
+        secrets = names(self.secret) if isinstance(self.secret, str) else names(repeated(self.secret))
+        self._store(
+            nearest=None if self.nearest is None else whole_number("nearest", self.nearest, high=10**9),
+            known=tuple(dict.fromkeys(names(self.known))),
+            secret=tuple(dict.fromkeys(secrets)),
+            user=None if self.user is None else str(self.user).strip(),
+            order=None if self.order is None else str(self.order).strip(),
+        )
+        if bool(self.known) != bool(self.secret):
+            raise InputError("--known and --secret go together: name what someone knows, and what they want to learn.")
+        if self.order is not None and self.user is None:
+            raise InputError("--order needs --user, since it puts each person's records in order.")
+        for name in self.secret:
+            if name in self.known:
+                raise InputError(f"{quoted(name)} is both --known and a --secret. Leave it out of one.")

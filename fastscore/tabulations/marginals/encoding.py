@@ -14,19 +14,19 @@ from fastscore.kernels.grouping import look_up
 from fastscore.kernels.jit import Floats, Ids
 from fastscore.kernels.numbering import MOST_VALUES, recode
 from fastscore.kernels.records import FIRST_MARK
-from fastscore.runtime.factorizing import factorize
+from fastscore.runtime.factorizing import factorize, row_hashes
 from fastscore.runtime.frames import indices
 from fastscore.tables.arranging.codebook import Codebook
 from fastscore.tables.arranging.table import Table
 from fastscore.tables.columns.amounts import blanked
 from fastscore.tables.columns.faults import placing
 from fastscore.tables.columns.profiles import MOST_MARKS
-from fastscore.tables.source import SIDES, Locate, Piece
-from fastscore.tabulations.marginals.held import HeldWrongly, Owner, Variable, comparable_bits
+from fastscore.tables.source import Locate, Piece
+from fastscore.tabulations.marginals.held import NOBODY, HeldWrongly, Owner, Variable, comparable_bits
 from fastscore.tabulations.marginals.lines import LineHolding, Lines
 from fastscore.tabulations.marginals.numbering import KnownValues, number_columns
 from fastscore.tabulations.marginals.scales import scale_of
-from fastscore.tabulations.marginals.sorting import MOST_BINS
+from fastscore.tabulations.marginals.spreads import MOST_BINS
 from fastscore.tabulations.reading import SidesReader, read_weights
 
 MOST_CODED_AMOUNTS = 20_000  # With more different amounts than this, it pays to read a column again as amounts.
@@ -59,8 +59,8 @@ class RecordEncoder:
         self._reader = reader
         self._holding = holding
         self._key_books = key_books
-        self._known_values = [[KnownValues() for _ in variables] for _ in SIDES]
-        self._stored_names = [self._coded_stored_names(side) for side in range(len(SIDES))]
+        self._known_values = [[KnownValues() for _ in variables] for _ in key_books]
+        self._stored_names = [self._coded_stored_names(side) for side in range(len(key_books))]
 
     def _coded_stored_names(self, side: int) -> dict[int, str]:
         """Return, by its place, the column of each variable that is stored as it is and held as codes."""
@@ -68,7 +68,8 @@ class RecordEncoder:
         for place, variable in enumerate(self._variables):
             derived = self._reader.variables.by_side[side][variable.parts[0]]
             is_one_column = len(variable.parts) == 1 and derived.is_stored
-            if is_one_column and not variable.scale and derived.needs[0] not in names.values():
+            is_coded = not (variable.scale or variable.is_person)
+            if is_one_column and is_coded and derived.needs[0] not in names.values():
                 names[place] = derived.needs[0]
         return names
 
@@ -83,6 +84,8 @@ class RecordEncoder:
         for place, variable in enumerate(self._variables):
             if place in few_codes:
                 held = few_codes[place]
+            elif variable.is_person:
+                held = self._people(variable, table, raw, piece.locate)
             elif variable.scale:
                 held = self._amounts(place, table, raw, piece.locate)
             else:
@@ -138,6 +141,13 @@ class RecordEncoder:
         if variable.may_be_amounts and len(variable.book) > MOST_CODED_AMOUNTS:
             _check_codes_are_best(place, variable)
         return ids
+
+    def _people(self, variable: Variable, table: Table, raw: pl.DataFrame, locate: Locate) -> Floats:
+        """Return floats with the bits of a hash of each line's person. A book of millions would not fit in memory."""
+        ids, labels = self._reader.variables.encode(table, raw, locate, variable.parts)
+        people = blanked(labels.to_series(), self._reader.variables.inputs.reading.missing_values)
+        hashes = np.where(people.is_null().to_numpy(), NOBODY, row_hashes(people.to_frame()).view(np.int64))
+        return hashes[ids].view(np.float64)
 
     def _amounts(self, place: int, table: Table, raw: pl.DataFrame, locate: Locate) -> Floats:
         """Return each line's amount of a variable, with its marks as the NaNs from FIRST_MARK on."""

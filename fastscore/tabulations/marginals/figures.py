@@ -1,58 +1,43 @@
 """From a batch's merged sums to its figures. Each is an array by group, with NaN where it is not defined."""
 
-import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 
 from fastscore.kernels import marginals as kernels
 from fastscore.kernels.jit import Floats
 from fastscore.tabulations.marginals.binning import BinnedColumn
-from fastscore.tabulations.marginals.catalogue import CATALOGUE
-from fastscore.tabulations.marginals.copies import Copies
 from fastscore.tabulations.marginals.design import Marginal
 from fastscore.tabulations.marginals.measuring import SHARES, MarginalMeasurer, MarginalsState
-from fastscore.tabulations.marginals.result import MarginalFigures
-from fastscore.tabulations.writing import as_count
-
-_TOTALS = ("truth_records", "release_records")
+from fastscore.tabulations.marginals.spreads import Spread
 
 
 @dataclass(frozen=True)
-class MeasuredBatch:
-    """All that has been added up for the groups of one batch."""
+class MeasuredMarginals:
+    """All that has been added up over some marginals, for the groups of one batch."""
 
     columns: Sequence[BinnedColumn]
     measurer: MarginalMeasurer
     state: MarginalsState
-    copies: Copies
-    correlations: Mapping[Marginal, Floats]  # [group, side], for each pair of numeric columns.
-    distances: Mapping[Marginal, Floats]  # [group], for each numeric column by itself.
+    correlations: Mapping[Marginal, Floats] = field(default_factory=dict)  # [group, side], of pairs of numeric columns.
+    spreads: Mapping[int, Spread] = field(default_factory=dict)  # Of the numeric columns, by their places.
 
-    def figures(self) -> list[MarginalFigures]:
-        """Return each group's figures of the summary."""
-        truth_totals, release_totals = self.measurer.totals.T
+    def headlines(self) -> dict[str, Floats]:
+        """Return the figures of the summary that rest on the marginals."""
         overall = self._k_marginal(self.measurer.pairs)
         by_map = self._k_marginal(self.measurer.by_map)
-        by_name = {
+        return {
             "k_marginal": overall,
             "k_marginal_by_map": by_map,
+            "k_marginal_within_map": self._k_marginal_within_map(),
             "equivalent_sample": self._equivalent_sample(by_map if self.measurer.by_map else overall),
-            "truth_unique": self.copies.truth_unique,
-            "unique_matches": self.copies.unique_matches,
-            "new_record_share": _ratio(self.copies.new_records, release_totals).clip(max=1),
-            "truth_records": truth_totals,
-            "release_records": release_totals,
         }
-        listed = [_as_in_summary(name, by_group) for name, by_group in by_name.items()]
-        return [cast(MarginalFigures, dict(zip(by_name, line, strict=True))) for line in zip(*listed, strict=True)]
 
     def figures_of(self, marginals: Sequence[Marginal]) -> dict[str, Floats]:
         """Return the columns of `by_marginal`, as [group, marginal]."""
-        sums = self._sums(marginals)
+        sums = self.sums(marginals)
         cells = sums[..., kernels.CELLS]
         records = self.measurer.totals.sum(axis=1, keepdims=True)
         synthetic_share = self.measurer.totals[:, 1:] / records
@@ -61,29 +46,49 @@ class MeasuredBatch:
         associations = self._associations(marginals, sums)
         distances = np.full(cells.shape, np.nan)
         for place, marginal in enumerate(marginals):
-            if marginal in self.distances:
-                distances[:, place] = self.distances[marginal]
+            if len(marginal) == 1 and marginal[0] in self.spreads:
+                distances[:, place] = self.spreads[marginal[0]].ks
+        tvd, expected_tvd = self.tvd(marginals), self.expected_tvd(marginals)
+        largest_gaps = [self.state.by_marginal[marginal].worst[..., kernels.GAP].max(axis=1) for marginal in marginals]
         return {
             "way": np.broadcast_to(np.array([len(marginal) for marginal in marginals]), cells.shape),
             "cells": cells,
-            "tvd": self.tvd(marginals),
+            "tvd": tvd,
             "pmse": pmse,
-            "s_pmse": _ratio(pmse, expected_pmse),
-            "coverage": _ratio(sums[..., kernels.IN_BOTH], sums[..., kernels.IN_TRUTH]),
+            "s_pmse": ratio(pmse, expected_pmse),
+            "coverage": ratio(sums[..., kernels.IN_BOTH], sums[..., kernels.IN_TRUTH]),
             "truth_association": associations[..., 0],
             "release_association": associations[..., 1],
             "ks": distances,
+            "expected_tvd": expected_tvd,
+            "excess_tvd": tvd - expected_tvd,
+            "max_share_error": np.reshape(largest_gaps, cells.shape[::-1]).T / self.measurer.unit[:, None],
+            "invented_share": ratio(sums[..., kernels.INVENTED], self.measurer.totals[:, 1:]).clip(max=1),
         }
 
-    def _sums(self, marginals: Sequence[Marginal]) -> Floats:
+    def sums(self, marginals: Sequence[Marginal]) -> Floats:
         """Return the sums [group, marginal, sum] of some marginals."""
         by_marginal = np.array([self.state.by_marginal[marginal].sums for marginal in marginals])
         return by_marginal.reshape(len(marginals), len(self.measurer.totals), kernels.SUMS).swapaxes(0, 1)
 
     def tvd(self, marginals: Sequence[Marginal]) -> Floats:
         """Return ½ Σ |p − q| [group, marginal]. A release of nothing is as far off as can be."""
-        gaps = self._sums(marginals)[..., kernels.GAPS] / self.measurer.unit[:, None]
+        gaps = self.sums(marginals)[..., kernels.GAPS] / self.measurer.unit[:, None]
         return np.where(self.measurer.totals[:, 1:] > 0, np.minimum(gaps / 2, 1), 1.0)
+
+    def expected_tvd(self, marginals: Sequence[Marginal], sizes: Floats | None = None) -> Floats:
+        """Return about what that is for two samples, whose `sizes` [group, side] are by default those of the sides."""
+        variance = ratio(np.ones(2), self.measurer.totals if sizes is None else sizes).sum(axis=1, keepdims=True)
+        return np.asarray(self.sums(marginals)[..., kernels.DEVIATIONS] * np.sqrt(2 / np.pi * variance) / 2)
+
+    def _k_marginal_within_map(self) -> Floats:
+        """Return the Temporal Map Challenge's score. A segment that only one side has is as far off as can be."""
+        if self.measurer.map_column is None or not self.measurer.by_map:
+            return np.full(len(self.measurer.totals), np.nan)
+        has_segment = self.measurer.margins[self.measurer.map_column] > 0
+        segments, shared = has_segment.any(axis=2).sum(axis=1), has_segment.all(axis=2).sum(axis=1)
+        distances = self.sums(self.measurer.by_map)[..., kernels.GAPS_WITHIN].mean(axis=1) / 2
+        return np.asarray(1000 * ((shared - distances) / segments).clip(0))
 
     def _k_marginal(self, marginals: Sequence[Marginal]) -> Floats:
         """Return SDNist's score of some marginals."""
@@ -123,20 +128,13 @@ class MeasuredBatch:
         freedom = levels[:, np.array(list(pairs.values()))].min(axis=2) - 1
         # χ² / n = Σ n_ij² / (n_i n_j) − 1, in which empty cells have no part.
         phi_squared = sums[:, list(pairs), kernels.SQUARES : kernels.SQUARES + 2] - 1
-        associations[:, list(pairs)] = np.sqrt(_ratio(phi_squared, freedom.clip(0)).clip(0, 1))
+        associations[:, list(pairs)] = np.sqrt(ratio(phi_squared, freedom.clip(0)).clip(0, 1))
         for place, pair in pairs.items():
             if pair in self.correlations:
                 associations[:, place] = self.correlations[pair]
         return associations
 
 
-def _ratio(dividends: Floats, divisors: Floats) -> Floats:
+def ratio(dividends: Floats, divisors: Floats) -> Floats:
     """Divide, with NaN for a divisor of 0."""
     return np.asarray(dividends / np.where(divisors == 0, np.nan, divisors))
-
-
-def _as_in_summary(name: str, by_group: Floats) -> list[float | None]:
-    """List one figure of each group as a summary holds it."""
-    if name in _TOTALS or CATALOGUE.figures[name].is_count:
-        return [as_count(value) for value in by_group.tolist()]
-    return [None if math.isnan(value) else value for value in by_group.tolist()]

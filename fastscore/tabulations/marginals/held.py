@@ -25,6 +25,7 @@ LinesTask = Callable[[int, Iterator[Lines]], Value]  # It is given a side, and a
 Part = tuple[HeldLines, int, int]  # So many of those lines from a start.
 StatedKind = Literal["numeric", "categorical"]
 
+NOBODY = 0  # What is held in place of the hash of a blank person.
 LEAST_LINES = 250_000  # Of a task, so that its calls cost little beside its kernel.
 TASKS_PER_THREAD = 4  # Where there are lines enough, so that the threads end a pass together.
 
@@ -35,6 +36,8 @@ class Variable:
 
     parts: tuple[str, ...]  # Several only for a map of several columns.
     is_map: bool = False
+    is_scored: bool = True  # If not, it is read only because a flag such as --known names it.
+    is_person: bool = False  # If so, it is held as a hash of its text.
     stated_kind: StatedKind | None = None  # If the user has said.
     cut: Cut | None = None  # If the user has asked for one.
     may_identify: bool = False  # Whether it is to be skipped if it turns out to be an identifier.
@@ -64,13 +67,19 @@ class Owner(NamedTuple):
 
 
 class HeldRecords(NamedTuple):
-    """Both sides' records of some groups."""
+    """Some sides' records of some groups. A task knows a side by its position among the `labels`."""
 
     holding: LineHolding
-    labels: tuple[Owner, Owner]  # By side.
+    labels: tuple[Owner, ...]  # By side.
     lines: list[int]  # By side.
     pool: Pool
     groups: int = 1  # If there are several, a line's group is its place among them. Otherwise it means nothing.
+    has_weights: bool = False  # Whether any side may have.
+
+    def of_sides(self, *sides: int) -> Self:
+        """Return the records of some sides, in that order."""
+        labels = tuple(self.labels[side] for side in sides)
+        return self._replace(labels=labels, lines=[self.lines[side] for side in sides])
 
     def values(self, task: LinesTask[Value]) -> list[Value]:
         """List what a function returns for each share of the lines."""
@@ -89,13 +98,18 @@ class HeldRecords(NamedTuple):
         """Return the places of a kernel's table: the group, those of some variables, and the weight."""
         return np.array([GROUP if self.groups > 1 else NOTHING, *variables, WEIGHT if is_weighted else NOTHING])
 
+    def shares(self, side: int, lines: int) -> Iterator[Callable[[], Iterator[Lines]]]:
+        """Give a reader for each share of about so many of a side's lines that are in this process."""
+        for share in _in_shares(self.holding.held.get(self.labels[side], ()), lines):
+            yield partial(_read, share)
+
     def _stream(self, task: LinesTask[Value], least_lines: int) -> Iterator[Value]:
         """Yield what a function returns for each share of the lines that are in this process."""
         lines = max(sum(self.lines) // (TASKS_PER_THREAD * self.pool.threads), least_lines)
         tasks = [
-            partial(_on_lines, task, label.side, share)
-            for label in self.labels
-            for share in _in_shares(self.holding.held.get(label, ()), lines)
+            partial(_on_lines, task, side, read)
+            for side in range(len(self.labels))
+            for read in self.shares(side, lines)
         ]
         is_small = sum(self.lines) < LEAST_LINES // 8  # Then handing a task to a thread takes longer than the task.
         return self.pool.stream(tasks, ahead=0 if is_small else None)
@@ -118,8 +132,12 @@ def _in_shares(chunks: Sequence[HeldLines], lines: int) -> Iterator[list[Part]]:
         yield share
 
 
-def _on_lines(task: LinesTask[Value], side: int, share: list[Part]) -> Value:
-    return task(side, (chunk.read(start, length) for chunk, start, length in share))
+def _read(share: list[Part]) -> Iterator[Lines]:
+    return (chunk.read(start, length) for chunk, start, length in share)
+
+
+def _on_lines(task: LinesTask[Value], side: int, read: Callable[[], Iterator[Lines]]) -> Value:
+    return task(side, read())
 
 
 @dataclass

@@ -7,14 +7,16 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from fastscore.core.errors import InputError
+from fastscore.core.catalogue import Catalogue
+from fastscore.core.errors import InputError, flag, quoted
 from fastscore.core.flags import DELIVERING, READING_VARIABLES, flags_of
 from fastscore.core.settings import Setting
 from fastscore.results.kinds import Figures, Options, ReleaseKind
-from fastscore.tabulations.marginals.catalogue import CATALOGUE
-from fastscore.tabulations.marginals.design import MarginalsDesign
+from fastscore.tabulations.marginals.catalogue import CATALOGUE, DISCLOSURE, OF_AMOUNTS, OF_LEVELS
+from fastscore.tabulations.marginals.design import DisclosureDesign, MarginalsDesign
 
 if TYPE_CHECKING:
+    import polars as pl
     from rich.console import RenderableType
 
     from fastscore.report.html.page import Page
@@ -22,30 +24,67 @@ if TYPE_CHECKING:
     from fastscore.results.kinds import Compute
     from fastscore.tabulations.marginals.result import Marginals
 
+_OWN_FLAGS = {"Marginals": flags_of(MarginalsDesign), "Copies, secrets and people": flags_of(DisclosureDesign)}
+# The options without which a field is never defined, by a part of its name.
+_NEEDED_OPTIONS = {
+    "by_map": "map_keys",
+    "holdout": "holdout",
+    "nearest": "nearest",
+    "distances": "nearest",
+    "closer_share": "holdout",
+    "expected_closer_share": "holdout",
+    "users": "user",
+    "transition_tvd": "order",
+}
+
 
 class MarginalsKind(ReleaseKind):
     """Synthetic records."""
 
     command = "marginals"
     help = "Judge synthetic records on every column and pair of columns. It needs no flags."
-    flags = {"Marginals": flags_of(MarginalsDesign)} | READING_VARIABLES | DELIVERING
+    flags = _OWN_FLAGS | READING_VARIABLES | DELIVERING
     catalogue = CATALOGUE
     headline = "k_marginal"
-    true_totals = ("truth_records", "truth_unique")  # Where every record is unique, the second is the first.
-    viewed_tables = ("by_marginal",)
+    # Where every record is unique, `truth_unique` is `truth_records`.
+    true_totals = tuple(
+        field for field, measure in CATALOGUE.figures.items() if measure.reveals and "match" not in field
+    )
+    viewed_tables = ("by_marginal", "by_column", "findings")
 
     def result_type(self) -> type[Marginals]:
         from fastscore.tabulations.marginals.result import Marginals
 
         return Marginals
 
+    def catalogue_for(self, options: Options) -> Catalogue:
+        """Add the figures of each secret."""
+        figures = dict(CATALOGUE.figures)
+        for secret in DisclosureDesign.pick(options).secret or ["SECRET"]:
+            figures |= DISCLOSURE.under(secret)
+        return CATALOGUE._replace(figures=figures)
+
+    def lines_that_can_have(self, gate: Gate, lines: pl.LazyFrame, summary: Figures) -> pl.LazyFrame:
+        import polars as pl
+
+        numeric = [name for name, kind in summary["columns"].items() if kind == "numeric"]
+        if gate.field == "by_marginal.ks":
+            return lines.filter(pl.col("columns").is_in(numeric), way=1)
+        if gate.table == "by_marginal" and gate.column.endswith("association"):
+            return lines.filter(way=2)
+        if gate.table == "by_column" and gate.column in OF_AMOUNTS | OF_LEVELS:
+            return lines.filter(kind="numeric" if gate.column in OF_AMOUNTS else "categorical")
+        if gate.field == "by_column.transition_tvd":
+            return lines.filter(pl.col("column").str.to_lowercase() != summary["settings"]["order"].lower())
+        return lines
+
     def prepare(self, options: Options, gates: Sequence[Gate]) -> Compute:
         from fastscore.tabulations.marginals.computing import compute
         from fastscore.tabulations.marginals.request import MarginalsRequest
 
         request = MarginalsRequest.pick(options)
-        if not request.design.map_keys and any(gate.table == "by_map" for gate in gates):
-            raise InputError("A gate on by_map needs a map: name its column with --map.")
+        for gate in gates:
+            _check_is_measured(gate, options)
         return partial(compute, request)
 
     def recorded(self, options: Options) -> dict[str, Setting]:
@@ -75,6 +114,21 @@ class MarginalsKind(ReleaseKind):
             for in_a, in_b in zip(a["samples"], b["samples"], strict=True):
                 pairs.append((in_a["k_marginal"], in_b["k_marginal"]))
         return not all(math.isclose(before, after, rel_tol=1e-9) for before, after in pairs)
+
+
+def _check_is_measured(gate: Gate, options: Options) -> None:
+    """Refuse a gate on a figure that the run has not been asked for."""
+    for field in gate.fields:
+        parts = field.split(".")
+        if parts[0] == DISCLOSURE.section:  # The name of a secret could be any word.
+            needed = ["secret", *(["holdout"] if parts[-1].startswith("holdout_") else [])]
+        else:
+            needed = [_NEEDED_OPTIONS[part] for part in parts if part in _NEEDED_OPTIONS]
+        for option in needed:
+            if option == "map_keys" and not MarginalsDesign.pick(options).map_keys:
+                raise InputError("A gate on by_map needs a map: name its column with --map.")
+            if options.get(option) is None:
+                raise InputError(f"The gate {quoted(gate.text)} needs {flag(option)}, without which it has no figure.")
 
 
 KIND = MarginalsKind()

@@ -16,7 +16,7 @@ from fastscore.tables.columns.cuts import Cut, range_of
 from fastscore.tabulations.marginals.binning import BinnedColumn
 from fastscore.tabulations.marginals.held import Variable
 from fastscore.tabulations.marginals.scales import scale_of
-from fastscore.tabulations.marginals.sorting import MOST_BINS
+from fastscore.tabulations.marginals.spreads import MOST_BINS
 
 FEW_VALUES = 256
 _LIKE_A_TIME = re.compile(r"[0-9]:[0-9]|^-?pt?[0-9]")
@@ -101,16 +101,17 @@ def numeric_column(
         cut=cut,
         scale=scale,
         numbers=numbers,
+        is_cut_by_user=variable.cut is not None,
     )
 
 
 def _bin_labels(cut: Cut, scale: Scale) -> list[str]:
     """Return the label of each bin, with short edges."""
-    names = {edge: _spelt(edge, scale) for edge in cut.edges}
+    names = {edge: spelt(edge, scale) for edge in cut.edges}
     # The edge just above a value with a bin of its own is named after that value.
     just_above = {low: high for low, high in pairwise(cut.edges) if high == math.nextafter(low, math.inf)}
     for value, edge in just_above.items():
-        names[edge] = f"over {_spelt(value, scale)}"
+        names[edge] = f"over {spelt(value, scale)}"
 
     labels = [f"under {names[cut.edges[0]]}"]
     for low, high in pairwise(cut.edges):
@@ -120,7 +121,8 @@ def _bin_labels(cut: Cut, scale: Scale) -> list[str]:
     return labels
 
 
-def _spelt(edge: float, scale: Scale) -> str:
+def spelt(edge: float, scale: Scale) -> str:
+    """Write an amount briefly, as the number, date or time that it stands for."""
     if scale == "numbers":
         return f"{edge:.0f}" if 1e5 <= abs(edge) < 1e15 else f"{edge:.6g}"
     if scale == "times":

@@ -44,6 +44,15 @@ class Lines(NamedTuple):
         by_place = {int(column.name): column.to_numpy() for column in frame}
         return cls.of([by_place.get(place) for place in range(places - 1)])
 
+    @classmethod
+    def joined(cls, runs: Sequence[Self]) -> Self:
+        """Put some runs of one side's lines end to end."""
+
+        def end_to_end(place: int) -> NDArray[Any] | None:
+            return np.concatenate([run.values(place) for run in runs]) if runs[0].has(place) else None
+
+        return cls.of(list(map(end_to_end, range(len(runs[0].arrays) - 1))))
+
     def to_frame(self) -> pl.DataFrame:
         """Put the arrays that are there into a frame."""
         present = [place for place, array in enumerate(self.arrays) if array is not None]

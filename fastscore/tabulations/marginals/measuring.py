@@ -6,7 +6,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, combinations
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -24,6 +24,16 @@ _WHOLE_GRID = np.empty(0, np.int64)
 _NO_SAMPLES = SampleSums(np.empty((0, 0)), np.empty((0, 0)))
 
 
+class Cells(NamedTuple):
+    """Some cells of one marginal."""
+
+    words: Ints  # Their places in its grid.
+    counts: Floats  # Of the release.
+
+    def joined(self, other: "Cells") -> "Cells":
+        return Cells(np.concatenate([self.words, other.words]), np.concatenate([self.counts, other.counts]))
+
+
 @dataclass
 class MarginalsState:
     """What some cells of some marginals have shown, in each group of a batch."""
@@ -32,6 +42,7 @@ class MarginalsState:
     by_marginal: dict[Marginal, MarginalSums] = field(default_factory=dict)
     # [group, level of the map]: Σ min(1, Σ |p − q| / Σ p) over the finished marginals that have the map and a pair.
     segment_losses: Floats | None = None
+    impossible: dict[Marginal, Cells] = field(default_factory=dict)  # For each pair that has any.
 
     def merge(self, other: Self) -> None:
         """Take in what other cells have shown."""
@@ -44,6 +55,8 @@ class MarginalsState:
                 self.by_marginal[marginal] = sums
         if other.segment_losses is not None:
             self.add_losses(other.segment_losses)
+        for pair, cells in other.impossible.items():
+            self.impossible[pair] = self.impossible[pair].joined(cells) if pair in self.impossible else cells
 
     def add_losses(self, losses: Floats) -> None:
         """Take in the segments' losses in more marginals."""
@@ -56,7 +69,7 @@ class MarginalsState:
 def bytes_per_group(columns: Sequence[BinnedColumn], marginals: int) -> int:
     """Estimate the memory that measuring so many marginals takes for each group of a batch."""
     levels = sum(column.size + column.unbinned.size for column in columns)
-    return 8 * (4 * levels + marginals * (kernels.SUMS + 4 * WORST_CELLS) + LEAST_TALLIED_COUNTS)
+    return 8 * (4 * levels + marginals * (kernels.SUMS + 4 * WORST_CELLS + 4) + LEAST_TALLIED_COUNTS)
 
 
 def headline_marginals(columns: Sequence[BinnedColumn]) -> tuple[list[Marginal], list[Marginal]]:
@@ -94,7 +107,7 @@ class MarginalMeasurer:
         self._margins = kernels.Margins(
             sizes=np.array(sizes),
             starts=np.array([0, *accumulate(sizes)]),
-            ranks=np.concatenate([column.levels_by_label.argsort() for column in columns]).astype(np.int32),
+            ranks=np.concatenate([column.rank_of_level for column in columns]),
             counts=np.concatenate(margins, axis=1),
             totals=self.totals,
             factors=np.ascontiguousarray(np.ldexp(mantissas[:, ::-1], -exponents)),
@@ -130,10 +143,27 @@ class MarginalMeasurer:
             worst=np.full((groups, WORST_CELLS, kernels.KEPT), -1.0),
             worst_words=np.zeros((groups, WORST_CELLS), np.int64),
             segment_gaps=np.zeros((groups, 0 if map_column is None else self.margins[map_column].shape[1])),
+            oddest=np.zeros((groups, kernels.KEPT)),
+            oddest_words=np.zeros(groups, np.int64),
         )
         samples = state.samples if is_in_headline else _NO_SAMPLES
         map_place = -1 if map_column is None else map_column
         kernels.measure_cells(words, counts, np.array(marginal), map_place, self._margins, samples, sums)
+        if sums.sums[:, kernels.IMPOSSIBLE].any():
+            state.impossible[marginal] = self._impossible_among(marginal, words, counts)
+
+    def levels_of(self, pair: Marginal, words: Ints) -> tuple[Ints, ...]:
+        """Return the group and the two levels of the cells at some places in a pair's grid."""
+        return np.unravel_index(words, (len(self.totals), *(self.margins[column].shape[1] for column in pair)))
+
+    def _impossible_among(self, pair: Marginal, words: Ints, counts: Floats) -> Cells:
+        """Pick the cells that the kernel has added up as impossible."""
+        invented = np.flatnonzero((counts[:, 0] == 0) & (counts[:, 1] > 0))
+        words = words[invented] if len(words) else invented
+        groups, first, second = self.levels_of(pair, words)
+        products = self.margins[pair[0]][groups, first, 0] * self.margins[pair[1]][groups, second, 0]
+        is_impossible = products >= kernels.LEAST_EXPECTED * self.totals[groups, 0]
+        return Cells(words[is_impossible], counts[invented[is_impossible], 1])
 
     def finish_segments(self, marginal: Marginal, state: MarginalsState) -> None:
         """Turn the gaps of a marginal's segments into losses once all its cells are in, and let those gaps go."""

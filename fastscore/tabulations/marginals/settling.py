@@ -1,7 +1,6 @@
 """What the truth makes of each variable, over all its lines: an identifier, a categorical column, or one with bins."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -14,24 +13,20 @@ from fastscore.tables.columns.amounts import Scale
 from fastscore.tables.columns.cuts import range_of
 from fastscore.tables.columns.profiles import MOST_MARKS
 from fastscore.tabulations.marginals.binning import BinnedColumn
-from fastscore.tabulations.marginals.filling import fill_grids
+from fastscore.tabulations.marginals.counting import MarginalCounter
 from fastscore.tabulations.marginals.held import HeldRecords, HeldWrongly, Variable
 from fastscore.tabulations.marginals.levels import categorical_column, may_be_respelt, numeric_column, quantile_cut
 from fastscore.tabulations.marginals.scales import amounts_of_codes, scale_of, scale_of_numeric
-from fastscore.tabulations.marginals.sorting import MOST_BINS, AmountShape, shape_of_amounts, shape_of_codes
+from fastscore.tabulations.marginals.spreads import MOST_BINS, AmountShape, spread_of_amounts, spread_of_codes
 
 NEARLY_UNIQUE = 0.9  # The share of its lines with a value of their own that makes text an identifier.
 EXPECTED_REPEATS = 7  # Whole numbers that should have had this many repeats, and have none, were handed out.
 _IDENTIFYING_NAME = re.compile(r"(?:^|[\W_])(?i:id|no)\.?$|[a-z](?:Id|ID|No)$")
 
 
-def settle_kinds(
-    variables: Sequence[Variable], records: HeldRecords, workspace: Workspace, *, has_weights: bool
-) -> list[BinnedColumn | None]:
-    """Return each variable with its levels, which are the same for every group. None stands for an identifier."""
-    return [
-        _Settler(place, variable, records, workspace, has_weights).settle() for place, variable in enumerate(variables)
-    ]
+def settle_kind(place: int, variable: Variable, records: HeldRecords, workspace: Workspace) -> BinnedColumn | None:
+    """Return a variable with its levels, which are the same for every group. None stands for an identifier."""
+    return _Settler(place, variable, records, workspace).settle()
 
 
 @dataclass(frozen=True)
@@ -42,7 +37,6 @@ class _Settler:
     variable: Variable
     records: HeldRecords
     workspace: Workspace
-    has_weights: bool  # Whether the truth has.
 
     def settle(self) -> BinnedColumn | None:
         """Return the variable with its levels, or None if it is an identifier."""
@@ -58,7 +52,8 @@ class _Settler:
 
     def _settle_amounts(self, scale: Scale, marks: pl.Series, true_marks: pl.Series) -> BinnedColumn | None:
         variable = self.variable
-        shape = shape_of_amounts(self.place, self.records, self.workspace)
+        spread = spread_of_amounts(self.place, self.records, self.workspace)
+        shape = spread.true_shape
         if _are_handed_out(variable, scale, shape):
             return None
         if variable.cut:
@@ -69,7 +64,7 @@ class _Settler:
         column = numeric_column(self.place, variable, cut, scale, marks=marks, numbers=None)
         if not shape.distinct:  # The truth has the labels of the cut's bands, and no numbers.
             return replace(column, scale=None)
-        return replace(column, ks=shape.ks, extremes=shape.extremes)
+        return replace(column, spread=spread)
 
     def _settle_codes(self, values: pl.Series, in_truth: pl.Series) -> BinnedColumn | None:
         variable = self.variable
@@ -85,14 +80,15 @@ class _Settler:
             return as_categorical()
 
         numbers, marks = amounts_of_codes(values, scale)
-        shape = shape_of_codes(numbers, *self._count_codes(values))
+        spread = spread_of_codes(numbers, *self._count_codes(values))
+        shape = spread.true_shape
         if _are_handed_out(variable, scale, shape):
             return None
         if not shape.distinct or (shape.distinct <= MOST_BINS and variable.stated_kind is None):
             return as_categorical()
         cut = quantile_cut(shape.quantiles)
         column = numeric_column(self.place, variable, cut, scale, marks=marks, numbers=numbers)
-        return replace(column, ks=shape.ks, extremes=shape.extremes)
+        return replace(column, spread=spread)
 
     def _scale(self, in_truth: pl.Series) -> Scale | None:
         if self.variable.stated_kind == "categorical":
@@ -103,15 +99,14 @@ class _Settler:
 
     def _is_nearly_unique(self, values: pl.Series, distinct: int) -> bool:
         """Tell whether the truth's `distinct` values are nearly as many as its lines that have a value."""
-        _, true_lines = self._count_codes(values)
-        return bool(distinct >= NEARLY_UNIQUE * true_lines[values.is_not_null().to_numpy()].sum())
+        _, lines = self._count_codes(values)
+        return bool(distinct >= NEARLY_UNIQUE * lines[0, values.is_not_null().to_numpy(), 0].sum())
 
     def _count_codes(self, values: pl.Series) -> tuple[Floats, Floats]:
-        """Return the weight [code, side] of each of the variable's `values`, and how many true lines have each."""
-        columns = [BinnedColumn(self.variable.name, self.place, labels=values)]
-        (by_weight,) = fill_grids([(0,)], columns, self.records)
-        (by_line,) = fill_grids([(0,)], columns, self.records, is_weighted=False) if self.has_weights else [by_weight]
-        return by_weight.summed_to((0,)), by_line.truth
+        """Return the weight [1, code, side] of each of the variable's `values`, and how many lines have each."""
+        column = BinnedColumn(self.variable.name, self.place, labels=values)
+        counter = MarginalCounter([column], self.records, self.workspace)
+        return counter.margins()[0], counter.line_margins()[0]
 
 
 def _check_cut_applies(variable: Variable, shape: AmountShape, true_marks: pl.Series) -> None:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastscore.kernels.jit import Floats, Ids
-from fastscore.kernels.marginals import Stretch, add_repeats
+from fastscore.kernels.walks import Stretch, add_repeats
 from fastscore.runtime.allocation import copied, empty
 from fastscore.runtime.frames import gathered
 from fastscore.runtime.workspace import Workspace
@@ -48,7 +48,7 @@ class _Sizes(NamedTuple):
 
     side: int
     weights: Floats  # [group]: of their amounts.
-    lines: int  # That have an amount. One without weight is no record, and does not count.
+    lines: Floats  # [group]: that have an amount. One without weight is no record, and does not count.
     sample: Floats
 
 
@@ -62,11 +62,11 @@ class SortedAmounts:
         lines = sum(records.lines)
         ranges = math.ceil(lines * BYTES_PER_VALUE / (workspace.resources.memory // 3))
         self.totals = np.zeros((records.groups, 2))  # [group, side]
-        self.true_lines = 0
+        self.lines = np.zeros((records.groups, 2))  # [group, side]
         samples = []
         for sizes in records.values(partial(self._sizes_of, max(lines // (SAMPLED_VALUES * ranges), 1))):
             self.totals[:, sizes.side] += sizes.weights
-            self.true_lines += 0 if sizes.side else sizes.lines
+            self.lines[:, sizes.side] += sizes.lines
             samples.append(sizes.sample)
         sample = np.concatenate(samples)
         self._edges = _edges_for(sample[~np.isnan(sample)], ranges)
@@ -95,20 +95,19 @@ class SortedAmounts:
 
     def _sizes_of(self, step: int, side: int, share: Iterator[Lines]) -> _Sizes:
         """Weigh the amounts of some lines, and sample every `step`th."""
-        totals = np.zeros(self._records.groups)
-        lines = 0
+        totals, lines = np.zeros((2, self._records.groups))
         samples = []
         for values, weights, groups in map(self._amounts_in, share):
             is_counted = ~np.isnan(values)
             if weights is not None:
                 is_counted &= weights > 0
-            counted = np.count_nonzero(is_counted)
-            counted_weights = None if weights is None else weights[is_counted]
-            if groups is not None:
-                totals += np.bincount(groups[is_counted], counted_weights, len(totals))
+            if groups is None:
+                counted = np.count_nonzero(is_counted)
+                lines += counted
+                totals += counted if weights is None else weights[is_counted].sum()
             else:
-                totals += counted if counted_weights is None else counted_weights.sum()
-            lines += int(counted)
+                lines += np.bincount(groups[is_counted], minlength=len(lines))
+                totals += np.bincount(groups[is_counted], None if weights is None else weights[is_counted], len(totals))
             samples.append(values[::step].copy())
         return _Sizes(side, totals, lines, np.concatenate(samples))
 

@@ -1,6 +1,6 @@
-"""One batch's lines of `by_marginal`, `worst_cells` and `by_map`."""
+"""One batch's lines of `by_marginal`, `worst_cells`, `impossible` and `by_map`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -9,12 +9,12 @@ import polars as pl
 
 from fastscore.engine.cells.groups import as_stored
 from fastscore.kernels import marginals as kernels
-from fastscore.kernels.jit import Ints
+from fastscore.kernels.jit import Floats, Ints
 from fastscore.runtime.factorizing import factorize
 from fastscore.runtime.frames import frame_of, indices, take
 from fastscore.tabulations.marginals.catalogue import CATALOGUE
 from fastscore.tabulations.marginals.design import MOST_WAYS, Marginal
-from fastscore.tabulations.marginals.figures import MeasuredBatch
+from fastscore.tabulations.marginals.figures import MeasuredMarginals
 from fastscore.tabulations.marginals.measuring import WORST_CELLS
 
 WORST_OF_EACH_WAY = 6  # Marginals whose worst cells are listed.
@@ -27,24 +27,30 @@ class TableLines(NamedTuple):
     groups: Ints  # [line]: the position of its group among those that were asked for.
 
 
-def _names_of(marginals: Sequence[Marginal], chosen: Ints, batch: MeasuredBatch) -> pl.Series:
+def measure_columns(table: str, figures: Mapping[str, Floats], groups: Ints) -> list[pl.Series]:
+    """Return a table's measures for some groups, from their `figures` [group, line]. One that overflowed is null."""
+    columns = []
+    for name, measure in CATALOGUE.tables[table].measures.items():
+        values = figures[name][groups].ravel()
+        column = pl.Series(name, np.where(np.isfinite(values), values, np.nan), nan_to_null=True)
+        columns.append(column.cast(pl.Int64) if measure.is_count else column)
+    return columns
+
+
+def _names_of(marginals: Sequence[Marginal], chosen: Ints, batch: MeasuredMarginals) -> pl.Series:
     """Return the names of the marginals at some positions."""
     names = ["+".join(batch.columns[column].name for column in marginal) for marginal in marginals]
     return pl.Series("columns", names, pl.String).gather(chosen)
 
 
-def by_marginal(batch: MeasuredBatch, groups: Ints, listed: Sequence[Marginal]) -> TableLines:
+def by_marginal(batch: MeasuredMarginals, groups: Ints, listed: Sequence[Marginal]) -> TableLines:
     """Make a line for each of some groups and each listed marginal, with each measure that the catalogue declares."""
-    figures = batch.figures_of(listed)
     group_of_line, marginal_of_line = np.indices((len(groups), len(listed))).reshape(2, -1)
-    columns = [_names_of(listed, marginal_of_line, batch)]
-    for name, measure in CATALOGUE.tables["by_marginal"].measures.items():
-        values = figures[name][groups].ravel()
-        columns.append(pl.Series(name, values.astype(np.int64) if measure.is_count else values, nan_to_null=True))
-    return TableLines(frame_of(columns), group_of_line)
+    measures = measure_columns("by_marginal", batch.figures_of(listed), groups)
+    return TableLines(frame_of([_names_of(listed, marginal_of_line, batch), *measures]), group_of_line)
 
 
-def worst_cells(batch: MeasuredBatch, groups: Ints, listed: Sequence[Marginal]) -> TableLines:
+def worst_cells(batch: MeasuredMarginals, groups: Ints, listed: Sequence[Marginal]) -> TableLines:
     """Make a line for each of the worst cells of the worst few marginals of each way, in each of some groups."""
     if not listed:
         schema = {"columns": pl.String, "cell": pl.String, "truth_share": pl.Float64, "release_share": pl.Float64}
@@ -74,9 +80,9 @@ def worst_cells(batch: MeasuredBatch, groups: Ints, listed: Sequence[Marginal]) 
     return TableLines(frame_of(columns), group_of_line)
 
 
-def _worst_marginals(batch: MeasuredBatch, groups: Ints, listed: Sequence[Marginal]) -> Ints:
-    """Return the positions [group, rank] of the worst few marginals of each way. Equal ones keep their order."""
-    distances = batch.tvd(listed)[groups]
+def _worst_marginals(batch: MeasuredMarginals, groups: Ints, listed: Sequence[Marginal]) -> Ints:
+    """Return the positions [group, rank] of each way's marginals with most excess. Equal ones keep their order."""
+    distances = (batch.tvd(listed) - np.nan_to_num(batch.expected_tvd(listed)))[groups]
     ways = np.array([len(marginal) for marginal in listed])
     by_way = []
     for way in range(1, MOST_WAYS + 1):
@@ -86,7 +92,7 @@ def _worst_marginals(batch: MeasuredBatch, groups: Ints, listed: Sequence[Margin
     return np.hstack(by_way)
 
 
-def _labels_of_cells(words: Ints, chosen: Ints, marginals: Sequence[Marginal], batch: MeasuredBatch) -> pl.Series:
+def _labels_of_cells(words: Ints, chosen: Ints, marginals: Sequence[Marginal], batch: MeasuredMarginals) -> pl.Series:
     """Spell some cells, each from its word of ranks and the position of its marginal."""
     # One more column, whose only label is null, fills up the marginals that have fewer than MOST_WAYS.
     filler = len(batch.columns)
@@ -102,7 +108,38 @@ def _labels_of_cells(words: Ints, chosen: Ints, marginals: Sequence[Marginal], b
     return pl.select(pl.concat_str(parts[::-1], separator=",", ignore_nulls=True)).to_series()
 
 
-def by_map(batch: MeasuredBatch, groups: Ints, key_names: Sequence[str], *, keys_as_text: bool) -> TableLines:
+def impossible(batch: MeasuredMarginals, groups: Ints) -> TableLines:
+    """Make a line for each impossible cell of each pair, in each of some groups. The most common come first."""
+    measurer = batch.measurer
+    position_of_group = np.full(len(measurer.totals), -1)
+    position_of_group[groups] = np.arange(len(groups))
+    pairs = sorted(batch.state.impossible)
+    if not pairs:
+        schema = {"columns": pl.String, "cell": pl.String, "release_share": pl.Float64, "expected_share": pl.Float64}
+        return TableLines(pl.DataFrame(schema=schema), np.empty(0, np.int64))
+    by_pair = []
+    for position, pair in enumerate(pairs):
+        cells = batch.state.impossible[pair]
+        group, first, second = measurer.levels_of(pair, cells.words)
+        first_ranks, second_ranks = (batch.columns[column].rank_of_level for column in pair)
+        words = first_ranks[first].astype(np.int64) * len(second_ranks) + second_ranks[second]
+        true_totals, release_totals = measurer.totals[group].T
+        expected = measurer.margins[pair[0]][group, first, 0] * measurer.margins[pair[1]][group, second, 0]
+        shares = (cells.counts / release_totals, expected / true_totals**2)
+        by_pair.append((position_of_group[group], np.full(len(words), position), words, *shares))
+    fields = [np.concatenate(of_pairs) for of_pairs in zip(*by_pair, strict=True)]
+    order = np.lexsort([fields[2], fields[1], -fields[3], fields[0]])
+    group_of_line, pair_of_line, words, release_shares, expected_shares = (field[order] for field in fields)
+    columns = [
+        _names_of(pairs, pair_of_line, batch),
+        _labels_of_cells(words, pair_of_line, pairs, batch).alias("cell"),
+        pl.Series("release_share", release_shares),
+        pl.Series("expected_share", expected_shares),
+    ]
+    return TableLines(frame_of(columns), group_of_line)
+
+
+def by_map(batch: MeasuredMarginals, groups: Ints, key_names: Sequence[str], *, keys_as_text: bool) -> TableLines:
     """Make a line for each segment of the map that either side has, in each of some groups."""
     assert batch.measurer.map_column is not None
     column = batch.columns[batch.measurer.map_column]
