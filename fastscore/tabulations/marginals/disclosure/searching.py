@@ -24,6 +24,8 @@ FIRST_LINES = 4096  # These are searched first, so that no task starts without a
 MOST_LINES = 1 << 17  # Of a task. The more are sorted together, the tighter the boxes of their leaves are.
 MOST_PAIRS = 4_000_000_000  # Of a task, so that a run can be stopped, and its bar moves.
 BYTES_PER_VALUE = 16
+SORTING_BITS = 20  # Further ones would hardly change which lines share a leaf.
+MOST_HALVINGS = 4
 LEAST_RANGE, MOST_RANGE = 1e-300, 1e290  # The second is less than any two levels are apart.
 
 
@@ -51,6 +53,7 @@ class Searcher:
         )
         self.unpack = Unpacker([columns[place] for place in order], records)
         self._groups = records.groups
+        self._digits = _sorting_digits(self.unpack.columns)
         widths = np.nan_to_num(np.stack([ranges[place] for place in order], axis=1))
         self._scales = 1 / widths.clip(LEAST_RANGE, MOST_RANGE)
         self._byte_columns = min(sum(not column.is_numeric for column in columns), kernels.MOST_BYTE_COLUMNS)
@@ -127,15 +130,26 @@ class Searcher:
         return unpacked.levels[: self._byte_columns].astype(np.uint8)
 
     def _like_with_like(self, unpacked: Unpacked) -> Ints:
-        """Order some lines by their group, and then by the levels of as many columns as fit one word."""
-        keys, room = unpacked.groups.astype(np.int64), 2**62 // self._groups
-        for column, levels in zip(self.unpack.columns, unpacked.levels, strict=True):
-            room //= column.size
-            if not room:
-                break
-            keys *= column.size
-            keys += levels
+        """Order some lines by their group, and then by their digits."""
+        keys = unpacked.groups.astype(np.int64)
+        for position, digit_of_level in self._digits:
+            keys *= digit_of_level.max() + 1
+            keys += digit_of_level.take(unpacked.levels[position])
         return keys.argsort()
+
+
+def _sorting_digits(columns: Sequence[BinnedColumn]) -> list[tuple[int, Ints]]:
+    """List the digits by which lines are sorted, each as a column's position and the digit of each of its levels.
+
+    The levels come first. The numeric columns are then halved in turn, as in a k-d tree, until they tell enough.
+    """
+    digits = [(place, np.arange(column.size)) for place, column in enumerate(columns) if not column.is_numeric]
+    for halvings in range(1, MOST_HALVINGS + 1):
+        for place, column in enumerate(columns):
+            if column.is_numeric:
+                digits.append((place, (np.arange(column.size) << halvings) // column.size % 2))
+    bits_before = np.cumsum([0, *(math.log2(digit.max() + 1) for _, digit in digits)])
+    return digits[: bits_before.searchsorted(SORTING_BITS)]
 
 
 def _sorting_size(column: BinnedColumn) -> int:
