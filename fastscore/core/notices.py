@@ -33,6 +33,7 @@ CODES = {
     "weighted-records": "Figures about single records or people took each unit of a survey weight for a record.",
     "unplaced-records": "Some records have no person, or no place in the order. The figures about people lack them.",
     "holdout-in-truth": "The holdout copies the truth, so it is no honest baseline.",
+    "holdout-differs": "The holdout has faults of its own, which hide the same faults of the release.",
     "truth-only-rows": "Some rows are in the truth only.",
     "release-only-rows": "Some rows are in the release only.",
     "truth-only-categories": "Some categories are in the truth only.",

@@ -232,7 +232,8 @@ def test_a_cut_places_ranges_and_blanks(command, tmp_path):
         people(seed).with_columns(amount=written.when(amount == 30).then(999).otherwise(amount)) for seed in (0, 1)
     ]
     expected, found = command(*tables, **cut).figures, command(*typed, **cut, missing_values=999).figures
-    for name in ("truth_unique", "unique_matches", "new_record_share"):  # They are of the values before any cut.
+    before_any_cut = ("truth_unique", "unique_matches", "new_record_share", "worst_ks", "worst_wasserstein")
+    for name in before_any_cut:
         expected.pop(name, None)
     assert_same_figures(found, expected)
     straddling = people(0).cast(pl.String)

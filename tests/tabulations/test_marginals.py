@@ -106,16 +106,19 @@ def test_the_curve_is_what_samples_score_on_average():
 
 
 def test_every_figure_of_the_catalogue_is_typed_and_pooled_over_the_groups():
-    assert list(MarginalFigures.__annotations__) == list(CATALOGUE.figures)
+    sections = {field.partition(".")[0] for field in CATALOGUE.figures} | {"disclosure"}
+    assert MarginalFigures.__annotations__.keys() == sections
     truth = people(0)
     releases = pl.concat([people(1).with_columns(run=1), truth.head(300).with_columns(run=2)])
     summary = fs.marginals(truth, releases, by="run", map_keys="puma").summary
     first, second = summary["groups"]
-    means = ("k_marginal", "k_marginal_by_map", "new_record_share")
-    want = {name: (first[name] + second[name]) / 2 for name in means}
-    want |= {name: first[name] + second[name] for name in ("truth_unique", "unique_matches", "release_records")}
+    means = ("k_marginal", "k_marginal_by_map", "k_marginal_within_map", "new_record_share", "impossible_share")
+    sums = ("truth_unique", "unique_matches", "release_records", "findings")
+    want = {name: max(first[name], second[name]) for name in ("worst_ks", "worst_wasserstein")}
+    want |= {name: (first[name] + second[name]) / 2 for name in means}
+    want |= {name: first[name] + second[name] for name in sums}
     want |= {"equivalent_sample": min(first["equivalent_sample"], second["equivalent_sample"]), "truth_records": 700}
-    assert want.keys() == CATALOGUE.figures.keys()
+    assert want.keys() == {field for field in CATALOGUE.figures if "." not in field}
     assert_same_figures(summary, want)
 
 

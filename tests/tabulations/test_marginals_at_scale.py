@@ -12,6 +12,7 @@ from scipy import stats
 import fastscore as fs
 from fastscore.engine.cluster.in_process import InProcess
 from fastscore.tabulations.marginals import computing, distinct, encoding, held, stretches
+from fastscore.tabulations.marginals.records import Records
 from tests.helpers import assert_same_figures, keyed
 from tests.tabulations import oracle
 
@@ -138,11 +139,11 @@ def test_amounts_that_the_first_lines_hide_are_not_held_as_text(monkeypatch, fra
     else:
         truth = pl.DataFrame({"gain": rng.integers(0, 90, 3000)})
         release = pl.DataFrame({"gain": rng.random(3000) * 80})
-    batches = spy_on(monkeypatch, computing, "_measure")
+    readings = spy_on(monkeypatch, Records, "read")
     result = fs.marginals(*(side.cast(pl.String) if as_text else side for side in (truth, release)))
 
-    ((_, measured),) = batches
-    assert measured.columns[0].is_held_as_amounts
+    ((_, layout),) = readings
+    assert layout.scored[0].is_held_as_amounts
     binned = oracle.binned([truth.to_dicts(), release.to_dicts()], ["gain"])
     assert_same_figures(keyed(result.by_marginal, "columns")["gain"], oracle.marginal(binned, ["gain"]))
 

@@ -100,6 +100,12 @@ class BatchJudge:
                     "baseline. Split the real records first, and give the synthesizer only the truth."
                 )
                 self.warnings.append(Notice("holdout-in-truth", text))
+            if findings:
+                text = (
+                    "The holdout differs from the truth by more than chance. A fault of the release is not listed if "
+                    "the holdout has it too, at half its size or more. Split the real records at random."
+                )
+                self.warnings.append(Notice("holdout-differs", text))
             figures = comparison.figures() | {("findings",): counts_by_group(findings + copies, records.groups)}
             self._baselines[label] = _Baseline(figures, findings, comparison.totals[:, 1], comparison.independent[:, 1])
         return self._baselines[label]

@@ -52,6 +52,8 @@ def verdict_of(result: Marginals) -> Verdict:
     is_copying = pl.col("finding").is_in(COPYING_FINDINGS)
     faults, copying = findings.filter(~is_copying), findings.filter(is_copying)
     about_faults = "Nothing is further from the truth than chance explains."
+    if (summary.get("holdout") or {}).get("findings"):
+        about_faults = "Nothing is much further from the truth than the holdout is, which has faults of its own."
     shown_faults = _worst(faults, by, SHOWN_FAULTS)
     if faults.height:
         others = faults.height - len(shown_faults)
@@ -118,12 +120,13 @@ def _usefulness(summary: MarginalsSummary) -> str:
 
 
 def _about_copying(summary: MarginalsSummary, *, has_found_none: bool = False) -> str:
-    if not has_found_none:
-        matched = summary["unique_matches"] / max(summary["truth_unique"], 1)
-        return f"It has {percent(matched)} of the records that are unique in the truth. {NO_PROOF}"
-    if summary["nearest"]:
-        return f"It has no more exact or near copies than chance would give. {NO_PROOF}"
-    return f"It has no more exact copies than chance would give. Near ones take --nearest to find. {NO_PROOF}"
+    matched = summary["unique_matches"] / max(summary["truth_unique"], 1)
+    sentences = [f"It has {percent(matched)} of the records that are unique in the truth."]
+    if has_found_none and summary["nearest"]:
+        sentences.append("Chance explains its exact and its near copies.")
+    elif has_found_none:
+        sentences.append("Chance explains that. To look for near copies, add --nearest.")
+    return " ".join([*sentences, NO_PROOF])
 
 
 def what_was_compared(summary: MarginalsSummary) -> list[str]:

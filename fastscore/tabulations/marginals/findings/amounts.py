@@ -48,8 +48,9 @@ def _of_tail(
     if column.scale == "dates":
         direction, extreme = ("after", "latest") if is_upper else ("before", "earliest")
 
-    true_end, tail_start = ends[:, 0], spread.percentile(99 if is_upper else 1)[:, 0]
-    is_short = abs(true_end - tail_start) <= abs(tail_start - spread.percentile(50)[:, 0])
+    # A tail is short if it ends about where a normal one would, or sooner. That end moves out with more records.
+    true_end, tail_start = ends[:, 0], spread.percentile(95 if is_upper else 5)[:, 0]
+    is_short = abs(true_end - tail_start) <= abs(tail_start - spread.percentile(50)[:, 0]) * np.log(sizes[:, 0]) / 5
     far = np.where(is_short, FAR_BEYOND_A_SHORT_TAIL, FAR_BEYOND_ANY_TAIL) * (spread.greatest - spread.least)[:, 0]
     is_far = (sizes[:, 0] >= LEAST_RECORDS) & (far > 0) & (abs(ends[:, 1] - true_end) > far)
     for group in np.flatnonzero((is_many | is_far) & (beyond[:, 1] > 0)).tolist():

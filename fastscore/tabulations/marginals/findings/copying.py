@@ -15,6 +15,7 @@ from fastscore.tabulations.marginals.findings.finding import Finding, percent
 
 STANDARD_ERRORS = 5
 CLOSE_PERCENTILES = (0, 1, 5, 25)  # A few copies show only at the first, and many loose ones best at the last.
+LEAST_UNIQUE = 9  # Chance repeats so many unique records, and adds none, less often than FALSE_ALARM.
 LEAST_RATIO = 1.25
 LEAST_LEAD = 0.01
 TOO_GOOD = 0.4  # As a share of the distance that chance gives.
@@ -28,13 +29,15 @@ def exact_copies(comparison: Comparison) -> list[Finding]:
     By Good and Turing, a fresh record is new about as often as the truth has a record only once.
     """
     n, m = comparison.independent.T
-    expected = comparison.copies.truth_unique / comparison.totals[:, 0]
-    new = ratio(comparison.copies.new_records, comparison.totals[:, 1])
+    copies = comparison.copies
+    expected = copies.truth_unique / comparison.totals[:, 0]
+    new = ratio(copies.new_records, comparison.totals[:, 1])
     with np.errstate(invalid="ignore", divide="ignore"):
-        rarer = np.minimum(expected, 1 - expected).clip(0)
-        error = np.sqrt(4 * rarer / n + rarer / m + 1 / n**2 + 1 / m**2)
+        rarer = np.minimum(expected, 1 - expected).clip(3 / n)  # No table rules out a share of 3 in its size.
+        error = np.sqrt(4 * rarer / n + rarer / m + 1 / m**2)
+    is_whole_copy = (new == 0) & (copies.unique_matches == copies.truth_unique) & (copies.truth_unique >= LEAST_UNIQUE)
     findings = []
-    for group in np.flatnonzero(expected - new > STANDARD_ERRORS * error).tolist():
+    for group in np.flatnonzero((expected - new > STANDARD_ERRORS * error) | is_whole_copy).tolist():
         text = (
             f"{percent(1 - new[group])} of the release's records are exact copies of true ones, "
             f"where chance would give about {percent(max(1 - expected[group], 0))}."

@@ -46,7 +46,8 @@ def beyond_baseline(findings: Sequence[Finding], of_holdout: Sequence[Finding]) 
     return [
         finding
         for finding in findings
-        if finding.size >= 2 * honest_sizes.get((finding.group, finding.kind, finding.columns), 0) or finding.size == 1
+        if finding.size >= 2 * honest_sizes.get((finding.group, finding.kind, finding.columns), 0)
+        or finding.kind == "empty"
     ]
 
 
