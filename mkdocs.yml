@@ -37,6 +37,7 @@ nav:
       - The metric: metric.md
       - Levels and tables: tabulate.md
       - Marginals: marginals.md
+      - Copies, secrets and people: disclosure.md
       - Published values: values.md
       - The result folder: results.md
       - Reports: report.md

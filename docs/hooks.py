@@ -80,7 +80,10 @@ def measures() -> Iterator[str]:
 
     for command, kind in release_kinds().items():
         catalogue = kind.catalogue
-        yield from (f"## {command}", f"### The summary of {command}", listing(catalogue.figures))
+        figures = dict(catalogue.figures)
+        for nested in catalogue.nested:
+            figures |= nested.under(*nested.depths)
+        yield from (f"## {command}", f"### The summary of {command}", listing(figures))
         for name, result_table in catalogue.tables.items():
             yield from (f"### {name} of {command}", listing(result_table.measures))
 

@@ -1,4 +1,4 @@
-"""Judge three synthetic versions of a made-up survey: a good one, a poor one, and a copy.
+"""Judge three synthetic versions of a made-up survey: a good one, a poor one, and a copy with one cent added.
 
 It writes to ./synthetic-example.
 """
@@ -29,22 +29,21 @@ def draw_people(seed: int) -> pl.DataFrame:
     )
 
 
-truth = draw_people(seed=0)
+truth, holdout = draw_people(seed=0), draw_people(seed=1)  # No synthesizer may see the holdout.
 releases = {
-    "good": draw_people(seed=1),  # New people from the same population.
+    "good": draw_people(seed=2),  # New people from the same population.
     "poor": truth.select(pl.col(name).shuffle(seed) for seed, name in enumerate(truth.columns)),  # No relation is left.
-    "copy": truth,
+    "copy": truth.with_columns(pl.col("income") + 0.01),
 }
 
 FOLDER.mkdir(exist_ok=True)
-truth.write_parquet(FOLDER / "truth.parquet")
-for name, release in releases.items():
-    release.write_parquet(FOLDER / f"{name}.parquet")
-    result = fs.marginals(truth, release, map_keys="region", out=FOLDER / name, overwrite=True)
-    summary = result.summary
-    print(f"{name}: k-marginal {summary['k_marginal']:.0f}, new records {summary['new_record_share']:.0%}")
+for name, records in {"truth": truth, "holdout": holdout, **releases}.items():
+    records.write_parquet(FOLDER / f"{name}.parquet")
 
-poor = fs.load(FOLDER / "poor")
-worst = poor.by_marginal.top_k(1, by="tvd").collect().row(0, named=True)
-print(f"The poor release is worst at {worst['columns']}, where the distance is {worst['tvd']:.2f}")
-fs.build_report(poor, FOLDER / "poor.html", overwrite=True)
+for name, release in releases.items():
+    result = fs.marginals(truth, release, holdout=holdout, nearest=5000, out=FOLDER / name, overwrite=True)
+    summary = result.summary
+    print(f"{name}: k-marginal {summary['k_marginal']:.0f}, very close {summary['nearest']['close_share']:.0%}")
+    for text in result.findings.head(1).collect()["text"]:
+        print(f"  {text}")
+    fs.build_report(result, FOLDER / f"{name}.html", overwrite=True)

@@ -10,14 +10,19 @@ from pathlib import Path
 REQUIREMENTS = ["sdmetrics==0.32.0", "pyarrow"]
 
 
-def run_apart(home: Path, truth: Path, release: Path) -> tuple[float, dict[str, float]]:
-    """The seconds that reading and measuring took, and each pair's total variation distance."""
+def installed_in(home: Path) -> Path:
+    """The Python of an environment that has SDMetrics."""
     python = home / "bin" / "python"
     if not (home / "ready").exists():
         subprocess.run([sys.executable, "-m", "venv", "--clear", home], check=True)
         subprocess.run([python, "-m", "pip", "install", "--quiet", *REQUIREMENTS], check=True)
         (home / "ready").touch()
-    seconds, distances = json.loads(subprocess.check_output([python, "-I", __file__, truth, release]))
+    return python
+
+
+def run_apart(home: Path, truth: Path, release: Path) -> tuple[float, dict[str, float]]:
+    """The seconds that reading and measuring took, and each pair's total variation distance."""
+    seconds, distances = json.loads(subprocess.check_output([installed_in(home), "-I", __file__, truth, release]))
     return seconds, distances
 
 

@@ -61,8 +61,9 @@ def test_synthetic_microdata(installed):
     printed, _ = installed.example("synthetic_microdata.py")
     scores = {name: int(score) for name, score in re.findall(r"(\w+): k-marginal (\d+)", printed)}
     assert scores["poor"] < scores["good"] < scores["copy"] == 1000
-    assert "1000, new records 0%" in printed
-    assert "worst at education+income" in printed
+    assert "1000, very close 100%\n  100% of the release's records are near copies" in printed
+    assert "'education' and 'income' are related wrongly" in printed
+    assert printed.splitlines()[1].startswith("poor")  # The good release has no finding.
 
 
 @with_the_pages

@@ -33,7 +33,10 @@ def marginals(out):
     def with_partners(people):
         return people.hstack(people.reverse().select(pl.all().name.prefix("partner_")))
 
-    fs.build_report(fs.marginals(with_partners(survey(0)), with_partners(survey(1))), out)
+    truth, holdout = with_partners(survey(0)), with_partners(survey(2))
+    release = pl.concat([with_partners(survey(1)).with_columns(pl.nth(0).shuffle(1)), truth.head(200)])
+    known, secret = truth.columns[:2], truth.columns[2]
+    fs.build_report(fs.marginals(truth, release, holdout=holdout, nearest=500, known=known, secret=secret), out)
 
 
 def values(out):

@@ -111,6 +111,7 @@ class MarginalCounter:
             word_of_column=np.zeros(len(columns) + 1, np.int64),
         )
         measure = partial(measurer.measure_part, marginal)
-        state = count_distinct(self._records, self._workspace, layout, measurer.start, measure)
+        no_cells = partial(measure, np.empty(0, np.int64), np.empty((0, 2)))
+        state = count_distinct(self._records, self._workspace, layout, no_cells, measure)
         measurer.finish_segments(marginal, state)
         return state

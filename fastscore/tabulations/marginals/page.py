@@ -83,7 +83,7 @@ def _of_pairs(names: Sequence[str], excesses: Mapping[str, float]) -> dict[tuple
 
 
 def _worst_marginals(result: Marginals, excesses: Mapping[str, float]) -> list[_ShownMarginal]:
-    """Return the worst few marginals of several columns, and then the worst few single columns."""
+    """Return the worst few marginals of several columns, and then any single ones that are not drawn."""
     if "worst_cells" not in result.tables:
         return []
     by = by_columns(result.summary)
@@ -105,6 +105,8 @@ def _worst_marginals(result: Marginals, excesses: Mapping[str, float]) -> list[_
     marginals.sort(key=lambda marginal: -marginal.excess)
     joint = [marginal for marginal in marginals if not marginal.is_single]
     single = [marginal for marginal in marginals if marginal.is_single]
+    if "distributions" in result.tables:  # The page then has every column by itself already.
+        return joint[:SHOWN_MARGINALS]
     return joint[:SHOWN_MARGINALS] + single[:SHOWN_MARGINALS]
 
 

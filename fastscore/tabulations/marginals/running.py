@@ -13,7 +13,7 @@ def marginals(truth: TableLike, release: TableLike, **options: Unpack[MarginalsK
     """Judge synthetic records on every column and pair of columns that both tables have. It needs no keyword.
 
     k_marginal = 1000 (1 − the mean over pairs of ½ Σ |p − q|), as in NIST's SDNist. The keywords are the flags of
-    `fastscore marginals`, and docs/marginals.md defines the other measures.
+    `fastscore marginals`, and docs/marginals.md and docs/disclosure.md define the other measures.
 
     >>> truth = pl.DataFrame({"sex": ["F", "F", "M", "M"], "owns": [True, False, True, False]})
     >>> marginals(truth, truth.with_columns(owns=pl.col("sex") == "F")).summary["k_marginal"]
