@@ -3,16 +3,15 @@
 import datetime as dt
 import glob
 import os
-import re
 from dataclasses import replace
 
 from fastscore.batch.jobs import Job
 from fastscore.core import stores
+from fastscore.core.days import PLACEHOLDER, DatedText, filled
 from fastscore.core.errors import InputError, quoted
 from fastscore.core.validation import assignments, names
 
 MOST_DAYS = 36_600
-_DATE = re.compile(r"\{date(?::(?P<pattern>[^{}]+)|\.(?P<field>year|month|day)(?::(?P<padding>\d*d?))?)?\}")
 
 
 def parse_days(given: object) -> list[dt.date | None]:
@@ -34,22 +33,13 @@ def parse_days(given: object) -> list[dt.date | None]:
     return [ends[0] + dt.timedelta(days) for days in range(length)]
 
 
-def _filled(text: str, day: dt.date) -> str:
-    def spelt(placeholder: re.Match[str]) -> str:
-        if placeholder["field"]:
-            return format(getattr(day, placeholder["field"]), placeholder["padding"] or "")
-        return day.strftime(placeholder["pattern"] or "%Y-%m-%d")
-
-    return _DATE.sub(spelt, text)
-
-
 def _source(template: str, day: dt.date, is_key: bool) -> str:
     """Fill the day into a path. A plain {date} stays a column if the job needs it, or if a file spells it otherwise."""
-    filled = _filled(template, day)
-    if filled.startswith(("http://", "https://")) or "{date}" not in template:
-        return filled
-    is_there = stores.is_url(filled) or os.path.exists(filled) or bool(glob.glob(filled))
-    return filled if is_there and not is_key else _filled(template.replace("{date}", f"{{date={day}}}"), day)
+    path = filled(template, day)
+    if path.startswith(("http://", "https://")) or "{date}" not in template:
+        return path
+    is_there = stores.is_url(path) or os.path.exists(path) or bool(glob.glob(path))
+    return path if is_there and not is_key else filled(template.replace("{date}", f"{{date={day}}}"), day)
 
 
 def on_day(job: Job, day: dt.date | None) -> Job:
@@ -60,14 +50,14 @@ def on_day(job: Job, day: dt.date | None) -> Job:
         return replace(job, problem=str(error), date=day)
     if day is None:
         paths = [path.replace("{date}", "") for path in job.inputs]  # In a path, a plain one may be a column.
-        if any(_DATE.search(text) for text in (job.out, *where, *paths)):
+        if any(PLACEHOLDER.search(text) for text in (job.out, *where, *paths, *map(str, job.queries.values()))):
             return replace(job, problem="This job has {date} in it: give the day with --date.")
         return job
     keys = (name for role in ("map_keys", "time_keys", "by") for name in names(job.options.get(role)))
     is_key = "date" in map(str.casefold, keys)
-    options = dict(job.options)
+    options = job.options | {name: DatedText.of(query, day) for name, query in job.queries.items()}
     if where:
-        options["where"] = [_filled(text, day) for text in where]
+        options["where"] = [filled(text, day) for text in where]
     if "holdout" in options:
         options["holdout"] = _source(str(options["holdout"]), day, is_key)
     return replace(
@@ -75,7 +65,7 @@ def on_day(job: Job, day: dt.date | None) -> Job:
         date=day,
         truth=_source(job.truth, day, is_key),
         release=_source(job.release, day, is_key),
-        out=_filled(job.out if _DATE.search(job.out) else f"{job.out.rstrip('/')}/{{date}}", day),
+        out=filled(job.out if PLACEHOLDER.search(job.out) else f"{job.out.rstrip('/')}/{{date}}", day),
         options=options,
         undated_where=where,
     )

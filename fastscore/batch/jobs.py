@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fastscore.core import stores
 from fastscore.core.config import as_keywords, layered, read_toml, with_config
-from fastscore.core.errors import InputError, did_you_mean, quoted
+from fastscore.core.errors import InputError, did_you_mean, quoted, without_passwords
 from fastscore.core.validation import choice, names, repeated
 from fastscore.results.documents import digest
 from fastscore.results.kinds import ReleaseKind, release_kinds
@@ -42,6 +42,11 @@ class Job:
         """Every table that it reads."""
         others = [table for name in ("lookup", "domain", "holdout") for table in repeated(self.options.get(name))]
         return [self.truth, self.release, *map(str, others)]
+
+    @property
+    def queries(self) -> dict[str, object]:
+        """The queries of those of its sides that are in a database, by keyword."""
+        return {name: self.options[name] for name in ("truth_query", "release_query") if name in self.options}
 
     @property
     def kind(self) -> ReleaseKind:
@@ -111,6 +116,7 @@ def _options(table: Mapping[str, object], path: Path) -> dict[str, object]:
 def _job(table: dict[str, object], position: int, defaults: Mapping[str, object], parent: str, path: Path) -> Job:
     """Read one job. A mistake in its table fails that job alone."""
     release = str(table.get("release", ""))
+    release = without_passwords(release)
     release_name = Path(release.partition("?")[0] if stores.is_url(release) else release).stem
     name = table.pop("name", release_name or None)
     if name is None:

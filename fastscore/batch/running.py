@@ -116,13 +116,13 @@ class _Runner:
 
     def _run(self, job: Job) -> JobOutcome:
         receipt = Receipt(job, self._results)
-        inputs = self._fingerprints.of(job)
+        inputs = None if job.queries else self._fingerprints.of(job)  # Only running a query tells what it gives.
         if inputs and not self._force and (earlier := receipt.unchanged_result(inputs)):
             return self._conclude(job, earlier, inputs, skipped=True)
         options = {"overwrite": receipt.claim(), **job.options, "out": job.out}
         with self._progress() as status:
             result = run(job.kind, job.truth, job.release, options, status, self._series(job).passed)
-        if inputs != self._fingerprints.of(job):
+        if inputs and inputs != self._fingerprints.of(job):
             inputs = None  # They changed just before or after the reading, so nobody knows which were scored.
         outcome = self._conclude(job, result, inputs, skipped=False)
         receipt.sign(result, inputs)

@@ -6,7 +6,7 @@ from fastscore.core.errors import printable
 from fastscore.core.flags import COLUMNS, PRINTING, READING, RUNNING
 
 
-@with_flags({"Columns": COLUMNS, "Text files": READING, "Output": PRINTING, "Running": RUNNING})
+@with_flags({"Columns": COLUMNS, "Reading": READING, "Output": PRINTING, "Running": RUNNING})
 def check(truth: Truth, release: Release, **options: object) -> int:
     """Say what two tables hold, and suggest the score command. It needs no flags."""
     printer = Printer(options)

@@ -18,7 +18,7 @@ import typer
 from fastscore.cli.console import say
 from fastscore.cli.judging import command_of
 from fastscore.cli.parsing import PlainCommand, PlainGroup
-from fastscore.core.errors import BAD_INPUT, FAILURE, INTERRUPTED, explain_failure
+from fastscore.core.errors import BAD_INPUT, FAILURE, INTERRUPTED, explain_failure, without_passwords
 from fastscore.core.version import VERSION
 from fastscore.results.kinds import release_commands, release_kind_of
 
@@ -104,7 +104,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return FAILURE
     except BaseException as error:  # A panic in Polars is no Exception.
         if usage := getattr(error, "format_message", None):
-            say("Error", f"{usage()} See --help.")
+            say("Error", f"{without_passwords(usage())} See --help.")
             return BAD_INPUT
         if os.environ.get("FASTSCORE_DEBUG"):
             traceback.print_exc()

@@ -22,9 +22,9 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 ONE_TABLE = {
     "Columns": {name: details for name, details in COLUMNS.items() if name != "by"},
-    "Text files": {name: details for name, details in READING.items() if name != "release_columns"},
+    "Reading": {name: details for name, details in READING.items() if not name.startswith("release_")},
 }
-STUDY = {"Text files": READING, "Output": OUTPUT | PRINTING, "Running": RUNNING | CONFIG}
+STUDY = {"Reading": READING, "Output": OUTPUT | PRINTING, "Running": RUNNING | CONFIG}
 _MECHANISMS = "laplace, geometric, gaussian, discrete_gaussian, kdtree, privelet, ahp, agrid, dawa, cell, basic, adhoc"
 PRIVACY: Flags = {
     "mechanism": (

@@ -1,13 +1,24 @@
 """The errors that fastscore raises, and wording that its messages share."""
 
 import difflib
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 GATE_FAILED, BAD_INPUT, FAILURE, INTERRUPTED = 1, 2, 3, 130  # Exit statuses.
+_PASSWORD_IN_URL = re.compile(r"(://[^\s:/]*):\S*@")
+_PASSWORD_AS_SETTING = re.compile(r"(password=)[^\s&]+", re.IGNORECASE)
+
+
+def without_passwords(text: str) -> str:
+    """Remove the password of any address in a text. An address may have been given in any place by mistake."""
+    return _PASSWORD_AS_SETTING.sub(r"\1***", _PASSWORD_IN_URL.sub(r"\1@", text))
 
 
 class FastscoreError(Exception):
     """Any failure of fastscore's."""
+
+    def __init__(self, *parts: object) -> None:
+        super().__init__(*(without_passwords(part) if isinstance(part, str) else part for part in parts))
 
 
 class InputError(FastscoreError, ValueError):
@@ -70,7 +81,7 @@ def printable(text: object, *, keeps_lines: bool = False) -> str:
 
 def quoted(text: object, limit: int = 60) -> str:
     """Quote a user's text, shortened and with no control characters."""
-    text = "" if text is None else str(text)
+    text = "" if text is None else without_passwords(str(text))
     return repr(text if len(text) <= limit else text[: limit - 1] + "…")
 
 

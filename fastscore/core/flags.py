@@ -45,11 +45,11 @@ _ENGINE: Flags = {
     ),
 }
 
-SCORING: Panels = {"Columns": COLUMNS, "Text files": READING, "Metric": METRIC | MEASURES}
+SCORING: Panels = {"Columns": COLUMNS, "Reading": READING, "Metric": METRIC | MEASURES}
 # How a command reads if it names its own variables.
 READING_VARIABLES: Panels = {
     "Columns": {name: COLUMNS[name] for name in ("count", "by", "ignore", "where", "exclude", "lookup", "cut")},
-    "Text files": READING,
+    "Reading": READING,
 }
 # Every command that judges a release ends with these.
 DELIVERING: Panels = {

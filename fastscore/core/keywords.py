@@ -34,6 +34,7 @@ class RunKeywords(TypedDict, total=False):
     """How text files are read, and how much of the machine is used."""
 
     truth_columns: Names
+    truth_query: str | None
     separator: str | None
     decimal: str | None
     encoding: str | None
@@ -67,6 +68,7 @@ class CheckKeywords(TruthKeywords, total=False):
 
     by: Names
     release_columns: Names
+    release_query: str | None
 
 
 class MetricKeywords(TypedDict, total=False):
@@ -104,6 +106,7 @@ class TabulationKeywords(RunKeywords, total=False):
     """What `tabulate`, `marginals` and `values` share with `score`."""
 
     release_columns: Names
+    release_query: str | None
     count: Names
     by: Names
     ignore: Names
@@ -214,6 +217,7 @@ class StudyKeywords(RunKeywords, SimulationKeywords, total=False):
     """The keywords of a study that either judges a release or simulates some."""
 
     release_columns: Names
+    release_query: str | None
     count: Names
     gate: Names
     repeats: int | None

@@ -150,10 +150,15 @@ class Columns(Section):
 
 @dataclass(frozen=True)
 class Reading(Section):
-    """What detection cannot settle about a file."""
+    """What detection cannot settle about a file or a database."""
 
     truth_columns: tuple[str, ...] = option((), str, "NAMES", "Column names for a truth without a header.")
     release_columns: tuple[str, ...] = option((), str, "NAMES", "Column names for a release without a header.")
+    # A query is a part of where a table is, as its path is.
+    truth_query: str | None = option(
+        None, str, "SQL", "For a truth in a database: a table's name, or a SELECT.", decides_figures=False
+    )
+    release_query: str | None = option(None, str, "SQL", "The same for the release.", decides_figures=False)
     separator: str | None = option(None, str, "CHAR", "The field separator, or tab.")
     decimal: str | None = option(None, str, "CHAR", "The decimal mark: a point or a comma.")
     encoding: str | None = option(None, str, "NAME", "The text encoding, such as cp1250.")
@@ -172,6 +177,10 @@ class Reading(Section):
         ):
             raise InputError("--suffixes must be two different endings, the truth's first, as in _sf,_dp.")
         self._store(truth_columns=names(self.truth_columns), release_columns=names(self.release_columns))
+        for name in ("truth_query", "release_query"):
+            query = getattr(self, name)
+            if query is not None and not (isinstance(query, str) and query.strip()):
+                raise InputError(f"{flag(name)} must be a table's name or a SELECT.")
         if self.separator is not None:
             separator = "\t" if self.separator in ("tab", r"\t") else str(self.separator)
             if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':

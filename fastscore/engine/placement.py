@@ -46,6 +46,8 @@ class Placement:
         if engine != "local":
             if "out" not in options:
                 raise InputError("On Spark, executors write the result: give --out a folder that they all can reach.")
+            if options.keys() & {"truth_query", "release_query"}:
+                raise InputError("A database is read by the local engine. On Spark, pass a frame from spark.read.jdbc.")
             options = {"memory": TASK_MEMORY, **options, "threads": 1}
         self.resources = Resources.pick(options)
 

@@ -28,6 +28,8 @@ def score(
     cut: Levels = None,
     truth_columns: Names = None,
     release_columns: Names = None,
+    truth_query: str | None = None,
+    release_query: str | None = None,
     separator: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,

@@ -26,7 +26,9 @@ from fastscore.studies.domain import Block, BlockMaker, Domain
 from fastscore.studies.mechanism import PER_CELL, WHOLE, Budget
 from fastscore.studies.table_file import TableFile
 
-TRUTH_KEYWORDS = [name for name in keywords(Columns, Reading, Resources) if name not in ("by", "release_columns")]
+TRUTH_KEYWORDS = [
+    name for name in keywords(Columns, Reading, Resources) if name not in ("by", "release_columns", "release_query")
+]
 KEYWORDS = [*TRUTH_KEYWORDS, *PRIVACY_KEYWORDS, "user", "out", "overwrite", "config", "quiet", "json"]
 EPSILON = "epsilon"  # The column that tells the releases apart, if there are several.
 BYTES_PER_CELL = 100  # What a domain is taken to need, if it has to be held whole.

@@ -93,6 +93,7 @@ class Source:
     label: str  # Such as "the truth (counts.csv)".
     format: str
     separator: str | None = None  # Only for delimited text, where a number's marks have to be worked out.
+    decimal: str | None = None  # The decimal mark of its texts, if its format fixes that whatever the flag says.
     sample: pl.DataFrame  # The first rows of every column.
     descriptive: frozenset[str] = frozenset()  # Columns that are never counts, such as a partition's value or an index.
     partitions = pl.DataFrame()  # The values that each file's path gives.
@@ -104,6 +105,7 @@ class Source:
         self.label = inner.label
         self.format = inner.format
         self.separator = inner.separator
+        self.decimal = inner.decimal
         self.descriptive = inner.descriptive
         self.warnings = inner.warnings
 
@@ -157,6 +159,11 @@ class OpenOptions:
     def given_columns(self) -> tuple[str, ...]:
         """The names that the user gave to the columns of a file without a header."""
         return self.reading.release_columns if self.side == "release" else self.reading.truth_columns
+
+    @property
+    def query(self) -> str | None:
+        """What to read of the side's database."""
+        return {"truth": self.reading.truth_query, "release": self.reading.release_query}.get(self.side)
 
 
 def row_of(label: str, first: int, row: int) -> str:

@@ -24,7 +24,7 @@ from fastscore.engine.cluster.messages import Message, Orders
 from fastscore.engine.cluster.pool import Cluster
 from fastscore.engine.cluster.task import Batches
 from fastscore.engine.spark.frames import SparkFrame, open_spark_frame
-from fastscore.engine.spark.session import is_spark_frame
+from fastscore.engine.spark.session import is_spark_frame, setting_of
 from fastscore.tables.source import OpenOptions
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ class Jobs(Executors):
     def __init__(self, spark: SparkSession) -> None:
         self._spark = spark
         self._tag = f"fastscore-{secrets.token_hex(8)}"
-        self._threads = spark.conf.get("spark.task.cpus", "1")
+        self._threads = setting_of(spark, "spark.task.cpus", "1")
         self._kept: list[DataFrame] = []
         self._callers_error = sys.exc_info()[1]
 
@@ -170,8 +170,9 @@ class Jobs(Executors):
         return dataset.mapInArrow(_entry(shipped, orders, self._threads), MESSAGE_SCHEMA)
 
     def keep(self, messages: DataFrame) -> DataFrame:
-        """Have executors hold messages on disk. Spark makes lost ones again."""
-        self._kept.append(messages.persist(StorageLevel.DISK_ONLY))
+        """Have executors hold messages on disk. Spark makes lost ones again, and all of them if it may hold none."""
+        with suppress(Exception):  # Serverless compute refuses. Any other fault will show in the next job too.
+            self._kept.append(messages.persist(StorageLevel.DISK_ONLY))
         return messages
 
     def collect(self, messages: DataFrame, topics: list[int]) -> list[Message]:

@@ -32,6 +32,13 @@ def is_spark_frame(table: object) -> bool:
     return type(table).__module__.startswith("pyspark.sql") and type(table).__name__ == "DataFrame"
 
 
+def setting_of(spark: SparkSession, name: str, default: str) -> str:
+    """Return a setting of a session, or a default if it has none or, as serverless compute does, will not tell."""
+    with suppress(Exception):
+        return str(spark.conf.get(name, default))
+    return default
+
+
 def time_zone_of(frame: DataFrame, label: str) -> str:
     """Name the zone of a frame's timestamps. For Java's own names, such as PST, find one with the same offsets."""
     if all(kind != "timestamp" for _, kind in frame.dtypes):
@@ -109,7 +116,7 @@ def session_for(tables: Sequence[DataFrame], master: str | None) -> SparkSession
         spark = sql.SparkSession.getActiveSession()
     if not spark:
         return _start(sql, master)
-    running = spark.conf.get("spark.master", "Spark Connect")
+    running = setting_of(spark, "spark.master", "Spark Connect")
     if master not in (None, running):
         raise InputError(f"Spark is already running on {quoted(running)}. Leave out --spark-master.")
     return spark

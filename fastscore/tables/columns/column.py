@@ -122,8 +122,8 @@ class Column:
         for shown in self._survey(numbers.shown_decimal):
             if shown:
                 return shown
-        if self.type.reading.decimal:
-            return self.type.reading.decimal
+        if stated := self.source.decimal or self.type.reading.decimal:
+            return stated
         if self.source.separator in (None, ","):
             return "."
         return self._decimal_of_file()

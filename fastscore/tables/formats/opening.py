@@ -11,11 +11,13 @@ from fastscore.core import stores
 from fastscore.core.errors import InputError
 from fastscore.core.keywords import TableLike
 from fastscore.runtime.workspace import Workspace
+from fastscore.tables.databases.addresses import address_of
 from fastscore.tables.formats.archives import unzipped
 from fastscore.tables.formats.arrow import IpcSource, open_object
 from fastscore.tables.formats.delimited import DelimitedSource
 from fastscore.tables.formats.file_set import FileSet
 from fastscore.tables.formats.ndjson import NdjsonSource
+from fastscore.tables.formats.statistics import StatisticsSource, package_of
 from fastscore.tables.formats.workbook import open_workbook
 from fastscore.tables.locating.choosing import choose_files
 from fastscore.tables.locating.files import File
@@ -46,6 +48,14 @@ class ListedFiles(NamedTuple):
 
 def open_source(table: TableLike, open_options: OpenOptions, workspace: Workspace) -> Source:
     """Open a path, a URL or an object of the caller's as a source, and read its sample."""
+    if isinstance(table, str | os.PathLike) and (address := address_of(os.fspath(table), open_options.side)):
+        from fastscore.tables.databases.opening import open_database
+
+        return refusing_given_names(open_database(address, open_options, workspace), open_options)
+    if open_options.query:
+        if isinstance(table, str | os.PathLike):
+            list_files(table, open_options, workspace)  # A file that is missing has the better message.
+        raise InputError(f"--{open_options.side}-query needs a PostgreSQL URL, a SQLite file or a DuckDB file.")
     if not isinstance(table, str | os.PathLike):
         return refusing_given_names(open_object(table, open_options.side, workspace), open_options)
     location = os.fspath(table)
@@ -128,6 +138,8 @@ def _open_file(file: File, label: str, open_options: OpenOptions) -> Source:
         raise InputError(f"{sentence(label)} is an old or encrypted Excel file. Save it as xlsx or CSV.")
     if kind == "parquet":
         raise InputError(f"{sentence(label)} is Parquet among files of another format. Use a glob to pick one kind.")
+    if package := package_of(file):
+        return refusing_given_names(StatisticsSource(file, package, label, open_options.reading.encoding), open_options)
     stream = TextStream(file, label, open_options.reading.encoding)  # This refuses other formats by their names.
     suffix = os.path.splitext(file.name)[1].lower()
     if suffix in _BINARY_SUFFIXES:

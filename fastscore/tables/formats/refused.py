@@ -8,8 +8,8 @@ from fastscore.tables.source import sentence
 
 # What a file of each format starts with, after any compression is undone.
 _SIGNATURES = {
-    rb"SQLite format 3\0": "a SQLite database",
-    rb".{8}DUCK..\0\0": "a DuckDB database",
+    rb"SQLite format 3\0": "a SQLite database that is not one plain file on this machine",
+    rb".{8}DUCK..\0\0": "a DuckDB database that is not one plain file on this machine",
     rb"\0\x01\0\0Standard (Jet|ACE)": "an Access database",
     rb"PGDMP": "a PostgreSQL database dump",
     rb"PARE[\0-\x1f\x80-\xff]|PARE.{0,7}\0": "an encrypted Parquet file",
@@ -21,9 +21,11 @@ _SIGNATURES = {
     rb"\x93NUMPY": "a NumPy array",
     rb"\x80[\x02-\x05]": "a Python pickle",
     rb"RD[XAB][23]\n|X\n\0\0\0": "an R data file",
-    rb"<stata_dta>|[\x6e-\x73][\x01\x02]\x01\0": "a Stata file",
-    rb"\$FL[23]@": "an SPSS file",
-    rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*": "a SAS file",
+    rb"<stata_dta>|[\x6e-\x73][\x01\x02]\x01\0": "a compressed copy of a Stata file",
+    rb"\$FL[23]@": "a compressed copy of an SPSS file",
+    rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*": "a compressed copy of a SAS file",
+    rb"\*\*COMPRESSED\*\*": "a SAS file in the CPORT format",
+    rb".{0,200}SPSS PORT FILE": "an SPSS portable file",
     rb"\0\0\x27\x0a": "a shapefile",
     rb"%PDF-": "a PDF document",
     rb"7z\xbc\xaf|Rar!\x1a|.{257}ustar[\0 ]|\x04\x22\x4d\x18": "a 7z, rar, tar or lz4 archive",

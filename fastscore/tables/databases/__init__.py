@@ -1,0 +1,1 @@
+"""A table or a query in PostgreSQL, SQLite or DuckDB. Start with `opening.py`."""
