@@ -11,6 +11,7 @@ from tests import oracle
 from tests.helpers import KEYS, assert_same_figures, assert_same_table, keyed, noisy_pair, wide
 from tests.tables.support import LAYOUTS, LONG, long, refusal, save, shuffled
 from tests.tabulations import test_marginals, test_tabulate
+from tests.tabulations.board import support as board
 
 either_place = pytest.mark.parametrize(
     "executors", [{}, {"most_tally_bytes": 0}], ids=["tallies on the driver", "tallies on executors"], indirect=True
@@ -140,3 +141,26 @@ def test_marginals_by_map(on_cluster):
     release = pl.concat([test_marginals.people(2, 400), truth.head(50)])
     result = on_cluster(fs.marginals, truth, release, map_keys="puma", way=[1, 2, 3])
     test_marginals.assert_as_oracle(result, truth, release)
+
+
+@either_place
+def test_marginals_with_a_holdout_distances_secrets_and_people(on_cluster, tmp_path):
+    truth, release, holdout = board.three_tables()
+    holdout.write_csv(path := tmp_path / "holdout.csv")
+    result = on_cluster(fs.marginals, truth.sort("region"), release, holdout=path, **board.EVERY_FLAG)
+    board.assert_as_oracle(result, board.expected(truth, release, holdout, **board.EVERY_FLAG))
+
+
+@either_place
+@pytest.mark.parametrize("by", ["state", "run"])
+def test_marginals_of_groups_of_counts_draw_the_records_that_one_machine_draws(on_cluster, tmp_path, by):
+    line = pl.int_range(pl.len())
+    truth, release, holdout = (
+        table.with_columns(state=line * 3 // pl.len(), count=line % 4) for table in board.three_tables(1, 1500)
+    )
+    if by == "run":
+        release = release.with_columns(run=line % 2)
+    holdout.write_parquet(path := tmp_path / "holdout.parquet", row_group_size=200)
+    options = board.EVERY_FLAG | {"holdout": path, "nearest": 60, "by": by}
+    result = on_cluster(fs.marginals, truth, release, **options)
+    board.assert_same_result(result, fs.marginals(truth, release, **options), [by])

@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 
 import fastscore as fs
-from tests.engine.spark.support import EVERYWHERE, NEEDS_SPARK
+from tests.engine.spark.support import EVERYWHERE, NEEDS_SPARK, assert_same_folder
+from tests.tabulations.board.support import EVERY_FLAG, three_tables
 
 pytestmark = NEEDS_SPARK
 
@@ -60,6 +61,18 @@ def test_marginals_by_group_and_map_with_weights(both, tmp_path):
         table.write_csv(tmp_path / f"{name}.csv")
     result = both(tmp_path / "truth.csv", tmp_path / "release.csv", command=fs.marginals, map_keys="sex", by="run")
     assert len(result.summary["groups"]) == 2
+
+
+@EVERYWHERE
+@pytest.mark.usefixtures("nothing_on_the_driver")
+def test_marginals_with_a_frame_as_the_holdout_distances_secrets_and_people(tmp_path, scattered):
+    truth, release, holdout = three_tables(0, 1500)
+    truth.write_parquet(path := tmp_path / "truth.parquet", row_group_size=400)
+    options = EVERY_FLAG | {"nearest": 200}
+    out = tmp_path / "results" / "spark"
+    result = fs.marginals(path, scattered(release), holdout=scattered(holdout), **options, engine="spark", out=out)
+    assert_same_folder(result, fs.marginals(path, release, holdout=holdout, **options, out=tmp_path / "local"))
+    assert result.summary["holdout"]["release_records"] == holdout.height
 
 
 @EVERYWHERE
