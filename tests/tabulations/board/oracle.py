@@ -72,11 +72,19 @@ def sd(numbers):
     return float(np.std(numbers)) if len(set(numbers)) > 1 else 0.0
 
 
+def wasserstein(truth, release):
+    """The distance over the truth's sd. Of a constant truth, it is defined only if there is none."""
+    if not truth or not release:
+        return None
+    distance = float(stats.wasserstein_distance(truth, release))
+    return distance / sd(truth) if sd(truth) else None if distance else 0.0
+
+
 def of_numbers(truth, release):
     """The figures of a numeric column, from each side's numbers."""
     figures = {
         "ks": ks(truth, release),
-        "wasserstein": float(stats.wasserstein_distance(truth, release)) / sd(truth) if release and sd(truth) else None,
+        "wasserstein": wasserstein(truth, release),
         "outside_share": share(not min(truth) <= number <= max(truth) for number in release) if truth else None,
     }
     for side, numbers in (("truth", truth), ("release", release)):

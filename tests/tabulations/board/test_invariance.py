@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastscore as fs
+from fastscore.tabulations.marginals import 
 from tests.helpers import assert_same_figures, keyed
 from tests.tables.support import shuffled
 from tests.tabulations.board import oracle
@@ -70,7 +71,7 @@ def test_fractional_weights_are_rounded_up_for_distances_and_people():
 
 @pytest.fixture(scope="module", params=[(), ("state",), ("run",)], ids=["whole", "by state", "by run"])
 def large(request):
-    """Tables that a few megabytes cannot hold, their options, and the result with memory to spare."""
+    """Tables that a megabyte cannot hold, their options, and the result with memory to spare."""
     by, line = list(request.param), pl.int_range(pl.len())
     truth, release, holdout = three_tables(4, 12_000)
     if by == ["state"]:
@@ -100,11 +101,13 @@ def test_text_files_give_the_result_of_frames(large, tmp_path):
     assert_same_result(judged(paths, **options), want, options["by"])
 
 
-@pytest.mark.slow
-def test_many_groups_in_little_memory():
-    tables = [table.with_columns(state=pl.int_range(pl.len()) % 150) for table in three_tables(5, 3000)]
+@pytest.mark.parametrize("batch_bytes", [1, 300_000])
+def test_the_size_of_a_batch_of_groups_changes_nothing(monkeypatch, batch_bytes):
+    tables = [table.with_columns(state=pl.int_range(pl.len()) % 11) for table in three_tables(5, 1000)]
     options = {"by": "state", "nearest": 8}
-    assert_same_result(judged(tables, **options, memory="1MB"), judged(tables, **options), ["state"])
+    in_one_batch = judged(tables, **options)
+    monkeypatch.setattr(, "MOST_BATCH_BYTES", batch_bytes)
+    assert_same_result(judged(tables, **options), in_one_batch, ["state"])
 
 
 def test_the_seed_changes_nothing_but_the_distances():
