@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastscore as fs
-from fastscore.tabulations.marginals import 
+from fastscore.tabulations.marginals import computing
 from tests.helpers import assert_same_figures, keyed
 from tests.tables.support import shuffled
 from tests.tabulations.board import oracle
@@ -106,7 +106,7 @@ def test_the_size_of_a_batch_of_groups_changes_nothing(monkeypatch, batch_bytes)
     tables = [table.with_columns(state=pl.int_range(pl.len()) % 11) for table in three_tables(5, 1000)]
     options = {"by": "state", "nearest": 8}
     in_one_batch = judged(tables, **options)
-    monkeypatch.setattr(, "MOST_BATCH_BYTES", batch_bytes)
+    monkeypatch.setattr(computing, "MOST_BATCH_BYTES", batch_bytes)
     assert_same_result(judged(tables, **options), in_one_batch, ["state"])
 
 
