@@ -15,7 +15,8 @@ from fastscore.results.documents import digest, write_whole
 from fastscore.results.loading import load
 from fastscore.results.result import Result
 
-_CHANGE_NO_FILE = ("overwrite", "engine", "spark_master", *keywords(Resources), "quiet", "json")
+# A holdout counts by its content, as the two sides do.
+_CHANGE_NO_FILE = ("holdout", "overwrite", "engine", "spark_master", *keywords(Resources), "quiet", "json")
 
 
 class Receipt:

@@ -12,6 +12,7 @@ from fastscore.kernels.jit import Flags, Floats
 from fastscore.runtime.frames import take
 from fastscore.tables.arranging.table import Table
 from fastscore.tables.inputs import Inputs
+from fastscore.tables.source import SIDES
 
 MOST_EXAMPLES = 20_000
 
@@ -152,6 +153,7 @@ class Evidence:
     inputs: Inputs
     tables: Sequence[Table]
     keywords: Collection[str]  # The command's own, so that no warning advises a flag that it lacks.
+    side_names: Sequence[str] = SIDES  # Those of the two tables of the overlaps.
     sums_lines: bool = True  # Whether lines with the same keys are added up, and not refused.
     keeps_unmatched: bool = False  # Whether a line that a lookup has no value for gets a blank, and stays.
     overlaps: list[tuple[str, Overlap]] = field(default_factory=list)  # Each with the name of its column or level.

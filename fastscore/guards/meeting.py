@@ -1,7 +1,7 @@
 """Values that two tables should share, and do not."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import polars as pl
 
@@ -10,7 +10,6 @@ from fastscore.core.notices import Notice
 from fastscore.guards.evidence import Evidence, Examples, Overlap
 from fastscore.runtime.frames import take
 from fastscore.tables.near_misses import Cause, different_forms, named_by_position, near_miss
-from fastscore.tables.source import SIDES
 
 SURELY_SEEN = 20  # Chance does not hide a value of which so many records are to be expected.
 NOTABLE_SHARE = 0.01  # Such values matter if they are this much of the smaller side together...
@@ -21,13 +20,14 @@ MOST_SHOWN = 3  # A warning quotes so many values of each side.
 
 def values_that_fail_to_meet(evidence: Evidence) -> Iterator[Notice]:
     """Warn of areas or values that one side has alone, if they look like the other's or are too many for chance."""
+    other = f"the {evidence.side_names[1]}"
     for name, overlap in evidence.overlaps:
         if cause := _spelt_apart(overlap):
-            text = f"Some keys fail to meet in column {quoted(cause.column)}. {cause.described()}"
+            text = f"Some keys fail to meet in column {quoted(cause.column)}. {cause.described(second=other)}"
             yield Notice("keys-nearly-meet", text)
         elif overlap.totals.all():
             if _has_none_in_common(overlap) or any(_is_more_than_chance(overlap, side) for side in range(2)):
-                yield _fail_to_meet(name, overlap)
+                yield _fail_to_meet(name, overlap, evidence.side_names)
         elif overlap.shared is None and (cause := different_forms(*overlap.lone_values)):
             text = f"Some values of {quoted(cause.column)} fail to meet. {cause.described()}"
             yield Notice("values-fail-to-meet", text)
@@ -61,18 +61,18 @@ def _is_more_than_chance(overlap: Overlap, side: int) -> bool:
     return bool(lone_share > share_by_chance + MUCH_OF_A_SIDE)
 
 
-def _fail_to_meet(name: str, overlap: Overlap) -> Notice:
+def _fail_to_meet(name: str, overlap: Overlap, side_names: Sequence[str]) -> Notice:
     """Make the warning that quotes each side's lone values, with their cause if that shows, or else with advice."""
     finding = f"Some values of {quoted(name)} are not"
     if _has_none_in_common(overlap):
         finding = f"No value of {quoted(name)} is"
     clauses = [
         f"only the {side} has {_quote_largest(examples)}"
-        for side, examples in zip(SIDES, overlap.lone, strict=True)
+        for side, examples in zip(side_names, overlap.lone, strict=True)
         if len(examples.counts)
     ]
     if cause := _differ_in_form(overlap):
-        advice = cause.described()
+        advice = cause.described(second=f"the {side_names[1]}")
     elif len(clauses) > 1:
         advice = "If they were renamed or recoded, write them one way."
     else:

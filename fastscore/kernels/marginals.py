@@ -31,8 +31,8 @@ LEAST_ODD_COUNT = 5.0
 GAP, TRUTH, RELEASE = range(3)  # What is kept of one of the worst cells.
 KEPT = 3
 SURPRISE = GAP  # What the oddest cell has in place of a gap.
-TRUTH_UNIQUE, UNIQUE_MATCHES, NEW_RECORDS = range(3)  # What whole records show.
-COPY_SUMS = 3
+TRUTH_UNIQUE, UNIQUE_MATCHES, NEW_RECORDS, TRUTH_TWINS, UNIQUE_HITS = range(5)  # What whole records show.
+COPY_SUMS = 5
 
 
 class Margins(NamedTuple):
@@ -287,4 +287,6 @@ def add_copies(words: Ints, counts: Floats2, words_per_group: int, out: Floats2)
         sums = flat(out[flat(words)[record] // words_per_group if len(out) > 1 else 0])
         sums[TRUTH_UNIQUE] += t == 1
         sums[UNIQUE_MATCHES] += (t == 1) & (r > 0)
-        sums[NEW_RECORDS] += r * (t == 0)
+        sums[NEW_RECORDS] += r if t == 0 else 0.0
+        sums[TRUTH_TWINS] += t if t == 2 else 0.0
+        sums[UNIQUE_HITS] += r if t == 1 else 0.0

@@ -43,6 +43,8 @@ def _parse_limit(written: str, catalogue: Catalogue) -> _Limit | None:
     if match["baseline"]:
         spelt_alike = (field for field in catalogue.figures if "".join(field.split()) == match["baseline"])
         if (baseline := next(spelt_alike, None)) is None:
+            if advice := did_you_mean(match["baseline"], catalogue.figures, cutoff=0.8):
+                raise InputError(f"The limit {quoted(text)} of a gate names no figure of the summary.{advice}")
             return None
     number = float(match["number"] or match["offset"] or 0)
     window = int(match["window"]) if match["window"] else None

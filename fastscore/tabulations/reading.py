@@ -7,11 +7,11 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
-from fastscore.core.errors import quoted
+from fastscore.core.errors import InputError, quoted
 from fastscore.core.notices import Notice
 from fastscore.core.status import Status
 from fastscore.engine import diagnose
-from fastscore.engine.cells.groups import refuse_unknown_groups, settle_groups
+from fastscore.engine.cells.groups import settle_groups, unknown_groups
 from fastscore.engine.faults import BadCounts
 from fastscore.kernels.jit import Floats
 from fastscore.kernels.metric import MAX_TOTAL
@@ -73,7 +73,8 @@ class PairReader:
         """Return the groups, once both sides have been read."""
         in_truth, in_release, *in_holdouts = (book.labels for book in self._group_books)
         for in_holdout in in_holdouts:
-            refuse_unknown_groups(in_truth, in_holdout, self._by_keys, "holdout")
+            if unknown_groups(in_truth, in_holdout).height:  # It is real, and so is not quoted.
+                raise InputError("The holdout has a group (--by) that the truth does not. Mend or remove it.")
         return Groups(settle_groups(in_truth, in_release, self._by_keys), self._by_keys)
 
 

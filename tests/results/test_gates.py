@@ -116,3 +116,28 @@ def test_the_error_of_a_vanished_area_is_not_quoted(tmp_path, cli):
     (tmp_path / "r.csv").write_text("area,a\nx,5\n")
     run = cli("score", tmp_path / "t.csv", tmp_path / "r.csv", "--map", "area", "--gate", "by_size.mae<10")
     assert (run.returncode, "by_size.mae" in run.stderr, "48211" in run.stderr) == (1, True, False)
+
+
+@pytest.mark.parametrize(
+    ("limit", "number"),
+    [("rows", 24), ("2 * rows - 1", 47), ("rows*0.5+1e1", 22), ("coverage.truth_only_rows-1", -1)],
+)
+def test_a_limit_may_follow_another_figure(limit, number):
+    tables = map(wide, noisy_pair())
+    (verdict,) = fs.score(*tables, **KEYS, gate=f"categories>={limit}").gates
+    assert (verdict["limit"], verdict["passed"]) == (number, number <= 5)
+
+
+@pytest.mark.parametrize(
+    ("gate", "words"), [("score>=weighted_scor", "Did you mean 'weighted_score'"), ("by_map.score>=score", "a number")]
+)
+def test_a_limit_that_cannot_follow_a_figure_is_refused(gate, words):
+    with pytest.raises(fs.InputError, match=words):
+        fs.score(*map(wide, noisy_pair()), **KEYS, gate=gate)
+
+
+def test_a_limit_that_follows_a_true_total_is_not_shown():
+    truth = pl.DataFrame({"sex": ["F", "M"] * 4711})
+    with pytest.raises(fs.GateError, match="The limit is confidential") as caught:
+        fs.marginals(truth, truth.head(10), gate="release_records>=truth_records").raise_for_gates()
+    assert "9422" not in str(caught.value)

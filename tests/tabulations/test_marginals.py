@@ -113,7 +113,7 @@ def test_every_figure_of_the_catalogue_is_typed_and_pooled_over_the_groups():
     summary = fs.marginals(truth, releases, by="run", map_keys="puma").summary
     first, second = summary["groups"]
     means = ("k_marginal", "k_marginal_by_map", "k_marginal_within_map", "new_record_share", "impossible_share")
-    sums = ("truth_unique", "unique_matches", "release_records", "findings")
+    sums = ("truth_unique", "unique_matches", "release_records", "findings", "copying_findings")
     want = {name: max(first[name], second[name]) for name in ("worst_ks", "worst_wasserstein")}
     want |= {name: (first[name] + second[name]) / 2 for name in means}
     want |= {name: first[name] + second[name] for name in sums}

@@ -29,14 +29,11 @@ def as_stored(keys: pl.DataFrame, *, as_text: bool = False) -> pl.DataFrame:
     return pl.DataFrame([stored(column, possible_types(column).dtype) for column in keys])
 
 
-def refuse_unknown_groups(in_truth: pl.DataFrame, in_other: pl.DataFrame, keys: list[Key], other: str) -> None:
-    """Refuse a group of another table that has no truth, given each table's distinct `by` keys."""
+def unknown_groups(in_truth: pl.DataFrame, in_other: pl.DataFrame) -> pl.DataFrame:
+    """Return the groups of another table that have no truth, given each table's distinct `by` keys."""
     if not in_truth.width:
-        return
-    unknown = in_other.join(in_truth, on=in_truth.columns, how="anti", nulls_equal=True)
-    if unknown.height:
-        group = describe(keys, unknown.sort(unknown.columns).row(0, named=True))
-        raise InputError(f"The {other} has the group {group} (--by), and the truth does not. Mend or remove it.")
+        return in_other.clear()
+    return in_other.join(in_truth, on=in_truth.columns, how="anti", nulls_equal=True)
 
 
 def settle_groups(in_truth: pl.DataFrame, in_release: pl.DataFrame, keys: list[Key]) -> pl.DataFrame:
@@ -45,7 +42,10 @@ def settle_groups(in_truth: pl.DataFrame, in_release: pl.DataFrame, keys: list[K
         return pl.DataFrame(height=1)
     groups = in_release
     if shared := in_truth.columns:
-        refuse_unknown_groups(in_truth, in_release, keys, "release")
+        unknown = unknown_groups(in_truth, in_release)
+        if unknown.height:
+            group = describe(keys, unknown.sort(unknown.columns).row(0, named=True))
+            raise InputError(f"The release has the group {group} (--by), and the truth does not. Mend or remove it.")
         vanished = in_truth.join(in_release, on=shared, how="anti", nulls_equal=True)
         if len(shared) < in_release.width:
             vanished = vanished.join(in_release.drop(shared).unique(), how="cross")

@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import islice, pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from fastscore.engine.cells.groups import in_groups
 from fastscore.kernels.jit import Ids, Ints
@@ -70,10 +69,6 @@ def in_batches(
     return batches
 
 
-def _arrays_of(lines: Lines) -> list[NDArray[Any] | None]:
-    return [lines.values(place) if lines.has(place) else None for place in range(len(lines.arrays) - 1)]
-
-
 def _joined(share: Iterator[Lines]) -> Iterator[Lines]:
     """Join short runs of lines. Each batch gets a piece of every run, and a piece costs far more than a line."""
     while runs := list(islice(share, 1)):
@@ -89,7 +84,7 @@ def _hold_by_batch(
     counts = Counter[Owner]()
     seats = seat_of_code[side].astype(np.int32)
     for lines in _joined(share):
-        arrays = _arrays_of(lines)
+        arrays = lines.own_arrays()
         if not lines.has(GROUP):  # One truth serves all the groups.
             holding.add(Lines.of(arrays), Owner(side))
             counts[Owner(side)] += lines.length

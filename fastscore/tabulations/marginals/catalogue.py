@@ -25,6 +25,7 @@ _OF_A_RELEASE = _K_MARGINAL | by_name(
     Measure("worst_ks", "The largest ks of any column.", "derived", "lower"),
     Measure("worst_wasserstein", "The largest wasserstein of any column.", "derived", "lower"),
     count("findings", "How many faults chance does not explain.", "lower"),
+    count("copying_findings", "How many of those are about copies or secrets.", "lower"),
 )
 _OF_USERS = by_name(
     count("truth", "How many people the truth has.", "neither", reveals=True),
@@ -125,8 +126,14 @@ _DISTANCES = by_name(
     Measure("release_distance", "That percentile of the distances from the release.", "derived", "neither"),
     Measure("truth_distance", "The same of the distances within the truth.", "derived", "neither"),
 )
-COPYING_FINDINGS = ("copies", "near-copies", "closer", "too-good", "disclosure")  # The others are about usefulness.
-_FINDING = by_name(Measure("size", "Roughly the share of the records that it concerns.", "derived", "lower"))
+COPYING_FINDINGS = ("copies", "near-copies", "closer", "too-good", "disclosure")
+FINDINGS = (
+    *("outside", "lost-tail", "moved", "lost-level", "new-level", "share", "distribution", "new-combination"),
+    *("combination", "relation", "records-per-person", "transitions", "empty", *COPYING_FINDINGS),
+)
+_FINDING = by_name(
+    Measure("size", "Roughly the share of the records that it concerns.", "derived", "lower", reveals=True)
+)
 _SHARES = by_name(
     Measure("truth_share", "The cell's share of the truth.", "sum", "neither", reveals=True),
     Measure("release_share", "The cell's share of the release.", "sum", "neither"),

@@ -78,7 +78,9 @@ def choose_variables(inputs: Inputs, request: MarginalsRequest, roles: Roles) ->
     one_sided = [name for name in quotable_names(in_truth) if not find_column(name, in_release)]
     one_sided += [name for name in quotable_names(in_release) if not find_column(name, in_truth)]
     for in_holdout in in_holdouts:
-        one_sided += [name for name in quotable_names(in_holdout) if not find_column(name, [*in_truth, *in_release])]
+        one_sided += [
+            name for name in quotable_names(in_holdout) if not find_column(name, list({*in_truth, *one_sided}))
+        ]
     if not (named or shared or map_keys):
         raise InputError(
             f"The truth and the release have no column in common. They have {first_few(one_sided) or 'no header'}."

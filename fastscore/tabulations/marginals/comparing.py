@@ -16,6 +16,7 @@ from fastscore.tabulations.marginals.counting import MarginalCounter
 from fastscore.tabulations.marginals.design import Marginal
 from fastscore.tabulations.marginals.disclosure.copies import Copies, count_copies
 from fastscore.tabulations.marginals.figures import MeasuredMarginals, ratio
+from fastscore.tabulations.marginals.findings.chance import Chance
 from fastscore.tabulations.marginals.held import HeldRecords, SumsBySide
 from fastscore.tabulations.marginals.impossible import count_impossible
 from fastscore.tabulations.marginals.lines import Lines
@@ -36,7 +37,9 @@ class Comparison:
     copies: Copies
     impossible: Floats  # [group]: the release's records in an impossible cell.
     people: People | None
-    independent: Floats  # [group, side]: how many independent records would vary as much as the side's do.
+    chance: Chance
+    records: Floats  # [group, side]: as `totals`, but with a line that has a survey weight as one record.
+    copies_by_record: Copies  # Likewise.
 
     @property
     def totals(self) -> Floats:
@@ -80,7 +83,7 @@ class Comparer:
     layout: RecordLayout
     workspace: Workspace
     status: Status
-    has_one_group: bool
+    groups: int  # In all the batches.
 
     def compare(self, all_records: HeldRecords, side: int, listed: Sequence[Marginal] = ()) -> Comparison:
         """Compare one side with the truth. Single columns come first, since every cell is measured against those."""
@@ -90,17 +93,25 @@ class Comparer:
         if not measurer.totals[:, TRUTH].all():
             raise InputError("The truth's counts are all 0, or those of a group are, so there is nothing to compare.")
         state = counter.measure(wanted_marginals(columns, listed), measurer, self.status)
-        spreads = self._spreads(records, are_known=self.has_one_group and side == RELEASE)
+        spreads = self._spreads(records, are_known=self.groups == 1 and side == RELEASE)
+        copies = copies_by_record = count_copies(columns, records, self.workspace)
+        whole_records, sizes = _sizes_of(records, measurer.totals)
+        if records.has_weights:
+            copies_by_record = count_copies(columns, records.by_record(), self.workspace)
         people = None
         if self.layout.person_place is not None:
-            people = measure_people(self.layout, records, self.workspace, self.status)
-        independent = self._unweighted_sizes(measurer.totals, records, side)
+            people = measure_people(self.layout, records.by_record(), self.workspace, self.status)
+            # An honest release has as many records for a person as the truth. What a broken one claims must not count.
+            people_per_record = people.counts[:, :1] / whole_records[:, :1]
+            sizes = np.where(people_per_record > 0, np.minimum(sizes, whole_records * people_per_record), sizes)
         return Comparison(
             marginals=MeasuredMarginals(columns, measurer, state, correlations(columns, records), spreads),
-            copies=count_copies(columns, records, self.workspace),
+            copies=copies,
             impossible=count_impossible(state.impossible, columns, records),
             people=people,
-            independent=np.minimum(independent, people.counts.clip(1)) if people else independent,
+            chance=Chance(sizes, self.groups),
+            records=whole_records,
+            copies_by_record=copies_by_record,
         )
 
     def _spreads(self, records: HeldRecords, *, are_known: bool) -> dict[int, Spread]:
@@ -119,18 +130,26 @@ class Comparer:
                 spreads[place] = spread_of_amounts(column.place, records, self.workspace)
         return spreads
 
-    def _unweighted_sizes(self, totals: Floats, records: HeldRecords, other_side: int) -> Floats:
-        """Return each side's records or, if it has survey weights, Kish's effective size: (Σ w)² / Σ w²."""
-        has_frequencies = [self.layout.has_frequencies[side] for side in (TRUTH, other_side)]
-        if all(has_frequencies):
-            return totals
-        unpack, groups = Unpacker([], records), records.groups
 
-        def add_squares(side: int, share: Iterator[Lines]) -> SumsBySide:
-            squares = np.zeros(groups)
-            for unpacked in unpack.in_parts(share):
-                squares += np.bincount(unpacked.groups, unpacked.weights**2, groups)
-            return SumsBySide({side: squares})
+def _sizes_of(records: HeldRecords, totals: Floats) -> tuple[Floats, Floats]:
+    """Count the whole records [group, side], and as many independent ones as would vary as much.
 
-        squares = np.stack(records.merged(SumsBySide, add_squares).both(groups), axis=1)
-        return np.where(has_frequencies, totals, np.nan_to_num(ratio(totals**2, squares)))
+    Under survey weights, the second is Kish's effective size: (Σ w)² / Σ w².
+    """
+    if not records.has_weights:
+        return totals, totals
+    is_surveyed = [label.side in records.surveyed_sides for label in records.labels]
+    effective_sizes = np.nan_to_num(ratio(totals**2, _sum_of_weights(records, power=2)))
+    return _sum_of_weights(records.by_record(), power=1), np.where(is_surveyed, effective_sizes, totals)
+
+
+def _sum_of_weights(records: HeldRecords, power: int) -> Floats:
+    unpack, groups = Unpacker([], records), records.groups
+
+    def add_up(side: int, share: Iterator[Lines]) -> SumsBySide:
+        sums = np.zeros(groups)
+        for unpacked in unpack.in_parts(share):
+            sums += np.bincount(unpacked.groups, unpacked.weights**power, groups)
+        return SumsBySide({side: sums})
+
+    return np.stack(records.merged(SumsBySide, add_up).both(groups), axis=1)

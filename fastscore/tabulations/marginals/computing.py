@@ -26,7 +26,7 @@ from fastscore.tabulations.marginals.measuring import bytes_per_group
 from fastscore.tabulations.marginals.records import Records
 from fastscore.tabulations.marginals.request import MarginalsRequest
 from fastscore.tabulations.marginals.result import MarginalsSummary
-from fastscore.tabulations.marginals.watching import evidence_of, weights_taken_for_records
+from fastscore.tabulations.marginals.watching import evidence_of, review_holdout, weights_taken_for_records
 from fastscore.tabulations.opening import open_sides
 from fastscore.tabulations.writing import GroupWriter
 
@@ -43,7 +43,7 @@ def compute(request: MarginalsRequest, tables: Sequence[TableLike], site: Site, 
     group_count = groups.labels.height
     listed = request.design.marginals(len(columns))
     writer = GroupWriter(site.store, groups, CATALOGUE, request.output, request.design.map_keys)
-    judge = BatchJudge(request, Comparer(layout, site.workspace, status, has_one_group=group_count == 1), listed)
+    judge = BatchJudge(request, Comparer(layout, site.workspace, status, group_count), listed)
 
     batch_bytes = min(max(site.workspace.resources.memory // 16, LEAST_BATCH_BYTES), MOST_BATCH_BYTES)
     drawn_values = min(request.disclosure.nearest or 0, max(records.lines)) * len(columns)
@@ -67,6 +67,8 @@ def compute(request: MarginalsRequest, tables: Sequence[TableLike], site: Site, 
 
     warnings = [*records.warnings, *dict.fromkeys(judge.warnings), *weights_taken_for_records(records, request)]
     warnings += review(evidence_of(records, columns, margins, KIND.keywords))
+    if judge.holdout_margins:
+        warnings += review_holdout(records, columns, list(judge.holdout_margins.values()), judge.holdout_faults)
     labelled_figures = zip(writer.group_labels(), pooling.by_group(figures), strict=False)
     summary = {
         **heading(request.recorded(), [*writer.by_keys, *writer.map_keys], warnings),

@@ -31,6 +31,7 @@ from fastscore.tabulations.reading import SidesReader, read_weights
 
 MOST_CODED_AMOUNTS = 20_000  # With more different amounts than this, it pays to read a column again as amounts.
 FIRST_LOOK = 1000
+BLANK_PEOPLE = ["NA", "N/A", "NaN", "nan", "NULL", "null", "."]  # Na and Nan are names.
 
 
 @dataclass
@@ -146,6 +147,7 @@ class RecordEncoder:
         """Return floats with the bits of a hash of each line's person. A book of millions would not fit in memory."""
         ids, labels = self._reader.variables.encode(table, raw, locate, variable.parts)
         people = blanked(labels.to_series(), self._reader.variables.inputs.reading.missing_values)
+        people = people.set(people.is_in(BLANK_PEOPLE).fill_null(False), None)
         hashes = np.where(people.is_null().to_numpy(), NOBODY, row_hashes(people.to_frame()).view(np.int64))
         return hashes[ids].view(np.float64)
 

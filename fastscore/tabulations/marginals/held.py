@@ -1,7 +1,7 @@
 """Records as they are held once they have been read: a column of numbers for each variable."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Literal, NamedTuple, Self, TypeVar
@@ -75,6 +75,12 @@ class HeldRecords(NamedTuple):
     pool: Pool
     groups: int = 1  # If there are several, a line's group is its place among them. Otherwise it means nothing.
     has_weights: bool = False  # Whether any side may have.
+    surveyed_sides: Collection[int] = ()  # Those whose weights are survey weights, and no counts of equal records.
+    is_by_record: bool = False
+
+    def by_record(self) -> Self:
+        """Return these records with whole numbers of them for weights. A line with a survey weight is one record."""
+        return self._replace(is_by_record=self.has_weights)
 
     def of_sides(self, *sides: int) -> Self:
         """Return the records of some sides, in that order."""
@@ -100,8 +106,10 @@ class HeldRecords(NamedTuple):
 
     def shares(self, side: int, lines: int) -> Iterator[Callable[[], Iterator[Lines]]]:
         """Give a reader for each share of about so many of a side's lines that are in this process."""
-        for share in _in_shares(self.holding.held.get(self.labels[side], ()), lines):
-            yield partial(_read, share)
+        label = self.labels[side]
+        most_records = 1 if label.side in self.surveyed_sides else math.inf
+        for share in _in_shares(self.holding.held.get(label, ()), lines):
+            yield partial(_read_by_record, share, most_records) if self.is_by_record else partial(_read, share)
 
     def _stream(self, task: LinesTask[Value], least_lines: int) -> Iterator[Value]:
         """Yield what a function returns for each share of the lines that are in this process."""
@@ -134,6 +142,12 @@ def _in_shares(chunks: Sequence[HeldLines], lines: int) -> Iterator[list[Part]]:
 
 def _read(share: list[Part]) -> Iterator[Lines]:
     return (chunk.read(start, length) for chunk, start, length in share)
+
+
+def _read_by_record(share: list[Part], most_records: float) -> Iterator[Lines]:
+    for lines in _read(share):
+        *arrays, weights = lines.own_arrays()
+        yield Lines.of([*arrays, None if weights is None else np.ceil(weights).clip(max=most_records)])
 
 
 def _on_lines(task: LinesTask[Value], side: int, read: Callable[[], Iterator[Lines]]) -> Value:

@@ -5,14 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import partial
+from itertools import combinations
 from typing import TYPE_CHECKING
 
 from fastscore.core.catalogue import Catalogue
-from fastscore.core.errors import InputError, flag, quoted
+from fastscore.core.errors import InputError, did_you_mean, flag, quoted
 from fastscore.core.flags import DELIVERING, READING_VARIABLES, flags_of
 from fastscore.core.settings import Setting
+from fastscore.core.validation import repeated
 from fastscore.results.kinds import Figures, Options, ReleaseKind
-from fastscore.tabulations.marginals.catalogue import CATALOGUE, DISCLOSURE, OF_AMOUNTS, OF_LEVELS
+from fastscore.tabulations.marginals.catalogue import CATALOGUE, DISCLOSURE, FINDINGS, OF_AMOUNTS, OF_LEVELS
 from fastscore.tabulations.marginals.design import DisclosureDesign, MarginalsDesign
 
 if TYPE_CHECKING:
@@ -28,6 +30,7 @@ _OWN_FLAGS = {"Marginals": flags_of(MarginalsDesign), "Copies, secrets and peopl
 # The options without which a field is never defined, by a part of its name.
 _NEEDED_OPTIONS = {
     "by_map": "map_keys",
+    "k_marginal_within_map": "map_keys",
     "holdout": "holdout",
     "nearest": "nearest",
     "distances": "nearest",
@@ -60,13 +63,19 @@ class MarginalsKind(ReleaseKind):
     def catalogue_for(self, options: Options) -> Catalogue:
         """Add the figures of each secret."""
         figures = dict(CATALOGUE.figures)
-        for secret in DisclosureDesign.pick(options).secret or ["SECRET"]:
+        secrets = DisclosureDesign.pick(options).secret
+        for gate in repeated(options.get("gate")):
+            if not secrets and DISCLOSURE.holds(str(gate).strip()):
+                raise InputError(f"The gate {quoted(gate)} needs --secret, without which it has no figure.")
+        for secret in secrets:
             figures |= DISCLOSURE.under(secret)
         return CATALOGUE._replace(figures=figures)
 
     def lines_that_can_have(self, gate: Gate, lines: pl.LazyFrame, summary: Figures) -> pl.LazyFrame:
         import polars as pl
 
+        if gate.table in ("findings", "impossible"):
+            _check_selection(gate, list(summary["columns"]), list(summary["disclosure"] or ()))
         numeric = [name for name, kind in summary["columns"].items() if kind == "numeric"]
         if gate.field == "by_marginal.ks":
             return lines.filter(pl.col("columns").is_in(numeric), way=1)
@@ -116,6 +125,17 @@ class MarginalsKind(ReleaseKind):
         return not all(math.isclose(before, after, rel_tol=1e-9) for before, after in pairs)
 
 
+def _check_selection(gate: Gate, columns: Sequence[str], secrets: Sequence[str]) -> None:
+    """Refuse a selection of faults that no result could match. It would pass, so a typing mistake would too."""
+    possible = {"finding": FINDINGS, "columns": [*columns, *secrets, *map("+".join, combinations(columns, 2))]}
+    for label, values in gate.selected.items():
+        if label not in possible:
+            raise InputError(f"The gate {quoted(gate.text)} can select faults only by finding, or by columns.")
+        for value in set(values) - set(possible[label]):
+            advice = did_you_mean(value, possible[label], cutoff=0)
+            raise InputError(f"The gate {quoted(gate.text)} selects {quoted(value)}, which no line can have.{advice}")
+
+
 def _check_is_measured(gate: Gate, options: Options) -> None:
     """Refuse a gate on a figure that the run has not been asked for."""
     for field in gate.fields:
@@ -126,7 +146,7 @@ def _check_is_measured(gate: Gate, options: Options) -> None:
             needed = [_NEEDED_OPTIONS[part] for part in parts if part in _NEEDED_OPTIONS]
         for option in needed:
             if option == "map_keys" and not MarginalsDesign.pick(options).map_keys:
-                raise InputError("A gate on by_map needs a map: name its column with --map.")
+                raise InputError(f"A gate on {parts[0]} needs a map: name its column with --map.")
             if options.get(option) is None:
                 raise InputError(f"The gate {quoted(gate.text)} needs {flag(option)}, without which it has no figure.")
 

@@ -47,11 +47,12 @@ class Lines(NamedTuple):
     @classmethod
     def joined(cls, runs: Sequence[Self]) -> Self:
         """Put some runs of one side's lines end to end."""
+        by_place = zip(*(run.own_arrays() for run in runs), strict=True)
+        return cls.of([None if arrays[0] is None else np.concatenate(arrays) for arrays in by_place])
 
-        def end_to_end(place: int) -> NDArray[Any] | None:
-            return np.concatenate([run.values(place) for run in runs]) if runs[0].has(place) else None
-
-        return cls.of(list(map(end_to_end, range(len(runs[0].arrays) - 1))))
+    def own_arrays(self) -> list[NDArray[Any] | None]:
+        """Return the values of just these lines at each place, as `of` takes them."""
+        return [self.values(place) if self.has(place) else None for place in range(len(self.arrays) - 1)]
 
     def to_frame(self) -> pl.DataFrame:
         """Put the arrays that are there into a frame."""

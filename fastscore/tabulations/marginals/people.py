@@ -15,7 +15,7 @@ from fastscore.runtime.workspace import Workspace
 from fastscore.tabulations.marginals.binning import BinnedColumn
 from fastscore.tabulations.marginals.counting import MarginalCounter
 from fastscore.tabulations.marginals.design import Marginal
-from fastscore.tabulations.marginals.exchanging import measure_together
+from fastscore.tabulations.marginals.exchanging import exchange_by, measure_partitions, send
 from fastscore.tabulations.marginals.figures import MeasuredMarginals
 from fastscore.tabulations.marginals.held import NOBODY, HeldRecords, Owner
 from fastscore.tabulations.marginals.lines import LineHolding, Lines
@@ -78,8 +78,9 @@ def measure_people(layout: RecordLayout, records: HeldRecords, workspace: Worksp
     unpack = Unpacker([*followed, layout.order] if layout.order else [], records)
     times = places_in_time(layout.order) if layout.order else None
     holding = LineHolding(workspace, workspace.for_counts.spare())
-    frames_of = partial(_records_in, unpack, layout.person_place, times)
-    seen = measure_together(records, workspace, _PERSON, frames_of, _PeopleSeen, partial(_follow, holding))
+    by_person = exchange_by(_PERSON, workspace)
+    send(records, partial(_records_in, unpack, layout.person_place, times), by_person)
+    seen = measure_partitions(by_person, records.pool, _PeopleSeen, partial(_follow, holding))
 
     sizes = sorted({size for _, _, size in seen.sizes})
     position_of_size = {size: position for position, size in enumerate(sizes)}
@@ -90,7 +91,7 @@ def measure_people(layout: RecordLayout, records: HeldRecords, workspace: Worksp
     transitions = None
     if followed:
         lines = [seen.transitions[side] for side in range(2)]
-        held = records._replace(holding=holding, labels=(Owner(0), Owner(1)), lines=lines)
+        held = HeldRecords(holding, (Owner(0), Owner(1)), lines, records.pool, records.groups, has_weights=True)
         transitions = _measure_transitions(followed, list(pairs.values()), held, workspace, status)
     records_ks = spread_of_codes(np.array(sizes, float), people, people).ks
     return People(people.sum(axis=1), records_ks, seen.has_unplaced, transitions, pairs)
@@ -105,7 +106,7 @@ def _records_in(
             "side": np.full(unpacked.lines.length, side, np.int32),
             "group": unpacked.groups,
             "person": unpacked.lines.values(person_place).view(np.int64),
-            "records": unpacked.records,
+            "records": unpacked.weights,
         }
         if times is not None:
             *followed, _ = unpack.columns

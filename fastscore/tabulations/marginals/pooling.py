@@ -51,7 +51,7 @@ def _as_in_summary(path: Path, values: Iterable[float]) -> list[float | None]:
     assert measure
     is_total = measure.is_count or measure.name in ("truth_records", "release_records")
     if is_total:
-        return [as_count(value) for value in values]
+        return [None if math.isnan(value) else as_count(value) for value in values]
     return [value if math.isfinite(value) else None for value in values]
 
 

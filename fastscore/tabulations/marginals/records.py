@@ -41,7 +41,6 @@ class RecordLayout(NamedTuple):
     secrets: list[BinnedColumn]
     order: BinnedColumn | None
     person_place: int | None
-    has_frequencies: list[bool]  # By side: whether its lines are single records, or have counts and no survey weights.
 
 
 class Records:
@@ -54,11 +53,14 @@ class Records:
         chosen, self.warnings = choose_variables(inputs, request, self._roles)
         by_side = [_derivations_of(chosen, source, inputs) for source in inputs.sources]
         compared_names = [name for variable in chosen for name in variable.parts]
-        self.count_columns = [count_column_of(source, request.reading, compared_names) for source in inputs.sources]
-        self.reader = SidesReader(Variables(inputs, by_side, self.count_columns))
+        self._count_columns = [count_column_of(source, request.reading, compared_names) for source in inputs.sources]
+        self.reader = SidesReader(Variables(inputs, by_side, self._count_columns))
+        self.survey_weights = {  # Their columns, by side.
+            side: name for side, name in enumerate(self._count_columns) if name and not is_named_as_a_count(name)
+        }
 
         # In a table of counts, a value may stand once by design.
-        true_count = self.count_columns[TRUTH]
+        true_count = self._count_columns[TRUTH]
         lists_records = true_count is None or (len(chosen) > 1 and not is_named_as_a_count(true_count))
         self._variables: list[Variable] = []
         self._identifiers: list[str] = []
@@ -104,7 +106,6 @@ class Records:
             secrets=[settled[name] for name in roles.secrets],
             order=settled[roles.order] if roles.order else None,
             person_place=len(self._variables) - 1 if roles.user else None,
-            has_frequencies=[name is None or is_named_as_a_count(name) for name in self.count_columns],
         )
 
     def _read_and_settle(self, status: Status) -> dict[str, BinnedColumn]:
@@ -150,7 +151,10 @@ class Records:
 
     def _held(self) -> HeldRecords:
         labels = tuple(map(Owner, range(len(self.lines))))
-        return HeldRecords(self._holding, labels, self.lines, self._pool, has_weights=any(self.count_columns))
+        has_weights, surveyed_sides = any(self._count_columns), tuple(self.survey_weights)
+        return HeldRecords(
+            self._holding, labels, self.lines, self._pool, has_weights=has_weights, surveyed_sides=surveyed_sides
+        )
 
     def hand_over(self, groups: pl.DataFrame, most_groups: int) -> list[Batch]:
         """Give up the records, in batches of at most so many of the groups."""

@@ -25,6 +25,7 @@ class MarginalFigures(TypedDict):
     worst_ks: float | None
     worst_wasserstein: float | None
     findings: int
+    copying_findings: int
     # Each of these is None unless its flag is given.
     users: dict[str, float | None] | None
     nearest: dict[str, float | None] | None

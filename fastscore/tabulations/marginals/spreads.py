@@ -139,8 +139,8 @@ def _spread_of(stretches: Iterable[Stretch], totals: Floats, lines: Floats) -> S
     groups = len(totals)
     # Weights that come to less than their lines are shares, and are scaled up to them.
     records = np.maximum(totals, lines).reshape(-1, 1).clip(1)
-    places = (records - 1) * PERCENTS / 100
-    whole_places = np.hstack([np.floor(places), np.ceil(places)])
+    places, hundredths = np.divmod((records - 1) * PERCENTS, 100)  # So that a whole number comes out whole.
+    whole_places = np.hstack([places, places + (hundredths > 0)])
     rising = whole_places.argsort(axis=1)
     ranks = ranks_to_find(np.take_along_axis(whole_places, rising, axis=1) * (totals.reshape(-1, 1) / records))
 
@@ -153,5 +153,5 @@ def _spread_of(stretches: Iterable[Stretch], totals: Floats, lines: Floats) -> S
     greatest = np.where(totals.ravel() > 0, walk.owners[:, kernels.GREATEST], np.nan)
     found = np.fmin(ranks.values[:, :-1], greatest[:, None])  # Rounding may leave the last ranks unpassed.
     below, above = np.hsplit(np.take_along_axis(found, rising.argsort(axis=1), axis=1), 2)
-    percentiles = below + (above - below) * (places % 1)
+    percentiles = below + (above - below) * hundredths / 100
     return Spread(walk.owners.reshape(groups, 2, -1), walk.groups, percentiles.reshape(groups, 2, -1), lines)

@@ -27,11 +27,6 @@ class Unpacked(NamedTuple):
     def weights(self) -> Floats:
         return self.lines.values(WEIGHT) if self.lines.has(WEIGHT) else np.ones(self.lines.length)
 
-    @property
-    def records(self) -> Floats:
-        """How many whole records each line stands for."""
-        return np.ceil(self.weights)
-
 
 class Unpacker:
     """Unpacks some columns of the lines of one batch."""
@@ -63,10 +58,10 @@ class Unpacker:
         if of_level is None:
             of_level = -np.finfo(float).max * (1 - np.arange(1, column.size + 1) / 2**32)
         if not column.is_numeric:
-            return of_level.take(levels)
+            return np.asarray(of_level.take(levels))
         held = unpacked.lines.values(column.place)
         amounts: Floats = held if column.numbers is None else column.numbers.take(held)
         has_none = np.isnan(amounts)
         if has_none.any():
             amounts = np.where(has_none, of_level.take(levels), amounts)
-        return amounts
+        return np.asarray(amounts)

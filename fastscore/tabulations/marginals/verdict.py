@@ -1,5 +1,6 @@
 """The verdict in words, which leads the terminal's view and the page: how useful, what is worst, and any copying."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -8,7 +9,7 @@ from fastscore.core.errors import plural, printable
 from fastscore.report.html.page import percent
 from fastscore.report.html.views import collect, label
 from fastscore.tabulations.marginals.catalogue import COPYING_FINDINGS
-from fastscore.tabulations.marginals.result import Marginals, MarginalsSummary
+from fastscore.tabulations.marginals.result import MarginalFigures, Marginals, MarginalsSummary
 
 SHOWN_FAULTS, SHOWN_COPYING = 6, 3
 NO_PROOF = "None of this proves privacy."
@@ -42,6 +43,8 @@ def verdict_of(result: Marginals) -> Verdict:
     count = summary.get("findings")
     if "findings" not in result.tables and count != 0:
         title = f"The release has {plural(count, 'fault')}" if count else _likeness(summary)
+        if summary.get("copying_findings"):
+            title = "The release seems to copy the truth, so its score is no praise"
         advice = "Keep the table findings to read them." if count else ""
         return Verdict(title, bool(count), _usefulness(summary), [], advice, [], _about_copying(summary))
 
@@ -52,8 +55,6 @@ def verdict_of(result: Marginals) -> Verdict:
     is_copying = pl.col("finding").is_in(COPYING_FINDINGS)
     faults, copying = findings.filter(~is_copying), findings.filter(is_copying)
     about_faults = "Nothing is further from the truth than chance explains."
-    if (summary.get("holdout") or {}).get("findings"):
-        about_faults = "Nothing is much further from the truth than the holdout is, which has faults of its own."
     shown_faults = _worst(faults, by, SHOWN_FAULTS)
     if faults.height:
         others = faults.height - len(shown_faults)
@@ -114,18 +115,22 @@ def _likeness(summary: MarginalsSummary) -> str:
 def _usefulness(summary: MarginalsSummary) -> str:
     sentence = f"{_likeness(summary)}."
     holdout = summary.get("holdout")
-    if holdout and holdout["k_marginal"] is not None:
+    if holdout and holdout["k_marginal"] is not None and not summary["groups"]:
         sentence += f" It scores {summary['k_marginal']:.1f}, and the honest holdout {holdout['k_marginal']:.1f}."
     return sentence
 
 
 def _about_copying(summary: MarginalsSummary, *, has_found_none: bool = False) -> str:
-    matched = summary["unique_matches"] / max(summary["truth_unique"], 1)
-    sentences = [f"It has {percent(matched)} of the records that are unique in the truth."]
-    if has_found_none and summary["nearest"]:
-        sentences.append("Chance explains its exact and its near copies.")
-    elif has_found_none:
-        sentences.append("Chance explains that. To look for near copies, add --nearest.")
+    figures: Sequence[MarginalFigures] = summary["groups"]
+    matched = max(of_one["unique_matches"] / max(of_one["truth_unique"], 1) for of_one in figures or [summary])
+    subject = "A release has up to" if summary["groups"] else "It has"
+    sentences = [f"{subject} {percent(matched)} of the records that are unique in the truth."]
+    if has_found_none:
+        sentences.insert(0, "No more copies were found than chance could give.")
+    if "findings" in summary and not summary["nearest"]:
+        sentences.append("To look for near copies, add --nearest.")
+    if "identifier" in summary.get("warning_codes", ()):
+        sentences.append("Identifiers were skipped: check that the release has no real ones.")
     return " ".join([*sentences, NO_PROOF])
 
 

@@ -77,6 +77,7 @@ BROKEN = {
     ),
     "ages of -999": (lambda fresh: fresh.with_columns(in_first(60, age=-999)), r"In 'age'.* The lowest is -999"),
     "one age of -999": (lambda fresh: fresh.with_columns(in_first(1, age=-999)), r"In 'age'.* The lowest is -999"),
+    "an age of 150": (lambda fresh: fresh.with_columns(in_first(1, age=150)), r"In 'age'.* The highest is 150"),
     "a rare group erased": (
         lambda fresh: fresh.filter(pl.col("language") != "Navajo"),
         r"In 'language', the release has lost 'Navajo'",
@@ -172,13 +173,69 @@ def test_survey_weights_do_not_make_chance_look_like_a_fault():
     assert fs.marginals(weighted(0), weighted(1), count="weight").summary["findings"] == 0
 
 
-def test_what_the_holdout_has_too_is_no_fault_of_the_release():
-    def of_next_year(seed):
-        return people(seed).with_columns(INCOME * 1.5)
+def test_a_holdout_with_faults_hides_none_and_accuses_nobody():
+    holdout = people(2).with_columns(pl.col("region").str.to_uppercase())
+    flags = {"holdout": holdout, "nearest": 1000, "known": "region,age", "secret": "marital"}
+    honest = fs.marginals(people(0), people(1), **flags).summary
+    assert (honest["findings"], honest["warning_codes"]) == (0, ["keys-nearly-meet", "holdout-differs"])
+    assert all("holdout" in warning and "'region'" in warning for warning in honest["warnings"])
+    assert fs.marginals(people(0), people(1).with_columns(region=pl.lit("X")), **flags).summary["findings"] > 0
 
-    assert fs.marginals(people(0), of_next_year(1)).summary["findings"] > 0
-    summary = fs.marginals(people(0), of_next_year(1), holdout=of_next_year(2)).summary
-    assert (summary["findings"], summary["warning_codes"]) == (0, ["holdout-differs"])
+
+def kinds_found(truth, release, **options):
+    return set(fs.marginals(truth, release, **options).findings.collect()["finding"])
+
+
+@pytest.mark.parametrize("weights", [pl.col("age") * 7 + 20, pl.col("age") / 40 + 0.1], ids=["whole", "fractional"])
+def test_survey_weights_hide_no_copy(weights):
+    truth, fresh = (people(seed).with_columns(weight=weights) for seed in (0, 1))
+    assert "copies" in kinds_found(truth, pl.concat([truth.head(600), fresh]), count="weight")
+    assert "near-copies" in kinds_found(truth, truth.with_columns(INCOME + 0.01), count="weight", nearest=1000)
+
+
+def test_a_search_that_finds_nothing_does_not_clear_a_release_that_is_too_good():
+    truth = people(0, 20_000).select("region", "age", "marital", "schooling")
+    release = truth.with_columns(pl.col("age") + 0.001)
+    assert kinds_found(truth, release, nearest=1000) & {"too-good", "near-copies"}
+
+
+def test_a_few_rare_people_pasted_in_are_copies():
+    def with_common_children(seed):
+        return people(seed, 30_000).with_columns(
+            pl.when(pl.col("age") >= 16).then("income").otherwise(0).alias("income")
+        )
+
+    truth = with_common_children(0)
+    assert kinds_found(truth, with_common_children(1)) == set()
+    assert "copies" in kinds_found(truth, pl.concat([with_common_children(1), truth.top_k(250, by="income")]))
+
+
+def test_a_holdout_shows_copies_of_a_truth_that_has_each_line_twice():
+    truth, release = pl.concat([people(0)] * 2), pl.concat([people(0).head(3000), people(1)])
+    assert "copies" in kinds_found(truth, release, holdout=people(2))
+
+
+def test_a_release_cannot_hide_its_faults_by_having_one_person():
+    release = panel(1).with_columns(pl.col("spent") * 10, person=1)
+    assert {"outside", "records-per-person"} <= kinds_found(panel(0), release, user="person", order="year")
+
+
+def test_many_honest_groups_are_not_accused():
+    truth, release = (people(seed, 60_000).with_columns(part=pl.int_range(pl.len()) % 300) for seed in (0, 1))
+    assert kinds_found(truth, release, by="part") == set()
+
+
+@pytest.mark.parametrize("selection", ["finding=near_copies", "columns=Age", "columns=marital+age", "text=x"])
+def test_a_gate_that_selects_no_possible_fault_is_refused(selection):
+    with pytest.raises(fs.InputError, match="select"):
+        fs.marginals(people(0, 100), people(1, 100), gate=f"findings[{selection}].size<=0")
+
+
+def test_gates_on_faults_pass_without_any_and_quote_no_true_share():
+    gates = ["findings[finding=lost-level].size<=0", "impossible[columns=age+marital].release_share<=0.01"]
+    assert fs.marginals(people(0), people(1), gate=gates).passed
+    with pytest.raises(fs.GateError, match="is confidential"):
+        fs.marginals(people(0), people(1).filter(pl.col("language") != "Navajo"), gate=gates).raise_for_gates()
 
 
 def test_a_holdout_that_is_the_truth_hides_no_copy():
@@ -195,4 +252,4 @@ def test_a_copy_among_several_releases_is_named(first_screen):
 
 
 def test_a_verdict_without_its_table_gives_no_praise(first_screen):
-    assert first_screen(people(0), people(0), "--keep", "none").startswith("The release has 1 fault.")
+    assert first_screen(people(0), people(0), "--keep", "none").startswith("The release seems to copy the truth")

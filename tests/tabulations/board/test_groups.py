@@ -88,7 +88,7 @@ def test_a_group_that_the_holdout_lacks_is_not_compared_with_it():
     assert_same_figures(
         group_of(result, state=1),
         {
-            "holdout": {"release_records": 0},
+            "holdout": {"release_records": None},
             "nearest": {"closer_share": None},
             "disclosure": {"rooms": {"holdout_cap": None}},
         },

@@ -37,6 +37,16 @@ class Copies:
         """For each group, the release's count of the records that the truth lacks."""
         return self.sums[:, kernels.NEW_RECORDS]
 
+    @property
+    def unique_hits(self) -> Floats:
+        """For each group, the release's count of the records that the truth has exactly once."""
+        return self.sums[:, kernels.UNIQUE_HITS]
+
+    @property
+    def truth_twins(self) -> Floats:
+        """For each group, how many of the truth's records are equal to exactly one other."""
+        return self.sums[:, kernels.TRUTH_TWINS]
+
     def merge(self, other: Self) -> None:
         """Take in what other records have shown."""
         self.sums += other.sums

@@ -67,7 +67,7 @@ def _drawn_hashes(most: int, hasher: _Hasher, records: HeldRecords, workspace: W
     records.values(partial(_hold_hashes, hasher, holding, records.labels[0]))
     if not records.lines[0]:
         return pl.DataFrame()
-    hashes = SortedAmounts(0, records._replace(holding=holding), workspace)
+    hashes = SortedAmounts(0, records._replace(holding=holding, is_by_record=False), workspace)
     totals = hashes.totals.reshape(-1, 1)  # By owner, of which only the first of each group has records.
     counts = totals.clip(1, most)
     steps = np.arange(counts.max())
@@ -81,5 +81,5 @@ def _drawn_hashes(most: int, hasher: _Hasher, records: HeldRecords, workspace: W
 def _hold_hashes(hasher: _Hasher, holding: LineHolding, label: object, side: int, share: Iterator[Lines]) -> None:
     for unpacked in hasher.unpack.in_parts(share):
         groups = unpacked.groups.copy() if unpacked.lines.has(GROUP) else None
-        weights = unpacked.records if unpacked.lines.has(WEIGHT) else None
+        weights = unpacked.weights if unpacked.lines.has(WEIGHT) else None
         holding.add(Lines.of([hasher(unpacked), groups, weights]), label)

@@ -95,7 +95,7 @@ class Searcher:
         nearest = _unknown(queries)
         nearest.found.distances[:] = so_far.found.distances
         unpacked = self.unpack(Lines.joined(list(read())))
-        order, records = self._like_with_like(unpacked), unpacked.records
+        order, records = self._like_with_like(unpacked), unpacked.weights
         searched = kernels.Searched(
             self._values(unpacked), self._level_bytes(unpacked), unpacked.groups, records, order[records[order] > 0]
         )

@@ -9,16 +9,17 @@ from fastscore.kernels.jit import Floats
 from fastscore.tabulations.marginals.binning import BinnedColumn
 from fastscore.tabulations.marginals.comparing import Comparison
 from fastscore.tabulations.marginals.figures import ratio
-from fastscore.tabulations.marginals.findings.chance import limit_for, surprise
+from fastscore.tabulations.marginals.findings.chance import surprise
 from fastscore.tabulations.marginals.findings.finding import Finding, percent, times
 from fastscore.tabulations.marginals.levels import spelt
 from fastscore.tabulations.marginals.spreads import Spread
 
 LEAST_LOST_TAIL = 0.005
 LEAST_WASSERSTEIN = 0.1
-LEAST_RECORDS = 200  # With fewer, the truth says too little about its tails.
-FAR_BEYOND_A_SHORT_TAIL = 3  # As multiples of the truth's range.
-FAR_BEYOND_ANY_TAIL = 1000
+LEAST_RECORDS = 300  # With fewer, the truth says too little about its tails.
+FAR_BEYOND_A_SHORT_TAIL = 5  # As a multiple of that tail's length.
+FAR_BEYOND_ANY_TAIL, NEVER_FAR = 1000, 0.25  # As multiples of the truth's range.
+INFINITE = 1e150  # An infinity is held as this.
 STANDARD_ERRORS = 5
 OUTLIER = 30  # An honest number may be so many times as far from the median as any true one.
 
@@ -26,10 +27,10 @@ OUTLIER = 30  # An honest number may be so many times as far from the median as 
 def find(comparison: Comparison) -> Iterator[Finding]:
     """Yield what is wrong with the numeric columns."""
     measured = comparison.marginals
-    limit = limit_for(2 * len(measured.spreads))
+    limit = comparison.chance.limit_for(2 * len(measured.spreads))
     for place, spread in measured.spreads.items():
         column = measured.columns[place]
-        sizes = spread.weights * ratio(comparison.independent, comparison.totals)
+        sizes = spread.weights * ratio(comparison.chance.sizes, comparison.totals)
         yield from _of_tail(column, spread, sizes, limit, is_upper=False)
         yield from _of_tail(column, spread, sizes, limit, is_upper=True)
         yield from _moved(column, spread, sizes)
@@ -50,14 +51,16 @@ def _of_tail(
 
     # A tail is short if it ends about where a normal one would, or sooner. That end moves out with more records.
     true_end, tail_start = ends[:, 0], spread.percentile(95 if is_upper else 5)[:, 0]
-    is_short = abs(true_end - tail_start) <= abs(tail_start - spread.percentile(50)[:, 0]) * np.log(sizes[:, 0]) / 5
-    far = np.where(is_short, FAR_BEYOND_A_SHORT_TAIL, FAR_BEYOND_ANY_TAIL) * (spread.greatest - spread.least)[:, 0]
+    tail, true_range = abs(true_end - tail_start), (spread.greatest - spread.least)[:, 0]
+    is_short = tail <= abs(tail_start - spread.percentile(50)[:, 0]) * np.log(sizes[:, 0]) / 5
+    far = np.where(is_short, FAR_BEYOND_A_SHORT_TAIL * tail, FAR_BEYOND_ANY_TAIL * true_range)
+    far = np.maximum(far * (sizes[:, 1] / sizes[:, 0]).clip(1), NEVER_FAR * true_range)  # More records reach further.
     is_far = (sizes[:, 0] >= LEAST_RECORDS) & (far > 0) & (abs(ends[:, 1] - true_end) > far)
     for group in np.flatnonzero((is_many | is_far) & (beyond[:, 1] > 0)).tolist():
-        size = beyond[group, 1]
+        size, end = beyond[group, 1], ends[group, 1]
         text = (
             f"In {name}, {percent(size)} of the release's values are {direction} every true one. "
-            f"The {extreme} is {spelt(ends[group, 1], column.scale)}."
+            f"The {extreme} is {spelt(end, column.scale) if abs(end) < INFINITE else 'infinite'}."
         )
         yield Finding(group, "outside", column.name, size, text)
     for group in np.flatnonzero(is_many & (beyond[:, 0] >= LEAST_LOST_TAIL)).tolist():

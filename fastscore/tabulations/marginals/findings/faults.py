@@ -12,7 +12,7 @@ from fastscore.tabulations.marginals.comparing import Comparison
 from fastscore.tabulations.marginals.design import Marginal
 from fastscore.tabulations.marginals.figures import MeasuredMarginals, ratio
 from fastscore.tabulations.marginals.findings import amounts
-from fastscore.tabulations.marginals.findings.chance import limit_for, margin, surprise
+from fastscore.tabulations.marginals.findings.chance import Chance, surprise
 from fastscore.tabulations.marginals.findings.finding import Finding, level_name, percent, times
 
 LEAST_DISTANCE = 0.02  # A smaller one is no finding, however sure it is.
@@ -39,13 +39,13 @@ def find(comparison: Comparison) -> list[Finding]:
 
 def _of_levels(comparison: Comparison) -> Iterator[Finding]:
     """Find levels that one side lacks, and in each column the level whose share is furthest off."""
-    measured, sizes = comparison.marginals, comparison.independent[:, None]
+    measured, sizes = comparison.marginals, comparison.chance.sizes[:, None]
     all_shares = [ratio(counts, comparison.totals[:, None]) for counts in measured.measurer.margins]
     both_counts = [(shares * sizes).sum(axis=2) for shares in all_shares]
-    limit = limit_for(sum((counts > 0).sum(axis=1) for counts in both_counts))[:, None]
-    limit_of_lone = limit_for(sum(((counts > 0) & (counts < RARE_COUNT)).sum(axis=1) for counts in both_counts))[
-        :, None
-    ]
+    limit = comparison.chance.limit_for(sum((counts > 0).sum(axis=1) for counts in both_counts))[:, None]
+    limit_of_lone = comparison.chance.limit_for(
+        sum(((counts > 0) & (counts < RARE_COUNT)).sum(axis=1) for counts in both_counts)
+    )[:, None]
     for column, unordered_shares in zip(measured.columns, all_shares, strict=True):
         shares = unordered_shares[:, column.levels_by_label]  # So that a tie is settled alike on every run.
         true_shares, release_shares = shares[..., 0], shares[..., 1]
@@ -88,20 +88,18 @@ def _how_common(true_share: float, release_share: float) -> str:
     return f"only {percent(release_share / true_share)} as common as in the truth"
 
 
-def _excess(measured: MeasuredMarginals, marginals: Sequence[Marginal], sizes: Floats) -> tuple[Floats, Floats]:
-    """Return the tvd [group, marginal] beyond that of samples of some `sizes`, and how much of that could be chance."""
-    excess = measured.tvd(marginals) - measured.expected_tvd(marginals, sizes)
+def _excess(measured: MeasuredMarginals, marginals: Sequence[Marginal], chance: Chance) -> tuple[Floats, Floats]:
+    """Return the tvd [group, marginal] beyond that of two samples, and how much of that could be chance."""
+    excess = measured.tvd(marginals) - measured.expected_tvd(marginals, chance.sizes)
     true_cells = measured.sums(marginals)[..., kernels.IN_TRUTH]
     unseen = UNSEEN_PER_CELL * true_cells / np.maximum(measured.measurer.totals[:, :1], 1)
-    return excess, np.maximum(unseen + margin(sizes, len(marginals))[:, None], LEAST_DISTANCE)
+    return excess, np.maximum(unseen + chance.margin(len(marginals))[:, None], LEAST_DISTANCE)
 
 
 def _distributions(comparison: Comparison) -> Iterator[Finding]:
     """Find columns that are a little off in many levels."""
     columns = comparison.marginals.columns
-    excess, by_chance = _excess(
-        comparison.marginals, [(place,) for place in range(len(columns))], comparison.independent
-    )
+    excess, by_chance = _excess(comparison.marginals, [(place,) for place in range(len(columns))], comparison.chance)
     for group, place in np.argwhere(excess > by_chance).tolist():
         name, size = columns[place].name, excess[group, place]
         text = f"In {quoted(name)}, {percent(size)} of the records would have to move, beyond what chance explains."
@@ -113,8 +111,8 @@ def _relations(comparison: Comparison) -> Iterator[Finding]:
     measured, pairs = comparison.marginals, comparison.marginals.measurer.pairs
     if not pairs:
         return
-    alone, _ = _excess(measured, [(place,) for place in range(len(measured.columns))], comparison.independent)
-    excess, by_chance = _excess(measured, pairs, comparison.independent)
+    alone, _ = _excess(measured, [(place,) for place in range(len(measured.columns))], comparison.chance)
+    excess, by_chance = _excess(measured, pairs, comparison.chance)
     unexplained = excess - alone.clip(0)[:, np.array(pairs)].sum(axis=2)
     for group, position in np.argwhere(unexplained > by_chance).tolist():
         first, second = (measured.columns[place].name for place in pairs[position])
@@ -130,15 +128,18 @@ def _combinations(comparison: Comparison) -> Iterator[Finding]:
         return
     oddest = np.stack([measured.state.by_marginal[pair].oddest for pair in pairs], axis=1)
     shares = ratio(oddest[..., kernels.TRUTH :], comparison.totals[:, None])
-    limit = limit_for(measured.sums(pairs)[..., kernels.CELLS].sum(axis=1, keepdims=True))
-    for group, position in np.argwhere(surprise(shares, comparison.independent[:, None]) > limit).tolist():
+    limit = comparison.chance.limit_for(measured.sums(pairs)[..., kernels.CELLS].sum(axis=1, keepdims=True))
+    for group, position in np.argwhere(surprise(shares, comparison.chance.sizes[:, None]) > limit).tolist():
         first, second = (measured.columns[place] for place in pairs[position])
         first_rank, second_rank = divmod(measured.state.by_marginal[pairs[position]].oddest_words[group], second.size)
         cell = f"{_level_at(first, first_rank)} in {quoted(first.name)} "
         cell += f"with {_level_at(second, second_rank)} in {quoted(second.name)}"
         true_share, release_share = shares[group, position]
         if not true_share:
-            kind, text = "impossible", f"{percent(release_share)} of the release has {cell}, which no true record has."
+            kind, text = (
+                "new-combination",
+                f"{percent(release_share)} of the release has {cell}, which no true record has.",
+            )
         elif not release_share:
             kind, text = "combination", f"The release has lost {cell}."
         else:
@@ -151,7 +152,7 @@ def _of_people(comparison: Comparison) -> Iterator[Finding]:
     people = comparison.people
     if people is None:
         return
-    is_off = people.records_ks > np.maximum(margin(people.counts, tests=2), LEAST_DISTANCE)
+    is_off = people.records_ks > np.maximum(comparison.chance.margin(tests=2), LEAST_DISTANCE)
     for group in np.flatnonzero(is_off).tolist():
         size = people.records_ks[group]
         text = f"At least {percent(size)} of the release's people have too many or too few records."
@@ -159,8 +160,10 @@ def _of_people(comparison: Comparison) -> Iterator[Finding]:
     if people.transitions is None:
         return
     steps, places = people.transitions.measurer.totals, list(people.pair_of_column)
-    sizes = np.minimum(steps, comparison.independent)
-    excess, by_chance = _excess(people.transitions, list(people.pair_of_column.values()), sizes)
+    # The release is taken to have as many steps for its size as the truth, so that having few hides nothing.
+    steps_each = (steps[:, :1] / comparison.chance.sizes[:, :1]).clip(max=1)
+    chance = comparison.chance._replace(sizes=comparison.chance.sizes * steps_each)
+    excess, by_chance = _excess(people.transitions, list(people.pair_of_column.values()), chance)
     for group, position in np.argwhere(excess > by_chance).tolist():
         name, size = comparison.marginals.columns[places[position]].name, excess[group, position]
         text = (

@@ -32,23 +32,12 @@ def percent(share: float) -> str:
 
 def times(factor: float) -> str:
     """Spell how many times one thing is another."""
-    return f"{factor:,.0f} times" if factor >= 10 else f"{factor:.3g} times"
+    return f"{factor:,.0f} times" if 10 <= factor < 1e9 else f"{factor:.3g} times"
 
 
 def level_name(label: str) -> str:
     """Spell a level within a sentence."""
     return quoted(label) if label else "a blank"
-
-
-def beyond_baseline(findings: Sequence[Finding], of_holdout: Sequence[Finding]) -> list[Finding]:
-    """Drop each finding that real records have too, at over half its size."""
-    honest_sizes = {(finding.group, finding.kind, finding.columns): finding.size for finding in of_holdout}
-    return [
-        finding
-        for finding in findings
-        if finding.size >= 2 * honest_sizes.get((finding.group, finding.kind, finding.columns), 0)
-        or finding.kind == "empty"
-    ]
 
 
 def counts_by_group(findings: Sequence[Finding], groups: int) -> Floats:
