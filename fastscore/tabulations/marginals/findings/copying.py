@@ -17,7 +17,7 @@ from fastscore.tabulations.marginals.findings.finding import Finding, percent
 STANDARD_ERRORS = 5
 CLOSE_PERCENTILES = (0, 1, 5, 25)  # A few copies show only at the first, and many loose ones best at the last.
 LEAST_UNIQUE = 9  # Chance repeats so many unique records, and adds none, less often than FALSE_ALARM.
-LEAST_RATIO, NOTABLE_LEAD = 1.25, 0.05  # A share matters if it passes its baseline by either.
+LEAST_RATIO, NOTABLE_LEAD = 1.1, 0.05  # A share matters if it passes its baseline by either.
 LEAST_LEAD = 0.01
 TOO_GOOD = 0.4  # As a share of the distance that chance gives.
 LEAST_CELLS = 30  # With fewer common ones, chance too can be that good.
