@@ -7,7 +7,6 @@ import time
 from typing import Any, NamedTuple, cast
 
 from fastscore.batch.jobs import Job
-from fastscore.core import stores
 from fastscore.core.errors import FastscoreError
 from fastscore.core.settings import Columns, Reading, Resources
 from fastscore.results.documents import digest
@@ -16,6 +15,8 @@ from fastscore.tables.deriving.selection import Selection
 from fastscore.tables.inputs import stored_selections
 from fastscore.tables.locating.choosing import list_selected
 from fastscore.tables.locating.files import File
+from fastscore.tables.locating.lakes import snapshot_at
+from fastscore.tables.locating.pipes import is_read_once
 from fastscore.tables.source import OpenOptions
 
 # A file this new could be written again within one tick of its file system's clock.
@@ -45,13 +46,21 @@ class Fingerprinter:
             columns = Columns.pick({name: job.options.get(name) for name in ("where", "exclude", "cut")})
             selections = stored_selections(columns, Reading.pick(job.options))
             truth, release, *small_tables = job.inputs
-            listings = [_files_at(truth, selections), _files_at(release, selections)]
-            listings += [_files_at(location, selections=()) for location in small_tables]
-            tables = [list(map(self._describe, files)) for files in listings]
+            tables = [self._describe_table(location, selections) for location in (truth, release)]
+            tables += [self._describe_table(location, selections=()) for location in small_tables]
         except (_UnknowableError, FastscoreError, OSError):
             return None
         contents = [[content for content, _ in files] for files in tables]
         return Fingerprint(content=digest(contents), stamps=digest(tables))
+
+    def _describe_table(self, location: str, selections: tuple[Selection, ...]) -> list[tuple[object, object]]:
+        """Return the content and the stamp of each thing that decides what a table holds."""
+        if is_read_once(location):
+            raise _UnknowableError  # To look would be to use it up.
+        if snapshot := snapshot_at(location, "the table"):
+            files = [data_file.file for data_file in snapshot.files_for(selections)]
+            return [(snapshot.identity, None), *map(self._describe, files)]
+        return list(map(self._describe, _files_at(location, selections)))
 
     def _describe(self, file: File) -> tuple[object, object]:
         content, stamp = self._local(file.local_path) if file.local_path else _stored(file)
@@ -74,9 +83,6 @@ class Fingerprinter:
 
 
 def _files_at(location: str, selections: tuple[Selection, ...]) -> list[File]:
-    is_stream = os.path.exists(location) and not (os.path.isfile(location) or os.path.isdir(location))
-    if is_stream or (stores.is_url(location) and location.startswith(("http://", "https://"))):
-        raise _UnknowableError  # To look would be to use it up.
     with Workspace(Resources()) as workspace:
         return list_selected(location, "the table", OpenOptions("table", Reading(), (), selections), workspace).files
 

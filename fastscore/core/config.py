@@ -10,7 +10,8 @@ from fastscore.core.errors import InputError, did_you_mean, quoted
 from fastscore.core.validation import location, repeated
 
 _ALIASES = {"map": "map_keys", "time": "time_keys", "gates": "gate"}
-_PATHS = ("truth", "release", "out", "records_out", "tmp", "history", "junit", "config", "domain", "holdout")
+_TABLES = ("truth", "release", "lookup", "domain", "holdout")
+_PATHS = (*_TABLES, "out", "records_out", "tmp", "history", "junit", "config")
 _MAPPINGS = ("value", "tolerance", "where", "exclude", "cut", "level", "table")
 
 
@@ -37,6 +38,10 @@ def as_keywords(table: Mapping[str, object], known: Sequence[str], path: str | o
             raise InputError(f"In {path}, there is no setting {quoted(written)}.{did_you_mean(name, spellings)}")
         if name in options:
             raise InputError(f"In {path}, {quoted(written)} is set twice, in two spellings.")
+        if name in _TABLES and stores.STANDARD_INPUT in repeated(value):
+            raise InputError(
+                f"In {path}, {quoted(written)} is -, but only the command line can name standard input. Give a path."
+            )
         if name == "lookup":
             options[name] = [_beside(path, lookup, written) for lookup in repeated(value)]
         elif name in _PATHS:

@@ -22,6 +22,7 @@ from fastscore.scoring import kind as scoring
 from fastscore.tables.arranging.layout import detect_layout, quotable_names
 from fastscore.tables.deriving.one_file import with_a_count_each
 from fastscore.tables.inputs import open_sources
+from fastscore.tables.locating.pipes import keeping_copies
 from fastscore.tables.source import SIDES, Source
 
 MOST_TRIES = 5
@@ -67,6 +68,7 @@ def check(truth: Location, release: Location, **options: Unpack[CheckKeywords]) 
     return check_tables(os.fspath(truth), os.fspath(release), {**options, "quiet": None}, Status())
 
 
+@keeping_copies()
 def check_tables(truth: str, release: str, options: Mapping[str, object], status: Status) -> Findings:
     """Guess the flags that `options` lack, and try them on the whole of both tables."""
     given = {name: value for name, value in options.items() if value is not None}

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date
 from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -20,6 +21,21 @@ from fastscore.tables.columns.text import as_text, shortest_numbers, tidied
 from fastscore.tables.source import Values
 
 _ISO_DAY = r"^\d{4}-\d\d-\d\d$"
+_TICKS_IN_A_DAY = {"s": 86_400, "ms": 86_400 * 10**3, "us": 86_400 * 10**6, "ns": 86_400 * 10**9}
+
+
+class Bounds(NamedTuple):
+    """The least and the greatest value that some lines could have in a column, blanks apart."""
+
+    lowest: int | str
+    highest: int | str
+    are_days: bool = False  # Whether they count days from 1970. Python's own dates end at the years 1 and 9999.
+
+    @classmethod
+    def of_times(cls, earliest: int, latest: int, unit: str) -> Self:
+        """Return the days of some timestamps. They are counted in UTC, and a day is in its own zone."""
+        ticks = _TICKS_IN_A_DAY[unit]
+        return cls(earliest // ticks - 1, latest // ticks + 1, are_days=True)
 
 
 @dataclass(frozen=True)
@@ -69,31 +85,36 @@ class Selection:
         if not self.is_wanted:
             is_fraction = text.str.contains("[0-9][.,][0-9]")  # A 1.10 that is left out shows that 1.1 is another code.
             return (~text.is_in(list(self.values)) | is_fraction).to_numpy()
-        named = _loosely(pl.Series(self.values)).to_list()
-        could_be_named = _loosely(text).is_in(named).to_numpy(writable=True)
+        could_be_named = _loosely(text).is_in(self._loose_values).to_numpy(writable=True)
         if self._days:
             text = tidied(text)
             positions = np.flatnonzero(dates.could_be_times(text, self.date_format))
             for parsed in self._parse_both_ways(text.gather(positions)):
-                could_be_named[positions] |= parsed["clock"].dt.date().is_in(self._days).fill_null(False).to_numpy()
+                could_be_named[positions] |= _day_numbers(parsed["clock"]).is_in(self._days).fill_null(False).to_numpy()
         return could_be_named
 
-    def may_keep_between(self, lowest: object, highest: object) -> bool:
-        """Tell whether any line with a value within these bounds could count. Text has too many spellings to tell."""
-        if not self.is_wanted or "" in self.values:
+    def may_keep_within(self, bounds: Bounds | None) -> bool:
+        """Tell whether any line within some bounds could count. A range of text has too many spellings to tell."""
+        if bounds is None or not self.is_wanted or "" in self._loose_values:
             return True
-        if lowest == highest and isinstance(lowest, str | int):
+        lowest, highest, are_days = bounds
+        if are_days:
+            return any(int(lowest) <= day <= int(highest) for day in self._days)
+        if lowest == highest:
             return bool(self.may_keep(pl.Series([str(lowest)]))[0])
-        if isinstance(lowest, date) and isinstance(highest, date):
-            slack = 1 if isinstance(lowest, datetime) else 0  # Statistics are in UTC, and a day is in its own zone.
-            first_day = lowest.toordinal() - slack
-            last_day = highest.toordinal() + slack
-            return any(first_day <= day.toordinal() <= last_day for day in self._days)
-        if type(lowest) is int and type(highest) is int:
-            numbers = _loosely(pl.Series(self.values)).cast(pl.Int128, strict=False)
-            could_be_dates = numbers.has_nulls() or bool(self._days_of_periods)
-            return could_be_dates or any(lowest <= number <= highest for number in numbers)
-        return True
+        if isinstance(lowest, str) or isinstance(highest, str) or self._whole_numbers is None:
+            return True
+        return any(lowest <= number <= highest for number in self._whole_numbers)
+
+    @cached_property
+    def _loose_values(self) -> list[str]:
+        return _loosely(pl.Series(self.values)).to_list()
+
+    @cached_property
+    def _whole_numbers(self) -> list[int] | None:
+        """The values as integers, or None if one of them could name a date that integers stand for."""
+        numbers = pl.Series(self._loose_values).cast(pl.Int128, strict=False)
+        return None if numbers.has_nulls() or self._days_of_periods else numbers.to_list()
 
     def _parse_both_ways(self, text: pl.Series) -> list[pl.DataFrame]:
         """Parse text as dates twice: with the day first, and with the month first."""
@@ -120,11 +141,16 @@ class Selection:
         return dates.days_of_periods(self._tidy_values())
 
     @cached_property
-    def _days(self) -> list[date]:
-        """The days that the values could fall on. An instant may be on another day in another zone."""
-        days = self._values_as_dates["clock"].drop_nulls().dt.date()
-        shifts = ("-1d", "0d", "1d") if self._names_an_instant else ("0d",)
-        return [day for shift in shifts for day in days.dt.offset_by(shift)] + self._days_of_periods
+    def _days(self) -> list[int]:
+        """The days from 1970 that the values could fall on. An instant may be on another day in another zone."""
+        days = _day_numbers(self._values_as_dates["clock"].drop_nulls())
+        shifts = (-1, 0, 1) if self._names_an_instant else (0,)
+        days_of_periods = _day_numbers(pl.Series(self._days_of_periods, dtype=pl.Date))
+        return [*(day + shift for shift in shifts for day in days), *days_of_periods]
+
+
+def _day_numbers(times: pl.Series) -> pl.Series:
+    return times.cast(pl.Date).cast(pl.Int32)
 
 
 def _comparable(text: pl.Series) -> pl.Series:

@@ -49,7 +49,7 @@ def open_source(table: TableLike, open_options: OpenOptions, workspace: Workspac
     if not isinstance(table, str | os.PathLike):
         return refusing_given_names(open_object(table, open_options.side, workspace), open_options)
     location = os.fspath(table)
-    if lake := open_lake(location, _label_of_table(open_options.side, location)):
+    if lake := open_lake(location, _label_of_table(open_options.side, location), open_options.selections):
         return refusing_given_names(lake, open_options)
     files, label = list_files(location, open_options, workspace)
     source = open_files(files, label, open_options, workspace.resources.piece_bytes)

@@ -19,6 +19,7 @@ from fastscore.tables.formats.parquet_reading import (
     Footer,
     PartOfFile,
     RowGroup,
+    Slice,
     WholeFiles,
     decoding,
     fetch,
@@ -157,42 +158,48 @@ class ParquetSource(Source):
         spellings = dict(zip(self._names, footer.names, strict=True))
         names_in_file = [spellings[name] for name in names]
         part = PartOfFile(footer, names_in_file, names, self.partitions.slice(index, 1))
-        query = None
-        if footer.is_for_polars and not self._has_many_columns:
-            with decoding(footer.label, footer.file):
-                query = scan([footer], names_in_file)  # It holds the footer, so that no piece has to read that again.
-
-        def piece(decode: Callable[[], pl.DataFrame], decoded: range) -> Piece:
-            wanted = _overlap(decoded, span)
-            return Piece(
-                read=partial(part.read, decode, decoded, wanted),
+        for decoded in slices_of(footer, names_in_file, span, request, most_rows, later_cost):
+            wanted = _overlap(decoded.rows, span)
+            yield Piece(
+                read=partial(part.read, decoded, wanted),
                 locate=partial(row_of, footer.label, wanted.start),
                 share=len(wanted) * share_per_row,
             )
 
-        whole_cost = footer.rows + later_cost
 
-        def enough_rows(first_row: int) -> int:
-            return request.rows_for_next(most_rows // 3, rows_left=whole_cost - first_row)
+def slices_of(
+    footer: Footer, names: list[str], span: range, request: PieceRequest, most_rows: int, later_cost: int
+) -> Iterator[Slice]:
+    """Cut the wanted row groups of a file into slices that each fit in a piece, and that together cover the span."""
+    has_many_columns = len(footer.names) > MANY_COLUMNS
+    query = None
+    if footer.is_for_polars and not has_many_columns:
+        with decoding(footer.label, footer.file):
+            query = scan([footer], names)  # It holds the footer, so that no piece has to read that again.
+    whole_cost = footer.rows + later_cost
 
-        for run in _runs_of_groups(footer.groups, span, enough_rows):
-            if len(run.rows) > most_rows and self._should_stream(footer, run, request.piece_bytes):
-                start = run.rows.start
-                for batch in filter(len, stream(footer, run.groups, names_in_file, batch_rows=most_rows // 2)):
-                    yield piece(partial(to_polars, batch), range(start, start + len(batch)))
-                    start += len(batch)
-            elif footer.is_for_polars:
-                for rows in _even_slices(_overlap(run.rows, span), most_rows):
-                    yield piece(partial(read_rows, footer, names_in_file, query, rows), rows)
-            else:
-                yield piece(partial(fetch, footer, run.groups, names_in_file), run.rows)
+    def enough_rows(first_row: int) -> int:
+        return request.rows_for_next(most_rows // 3, rows_left=whole_cost - first_row)
 
-    def _should_stream(self, footer: Footer, run: _GroupRun, piece_bytes: int) -> bool:
-        """Tell whether PyArrow is to stream a run that is too long for one piece. Otherwise Polars slices it."""
-        if not footer.is_for_polars:
-            return True
-        size = sum(footer.groups[number].size for number in run.groups)
-        return size > STREAM_ABOVE_PIECES * piece_bytes and not self._has_many_columns
+    for run in _runs_of_groups(footer.groups, span, enough_rows):
+        if len(run.rows) > most_rows and _should_stream(footer, run, request.piece_bytes):
+            start = run.rows.start
+            for batch in filter(len, stream(footer, run.groups, names, batch_rows=most_rows // 2)):
+                yield Slice(partial(to_polars, batch), range(start, start + len(batch)))
+                start += len(batch)
+        elif footer.is_for_polars:
+            for rows in _even_slices(_overlap(run.rows, span), most_rows):
+                yield Slice(partial(read_rows, footer, names, query, rows), rows)
+        else:
+            yield Slice(partial(fetch, footer, run.groups, names), run.rows)
+
+
+def _should_stream(footer: Footer, run: _GroupRun, piece_bytes: int) -> bool:
+    """Tell whether PyArrow is to stream a run that is too long for one piece. Otherwise Polars slices it."""
+    if not footer.is_for_polars:
+        return True
+    size = sum(footer.groups[number].size for number in run.groups)
+    return size > STREAM_ABOVE_PIECES * piece_bytes and len(footer.names) <= MANY_COLUMNS
 
 
 def _first_group_fits(footer: Footer, piece_bytes: int) -> bool:

@@ -1,18 +1,21 @@
 """Reading the footers of a table's Parquet files, and holding each file to the first."""
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fastscore.core.errors import InputError
-from fastscore.tables.deriving.selection import Selection
+from fastscore.tables.deriving.selection import Bounds, Selection
 from fastscore.tables.formats.arrow_types import has_foreign_types, index_columns, range_indexes
 from fastscore.tables.formats.file_set import match_columns
 from fastscore.tables.formats.parquet_reading import Footer, RowGroup, decoding
 from fastscore.tables.locating.files import File
 from fastscore.tables.source import check_header, find_column, sentence
+
+_TIME_UNITS = {"milliseconds": "ms", "microseconds": "us", "nanoseconds": "ns"}
 
 
 class _StoredSelection(NamedTuple):
@@ -57,8 +60,7 @@ class FooterReader:
                 if first is None and self._has_several_files:
                     self._first_schema = schema
                     self._first_zones = _zones_of(fields)
-            selections = self._stored_selections(schema) if is_plain else []
-            groups = _row_groups(metadata, selections)
+            groups = row_groups(metadata, self._selected_columns(names) if is_plain else {})
 
         if first is None:
             check_header(names, label)
@@ -87,32 +89,58 @@ class FooterReader:
         # Parquet's own schema does not name time zones, and one query cannot read files that differ in them.
         return not self._first_zones or _zones_of(schema.to_arrow_schema()) == self._first_zones
 
-    def _stored_selections(self, schema: pq.ParquetSchema) -> list[_StoredSelection]:
-        """Find the selections whose column is in a file, so that its statistics can rule out row groups."""
-        if not self._selections:
-            return []
-        columns = [schema.column(position).path for position in range(len(schema))]
-        stored = []
-        for selection in self._selections:
-            column = find_column(selection.column, columns)
-            if column:
-                stored.append(_StoredSelection(columns.index(column), selection))
-        return stored
+    def _selected_columns(self, names: list[str]) -> dict[Selection, str]:
+        """Find the column of each selection among those of a file."""
+        columns = {selection: find_column(selection.column, names) for selection in self._selections}
+        return {selection: column for selection, column in columns.items() if column}
 
 
 def _zones_of(fields: pa.Schema) -> list[str]:
     return [field.type.tz for field in fields if pa.types.is_timestamp(field.type) and field.type.tz]
 
 
-def _row_groups(metadata: pq.FileMetaData, selections: list[_StoredSelection]) -> list[RowGroup]:
+def row_groups(metadata: pq.FileMetaData, selected_columns: Mapping[Selection, str]) -> list[RowGroup]:
+    """Describe the row groups of a file. Each selection comes with the file's name for the column that it tests."""
+    selections = _stored_selections(pq.ParquetSchema(metadata), selected_columns) if selected_columns else []
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     return [RowGroup(group.num_rows, group.total_byte_size, _may_count(group, selections)) for group in groups]
 
 
+def _stored_selections(schema: pq.ParquetSchema, selected_columns: Mapping[Selection, str]) -> list[_StoredSelection]:
+    """Find the selections whose column has statistics that mean what its values do."""
+    paths = [schema.column(position).path for position in range(len(schema))]
+    fields = schema.to_arrow_schema()
+    stored = []
+    for selection, name in selected_columns.items():
+        if paths.count(name) == fields.names.count(name) == 1:
+            field = fields.field(name)
+            if not pa.types.is_duration(field.type) and not has_foreign_types(pa.schema([field])):
+                stored.append(_StoredSelection(paths.index(name), selection))
+    return stored
+
+
 def _may_count(group: pq.RowGroupMetaData, selections: list[_StoredSelection]) -> bool:
     """Tell whether the statistics of a row group allow that one of its lines is selected."""
-    for position, selection in selections:
-        statistics = group.column(position).statistics
-        if statistics and statistics.has_min_max and not selection.may_keep_between(statistics.min, statistics.max):
-            return False
-    return True
+    return all(
+        selection.may_keep_within(_bounds_of(group.column(position).statistics)) for position, selection in selections
+    )
+
+
+def _bounds_of(statistics: pq.Statistics | None) -> Bounds | None:
+    """Read a column's statistics. Dates and times stay numbers, since Python cannot hold every one of them."""
+    if not statistics or not statistics.has_min_max:
+        return None
+    lowest, highest = statistics.min_raw, statistics.max_raw
+    match statistics.logical_type.type, statistics.physical_type:
+        case "DATE", _:
+            return Bounds(lowest, highest, are_days=True)
+        case "TIMESTAMP", _:
+            unit = json.loads(statistics.logical_type.to_json())["timeUnit"]
+            return Bounds.of_times(lowest, highest, _TIME_UNITS[unit])
+        case "STRING", _ if lowest == highest:  # Bounds that differ may have been cut inside a letter.
+            return Bounds(lowest.decode(), highest.decode())
+        case "INT" | "NONE", "INT32" | "INT64":
+            return Bounds(statistics.min, statistics.max)  # The raw ones are signed, even if the column is not.
+        case _, "BOOLEAN":
+            return Bounds(str(lowest), str(highest))
+    return None

@@ -34,6 +34,7 @@ class Footer(NamedTuple):
     remote_metadata: pq.FileMetaData | None = None  # That of a file in a store, so that it is fetched once.
     is_for_polars: bool = True  # False if PyArrow has to read it: it is in a store, or has types that Polars lacks.
     ranges: Mapping[str, range] = {}  # A pandas index that it describes, and does not store.
+    int96_unit: str = "ns"  # The unit in which PyArrow reads timestamps of the old kind, which Spark writes.
 
     @property
     def rows(self) -> int:
@@ -73,10 +74,16 @@ def read_rows(footer: Footer, names: list[str], query: pl.LazyFrame | None, rows
     return query.slice(rows.start, len(rows)).collect()
 
 
+def _reader(footer: Footer, source: object, **options: object) -> pq.ParquetFile:
+    return pq.ParquetFile(
+        source, metadata=footer.remote_metadata, coerce_int96_timestamp_unit=footer.int96_unit, **options
+    )
+
+
 def fetch(footer: Footer, groups: list[int], names: list[str]) -> pl.DataFrame:
     """Read whole row groups with PyArrow."""
     with footer.file.open() as raw:
-        reader = pq.ParquetFile(raw, metadata=footer.remote_metadata, pre_buffer=True)
+        reader = _reader(footer, raw, pre_buffer=True)
         return to_polars(reader.read_row_groups(groups, names))
 
 
@@ -90,7 +97,7 @@ def stream(
     with decoding(footer.label, footer.file), footer.file.open() as raw:
         source = footer.file.local_path or raw
         buffer_size = 1 << 16 if footer.file.local_path else 1 << 20
-        reader = pq.ParquetFile(source, metadata=footer.remote_metadata, buffer_size=buffer_size, pre_buffer=False)
+        reader = _reader(footer, source, buffer_size=buffer_size, pre_buffer=False)
         yield from reader.iter_batches(batch_rows, groups, names)
         yield reader.schema_arrow.empty_table()
 
@@ -104,6 +111,21 @@ def renamed(frame: pl.DataFrame, names_in_file: list[str], names: list[str]) -> 
     return frame
 
 
+class Slice(NamedTuple):
+    """Consecutive rows of one file, and the way to decode them."""
+
+    decode: Callable[[], pl.DataFrame]
+    rows: range  # By their numbers in the file.
+
+    def read(self, footer: Footer) -> pl.DataFrame:
+        """Decode the rows, and refuse a file that does not give as many as its footer has promised."""
+        with decoding(footer.label, footer.file):
+            frame = self.decode()
+        if frame.height != len(self.rows):
+            raise damaged(footer.label, "Parquet")
+        return frame
+
+
 class PartOfFile(NamedTuple):
     """What it takes to turn the decoded rows of one file into rows of the table."""
 
@@ -112,14 +134,11 @@ class PartOfFile(NamedTuple):
     names: list[str]  # The same columns, as the table spells them.
     partition: pl.DataFrame  # The file's hive values, in one row.
 
-    def read(self, decode: Callable[[], pl.DataFrame], decoded: range, wanted: range) -> pl.DataFrame:
-        """Decode the file's rows `decoded`, and return the `wanted` ones with the table's names and hive values."""
-        with decoding(self.footer.label, self.footer.file):
-            frame = decode()
-        if frame.height != len(decoded):
-            raise damaged(self.footer.label, "Parquet")
-        if wanted != decoded:
-            frame = frame.slice(wanted.start - decoded.start, len(wanted))
+    def read(self, decoded: Slice, wanted: range) -> pl.DataFrame:
+        """Decode a slice, and return its `wanted` rows with the table's names and hive values."""
+        frame = decoded.read(self.footer)
+        if wanted != decoded.rows:
+            frame = frame.slice(wanted.start - decoded.rows.start, len(wanted))
         frame = renamed(frame, self.names_in_file, self.names)
         frame = with_ranges(frame, self.footer.ranges, first_row=wanted.start)
         return with_partitions(frame, self.partition)

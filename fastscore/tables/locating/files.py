@@ -3,8 +3,6 @@
 import glob
 import os
 import re
-import shutil
-import stat
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -16,9 +14,11 @@ from urllib.parse import unquote
 import polars as pl
 
 from fastscore.core import stores
-from fastscore.core.errors import FastscoreError, InputError
+from fastscore.core.errors import InputError
 from fastscore.runtime.workspace import Workspace
 from fastscore.tables.deriving.selection import Selection
+from fastscore.tables.locating.folders import Folders
+from fastscore.tables.locating.pipes import copy_of, is_read_once
 
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _PLACEHOLDER = re.compile(r"\{([^\W\d]\w*(?:=[^{}/]+)?)\}")  # {name} or {name=value}
@@ -58,25 +58,26 @@ def partition_of(relative: str) -> dict[str, str | None]:
     return partition
 
 
-def find_files(location: str | os.PathLike[str], side: str, workspace: Workspace) -> list[File]:
+def find_files(location: str, side: str, folders: Folders, workspace: Workspace) -> list[File]:
     """List the files at a location, in the order of their names.
 
     Each `{name}` in the location matches some text, which becomes a column. `{name=value}` matches only the spellings
     of that value.
     """
-    written = os.fspath(location)
-    if _PLACEHOLDER.search(written) and not os.path.exists(stores.local_path(written)):
-        return _files_by_template(written, side, workspace)
-    if stores.is_url(location):
-        url = str(location)
-        shown = stores.without_secrets(url)
-        files = _download(url, workspace) if url.startswith(("http://", "https://")) else _stored_files(url)
-    else:
-        shown = written
-        try:
-            files = _local_files(stores.local_path(location), workspace)
-        except (PermissionError, FileNotFoundError) as error:
-            raise InputError(f"The {side} cannot be read: {error.filename}: {error.strerror}.") from None
+    if _PLACEHOLDER.search(location) and not os.path.exists(stores.local_path(location)):
+        return _files_by_template(location, side, folders, workspace)
+    shown = stores.without_secrets(location) if stores.is_url(location) else location
+    try:
+        if is_read_once(location):
+            files = _copied_files(location, shown, side, workspace)
+        elif stores.is_url(location):
+            files = _stored_files(location, folders)
+        else:
+            files = _local_files(stores.local_path(location))
+    except (PermissionError, FileNotFoundError) as error:
+        if stores.is_url(location):
+            raise
+        raise InputError(f"The {side} cannot be read: {error.filename}: {error.strerror}.") from None
     if not files:
         raise InputError(f"The {side} was not found: there is no data file at {shown}.")
     return sorted(files, key=_natural_order)
@@ -87,16 +88,17 @@ def _natural_order(file: File) -> list[str]:
     return [part.zfill(20) for part in re.split(r"(\d+)", file.name)]
 
 
-def _files_by_template(template: str, side: str, workspace: Workspace) -> list[File]:
+def _files_by_template(template: str, side: str, folders: Folders, workspace: Workspace) -> list[File]:
     """List the files that fit a location with placeholders, each with their values added to its partition."""
     template = template.rstrip("/") if stores.is_url(template) else os.path.normpath(stores.local_path(template))
-    parts = _PLACEHOLDER.split(_without_scheme(template))
+    shown = stores.without_secrets(template) if stores.is_url(template) else template
+    parts = _PLACEHOLDER.split(_without_scheme(shown))
     globs, placeholders = parts[::2], parts[1::2]
     names = [placeholder.partition("=")[0] for placeholder in placeholders]
     pattern = "([^/]+)".join(map(_glob_pattern, globs)) + "(?:/.*)?"
 
     files = []
-    for file in find_files(_PLACEHOLDER.sub("*", template), side, workspace):
+    for file in find_files(_PLACEHOLDER.sub("*", template), side, folders, workspace):
         if match := re.fullmatch(pattern, _without_scheme(file.name)):
             values = dict(zip(names, match.groups(), strict=True))
             if tuple(map(values.get, names)) == match.groups():  # A name that comes twice must have one value.
@@ -105,9 +107,9 @@ def _files_by_template(template: str, side: str, workspace: Workspace) -> list[F
     for placeholder in placeholders:
         name, _, value = placeholder.partition("=")
         if value and files:
-            files = _with_value(files, name, value, template)
+            files = _with_value(files, name, value, shown)
     if not files:
-        raise InputError(f"The {side} was not found: no data file fits {template}.")
+        raise InputError(f"The {side} was not found: no data file fits {shown}.")
     return files
 
 
@@ -140,13 +142,10 @@ def _glob_pattern(pattern: str) -> str:
     return "".join(translated)
 
 
-def _local_files(path: str, workspace: Workspace) -> list[File]:
-    """List the files that a local file, pipe, folder or glob stands for."""
+def _local_files(path: str) -> list[File]:
+    """List the files that a local file, folder or glob stands for."""
     if os.path.isfile(path):
         return [_local_file(path, relative="")]
-    if os.path.exists(path) and stat.S_ISFIFO(os.stat(path).st_mode):
-        with open(path, "rb") as pipe:
-            return [_copy(pipe, path, workspace)]
     if os.path.isdir(path):
         root = path
         matches = [path]
@@ -190,21 +189,21 @@ def _open_bytes(path: str) -> IO[bytes]:
     return open(path, "rb")
 
 
-def _stored_files(url: str) -> list[File]:
+def file_at(path: str, size: int, folders: Folders) -> File:
+    """Describe a file that a log names, without asking its store about it."""
+    if folders.store is None:
+        return File(path, size, partial(_open_bytes, path), local_path=path)
+    return File(folders.name_of(path), size, partial(folders.store.open_input_file, path))
+
+
+def _stored_files(url: str, folders: Folders) -> list[File]:
     """List the files that an object, folder or glob in a store stands for."""
     from pyarrow import fs
 
-    store, path = stores.connect(url)
-    scheme = url.partition("://")[0]
+    store, path = folders.store, folders.path_of(url)
 
     def describe(info: fs.FileInfo, relative: str) -> File:
-        return File(
-            name=f"{scheme}://{info.path}",
-            size=info.size,
-            open=partial(store.open_input_file, info.path),
-            partition=partition_of(relative),
-            version=info.mtime_ns,
-        )
+        return replace(file_at(info.path, info.size, folders), partition=partition_of(relative), version=info.mtime_ns)
 
     named = store.get_file_info(path)
     if named.is_file:
@@ -219,7 +218,7 @@ def _stored_files(url: str) -> list[File]:
         return []
 
     files = []
-    for info in store.get_file_info(fs.FileSelector(root, allow_not_found=True, recursive=True)):
+    for info in folders.all_below(root):
         if info.is_file and pattern.fullmatch(info.path):
             relative = os.path.relpath(info.path, root)
             if not is_marker(relative):
@@ -227,37 +226,11 @@ def _stored_files(url: str) -> list[File]:
     return files
 
 
-def _download(url: str, workspace: Workspace) -> list[File]:
-    """Copy the file at a web address. The list is empty if the server has no such file."""
-    import http.client
-    import urllib.error
-    import urllib.request
-
-    shown = stores.without_secrets(url)
-    try:
-        with urllib.request.urlopen(stores.escaped(url), timeout=60) as response:
-            file = _copy(response, shown, workspace)
-            if response.length:  # The bytes that were promised, and have not come.
-                raise http.client.IncompleteRead(b"")
-    except urllib.error.HTTPError as error:
-        with error:
-            if error.code == 404:
-                return []
-            raise FastscoreError(f"{shown} answered with status {error.code}.") from None
-    except http.client.HTTPException:
-        raise FastscoreError(f"The connection to {shown} was lost.") from None
-    return [file]
-
-
-def _copy(stream: IO[bytes], name: str, workspace: Workspace) -> File:
-    """Copy a stream that can be read only once into a scratch file."""
-    import mmap
-
+def _copied_files(location: str, name: str, side: str, workspace: Workspace) -> list[File]:
+    """Copy the one file of a pipe or a web address. The list is empty if the server has no such file."""
     import pyarrow as pa
 
-    scratch = workspace.scratch_file()
-    shutil.copyfileobj(stream, scratch)
-    scratch.flush()
-    size = scratch.tell()
-    data = mmap.mmap(scratch.fileno(), size, access=mmap.ACCESS_READ) if size else b""
-    return File(name, size, lambda: cast(IO[bytes], pa.BufferReader(data)), is_copy=True)
+    content = copy_of(location, side, workspace)
+    if content is None:
+        return []
+    return [File(name, len(content), lambda: cast(IO[bytes], pa.BufferReader(content)), is_copy=True)]
