@@ -14,8 +14,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
-from deltalake import DeltaTable, write_deltalake
-from pyiceberg.catalog.sql import SqlCatalog
 
 import fastscore as fs
 from fastscore.core import machine
@@ -48,29 +46,6 @@ def test_a_stored_index_is_no_count(tmp_path, writer, name):
     }
     made = ways[writer]()
     assert_same(fs.score(path if made is None else made, RELEASE, **KEYS, strict=True))
-
-
-def test_a_delta_table_is_read_without_its_removed_files(tmp_path):
-    path = tmp_path / "lake" / "t"
-    write_deltalake(path, RELEASE.with_columns(year=2020).to_arrow(), partition_by="year")
-    write_deltalake(path, TRUTH.with_columns(year=2020).to_arrow(), mode="overwrite")
-    DeltaTable(path).optimize.compact()
-    assert_same(fs.score(path, RELEASE, **KEYS, strict=True))
-    for around in (path / "year=2020", path / "*" / "*.parquet", path.parent):
-        assert_says(refusal(around, RELEASE), "is a Delta table")
-
-
-@pytest.mark.filterwarnings("ignore")  # The catalog leaves its connections to the garbage collector.
-def test_an_iceberg_table_is_read_by_its_metadata(tmp_path):
-    catalog = SqlCatalog("c", uri=f"sqlite:///{tmp_path}/c.db", warehouse=tmp_path.as_uri())
-    catalog.create_namespace("n")
-    table = catalog.create_table("n.t", TRUTH.to_arrow().schema)
-    table.append(RELEASE.to_arrow())
-    table.overwrite(TRUTH.to_arrow())
-    catalog.engine.dispose()
-    assert_same(fs.score(table.metadata_location, RELEASE, **KEYS))
-    for folder in (table.location(), f"{table.location()}/data"):
-        assert_says(refusal(folder, RELEASE), "is an Iceberg table", ".metadata.json")
 
 
 def test_hudi_is_refused_by_name(tmp_path):

@@ -7,14 +7,18 @@ import socket
 import threading
 
 import boto3
+import polars as pl
 import pytest
 from moto.server import DomainDispatcherApplication, create_backend_app
+from pyiceberg.catalog.sql import SqlCatalog
 from werkzeug.serving import make_server
 
 import fastscore as fs
+from fastscore.core import stores
 from tests.engine.spark.support import LOOPBACK, NEEDS_SPARK
 from tests.helpers import KEY_FLAGS, KEYS, assert_same_figures, figures
-from tests.tables.support import RELEASE, TRUTH, assert_says, finish, python
+from tests.tables.lakes import delta_by_hand
+from tests.tables.support import RELEASE, TRUTH, assert_says, finish, python, save
 
 LOAD = """
 import json, sys
@@ -50,6 +54,11 @@ class Store:
 
     def put(self, key, body):
         self.client.put_object(Bucket="counts", Key=key, Body=body)
+
+    def upload(self, folder, prefix):
+        for path in folder.rglob("*"):
+            if path.is_file():
+                self.put(f"{prefix}/{path.relative_to(folder)}", path.read_bytes())
 
     def names(self, prefix):
         return [item["Key"] for item in self.client.list_objects_v2(Bucket="counts", Prefix=prefix).get("Contents", [])]
@@ -104,6 +113,67 @@ def test_a_missing_object_is_bad_input(store):
     run = store.score("truth.parquet", "absent.parquet")
     assert run.returncode == 2, run.stderr
     assert_says(run.stderr, "release", "absent.parquet")
+
+
+def assert_usual_figures(run):
+    assert run.returncode == 0, run.stderr
+    assert_same_figures(json.loads(run.stdout), figures(fs.score(TRUTH, RELEASE, **KEYS).summary))
+
+
+@pytest.fixture(params=["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3"])
+def either_variable(request, store, monkeypatch):
+    environment = dict(store.environment)
+    environment[request.param] = environment.pop("AWS_ENDPOINT_URL")
+    environment["AWS_DEFAULT_REGION"] = environment.pop("AWS_REGION")
+    monkeypatch.setattr(store, "environment", environment)
+
+
+@pytest.mark.usefixtures("either_variable")
+@pytest.mark.filterwarnings("ignore")  # The catalog leaves its connections to the garbage collector.
+def test_lakes_have_the_same_endpoint(store, tmp_path):
+    types = dict.fromkeys(TRUTH.columns, "long") | {"area": "string"}
+    files = {"a b#?%+é.parquet": pl.concat([RELEASE.head(2), TRUTH])}
+    store.upload(delta_by_hand(tmp_path / "delta", files, types, deleted=[0, 1]), "delta é#?+")
+    access = {"endpoint": store.client.meta.endpoint_url, "region": "us-east-1"}
+    access |= {"access-key-id": "testing", "secret-access-key": "testing"}
+    properties = {f"s3.{name}": value for name, value in access.items()}
+    catalog = SqlCatalog("c", uri=f"sqlite:///{tmp_path}/c.db", warehouse="s3://counts/iceberg", **properties)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        catalog.create_namespace("n")
+        table = catalog.create_table("n.t", RELEASE.to_arrow().schema)
+        with table.update_spec() as spec:
+            spec.add_identity("area")
+        table.append(RELEASE.to_arrow())
+    catalog.engine.dispose()
+    assert_usual_figures(store.score("delta é#?+", table.metadata_location.removeprefix("s3://counts/"), "--json"))
+    assert_says(store.score("delta é#?+/*.parquet", "release").stderr, "is a Delta table")
+
+
+def test_a_path_is_not_cut_and_commits_count(store, tmp_path):
+    for name, lines in (("0.csv", TRUTH), ("failed.csv", RELEASE)):
+        save(tmp_path / "note=a?b#c" / name, lines.write_csv())
+    save(tmp_path / "_spark_metadata" / "0", 'v1\n{"path": "s3a://old/note=a%3Fb%23c/0.csv"}')
+    store.upload(tmp_path, "sink #1?%20")
+    store.put("why?x=1#%41.parquet", parquet(RELEASE))
+    run = store.score("sink #1?%20/note=a?b#c", "why?x=1#%41.parquet", "--json")
+    assert json.loads(run.stdout)["score"] == pytest.approx(fs.score(TRUTH, RELEASE, **KEYS).score), run.stderr
+    assert_says(store.score("truth.parquet", "absent#1?.csv").stderr, "absent#1?.csv")
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("s3://b/why?/#1/a?b=c", "s3://b/why?/#1/a?b=c"),
+        ("s3://key:sec/ret@b/a@b", "s3://b/a@b"),
+        ("s3://b/a?versionId=1&X-Amz-Signature=secret", "s3://b/a"),
+        ("abfs://c@account/a?sp=r&sig=secret", "abfs://account/a"),
+        ("hdfs://host:8020/a@b", "hdfs://host:8020/a@b"),
+        ("https://user:secret@host/a?token=secret#secret", "https://host/a"),
+    ],
+)
+def test_a_url_is_shown_whole_but_for_its_secrets(url, shown):
+    assert stores.without_secrets(url) == shown
 
 
 @pytest.mark.slow

@@ -129,7 +129,8 @@ def paired(inputs: Inputs, sources: list[Source], layouts: list[Layout], text_ro
             stored_names = _stored_names_by_side(layouts, role, position, name)
             key_columns = {side: _key_column(inputs, sources, side, name, role) for side in stored_names}
             first_column = next(iter(key_columns.values()))
-            unit = columns.time_unit if role == "time" and first_column.type.holds_times else None
+            # Asking whether it holds times can cost a pass over files that --where has ruled out.
+            unit = columns.time_unit if columns.time_unit and role == "time" and first_column.type.holds_times else None
             dtype = pl.String() if role in text_roles else key_dtype(list(key_columns.values()), unit)
             key = Key(role=role, name=name, column=f"{role}{position}", dtype=dtype, unit=unit)
             keys.append(key)

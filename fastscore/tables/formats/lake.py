@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from fastscore.core.errors import InputError
 from fastscore.kernels.jit import Flags, Ints
+from fastscore.tables.columns.text import is_moment
 from fastscore.tables.deriving.selection import Selection
 from fastscore.tables.formats.arrow_types import has_foreign_types, to_polars
 from fastscore.tables.formats.parquet import LEAST_GROUP_ROWS, SAMPLE_CELLS, slices_of
@@ -26,7 +27,6 @@ from fastscore.tables.source import (
     Source,
     check_header,
     damaged,
-    find_column,
     row_of,
     sentence,
     values_of,
@@ -86,6 +86,7 @@ class LakeSource(Source):
         self._names = [column.name for column in snapshot.columns]
         check_header(self._names, label)
         self._defaults = {column.name: _as_series(_default_of(column)) for column in snapshot.columns}
+        self.partitions = _partition_table(snapshot)
         self._selected_columns = snapshot.selected_columns(selections)
         self._selected_files = snapshot.files_for(selections)
         self.sample = self._first_lines(self._selected_files)
@@ -107,13 +108,15 @@ class LakeSource(Source):
 
     def pieces(self, request: PieceRequest) -> Iterator[Piece]:
         """Yield the rows file by file. Small files are read together, and large ones in parts."""
-        files = self._selected_files if request.may_skip else self._snapshot.files
+        # A survey asks how values are written, and more stored dates would show nothing new.
+        may_skip = request.may_skip or all(is_moment(self._defaults[name].dtype) for name in request.columns)
+        files = self._selected_files if may_skip else self._snapshot.files
         most_rows = request.rows_per_piece(self.sample)
         total_size = size_left = max(sum(data_file.file.size for data_file in files), 1)
         waiting: list[_Part] = []
         cost = 0
         for data_file in files:
-            file = self._open(data_file, list(request.columns) or self._names[:1], may_skip=request.may_skip)
+            file = self._open(data_file, list(request.columns) or self._names[:1], may_skip=may_skip)
             size_left -= data_file.file.size
             rows = file.footer.rows
             later_cost = rows * size_left // max(data_file.file.size, 1)
@@ -168,6 +171,13 @@ def _still_there(label: str) -> Iterator[None]:
         ) from None
 
 
+def _partition_table(snapshot: Snapshot) -> pl.DataFrame:
+    """Return each file's values in the columns that all are partitioned by. A survey of those then opens no file."""
+    files = snapshot.files
+    names = [name for name in snapshot.partition_columns if files and all(name in file.partition for file in files)]
+    return to_polars(pa.table({name: pa.array([file.partition[name] for file in files]) for name in sorted(names)}))
+
+
 def _default_of(column: LakeColumn) -> pa.Scalar:
     """Return a column's value in a file that lacks it. A nested column is never used, so it is never read."""
     return pa.scalar(None, pa.list_(pa.null())) if _is_nested(column) else scalar_of(column.default, column.type)
@@ -191,22 +201,18 @@ def _stored_names(
             f"{sentence(label)} has no field ids, and its table has no name mapping, so its columns are unknown. "
             "Set the table's schema.name-mapping.default."
         )
-    names = fields.names
+    # A name may differ in case, as it may for Spark. An exact one wins.
+    by_name = {name.lower(): name for name in fields.names} | {name: name for name in fields.names}
     stored_names = {}
     for column in columns:
         if by_id and column.field_id is not None:
             stored = by_id.get(column.field_id)
         else:
-            stored = next(filter(None, (_same_name(name, names) for name in column.stored_names)), None)
+            spellings = (*column.stored_names, *map(str.lower, column.stored_names))
+            stored = next((by_name[name] for name in spellings if name in by_name), None)
         if stored is not None and column.name not in partition and not _is_nested(column):
             stored_names[column.name] = stored
     return stored_names
-
-
-def _same_name(name: str, names: list[str]) -> str | None:
-    """Find a name in any case, as Spark does. With other padding, it is another column."""
-    found = find_column(name, names)
-    return found if found and found.lower() == name.lower() else None
 
 
 def _in_batches(file: _OpenFile, batch_rows: int) -> Iterator[Slice]:
