@@ -27,6 +27,7 @@ nav:
   - Guides:
       - A census release: census.md
       - A nightly page-view release: page-views.md
+      - A nightly job on a warehouse: warehouse.md
       - Synthetic microdata: synthetic.md
       - Published earnings: earnings.md
       - Choosing ε: choosing-epsilon.md

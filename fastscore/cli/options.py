@@ -79,5 +79,6 @@ def _shown_default(name: str) -> str | bool:
     return str(default).removesuffix(".0")
 
 
-Truth = Annotated[str, typer.Argument(metavar="TRUTH", help="The confidential table: a file, glob, folder or URL.")]
+_TRUTH_HELP = "The confidential table: a file, glob, folder, URL or database, or - for standard input."
+Truth = Annotated[str, typer.Argument(metavar="TRUTH", help=_TRUTH_HELP)]
 Release = Annotated[str, typer.Argument(metavar="RELEASE", help="The privatized table.")]

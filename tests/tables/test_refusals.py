@@ -1,6 +1,7 @@
 """Bad input is refused with its place and a remedy, and never with a count from the truth."""
 
 import traceback
+import zipfile
 
 import polars as pl
 import pytest
@@ -137,3 +138,11 @@ def test_text_where_the_other_table_has_counts():
 def test_a_number_late_in_a_skipped_column():
     release = grid(500, 4, 0).with_columns(extra=pl.Series(["pending"] * 1999 + ["7"]))
     assert_says(refusal(grid(500, 4, 0), release), "row 2000", "'extra'", "--ignore")
+
+
+@pytest.mark.parametrize("log", ["_delta_log/0.json", "metadata/v1.metadata.json", "_spark_metadata/0", "_started_7"])
+def test_a_zipped_table_with_a_log_is_not_read_as_plain_files(tmp_path, log):
+    with zipfile.ZipFile(tmp_path / "t.zip", "w") as archive:
+        archive.writestr("t/part-0.csv", TRUTH.write_csv())
+        archive.writestr(f"t/{log}", "{}")
+    assert_says(refusal(tmp_path / "t.zip", RELEASE), "Unzip")

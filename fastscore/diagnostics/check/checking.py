@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import TypedDict, Unpack
 
-from fastscore.core.errors import InputError, MendableError, RepeatedKeyError, flag
+from fastscore.core.errors import InputError, MendableError, RepeatedKeyError, flag, without_passwords
 from fastscore.core.keywords import CheckKeywords
 from fastscore.core.notices import Notice
 from fastscore.core.settings import OPTIONS, Columns, Settings
@@ -189,7 +189,7 @@ def _marginals_command(truth: str, release: str, flags: Mapping[str, object]) ->
 
 def _command(command: str, truth: str, release: str, flags: Mapping[str, object]) -> str:
     """Spell a command with its flags."""
-    words = ["fastscore", command, truth, release]
+    words = ["fastscore", command, without_passwords(truth), without_passwords(release)]
     for name, value in flags.items():
         texts = list(map(str, repeated(value)))
         if value is True:

@@ -1,23 +1,32 @@
 """The members of a zip archive, as files."""
 
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any, cast
 
+from fastscore.core.errors import InputError
 from fastscore.tables.formats.refused import unreadable_format
 from fastscore.tables.locating.files import File, is_marker, partition_of
-from fastscore.tables.source import damaged
+from fastscore.tables.source import damaged, sentence
 
 # Some formats are zip archives themselves, and are known by a member that they always have.
 _WORKBOOK_MEMBER = "xl/workbook.xml"
 _UNREADABLE_FORMATS = {"content.xml": "an OpenDocument file", "xl/workbook.bin": "a binary Excel workbook"}
+_LOG_OF_FILES = re.compile(
+    r"(^|/)(_delta_log/|\.hoodie/|_spark_metadata/|_started_|_committed_|metadata/.*\.metadata\.json)"
+)
 
 
 def unzipped(file: File, label: str) -> list[File]:
     """List the data files in a zip archive. An xlsx workbook is such an archive too, and stays whole."""
-    members = _readable_members(file, label)
+    members, all_names = _readable_members(file, label)
+    if any(map(_LOG_OF_FILES.search, all_names)):
+        raise InputError(
+            f"{sentence(label)} holds a table with a log of which of its files count, as a lake has. Unzip it first."
+        )
     names = {member.filename for member in members}
     if _WORKBOOK_MEMBER in names:
         return [file]
@@ -36,8 +45,8 @@ def unzipped(file: File, label: str) -> list[File]:
     ]
 
 
-def _readable_members(file: File, label: str) -> list[zipfile.ZipInfo]:
-    """List the members that are data files, and refuse the archive unless each of them can be opened."""
+def _readable_members(file: File, label: str) -> tuple[list[zipfile.ZipInfo], list[str]]:
+    """List the members that are data files, and the names of all. Refuse an archive whose data cannot be opened."""
     try:
         with file.open() as raw, zipfile.ZipFile(raw) as archive:
             members = [info for info in archive.infolist() if not info.is_dir() and not is_marker(info.filename)]
@@ -48,7 +57,7 @@ def _readable_members(file: File, label: str) -> list[zipfile.ZipInfo]:
         if isinstance(error, OSError) and not file.local_path:  # The network may be at fault, and not the file.
             raise
         raise damaged(label, "a zip archive without a password") from None
-    return members
+    return members, archive.namelist()
 
 
 @contextmanager

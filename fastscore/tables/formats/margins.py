@@ -35,7 +35,7 @@ def has_row_names(first_fields: pl.Series, header: bytes, body: bytes) -> bool:
 def label_rows(sample: pl.DataFrame) -> int:
     """Count the first rows that have words wherever the rest have numbers or dates, and share nothing with them."""
     rows = sample.head(MOST_LABEL_ROWS + _RECORDS_COMPARED).rows()
-    for count in range(min(MOST_LABEL_ROWS, len(rows) - 1), 0, -1):
+    for count in range(min(MOST_LABEL_ROWS, len(rows) // 2), 0, -1):  # Labels are no more than the records.
         columns = list(zip(*rows[count:], strict=True))
         first_cells = zip(rows[0], columns, strict=True)
         if any(text and text[0] in string.digits and _is_mostly_numeric(column) for text, column in first_cells):

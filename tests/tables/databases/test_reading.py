@@ -43,6 +43,14 @@ def test_both_sides_from_the_shell(database, cli):
     assert_same_figures(strict_json(run.stdout), expected())
 
 
+def test_check_suggests_a_command_that_works_and_has_no_password(database, cli, tmp_path):
+    database.create("truth", TRUTH)
+    RELEASE.write_csv(tmp_path / "release.csv")
+    run = cli("check", database.location, tmp_path / "release.csv", "--truth-query", "SELECT * FROM truth", "--json")
+    assert "--map area --time month --truth-query 'SELECT * FROM truth'" in strict_json(run.stdout)["command"]
+    assert "hunter2" not in run.stdout + run.stderr
+
+
 def test_sums_are_counts(database):
     long = RELEASE.unpivot(index=["area", "month"], variable_name="kind", value_name="n")
     database.create(
