@@ -136,4 +136,5 @@ def _can_leave_at_once() -> bool:
     """Tell whether Python can skip its tidying up: no user's code has run, and no thread or profiler is at work."""
     is_judging = any(name in release_commands() for name in sys.argv[1:2])
     is_alone = all(thread.daemon for thread in threading.enumerate() if thread is not threading.current_thread())
-    return is_judging and is_alone and not sys.getprofile() and not sys.gettrace()
+    can_run_exit_functions = hasattr(atexit, "_run_exitfuncs")  # It is private, so Python may drop it.
+    return is_judging and is_alone and can_run_exit_functions and not sys.getprofile() and not sys.gettrace()

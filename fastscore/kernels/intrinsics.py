@@ -2,26 +2,31 @@
 
 A function marked `@_intrinsic` gets the types of its arguments, and returns a signature and a function that generates
 the code. Its docstring says what that code does, as a kernel sees it. To add one, also give it a line in `lanes.py`.
-Use only LLVM's portable instructions, since kernels are built for several processors.
+Use only LLVM's portable instructions, since kernels are built for several processors. Use only what Numba documents
+for extensions, since `native/plain.py` relies on this file too.
 """
+
+from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
-from numba.core.base import BaseContext
-from numba.core.datamodel import DataModelManager
-from numba.core.datamodel.models import DataModel
-from numba.core.typing import Context, Signature
 
 from fastscore.kernels.lanes import LEAF, STOP_WINDOW, WIDTH
 
-Values: TypeAlias = Sequence[ir.Value]
-Emitter: TypeAlias = Callable[..., ir.Value]  # It adds instructions to a builder, and returns their result.
-Definition: TypeAlias = tuple[Signature, Callable[[BaseContext, ir.IRBuilder, Signature, Values], object]]
+if TYPE_CHECKING:  # Numba does not promise to keep these where they are.
+    from numba.core.base import BaseContext
+    from numba.core.datamodel import DataModelManager
+    from numba.core.datamodel.models import DataModel
+    from numba.core.typing import Context, Signature
+
+    Values: TypeAlias = Sequence[ir.Value]
+    Emitter: TypeAlias = Callable[..., ir.Value]  # It adds instructions to a builder, and returns their result.
+    Definition: TypeAlias = tuple[Signature, Callable[[BaseContext, ir.IRBuilder, Signature, Values], object]]
 
 _DOUBLE, _BIT, _WORD, _INDEX = ir.DoubleType(), ir.IntType(1), ir.IntType(64), ir.IntType(32)
 _ROOT_HALF_BITS = 0x3FE6A09E667F3BCD  # √½, as a double.

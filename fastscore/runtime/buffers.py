@@ -3,11 +3,12 @@
 import ctypes
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from fastscore.core.errors import FastscoreError
@@ -42,14 +43,53 @@ STORAGE: dict[type, Storage] = {
 }
 _UNREAD = Storage(columns.ABSENT, 0, np.void)
 _SMALL_TYPES = (pl.Boolean, pl.Int8, pl.UInt8, pl.Int16, pl.UInt16)
+# What kernels take each type to be in Arrow. Polars does not promise any of it.
+_ARROW_TYPES: dict[type, pa.DataType] = {
+    pl.Boolean: pa.bool_(),
+    pl.Int8: pa.int8(),
+    pl.UInt8: pa.uint8(),
+    pl.Int16: pa.int16(),
+    pl.UInt16: pa.uint16(),
+    pl.Int32: pa.int32(),
+    pl.UInt32: pa.uint32(),
+    pl.Int64: pa.int64(),
+    pl.UInt64: pa.uint64(),
+    pl.Float32: pa.float32(),
+    pl.Float64: pa.float64(),
+    pl.Date: pa.date32(),
+    pl.Datetime: pa.timestamp("us"),
+    pl.Duration: pa.duration("us"),
+    pl.Time: pa.time64("ns"),
+    pl.String: pa.string_view(),
+    pl.Binary: pa.binary_view(),
+}
 
 _capsule_pointer: Any = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
 
 
+def unknown_layout() -> FastscoreError:
+    """Return the error for buffers that a kernel would misread."""
+    return FastscoreError(
+        f"Polars {pl.__version__} hands over its columns in a layout that this version of fastscore cannot read. "
+        "Upgrade fastscore, or install an older Polars 2."
+    )
+
+
+@cache
+def _check_layout(kind: type) -> None:
+    """Refuse a type that Polars hands over in another way than kernels read it, whether alone or in a frame."""
+    column = pl.Series("column", dtype=kind)
+    alone, in_frame = (pa.chunked_array(batches).type for batches in (column, column.to_frame().to_struct()))
+    if alone != _ARROW_TYPES[kind] or in_frame != pa.struct({column.name: alone}):
+        raise unknown_layout()
+
+
 @lru_cache(maxsize=256)
 def _types_and_sizes(kinds: tuple[type, ...]) -> tuple[Ints, Ints]:
+    for kind in _ARROW_TYPES.keys() & kinds:
+        _check_layout(kind)
     types, sizes, _ = zip(*[STORAGE.get(kind, _UNREAD) for kind in kinds], strict=True)
     return np.array(types), np.array(sizes)
 
@@ -80,10 +120,11 @@ class Chunks:
         table = np.zeros((len(self._arrays), len(types), columns.FIELDS), np.int64)
         capsule = batches.__arrow_c_stream__()
         stream = _capsule_pointer(capsule, b"arrow_array_stream")
-        if arrow.describe_chunks(stream, batches is not values, types, sizes, self._arrays, table) != batches.len():
+        chunks, rows = arrow.describe_chunks(stream, batches is not values, types, sizes, self._arrays, table)
+        if rows != batches.len():
             self.__exit__()
-            raise FastscoreError("Polars did not hand over all the rows of a batch.")
-        return table
+            raise unknown_layout()
+        return table[:chunks] if 0 < chunks < len(table) else table  # Polars is free to join chunks.
 
     def __exit__(self, *_: object) -> None:
         arrow.release_chunks(self._arrays)

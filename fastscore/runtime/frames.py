@@ -1,6 +1,6 @@
 """Making, picking from and weighing Polars frames, where Polars' own calls are slow or read names as patterns."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Any, TypeVar
 
@@ -8,29 +8,28 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 from numpy.typing import NDArray
-from polars._plr import PySeries
 
 from fastscore.kernels.gathering import compact_texts, copy_lists, gather_column, gather_items, measure_lists
 from fastscore.kernels.jit import Bytes, Flags, Floats, Ids, Ints
 from fastscore.kernels.texts import VIEW_BYTES
 from fastscore.runtime.allocation import empty
-from fastscore.runtime.buffers import STORAGE, Chunks
+from fastscore.runtime.buffers import STORAGE, Chunks, unknown_layout
 
 Item = TypeVar("Item", bound=np.generic)
 
 MANY_ROWS = 8192
 FEW_COLUMNS = 3
 FEW_OF_MANY = 16  # For less than one row in this many, it does not pay to join a column's chunks first.
-_CONSTRUCTORS: dict[np.dtype[Any], Callable[[str, Any, bool], PySeries]] = {
-    np.dtype(np.bool_): PySeries.new_bool,
-    np.dtype(np.int8): PySeries.new_i8,
-    np.dtype(np.int32): PySeries.new_i32,
-    np.dtype(np.int64): PySeries.new_i64,
-    np.dtype(np.uint8): PySeries.new_u8,
-    np.dtype(np.uint32): PySeries.new_u32,
-    np.dtype(np.uint64): PySeries.new_u64,
-    np.dtype(np.float32): PySeries.new_f32,
-    np.dtype(np.float64): PySeries.new_f64,
+_CONSTRUCTORS: dict[np.dtype[Any], str] = {
+    np.dtype(np.bool_): "new_bool",
+    np.dtype(np.int8): "new_i8",
+    np.dtype(np.int32): "new_i32",
+    np.dtype(np.int64): "new_i64",
+    np.dtype(np.uint8): "new_u8",
+    np.dtype(np.uint32): "new_u32",
+    np.dtype(np.uint64): "new_u64",
+    np.dtype(np.float32): "new_f32",
+    np.dtype(np.float64): "new_f64",
 }
 _LIST_TYPES = {np.dtype(np.uint32): pa.large_list(pa.uint32()), np.dtype(np.float64): pa.large_list(pa.float64())}
 
@@ -71,6 +70,17 @@ def sliced(frame: pl.DataFrame, start: int, rows: int) -> pl.DataFrame:
     return frame if not start and rows >= frame.height else frame.slice(start, rows)
 
 
+def batches_of(query: pl.LazyFrame, rows: int) -> Iterator[pl.DataFrame]:
+    """Run a query, and return its rows in order and in batches.
+
+    Polars calls its way to stream them unstable. Where that has changed, the whole result is held in memory.
+    """
+    try:
+        return iter(query.collect_batches(chunk_size=rows, maintain_order=True))
+    except (AttributeError, TypeError):
+        return query.collect(engine="streaming").iter_slices(rows)
+
+
 def chunked_like(column: pl.Series, model: pl.Series) -> pl.Series:
     """Cut a column into chunks where another is cut, so that a frame of both can be read without a copy."""
     lengths = model.chunk_lengths()
@@ -83,20 +93,27 @@ def chunked_like(column: pl.Series, model: pl.Series) -> pl.Series:
 
 
 def column_of(name: str, values: NDArray[Any], dtype: pl.DataType | None = None) -> pl.Series:
-    """Make a column of an array's numbers, or of its lines if it has two axes. They may be how a `dtype` is stored.
-
-    `pl.Series` does the same, but first tries every other kind of input, which takes five times as long.
-    """
-    make = _CONSTRUCTORS[values.dtype]
-    column = pl.Series._from_pyseries(make(name, values.ravel(), False))
+    """Make a column of an array's numbers, or of its lines if it has two axes. They may be how a `dtype` is stored."""
+    column = _series(_CONSTRUCTORS[values.dtype], name, values.ravel(), False)
     if values.ndim > 1:
         return column.reshape(values.shape)
     return column.cast(dtype) if dtype is not None and dtype.is_temporal() else column
 
 
 def _from_arrow(name: str, array: pa.Array) -> pl.Series:
-    """Wrap an array as `pl.Series` does, but without importing PyArrow's compute functions, which takes 40 ms."""
-    return pl.Series._from_pyseries(PySeries.from_arrow(name, array))
+    return _series("from_arrow", name, array)
+
+
+def _series(constructor: str, name: str, values: Any, *options: object) -> pl.Series:
+    """Return `pl.Series(name, values)`, straight from one of Polars' private constructors if that still works.
+
+    The public way first tries every other kind of input, which takes five times as long. For an Arrow array, it also
+    imports PyArrow's compute functions, which takes 40 ms.
+    """
+    try:
+        return pl.Series._from_pyseries(getattr(pl._plr.PySeries, constructor)(name, values, *options))
+    except Exception:
+        return pl.Series(name, values)
 
 
 def nullable_column(values: Floats) -> pl.Series:
@@ -124,6 +141,8 @@ def text_column(name: str, views: Ints, letters: Bytes, is_valid: Flags | None =
 def list_parts(column: pl.Series) -> tuple[Ints, NDArray[Any]]:
     """Return the starts and the items of a column of lists, only to be read. The first start need not be 0."""
     lists = (column if column.n_chunks() == 1 else column.rechunk()).to_arrow()
+    if not pa.types.is_large_list(lists.type):
+        raise unknown_layout()
     return lists.offsets.to_numpy(), lists.values.to_numpy()
 
 

@@ -9,6 +9,11 @@ import platform
 import shutil
 import subprocess
 import sys
+import threading
+from functools import cache
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +23,7 @@ import fastscore
 from fastscore.kernels.dense import score_columns
 from fastscore.kernels.grouping import look_up
 from fastscore.kernels.jit import Floats, Floats2, Ints, kernel
-from fastscore.kernels.native import building, compiling, targets
+from fastscore.kernels.native import building, compiling, functions, plain, targets
 from fastscore.kernels.native.functions import Kernel
 from fastscore.kernels.native.targets import Target
 from tests.helpers import ROOT, environment
@@ -44,6 +49,15 @@ def weigh(table: Floats2, weights: Weights, first_row: int, out: Floats) -> tupl
     return len(table) - first_row, total, total < 0
 
 
+plainly_compiled = cache(plain.entry_of)
+
+
+@pytest.fixture(params=["usual", "plain"])
+def entry(request):
+    """`weigh`, as each of the two ways compiles it."""
+    return weigh if request.param == "usual" else plainly_compiled(weigh)
+
+
 def frozen(array):
     array.flags.writeable = False
     return array
@@ -63,9 +77,9 @@ def arguments(**changes):
         {"weights": Weights(np.array([1, 10], np.longlong), np.float32(0.5), np.True_)},
     ],
 )
-def test_arguments_arrive_and_results_return(changes):
+def test_arguments_arrive_and_results_return(changes, entry):
     given = arguments(**changes)
-    result = weigh(*given)
+    result = entry(*given)
     assert result == (2, -43.0, True)
     assert [type(item) for item in result] == [int, float, bool]
     assert given[-1].tolist() == [0, -16, -27]
@@ -89,9 +103,9 @@ def test_arguments_arrive_and_results_return(changes):
         ({"spare": 0}, "takes 4 arguments, not 5"),
     ],
 )
-def test_an_argument_that_does_not_fit_is_named(changes, words):
+def test_an_argument_that_does_not_fit_is_named(changes, words, entry):
     with pytest.raises(TypeError, match=words):
-        weigh(*arguments(**changes))
+        entry(*arguments(**changes))
 
 
 def test_a_call_keeps_no_reference():
@@ -107,14 +121,18 @@ def test_a_kernel_that_cannot_be_built_says_why():
     def unannotated(values, out: Floats):
         out[0] = values[0]
 
+    with pytest.raises(TypeError, match="`values` must be annotated"):
+        unannotated(np.zeros(1), np.zeros(1))
+
+
+def test_a_kernel_that_needs_numbas_own_library_is_compiled_plainly(monkeypatch):
     @kernel
     def needs_numba(x: float):
         return math.frexp(x)[0]
 
-    with pytest.raises(TypeError, match="`values` must be annotated"):
-        unannotated(np.zeros(1), np.zeros(1))
-    with pytest.raises(TypeError, match="needs numba_frexp"):
-        needs_numba(1.0)
+    monkeypatch.setattr(functions, "_slow_way_warning", threading.Lock())
+    with pytest.warns(RuntimeWarning, match="needs numba_frexp"):
+        assert needs_numba(3.0) == 0.75
 
 
 def test_a_closure_is_no_kernel():
@@ -151,7 +169,7 @@ def test_only_the_compiler_imports_numba():
     """Any other use would be compiled on a first run, whatever `fastscore compile` had done."""
     sources = (ROOT / "fastscore").rglob("*.py")
     users = {path.name for path in sources if "import numba" in path.read_text() or "from numba" in path.read_text()}
-    assert users == {"compiling.py", "entry.py", "intrinsics.py"}
+    assert users == {"compiling.py", "entry.py", "intrinsics.py", "plain.py"}
 
 
 @on_x86
@@ -229,3 +247,15 @@ def test_a_cache_moves_with_the_package_and_goes_stale_only_with_a_kernels_own_s
         with (copy / "kernels" / name).open("a") as source:
             source.write("# Changed.\n")
         assert compiles(cache, tmp_path) == is_needed, name
+
+
+@pytest.mark.slow
+def test_code_from_another_numba_or_llvmlite_is_not_loaded(tmp_path):
+    cache = tmp_path / "cache"
+    assert compiles(cache)
+    (path,) = cache.rglob("*.nbc")
+    assert f".numba-{version('numba')}.llvmlite-{version('llvmlite')}." in path.name
+    (tmp_path / "numba").symlink_to(Path(find_spec("numba").origin).parent)
+    (tmp_path / "numba-0.99.0.dist-info").mkdir()
+    assert compiles(cache, f"{tmp_path}{os.pathsep}{ROOT}")
+    assert not compiles(cache)

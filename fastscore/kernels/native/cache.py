@@ -1,16 +1,19 @@
 """The kernels' machine code on disk, in the places where Numba keeps its own.
 
-Each kernel has a file for each target, named by its key. A file appears in one step, and
-starts with a checksum of its contents. So processes may fill a cache together, and damaged code is never run.
+Each kernel has a file for each target, named by its key and by the versions that built it. A file appears in one step,
+and starts with a checksum of its contents. So processes may fill a cache together, and damaged code is never run.
 """
 
 import os
 import sys
 import zlib
 from contextlib import suppress
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import llvmlite
+import numpy as np
 
 from fastscore.kernels.native.targets import Target
 
@@ -49,9 +52,26 @@ def is_writable(folder: Path) -> bool:
     return False
 
 
-def _file_name(key: str, target: Target) -> str:
+def _numba_version() -> str:
+    """Read Numba's version from the name of its record. Importing it, or `importlib.metadata`, would slow every run."""
+    spec = find_spec("numba")
+    records = list(Path(spec.origin).parents[1].glob("numba-*.dist-info")) if spec and spec.origin else []
+    if len(records) == 1:
+        return records[0].stem.removeprefix("numba-")
+    from importlib.metadata import version
+
+    return version("numba")
+
+
+@cache
+def _versions() -> str:
+    """Name all that machine code depends on, beside its source. NumPy keeps its layouts within a major version."""
     python = f"{sys.platform}-{sys.implementation.cache_tag}{sys.abiflags}"
-    return f"{key}.{python}.llvmlite-{llvmlite.__version__}.{target.name}.nbc"
+    return f"{python}.numba-{_numba_version()}.llvmlite-{llvmlite.__version__}.numpy-{np.__version__.split('.')[0]}"
+
+
+def _file_name(key: str, target: Target) -> str:
+    return f"{key}.{_versions()}.{target.name}.nbc"
 
 
 def _checksum(name: str, code: bytes) -> bytes:

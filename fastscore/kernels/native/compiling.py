@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any
 
-import numba
 from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
@@ -17,7 +16,8 @@ from numba.core.untyped_passes import InlineClosureLikes
 
 from fastscore.kernels import intrinsics
 from fastscore.kernels.native.entry import write_entry
-from fastscore.kernels.native.signatures import Array, Kind, Record, parameters_of
+from fastscore.kernels.native.plain import numba_type
+from fastscore.kernels.native.signatures import parameters_of
 from fastscore.kernels.native.targets import Target, llvm
 
 # Callers allocate, so kernels need not count references to the arrays that they slice.
@@ -107,19 +107,11 @@ def type_of_intrinsic(name: str) -> object:
     return cpu_target.typing_context.resolve_value_type(getattr(intrinsics, name))
 
 
-def _numba_type(kind: Kind) -> Any:
-    if isinstance(kind, Array):
-        return types.Array(numba.from_dtype(kind.dtype), kind.axes, "C")
-    if isinstance(kind, Record):
-        return types.BaseTuple.from_types([_numba_type(field) for field in kind.fields.values()], kind.cls)
-    return {int: types.int64, float: types.float64, bool: types.boolean}[kind]
-
-
 def optimised(function: Callable[..., Any], targets: Iterable[Target], *, keeps_gil: bool) -> list[Any]:
     """Return a kernel's LLVM, with its steps and its entry, as it is optimised for each target."""
     name = f"{function.__module__}.{function.__name__}"
     parameters = list(parameters_of(function).values())
-    signature = tuple(map(_numba_type, parameters))
+    signature = tuple(map(numba_type, parameters))
     with global_compiler_lock, _remembering_calls():
         dispatcher = dispatcher_of(function, is_inlined=False)
         dispatcher.compile(signature)

@@ -1,6 +1,7 @@
 """What the decorators of `jit.py` return. Nothing is compiled or loaded until a kernel is called."""
 
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property, update_wrapper
@@ -11,6 +12,7 @@ from fastscore.kernels.native.stamping import stamp_of
 from fastscore.kernels.native.targets import Target, best_target
 
 _listeners: list[Callable[[], None]] = []
+_slow_way_warning = threading.Lock()  # It is taken for good, so that a process warns once.
 
 
 @contextmanager
@@ -104,9 +106,27 @@ class Kernel(Step):
     def _load(self) -> Callable[..., Any]:
         with self._loading:
             if self._entry is None:
-                code = cache.read(self.key, best_target()) or self._compile_here()
-                self._entry = loading.load(code, self.name, self._refuse)
+                try:
+                    code = cache.read(self.key, best_target()) or self._compile_here()
+                    self._entry = loading.load(code, self.name, self._refuse)
+                except Exception as error:  # There is no telling how a private part fails once it has changed.
+                    self._entry = self._compile_plainly(error)
         return self._entry
+
+    def _compile_plainly(self, reason: Exception) -> Callable[..., Any]:
+        """Compile by Numba's public way. If the fault is the kernel's own, this fails too."""
+        from fastscore.kernels.native.plain import entry_of
+
+        entry = entry_of(self)
+        if _slow_way_warning.acquire(blocking=False):
+            warnings.warn(
+                "fastscore's own compiler failed with these versions of Numba and llvmlite, so every run compiles its "
+                "kernels again. The figures are the same. To be fast again, upgrade fastscore or install an older "
+                f"Numba. The failure was {reason!r}.",
+                RuntimeWarning,
+                stacklevel=1,
+            )
+        return entry
 
     def _compile_here(self) -> bytes:
         for listener in tuple(_listeners):
