@@ -1,13 +1,16 @@
 """Every example, run with the built wheel and away from the checkout."""
 
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 import fastscore as fs
 from tests.engine.spark.support import LOOPBACK, NEEDS_SPARK
-from tests.helpers import ROOT
+from tests.helpers import ROOT, environment
 
 # With the pages that show them, so that one process runs each once.
 with_the_pages = pytest.mark.xdist_group("manual")
@@ -86,6 +89,19 @@ def test_duckdb_and_polars(installed):
     printed, _ = installed.example("duckdb_and_polars.py")
     for line in ("From DuckDB: 0.7266", "27 destinations", "3 summer months", "As an expression: 0.7266"):
         assert line in printed
+
+
+def test_opendp_in_an_environment_of_its_own(installed, tmp_path):
+    python = subprocess.check_output([ROOT / "scripts" / "environment", "opendp"], text=True).strip()
+    command = tmp_path / "fastscore"  # What `uv tool install` puts on PATH.
+    command.write_text(f'#!/bin/sh\nexec "{sys.executable}" -P -m fastscore "$@"\n')
+    command.chmod(0o755)
+    variables = environment(PYTHONPATH=str(installed.site), PATH=f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    example = installed.home / "examples" / "opendp_release.py"
+    printed = subprocess.check_output([python, "-I", example], cwd=tmp_path, env=variables, text=True)
+    assert "OpenDP released 20,160 cells with Polars 1." in printed
+    score = re.search(r"It passed, with a score of ([\d.]+) over 1,260 rows", printed)[1]
+    assert 0.68 < float(score) < 0.78  # OpenDP takes no seed. The sample's own release has the same noise, and 0.73.
 
 
 class TestOnSpark:

@@ -3,6 +3,7 @@
 They give the same figures, but are slower to compile and to call, and are not cached.
 """
 
+import dis
 from collections.abc import Callable
 from functools import cache
 from types import FunctionType, ModuleType, SimpleNamespace
@@ -43,27 +44,23 @@ def entry_of(kernel: Kernel) -> Callable[..., Any]:
 def _dispatcher_of(step: Step) -> Any:
     """Give Numba a copy of a function, in which the steps and intrinsics that it names are Numba's own objects."""
     function = step.function
-    names = function.__code__.co_names
-
-    def translated(value: object) -> object:
-        if isinstance(value, Step):
-            return _dispatcher_of(value)
-        if isinstance(value, Intrinsic):
-            return getattr(intrinsics, value.name)
-        if isinstance(value, ModuleType) and value.__name__.startswith("fastscore."):
-            module = ModuleType(value.__name__)
-            vars(module).update(namespace(vars(value)))
-            return module
-        return value
-
-    def namespace(members: dict[str, Any]) -> dict[str, Any]:
-        return members | {name: translated(members[name]) for name in names if name in members}
-
-    copy = FunctionType(
-        function.__code__, namespace(function.__globals__), None, function.__defaults__, function.__closure__
-    )
+    names = {own.argval for own in dis.get_instructions(function) if own.opname == "LOAD_GLOBAL"}
+    namespace = {name: _translated(value) if name in names else value for name, value in function.__globals__.items()}
+    copy = FunctionType(function.__code__, namespace, None, function.__defaults__, function.__closure__)
     keeps_gil = isinstance(step, Kernel) and step.keeps_gil
     return numba.njit(copy, error_model="numpy", nogil=not keeps_gil, forceinline=step.is_inlined)
+
+
+def _translated(value: object) -> object:
+    if isinstance(value, Step):
+        return _dispatcher_of(value)
+    if isinstance(value, Intrinsic):
+        return getattr(intrinsics, value.name)
+    if isinstance(value, ModuleType) and value.__name__.startswith("fastscore."):
+        module = ModuleType(value.__name__)
+        vars(module)["__getattr__"] = lambda name: _translated(getattr(value, name))
+        return module
+    return value
 
 
 def _as_annotated(kind: Kind, value: Any) -> object:
