@@ -78,7 +78,7 @@ def unknown_layout() -> FastscoreError:
 
 
 @cache
-def _check_layout(kind: type) -> None:
+def _check_layout(kind: type[pl.DataType]) -> None:
     """Refuse a type that Polars hands over in another way than kernels read it, whether alone or in a frame."""
     column = pl.Series("column", dtype=kind)
     alone, in_frame = (pa.chunked_array(batches).type for batches in (column, column.to_frame().to_struct()))

@@ -3,9 +3,11 @@
 import inspect
 import operator
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Annotated, Any, NamedTuple, SupportsFloat, TypeAlias, get_args, get_origin, get_type_hints
 
 import numpy as np
+from numpy.typing import NDArray
 
 OUTPUT = "out"  # The arrays in a parameter of this name must be writable.
 
@@ -28,6 +30,7 @@ class Record(NamedTuple):
 Kind: TypeAlias = Array | Record | type  # The types are int, float and bool.
 
 
+@cache
 def parameters_of(function: Callable[..., Any]) -> dict[str, Kind]:
     """Return the kind of each parameter."""
     hints = get_type_hints(function, include_extras=True)
@@ -43,9 +46,8 @@ def _kind_of(hint: Any, place: str, *, is_written: bool) -> Kind:
     axes = 1
     if get_origin(hint) is Annotated:
         hint, axes = get_args(hint)
-    if get_origin(hint) is np.ndarray:
-        (item,) = get_args(get_args(hint)[1])
-        if item in np.sctypeDict.values():
+    for item in np.sctypeDict.values():
+        if hint == NDArray[item]:  # type: ignore[valid-type]  # What that is made of depends on NumPy's version.
             return Array(np.dtype(item), axes, is_written)
     if hasattr(hint, "_fields"):
         cls, hints = hint, get_type_hints(hint, include_extras=True)
