@@ -116,10 +116,11 @@ def repeated_keys(tables: Tables, pool: Pool, hashes: Words, categories: Words |
 
 
 def _lines_with(tables: Tables, table: Table, hashes: Words, categories: Words | None) -> Iterator[_SuspectLine]:
+    is_among = partial(np.isin, kind="sort")  # The other kind overflows on 64-bit hashes in NumPy 2.0.0.
     for piece in _reread(table, also=table.layout.unused):
-        is_wanted = np.isin(row_hashes(pick(piece.clean, tables.columns("map", "time"))), hashes)
+        is_wanted = is_among(row_hashes(pick(piece.clean, tables.columns("map", "time"))), hashes)
         if categories is not None and not table.is_wide:
-            is_wanted &= np.isin(row_hashes(pick(piece.clean, table.columns("category"))), categories)
+            is_wanted &= is_among(row_hashes(pick(piece.clean, table.columns("category"))), categories)
         for row in np.flatnonzero(is_wanted).tolist():
             yield _SuspectLine(piece, row)
 
