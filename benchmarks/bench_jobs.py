@@ -47,6 +47,10 @@ def warm(process, job):
         lap(Apart(process, job))
 
 
+def least_cpu_seconds(side):
+    return min(lap(side).cpu_seconds for _ in range(2))
+
+
 def assert_same_headline(job, other):
     ours, theirs = job.result.summary, other.result.summary
     for key in HEADLINES[job.command]:
@@ -91,7 +95,7 @@ def test_many_threads(subject, match, fresh, record):
         warm(subject.two, match.job)
         for column, options in {"32 threads": {}, "32 threads, 500MB": {"memory": "500MB"}}.items():
             on_two, on_many = (match.job.varied(str(threads), threads=threads, **options) for threads in (2, 32))
-            ratio = lap(Apart(many, on_many)).cpu_seconds / lap(Apart(subject.two, on_two)).cpu_seconds
+            ratio = least_cpu_seconds(Apart(many, on_many)) / least_cpu_seconds(Apart(subject.two, on_two))
             assert_same_headline(on_many, on_two)
             record("jobs", Figure(subject.name, ratio, "x", target=at_most(1.5), column=column))
 

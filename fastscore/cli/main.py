@@ -99,7 +99,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         say("Interrupted", "nothing was left half-written.")
         return INTERRUPTED
-    except BrokenPipeError:  # Whoever was reading has stopped, and wants no message.
+    except (BrokenPipeError, SystemExit):  # Whoever was reading has stopped, and wants no message. Rich then exits.
         sys.stdout = open(os.devnull, "w")  # noqa: SIM115
         return FAILURE
     except BaseException as error:  # A panic in Polars is no Exception.

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 GATE_FAILED, BAD_INPUT, FAILURE, INTERRUPTED = 1, 2, 3, 130  # Exit statuses.
-_PASSWORD_IN_URL = re.compile(r"(://[^\s:/]*):\S*@")
-_PASSWORD_AS_SETTING = re.compile(r"(password=)[^\s&]+", re.IGNORECASE)
+_PASSWORD_IN_URL = re.compile(r":(?!/)\S+@|(?<=://)([^\s:/]*):\S+@")  # A scheme may be missing.
+_PASSWORD_AS_SETTING = re.compile(r"""((?:password|pwd)\s*=\s*)(?:'[^']*'|"[^"]*"|\S+)""", re.IGNORECASE)
 
 
 def without_passwords(text: str) -> str:

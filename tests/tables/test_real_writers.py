@@ -167,19 +167,18 @@ def test_other_formats_are_refused_by_name(tmp_path):
         connection.sql("create table t as select 1")
     (connection := sqlite3.connect(tmp_path / "lite")).execute("create table t (a)")
     connection.close()
-    TRUTH.to_pandas().to_stata(tmp_path / "stata", version=118)
     TRUTH.to_pandas().to_pickle(tmp_path / "pickle")
     TRUTH.write_avro(tmp_path / "avro")
     TRUTH.write_json(tmp_path / "json")
     TRUTH.write_parquet(tmp_path / "packed")
     save(tmp_path / "packed", gzip.compress((tmp_path / "packed").read_bytes()))
     names = {
-        "duck": "DuckDB database",
-        "lite": "SQLite database",
+        "duck": "--truth-query",
+        "lite": "--truth-query",
         "packed": "compressed copy",
         "json": "one JSON document",
     }
-    for name, words in (names | {name: f" {name}" for name in ("stata", "pickle", "avro")}).items():
+    for name, words in (names | {name: f" {name}" for name in ("pickle", "avro")}).items():
         assert_says(message := refusal(tmp_path / name, RELEASE), words)
         assert "damaged" not in message
 
@@ -198,3 +197,9 @@ def test_check_prints_no_control_character(tmp_path, cli):
     TRUTH.rename({"area": "area\x1b[2J"}).write_parquet(tmp_path / "t")
     run = cli("check", tmp_path / "t", tmp_path / "t")
     assert "\x1b" not in run.stdout + run.stderr
+
+
+def test_a_far_timestamp_of_sparks_old_kind(tmp_path):
+    frame = pl.DataFrame({"area": "a", "month": [dt.datetime(9999, 12, 31), dt.datetime(2024, 1, 1)], "theft": [5, 9]})
+    pq.write_table(frame.to_arrow(), tmp_path / "t.parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    assert fs.score(tmp_path / "t.parquet", frame, **KEYS).score == 1

@@ -107,6 +107,27 @@ def test_a_date_in_any_format_and_a_float_of_stata(tmp_path):
     assert_same_records(path, stored)
 
 
+DAYS_TO_2020, SECONDS_FROM_1582_TO_1960 = 21_915, 11_903_760_000
+NEW_YEAR = dt.datetime(2020, 1, 1)
+SHOWN_AS = {
+    **dict.fromkeys(["MONYY7.", "YYQ6.", "YYMMN6.", "WORDDATE18.", "E8601DA10."], (DAYS_TO_2020, NEW_YEAR.date())),
+    **dict.fromkeys(["DTDATE9.", "E8601DZ20.", "DATETIME20."], (DAYS_TO_2020 * 86_400, NEW_YEAR)),
+    **dict.fromkeys(["MOYR8", "QYR8", "WKYR10"], (SECONDS_FROM_1582_TO_1960 + DAYS_TO_2020 * 86_400, NEW_YEAR.date())),
+    **dict.fromkeys(["HHMM5.", "TIME8.", "DTIME11", "TIME8"], (30 * 3600 + 5, "30:00:05")),
+    "TIME12.": (-3600, "-1 days, 23:00:00"),
+    "YEARFMT.": (2020, 2020),
+}
+
+
+@pytest.mark.parametrize("shown_as", SHOWN_AS)
+def test_the_dates_and_times_of_sas_and_spss(tmp_path, shown_as):
+    number, meant = SHOWN_AS[shown_as]
+    write = pyreadstat.write_xport if shown_as.endswith(".") else pyreadstat.write_sav
+    stored = pl.DataFrame({"when": [float(number), None], "sex": [1, 2]})
+    write(stored, path := tmp_path / "t", variable_format={"when": shown_as})
+    assert_same_records(path, stored.with_columns(when=pl.Series([meant, None])))
+
+
 def test_in_a_zip_archive_but_not_compressed_otherwise(tmp_path):
     write_stata(records(), path := tmp_path / "t.dta")
     with zipfile.ZipFile(tmp_path / "t.zip", "w", zipfile.ZIP_DEFLATED) as archive:

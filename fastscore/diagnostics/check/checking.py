@@ -9,7 +9,7 @@ from typing import TypedDict, Unpack
 from fastscore.core.errors import InputError, MendableError, RepeatedKeyError, flag, without_passwords
 from fastscore.core.keywords import CheckKeywords
 from fastscore.core.notices import Notice
-from fastscore.core.settings import OPTIONS, Columns, Settings
+from fastscore.core.settings import OPTIONS, Columns, Reading, Settings, keywords
 from fastscore.core.status import Status
 from fastscore.core.stores import Location
 from fastscore.core.validation import names, reject_unknown, repeated
@@ -181,10 +181,10 @@ def _describe(source: Source, flags: Mapping[str, object], side: str) -> TableFi
 
 
 def _marginals_command(truth: str, release: str, flags: Mapping[str, object]) -> str:
-    words = ["fastscore", "marginals", truth, release]
+    kept = {name: value for name, value in flags.items() if name in keywords(Reading)}
     if places := named_places(names(flags.get("map_keys"))):
-        words += ["--map", ",".join(places)]
-    return shlex.join(words)
+        kept["map_keys"] = places
+    return _command("marginals", truth, release, kept)
 
 
 def _command(command: str, truth: str, release: str, flags: Mapping[str, object]) -> str:

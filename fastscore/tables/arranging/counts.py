@@ -29,7 +29,7 @@ class CountReader:
         self._is_release = is_release
         self._missing_marks = list(reading.missing_values)
         self._missing_numbers = numbers.among(reading.missing_values)
-        self._stated_decimal = reading.decimal
+        self._stated_decimal = source.decimal or reading.decimal
         self._shown_decimal: str | None = None
         self._has_searched_for_decimal = False
         self._lock = threading.Lock()

@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from fastscore.core.days import PLACEHOLDER, DatedText, filled
 from fastscore.core.errors import InputError
@@ -11,14 +12,19 @@ Value = dt.date | int | str
 Bind = Callable[[Value], str]  # It takes a value, and returns the SQL that stands for it.
 
 _COMMENT = r"--[^\n]*|/\*.*?\*/"
-_STATEMENT = re.compile(rf"(?:\s|{_COMMENT})*(?:\(|(?:select|with|values|table|from)[\s(*])", re.IGNORECASE | re.DOTALL)
-_OTHER_STATEMENT = re.compile(r"(insert|update|delete|drop|create|alter|copy|call|truncate|pragma)\s", re.IGNORECASE)
 _NAME = r'"(?:[^"]|"")*"'
 _LITERAL = r"\bE'(?:[^'\\]|\\.|'')*'|'(?:[^']|'')*'|\$(?P<tag>\w*)\$.*?\$(?P=tag)\$"
-# A placeholder is often written as the literal that it will be, as in DATE '{date}'.
-_QUOTED = rf"(?:\bdate\s*(?='))?(?P<quoted>{_LITERAL}|{_NAME})"
-_BARE = r"(?P<bare>\w*\{[^{}]*\}\w*)"
-_TOKEN = re.compile(rf"(?P<comment>{_COMMENT})|{_QUOTED}|{_BARE}|(?P<end>;)", re.IGNORECASE | re.DOTALL)
+# The parts of a statement that matter here. All else is passed on as it is.
+_TOKEN = re.compile(
+    rf"""(?P<comment>{_COMMENT})
+    | (?:\b(?:date|timestamp|timestamptz)\s*(?='))? (?P<quoted>{_LITERAL}|{_NAME})
+    | (?P<braces>\w*\{{[^{{}}]*\}}\w*)
+    | (?P<end>;)""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
+_READING = re.compile(r"\(|(select|with|values|table|from|pivot|unpivot)\b[^.]", re.IGNORECASE)
+_WRITING = re.compile(r"(insert|update|delete|drop|create|alter|copy|call|truncate|pragma)\s", re.IGNORECASE)
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d(?P<time>[ T]\d\d:\d\d(:\d\d)?)?")
 
 
 def quoted_name(name: str) -> str:
@@ -26,48 +32,59 @@ def quoted_name(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def as_select(query: str, flag: str, bind: Bind) -> str:
-    """Return one SELECT, without comments, for a table's name or a query."""
-    day = query.day if isinstance(query, DatedText) else None
+@dataclass(frozen=True)
+class Query:
+    """The name of a table, or a SELECT."""
 
-    def day_for(text: str) -> dt.date:
-        if day is None:
-            raise InputError(f"{flag} has {text} in it, which only batch fills in, from its --date.")
-        return day
+    text: str
+    flag: str
 
-    def translated(token: re.Match[str]) -> str:
-        text = token["quoted"] or token["bare"]
-        if token["comment"]:
-            return " "
-        if not text or not PLACEHOLDER.search(text):
+    def as_select(self, bind: Bind) -> str:
+        """Return one SELECT that can stand in brackets."""
+        start = _without_comments(self.text)
+        if _WRITING.match(start):
+            raise InputError(f"{self.flag} must be a table's name or a SELECT. fastscore changes no database.")
+        if not _READING.match(start):
+            name = filled(start, self._day()) if PLACEHOLDER.search(start) else start
+            return f"SELECT * FROM {_table_name(name.removesuffix(';'))}"
+        return _TOKEN.sub(lambda token: self._translated(token, bind), self.text) + "\n"  # That ends any comment.
+
+    def _day(self) -> dt.date:
+        if not isinstance(self.text, DatedText):
+            raise InputError(f"{self.flag} has {{date}} in it, which only batch fills in, from its --date.")
+        return self.text.day
+
+    def _translated(self, token: re.Match[str], bind: Bind) -> str:
+        """Drop a last semicolon, and bind a placeholder. That may be written as a literal, as in DATE '{date}'."""
+        if token["end"]:
+            if _without_comments(self.text[token.end() :]).strip("; \n"):
+                raise InputError(f"{self.flag} must be one statement.")
+            return ""
+        text = token["quoted"] or token["braces"] or ""
+        if not PLACEHOLDER.search(text):
             return token[0]
         placeholder = PLACEHOLDER.fullmatch(text.removeprefix("'").removesuffix("'"))
         if not placeholder:
             raise InputError(
-                f"In {flag}, the day is bound as a value, so it cannot be a part of a longer text or of a name. "
+                f"In {self.flag}, the day is bound as a value, so it cannot be a part of a longer text or of a name. "
                 "Give it a pattern instead, as in {date:%Y-%m-%d 06:00}."
             )
-        value = _value_of(placeholder, day_for(placeholder[0]), is_text=token[0].startswith("'"))
-        return bind(value)
-
-    if _OTHER_STATEMENT.match(query.lstrip()):
-        raise InputError(f"{flag} must be a table's name or a SELECT. fastscore changes no database.")
-    if not _STATEMENT.match(query):
-        name = filled(query, day_for("{date}")) if PLACEHOLDER.search(query) else query
-        return f"SELECT * FROM {_table_name(name.strip().removesuffix(';'))}"
-    select = _TOKEN.sub(translated, query).rstrip("; \t\r\n")
-    if any(token["end"] for token in _TOKEN.finditer(select)):
-        raise InputError(f"{flag} must be one statement.")
-    return select
+        spelt = filled(placeholder[0], self._day())
+        if placeholder["field"] and not (placeholder["padding"] or token["quoted"]):
+            return bind(int(spelt))
+        return bind(spelt)
 
 
-def _value_of(placeholder: re.Match[str], day: dt.date, *, is_text: bool) -> Value:
-    """Return the day itself, one of its numbers, or the text that a pattern makes of it."""
-    if placeholder[0] == "{date}":
-        return day
-    if placeholder["field"] and not (placeholder["padding"] or is_text):
-        return int(getattr(day, placeholder["field"]))
-    return filled(placeholder[0], day)
+def as_moment(value: Value) -> Value:
+    """Return the date or the time that a text spells in ISO's way, or else the value as it is."""
+    moment = _MOMENT.fullmatch(str(value))
+    if not moment:
+        return value
+    return dt.datetime.fromisoformat(moment[0]) if moment["time"] else dt.date.fromisoformat(moment[0])
+
+
+def _without_comments(text: str) -> str:
+    return _TOKEN.sub(lambda token: " " if token["comment"] else token[0], text).strip()
 
 
 def _table_name(name: str) -> str:

@@ -11,7 +11,7 @@ import polars as pl
 import pyarrow as pa
 
 from fastscore.core.errors import InputError
-from fastscore.runtime.frames import footprint, pick
+from fastscore.runtime.frames import batches_of, footprint, pick
 from fastscore.runtime.workspace import RowReader, Workspace
 from fastscore.tables.formats.arrow_types import index_columns, range_indexes, to_polars, with_ranges
 from fastscore.tables.locating.files import File
@@ -95,7 +95,7 @@ class LazySource(Source):
         query = self._query.select(pl.nth([positions[name] for name in request.columns]))
         first_row = 0
         with self._running():
-            for frame in query.collect_batches(chunk_size=request.rows_per_piece(self.sample) // 3):
+            for frame in batches_of(query, request.rows_per_piece(self.sample) // 3):
                 yield _piece(frame.clone, self.label, first_row, share=0.0)
                 first_row += frame.height
 

@@ -14,9 +14,9 @@ from fastscore.core.errors import InputError
 from fastscore.kernels.jit import Flags, Ints
 from fastscore.tables.columns.text import is_moment
 from fastscore.tables.deriving.selection import Selection
-from fastscore.tables.formats.arrow_types import has_foreign_types, to_polars
+from fastscore.tables.formats.arrow_types import to_polars
 from fastscore.tables.formats.parquet import LEAST_GROUP_ROWS, SAMPLE_CELLS, slices_of
-from fastscore.tables.formats.parquet_footers import row_groups
+from fastscore.tables.formats.parquet_footers import is_fit_for_polars, row_groups
 from fastscore.tables.formats.parquet_reading import Footer, Slice, decoding, stream
 from fastscore.tables.locating.lakes import asking_library
 from fastscore.tables.locating.snapshots import DataFile, LakeColumn, Snapshot, scalar_of
@@ -142,16 +142,13 @@ class LakeSource(Source):
             stored_names = _stored_names(self._snapshot.columns, fields, data_file.partition, label)
             tested = {key: stored_names[name] for key, name in self._selected_columns.items() if name in stored_names}
             groups = row_groups(metadata, tested if may_skip else {})
-        # Polars reads INT96 as nanoseconds, which end in the year 2262.
-        has_int96 = any(schema.column(position).physical_type == "INT96" for position in range(len(schema)))
         footer = Footer(
             file=file,
             label=label,
             groups=groups,
             names=fields.names,
             remote_metadata=None if file.local_path else metadata,
-            is_for_polars=bool(file.local_path) and not has_int96 and not has_foreign_types(fields),
-            int96_unit="us",
+            is_for_polars=bool(file.local_path) and is_fit_for_polars(schema),
         )
         with asking_library(self.label):
             deleted_rows = data_file.deleted_rows() if data_file.deleted_rows else np.empty(0, np.int64)

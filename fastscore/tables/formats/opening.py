@@ -11,7 +11,7 @@ from fastscore.core import stores
 from fastscore.core.errors import InputError
 from fastscore.core.keywords import TableLike
 from fastscore.runtime.workspace import Workspace
-from fastscore.tables.databases.addresses import address_of
+from fastscore.tables.databases.addresses import address_of, needs_a_database
 from fastscore.tables.formats.archives import unzipped
 from fastscore.tables.formats.arrow import IpcSource, open_object
 from fastscore.tables.formats.delimited import DelimitedSource
@@ -48,14 +48,13 @@ class ListedFiles(NamedTuple):
 
 def open_source(table: TableLike, open_options: OpenOptions, workspace: Workspace) -> Source:
     """Open a path, a URL or an object of the caller's as a source, and read its sample."""
-    if isinstance(table, str | os.PathLike) and (address := address_of(os.fspath(table), open_options.side)):
+    address = address_of(os.fspath(table), open_options.side) if isinstance(table, str | os.PathLike) else None
+    if address and (open_options.query or address.product()):
         from fastscore.tables.databases.opening import open_database
 
         return refusing_given_names(open_database(address, open_options, workspace), open_options)
     if open_options.query:
-        if isinstance(table, str | os.PathLike):
-            list_files(table, open_options, workspace)  # A file that is missing has the better message.
-        raise InputError(f"--{open_options.side}-query needs a PostgreSQL URL, a SQLite file or a DuckDB file.")
+        raise needs_a_database(f"--{open_options.side}-query")
     if not isinstance(table, str | os.PathLike):
         return refusing_given_names(open_object(table, open_options.side, workspace), open_options)
     location = os.fspath(table)

@@ -54,7 +54,7 @@ class FooterReader:
             else:
                 fields = schema.to_arrow_schema()
                 names = fields.names
-                is_plain = not has_foreign_types(fields)
+                is_plain = is_fit_for_polars(schema)
                 self._are_all_plain &= is_plain
                 self.descriptive |= index_columns(fields) | frozenset(file.partition)
                 if first is None and self._has_several_files:
@@ -104,6 +104,12 @@ def row_groups(metadata: pq.FileMetaData, selected_columns: Mapping[Selection, s
     selections = _stored_selections(pq.ParquetSchema(metadata), selected_columns) if selected_columns else []
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     return [RowGroup(group.num_rows, group.total_byte_size, _may_count(group, selections)) for group in groups]
+
+
+def is_fit_for_polars(schema: pq.ParquetSchema) -> bool:
+    """Tell whether Polars reads all of a file's types. It reads Spark's INT96 as nanoseconds, which end in 2262."""
+    has_int96 = any(schema.column(position).physical_type == "INT96" for position in range(len(schema)))
+    return not has_int96 and not has_foreign_types(schema.to_arrow_schema())
 
 
 def _stored_selections(schema: pq.ParquetSchema, selected_columns: Mapping[Selection, str]) -> list[_StoredSelection]:

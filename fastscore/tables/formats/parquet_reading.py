@@ -34,7 +34,6 @@ class Footer(NamedTuple):
     remote_metadata: pq.FileMetaData | None = None  # That of a file in a store, so that it is fetched once.
     is_for_polars: bool = True  # False if PyArrow has to read it: it is in a store, or has types that Polars lacks.
     ranges: Mapping[str, range] = {}  # A pandas index that it describes, and does not store.
-    int96_unit: str = "ns"  # The unit in which PyArrow reads timestamps of the old kind, which Spark writes.
 
     @property
     def rows(self) -> int:
@@ -75,9 +74,7 @@ def read_rows(footer: Footer, names: list[str], query: pl.LazyFrame | None, rows
 
 
 def _reader(footer: Footer, source: object, **options: object) -> pq.ParquetFile:
-    return pq.ParquetFile(
-        source, metadata=footer.remote_metadata, coerce_int96_timestamp_unit=footer.int96_unit, **options
-    )
+    return pq.ParquetFile(source, metadata=footer.remote_metadata, coerce_int96_timestamp_unit="us", **options)
 
 
 def fetch(footer: Footer, groups: list[int], names: list[str]) -> pl.DataFrame:

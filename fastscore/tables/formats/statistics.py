@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from fastscore.core.errors import InputError
+from fastscore.core.errors import InputError, quoted
 from fastscore.core.extras import from_extra
+from fastscore.tables.formats.statistical_times import conversion_for
 from fastscore.tables.locating.files import File
 from fastscore.tables.source import SAMPLE_ROWS, Piece, PieceRequest, Source, damaged, row_of, sentence
 
@@ -30,8 +31,6 @@ PACKAGES = (
     Package("SAS", rb"\0{12}\xc2\xea\x81\x60", "read_sas7bdat"),
     Package("SAS transport", rb"HEADER RECORD\*", "read_xport"),
 )
-# Stata counts these periods from 1960, by how many a year has. Its last week takes in the days that are left over.
-_PERIODS_A_YEAR = {"%th": 2, "%tq": 4, "%tm": 12, "%tw": 52}
 
 
 def package_of(file: File) -> Package | None:
@@ -50,14 +49,11 @@ class StatisticsSource(Source):
         self._file = file
         self._reader = package.reader
         self._options: dict[str, Any] = {"encoding": encoding, "output_format": "polars"}
+        self._options["disable_datetime_conversion"] = True  # It knows few formats, and cuts a duration to a day.
         _, described = self._read(metadataonly=True)
         self._rows: int | None = described.number_rows
         self._stored_types: dict[str, str] = described.readstat_variable_types
         self._formats: dict[str, str] = {name: shown or "" for name, shown in described.original_variable_types.items()}
-        # pyreadstat knows only the commonest of Stata's many ways to show a date.
-        shown_as = set(self._formats.values())
-        self._options["extra_date_formats"] = [shown for shown in shown_as if re.match("%-?t?d", shown)]
-        self._options["extra_datetime_formats"] = [shown for shown in shown_as if re.match("%-?t[cC]", shown)]
         if package.reader == "read_xport":
             _check_transport_file(file, label, row_bytes=sum(described.variable_storage_width.values()))
         self.sample = self._rows_from(0, SAMPLE_ROWS, described.column_names)
@@ -85,7 +81,7 @@ class StatisticsSource(Source):
                 frame, described = getattr(library, self._reader)(raw, **self._options, **options)
             except UnicodeError:
                 raise InputError(f"{sentence(self.label)} has text that is not UTF-8. Name its --encoding.") from None
-            except (library.ReadstatError, library.PyreadstatError, OverflowError) as error:
+            except (library.ReadstatError, library.PyreadstatError) as error:
                 if "encoding" in str(error):
                     raise InputError(f"The text of {self.label} cannot be decoded. Name its --encoding.") from None
                 raise damaged(self.label, f"a {self.format} file") from None
@@ -93,23 +89,18 @@ class StatisticsSource(Source):
 
     def _as_declared(self, values: pl.Series, name: str) -> pl.Series:
         """Give a column the type that the file declares, where the library has lost that."""
-        stored_type, period = self._stored_types[name], self._formats[name].replace("%-", "%")[:3]
-        if period in _PERIODS_A_YEAR:
-            return _starts_of_periods(values.cast(pl.Int64), _PERIODS_A_YEAR[period])
-        if values.dtype.is_temporal():
-            return values
+        stored_type = self._stored_types[name]
+        if stored_type == "string":
+            return values.cast(pl.String)
+        if convert := conversion_for(self.format, self._formats[name]):
+            try:
+                return pl.select(convert(pl.lit(values.cast(pl.Float64)))).to_series()
+            except pl.exceptions.PolarsError:
+                message = f"In {self.label}, column {quoted(name)} is shown as dates, but has a number that is none."
+                raise InputError(message) from None
         if stored_type == "float":  # Its 0.1 is then 0.1.
             return values.cast(pl.Float32)
-        if values.dtype == pl.Null:
-            return values.cast(pl.String if stored_type == "string" else pl.Float64)
-        return values
-
-
-def _starts_of_periods(periods: pl.Series, periods_a_year: int) -> pl.Series:
-    years, within_year = 1960 + pl.lit(periods) // periods_a_year, pl.lit(periods) % periods_a_year
-    if periods_a_year == 52:
-        return pl.select(pl.date(years, 1, 1) + pl.duration(weeks=within_year)).to_series()
-    return pl.select(pl.date(years, 1 + within_year * (12 // periods_a_year), 1)).to_series()
+        return values.cast(pl.Float64) if values.dtype == pl.Null else values
 
 
 def _check_transport_file(file: File, label: str, row_bytes: int) -> None:

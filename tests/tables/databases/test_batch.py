@@ -39,6 +39,8 @@ def nightly(database, tmp_path):
         "day = '{date}'",
         "day BETWEEN DATE '{date}' AND {date}",
         "code = '{date:%Y%m%d}' AND area NOT LIKE '%?$1'",
+        "CAST(day AS TEXT) = '{date}'",
+        "day < {date:%Y-%m-%d 06:00} AND day >= TIMESTAMP '{date}' AND day >= DATE '{date:%Y-%m-01}'",
         "number = {date.day} AND {date.year} = 2024",
     ],
 )

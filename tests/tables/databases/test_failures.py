@@ -1,12 +1,18 @@
 """A database is never changed, a failure leaves no result, and no message has a password or a true value."""
 
+import sqlite3
+import subprocess
+import sys
+import time
 import traceback
+from contextlib import closing
 from pathlib import Path
 
+import psutil
 import pytest
 
 import fastscore as fs
-from tests.helpers import KEY_FLAGS, KEYS, noisy_pair, wide
+from tests.helpers import COMMAND, KEY_FLAGS, KEYS, environment, noisy_pair, wide
 from tests.tables.support import SECRET, assert_says
 
 TRUTH, RELEASE = map(wide, noisy_pair())
@@ -27,6 +33,7 @@ def failure(location, query, kind=fs.InputError, **options):
         ("SELECT arae FROM counts", ["--truth-query", "arae"]),
         ("SELECT * FROM counts WHERE month > 99", ["no rows"]),
         ("SELECT * FROM counts WHERE area = {date}", ["{date}", "batch"]),
+        ("SELECT area, month, kind0, kind1 AS kind0 FROM counts", ["repeats the name 'kind0'"]),
         ("DELETE FROM counts", ["changes no database"]),
         ("SELECT * FROM counts; DELETE FROM counts", ["one statement"]),
         ("WITH gone AS (DELETE FROM counts RETURNING *) SELECT * FROM gone", ["--truth-query"]),
@@ -93,9 +100,15 @@ def test_no_way_of_failing_shows_a_password(postgres, cli, tmp_path):
         f"{postgres.location}?no_such_setting=1",
         f"{postgres.location}_of_another_name",
         f"mysql://ada:x/hunter2@{place}",
-        "host=127.0.0.1 password=hunter2",
+        f"postgresql://ada@{place}?password=x&hunter2",
+        f"postgresql://ada:/hunter2@{place}",
+        f"postgresql:/ada:hunter2@{place}",
+        f"ada:hunter2@{place}",
+        "host=127.0.0.1 password = 'x hunter2'",
+        "Server=127.0.0.1;Pwd=hunter2",
     ]
     attempts = [("score", url, release, "--truth-query", "counts", *KEY_FLAGS) for url in urls]
+    attempts += [("score", url, release, *KEY_FLAGS) for url in urls[-4:]]
     attempts += [
         ("score", release, release, postgres.location),
         ("score", release, release, "--lookup", postgres.location, *KEY_FLAGS),
@@ -117,6 +130,43 @@ def test_a_query_on_a_plain_file_is_refused(tmp_path):
 
 
 def test_a_missing_file_is_not_made(tmp_path):
-    for location in (tmp_path / "gone.db", f"sqlite:///{tmp_path}/gone.db"):
-        assert_says(failure(location, "counts"), "not found")
+    assert_says(failure(tmp_path / "gone.db", "counts"), "that exists")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_pivot_that_fails_quotes_no_value(duck):
+    duck.run(f"CREATE TABLE t AS SELECT 'x{SECRET}' AS kind, 1 AS n")
+    assert SECRET not in failure(duck.location, "PIVOT t ON kind::int USING sum(n)")
+
+
+def test_duckdb_spills_into_a_private_folder_under_tmp(duck, tmp_path):
+    duck.run("CREATE TABLE t (x INTEGER)")
+    query = "SELECT current_setting('temp_directory') AS folder"
+    result = fs.marginals(duck.location, duck.location, truth_query=query, release_query=query, tmp=tmp_path)
+    folders = [Path(level) for level in result.distributions.collect()["level"]]
+    assert {(folder.parent, folder.exists()) for folder in folders} == {(tmp_path, False)}
+
+
+def test_the_callers_lock_on_a_file_stays(sqlite):
+    sqlite.create("counts", TRUTH)
+    other_writer = f"import sqlite3; sqlite3.connect({sqlite.location!r}, timeout=0).execute('BEGIN IMMEDIATE')"
+    with closing(sqlite3.connect(sqlite.location)) as caller:
+        caller.execute("BEGIN IMMEDIATE")
+        assert fs.score(sqlite.location, TRUTH, truth_query="counts", **KEYS).score == 1
+        assert (
+            b"locked" in subprocess.run([sys.executable, "-c", other_writer], capture_output=True, check=False).stderr
+        )
+
+
+def test_an_endless_query_can_be_interrupted(sqlite):
+    sqlite.create("counts", TRUTH)
+    endless = "WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n) SELECT i FROM n"
+    command = [*COMMAND, "score", sqlite.location, sqlite.location, "--truth-query", endless, *KEY_FLAGS]
+    with psutil.Popen(command, env=environment(), stderr=subprocess.DEVNULL) as run:
+        while not (querying := [child for child in run.children() if "querying" in " ".join(child.cmdline())]):
+            assert run.poll() is None
+            time.sleep(0.05)
+        time.sleep(0.2)
+        run.terminate()
+        assert run.wait() == 130
+    assert not querying[0].is_running()

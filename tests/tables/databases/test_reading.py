@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import fastscore as fs
-from tests.helpers import KEY_FLAGS, KEYS, assert_same_figures, figures, keyed, noisy_pair, strict_json, wide
+from tests.helpers import KEY_FLAGS, KEYS, ROOT, assert_same_figures, figures, keyed, noisy_pair, strict_json, wide
 
 TRUTH, RELEASE = map(wide, noisy_pair())
 
@@ -25,7 +25,7 @@ def expected():
         '"counts"',
         "order",
         "our counts",
-        "select * from counts;",
+        "select/* all */* from counts; -- That is all.",
         "-- Tonight's; all\nWITH a AS (SELECT * FROM counts WHERE area <> 'x;--') SELECT * FROM a -- {date}",
     ],
 )
@@ -49,6 +49,35 @@ def test_check_suggests_a_command_that_works_and_has_no_password(database, cli, 
     run = cli("check", database.location, tmp_path / "release.csv", "--truth-query", "SELECT * FROM truth", "--json")
     assert "--map area --time month --truth-query 'SELECT * FROM truth'" in strict_json(run.stdout)["command"]
     assert "hunter2" not in run.stdout + run.stderr
+
+
+def test_the_command_that_check_suggests_for_records_has_its_query_and_no_password(postgres):
+    survey = ROOT / "data" / "survey.csv"
+    postgres.create("survey", pl.read_csv(survey))
+    command = fs.check(postgres.location, survey, truth_query="survey")["marginals_command"]
+    assert command.startswith("fastscore marginals postgresql://ada@127.0.0.1")
+    assert "--truth-query survey" in command
+
+
+def test_decimals_are_numbers_whatever_their_scale_and_the_other_sides_mark(postgres, tmp_path):
+    query = "SELECT * FROM (VALUES (0.5, 1, 1.250, 30), (0.50, 2, 2.500, 1)) AS t (area, month, theft, fraud)"
+    (tmp_path / "r.csv").write_text("area;month;theft;fraud\n0.5;1;1,25;30\n0.5;2;2,5;1\n")
+    assert fs.score(postgres.location, tmp_path / "r.csv", truth_query=query, **KEYS, decimal=",").score == 1
+
+
+def test_text_of_a_server_in_another_encoding(postgres):
+    postgres.run(
+        "DROP DATABASE IF EXISTS latin", "CREATE DATABASE latin ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0"
+    )
+    query, towns = "SELECT 'Li' || chr(232) || 'ge' AS town, 1 AS n0", pl.DataFrame({"town": ["Liège"], "n0": [1]})
+    assert fs.marginals(postgres.location.removesuffix("postgres") + "latin", towns, truth_query=query).score == 1000
+
+
+def test_instants_of_duckdb_do_not_follow_this_machines_zone(duck, monkeypatch):
+    monkeypatch.setenv("TZ", "America/New_York")
+    duck.run("CREATE TABLE t AS SELECT 'a' AS area, TIMESTAMPTZ '2024-03-10 01:00+00' AS month, 5 AS theft")
+    release = pl.DataFrame({"area": ["a"], "month": [dt.date(2024, 3, 10)], "theft": [5]})
+    assert fs.score(duck.location, release, truth_query="t", **KEYS, time_unit="day").score == 1
 
 
 def test_sums_are_counts(database):
@@ -102,6 +131,8 @@ def test_sqlite_lines_that_are_still_in_its_log(sqlite):
 
 POSTGRES_VALUES = {
     "12.34::money": 12.34,
+    "12.34::price": 12.34,
+    "'24:00'::time": "24:00:00",
     "1.234::numeric": 1.234,
     "0.1::real": 0.1,
     "'ab'::char(5)": "ab",
@@ -114,6 +145,7 @@ POSTGRES_VALUES = {
 
 
 def test_the_types_of_postgres(postgres):
+    postgres.run("CREATE DOMAIN price AS money")
     names = [f"c{position}" for position in range(len(POSTGRES_VALUES))]
     query = "SELECT " + ", ".join(f"{value} AS {name}" for value, name in zip(POSTGRES_VALUES, names, strict=True))
     frame = pl.DataFrame([list(POSTGRES_VALUES.values())], names, orient="row")
