@@ -18,7 +18,8 @@ from benchmarks.workloads.store import FULL, SIDES, Store, workload
 
 LEVELS = {"area": 50, "sex": 2, "marital": 5, "race": 9, "job": 20, "tenure": 3, "education": 12, "household": 7}
 CATEGORICAL, NUMERIC = list(LEVELS), ["age", "income", "hours", "commute"]
-DRAWN = 10_000
+RECORDS, DRAWN = 1_000_000, 10_000
+FEW = 10_000  # SDMetrics would take hours for all the records.
 SECRET = {"known": ["area", "sex", "race", "education", "age"], "secret": ["job"]}
 
 
@@ -36,7 +37,7 @@ def write_people(folder: Path, size: int) -> None:
 @workload(**NO_KEYS, categorical=CATEGORICAL)
 def mixed_records(store: Store, folder: Path) -> None:
     """A million records a side, in eight categorical and four numeric columns."""
-    write_people(folder, store.scale.size(1_000_000))
+    write_people(folder, store.scale.size(RECORDS))
 
 
 @workload(**NO_KEYS, categorical=CATEGORICAL)
@@ -53,6 +54,13 @@ def with_sdmetrics(store, measure, truth, release, *columns):
     return json.loads(
         subprocess.check_output([python, "-I", program, measure, truth, release, *map(",".join, columns)])
     )
+
+
+def first_records(job, folder, true_records, released_records):
+    files = folder / "truth.parquet", folder / "release.parquet"
+    pl.read_parquet(job.pair.truth).head(true_records).write_parquet(files[0])
+    pl.read_parquet(job.pair.release).head(released_records).write_parquet(files[1])
+    return files
 
 
 def median_distance(truth, release):
@@ -72,25 +80,22 @@ def test_nearest(store, scratch, race, record):
 @pytest.mark.slow
 def test_nearest_against_sdmetrics(store, scratch, race, record):
     job = Job(store[mixed_records], scratch, "marginals", nearest=DRAWN)
-    truth, release = pl.read_parquet(job.pair.truth), pl.read_parquet(job.pair.release)
-    files = scratch / "truth.parquet", scratch / "release.parquet"
-    truth.head(10_000).write_parquet(files[0])
-    release.head(1000).write_parquet(files[1])
+    files = first_records(job, scratch, FEW, 1000)
     seconds, median = with_sdmetrics(store, "nearest", *files, CATEGORICAL, NUMERIC)
     assert median_distance(*files) == pytest.approx(median)
-    peer = Timing("SDMetrics 0.32", seconds * DRAWN / 1000 * truth.height / 10_000)
+    peer = Timing("SDMetrics 0.32", seconds * DRAWN / 1000 * RECORDS / FEW)
     record("records", Figure("The same, against SDMetrics", race({"ours": job})["ours"].seconds, peer=peer))
 
 
 @pytest.mark.slow
 def test_secret_against_sdmetrics(store, scratch, race, record):
     job = Job(store[mixed_records], scratch, "marginals", **SECRET)
-    seconds, cap = with_sdmetrics(store, "cap", job.pair.truth, job.pair.release, *SECRET.values())
-    ours = race({"ours": job})["ours"]
-    assert job.result.summary["disclosure"]["job"]["cap"] == pytest.approx(cap)
-    record(
-        "records", Figure("One secret, from five known columns", ours.seconds, peer=Timing("SDMetrics 0.32", seconds))
-    )
+    files = first_records(job, scratch, FEW, FEW)
+    seconds, cap = with_sdmetrics(store, "cap", *files, *SECRET.values())
+    of_few = fs.marginals(*files, categorical=CATEGORICAL, **SECRET)
+    assert of_few.summary["disclosure"]["job"]["cap"] == pytest.approx(cap)
+    peer = Timing("SDMetrics 0.32", seconds * RECORDS / FEW)
+    record("records", Figure("One secret, from five known columns", race({"ours": job})["ours"].seconds, peer=peer))
 
 
 @pytest.mark.slow

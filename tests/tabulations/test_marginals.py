@@ -168,7 +168,7 @@ def test_the_command_gates_batch_diff_check_and_the_report(tmp_path, monkeypatch
     assert "fastscore marginals t.csv r.csv --map puma" in cli("check", "t.csv", "r.csv").stdout
     run = cli("marginals", "t.csv", "r.csv", "--gate", "by_marginal[way=1].tvd<0.5")
     assert run.returncode == 1
-    assert_says(run.stdout + run.stderr, "columns='sex'", "no proof of privacy", "a 1% sample of the truth")
+    assert_says(run.stdout + run.stderr, "columns='sex'", "None of this proves privacy", "a 1% sample of the truth")
     jobs = [{"command": "marginals", "truth": "t.csv", "release": name, "map": "puma"} for name in ("t.csv", "r.csv")]
     same, other = (job.out for job in fs.score_batch({"job": jobs}).jobs)
     changes = strict_json(cli("diff", same, other, "--json").stdout)

@@ -88,3 +88,8 @@ def with_a_count_each(sources: list[Source], counts: Sequence[str]) -> list[Sour
         Renamed(source, {name: name for name in source.sample.columns if name != of_other}) if of_other else source
         for source, of_other in zip(sources, (found[0][1], found[1][0]), strict=True)
     ]
+
+
+def has_both_counts(source: Source, counts: Sequence[str]) -> bool:
+    """Tell whether a side came from a table with a count for each side, whose lines must then be cells."""
+    return len(counts) == 2 and isinstance(source, Renamed)

@@ -14,6 +14,7 @@ from fastscore.runtime.partial import merge_into
 from fastscore.tables.arranging.codebook import Codebook
 from fastscore.tables.arranging.variables import Variables
 from fastscore.tables.deriving.derived import Derived
+from fastscore.tables.deriving.one_file import has_both_counts
 from fastscore.tables.inputs import Inputs
 from fastscore.tables.source import RELEASE, TRUTH, Source
 from fastscore.tabulations.marginals.batches import Batch, in_batches
@@ -56,7 +57,11 @@ class Records:
         self._count_columns = [count_column_of(source, request.reading, compared_names) for source in inputs.sources]
         self.reader = SidesReader(Variables(inputs, by_side, self._count_columns))
         self.survey_weights = {  # Their columns, by side.
-            side: name for side, name in enumerate(self._count_columns) if name and not is_named_as_a_count(name)
+            side: name
+            for side, name in enumerate(self._count_columns)
+            if name
+            and not is_named_as_a_count(name)
+            and not has_both_counts(inputs.sources[side], request.reading.counts)
         }
 
         # In a table of counts, a value may stand once by design.
