@@ -71,10 +71,16 @@ def test_nearest(store, scratch, race, record):
     job = Job(store[mixed_records], scratch, "marginals", nearest=DRAWN)
     truth, queries = pl.read_parquet(job.pair.truth), pl.read_parquet(job.pair.release).head(200)
     search = scipy_nearest.Search(truth, CATEGORICAL)
-    scipy, ours = race({"SciPy": lambda: search.distances(queries), "ours": job}).values()
+    without_flag = Job(store[mixed_records], scratch, "marginals")
+    scipy, ours, plain = race({"SciPy": lambda: search.distances(queries), "ours": job, "plain": without_flag}).values()
     assert median_distance(truth, queries) == pytest.approx(np.median(scipy.answer))
     peer = Timing("SciPy's `cdist`", scipy.seconds * DRAWN / queries.height)
-    record("records", Figure("`--nearest 10000`", ours.seconds, peer=peer, target=at_least(100)))
+    both_searches = Timing("`cdist` for both searches", 2 * peer.seconds)
+    record(
+        "records",
+        Figure("`--nearest 10000`", ours.seconds, peer=peer, target=at_least(100)),
+        Figure("What that flag adds to the command", max(ours.seconds - plain.seconds, 1e-6), peer=both_searches),
+    )
 
 
 @pytest.mark.slow
@@ -84,7 +90,7 @@ def test_nearest_against_sdmetrics(store, scratch, race, record):
     seconds, median = with_sdmetrics(store, "nearest", *files, CATEGORICAL, NUMERIC)
     assert median_distance(*files) == pytest.approx(median)
     peer = Timing("SDMetrics 0.32", seconds * DRAWN / 1000 * RECORDS / FEW)
-    record("records", Figure("The same, against SDMetrics", race({"ours": job})["ours"].seconds, peer=peer))
+    record("records", Figure("`--nearest 10000`, against SDMetrics", race({"ours": job})["ours"].seconds, peer=peer))
 
 
 @pytest.mark.slow
