@@ -16,7 +16,7 @@ FLAWS = """() => {
     if (!text || !owner.checkVisibility() || owner.closest("select, .axis i")) continue;
     range.selectNode(node);
     const boxes = [...range.getClientRects()].filter((box) => box.width);
-    const frame = (owner.closest(".chart, .scrolls, .card") ?? document.body).getBoundingClientRect();
+    const frame = (owner.closest(".chart, .card") ?? document.body).getBoundingClientRect();
     if (boxes.length > 2 && boxes.length > text.length / 4) flaws.push(`broken up: ${text}`);
     for (const box of boxes) {
       const reach = [frame.left - box.left, box.right - frame.right, frame.top - box.top, box.bottom - frame.bottom];

@@ -125,6 +125,7 @@ def _without_true_totals(summary: Summary) -> Summary:
         for field in kind.true_totals:
             _remove(figures, field)
     for verdict in kept["gates"]:
+        verdict.pop("groups", None)
         if kind.catalogue.reveals(verdict["field"]):
             verdict["failures"] = []
         if has_secret_limit(verdict, kind.catalogue):

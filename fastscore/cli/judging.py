@@ -38,7 +38,8 @@ def _judge(kind: ReleaseKind, truth: str, release: str, options: dict[str, objec
     """Run a command, show its result and its failed gates, and return the exit status."""
     if "out" not in options:  # Nobody but the view could read the tables.
         kept = Output.pick(options).kept_among(sorted(table_names()))  # One config file may serve several commands.
-        options["keep"] = [table for table in kept if table in kind.viewed_tables]
+        viewed = kind.viewed_tables + (kind.ranked_tables if options.get("by") else ())
+        options["keep"] = [table for table in kept if table in viewed]
     printer = Printer(options)
     with printer.progress(kind.command) as status:
         if not options.get("engine"):

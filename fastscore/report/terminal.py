@@ -10,7 +10,7 @@ from rich.text import Text
 
 from fastscore.core.errors import plural, printable
 from fastscore.report.html.overview import applied_penalties
-from fastscore.results.summary import GroupFigures, Summary, Verdict
+from fastscore.results.summary import Summary, Verdict
 
 BAR_WIDTH = 24
 MOST_GROUPS = 50
@@ -80,10 +80,6 @@ def summary_view(summary: Summary) -> Group:
         blocks.append(_trend_table(summary["trend"]))
     if summary["errors"]:
         blocks.append(_errors_view(summary["errors"]))
-    if groups := summary["groups"]:
-        blocks.append(_groups_table(groups[:MOST_GROUPS]))
-        if len(groups) > MOST_GROUPS:
-            blocks.append(Text(f"{len(groups) - MOST_GROUPS:,} more groups are in the summary (--json).", "dim"))
     return spaced([*blocks, *gates_table(summary["gates"])])
 
 
@@ -93,6 +89,8 @@ def _headline(summary: Summary) -> Group:
     other_scores = f"Weighted by truth total {figure(summary['weighted_score'])}"
     if summary["combined_score"] is not None:
         other_scores += f"   Combined with trend {figure(summary['combined_score'])}"
+    if summary["settings"]["metric"] == "pie-chart":  # Its challenge ranked by the sum.
+        headline.append(f"\nSum of the scores (score_sum) {summary['score_sum']:,.4f}")
     return Group(headline, Text(other_scores, "dim"))
 
 
@@ -130,12 +128,3 @@ def _errors_view(errors: Mapping[str, Any]) -> Group:
         f"{name.replace('_', ' ')} {figure(value)}" for name, value in errors.items() if isinstance(value, float | None)
     ]
     return Group(table, Text("   ".join(rates), "dim"))
-
-
-def _groups_table(groups: Sequence[GroupFigures]) -> Table:
-    by = list(groups[0]["by"])
-    rows = [
-        (*group["by"].values(), group["rows"], group["score"], group["weighted_score"], group["combined_score"])
-        for group in groups
-    ]
-    return table_of([*by, "rows", "score", "weighted", "combined"], rows, labels=len(by))

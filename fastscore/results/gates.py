@@ -137,16 +137,19 @@ def parse_gates(texts: object, catalogue: Catalogue) -> list[Gate]:
     return list(dict.fromkeys(Gate.parse(text, catalogue) for text in several))
 
 
-def describe_failures(summary: Figures) -> list[str]:
-    """Word each gate that failed, with its segments, their values and the limit. A true count stays out of logs."""
+def describe_failures(summary: Figures, *, shows_truth: bool = False) -> list[str]:
+    """Word each gate that failed, with its segments, their values and the limit.
+
+    A true count stays out, unless the words are for a page or a workbook that `shows_truth` anyway.
+    """
     catalogue = kind_of(summary).catalogue
-    return [_describe(verdict, catalogue) for verdict in summary["gates"] if not verdict["passed"]]
+    return [_describe(verdict, catalogue, shows_truth) for verdict in summary["gates"] if not verdict["passed"]]
 
 
-def _describe(verdict: Verdict, catalogue: Catalogue) -> str:
+def _describe(verdict: Verdict, catalogue: Catalogue, shows_truth: bool) -> str:
     if "reason" in verdict:
         return f"The gate {verdict['gate']} failed: {verdict['reason']}"
-    is_secret = catalogue.reveals(verdict["field"])
+    is_secret = catalogue.reveals(verdict["field"]) and not shows_truth
     examples = [_describe_example(failure, verdict["limit"], is_secret) for failure in verdict["failures"]]
     if more := verdict["failed"] - len(examples):
         examples.append(f"and {more:,} more")
@@ -155,7 +158,7 @@ def _describe(verdict: Verdict, catalogue: Catalogue) -> str:
         noun = "segment" if verdict["field"] in catalogue.columns else "group"
         extent = f" in {verdict['failed']:,} of {plural(verdict['checked'], noun)}"
     follows_history = "median(" in verdict["gate"]
-    if (is_secret and follows_history) or has_secret_limit(verdict, catalogue):
+    if (is_secret and follows_history) or (has_secret_limit(verdict, catalogue) and not shows_truth):
         limit = "confidential"
     else:
         limit = "undefined" if verdict["limit"] is None else f"{verdict['limit']:.15g}"

@@ -12,7 +12,7 @@ from fastscore.core.notices import Notice
 from fastscore.core.validation import choice
 from fastscore.results.gates import Gate, parse_gates
 from fastscore.results.kinds import Figures, Kind, Options, ReleaseKind
-from fastscore.results.summary import Failure, Verdict, as_json, figure_at
+from fastscore.results.summary import Failure, GroupVerdict, Verdict, as_json, figure_at
 from fastscore.tables.deriving.selection import Selection
 from fastscore.tables.source import find_column
 
@@ -106,9 +106,10 @@ class GateJudge:
         verdict = self._verdict(gate, lines, key_names, may_be_empty=limits.has_nulls())
         if gate.baseline:
             verdict["baseline"] = gate.baseline
-        if any(self.kind.blind_share(group, gate.field) > MOST_BLIND_SHARE for group in groups):
-            return _failed_for(verdict, _BLIND)
-        return verdict
+        are_blind = [self.kind.blind_share(group, gate.field) > MOST_BLIND_SHARE for group in groups]
+        if summary.get("groups"):
+            verdict["groups"] = self._of_groups(gate, lines, summary, list(keys), are_blind)
+        return _failed_for(verdict, _BLIND) if any(are_blind) else verdict
 
     def _judge_table(self, gate: Gate, table: pl.LazyFrame, summary: Figures) -> Verdict:
         # Columns are taken by position, since Polars would read a key named `^a.*$` as a pattern.
@@ -131,15 +132,43 @@ class GateJudge:
         lines = measured.select(*numbered_keys, value=pl.nth(positions[gate.column]), limit=pl.lit(gate.limit))
         may_be_empty = declared.may_be_empty or (self.skips_undefined and measured is not table)
         verdict = self._verdict(gate, lines, [user_names[key] for key in keys], may_be_empty=may_be_empty)
+        is_blind = self.kind.blind_share_of_lines(table, gate.column, summary) > MOST_BLIND_SHARE
+        if groups := summary.get("groups"):
+            by = [str(keys.index(key["stored_name"])) for key in summary["keys"] if key["role"] == "by"]
+            fails_all = is_blind or not (verdict["passed"] or verdict["failures"][0]["where"])
+            verdict["groups"] = self._of_groups(gate, lines, summary, by, [fails_all] * len(groups))
         if gate.lines and not declared.may_be_empty and table.head(1).collect(engine="streaming").is_empty():
             return _failed_for(verdict | {"passed": True}, "its selection matches no line.")
-        if self.kind.blind_share_of_lines(table, gate.column, summary) > MOST_BLIND_SHARE:
-            return _failed_for(verdict, _BLIND)
-        return verdict
+        return _failed_for(verdict, _BLIND) if is_blind else verdict
+
+    def _of_groups(
+        self, gate: Gate, lines: pl.LazyFrame, summary: Figures, by: list[str], fail_anyway: Sequence[bool]
+    ) -> list[GroupVerdict]:
+        """Judge each group by its own lines, whose `by` columns name it. One without any has nothing to fail."""
+        low, high = pl.col("low"), pl.col("high")
+        furthest = pl.when(high - _LIMIT > _LIMIT - low).then(high).otherwise(low)
+        worst = {">": low, "<": high, "=": furthest}[gate.operator[0]]
+        by_group = lines.group_by(by).agg(
+            _LIMIT.first(),
+            low=_VALUE.min(),
+            high=_VALUE.max(),
+            passed=~self._fails(gate).any(),
+            is_undefined=(self._fails(gate) & _VALUE.is_null()).any(),
+        )
+        verdicts = by_group.select(*by, "passed", value=pl.when(~pl.col("is_undefined")).then(worst))
+        by_keys = {tuple(map(as_json, line[:-2])): line[-2:] for line in verdicts.collect(engine="streaming").rows()}
+        judged = []
+        for group, fails in zip(summary["groups"], fail_anyway, strict=True):
+            passed, value = by_keys.get(tuple(group["by"].values()), (True, figure_at(group, gate.field)))
+            judged.append(GroupVerdict(passed=passed and not fails, value=value))
+        return judged
+
+    def _fails(self, gate: Gate) -> pl.Expr:
+        return ~_holds(gate.operator).fill_null(self.skips_undefined)
 
     def _verdict(self, gate: Gate, lines: pl.LazyFrame, key_names: list[str], *, may_be_empty: bool = False) -> Verdict:
         """Judge lines that have their keys as the columns 0, 1 and so on, a value and a limit."""
-        fails = ~_holds(gate.operator).fill_null(self.skips_undefined)
+        fails = self._fails(gate)
         counts = lines.select(pl.len(), _VALUE.count(), fails.sum().alias("failed"), _LIMIT.first())
         height, defined, failed, limit_used = counts.collect(engine="streaming").row(0)
         failures: list[Failure] = []

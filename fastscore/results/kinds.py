@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from fastscore.core.status import Status
     from fastscore.engine.placement import Site
     from fastscore.report.html.page import Page
+    from fastscore.report.ranking.ranker import Ranker
     from fastscore.results.computed import Computed
     from fastscore.results.gates import Gate
     from fastscore.results.loading import StoredFolder
@@ -68,6 +69,10 @@ class Kind:
         """Lay a result out for a terminal."""
         raise NotImplementedError
 
+    def in_words(self, result: Any) -> list[str]:
+        """Say what a result without groups means. A workbook opens on this, and the first sentence is its title."""
+        return [f"A result of {self.command}."]
+
     def page(self, result: Any, options: Options) -> Page | None:
         """Make a result's HTML page. A kind that makes none has its view shown there."""
         return None
@@ -92,6 +97,7 @@ class ReleaseKind(Kind):
     flags: Panels
     headline = ""  # The figure that stands for a whole result, if one can.
     viewed_tables: tuple[str, ...] = ()  # Its view reads these, so they are written even without --out.
+    ranked_tables: tuple[str, ...] = ()  # The ranking of groups reads these.
     true_totals: tuple[str, ...] = ()  # Dotted fields of its summary that no history may hold.
     implied_by: tuple[str, ...] = ()  # A batch's job that has one of these keywords need not name the command.
 
@@ -115,6 +121,10 @@ class ReleaseKind(Kind):
     def leading_fields(self, figures: Figures) -> list[str]:
         """Return the figures that stand for a summary, or one of its groups, at a glance. A log may show them."""
         return [self.headline]
+
+    def ranker_type(self) -> type[Ranker] | None:
+        """Return the class that compares its groups. Without one, they are ranked by their leading figures alone."""
+        return None
 
     def catalogue_for(self, options: Options) -> Catalogue:
         """Return what the gates of a run with these options may name."""

@@ -24,6 +24,13 @@ class Failure(TypedDict):
     value: float | None
 
 
+class GroupVerdict(TypedDict):
+    """How one group fared at one gate."""
+
+    passed: bool
+    value: float | None  # Its figure or, in a table, that of its worst line.
+
+
 class Verdict(TypedDict):
     """How one gate fared."""
 
@@ -37,6 +44,7 @@ class Verdict(TypedDict):
     failures: list[Failure]  # The worst few.
     baseline: NotRequired[str]  # The figure that its limit follows, if there is one.
     reason: NotRequired[str]  # Why it failed, if not by its values.
+    groups: NotRequired[list[GroupVerdict]]  # One for each of the summary's groups, if it has any.
 
 
 class Errors(TypedDict):

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from fastscore.report.html.page import Page
+    from fastscore.report.ranking.ranker import Ranker
     from fastscore.results.gates import Gate
     from fastscore.results.kinds import Compute
     from fastscore.results.result import Result
@@ -76,6 +77,7 @@ class ScoreKind(ReleaseKind):
     flags = SCORING | DELIVERING
     catalogue = CATALOGUE
     headline = "score"
+    ranked_tables = ("by_map",)
     page_options = ("shareable", "geojson", "geojson_key", "history")
 
     def prepare(self, options: Options, gates: Sequence[Gate]) -> Compute:
@@ -92,9 +94,20 @@ class ScoreKind(ReleaseKind):
         return [recorded, recorded | {"errors": not recorded["errors"]}]
 
     def view(self, result: Result) -> RenderableType:
+        from fastscore.report.ranking.view import ranked_view
         from fastscore.report.terminal import summary_view
 
-        return summary_view(result.summary)
+        return ranked_view(result, lambda release: summary_view(release.summary))
+
+    def in_words(self, result: Result) -> list[str]:
+        from fastscore.report.html.overview import in_words
+
+        return in_words(result)
+
+    def ranker_type(self) -> type[Ranker]:
+        from fastscore.scoring.ranker import ScoreRanker
+
+        return ScoreRanker
 
     def page(self, result: Result, options: Mapping[str, Any]) -> Page:
         from fastscore.report.html.build import full_report, shareable_report

@@ -1,77 +1,24 @@
-"""What must hold on every page: the Back button, and a phone's screen."""
+"""What must hold on every page: a desk's and a phone's screen, the Back button, paper, and Firefox."""
 
-import polars as pl
+import json
+import re
+import shutil
+import subprocess
+import unicodedata
+
 import pytest
 
-import fastscore as fs
-from tests.helpers import KEYS, arc, noisy_pair, wide
-from tests.pages import flaws
-from tests.studies.inference.support import MODEL, survey
+from tests.helpers import environment
+from tests.pages import FLAWS, flaws
+from tests.report.writers import PREFIX, WRITERS
 
 SHOWN = """() => [
   [...document.querySelectorAll("select")].map((picker) => picker.value),
   [...document.querySelectorAll(".chart")].map((chart) => chart.data.map(({ x, y }) => [x, y])),
 ]"""
-SIMULATED = {"epsilon": [0.1, 0.2, 0.25, 10], "repeats": 2, "seed": 0}
-
-
-def score(out, **options):
-    named = pl.col("area") + " of a county with a long name"
-    truth, release = (wide(side).with_columns(named) for side in noisy_pair(areas=60))
-    releases = pl.concat([release.with_columns(epsilon=0.1), truth.with_columns(epsilon=10.0)])
-    result = fs.score(truth, releases, **KEYS, by="epsilon", errors=True, gate="by_map.score>0.9")
-    fs.build_report(result, out, **options)
-
-
-def tabulation(out):
-    truth = survey().group_by("sex", "job", "ill").agg(count=pl.len() * 12_345)
-    design = {"level": {"sex": ["sex"]}, "table": {"job": ["job"], "ill": ["ill"], "illness_by_job": ["job", "ill"]}}
-    fs.build_report(fs.tabulate(truth, truth.with_columns(pl.col("count") * 2), **design), out)
-
-
-def marginals(out):
-    def with_partners(people):
-        return people.hstack(people.reverse().select(pl.all().name.prefix("partner_")))
-
-    truth, holdout = with_partners(survey(0)), with_partners(survey(2))
-    release = pl.concat([with_partners(survey(1)).with_columns(pl.nth(0).shuffle(1)), truth.head(200)])
-    known, secret = truth.columns[:2], truth.columns[2]
-    fs.build_report(fs.marginals(truth, release, holdout=holdout, nearest=500, known=known, secret=secret), out)
-
-
-def values(out):
-    truth, release = (wide(side).with_columns(pl.col("area") + " <b>of a county") for side in noisy_pair(areas=60))
-    withheld = release.filter(pl.int_range(pl.len()) % 7 > 0)
-    fs.build_report(fs.values(truth, withheld, **KEYS, tolerance="10%", gate="by_part.within>=0.9"), out)
-
-
-WRITERS = {
-    "score": score,
-    "shareable": lambda out: score(out, shareable=True),
-    "tabulation": tabulation,
-    "marginals": marginals,
-    "values": values,
-    "sweep": lambda out: fs.sweep(wide(noisy_pair()[0]), **KEYS, **SIMULATED, bins=[5, 10], out=out.parent),
-    "inference": lambda out: fs.inference(
-        survey(), **MODEL | SIMULATED | {"mechanism": "cell", "trees": 2}, out=out.parent
-    ),
-    "scatter": lambda out: fs.scatter(
-        arc(), x="x", y="y", **SIMULATED, mechanism="laplace", grid=8, measures="ks", out=out.parent
-    ),
-}
-
-
-@pytest.fixture(scope="module")
-def html_of(tmp_path_factory):
-    pages = {}
-
-    def html(name):
-        if name not in pages:
-            WRITERS[name](out := tmp_path_factory.mktemp(name) / "report.html")
-            pages[name] = out.read_text(encoding="utf-8")
-        return pages[name]
-
-    return html
+MOST_SHEETS = {"many_tables": 14, "many_pairs": 12}
+FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
+pytestmark = pytest.mark.xdist_group("pages")  # So that each page is made once.
 
 
 def assert_legible(page):
@@ -79,7 +26,9 @@ def assert_legible(page):
     assert flaws(page) == []
 
 
-@pytest.mark.parametrize("name", ["shareable", "tabulation", "marginals", "values"])
+@pytest.mark.parametrize(
+    "name", ["shareable", "tabulation", "marginals", "values", "many_tables", "many_pairs", "many_gates"]
+)
 def test_a_page_without_charts_is_legible(html_of, visit, name):
     page = visit(html_of(name))
     if name == "tabulation":
@@ -145,3 +94,97 @@ def test_a_zoom_has_a_way_out(html_of, visit):
     assert (page.evaluate("byId('curves').layout.xaxis.range"), page.is_visible(".unzoom")) == (whole, False)
     page.click(".plot figcaption button")
     assert page.locator("#curves .trace").count() == 0
+
+
+@pytest.mark.parametrize("name", ["many_tables", "many_pairs", "many_gates"])
+def test_a_picker_shows_what_tells_long_names_apart(html_of, visit, name):
+    page = visit(html_of(name))
+    shown = page.locator("#group option").all_text_contents()
+    assert sorted(re.search(r"\d_final$", text)[0] for text in shown) == ["0_final", "1_final"]
+    assert max(map(len, shown)) <= 40
+    assert PREFIX in page.inner_text("h1 >> nth=0") + page.inner_text("#groups td >> nth=0")
+
+
+def test_shortened_names_stay_apart(html_of, visit):
+    names = [
+        f"{state} / Metropolitan statistical area of the {side} valley / Census tract {number}"
+        for state in ("United States / North Carolina", "United States / North Dakota")
+        for side in ("upper", "lower")
+        for number in (9501, 9502, 9611)
+    ]
+    names += ["short", names[0] + " (part)"]
+    page = visit(html_of("many_gates"))
+    for most in (14, 22, 40):
+        shortened = page.evaluate("([names, most]) => shortenedApart(names, most)", [names, most])
+        assert len(set(shortened)) == len(names)
+        assert max(map(len, shortened)) <= most
+    assert all(word in shortened[-3] for word in ("Dakota", "lower", "9611"))
+
+
+def words_of(text):
+    return set(re.findall(r"[A-Za-z]{4,12}\b|\d+\.\d+", text))
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="there is no pdftotext on PATH")
+@pytest.mark.parametrize("name", WRITERS)
+def test_paper_loses_nothing(html_of, visit, name, tmp_path):
+    page = visit(html_of(name))
+    page.set_viewport_size({"width": 1600, "height": 900})
+    page.add_style_tag(content="@media screen { .heading a, label, details, .unzoom { display: none } }")
+    wanted = words_of(page.inner_text("main").replace("_", ""))
+    for paper in ("A4", "Letter"):
+        page.pdf(path=tmp_path / "page.pdf", format=paper)
+        boxes = subprocess.check_output(["pdftotext", "-bbox", tmp_path / "page.pdf", "-"], text=True)
+        width = float(re.search(r'<page width="([\d.]+)"', boxes)[1])
+        assert max(map(float, re.findall(r'xMax="([\d.]+)"', boxes))) < width - 30
+        printed = subprocess.check_output(["pdftotext", "-raw", tmp_path / "page.pdf", "-"], text=True)
+        letters = unicodedata.normalize("NFKC", re.sub(r"[\s_]", "", printed))
+        charts = page.locator(".chart").all_inner_texts()
+        assert {word for word in wanted - words_of(" ".join(charts)) if word not in letters} == set()
+        assert boxes.count("<page ") <= MOST_SHEETS.get(name, 6)
+
+
+def test_a_chart_is_painted_for_the_paper_and_then_for_the_screen_again(html_of, visit):
+    page = visit(html_of("score"))
+    page.set_viewport_size({"width": 1600, "height": 900})
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    page.emulate_media(media="print")
+    last_cell_ends, paper_ends = page.evaluate(
+        "['#heat .nsewdrag', 'body'].map((part) => document.querySelector(part).getBoundingClientRect().right)"
+    )
+    assert 0.8 * paper_ends < last_cell_ends < paper_ends
+    assert page.evaluate("getComputedStyle(document.querySelector('.columns')).gridAutoFlow") == "column"
+    page.emulate_media(media="screen")
+    page.evaluate("dispatchEvent(new Event('afterprint'))")
+    assert_legible(page)
+
+
+# Playwright drives only its own build of Firefox. So each page reports on standard output, and then opens the next.
+PROBE = """<script>
+const errors = [];
+addEventListener("error", (event) => errors.push(event.message));
+addEventListener("load", () => setTimeout(() => {
+  for (const picker of document.querySelectorAll("select")) pick(picker.id, picker.length - 1);
+  const undrawn = [...document.querySelectorAll(".chart")].filter((chart) => !chart.querySelector(".main-svg"));
+  dump(`REPORT ${JSON.stringify([...errors, ...undrawn.map((chart) => chart.id), ...(%s)()])}\\n`);
+  location = "%s.html";
+}));
+</script>"""
+PREFERENCES = {"browser.dom.window.dump.enabled": True, "network.dns.disabled": True}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not FIREFOX, reason="there is no Firefox on PATH")
+def test_every_page_in_firefox(html_of, tmp_path):
+    for number, name in enumerate(WRITERS):
+        probed = html_of(name).replace("<title>", PROBE % (FLAWS, number + 1) + "<title>", 1)
+        (tmp_path / f"{number}.html").write_text(probed, encoding="utf-8")
+    (profile := tmp_path / "profile").mkdir()
+    lines = (f"user_pref({json.dumps(name)}, {json.dumps(value)});" for name, value in PREFERENCES.items())
+    (profile / "user.js").write_text("\n".join(lines))
+    command = ["timeout", "300", FIREFOX, "--headless", "--no-remote", "--profile", profile, tmp_path / "0.html"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment(HOME=str(tmp_path))) as firefox:
+        reports = (json.loads(line.removeprefix("REPORT")) for line in firefox.stdout if line.startswith("REPORT"))
+        problems = dict(zip(WRITERS, reports, strict=False))
+        firefox.terminate()
+    assert problems == {name: [] for name in WRITERS}

@@ -103,7 +103,7 @@ def _compare_table(name: str, catalogue: Catalogue, results: Pair[Result], top: 
     else:
         cast(dict[str, Any], changes)[f"by_{role}"] = movers
     if role == "map" and table.movement.figure == "contribution":
-        changes["chance"] = chance(joined, summaries)
+        changes["chance"] = chance(joined)
     if "truth_total" in table.measures and not changes["truths_differ"]:
         # Levels and tables are chosen, so a line that one result lacks says nothing of its truth.
         changes["truths_differ"] = joined.truths_differ(only_shared_lines=role is None)

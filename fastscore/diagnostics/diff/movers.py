@@ -7,11 +7,10 @@ import polars as pl
 
 from fastscore.diagnostics.diff.changes import Chance, Movers
 from fastscore.diagnostics.diff.keys import Pair, SharedKey
+from fastscore.results.chance import ROUNDING, paired_interval
 from fastscore.results.key_types import canonical_text
 from fastscore.results.kinds import Figures
 from fastscore.results.summary import as_json
-
-ROUNDING = 1e-9  # Sums of the same fractions differ by less, whatever their order.
 
 
 class Joined:
@@ -112,27 +111,19 @@ def _errors() -> dict[str, pl.Expr]:
     return figures
 
 
-def chance(joined: Joined, summaries: Pair[Figures]) -> Chance | None:
-    """Find the 95% interval of the change in score, from how far each segment's contribution is from its share."""
-    from scipy.special import stdtrit
-
-    change = summaries.b["score"] - summaries.a["score"]
-    residual = _contribution(summaries) - change * pl.col("b_rows").fill_null(0) / summaries.b["rows"]
-    segments = joined.frame.group_by(joined.columns("map")).agg(residual=residual.sum())
-    count, squares = segments.select(pl.len(), (pl.col("residual") ** 2).sum()).collect(engine="streaming").row(0)
-    if count < 2:
+def chance(joined: Joined) -> Chance | None:
+    """Find the 95% interval of the change in score, with the map segments as pairs."""
+    interval = paired_interval(joined.frame, joined.columns("map"))
+    if interval is None:
         return None
-    reach = float(stdtrit(count - 1, 0.975)) * (squares * count / (count - 1)) ** 0.5
-    could_be_chance = abs(change) <= reach + ROUNDING
-    words = "could be chance" if could_be_chance else "is more than chance would explain"
-    verdict = (
-        f"The change {words}: over {count:,} map segments, its 95% interval is {change - reach:+.4f} to "
-        f"{change + reach:+.4f}."
-    )
+    low, high = interval.change - interval.reach, interval.change + interval.reach
     return {
-        "low": change - reach,
-        "high": change + reach,
-        "segments": count,
-        "could_be_chance": could_be_chance,
-        "verdict": verdict,
+        "low": low,
+        "high": high,
+        "segments": interval.units,
+        "could_be_chance": interval.could_be_chance,
+        "verdict": (
+            f"The change {interval.in_words}: over {interval.units:,} map segments, its 95% interval is "
+            f"{low:+z.4f} to {high:+z.4f}."
+        ),
     }

@@ -1,5 +1,6 @@
 """The data behind the charts. Each table is streamed, and only a bounded part of it is kept."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import polars as pl
@@ -7,10 +8,10 @@ import polars as pl
 from fastscore.core.measures import CONFUSION, FITS, PARTS, TOTALS
 from fastscore.report.html.geography import segment_name
 from fastscore.report.html.periods import Periods, read_periods
-from fastscore.report.html.views import DRAWN, View, collect, count_lines, label
+from fastscore.report.html.views import View, collect, count_lines, label
 from fastscore.results.result import Result
 
-MOST_GROUPS = 12
+_DRAWN = ("by_size", "by_map", "by_category", "rows", "map_series", "category_series")  # Each makes a chart alone.
 MOST_LISTED = 500  # Of a group's segments, and of its categories.
 # Over all groups, for segments and again for categories. These two bound the page's size.
 MOST_ENTRIES = 2000
@@ -19,27 +20,24 @@ SCORE_BINS = 20
 R2_BINS = 10
 
 
-def deep_dive(result: Result, outlined: list[str], left_out: list[str]) -> list[dict[str, Any]]:
-    """Return the data of each group's charts.
+def deep_dive(
+    result: Result, releases: Sequence[Result], outlined: list[str], left_out: list[str]
+) -> list[dict[str, Any]]:
+    """Return the data of the charts of each of `releases`, which are some of a result's groups, or that result itself.
 
     `outlined` names the map's shapes, and `left_out` gains a sentence for whatever did not fit.
     """
     whole = View(result)
     if lacking := [table for table in _wanted_tables(whole) if not whole.has(table)]:
         left_out.append(f"Some charts are missing, since --keep left out {', '.join(lacking)}.")
-    if not any(map(whole.has, DRAWN)):
+    if not any(map(whole.has, _DRAWN)):
         return []
     periods = read_periods(whole, left_out)
-    groups = list(whole.groups(MOST_GROUPS))
-    group_count = len(result.summary["groups"])
-    if group_count > MOST_GROUPS:
-        left_out.append(f"The closer look covers the first {MOST_GROUPS} of {group_count:,} groups.")
     points_per_curve = len(periods.labels) if periods else 1
     most_entries = min(MOST_ENTRIES, MOST_CURVE_POINTS // points_per_curve)
-    most_listed = min(MOST_LISTED, most_entries // len(groups))
+    most_listed = min(MOST_LISTED, most_entries // len(releases))
     return [
         {
-            "label": group_label,
             "periods": periods.labels if periods else None,
             "scores": _score_histogram(view),
             "fits": [_r2_histogram(view, table) for table in _fit_tables(view)],
@@ -48,7 +46,7 @@ def deep_dive(result: Result, outlined: list[str], left_out: list[str]) -> list[
             "sizes": _sizes(view),
             "shades": _shades(view, outlined) if outlined else None,
         }
-        for group_label, view in groups
+        for view in map(View, releases)
     ]
 
 
@@ -99,7 +97,7 @@ def _r2_histogram(view: View, table: str) -> list[int] | None:
 def _sizes(view: View) -> list[dict[str, Any]] | None:
     if not view.has("by_size"):
         return None
-    return _records(collect(view.table("by_size").drop(view.keys("by")).sort("size_from")))
+    return _records(collect(view.table("by_size").sort("size_from")))
 
 
 def _shortened(value: Any) -> Any:

@@ -35,6 +35,10 @@ _WORDS = {
     "p90_abs_percent_error": "90th percentile of the miss, %",
     "cv": "coefficient of variation",
     "tvd": "total variation distance",
+    "k_marginal": "k-marginal score",
+    "k_marginal_by_map": "k-marginal score by map",
+    "equivalent_sample": "as good as a sample of",
+    "new_record_share": "share that is no copy",
     "ms_ssim": "structural similarity",
     "apqe": "range query error",
     "emd": "earth mover's distance",
@@ -50,6 +54,6 @@ def measure_title(key: str) -> str:
         level, _, table = section.removeprefix("tables.").partition(".")
         section = f"{table} by {level}"
     words = _WORDS.get(name) or name.replace("_percent", "%").replace("_", " ")
-    if not section:
-        return words[0].upper() + words[1:]
-    return f"{_SECTIONS.get(section, section)}: {words}"
+    if section:
+        return f"{_SECTIONS.get(section, section)}: {words}"
+    return words[0].upper() + words[1:]

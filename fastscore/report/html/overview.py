@@ -1,9 +1,11 @@
 """The overall figures in plain words, and the allow-list of a shareable page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from typing import Any
 
 from fastscore.core.measures import CONFUSION, PARTS
-from fastscore.results.summary import ScoreFigures, Summary, Verdict
+from fastscore.results.result import Result
+from fastscore.results.summary import Summary
 
 PENALTIES = {
     "jsd": ("Shares differ", "The categories make up different shares of a row than they do in the truth."),
@@ -32,10 +34,20 @@ def applied_penalties(settings: Mapping[str, object]) -> list[str]:
     return [name for name in PARTS if name not in unused]
 
 
-def overview(figures: ScoreFigures, settings: Mapping[str, object], gates: Sequence[Verdict] = ()) -> dict[str, object]:
-    """Return what the top of a page shows of a summary, or of one of its groups."""
+def in_words(result: Result) -> list[str]:
+    """Say how good a score is, and what it lost most to."""
+    shown: dict[str, Any] = overview(result.summary, passed=None)
+    return [
+        f"{shown['reading']}.",
+        f"It scores {shown['score']:.4f} out of 1, by the {shown['metric']} metric.",
+        *(f"The largest penalty: {part['title'].lower()}. {part['meaning']}" for part in shown["largest"][:1]),
+    ]
+
+
+def overview(figures: Summary, passed: bool | None) -> dict[str, object]:
+    """Return what the top of a page shows of one release."""
     cells = sum(figures["confusion"].values())
-    trend = figures["trend"]
+    trend, settings = figures["trend"], figures["settings"]
     return _in_words(
         score=figures["score"] or 0.0,
         weighted=figures["weighted_score"],
@@ -45,28 +57,30 @@ def overview(figures: ScoreFigures, settings: Mapping[str, object], gates: Seque
         metric=settings["metric"],
         is_rounded=False,
         confusion={name: figures["confusion"][name] / (cells or 1) for name in CONFUSION},
-        passed=all(gate["passed"] for gate in gates) if gates else None,
+        score_sum=figures["score_sum"] if settings["metric"] == "pie-chart" else None,
+        passed=passed,
     )
 
 
-def shareable_overview(summary: Summary) -> dict[str, object]:
+def shareable_overview(summary: Summary, passed: bool | None) -> dict[str, object]:
     """Return the only figures that a shareable page may hold. All else on it is derived from these rounded ones."""
 
     def rounded(value: float | None) -> float | None:
         return None if value is None else round(value, 2)
 
     cells = sum(summary["confusion"].values())
-    metric = summary["settings"]["metric"]
+    settings = summary["settings"]
     return _in_words(
         score=round(summary["score"], 2),
         weighted=rounded(summary["weighted_score"]),
         combined=rounded(summary["combined_score"]),
         r2=None,  # A median is one segment's own value.
-        penalties={name: round(summary["penalties"][name], 2) for name in applied_penalties({"metric": metric})},
-        metric=metric,
+        penalties={name: round(summary["penalties"][name], 2) for name in applied_penalties(settings)},
+        metric=settings["metric"],
         is_rounded=True,
         confusion={name: round(summary["confusion"][name] / (cells or 1), 2) for name in CONFUSION},
-        passed=all(gate["passed"] for gate in summary["gates"]) if summary["gates"] else None,
+        score_sum=None,  # Beside the mean, it gives the number of rows.
+        passed=passed,
     )
 
 

@@ -73,6 +73,7 @@ def render_from(package: str, template: str, /, **context: object) -> Page:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        extensions=["jinja2.ext.do"],
     )
     environment.filters.update(
         figure=figure,
@@ -84,6 +85,7 @@ def render_from(package: str, template: str, /, **context: object) -> Page:
     environment.globals.update(
         version=VERSION,
         charts=None,
+        ranking=None,
         static=lambda name: Markup(_read_asset(f"static/{name}", [package, __package__])),
         plotly=lambda: Markup(_read_asset("package_data/plotly.min.js", ["plotly"])),
     )

@@ -1,16 +1,17 @@
-"""A result's tables under key names that are safe in any Polars expression, one group at a time."""
+"""A result's tables under key names that are safe in any Polars expression."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import combinations, islice, pairwise
+from operator import contains
 
 import polars as pl
 
+from fastscore.results.kinds import Figures
 from fastscore.results.result import Result
-from fastscore.results.summary import GroupFigures, as_json
 
-LONGEST_LABEL = 120
-# The tables that make a chart by themselves. Each lists every group.
-DRAWN = ("by_size", "by_map", "by_category", "rows", "map_series", "category_series")
+LONGEST_LABEL = 400  # It only bounds a page's size. A chart shortens its labels to what tells them apart.
+MOST_SPLITS = 1000
 
 
 def spelled(value: object) -> str:
@@ -19,14 +20,36 @@ def spelled(value: object) -> str:
 
 
 def label(values: Iterable[object]) -> str:
-    """Spell the parts of a key as the page shows them, cut short if they are very long."""
+    """Spell the parts of a key as the page shows them. A very long one loses its middle."""
     text = " · ".join("(blank)" if value is None else spelled(value) for value in values)
-    return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
+    half = LONGEST_LABEL // 2
+    return text if len(text) <= LONGEST_LABEL else f"{text[:half]}…{text[-half:]}"
 
 
-def group_label(group: GroupFigures) -> str:
+def group_label(group: Figures) -> str:
     """Return a group's label, such as `epsilon = 0.5`."""
     return label(f"{name} = {label([value])}" for name, value in group["by"].items())
+
+
+def cell_label(cell: str | None, width: int, known: Sequence[Container[str]] = ()) -> str:
+    """Set apart the `width` levels of a cell, which are stored with commas between them.
+
+    If the levels have commas of their own, those that are `known` of each column tell where one ends.
+    """
+    pieces = (cell or "").split(",")
+    splits = [
+        [",".join(pieces[start:end]) for start, end in pairwise((0, *cuts, len(pieces)))]
+        for cuts in islice(combinations(range(1, len(pieces)), width - 1), MOST_SPLITS)
+    ]
+    known_counts = [sum(map(contains, known, split)) for split in splits]
+    likeliest = [split for split, count in zip(splits, known_counts, strict=True) if count == max(known_counts)]
+    return label(level or None for level in (likeliest[0] if len(likeliest) == 1 else [cell]))
+
+
+def size_label(edge: float, edges: Iterable[float]) -> str:
+    """Name the class of sizes that starts at one of some edges."""
+    higher = [other for other in edges if other > edge]
+    return f"{edge:,.15g} to under {min(higher):,.15g}" if higher else f"{edge:,.15g} and over"
 
 
 def collect(query: pl.LazyFrame) -> pl.DataFrame:
@@ -41,10 +64,9 @@ def count_lines(table: pl.LazyFrame) -> int:
 
 @dataclass(frozen=True)
 class View:
-    """A result, or one group of it, whose keys are renamed by role and position: `map0`, `time0`, `time1`."""
+    """A result whose keys are renamed by role and position: `map0`, `time0`, `time1`."""
 
     result: Result
-    group: pl.DataFrame | None = None  # One line, with the group's keys.
 
     def keys(self, role: str) -> list[str]:
         """Return the safe names of the keys that have a role."""
@@ -55,7 +77,7 @@ class View:
 
     def _safe_names(self, table: str) -> dict[str, str]:
         """Map the stored names of a table's keys to their safe names."""
-        roles = ["by"] if table == "by_size" else ["by", "map", "time", "category"]
+        roles = ["by"] if table in ("by_size", "distributions") else ["by", "map", "time", "category"]
         safe_names: dict[str, str] = {}
         for role in roles:
             safe_names.update(zip(self._stored_names(role), self.keys(role), strict=True))
@@ -64,14 +86,11 @@ class View:
         return safe_names
 
     def table(self, name: str) -> pl.LazyFrame:
-        """Return the group's lines of a table, with the safe names for its keys."""
-        stored: pl.LazyFrame = getattr(self.result, name)
+        """Return a table, with the safe names for its keys."""
+        stored = self.result.table(name)
         safe_names = self._safe_names(name)
         columns = [safe_names.get(column, column) for column in stored.collect_schema()]
-        table = stored.select(pl.nth(position).alias(column) for position, column in enumerate(columns))
-        if self.group is None:
-            return table
-        return table.filter(pl.col(key.name).eq_missing(pl.lit(key).first()) for key in self.group)
+        return stored.select(pl.nth(position).alias(column) for position, column in enumerate(columns))
 
     def has(self, table: str) -> bool:
         """Say whether the result has kept a table."""
@@ -81,17 +100,3 @@ class View:
     def category_keys(self) -> list[str]:
         """The keys of the category. That of a wide table is no column of the input, but is one here."""
         return self.keys("category") or ["category0"]
-
-    def groups(self, most: int) -> Iterator[tuple[str, "View"]]:
-        """Yield the labels and the views of the first few groups or, without `--by`, those of the whole result."""
-        groups = self.result.summary["groups"]
-        if not groups:
-            yield "", self
-            return
-        # The summary has each group's keys as JSON, and a filter needs them in their stored types.
-        table = next(filter(self.has, DRAWN))
-        stored_keys = collect(self.table(table).select(self.keys("by")).unique())
-        positions = {tuple(map(as_json, values)): position for position, values in enumerate(stored_keys.iter_rows())}
-        for group in groups[:most]:
-            position = positions[tuple(group["by"].values())]
-            yield group_label(group), View(self.result, stored_keys.slice(position, 1))

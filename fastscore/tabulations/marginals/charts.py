@@ -4,29 +4,12 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from fastscore.report.html.views import collect, label
+from fastscore.report.html.views import collect
 from fastscore.tables.columns.amounts import Scale
 from fastscore.tabulations.marginals.levels import spelt
 from fastscore.tabulations.marginals.result import Marginals
-from fastscore.tabulations.marginals.verdict import by_columns
 
 MOST_COLUMNS = 60
-
-
-class ShownGroup(NamedTuple):
-    """The release that the charts are of."""
-
-    keys: pl.DataFrame  # One line, or no column if the result has no groups.
-
-    @property
-    def name(self) -> str:
-        return label(self.keys.row(0)) if self.keys.width else ""
-
-    def lines_of(self, table: pl.LazyFrame) -> pl.DataFrame:
-        """Read its lines of a table."""
-        if self.keys.width:
-            table = table.join(self.keys.lazy(), on=self.keys.columns, how="semi", nulls_equal=True)
-        return collect(table)
 
 
 class Distribution(NamedTuple):
@@ -52,25 +35,14 @@ class Curves(NamedTuple):
     longest: float  # The distance at its right end.
 
 
-def worst_group(result: Marginals) -> ShownGroup:
-    """Choose the release that has the largest finding or, failing that, the worst column."""
-    by = by_columns(result.summary)
-    for table, measure in (("findings", "size"), ("by_column", "tvd"), ("distributions", "truth_share")):
-        if by and table in result.tables:
-            keys = collect(result.table(table).sort(-pl.col(measure), *by).head(1).select(by))
-            if keys.height:
-                return ShownGroup(keys)
-    return ShownGroup(pl.DataFrame())
-
-
-def distributions(result: Marginals, group: ShownGroup) -> list[Distribution]:
+def distributions(result: Marginals) -> list[Distribution]:
     """Return the columns, with the worst first."""
     if "distributions" not in result.tables:
         return []
     figures = {}
     if "by_column" in result.tables:
-        figures = {line["column"]: line for line in group.lines_of(result.by_column).to_dicts()}
-    by_column = group.lines_of(result.distributions).sort("position").partition_by("column", as_dict=True)
+        figures = {line["column"]: line for line in collect(result.table("by_column")).to_dicts()}
+    by_column = collect(result.table("distributions")).sort("position").partition_by("column", as_dict=True)
     shown = []
     for name in result.summary["columns"]:
         lines = by_column[name,].select("level", "truth_share", "release_share")
@@ -82,11 +54,11 @@ def distributions(result: Marginals, group: ShownGroup) -> list[Distribution]:
     return shown[:MOST_COLUMNS]
 
 
-def curves(result: Marginals, group: ShownGroup) -> Curves | None:
+def curves(result: Marginals) -> Curves | None:
     """Return the two curves of nearest distances, if there are any."""
     if "distances" not in result.tables:
         return None
-    lines = group.lines_of(result.distances).sort("percentile").drop_nulls(["truth_distance", "release_distance"])
+    lines = collect(result.table("distances")).sort("percentile").drop_nulls(["truth_distance", "release_distance"])
     if lines.is_empty():
         return None
     usual = lines.filter(pl.col("percentile") <= 99).select(pl.max_horizontal("truth_distance", "release_distance"))

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from fastscore.report.html.page import Page
+    from fastscore.report.ranking.ranker import Ranker
     from fastscore.results.gates import Gate
     from fastscore.results.kinds import Compute
     from fastscore.tabulations.marginals.result import Marginals
@@ -49,6 +50,7 @@ class MarginalsKind(ReleaseKind):
     flags = _OWN_FLAGS | READING_VARIABLES | DELIVERING
     catalogue = CATALOGUE
     headline = "k_marginal"
+    ranked_tables = ("by_marginal", "distributions")
     # Where every record is unique, `truth_unique` is `truth_records`.
     true_totals = tuple(
         field for field, measure in CATALOGUE.figures.items() if measure.reveals and "match" not in field
@@ -102,9 +104,20 @@ class MarginalsKind(ReleaseKind):
         return MarginalsRequest.pick(options).recorded()
 
     def view(self, result: Marginals) -> RenderableType:
+        from fastscore.report.ranking.view import ranked_view
         from fastscore.tabulations.marginals.view import marginals_view
 
-        return marginals_view(result)
+        return ranked_view(result, marginals_view)
+
+    def in_words(self, result: Marginals) -> list[str]:
+        from fastscore.tabulations.marginals.verdict import in_words
+
+        return in_words(result)
+
+    def ranker_type(self) -> type[Ranker]:
+        from fastscore.tabulations.marginals.ranker import MarginalsRanker
+
+        return MarginalsRanker
 
     def page(self, result: Marginals, options: Options) -> Page:
         from fastscore.tabulations.marginals.page import marginals_page

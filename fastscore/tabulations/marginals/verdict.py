@@ -1,15 +1,14 @@
 """The verdict in words, which leads the terminal's view and the page: how useful, what is worst, and any copying."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import polars as pl
 
 from fastscore.core.errors import plural, printable
 from fastscore.report.html.page import percent
-from fastscore.report.html.views import collect, label
+from fastscore.report.html.views import collect
 from fastscore.tabulations.marginals.catalogue import COPYING_FINDINGS
-from fastscore.tabulations.marginals.result import MarginalFigures, Marginals, MarginalsSummary
+from fastscore.tabulations.marginals.result import Marginals, MarginalsSummary
 
 SHOWN_FAULTS, SHOWN_COPYING = 6, 3
 NO_PROOF = "None of this proves privacy."
@@ -32,9 +31,11 @@ def headline(summary: MarginalsSummary) -> float | None:
     return summary["k_marginal"] if summary["k_marginal_by_map"] is None else summary["k_marginal_by_map"]
 
 
-def by_columns(summary: MarginalsSummary) -> list[str]:
-    """List the names under which the result's tables have the `by` keys."""
-    return [key["stored_name"] for key in summary["keys"] if key["role"] == "by"]
+def in_words(result: Marginals) -> list[str]:
+    """Give the verdict as plain sentences."""
+    verdict = verdict_of(result)
+    sentences = [*verdict.copying, verdict.usefulness, *verdict.faults, verdict.about_faults, verdict.about_copying]
+    return [f"{verdict.title}.", *filter(None, sentences)]
 
 
 def verdict_of(result: Marginals) -> Verdict:
@@ -50,81 +51,71 @@ def verdict_of(result: Marginals) -> Verdict:
 
     findings = pl.DataFrame(schema={"finding": pl.String, "text": pl.String, "size": pl.Float64})
     if count:
-        findings = collect(result.findings)
-    by = by_columns(summary) if count else []
+        findings = collect(result.table("findings"))
     is_copying = pl.col("finding").is_in(COPYING_FINDINGS)
     faults, copying = findings.filter(~is_copying), findings.filter(is_copying)
     about_faults = "Nothing is further from the truth than chance explains."
-    shown_faults = _worst(faults, by, SHOWN_FAULTS)
+    shown_faults = _worst(faults, SHOWN_FAULTS)
     if faults.height:
         others = faults.height - len(shown_faults)
         about_faults = f"And {others:,} more, in the table findings." if others else ""
     return Verdict(
-        title=_title(summary, faults, copying, by),
+        title=_title(faults, copying),
         is_bad=bool(count),
         usefulness=_usefulness(summary),
         faults=shown_faults,
         about_faults=about_faults,
-        copying=_worst(copying, by, SHOWN_COPYING),
+        copying=_worst(copying, SHOWN_COPYING),
         about_copying=_about_copying(summary, has_found_none=copying.is_empty()),
     )
 
 
-def _title(summary: MarginalsSummary, faults: pl.DataFrame, copying: pl.DataFrame, by: list[str]) -> str:
-    def subject(findings: pl.DataFrame) -> str:
-        if not by:
-            return "The release"
-        groups = findings.select(by).unique()
-        return f"The release {label(groups.row(0))}" if groups.height == 1 else "More than one release"
-
+def _title(faults: pl.DataFrame, copying: pl.DataFrame) -> str:
     if copying.height:
         kinds = set(copying["finding"])
         if kinds == {"disclosure"}:
-            return f"{subject(copying)} gives away secrets of the people in the truth"
+            return "The release gives away secrets of the people in the truth"
         verb = "may copy" if kinds == {"too-good"} else "copies"
-        return f"{subject(copying)} {verb} the truth, so its score is no praise"
+        return f"The release {verb} the truth, so its score is no praise"
     if faults.height:
-        return f"{subject(faults)} has faults that chance does not explain"
-    return f"No fault was found in {'any' if summary['groups'] else 'the'} release"
+        return "The release has faults that chance does not explain"
+    return "No fault was found in the release"
 
 
-def _worst(findings: pl.DataFrame, by: list[str], most: int) -> list[str]:
+def _worst(findings: pl.DataFrame, most: int) -> list[str]:
     """Word the largest few findings. Each kind gets a place before any gets two, so that a small odd one shows."""
     if findings.is_empty():
         return []
-    largest_first = findings.sort(-pl.col("size").round(9), *by, "text")
+    largest_first = findings.sort(-pl.col("size").round(9), "text")
     turns = largest_first.select(pl.int_range(pl.len()).over("finding")).to_series()
     shown = largest_first.sort(turns, maintain_order=True).head(max(most, largest_first["finding"].n_unique()))
-    return [f"{label(keys)}: {text}" if by else text for *keys, text in shown.select(*by, "text").rows()]
+    return shown["text"].to_list()
 
 
 def _likeness(summary: MarginalsSummary) -> str:
     """Say which sample of the truth the release is as good as."""
     if not summary["samples"]:
         return "One column has no pairs, so there is no k-marginal score"
-    subject = "The worst release" if summary["groups"] else "The release"
     share = summary["equivalent_sample"]
     tried_shares = [sample["share"] for sample in summary["samples"]]
     if share is None:
-        return f"{subject} is worse than a {tried_shares[0]:.0%} sample of the truth"
+        return f"The release is worse than a {tried_shares[0]:.0%} sample of the truth"
     if share == tried_shares[-1]:
-        return f"{subject} is at least as good as a {share:.0%} sample of the truth"
-    return f"{subject} is as good as a {share:.0%} sample of the truth"
+        return f"The release is at least as good as a {share:.0%} sample of the truth"
+    return f"The release is as good as a {share:.0%} sample of the truth"
 
 
 def _usefulness(summary: MarginalsSummary) -> str:
     sentence = f"{_likeness(summary)}."
     holdout = summary.get("holdout")
-    if holdout and holdout["k_marginal"] is not None and not summary["groups"]:
+    if holdout and holdout["k_marginal"] is not None:
         sentence += f" It scores {summary['k_marginal']:.1f}, and the honest holdout {holdout['k_marginal']:.1f}."
     return sentence
 
 
 def _about_copying(summary: MarginalsSummary, *, has_found_none: bool = False) -> str:
-    figures: Sequence[MarginalFigures] = summary["groups"]
-    matched = max(of_one["unique_matches"] / max(of_one["truth_unique"], 1) for of_one in figures or [summary])
-    subject = "A release has up to" if summary["groups"] else "It has"
-    sentences = [f"{subject} {percent(matched)} of the records that are unique in the truth."]
+    matched = summary["unique_matches"] / max(summary["truth_unique"], 1)
+    sentences = [f"It has {percent(matched)} of the records that are unique in the truth."]
     if has_found_none:
         sentences.insert(0, "No more copies were found than chance could give.")
     if "findings" in summary and not summary["nearest"]:

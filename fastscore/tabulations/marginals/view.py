@@ -5,16 +5,16 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from fastscore.report.terminal import MOST_GROUPS, gates_table, plain, spaced, table_of
+from fastscore.report.terminal import gates_table, plain, spaced, table_of
 from fastscore.tabulations.marginals.baselines import beside_baselines
-from fastscore.tabulations.marginals.result import MarginalGroup, Marginals, MarginalsSummary
-from fastscore.tabulations.marginals.verdict import Verdict, by_columns, verdict_of, what_was_compared
+from fastscore.tabulations.marginals.result import Marginals, MarginalsSummary
+from fastscore.tabulations.marginals.verdict import Verdict, verdict_of, what_was_compared
 
 LISTED = 6
 
 
 def marginals_view(result: Marginals) -> Group:
-    """Show the verdict and the scores, the worst columns and marginals, and then the groups and the gates."""
+    """Show the verdict and the scores, the worst columns and marginals, and then the gates."""
     summary, verdict = result.summary, verdict_of(result)
     title = plain(f"{verdict.title}.", "bold red" if verdict.is_bad else "bold")
     blocks: list[RenderableType] = [Group(title, _scores(summary)), _answers(verdict)]
@@ -24,8 +24,6 @@ def marginals_view(result: Marginals) -> Group:
         blocks.append(_worst_marginals(result))
     blocks.append(table_of(["Whole records", "release", "honest"], beside_baselines(summary)))
     blocks.append(Group(*map(Text, what_was_compared(summary))))
-    if summary["groups"]:
-        blocks.append(_groups_table(summary["groups"][:MOST_GROUPS]))
     return spaced([*blocks, *gates_table(summary["gates"])])
 
 
@@ -59,25 +57,15 @@ def _answers(verdict: Verdict) -> Table:
 
 
 def _worst_columns(result: Marginals) -> RenderableType:
-    by = by_columns(result.summary)
-    worst = result.by_column.sort(-pl.max_horizontal("tvd", "ks", "wasserstein"), "column", *by).head(LISTED).collect()
-    shown = worst.select(*by, "column", "tvd", "ks", "wasserstein", "outside_share", "lost_levels", "new_levels")
-    headings = [*by, "Worst columns", "tvd", "ks", "wasserstein", "outside", "lost", "new"]
-    return table_of(headings, shown.rows(), labels=len(by) + 1)
+    worst = result.table("by_column").sort(-pl.max_horizontal("tvd", "ks", "wasserstein"), "column").head(LISTED)
+    shown = worst.select("column", "tvd", "ks", "wasserstein", "outside_share", "lost_levels", "new_levels")
+    return table_of(["Worst columns", "tvd", "ks", "wasserstein", "outside", "lost", "new"], shown.collect().rows())
 
 
 def _worst_marginals(result: Marginals) -> RenderableType:
-    by, lines = by_columns(result.summary), result.by_marginal
+    lines = result.by_marginal
     if "excess_tvd" not in lines.collect_schema():  # An older result lacks it.
         lines = lines.with_columns(excess_tvd=pl.lit(None, pl.Float64))
-    worst = lines.sort(-pl.coalesce("excess_tvd", "tvd"), "columns", *by).head(LISTED).collect()
-    shown = worst.select(*by, "columns", "cells", "tvd", "excess_tvd", "s_pmse", "coverage")
-    headings = [*by, "Worst marginals", "cells", "tvd", "over chance", "pMSE ratio", "coverage"]
-    return table_of(headings, shown.rows(), labels=len(by) + 1)
-
-
-def _groups_table(groups: list[MarginalGroup]) -> RenderableType:
-    by = list(groups[0]["by"])
-    fields = ("k_marginal", "k_marginal_by_map", "equivalent_sample", "findings")
-    rows = [(*group["by"].values(), *map(group.get, fields)) for group in groups]
-    return table_of([*by, "k-marginal", "by map", "as good as", "findings"], rows, labels=len(by))
+    worst = lines.sort(-pl.coalesce("excess_tvd", "tvd"), "columns").head(LISTED).collect()
+    shown = worst.select("columns", "cells", "tvd", "excess_tvd", "s_pmse", "coverage")
+    return table_of(["Worst marginals", "cells", "tvd", "over chance", "pMSE ratio", "coverage"], shown.rows())

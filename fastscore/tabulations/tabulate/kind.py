@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from fastscore.report.html.page import Page
+    from fastscore.report.ranking.ranker import Ranker
     from fastscore.results.gates import Gate
     from fastscore.results.kinds import Compute
     from fastscore.tabulations.tabulate.result import Tabulation
@@ -38,6 +39,7 @@ class TabulateKind(ReleaseKind):
     flags = _OWN_FLAGS | READING_VARIABLES | DELIVERING
     catalogue = CATALOGUE
     headline = "score"
+    ranked_tables = ("by_area",)
     true_totals = ("unmatched.truth",)
     implied_by = ("level", "table")
 
@@ -66,9 +68,20 @@ class TabulateKind(ReleaseKind):
         return TabulateRequest.pick(options).recorded()
 
     def view(self, result: Tabulation) -> RenderableType:
+        from fastscore.report.ranking.view import ranked_view
         from fastscore.tabulations.tabulate.view import tabulation_view
 
-        return tabulation_view(result.summary)
+        return ranked_view(result, lambda release: tabulation_view(release.summary))
+
+    def in_words(self, result: Tabulation) -> list[str]:
+        from fastscore.tabulations.tabulate.view import in_words
+
+        return in_words(result)
+
+    def ranker_type(self) -> type[Ranker]:
+        from fastscore.tabulations.tabulate.ranker import TabulationRanker
+
+        return TabulationRanker
 
     def page(self, result: Tabulation, options: Options) -> Page:
         from fastscore.tabulations.tabulate.page import tabulation_page

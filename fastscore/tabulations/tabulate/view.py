@@ -3,21 +3,39 @@
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from fastscore.report.terminal import MOST_GROUPS, figure, gates_table, spaced, table_of
-from fastscore.tabulations.tabulate.result import TabulationSummary
+from fastscore.report.terminal import figure, gates_table, spaced, table_of
+from fastscore.tabulations.tabulate.result import Tabulation, TabulationSummary
 
 _HEADINGS = {  # By the measures that are shown.
     "areas": "areas",
     "cells": "cells",
     "score": "score",
     "mae": "MAE",
+    "mean_error": "signed",
     "mape": "MAPE %",
     "max_abs_error": "largest",
 }
 
 
+def in_words(result: Tabulation) -> list[str]:
+    """Name the weakest table, and say how far off it is."""
+    scored = [
+        (figures["score"], figures["mae"], f"{table} by {level}")
+        for level, tables in result.summary["tables"].items()
+        for table, figures in tables.items()
+        if figures["score"] is not None
+    ]
+    if not scored:
+        return ["No table has a count above 0."]
+    score, mae, name = min(scored, key=lambda table: table[:1])
+    return [
+        f"The weakest table is {name}.",
+        f"It scores {score:.4f} out of 1, and its counts are off by {mae:,.2f} on average.",
+    ]
+
+
 def tabulation_view(summary: TabulationSummary) -> Group:
-    """Show a line for each level and table, and then the groups and the gates."""
+    """Show a line for each level and table, and then the gates."""
     rows, blind = [], []
     for level, tables in summary["tables"].items():
         for table, figures in tables.items():
@@ -33,15 +51,11 @@ def tabulation_view(summary: TabulationSummary) -> Group:
         blocks.append(
             Text(f"These scores say nothing, since in most areas no cell reaches the threshold: {', '.join(blind)}.")
         )
-    if groups := summary["groups"][:MOST_GROUPS]:
-        by = list(groups[0]["by"])
-        lines = [(*group["by"].values(), group["score"]) for group in groups]
-        blocks.append(table_of([*by, "lowest score"], lines, labels=len(by)))
     return spaced([*blocks, *gates_table(summary["gates"])])
 
 
 def _shortened(value: float | None, name: str) -> Text | float | None:
     """Give an error two decimal places. A score keeps the usual ones, and a count has none."""
     if isinstance(value, float) and name != "score":
-        return Text(f"{value:,.2f}")
+        return Text(f"{value:z,.2f}")
     return value

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from fastscore.report.html.page import Page
+    from fastscore.report.ranking.ranker import Ranker
     from fastscore.results.gates import Gate
     from fastscore.results.kinds import Compute
     from fastscore.tabulations.values.result import Values
@@ -38,6 +39,7 @@ class ValuesKind(ReleaseKind):
     help = "Judge published medians, sums, changes and top lists, with their withheld cells and margins of error."
     flags = _OWN_FLAGS | READING_VARIABLES | DELIVERING
     catalogue = CATALOGUE
+    ranked_tables = ("by_part",)
     viewed_tables = ("by_part",)
     implied_by = ("value", "tolerance")
 
@@ -74,9 +76,20 @@ class ValuesKind(ReleaseKind):
         ]
 
     def view(self, result: Values) -> RenderableType:
+        from fastscore.report.ranking.view import ranked_view
         from fastscore.tabulations.values.view import values_view
 
-        return values_view(result)
+        return ranked_view(result, values_view)
+
+    def in_words(self, result: Values) -> list[str]:
+        from fastscore.tabulations.values.view import in_words
+
+        return in_words(result)
+
+    def ranker_type(self) -> type[Ranker]:
+        from fastscore.tabulations.values.ranker import ValuesRanker
+
+        return ValuesRanker
 
     def page(self, result: Values, options: Options) -> Page:
         from fastscore.tabulations.values.page import values_page

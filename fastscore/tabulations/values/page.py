@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from fastscore.report.html.page import Page, render_from
-from fastscore.report.html.views import collect, label
+from fastscore.report.html.views import collect
+from fastscore.report.ranking.page import ranked_page
 from fastscore.results.gates import describe_failures
 from fastscore.tabulations.values import charts
 from fastscore.tabulations.values.design import Tolerance
 from fastscore.tabulations.values.result import ValueFigures, Values
-from fastscore.tabulations.values.view import amount, by_columns, level_of, tolerance_of, verdict, worst_parts
+from fastscore.tabulations.values.view import amount, level_of, tolerance_of, verdict, worst_parts
 
 SHOWN_PARTS = 8
 MOST_CHARTED = 24  # Values. The others have only their verdicts.
@@ -32,25 +33,27 @@ class _Section(NamedTuple):
 
 
 def values_page(result: Values) -> Page:
-    """Make the page. With groups, it lists their figures, and its charts pool them."""
+    """Make the page."""
+    return ranked_page(result, _body, title="Published values", paper="the way agencies judge their margins of error")
+
+
+def _body(result: Values) -> Page:
+    """Show one release."""
     summary = result.summary
     sections = []
     for position, (name, figures) in enumerate(summary["values"].items()):
         tolerance = tolerance_of(summary, name)
         section = _Section(name, figures, tolerance, verdict(figures, tolerance))
         sections.append(_with_details(section, result) if position < MOST_CHARTED else section)
-    by = by_columns(summary)
     return render_from(
         __package__,
         "values.html",
         summary=summary,
         sections=sections,
-        groups=[(label(group["by"].values()), group["values"]) for group in summary["groups"]],
-        failures=describe_failures(summary),
+        failures=describe_failures(summary, shows_truth=True),
         lacking=[table for table in ("cells", "by_part") if table not in result.tables],
         most_charted=MOST_CHARTED,
         amount=amount,
-        place_of=lambda line: label([*(line[key] for key in by), level_of(line, summary)]),
         level_of=lambda line: level_of(line, summary),
     )
 
@@ -59,12 +62,12 @@ def _with_details(section: _Section, result: Values) -> _Section:
     is_of_value = pl.col("value") == section.name
     compared = int(section.figures["compared"] or 0)
     if "cells" in result.tables and compared:
-        cells = result.cells.filter(is_of_value, pl.col("status") == "compared")
+        cells = result.table("cells").filter(is_of_value, pl.col("status") == "compared")
         spread = charts.spread_of(cells, section.figures, section.tolerance)
         section = section._replace(scatter=charts.scatter_of(cells, compared), spread=spread)
     if "by_part" not in result.tables:
         return section
-    by_size = result.by_part.filter(is_of_value, pl.col("part") == "size").group_by("part", "level")
+    by_size = result.table("by_part").filter(is_of_value, pl.col("part") == "size").group_by("part", "level")
     return section._replace(
         worst=worst_parts(result, section.name, "mae", SHOWN_PARTS),
         most_withheld=worst_parts(result, section.name, "withheld_rate", SHOWN_PARTS),

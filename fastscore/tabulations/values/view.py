@@ -8,7 +8,8 @@ from rich.text import Text
 
 from fastscore.core.errors import plural
 from fastscore.report.html.page import percent
-from fastscore.report.terminal import MOST_GROUPS, gates_table, plain, spaced, table_of
+from fastscore.report.html.views import cell_label, size_label
+from fastscore.report.terminal import gates_table, plain, spaced, table_of
 from fastscore.tabulations.values.design import Tolerance, ValuesDesign
 from fastscore.tabulations.values.result import ValueFigures, Values, ValuesSummary
 
@@ -23,11 +24,6 @@ _HEADINGS = {
     "p95_abs_error": "95% margin",
     "within": "within",
 }
-
-
-def by_columns(summary: ValuesSummary) -> list[str]:
-    """List the names under which the result's tables have the `by` keys."""
-    return [key["stored_name"] for key in summary["keys"] if key["role"] == "by"]
 
 
 def tolerance_of(summary: ValuesSummary, name: str) -> Tolerance | None:
@@ -45,11 +41,9 @@ def amount(number: float | None) -> str:
 
 def level_of(line: dict[str, Any], summary: ValuesSummary) -> str:
     """Spell the level of a line of `by_part`. That of a size is stored as its lower edge alone."""
-    if line["part"] != "size":
-        return line["level"] or "(blank)"
-    edge = float(line["level"])
-    higher = [other for other in cast(list[float], summary["settings"]["size_classes"]) if other > edge]
-    return f"{amount(edge)} to under {amount(higher[0])}" if higher else f"{amount(edge)} and over"
+    if line["part"] == "size":
+        return size_label(float(line["level"]), cast(list[float], summary["settings"]["size_classes"]))
+    return cell_label(line["level"], sum(key["role"] == line["part"] for key in summary["keys"]) or 1)
 
 
 def verdict(figures: ValueFigures, tolerance: Tolerance | None) -> list[str]:
@@ -83,27 +77,32 @@ def verdict(figures: ValueFigures, tolerance: Tolerance | None) -> list[str]:
 
 def worst_parts(result: Values, name: str, measure: str, count: int) -> list[dict[str, Any]]:
     """Return the lines of `by_part` in which a value has the highest `measure`, with larger levels first."""
-    lines = result.by_part.filter(pl.col("value") == name, pl.col(measure) > 0)
+    lines = result.table("by_part").filter(pl.col("value") == name, pl.col(measure) > 0)
     cells = pl.col("compared")
     if measure == "withheld_rate":  # It is shown by size apart.
         lines, cells = lines.filter(pl.col("part") != "size"), cells + pl.col("withheld")
-    by = [pl.nth(position) for position in range(len(by_columns(result.summary)))]
-    order = [cells < LEAST_CELLS, -pl.col(measure), -pl.col("withheld"), pl.col("part"), pl.col("level"), *by]
+    order = [cells < LEAST_CELLS, -pl.col(measure), -pl.col("withheld"), pl.col("part"), pl.col("level")]
     return lines.bottom_k(count, by=order).sort(order).collect(engine="streaming").to_dicts()
 
 
+def in_words(result: Values) -> list[str]:
+    """Give each value's verdict."""
+    summary = result.summary
+    verdicts = [
+        f"{name}: {' '.join(verdict(figures, tolerance_of(summary, name)))}"
+        for name, figures in summary["values"].items()
+    ]
+    return [f"{plural(len(verdicts), 'published value')}, against the truth.", *verdicts]
+
+
 def values_view(result: Values) -> Group:
-    """Show each value's verdict and figures, and then the groups, the worst parts and the gates."""
+    """Show each value's verdict and figures, and then the worst parts and the gates."""
     summary = result.summary
     verdicts = [
         Text.assemble(plain(f"{name}: ", "bold"), plain(" ".join(verdict(figures, tolerance_of(summary, name)))))
         for name, figures in summary["values"].items()
     ]
-    blocks: list[RenderableType] = [_figures_table(summary)]
-    if summary["groups"]:
-        blocks.append(Group(Text("All the groups together:", "dim"), *verdicts))
-    else:
-        blocks.insert(0, Group(*verdicts))
+    blocks: list[RenderableType] = [Group(*verdicts), _figures_table(summary)]
     if "by_part" in result.tables:
         blocks += _worst_table(result)
     return spaced([*blocks, *gates_table(summary["gates"])])
@@ -117,23 +116,17 @@ def _cell(figures: dict[str, Any], measure: str) -> object:
 
 
 def _figures_table(summary: ValuesSummary) -> RenderableType:
-    groups = summary["groups"][:MOST_GROUPS] or [{"by": {}, "values": summary["values"]}]
-    by = list(groups[0]["by"])
-    rows = [
-        (*group["by"].values(), name, *(_cell(figures, measure) for measure in _HEADINGS))
-        for group in groups
-        for name, figures in group["values"].items()
-    ]
-    return table_of([*by, "Value", *_HEADINGS.values()], rows, labels=len(by) + 1)
+    rows = [(name, *(_cell(figures, measure) for measure in _HEADINGS)) for name, figures in summary["values"].items()]
+    return table_of(["Value", *_HEADINGS.values()], rows)
 
 
 def _worst_table(result: Values) -> list[RenderableType]:
     summary = result.summary
-    by, measures = by_columns(summary), ("compared", "mae", "mean_error", "within")
-    rows = []
-    for name in summary["values"]:
-        for line in worst_parts(result, name, "mae", max(LISTED // len(summary["values"]), 1)):
-            labels = [*(line[key] for key in by), name, line["part"], level_of(line, summary)]
-            rows.append([*labels, *(_cell(line, measure) for measure in measures)])
-    headings = [*by, "Worst parts of", "part", "level", *(_HEADINGS[measure] for measure in measures)]
-    return [table_of(headings, rows, labels=len(by) + 3)] if rows else []
+    measures = ("compared", "mae", "mean_error", "within")
+    rows = [
+        [name, line["part"], level_of(line, summary), *(_cell(line, measure) for measure in measures)]
+        for name in summary["values"]
+        for line in worst_parts(result, name, "mae", max(LISTED // len(summary["values"]), 1))
+    ]
+    headings = ["Worst parts of", "part", "level", *(_HEADINGS[measure] for measure in measures)]
+    return [table_of(headings, rows, labels=3)] if rows else []

@@ -3,14 +3,13 @@
 
 const LETTER = 7.2; // The width of a letter, in pixels.
 const LINE = 17; // The height of a line of text, in pixels.
-const clipped = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
 // Points are placed by position, so that Plotly neither parses nor merges labels.
 // An `upright` axis would rather turn its labels than skip any.
 function labelledTicks({ labels, upright, range = [0, labels.length] }, room, isX) {
   const inRange = (position) => position >= Math.min(...range) && position <= Math.max(...range);
   const shown = [...labels.keys()].filter(inRange);
-  const texts = labels.map((text) => clipped(text, room < 400 || !isX ? 14 : 22));
+  const texts = shortenedApart(labels, room < 400 || !isX ? 14 : 22);
   const width = LETTER * Math.max(...texts.map((text) => text.length)) + 10;
   const fewestWanted = upright ? shown.length : Math.min(shown.length, 4);
   const isTurned = isX && room / width < fewestWanted;

@@ -1,7 +1,6 @@
 // What every report's charts share. A user's text reaches the page only through textContent or plain().
 "use strict";
 
-const byId = (id) => document.getElementById(id);
 const DATA = JSON.parse(byId("data").textContent);
 const distinct = (lines, field) => [...new Set(lines.map((line) => line[field]))];
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
@@ -138,28 +137,29 @@ function draw(id, traces, { x = {}, y = {}, marks = [], notes = [], shapes = [],
   resizing.observe(chart);
 }
 
-const resizing = new ResizeObserver((changes) => {
-  for (const { target } of changes) {
-    if (target.clientWidth !== target.layout.width || target.clientHeight !== target.layout.height) target.paint();
+function fitToItsBox(chart) {
+  if (chart.clientWidth !== chart.layout.width || chart.clientHeight !== chart.layout.height) chart.paint();
+}
+const resizing = new ResizeObserver((changes) => changes.forEach(({ target }) => fitToItsBox(target)));
+
+// No script sees the paper's layout, so the page takes that width first. A viewBox scales any chart that is still too wide.
+addEventListener("beforeprint", () => {
+  document.body.classList.add("printing");
+  for (const chart of document.querySelectorAll(".chart.js-plotly-plot")) {
+    fitToItsBox(chart);
+    const box = `0 0 ${chart.layout.width} ${chart.layout.height}`;
+    for (const layer of chart.querySelectorAll(".main-svg")) layer.setAttribute("viewBox", box);
   }
+});
+addEventListener("afterprint", () => {
+  document.body.classList.remove("printing");
+  for (const layer of document.querySelectorAll(".main-svg")) layer.removeAttribute("viewBox");
 });
 
 // Plotly would take a swipe for a zoom, and the page could not scroll. A tap still reaches it, as a click.
 addEventListener("touchstart", (event) => {
   if (event.target.closest(".chart")) event.stopPropagation();
 }, { capture: true, passive: true });
-
-function fillPicker(id, labels, onPick, first = 0) {
-  const picker = byId(id);
-  picker.replaceChildren(...labels.map((text) => new Option(text)));
-  picker.onchange = () => onPick(picker.selectedIndex);
-  if (labels.length) pick(id, first);
-}
-
-function pick(id, index) {
-  byId(id).selectedIndex = index;
-  byId(id).onchange();
-}
 
 function fillTable(id, rows) {
   const body = byId(id).tBodies[0];

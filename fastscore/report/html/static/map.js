@@ -1,6 +1,8 @@
 // The score on the map, with names where they fit, and one area marked.
 "use strict";
 
+const MOST_TOLD_APART = 1000; // Names. With more shapes than this, hardly any has room for one.
+const LISTED_MATCHES = 5;
 let markedShape = -1; // Its position among the outlines, or -1 if there is none.
 
 function svg(tag, attributes, textContent = "") {
@@ -15,11 +17,12 @@ function nameShapes() {
   const { names, paths, size: [mapWidth, mapHeight] } = DATA.outlines;
   const pixel = 1 / byId("map").getScreenCTM().a;
   const shapes = [...byId("shapes").children];
+  const shortNames = names.length > MOST_TOLD_APART ? names.map((name) => clipped(name, 30)) : shortenedApart(names, 30);
   const written = [];
   const nodes = [];
   const spotOf = (index) => {
     const box = shapes[index].getBBox();
-    const text = clipped(names[index], 30);
+    const text = shortNames[index];
     const width = (LETTER * text.length + 4) * pixel;
     return { box, text, width, x: box.x + box.width / 2, y: box.y + box.height / 2 };
   };
@@ -82,12 +85,25 @@ function showMap(dive) {
     return shape;
   }));
   byId("map").setAttribute("viewBox", `0 0 ${size.join(" ")}`);
-  byId("find").onchange = ({ target }) => {
+  byId("find").oninput = ({ target }) => {
     const typed = target.value.trim();
     if (!typed) return;
-    const inAnyCase = names.find((name) => name.toLowerCase() === typed.toLowerCase());
-    choose(names.includes(typed) ? typed : (inAnyCase ?? typed));
+    const [best = typed, ...others] = namesMatching(typed);
+    choose(best);
+    if (!others.length) return;
+    const more = others.length > LISTED_MATCHES ? ` and ${amount(others.length - LISTED_MATCHES)} more` : "";
+    byId("map-facts").append(` Also matching: ${others.slice(0, LISTED_MATCHES).join("; ")}${more}.`);
   };
+}
+
+const folded = (text) => text.normalize("NFD").replace(/\p{Diacritic}/gu, "").toLowerCase();
+
+// Return the names that have every typed word, whatever their case and accents. The closest comes first.
+function namesMatching(typed) {
+  const words = folded(typed).split(/\s+/);
+  const matches = [...new Set(DATA.outlines.names)].filter((name) => words.every((word) => folded(name).includes(word)));
+  const startsSo = (name) => folded(name).startsWith(folded(typed));
+  return matches.sort((a, b) => (b === typed) - (a === typed) || startsSo(b) - startsSo(a) || a.length - b.length);
 }
 
 byId("areas").replaceChildren(...[...new Set(DATA.outlines.names)].sort().map((name) => new Option(name)));

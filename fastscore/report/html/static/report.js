@@ -152,5 +152,7 @@ for (const ramp of document.querySelectorAll(".legend i")) {
 }
 if (byId("history")) showHistory(DATA.history);
 if (DATA.dives.length) {
-  fillPicker("group", DATA.dives.map((dive) => dive.label), (index) => showGroup(DATA.dives[index]));
+  const picker = byId("group");
+  if (picker) picker.addEventListener("change", () => showGroup(DATA.dives[picker.selectedIndex]));
+  else showGroup(DATA.dives[0]);
 }
