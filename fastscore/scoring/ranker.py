@@ -19,9 +19,11 @@ class ScoreRanker(Ranker):
         """A part is a value of any one map key, or a class of segments by their size."""
         segments = self.view.table("by_map")
         names = [key["name"] for key in self.summary["keys"] if key["role"] == "map"]
-        parts = [size_class_of(pl.lit("areas"))]
-        for name, key in zip(names, self.view.keys("map"), strict=True):
-            parts.append(pl.lit(f"{name} ") + pl.col(key).cast(pl.String).fill_null("(blank)"))
+        parts = [
+            pl.lit(f"{name} ") + pl.col(key).cast(pl.String).fill_null("(blank)")
+            for name, key in zip(names, self.view.keys("map"), strict=True)
+        ]
+        parts.append(size_class_of(pl.lit("areas")))
         return Totals(segments, [segments.with_columns(part=part) for part in parts])
 
     def units(self, group: Result) -> Units:

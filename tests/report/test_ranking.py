@@ -48,7 +48,7 @@ COMMANDS = {
         people(0),
         {"fair": people(1, "u"), "good": people(2), "poor": people(3, "uvw")},
         {},
-        "k_marginal>=730",
+        "k_marginal>=800",
     ),
 }
 
@@ -156,7 +156,7 @@ def test_an_undercount_of_one_kind_of_area_shows_though_it_ranks_first(command, 
     of_total, clearest = (column.cells[0] for column in ranking.signed)
     assert ranking.standings[0].name == "under"
     assert of_total.value == pytest.approx(under["count"].sum() / counts(0)["count"].sum() - 1)
-    assert (clearest.text, clearest.note) in [("-4.00%", "kind rural"), ("-4.00%", "area areas of 100 to under 1000")]
+    assert (clearest.text, clearest.note) == ("-4.00%", "kind rural")
 
 
 def test_a_copy_is_named_and_comes_last():

@@ -15,7 +15,7 @@ class Totals(NamedTuple):
     """Both sides' totals in each group. Each frame has the `by` keys of a `View`, `truth_total` and `release_total`."""
 
     whole: pl.LazyFrame | None  # None if the totals are shares of 1.
-    parts: list[pl.LazyFrame]  # These also name a `part`, whose lines are added up.
+    parts: list[pl.LazyFrame]  # These also name a `part`, whose lines are added up. An earlier frame wins a tie.
 
 
 class Units(NamedTuple):

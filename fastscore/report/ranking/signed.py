@@ -37,7 +37,9 @@ def signed_errors(totals: Totals, by: Sequence[str]) -> SignedErrors:
     """Work them out. The clearest part has the largest squared error over its truth, so that size counts too."""
     sums = pl.col(*TOTALS).sum()
     errors = SignedErrors({}, {})
-    parts = pl.concat(lines.group_by(*by, "part").agg(sums) for lines in totals.parts)
+    parts = pl.concat(
+        lines.group_by(*by, "part").agg(sums, order=pl.lit(order)) for order, lines in enumerate(totals.parts)
+    )
     if totals.whole is None:
         parts = parts.with_columns(whole=1.0)
     else:
@@ -46,7 +48,7 @@ def signed_errors(totals: Totals, by: Sequence[str]) -> SignedErrors:
             errors.of_total[tuple(map(as_json, keys))] = error
         parts = parts.join(whole.lazy().select(*by, whole=_TRUTH), on=by, nulls_equal=True)
     notable = collect(parts.filter((_TRUTH / pl.col("whole")) >= LEAST_SHARE, _ERROR.abs() > ROUNDING))
-    clearest = notable.sort(-(_ERROR**2 * _TRUTH).round_sig_figs(9), "part").unique(by, keep="first")
+    clearest = notable.sort(-(_ERROR**2 * _TRUTH).round_sig_figs(9), "order", "part").unique(by, keep="first")
     for *keys, error, part in clearest.select(*by, _ERROR, "part").rows():
         errors.of_part[tuple(map(as_json, keys))] = error, part
     return errors
