@@ -4,7 +4,9 @@ use_directory_urls: false # So that the built site can be read from a folder.
 theme:
   name: readthedocs
   highlightjs: false # It would be fetched from another site.
+  search_index_only: true # docs/search.js says why it stands in for the theme's search.
 extra_css: [site.css]
+extra_javascript: [search.js]
 hooks:
   - docs/hooks.py
 exclude_docs: |

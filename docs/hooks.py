@@ -1,7 +1,9 @@
-"""MkDocs hooks. They bring in the README and the examples, and write the reference from the code's own declarations."""
+"""MkDocs hooks. They bring in the README and the examples, write the reference from the code, and feed the search."""
 
 import dataclasses
+import html
 import inspect
+import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -33,6 +35,22 @@ def on_page_markdown(markdown: str, **_: object) -> str:
     writers = {"commands": commands, "measures": measures, "python": python, "warnings": warnings}
     markdown = markdown.replace("](../README.md", "](index.md").replace("](../", "](")
     return re.sub(r"<!-- generated: (\w+) -->", lambda found: "\n\n".join(writers[found[1]]()), markdown)
+
+
+def on_post_build(config: MkDocsConfig) -> None:
+    """Rewrite the search's index as a script, since a page that was opened from a folder can load nothing else."""
+    index = Path(config.site_dir, "search", "search_index.json")
+    pages, sections = {}, []
+    for entry in json.loads(index.read_text(encoding="utf-8"))["docs"]:
+        page, _, anchor = entry["location"].partition("#")
+        title = html.unescape(entry["title"])
+        if not anchor:  # A whole page comes before its sections, and only repeats them.
+            pages[page] = title
+            continue
+        text = re.sub(r" (?=[,.:;)](?: |$))|(?<=\() ", "", entry["text"])  # MkDocs puts spaces around code and links.
+        sections.append(entry | {"title": ": ".join(dict.fromkeys([pages[page], title])), "text": text})
+    index.with_name("sections.js").write_text(f"const SECTIONS = {json.dumps(sections)};\n", encoding="utf-8")
+    index.unlink()
 
 
 def plain(text: str) -> str:

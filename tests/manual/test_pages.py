@@ -6,7 +6,6 @@ import re
 import shlex
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import polars as pl
@@ -17,7 +16,7 @@ import fastscore as fs
 from fastscore.cli.main import app
 from fastscore.core.notices import CODES
 from fastscore.results.kinds import release_kinds
-from tests.helpers import ROOT, environment
+from tests.helpers import ROOT
 
 pytestmark = pytest.mark.xdist_group("manual")
 
@@ -103,16 +102,6 @@ def test_no_command_hides_outside_a_block_that_is_run(page):
     prose = re.sub(r"^```.*?^```$", "", (ROOT / page).read_text(), flags=re.MULTILINE | re.DOTALL)
     assert not re.findall(r"^ *(?:fastscore|scripts/\w+|python|pip) .*", "".join(hidden), re.MULTILINE)
     assert not re.findall(r"^    (?:fastscore|scripts/|python|pip|fs\.).*", prose, re.MULTILINE)
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    """The built site. The build is strict, so it fails on a link that finds no page or section."""
-    folder = tmp_path_factory.mktemp("site")
-    command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", folder]
-    run = subprocess.run(command, cwd=ROOT, env=environment(), capture_output=True, text=True, check=False)
-    assert run.returncode == 0, run.stderr
-    return folder
 
 
 def test_the_reference_has_all_that_is_declared(site):
