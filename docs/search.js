@@ -12,6 +12,7 @@
   const MOST_TERMS = 30;
   const EXCERPT = 240; // Characters.
   const USUAL_SECTION = 1500; // Characters. A longer section needs more hits to rank as high.
+  const SAME_PAGE = 0.7; // The weight of each further section of a page, so that no page crowds out the others.
 
   const folded = (text) => text.normalize("NFKC").toLowerCase().replace(/\s+/g, " ").trim();
   const hits = (text, term) => text.split(term).length - 1;
@@ -37,7 +38,15 @@
         scores.set(section, (scores.get(section) ?? 0) + score);
       }
     }
-    return [...scores.keys()].sort((a, b) => scores.get(b) - scores.get(a));
+    const bestFirst = () => [...scores.keys()].sort((a, b) => scores.get(b) - scores.get(a));
+    const weights = new Map();
+    for (const section of bestFirst()) {
+      const [page] = section.location.split("#");
+      const weight = weights.get(page) ?? 1;
+      scores.set(section, scores.get(section) * weight);
+      weights.set(page, weight * SAME_PAGE);
+    }
+    return bestFirst();
   }
 
   function element(tag, ...children) {
