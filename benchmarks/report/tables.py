@@ -73,12 +73,16 @@ def markdown(lines: list[Line]) -> str:
 
 
 def table(findings: list[Finding], letters: Mapping[Origin, str]) -> str:
-    """Lay out one table's findings, each marked with the letter of its run."""
+    """Lay out one table's findings, and name their run: once if they share it, and otherwise on each line."""
     if not findings:
         return "These figures have not been measured yet."
     if findings[0].figure.column:
-        return markdown(_grid(findings, letters))
-    return markdown([_line(finding.figure) | {"Run": letters[finding.origin]} for finding in findings])
+        lines = _grid(findings, letters)
+    else:
+        lines = [_line(finding.figure) | {"Run": letters[finding.origin]} for finding in findings]
+    if len({finding.origin for finding in findings}) > 1:
+        return markdown(lines)
+    return f"{markdown([line | {'Run': ''} for line in lines])}\n\nMeasured in run {lines[0]['Run']}."
 
 
 def verdict(findings: list[Finding]) -> str:

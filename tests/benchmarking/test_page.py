@@ -1,5 +1,7 @@
 """The stored findings, and the page that is made from them."""
 
+import re
+
 from benchmarks.__main__ import FINDINGS, PAGE
 from benchmarks.report import findings, page
 from benchmarks.report.figures import Figure, Timing, at_least, at_most
@@ -47,9 +49,10 @@ def test_each_figure_shows_its_ratio_its_verdict_and_its_run():
         ]
     )
     assert "2 of 4 targets are met." in text
+    assert re.findall(r"(slow|wide) .*\n\nMeasured in run (\w+)", text) == [("slow", "B")]
     for row in [
-        ["fast", "2.00 s", "6.00 s, Polars", "3.00× as fast", "≥ 3×, met", "B"],
-        ["slow", "9.00 s", "6.00 s, Polars", "1.50× the time", "≤ 1.25×, **missed**", "B"],
+        ["fast", "2.00 s", "6.00 s, Polars", "3.00× as fast", "≥ 3×, met"],
+        ["slow", "9.00 s", "6.00 s, Polars", "1.50× the time", "≤ 1.25×, **missed**"],
         ["census", "**4.5%, missed** (≤ 4%)", "1.90× (≥ 1.85×)", "", "A, B"],
         ["wide", "", "", "50 ms", "A"],
         ["A", "2222222", "a server", "Python 3.12"],
