@@ -26,42 +26,35 @@ nav:
       - A ten-minute tutorial: tutorial.md
       - Installing and running: usage.md
       - Other tools: comparison.md
-  - Guides:
-      - A census release: census.md
-      - A nightly page-view release: page-views.md
-      - A nightly job on a warehouse: warehouse.md
-      - Synthetic microdata: synthetic.md
-      - Published earnings: earnings.md
-      - Choosing ε: choosing-epsilon.md
-      - DuckDB, Polars and Spark: dataframes.md
-  - Judging a release:
+  - Your data:
       - Input: input.md
+      - Databases: databases.md
+      - Spark: spark.md
       - Warnings: warnings.md
+  - Judging a release:
       - The metric: metric.md
       - Levels and tables: tabulate.md
-      - Marginals: marginals.md
+      - Synthetic records: marginals.md
       - Copies, secrets and people: disclosure.md
       - Published values: values.md
+  - Using a result:
       - The result folder: results.md
       - Reports: report.md
       - Finding out why: diagnose.md
-  - Running it unattended:
       - Gates: gates.md
       - Nightly batches: nightly.md
-      - Spark: spark.md
   - Before there is a release:
+      - Choosing ε: choosing-epsilon.md
       - Mechanisms: mechanisms.md
       - Sweeps: sweep.md
       - Statistical conclusions: inference.md
       - Scatterplots: scatter.md
-      - Visual utility: utility.md
-      - Other visual measures: visual.md
+      - Visual measures: visual.md
       - Your own raters: ratings.md
   - Reference:
       - Commands and flags: commands.md
       - Measures: measures.md
       - Python: python.md
-      - Glossary: glossary.md
       - The sample data: data/README.md
       - Performance: performance.md
   - The project:

@@ -1,4 +1,4 @@
-"""Refit the constants and cut points of `fs.visual.utility`, and print the tables of docs/utility.md.
+"""Refit the constants and cut points of `fs.visual.utility`, and print the figures of docs/visual.md.
 
 The file has a row for each rated plot: `chart`, `bins`, `rating` (0 to 3), and the flattened `truth` and `release`.
 """

@@ -1,6 +1,6 @@
 """How well a released scatterplot keeps the picture, fitted to the ratings of Panavas et al.'s experts.
 
-docs/utility.md explains the formula, and scripts/fit_utility.py chooses its constants.
+docs/visual.md explains the formula, and scripts/fit_utility.py chooses its constants.
 """
 
 from bisect import bisect_right

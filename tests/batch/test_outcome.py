@@ -80,7 +80,7 @@ def test_jobs_may_be_plural_and_unnamed(tmp_path):
 
 
 def test_the_nightly_recipe(tmp_path):
-    blocks = dict(re.findall(r"```(toml|sh)\n(.*?)```", (ROOT / "docs" / "nightly.md").read_text(), re.DOTALL))
+    blocks = dict(re.findall(r"```(toml|sh)\n(.*?)```", (ROOT / "docs" / "nightly.md").read_text(), re.DOTALL)[:2])
     (tmp_path / "nightly.toml").write_text(blocks["toml"])
     shutil.copytree(ROOT / "data", tmp_path / "data")
     script = f'fastscore() {{ "$PYTHON" -m fastscore "$@"; }}\n{blocks["sh"]}'

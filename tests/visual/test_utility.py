@@ -52,7 +52,7 @@ def as_seen(grid):
 
 
 def oracle(truth, release):
-    """The formula of docs/utility.md, a window at a time."""
+    """The formula of docs/visual.md, a window at a time."""
     t, r = as_seen(truth), as_seen(release)
     shape = np.mean((t - t.mean()) * (r - r.mean())) / (t.std() * r.std())
     (t_patches, weights), (r_patches, _) = neighbourhoods(t, 2), neighbourhoods(r, 2)
