@@ -24,6 +24,8 @@ def test_the_pickers_show_what_was_chosen(visit, geojson, tmp_path):
     shapes = geojson(["area0000", "area0001", "elsewhere"])
     page = visit(fs.build_report(result, geojson=shapes, history=tmp_path / "history").html)
 
+    assert page.inner_text("#verdict") == "Passed every gate"
+    page.select_option("#group", "epsilon = 0.5")
     assert page.inner_text("#verdict") == "Failed a gate"
     assert [len(line) for line in curves(page, "history")] == [2, 1]
     assert "no shape for 2 segments" in page.inner_text("#about")

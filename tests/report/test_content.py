@@ -56,7 +56,7 @@ def test_any_key_names_and_nested_groups(chart_data):
     release = pl.concat(truth.hstack(pl.concat([group, group])) for group in groups.iter_slices(1))
     keys = {"map_keys": ["^a.*$"], "time_keys": "score", "category": ["map0", "*"], "by": ["rows", "point"]}
     dives = chart_data(fs.build_report(fs.score(truth, release, **keys, errors=True, trend_window=2)))["dives"]
-    assert len({dive["label"] for dive in dives}) == 3
+    assert len(dives) == 3
     for dive in dives:
         assert dive["periods"] == ["Jan", "Feb"]
         assert {segment["label"]: segment["truth"] for segment in dive["segments"]} == {"x": [0, 3], "(blank)": [4, 0]}

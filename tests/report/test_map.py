@@ -55,6 +55,10 @@ def test_any_area_can_be_found(visit, geojson, monkeypatch):
     page.fill("#find", listed[1].upper())
     page.press("#find", "Enter")
     assert marked() == page.input_value("#segment") == listed[1]
+    page.fill("#find", listed[0][-3:])
+    assert marked() == listed[0]
+    page.fill("#find", "ÁREA")
+    assert "Also matching: " in page.inner_text("#map-facts")
     other = next(name for name in names if name not in listed)
     page.locator("#shapes path").nth(names.index(other)).click()
     assert marked() == other

@@ -31,7 +31,9 @@ _USUAL_HEADINGS = {"a": "A", "b": "B", "change": "change"}
 def comparison_view(changes: Comparison, kind: ReleaseKind) -> Group:
     """Lay out a comparison. Its warnings come early, since they decide what the rest means."""
     leading = [kind.headline] if kind.headline else [field for field in changes["figures"] if field.endswith(".mae")]
-    lines = [_headline(changes, field) for field in leading]
+    lines: list[RenderableType] = [_headline(changes, field) for field in leading]
+    if changes["groups"]:  # Each is a release of its own, so their pool comes second.
+        lines = [*(_groups(changes["groups"], field) for field in leading), "", Text("All the groups pooled:"), *lines]
     blocks: list[RenderableType] = [
         Group(*lines, plain(f"A: {changes['a']}", "dim"), plain(f"B: {changes['b']}", "dim"))
     ]
@@ -45,8 +47,6 @@ def comparison_view(changes: Comparison, kind: ReleaseKind) -> Group:
         if _has_moved(pair) and _is_shown(field, kind.catalogue)
     ]
     blocks.append(table_of(["Figure", "A", "B", "change"], moved) if moved else Text("No summary figure changed."))
-    if changes["groups"]:
-        blocks += [_groups(changes["groups"], field) for field in leading]
     if changes["gates"]:
         verdicts = [(gate["gate"], _verdict(gate["a"]), _verdict(gate["b"])) for gate in changes["gates"]]
         blocks.append(table_of(["Gate", "A", "B"], verdicts))

@@ -1,6 +1,7 @@
 """What every HTML report shares: rendering, embedding data safely, and saving."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from html import escape
 from importlib.resources import files
@@ -14,6 +15,8 @@ from fastscore.core.validation import switch
 from fastscore.core.version import VERSION
 from fastscore.report.html.names import measure_title
 from fastscore.results.documents import write_whole
+
+_BREAKS = re.compile(r"[_,+\]](?=\D)")  # A long name may wrap after these.
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,7 @@ def render_from(package: str, template: str, /, **context: object) -> Page:
         extensions=["jinja2.ext.do"],
     )
     environment.filters.update(
+        breakable=lambda name: Markup(_BREAKS.sub(r"\g<0><wbr>", escape(name))),
         figure=figure,
         measure_title=measure_title,
         percent=percent,

@@ -74,7 +74,7 @@ def signed_columns(ranker: Ranker, standings: Sequence[Standing]) -> list[Column
     of_totals = [Cell(errors.of_total.get(key), is_signed_share=True) for key in keys]
     clearest = (errors.of_part.get(key, (None, "")) for key in keys)
     of_parts = [Cell(error, is_signed_share=True, note=part) for error, part in clearest]
-    return _filled([Column("Signed error of the total", of_totals), Column("Clearest bias", of_parts)])
+    return _filled([Column("Signed error of the total", of_totals), Column("Of the part that is most off", of_parts)])
 
 
 def _column_of(field: str, ranker: Ranker, standings: Sequence[Standing]) -> Column:
