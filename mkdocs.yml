@@ -37,6 +37,7 @@ nav:
       - Synthetic records: marginals.md
       - Copies, secrets and people: disclosure.md
       - Published values: values.md
+      - Choosing between releases: candidates.md
   - Using a result:
       - The result folder: results.md
       - Reports: report.md

@@ -28,7 +28,7 @@ def test_it_opens_on_the_verdict(tmp_path):
     result = fs.score(*map(wide, noisy_pair()), **KEYS, gate=["score>0.999", "rows>1"])
     rows = [row[:2] for row in book_of(result, tmp_path).active.values]
     assert rows[0][0].startswith("The release ")
-    assert rows[1][0] == "FAILED 1 of the 2 gates."
+    assert rows[1][0] == "FAILED 1 of 2 gates."
     assert round(dict(rows)["Score"], 9) == round(result.score, 9)
     assert {("score>0.999", "FAILED"), ("rows>1", "passed")} < set(rows[:20])
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import fastscore as fs
 from fastscore.core.settings import Measures
-from fastscore.diagnostics.reporting import workbook
+from fastscore.diagnostics.reporting import sheets
 from fastscore.kernels.tabulating import SLOT_FIELDS
 from fastscore.tabulations.tabulate.layout import CellLayout
 from fastscore.tabulations.tabulate.profiles import TableCells
@@ -282,6 +282,8 @@ def test_batch_load_diff_and_the_terminal(cli):
 @pytest.mark.usefixtures("files")
 def test_the_report_leads_from_the_grid_to_the_worst(visit):
     page = visit(fs.build_report(fs.tabulate("t.csv", "r.csv", config="census.toml")).html)
+    assert page.locator(".on-demand:visible h2").all_inner_texts() == [page.inner_text("h1 a")]
+    page.click('.grid a[href="#table-1"]')
     assert not page.is_visible("#table-4")
     page.click('.grid a[href="#table-4"]')
     assert_says(page.inner_text("#table-4"), "sex by state", "=1+1<b>", "44")
@@ -292,10 +294,10 @@ def test_the_report_leads_from_the_grid_to_the_worst(visit):
 @pytest.mark.usefixtures("files")
 def test_a_workbook_keeps_text_and_says_what_was_cut(cli, monkeypatch):
     result = fs.tabulate("t.csv", "r.csv", config="census.toml", out="result")
-    monkeypatch.setattr(workbook, "MOST_ROWS", 10)
+    monkeypatch.setattr(sheets, "MOST_ROWS", 10)
     assert cli("report", "result", "--out", "x.xlsx").returncode == 0
     book = openpyxl.load_workbook("x.xlsx")
-    assert book.sheetnames == ["summary", *KEYS, "definitions"]
+    assert book.sheetnames == ["overview", "summary", *KEYS, "definitions"]
     assert (book["by_cell"]["C2"].value, book["by_cell"]["C2"].data_type) == ("=1+1<b>", "s")
     assert {cell.data_type for cell in book["by_area"]["C"][:9]} == {"s"}
     assert_says(book["by_area"]["A10"].value, "first 8", f"{result.by_area.collect().height} lines")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from fastscore.core.errors import plural
 from fastscore.diagnostics.reporting.sheets import Book, Row, Sentence, Styled, cut_note
 from fastscore.report.ranking.columns import Cell
 from fastscore.report.ranking.ranker import ranker_of
@@ -61,8 +62,8 @@ def _verdict(result: Result) -> Styled:
         return Styled("No gate was set, so nothing passes or fails.", colour=GREY)
     if not failed:
         return Styled("Passed every gate.", is_bold=True, colour=GREEN)
-    subject = "At least one release FAILED" if result.summary["groups"] else "FAILED"
-    return Styled(f"{subject} {failed:,} of the {len(result.gates):,} gates.", is_bold=True, colour=RED)
+    extent = ", in at least one release" if result.summary["groups"] else ""
+    return Styled(f"FAILED {failed:,} of {plural(len(result.gates), 'gate')}{extent}.", is_bold=True, colour=RED)
 
 
 def _main_figures(result: Result) -> Rows:

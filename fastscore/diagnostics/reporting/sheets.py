@@ -3,6 +3,7 @@
 import datetime as dt
 import math
 import tempfile
+import textwrap
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ MOST_LETTERS = 32_767  # Of a cell, in the units of UTF-16.
 MOST_EXACT = 10**15  # A spreadsheet keeps 15 digits, so a longer code has to be text.
 FIRST_DAY = dt.date(1900, 3, 1)  # Excel has no day before 1900, and miscounts that year's February.
 LINE_HEIGHT = 1.35  # In points, for each point of a font.
+MOST_HEIGHT = 409
 _REDIRECTING = threading.Lock()
 
 Row = Sequence[object]
@@ -76,8 +78,9 @@ class Book:
         for number, row in enumerate(rows, 1):
             if isinstance(row, Sentence):
                 sheet.merged_cells.add(f"A{number}:{last_column}{number}")
-                lines = math.ceil(len(str(row.text.value)) * row.text.size / 10.5 / sum(widths))
-                sheet.row_dimensions[number].height = min(lines * row.text.size * LINE_HEIGHT + 2, 400)
+            sheet.row_dimensions[number].height = _height_of(
+                row, [sum(widths)] if isinstance(row, Sentence) else widths
+            )
         with _temporary_files_in(self._folder):
             self._append(sheet, rows[0])
         for row in rows[1:]:
@@ -112,6 +115,16 @@ class Book:
         if styled.number_format:
             cell.number_format = styled.number_format
         return cell
+
+
+def _height_of(row: Row, widths: Sequence[int]) -> float:
+    """Estimate the height at which a row's texts show whole. No spreadsheet works that out for merged cells."""
+    heights = [11.0]
+    for cell, width in zip(row, widths, strict=False):
+        if isinstance(cell, Styled) and isinstance(cell.value, str):
+            lines = textwrap.wrap(cell.value[:MOST_LETTERS], max(width * 10 // cell.size, 1))
+            heights.append(len(lines) * cell.size)
+    return min(max(heights) * LINE_HEIGHT + 2, MOST_HEIGHT)
 
 
 def _must_be_text(value: object) -> bool:
