@@ -180,7 +180,7 @@ class SimulationKeywords(TypedDict, total=False):
     delta: float | None
     sensitivity: Numbers
     l2_sensitivity: float | None
-    release_threshold: float | None
+    release_threshold: Numbers
     seed: int | None
     overwrite: bool | None
     config: Location | None

@@ -1,9 +1,11 @@
 """The cap that `--user` puts on each person's records, which is what makes a stated sensitivity true."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from fastscore.core.errors import InputError, quoted
 from fastscore.core.settings import Settings
@@ -13,6 +15,7 @@ from fastscore.mechanisms.common import check_room
 from fastscore.results.key_types import stored
 from fastscore.runtime.factorizing import factorize_indices
 from fastscore.studies.domain import Block, Domain
+from fastscore.studies.mechanism import Budget, Mechanism
 from fastscore.tables.arranging.layout import missing_column
 from fastscore.tables.arranging.table import COUNT
 from fastscore.tables.source import find_column, values_of
@@ -30,6 +33,30 @@ def without_user(settings: Settings, user: str | None) -> Settings:
     return replace(settings, columns=replace(settings.columns, ignore=ignored, sum_duplicates=True))
 
 
+class Cap(NamedTuple):
+    """What one person may contribute."""
+
+    records: int
+    squares: float  # The most that the squares of their counts, over the cells, may add up to.
+
+    @classmethod
+    def of(cls, mechanism: Mechanism, budget: Budget) -> "Cap":
+        """Return the cap that makes true every sensitivity on which a mechanism's noise relies."""
+        records = whole_number("sensitivity", budget.sensitivity)
+        l2_sensitivity = mechanism.l2_sensitivity(budget) or records
+        if l2_sensitivity < 1:
+            raise InputError("With --user, --l2-sensitivity must be at least 1, which is that of a single record.")
+        return cls(records, squares=l2_sensitivity**2 * (1 + 1e-12))  # The square of √3 rounds to under 3.
+
+
+class _Queue(NamedTuple):
+    """The records of the persons who are over a cap, in the order in which they are kept until it is reached."""
+
+    cells: Ints
+    tiers: Ints  # They rise along the queue. Chance decides the order within a tier.
+    is_dropped: NDArray[np.bool_]  # By place in the queue.
+
+
 class Contributions:
     """The person and the cell of every record of a truth, held in memory."""
 
@@ -42,23 +69,57 @@ class Contributions:
         self._uncapped = whole.values
         self._cells = cells[order]
         self._persons = persons[order]
-        self._records_per_person = np.bincount(persons)
+        self._queues: dict[Cap, _Queue] = {}
 
-    def dropped_share(self, cap: float) -> float:
+    def dropped_share(self, cap: Cap) -> float:
         """Return the share of all the records that a cap drops."""
-        excess = (self._records_per_person - whole_number("sensitivity", cap)).clip(0)
-        return float(excess.sum() / max(len(self._persons), 1))
+        return float(self._queue(cap).is_dropped.sum() / max(len(self._persons), 1))
 
-    def capped(self, cap: float, seed: np.random.SeedSequence) -> Floats:
-        """Return the values of the whole block when each person keeps at most `cap` records, picked at random."""
-        is_over = self._records_per_person[self._persons] > whole_number("sensitivity", cap)
-        persons, cells = self._persons[is_over], self._cells[is_over]
-        # The person is in the high bits, so sorting shuffles each person's records and keeps them together.
-        draws = np.random.default_rng(seed).integers(1 << 31, size=len(persons))
-        shuffled = (persons << 31 | draws).argsort()
-        rank_within_person = np.arange(len(persons)) - persons.searchsorted(persons)
-        dropped_cells = cells[shuffled[rank_within_person >= cap]]
-        return np.asarray(self._uncapped - np.bincount(dropped_cells, minlength=len(self._uncapped)))
+    def capped(self, cap: Cap, seed: np.random.SeedSequence) -> Floats:
+        """Return the values of the whole block when each person keeps only records within a cap, picked at random."""
+        cells, tiers, is_dropped = self._queue(cap)
+        # The tier is in the high bits, so sorting shuffles each tier's records and keeps them together.
+        draws = np.random.default_rng(seed).integers(1 << 31, size=len(tiers))
+        shuffled = (tiers << 31 | draws).argsort()
+        return np.asarray(self._uncapped - np.bincount(cells[shuffled[is_dropped]], minlength=len(self._uncapped)))
+
+    def _queue(self, cap: Cap) -> _Queue:
+        """Return the queue under a cap. Only the latest is kept, since trials come cap by cap."""
+        queue = self._queues.get(cap)
+        if queue is None:
+            queue = _line_up(self._persons, self._cells, cap)
+            self._queues = {cap: queue}
+        return queue
+
+
+def _line_up(persons: Ints, cells: Ints, cap: Cap) -> _Queue:
+    """Queue records that come sorted by person and cell.
+
+    If the cap limits the squares, each person's first record in any cell comes before their second in any, and so on,
+    which keeps the most records. Otherwise all of a person's records are one tier.
+    """
+    earlier_in_cell = np.zeros(len(persons), np.int64)
+    if cap.squares < cap.records**2:
+        earlier_in_cell = _rank_in_run(_run_numbers(persons, cells))
+        order = np.lexsort((earlier_in_cell, persons))
+        cells, earlier_in_cell = cells[order], earlier_in_cell[order]
+    added_squares = 2 * earlier_in_cell + 1  # From n² to (n + 1)².
+    squares = added_squares.cumsum()
+    squares -= (squares - added_squares)[persons.searchsorted(persons)]
+    is_dropped = (_rank_in_run(persons) >= cap.records) | (squares > cap.squares)
+    is_over = np.isin(persons, persons[is_dropped])
+    return _Queue(cells[is_over], _run_numbers(persons, earlier_in_cell)[is_over], is_dropped[is_over])
+
+
+def _run_numbers(first: Ints, second: Ints) -> Ints:
+    """Number the runs in which neither of two arrays changes."""
+    starts_run = (np.diff(first, prepend=-1) != 0) | (np.diff(second, prepend=-1) != 0)
+    return np.asarray(starts_run.cumsum())
+
+
+def _rank_in_run(rising: Ints) -> Ints:
+    """Return how many equal values come before each one."""
+    return np.asarray(np.arange(len(rising)) - rising.searchsorted(rising))
 
 
 def _read_records(domain: Domain, user: str, piece_bytes: int, memory: int | None) -> pl.DataFrame:

@@ -64,7 +64,7 @@ def above_threshold(
     """
     row_hashes, category_hashes = hashes
     distribution = mechanism.distribution(budget)
-    threshold = privacy.release_threshold
+    threshold = budget.release_threshold
     assert distribution
     assert threshold
 

@@ -4,6 +4,7 @@ import copy
 import secrets
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 from typing import NamedTuple
 
 from fastscore.core.errors import InputError, flag
@@ -16,6 +17,7 @@ from fastscore.studies.comparisons import posthocs
 from fastscore.studies.mechanism import GAUSSIAN, Budget, Mechanism
 
 SHOWN_DELTA = 1e-6  # The δ at which ρ is shown as an ε, unless the user gives one.
+COMPARED = ("sensitivity", "release_threshold")  # Beside the budget, a sweep takes lists of these.
 SIMULATION = "This is a simulation, with seeded floating-point noise: do not publish it."
 CAUTION = f"{SIMULATION} The keys and categories were read from the truth and taken as public."
 
@@ -33,15 +35,14 @@ class Privacy(Section):
     rho: tuple[float, ...] = ()  # In place of ε.
     delta: float | None = None
     l2_sensitivity: float | None = None
-    release_threshold: float | None = None
+    release_threshold: tuple[float, ...] = ()
     is_range: bool = field(default=False, init=False)  # Whether the two budgets are the ends of a search.
+    varied: tuple[str, ...] = field(default=(), init=False)  # The settings that have several values.
 
     def __post_init__(self) -> None:
         self._parse_budgets()
         gaussian_options = [name for name in ("delta", "l2_sensitivity") if getattr(self, name) is not None]
-        if self.rho:
-            gaussian_options.append("rho")
-        self._parse_mechanisms(default="gaussian" if gaussian_options else "laplace")
+        self._parse_mechanisms(default="gaussian" if gaussian_options or self.rho else "laplace")
 
         sensitivities = {number("sensitivity", value, 1e-3, 1e6) for value in listed(self.sensitivity)}
         self._store(
@@ -53,8 +54,9 @@ class Privacy(Section):
             self._store(delta=checked_delta(self.delta))
         if self.l2_sensitivity is not None:
             self._store(l2_sensitivity=number("l2_sensitivity", self.l2_sensitivity, 1e-3, 1e6))
-        if self.release_threshold is not None:
-            self._store(release_threshold=number("release_threshold", self.release_threshold, 1e-9))
+        thresholds = {number("release_threshold", value, 1e-9) for value in listed(self.release_threshold)}
+        self._store(release_threshold=tuple(sorted(thresholds)))
+        self._store(varied=tuple(name for name in COMPARED if len(getattr(self, name)) > 1))
         self._check_combination(gaussian_options)
 
     def _parse_budgets(self) -> None:
@@ -86,9 +88,10 @@ class Privacy(Section):
         if len(set(map(str, self.mechanism))) < len(self.mechanism):
             raise InputError("Two mechanisms have one name, so their runs could not be told apart. Rename one.")
         is_gaussian = [mechanism.is_one_of(GAUSSIAN) for mechanism in self.mechanism]
-        # Every mechanism has to spend ρ, whereas δ only has to serve one of them.
-        are_options_used = all(is_gaussian) if self.rho else any(is_gaussian)
-        if gaussian_options and not are_options_used:
+        if self.rho:
+            for mechanism in self.mechanism:
+                mechanism.check_takes_rho()
+        elif gaussian_options and not any(is_gaussian):
             raise InputError(
                 f"{flag(gaussian_options[-1])} is for gaussian and discrete_gaussian. To compare them with other "
                 "mechanisms, give --epsilon and --delta."
@@ -102,7 +105,7 @@ class Privacy(Section):
 
     @property
     def budgets(self) -> list[Budget]:
-        """A budget for every combination of a sensitivity with an ε or a ρ."""
+        """A budget for every combination of a sensitivity and a release threshold with an ε or a ρ."""
         epsilons_and_rhos: list[tuple[float, float | None]]
         if self.rho:
             delta = self.delta or SHOWN_DELTA
@@ -110,33 +113,28 @@ class Privacy(Section):
         else:
             epsilons_and_rhos = [(epsilon, None) for epsilon in self.epsilon]
         return [
-            Budget(epsilon, sensitivity, rho, self.delta, self.l2_sensitivity)
-            for sensitivity in self.sensitivity
+            Budget(epsilon, sensitivity, rho, self.delta, self.l2_sensitivity, threshold)
+            for sensitivity, threshold in product(self.sensitivity, self.release_threshold or [None])
             for epsilon, rho in epsilons_and_rhos
         ]
-
-    @property
-    def varied(self) -> list[str]:
-        """The settings that tell runs apart, beside their mechanism and ε."""
-        return ["sensitivity"] if len(self.sensitivity) > 1 else []
 
     def labels(self, budget: Budget) -> dict[str, object]:
         """Return a run's labels, beside its mechanism and ε. A seed's noise follows from these, so they are few."""
         names = ["rho", *self.varied] if self.rho else self.varied
         return {name: getattr(budget, name) for name in names}
 
-    def narrowed_to(self, mechanism: Mechanism, value: float) -> "Privacy":
-        """Return a copy that has one mechanism, and one value of ε or ρ."""
-        budget_name = "rho" if self.rho else "epsilon"
+    def narrowed_to(self, mechanism: Mechanism, value: float, **settings: float) -> "Privacy":
+        """Return a copy that has one mechanism, one value of ε or ρ, and one of each of some varied settings."""
+        chosen = {"mechanism": mechanism, "rho" if self.rho else "epsilon": value, **settings}
         narrowed = copy.copy(self)
-        narrowed._store(mechanism=(mechanism,), is_range=False, **{budget_name: (value,)})
+        narrowed._store(is_range=False, **{name: (one,) for name, one in chosen.items()})
         return narrowed
 
     def release(self, counts: Floats, mechanism: Mechanism, budget: Budget, seed: Seed) -> Floats:
         """Privatize an array. Then clip it, round it and drop its small counts, if that was asked for."""
         release = tidy(mechanism.run(counts, budget, seed), clip=self.clip, round_off=self.round)
-        if self.release_threshold:
-            release[release < self.release_threshold] = 0.0
+        if budget.release_threshold:
+            release[release < budget.release_threshold] = 0.0
         return release
 
     def warnings(self, caution: str = CAUTION) -> list[str]:
@@ -152,7 +150,7 @@ class Privacy(Section):
         return [{"rho": rho, "epsilon": epsilon_of(rho, delta), "delta": delta} for rho in self.rho]
 
 
-PRIVACY_KEYWORDS = [name for name in keywords(Privacy) if name != "is_range"]
+PRIVACY_KEYWORDS = [name for name in keywords(Privacy) if name not in ("is_range", "varied")]
 SWEEP_KEYWORDS = [*PRIVACY_KEYWORDS, "repeats"]
 
 
@@ -181,13 +179,22 @@ class SweepDesign(NamedTuple):
         """Return the design in the form in which a summary holds it."""
         privacy = self.privacy
         settings = {name: getattr(privacy, name) for name in PRIVACY_KEYWORDS}
+        for name in COMPARED:
+            if name not in privacy.varied:
+                settings[name] = next(iter(settings[name]), None)
         return settings | {
             "mechanism": list(map(str, privacy.mechanism)),
-            "sensitivity": privacy.sensitivity if privacy.varied else privacy.sensitivity[0],
             "search": privacy.is_range,
             "seed": self.seed,
             "repeats": self.repeats,
         }
+
+
+def refuse_comparing(options: Mapping[str, object]) -> None:
+    """Refuse the lists that only `sweep` takes."""
+    for name in COMPARED:
+        if len(set(listed(options.get(name)))) > 1:
+            raise InputError(f"Only sweep compares several values of {flag(name)}. Give one.")
 
 
 def choose_sweep(options: Mapping[str, object], mechanism: Sequence[str], repeats: int) -> SweepDesign | None:
@@ -201,7 +208,6 @@ def choose_sweep(options: Mapping[str, object], mechanism: Sequence[str], repeat
         return None
     if "epsilon" not in options and "rho" not in options:
         raise InputError("Give a release with --release, or values of ε to simulate with --epsilon.")
-    if len(listed(options.get("sensitivity"))) > 1:
-        raise InputError("Only sweep compares several values of --sensitivity. Give one.")
+    refuse_comparing(options)
     is_gaussian = "rho" in options or "delta" in options
     return SweepDesign.pick({"mechanism": ["gaussian"] if is_gaussian else mechanism, **options}, repeats)

@@ -36,11 +36,13 @@ class Budget(NamedTuple):
     rho: float | None = None
     delta: float | None = None
     l2_sensitivity: float | None = None
+    release_threshold: float | None = None
 
     @property
     def for_gaussian(self) -> dict[str, float | None]:
         """The budget as keywords of the Gaussian mechanisms, which take either ε or ρ."""
-        return {**self._asdict(), "epsilon": self.epsilon if self.rho is None else None}
+        keywords = {name: getattr(self, name) for name in ("sensitivity", "rho", "delta", "l2_sensitivity")}
+        return keywords | {"epsilon": self.epsilon if self.rho is None else None}
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Mechanism:
 
     @classmethod
     def parse(cls, text: object) -> "Mechanism":
-        """Read a function, the dotted path of one, or a name with options after colons.
+        """Read a function, its path as module.function or module:function, or a name with options after colons.
 
         A list in an option is joined with +.
         """
@@ -62,9 +64,13 @@ class Mechanism:
         if callable(text):
             return cls(str(getattr(text, "__name__", type(text).__name__)), function=text)
         name, *pairs = (part.strip() for part in str(text).split(":"))
+        our_names = [*mechanisms.__all__, *VARIANTS]
         if "." in name and not pairs:
             return cls(name, function=_import_function(name))
-        choice("mechanism", name, [*mechanisms.__all__, *VARIANTS])
+        if name not in our_names and len(pairs) == 1 and pairs[0].isidentifier():
+            path = f"{name}:{pairs[0]}"
+            return cls(path, function=_import_function(path))
+        choice("mechanism", name, our_names)
         options = _parse_options(name, pairs)
         mechanism = cls(name, tuple(sorted(options.items())))
         if options:  # Only the mechanism knows which values it takes, so try it on a table that costs nothing.
@@ -100,6 +106,23 @@ class Mechanism:
         """Say whether this is one of our mechanisms with these names. A user's function may have such a name too."""
         return self.name in names and not self.function
 
+    def l2_sensitivity(self, budget: Budget) -> float | None:
+        """Return the Δ₂ that the user stated, if this mechanism's noise relies on it."""
+        return budget.l2_sensitivity if budget.rho or self.is_one_of(GAUSSIAN) else None
+
+    def check_takes_rho(self) -> None:
+        """Refuse a mechanism that cannot spend ρ. A user's function must name it, or it might spend ρ as an ε."""
+        if self.function is None and self.name not in GAUSSIAN:
+            raise InputError(
+                "--rho is for gaussian, discrete_gaussian and your own function. To compare Gaussian noise with other "
+                "mechanisms, give --epsilon and --delta."
+            )
+        if self.function and "rho" not in _parameters_of(self.function):
+            raise InputError(
+                f"The mechanism {quoted(self.name, 200)} has no parameter rho. Under --rho it is called as "
+                "f(counts, rho=…, seed=…, sensitivity=…)."
+            )
+
     def distribution(self, budget: Budget) -> Distribution | None:
         """Return the distribution of each cell's noise, or None if the mechanism does more than add noise."""
         if self.options or not self.is_one_of(PER_CELL):
@@ -125,11 +148,18 @@ class Mechanism:
         return f"{self.name}:{self.options_text}".rstrip(":")
 
 
+def _parameters_of(function: Callable[..., object]) -> list[str]:
+    try:
+        return list(inspect.signature(function).parameters)
+    except ValueError:  # Some compiled functions have no signature.
+        return []
+
+
 def _options_of(name: str) -> list[str]:
     """Return the options that one of our mechanisms takes. Hill et al.'s variants and Gaussian noise take none."""
     if name in VARIANTS or name in GAUSSIAN:
         return []
-    parameters = list(inspect.signature(getattr(mechanisms, name)).parameters)
+    parameters = _parameters_of(getattr(mechanisms, name))
     return [option for option in parameters[SHARED_PARAMETERS:] if option != "workload"]
 
 
@@ -156,7 +186,7 @@ def _option_value(text: str) -> Any:
 
 
 def _import_function(path: str) -> Callable[..., object]:
-    module, _, name = path.rpartition(".")
+    module, _, name = path.replace(":", ".").rpartition(".")
     try:
         function: Callable[..., object] = getattr(import_module(module), name)
     except Exception as error:  # The module is the user's, and may raise anything.
@@ -178,12 +208,19 @@ def _call_users_function(
     assert not isinstance(seed, Noise)
     integer_seed = int(branch(seed, budget.epsilon).generate_state(1)[0])
     culprit = f"The mechanism {quoted(name, 200)}"
+    keywords: dict[str, float] = {"seed": integer_seed, "sensitivity": budget.sensitivity}
+    if budget.rho:
+        keywords = {"rho": budget.rho, **keywords}
+        if budget.l2_sensitivity:
+            keywords["l2_sensitivity"] = budget.l2_sensitivity
+    epsilon = {} if budget.rho else {"epsilon": budget.epsilon}
     try:
         with _ONE_AT_A_TIME:
-            answer = function(counts.copy(), budget.epsilon, seed=integer_seed, sensitivity=budget.sensitivity)
+            answer = function(counts.copy(), *epsilon.values(), **keywords)
     except Exception as error:
+        arguments = ", ".join(["counts", *epsilon, *(f"{keyword}=…" for keyword in keywords)])
         raise InputError(
-            f"{culprit} raised {type(error).__name__}. It is called as f(counts, epsilon, seed=…, sensitivity=…). "
+            f"{culprit} raised {type(error).__name__}. It is called as f({arguments}). "
             "Set FASTSCORE_DEBUG=1 to see where."
         ) from error
     try:

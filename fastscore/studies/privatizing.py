@@ -19,9 +19,9 @@ from fastscore.mechanisms.common import branch
 from fastscore.runtime.factorizing import row_hashes
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
-from fastscore.studies.capping import Contributions, without_user
+from fastscore.studies.capping import Cap, Contributions, without_user
 from fastscore.studies.cell_noise import CellNoise, above_threshold
-from fastscore.studies.choices import PRIVACY_KEYWORDS, Privacy
+from fastscore.studies.choices import PRIVACY_KEYWORDS, Privacy, refuse_comparing
 from fastscore.studies.domain import Block, BlockMaker, Domain
 from fastscore.studies.mechanism import PER_CELL, WHOLE, Budget
 from fastscore.studies.table_file import TableFile
@@ -65,12 +65,10 @@ def run(truth: TableLike, options: Mapping[str, object], status: Status) -> Priv
     settings = Settings.from_options({name: options.get(name) for name in TRUTH_KEYWORDS})
     if len(privacy.mechanism) > 1:
         raise InputError("privatize takes one --mechanism. To compare several, use sweep.")
-    if privacy.is_range or privacy.varied:
-        raise InputError(
-            "privatize takes one --sensitivity, and budgets that are listed. To search or compare, use sweep."
-        )
+    if privacy.is_range:
+        raise InputError("privatize takes budgets that are listed. To search, use sweep.")
+    refuse_comparing(options)
     (mechanism,) = privacy.mechanism
-    (cap,) = privacy.sensitivity
     user = user_of(options)
     memory = given_memory(options, settings)
     settings = without_user(settings, user)
@@ -84,6 +82,7 @@ def run(truth: TableLike, options: Mapping[str, object], status: Status) -> Priv
             if user is not None or not mechanism.is_one_of(PER_CELL):
                 whole = domain.whole(mechanism.name, BYTES_PER_CELL, memory, is_dense=not is_sparse(privacy))
                 if user is not None:
+                    cap = Cap.of(mechanism, privacy.budgets[0])
                     contributions = Contributions(domain, whole, user, settings.resources.piece_bytes, memory)
                     whole = whole._replace(values=contributions.capped(cap, branch(privacy.seed, "cap")))
                     dropped_share = contributions.dropped_share(cap)

@@ -78,6 +78,83 @@ def test_a_sweep_of_caps_scores_against_the_uncapped_truth():
     assert runs["errors.cells.mae"].to_list() == pytest.approx([999 / 3, 200, 0])
 
 
+def visits_by_area(seed=0):
+    """Each person has an area of their own, so a row of the release is what one person contributes."""
+    rng = np.random.default_rng(seed)
+    persons = np.repeat(np.arange(200), rng.integers(1, 25, 200))
+    return pl.DataFrame({"who": persons, "area": persons, "page": rng.integers(1 + persons % 14)})
+
+
+def most_records_within(counts, records, squares):
+    """Take a record from the person's fullest cell until both limits hold."""
+    counts = sorted(counts)
+    while sum(counts) > records or sum(count**2 for count in counts) > squares:
+        counts = sorted([*counts[:-1], counts[-1] - 1])
+    return sum(counts)
+
+
+def without_noise(counts, *, rho, **_):
+    return counts + 0 * rho
+
+
+@pytest.mark.parametrize(
+    ("squares", "noise"),
+    [
+        (10, {"rho": 1e8}),
+        (3, {"epsilon": 1e8, "delta": 0.1, "mechanism": "discrete_gaussian"}),
+        (30, {"rho": 1e8, "release_threshold": 0.5}),
+        (10, {"rho": 1, "mechanism": without_noise}),
+    ],
+)
+def test_a_cap_ensures_the_stated_l2_sensitivity_and_keeps_all_that_it_can(tmp_path, squares, noise):
+    visits = visits_by_area()
+    design = CAPPED | {"epsilon": None, "sensitivity": 10, "l2_sensitivity": squares**0.5} | noise
+    kept = privatized(tmp_path, visits, **design).group_by("area").agg("count").sort("area")["count"].to_list()
+    held = visits.group_by("area", "page").len().group_by("area").agg("len").sort("area")["len"].to_list()
+    assert max(sum(count**2 for count in counts) for counts in kept) == squares
+    assert list(map(sum, kept)) == [most_records_within(counts, 10, squares) for counts in held]
+    (run,) = fs.sweep(visits, **design, repeats=1, errors=True).runs.to_dicts()
+    dropped = visits.height - sum(map(sum, kept))
+    assert (run["dropped_share"] * visits.height, run["errors.totals.mae"] * 200) == pytest.approx((dropped, dropped))
+
+
+def test_only_noise_that_relies_on_the_l2_sensitivity_is_capped_by_it():
+    design = CAPPED | {"mechanism": "laplace,gaussian", "delta": 0.1, "sensitivity": 400, "repeats": 1}
+    runs = fs.sweep(VISITS, **design, l2_sensitivity=5).runs
+    assert runs["dropped_share"].to_list() == pytest.approx([600 / 1200, 993 / 1200])  # 3² + 4² = 5².
+    with pytest.raises(fs.InputError, match="l2-sensitivity must be at least 1"):
+        fs.sweep(VISITS, **design, l2_sensitivity=0.5)
+
+
+@pytest.mark.parametrize("side", [3, 1100])  # The larger domain is swept without its empty cells.
+def test_a_sweep_tries_each_release_threshold(side):
+    truth = diagonal(side).with_columns(views=pl.Series(np.resize([2, 20, 200], side)))
+    found = fs.sweep(truth, **LONG, epsilon=1e6, round=True, release_threshold="10,1,100", repeats=1, errors=True)
+    lost = [truth.filter(pl.col("views") < threshold)["views"].sum() / side for threshold in (1, 10, 100)]
+    assert found.runs["release_threshold"].to_list() == found.summary["settings"]["release_threshold"] == [1, 10, 100]
+    assert found.runs["errors.totals.mae"].to_list() == pytest.approx(lost)
+
+
+def test_only_a_sweep_takes_several_thresholds(tmp_path):
+    for command, more in ((fs.privatize, {"out": tmp_path / "no.csv"}), (fs.scatter, {"x": "x", "y": "y"})):
+        with pytest.raises(fs.InputError, match="Only sweep compares several values of"):
+            command(arc(), epsilon=1, release_threshold=[1, 2], **more)
+
+
+def add_rho(counts, *, rho, seed, sensitivity, l2_sensitivity=1):
+    return counts + rho * sensitivity * l2_sensitivity + 0 * seed
+
+
+def test_ones_own_function_is_given_rho_and_never_takes_it_for_epsilon():
+    design = KEYS | {"rho": 0.5, "sensitivity": 6, "repeats": 1, "errors": True}
+    for mechanism, l2_sensitivity, added in ((add_rho, None, 3), (f"{__name__}:add_rho", 4, 12)):
+        runs = fs.sweep(wide(TRUTH), **design, mechanism=mechanism, l2_sensitivity=l2_sensitivity).runs
+        assert runs["errors.cells.mean_error"].item() == pytest.approx(added)
+    for mechanism, complaint in ((off_by_inverse, "has no parameter rho"), ("laplace", "is for gaussian")):
+        with pytest.raises(fs.InputError, match=complaint):
+            fs.sweep("absent.csv", **design, mechanism=mechanism)
+
+
 def add_one(counts, epsilon, *, seed, sensitivity):
     counts += epsilon * sensitivity  # In place, which must not reach the truth.
     return counts + 0 * seed

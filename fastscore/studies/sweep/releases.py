@@ -9,7 +9,7 @@ import numpy as np
 from fastscore.kernels.jit import Floats, Ints
 from fastscore.mechanisms.common import branch
 from fastscore.runtime.factorizing import row_hashes
-from fastscore.studies.capping import Contributions
+from fastscore.studies.capping import Cap, Contributions
 from fastscore.studies.cell_noise import above_threshold
 from fastscore.studies.choices import Privacy
 from fastscore.studies.domain import Block, Domain
@@ -53,7 +53,7 @@ class ReleaseMaker:
         """Make one release."""
         block = self._block
         if block and self.persons:
-            block = block._replace(values=self.persons.capped(budget.sensitivity, branch(seed, "cap")))
+            block = block._replace(values=self.persons.capped(Cap.of(mechanism, budget), branch(seed, "cap")))
         if isinstance(self.truth, SparseCounts):
             assert block
             return SparseCounts(*above_threshold(block, self._hashes, self._privacy, mechanism, budget, seed))

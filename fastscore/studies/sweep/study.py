@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
+from itertools import product
 from operator import neg
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from fastscore.core.status import Status
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
 from fastscore.studies import digest, privatizing
-from fastscore.studies.capping import Contributions
+from fastscore.studies.capping import Cap, Contributions
 from fastscore.studies.choices import Privacy, SweepDesign
 from fastscore.studies.domain import Domain
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
@@ -125,10 +126,14 @@ def _run_mechanisms(prepared: _Prepared, design: SweepDesign, varied: list[str],
 
     lines = explore(design.privacy, lines_at, partial(passing, settings=varied))
     if persons := prepared.releases.persons:
-        caps = design.privacy.sensitivity
-        dropped_shares = {cap: persons.dropped_share(cap) for cap in caps}
+        privacy = design.privacy
+        dropped_shares = {
+            (str(mechanism), budget.sensitivity): persons.dropped_share(Cap.of(mechanism, budget))
+            for mechanism, budget in product(privacy.mechanism, privacy.budgets)
+        }
         for line in lines:
-            line["dropped_share"] = dropped_shares[line.get("sensitivity", caps[0])]
+            sensitivity = line.get("sensitivity", privacy.sensitivity[0])
+            line["dropped_share"] = dropped_shares[digest.label_of(line), sensitivity]
     return as_table(lines)
 
 
