@@ -1,4 +1,4 @@
-"""The conclusions that a sweep's runs lead to: means, intervals, the smallest ε and tests."""
+"""The conclusions that a sweep's runs lead to: means, intervals and tests."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -16,7 +16,7 @@ NORMAL_975 = 1.959964  # The quantile of the normal distribution that bounds a 9
 Badness = Callable[[str], Callable[[float], float]]
 
 
-def _split_runs(runs: pl.DataFrame, by: Sequence[str]) -> list[tuple[dict[str, object], pl.DataFrame]]:
+def split_runs(runs: pl.DataFrame, by: Sequence[str]) -> list[tuple[dict[str, object], pl.DataFrame]]:
     """Return each combination of the columns `by`, as labels, with the runs that have it."""
     if not by:
         return [({}, runs)]
@@ -73,33 +73,16 @@ def spread(values: pl.Series, badness: Callable[[float], float]) -> dict[str, ob
 def digest(runs: pl.DataFrame, by: Sequence[str], measures: Sequence[str], badness: Badness) -> list[dict[str, Any]]:
     """Return a line for each combination of `by`, with every measure's spread and whether every repeat passed."""
     lines = []
-    for labels, repeats in _split_runs(runs, by):
+    for labels, repeats in split_runs(runs, by):
         constants = {name: repeats[name][0] for name in ("rho", "dropped_share") if name in repeats.columns}
         figures = {
             "repeats": repeats.height,
             "passed": repeats["passed"].all() if "passed" in repeats.columns else None,
+            **({"passes": repeats["passed"].sum()} if "passed" in repeats.columns else {}),
             "measures": {name: spread(repeats[name], badness(name)) for name in measures},
         }
         lines.append(labels | constants | figures)
     return lines
-
-
-def smallest_epsilons(runs: pl.DataFrame, settings: Sequence[str]) -> list[dict[str, object]]:
-    """Return, for each mechanism and setting, the smallest ε at which every repeat passed the gates, or None."""
-    if "passed" not in runs.columns:
-        return []
-    answers = []
-    for labels, part in _split_runs(runs, [*TREATMENT, *settings]):
-        verdicts = dict(part.group_by("epsilon").agg(pl.col("passed").all()).sort("epsilon").rows())
-        least = next((epsilon for epsilon, passed in verdicts.items() if passed), None)
-        answer = labels | {"epsilon": least}
-        if "rho" in part.columns:
-            rho_by_epsilon = dict(part.select("epsilon", "rho").rows())
-            answer["rho"] = rho_by_epsilon.get(least)
-        failed = [epsilon for epsilon, passed in verdicts.items() if not passed]
-        answer["fails_above"] = [epsilon for epsilon in failed if epsilon > least] if least else []
-        answers.append(answer)
-    return answers
 
 
 def label_of(labels: dict[str, object]) -> str:
@@ -113,12 +96,12 @@ def mechanism_tests(runs: pl.DataFrame, settings: Sequence[str], measure: str) -
     """Test the mechanisms against each other under each setting, blocked by ε and repeat."""
     treatment_count = pl.struct(TREATMENT).n_unique()
     tests = []
-    for labels, part in _split_runs(runs, settings):
-        # A search tries each mechanism at budgets of its own, and only those that all share can be compared.
-        comparable = part.filter(treatment_count.over("epsilon") == treatment_count)
+    for labels, part in split_runs(runs, settings):
+        # A search tries each mechanism at budgets and repeats of its own. Only shared ones can be compared.
+        comparable = part.filter(treatment_count.over("epsilon", "repeat") == treatment_count)
         scores = {
             label_of(treatment): treatment_runs.sort("epsilon", "repeat")[measure].to_numpy()
-            for treatment, treatment_runs in _split_runs(comparable, TREATMENT)
+            for treatment, treatment_runs in split_runs(comparable, TREATMENT)
         }
         if scores and (test := comparisons.compare_treatments(scores)):
             tests.append(labels | test)

@@ -29,10 +29,11 @@ class Trial(NamedTuple):
         return self.make(branch(seed, *self.labels.items()))
 
 
-def mechanism_trials(release: Release, privacy: Privacy, repeats: int, **labels: object) -> list[Trial]:
+def mechanism_trials(release: Release, privacy: Privacy, repeats: int | range, **labels: object) -> list[Trial]:
     """Return a trial for every mechanism, budget and repeat. Each also gets the further `labels`."""
+    repeat_numbers = range(repeats) if isinstance(repeats, int) else repeats
     trials = []
-    for mechanism, budget, repeat in product(privacy.mechanism, privacy.budgets, range(repeats)):
+    for mechanism, budget, repeat in product(privacy.mechanism, privacy.budgets, repeat_numbers):
         # The labels and their order decide the noise that a seed gives.
         trial_labels = {
             "mechanism": mechanism.name,

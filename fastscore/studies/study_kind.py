@@ -39,8 +39,9 @@ class StudyKind(Kind):
 
 
 def _with_later_fields(summary: dict[str, Any]) -> dict[str, Any]:
-    """Complete a summary of the first release, which had no search, no ρ and no intervals."""
-    return {"gates": [], "smallest_epsilon": [], "passed": None, "equivalents": [], **_with_intervals(summary)}
+    """Complete a summary of an earlier release, which may have no search, no limits, no ρ and no intervals."""
+    defaults: dict[str, Any] = {"gates": [], "limits": [], "smallest_epsilon": [], "passed": None, "equivalents": []}
+    return defaults | dict(_with_intervals(summary))
 
 
 def _with_intervals(value: Any) -> Any:

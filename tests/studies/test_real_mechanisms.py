@@ -199,7 +199,7 @@ def test_a_search_finds_the_smallest_budget_to_within_five_percent(ends, least):
     (answer,) = found.summary["smallest_epsilon"]
     assert answer["epsilon"] is None if least is None else least <= answer["epsilon"] <= 1.05 * least
     assert found.runs["passed"].to_list() == (found.runs["epsilon"] >= 2.2).to_list()
-    assert found.runs.height <= 10
+    assert found.runs["epsilon"].n_unique() <= 10
 
 
 def test_a_search_in_rho_shows_its_epsilon(cli, tmp_path):
@@ -226,8 +226,8 @@ def test_a_sweep_is_judged_by_levels_and_tables():
     truth = wide(TRUTH).unpivot(index=["area", "month"], variable_name="kind", value_name="people")
     design = {"level": {"area": ["area"], "cell": ["area", "month"]}, "table": {"total": [], "kind": ["kind"]}}
     gate = "by_table[level=area,table=total].mae<=10"
-    found = fs.sweep(truth, **design, count="people", mechanism=off_by_inverse, epsilon="1..9", gate=gate, repeats=1)
-    assert 3 <= found.summary["smallest_epsilon"][0]["epsilon"] <= 3.15  # An area has 30 cells.
+    found = fs.sweep(truth, **design, count="people", mechanism=off_by_inverse, epsilon="2.9,3.1", gate=gate, repeats=1)
+    assert found.summary["smallest_epsilon"][0]["epsilon"] == 3.1  # An area has 30 cells.
 
 
 def test_mechanisms_are_compared_at_each_epsilon():
@@ -245,6 +245,7 @@ def test_scatter_searches_and_gates_with_gaussian_noise():
     found = fs.scatter(arc(), **design, rho="0.0001..10", release_threshold=2, gate="utility>=0.8")
     (answer,) = found.summary["smallest_epsilon"]
     worst = dict(found.runs.group_by("rho").agg(pl.col("utility").min()).rows())
+    assert found.summary["recommended"]["rho"] == answer["rho"]
     assert worst[answer["rho"]] >= 0.8 > worst[max(rho for rho in worst if rho < answer["rho"])]
 
 

@@ -3,9 +3,11 @@
 from typing import Any
 
 from fastscore.report.html.page import Page, render_from
+from fastscore.studies import wording
 from fastscore.studies.inference.view import (
     MEASURES,
     answer,
+    choice,
     findings,
     flips,
     rankings,
@@ -13,15 +15,17 @@ from fastscore.studies.inference.view import (
     result_rows,
     short_label,
 )
-from fastscore.studies.sweep.view import budget
+
+CHARTED = {"good_run": "good_runs"}  # A gate names the figure of one run, and a chart that of many.
 
 
-def _with_names(line: dict[str, Any]) -> dict[str, Any]:
-    """Add the texts by which the charts name a line's mechanism, its release and its budget."""
+def _with_names(line: dict[str, Any], chosen: dict[str, Any] | None) -> dict[str, Any]:
+    """Add the texts by which the charts name a line's mechanism, its release and its budget, and mark the choice."""
     return line | {
         "label": short_label(line),
         "release": release_name(line),
-        "budget": None if line["epsilon"] is None else budget(line),
+        "budget": None if line["epsilon"] is None else wording.budget(line),
+        "isChoice": chosen is not None and release_name(line) == release_name(chosen),
     }
 
 
@@ -30,10 +34,12 @@ def inference_page(summary: dict[str, Any]) -> Page:
     measures = dict(MEASURES)
     if not summary["settings"]["trees"]:
         del measures["good_runs"]
+    chosen = choice(summary)
     charts = {
-        "results": [_with_names(line) for line in summary["results"]],
-        "byRegression": [_with_names(line) for line in summary["results_by_regression"]],
-        "oddsRatios": [_with_names(line) for line in summary["odds_ratios"]],
+        "results": [_with_names(line, chosen) for line in summary["results"]],
+        "byRegression": [_with_names(line, chosen) for line in summary["results_by_regression"]],
+        "oddsRatios": [_with_names(line, chosen) for line in summary["odds_ratios"]],
+        "limits": [gate | {"measure": CHARTED.get(gate["measure"], gate["measure"])} for gate in summary["limits"]],
         "regressions": summary["regressions"],
         "flips": flips(summary),
         "measures": measures,
@@ -44,6 +50,8 @@ def inference_page(summary: dict[str, Any]) -> Page:
         summary=summary,
         charts=charts,
         answer=answer(summary),
+        assurance=wording.assurance(summary, chosen),
+        wording=wording,
         rankings=rankings(summary),
         findings=findings(summary),
         headings=list(MEASURES.values()),

@@ -20,6 +20,7 @@ from fastscore.results.gates import Gate
 from fastscore.runtime.pool import Pool
 from fastscore.studies.choices import SIMULATION, SWEEP_KEYWORDS, Privacy, SweepDesign, choose_sweep
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
+from fastscore.studies.gating import gate_findings, gates_on, recommended, verdict_on
 from fastscore.studies.inference import tabulating
 from fastscore.studies.inference.contingency import read_contingency
 from fastscore.studies.inference.design import InferenceDesign
@@ -27,7 +28,7 @@ from fastscore.studies.inference.judging import InferenceJudge, SeededRelease
 from fastscore.studies.inference.questions import Question, Questions
 from fastscore.studies.mechanism import Mechanism
 from fastscore.studies.runner import Trial, brought_release, measure_trials, mechanism_trials
-from fastscore.studies.searching import explore, gate_findings, gates_on, passing, verdict_on
+from fastscore.studies.searching import explore, passing
 from fastscore.studies.table_file import TableFile
 
 PAPER_MECHANISMS = ("cell", "kdtree", "basic", "adhoc")
@@ -86,7 +87,7 @@ def run(
 
         report = None if options.get("out") is None else render(study.summary)
         if records_file:
-            first_trial = _trials(judge, sweep)[0]
+            first_trial = _trials(judge, sweep.privacy if sweep else None, range(1))[0]
             records_file.write(table.records(first_trial.release(seed).counts))
         if report:
             publish(pending, study.summary, {RUNS: study.runs, COEFFICIENTS: study.coefficients, REPORT: report})
@@ -132,17 +133,17 @@ def _with_tree_seed(make_counts: Callable[..., Floats], seed: np.random.SeedSequ
     return SeededRelease(make_counts(seed), branch(seed, "trees"))
 
 
-def _trials(judge: InferenceJudge, sweep: SweepDesign | None) -> list[Trial]:
-    """Return a trial for each release of the sweep or, without a sweep, for the release that was brought.
+def _trials(judge: InferenceJudge, privacy: Privacy | None, repeats: range) -> list[Trial]:
+    """Return the trials of some repeats of each simulated release or, without `privacy`, that of the brought one.
 
     A simulated release has a seed of its own for its trees. A brought one has the truth's, so that a copy of the truth
     never differs from it.
     """
     table = judge.questions.table
-    if sweep is None:
+    if privacy is None:
         assert table.release is not None
         return [brought_release(SeededRelease(table.release, judge.truth_seed))]
-    trials = mechanism_trials(partial(sweep.privacy.release, table.truth), sweep.privacy, sweep.repeats)
+    trials = mechanism_trials(partial(privacy.release, table.truth), privacy, repeats)
     return [trial._replace(make=partial(_with_tree_seed, trial.make)) for trial in trials]
 
 
@@ -151,20 +152,14 @@ def _judge_releases(
 ) -> list[dict[str, Any]]:
     """Return a line of figures for each release and regression, with the verdict of the gates on it."""
 
-    def measure(trials: list[Trial]) -> list[dict[str, Any]]:
-        lines = measure_trials(trials, judge, seed, threads, status)
+    def measure(privacy: Privacy | None, repeats: range) -> list[dict[str, Any]]:
+        lines = measure_trials(_trials(judge, privacy, repeats), judge, seed, threads, status)
         return [line | verdict_on(gates, tabulating.with_rates(line)) for line in lines]
 
     status.count = 0
     status.unit = "releases"
     status.begin("Sweeping")
-    if sweep is None:
-        return measure(_trials(judge, None))
-
-    def simulate(privacy: Privacy) -> list[dict[str, Any]]:
-        return measure(_trials(judge, sweep._replace(privacy=privacy)))
-
-    return explore(sweep.privacy, simulate, partial(passing, settings=()))
+    return explore(sweep, measure, partial(passing, settings=())) if sweep else measure(None, range(1))
 
 
 def _summarise(
@@ -188,7 +183,7 @@ def _summarise(
     }
     taken_names = {*runs.columns, *coefficients.columns}
     return Inference(
-        summary=stamped("inference", findings),
+        summary=stamped("inference", findings | {"recommended": recommended(findings)}),
         runs=tabulating.published(runs, questions, taken_names),
         coefficients=tabulating.published(coefficients, questions, taken_names),
     )

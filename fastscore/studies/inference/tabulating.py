@@ -63,7 +63,7 @@ def _coefficients(arrays_by_run: list[dict[str, Any]], runs: pl.DataFrame, quest
     level_names = pl.DataFrame(levels, schema=["predictor", "level"], orient="row")[estimates["place"]]
 
     run_of_line = np.repeat(np.arange(runs.height), runs["levels"])
-    run_labels = runs.select(*_RUN_LABELS, "flag")[run_of_line]
+    run_labels = runs.select(*_RUN_LABELS, "flag", pl.selectors.by_name("rho", require_all=False))[run_of_line]
     return level_names.hstack(estimates).hstack(run_labels)
 
 
@@ -86,12 +86,13 @@ def published(frame: pl.DataFrame, questions: Questions, taken: set[str]) -> pl.
 
 def conclusions(runs: pl.DataFrame, coefficients: pl.DataFrame, judge: InferenceJudge) -> dict[str, object]:
     """Return the parts of the summary that say what the truth concludes, and how far the releases agree."""
+    release = [*RELEASE, "rho"] if "rho" in runs.columns else RELEASE
     return {
         "regressions": _regressions(judge),
-        "results": _results(runs, by=RELEASE),
-        "results_by_regression": _results(runs, by=[*RELEASE, "regression"]),
+        "results": _results(runs, by=release),
+        "results_by_regression": _results(runs, by=[*release, "regression"]),
         "comparisons": _compare_mechanisms(runs),
-        "odds_ratios": _odds_ratios(coefficients),
+        "odds_ratios": _odds_ratios(coefficients, release),
     }
 
 
@@ -122,7 +123,7 @@ def _regressions(judge: InferenceJudge) -> list[dict[str, object]]:
 
 
 def _results(runs: pl.DataFrame, by: list[str]) -> list[dict[str, object]]:
-    """Return the mean figures of each group of runs, with their intervals and the numbers of flips and flags."""
+    """Return the mean figures of each group of runs, with their intervals and its passes, flips and flags."""
     levels = pl.sum("levels").clip(1)
     means = [
         pl.mean("odds_ratio_distance"),
@@ -131,9 +132,14 @@ def _results(runs: pl.DataFrame, by: list[str]) -> list[dict[str, object]]:
         pl.mean("good_run").alias("good_runs"),
         pl.mean("kendall_tau"),
     ]
+    tallies = [pl.col("repeat").n_unique().alias("repeats")]
+    if "passed" in runs.columns:
+        failed_repeats = pl.col("repeat").filter(~pl.col("passed")).n_unique()
+        tallies += [pl.col("passed").all(), (pl.col("repeat").n_unique() - failed_repeats).alias("passes")]
     either_flag = pl.coalesce("flag", "truth_flag")
     groups = runs.group_by(by, maintain_order=True).agg(
         pl.len().alias("runs"),
+        *tallies,
         *means,
         pl.sum(*FLIPS),
         flagged=either_flag.count(),
@@ -169,14 +175,14 @@ def _compare_mechanisms(runs: pl.DataFrame) -> dict[str, object] | None:
     return digest.compare(by_release, [], "conclusions_kept")
 
 
-def _odds_ratios(coefficients: pl.DataFrame) -> list[dict[str, object]]:
+def _odds_ratios(coefficients: pl.DataFrame, release: list[str]) -> list[dict[str, object]]:
     """Describe each level under each mechanism and ε: its odds ratio on both sides, and how often it flipped.
 
     The release's bounds are the range of the repeats or, if there is only one, its 95% interval.
     """
     ratio = pl.col("release_odds_ratio")
     is_single = pl.len() == 1
-    lines = coefficients.group_by(*RELEASE, "regression", "place").agg(
+    lines = coefficients.group_by(*release, "regression", "place").agg(
         pl.first("predictor", "level", "truth_odds_ratio", "truth_low", "truth_high"),
         ratio.median(),
         release_low=pl.when(is_single).then(pl.first("release_low")).otherwise(ratio.min()),

@@ -12,7 +12,8 @@ from fastscore.report.html.page import percent
 from fastscore.report.terminal import plain, spaced, table_of
 from fastscore.studies import wording
 from fastscore.studies.digest import label_of
-from fastscore.studies.sweep.view import budget, most_important, ranking
+from fastscore.studies.gating import recommended
+from fastscore.studies.sweep.view import most_important, ranking
 
 Summary = dict[str, Any]
 MOST_LISTED = 10  # The terminal lists no more flips than this, and no more intervals.
@@ -36,21 +37,21 @@ def short_label(line: dict[str, Any]) -> str:
 
 def release_name(line: dict[str, Any]) -> str:
     """Name a line's mechanism and, if it has one, its budget."""
-    if line["epsilon"] is None:
-        return short_label(line)
-    return f"{short_label(line)} at {budget(line)}"
+    return wording.release_name(line, short_label(line))
 
 
 def flips(summary: Summary) -> dict[str, list[str]]:
     """Return, for each mechanism and ε, a sentence for each conclusion that flipped, the most frequent first."""
     sentences: dict[str, list[str]] = {release_name(line): [] for line in summary["results"]}
     flipped = [(line[kind], line, kind) for line in summary["odds_ratios"] for kind in _FLIPS if line[kind]]
+    repeats = {release_name(line): line["runs"] // len(summary["regressions"]) for line in summary["results"]}
     for _, line, kind in sorted(flipped, key=itemgetter(0), reverse=True):
-        sentences[release_name(line)].append(_flip_sentence(summary, line, kind))
+        name = release_name(line)
+        sentences[name].append(_flip_sentence(summary, line, kind, repeats[name]))
     return sentences
 
 
-def _flip_sentence(summary: Summary, line: dict[str, Any], kind: str) -> str:
+def _flip_sentence(summary: Summary, line: dict[str, Any], kind: str, repeats: int) -> str:
     """Say how the conclusion about one line of the summary's `odds_ratios` flipped."""
     regression = summary["regressions"][line["regression"]]
     reference = regression["references"][line["predictor"]]
@@ -58,7 +59,7 @@ def _flip_sentence(summary: Summary, line: dict[str, Any], kind: str) -> str:
     truth_ratio = _ratio_text(line["truth_odds_ratio"])
     release_ratio = _ratio_text(line["release_odds_ratio"])
     if summary["simulation"]:
-        what_happened += f" in {line[kind]} of {summary['settings']['repeats']} repeats"
+        what_happened += f" in {line[kind]} of {repeats} repeats"
         release_ratio = f"a median of {release_ratio}"
     return (
         f"For {regression['title']}: {line['predictor']} = {line['level']}, against {reference}, {what_happened}. "
@@ -92,7 +93,9 @@ def rankings(summary: Summary) -> list[str]:
     sentences = []
     if tests := summary["comparisons"]:
         sentences += [f"Mechanisms by conclusions kept: {ranking(test)}." for test in tests["mechanisms"]]
-        sentences += [f"At ε = {test['epsilon']:.3g}: {ranking(test)}." for test in tests["by_epsilon"]]
+        sentences += [
+            f"At {wording.budget_at(summary, test['epsilon'])}: {ranking(test)}." for test in tests["by_epsilon"]
+        ]
         sentences += most_important(tests["aic_without"], "the conclusions")
     return sentences
 
@@ -112,22 +115,31 @@ def _intervals(summary: Summary) -> list[str]:
     return sentences
 
 
+def choice(summary: Summary) -> dict[str, Any] | None:
+    """Return the result that the gates choose or, without gates, the most private in which no conclusion flipped.
+
+    In that case a fit that was flagged never counts as safe, and nor does a budget below one that was not.
+    """
+    if summary["gates"]:
+        return recommended(summary)
+    doubtful = [line for line in summary["results"] if _flip_count(line) or line["flagged"]]
+    safe = [line for line in summary["results"] if line not in doubtful and not _has_larger_epsilon(line, doubtful)]
+    return min(safe, key=itemgetter("epsilon"), default=None)
+
+
 def answer(summary: Summary) -> str:
-    """Say whether the conclusions survive. A fit that was flagged never counts as a yes."""
-    results = summary["results"]
-    flipped = {release_name(line): _flip_count(line) for line in results}
-    doubtful = [line for line in results if flipped[release_name(line)] or line["flagged"]]
-    safe = [line for line in results if line not in doubtful and not _has_larger_epsilon(line, among=doubtful)]
-    if not safe:
-        return _answer_when_unsafe(summary, flipped)
+    """Say what the gates decide or, without gates, whether the conclusions survive."""
+    chosen = choice(summary)
+    if summary["gates"]:
+        return f"{wording.gate_headline(summary, release_name(chosen) if chosen else None)}."
+    if chosen is None:
+        return _answer_when_unsafe(summary)
     if not summary["simulation"]:
         return "Yes: no conclusion flipped."
-    most_private = min(safe, key=itemgetter("epsilon"))
-    where = release_name(most_private)
-    if _has_larger_epsilon(most_private, among=results):
-        where += " and at each larger ε tried"
-    repeats = summary["settings"].get("repeats", 1)
-    return f"Yes, with {where}: no conclusion flipped in {plural(repeats, 'repeat')}."
+    where = release_name(chosen)
+    if _has_larger_epsilon(chosen, among=summary["results"]):
+        where += f" and at each larger {wording.symbol(chosen)} tried"
+    return f"Yes, with {where}: no conclusion flipped in {wording.repeats(summary)}."
 
 
 def _flip_count(line: dict[str, Any]) -> int:
@@ -139,8 +151,9 @@ def _has_larger_epsilon(line: dict[str, Any], among: list[dict[str, Any]]) -> bo
     return any(label_of(other) == label_of(line) and other["epsilon"] > line["epsilon"] for other in among)
 
 
-def _answer_when_unsafe(summary: Summary, flipped: dict[str, int]) -> str:
-    """Say how the best release fared, where none was safe. `flipped` counts the flips by the name of the release."""
+def _answer_when_unsafe(summary: Summary) -> str:
+    """Say how the best release fared, where none was safe."""
+    flipped = {release_name(line): _flip_count(line) for line in summary["results"]}
     conclusions = Counter(map(release_name, summary["odds_ratios"]))
     # Each mechanism is taken at its largest ε, since a smaller one that did better was lucky.
     by_epsilon = sorted(summary["results"], key=lambda line: line["epsilon"] or 0)
@@ -155,11 +168,11 @@ def _answer_when_unsafe(summary: Summary, flipped: dict[str, int]) -> str:
 
 
 def result_rows(summary: Summary) -> list[tuple[object, ...]]:
-    """Return a row of figures for each mechanism and ε or, for a release that was brought, for each regression."""
+    """Return the figures and the verdict of each simulated release or, for one that was brought, of each regression."""
 
     def row(name: str, line: dict[str, Any]) -> tuple[object, ...]:
         figures = [line[measure] for measure in (*MEASURES, "kendall_tau", "flagged")]
-        return (name, *figures)
+        return (name, *figures, wording.tally(line, summary))
 
     if summary["simulation"]:
         return [row(release_name(line), line) for line in summary["results"]]
@@ -169,14 +182,23 @@ def result_rows(summary: Summary) -> list[tuple[object, ...]]:
 
 def inference_view(summary: Summary) -> Group:
     """Lay out the figures for the terminal, with what flipped. Only the report lists the flips of a sweep."""
+    question = "" if summary["gates"] else "Do the conclusions survive? "
+    assurance = wording.assurance(summary, choice(summary))
+    headline = Group(plain(question + answer(summary), "bold"), *map(plain, assurance))
+    top: list[RenderableType]
     if summary["simulation"]:
-        design = summary["settings"]
-        top: RenderableType = Text(f"Simulation: {plural(design['repeats'], 'repeat')}, seed {design['seed']}", "bold")
+        design = Text(f"Simulation: {wording.repeats(summary)}, seed {summary['settings']['seed']}", "bold")
+        top = [design, headline]
     else:
-        top = _flips_view(summary)
-    table = table_of(["", "distance", "type I", "type II", "good runs", "τ", "flagged"], result_rows(summary))
+        top = [headline, _flips_view(summary)]
+    headings = ["", "distance", "type I", "type II", "good runs", "τ", "flagged"]
+    rows = [cells for *cells, _ in result_rows(summary)]
+    if summary["gates"]:
+        headings.append("gates")
+        rows = [[*cells, Text(str(tally))] for *cells, tally in result_rows(summary)]
+    table = table_of(headings, rows)
     sentences = [*findings(summary), *_intervals(summary), *rankings(summary)]
-    return spaced([top, table, Group(*map(plain, sentences))])
+    return spaced([*top, table, Group(*map(plain, sentences))])
 
 
 def _flips_view(summary: Summary) -> Group:

@@ -22,7 +22,7 @@ PRECISION = 1.1  # Bisection stops when the two ends are within this ratio.
 MOST_REPEATS = 5
 
 
-def grid_trials(judge: ScatterJudge, privacy: Privacy, repeats: int) -> list[Trial]:
+def grid_trials(judge: ScatterJudge, privacy: Privacy, repeats: int | range) -> list[Trial]:
     """Return a trial for each grid size, mechanism, ε and repeat."""
     trials = []
     for size, truth in judge.truths.items():

@@ -10,6 +10,8 @@ import numpy as np
 from fastscore.core.extras import from_extra
 from fastscore.studies.scatter.view import described
 
+LINES_AT_EACH_END = 3
+
 
 def require_matplotlib() -> ModuleType:
     """Import Matplotlib's module of figures, which unlike pyplot keeps no global state."""
@@ -28,7 +30,10 @@ def _drawable(text: str) -> str:
 def _wrapped(text: str) -> str:
     """Wrap a text to the plot's width, since Matplotlib would cut both ends off."""
     one_line = " ".join(text.split())
-    return textwrap.fill(_drawable(one_line), width=56, max_lines=3, placeholder="…")
+    lines = textwrap.wrap(_drawable(one_line), width=56)
+    if len(lines) > 2 * LINES_AT_EACH_END + 1:  # Names mostly differ at one end, and a title ends with its budget.
+        lines[LINES_AT_EACH_END:-LINES_AT_EACH_END] = ["…"]
+    return "\n".join(lines)
 
 
 def scatter_images(summary: dict[str, Any], shades: list[int]) -> dict[str, bytes]:

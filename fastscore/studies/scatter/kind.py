@@ -1,9 +1,13 @@
 """The declaration of `scatter`."""
 
+from dataclasses import replace
+
 from rich.console import RenderableType
 
 from fastscore.core.catalogue import Catalogue, ResultTable
 from fastscore.report.html.page import Page
+from fastscore.studies.scatter import recommending
+from fastscore.studies.scatter.design import ScatterDesign
 from fastscore.studies.scatter.page import scatter_page
 from fastscore.studies.scatter.study import Scatter
 from fastscore.studies.scatter.view import scatter_view
@@ -21,7 +25,13 @@ class ScatterKind(StudyKind):
         return scatter_view(result.summary)
 
     def new_page(self, study: Scatter) -> Page:
-        return scatter_page(study)
+        """Make the page from the runs, since an earlier release recommended without regard to the gates."""
+        design = ScatterDesign.pick(study.summary["settings"])
+        summary = study.summary | {
+            "results": recommending.candidates(study.runs, design),
+            "recommendations": recommending.best_by_budget(study.runs, design),
+        }
+        return scatter_page(replace(study, summary=summary | {"recommended": recommending.recommend(summary)}))
 
 
 KIND = ScatterKind()

@@ -5,13 +5,14 @@ from typing import Any
 
 from fastscore.report.html.names import measure_title
 from fastscore.report.html.page import Page, render_from
+from fastscore.studies import wording
 from fastscore.studies.digest import label_of
 from fastscore.studies.folder import REPORT
 from fastscore.studies.scatter.image import scatter_images
 from fastscore.studies.scatter.recommending import CANDIDATE
 from fastscore.studies.scatter.study import Scatter
 from fastscore.studies.scatter.view import conversion_table, described, findings, headline, verdict
-from fastscore.studies.sweep.view import budget, epsilon_text, ranking
+from fastscore.studies.sweep.view import ranking
 from fastscore.visual.utility import LEVEL_CUTS, LEVELS
 
 
@@ -25,19 +26,24 @@ def _as_base64(shades: list[int]) -> str:
 
 
 def _candidates(summary: dict[str, Any], plots: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Join each plot to its figures, and order them by ε and then from best to worst."""
+    """Join each plot to its figures, and order them by budget, by their verdict and then from best to worst."""
     results = {_key(line): line for line in summary["results"]}
     candidates = []
     for plot in plots:
         line = results[_key(plot)]
         for_drawing = {
             "label": label_of(plot),
-            "budget": None if plot["epsilon"] is None else budget(line),
+            "budget": None if plot["epsilon"] is None else wording.budget(line),
+            "isChoice": line == summary["recommended"],
             "shades": _as_base64(plot["release"]),
         }
         candidates.append(line | for_drawing)
     objective = summary["settings"]["objective"]
-    return sorted(candidates, key=lambda line: (line["epsilon"] or 0, -line["measures"][objective]["mean"]))
+
+    def place(line: dict[str, Any]) -> tuple[float, bool, float]:
+        return line["epsilon"] or 0, not line["passed"], -line["measures"][objective]["mean"]
+
+    return sorted(candidates, key=place)
 
 
 def scatter_page(study: Scatter) -> Page:
@@ -49,7 +55,8 @@ def scatter_page(study: Scatter) -> Page:
     charts = {
         "truth": {"shades": _as_base64(finest["truth"]), "grid": finest["grid"]},
         "candidates": candidates,
-        "recommended": list(map(_key, candidates)).index(_key(summary["recommended"])),
+        "recommended": next((index for index, line in enumerate(candidates) if line["isChoice"]), None),
+        "limits": summary["limits"],
         "measures": {measure: measure_title(measure) for measure in summary["measures"]},
         "levels": list(zip(LEVEL_CUTS, LEVELS[1:], strict=True)),
     }
@@ -64,12 +71,14 @@ def scatter_page(study: Scatter) -> Page:
         described=described,
         verdict=verdict,
         ranking=ranking,
-        epsilon_text=epsilon_text,
+        wording=wording,
     )
 
 
 def scatter_files(study: Scatter) -> dict[str, Any]:
-    """Return the report and the images of the recommended plot, by file name."""
+    """Return the report and, if a plot is recommended, its images, by file name."""
+    if study.summary["recommended"] is None:
+        return {REPORT: scatter_page(study).html}
     recommended = _key(study.summary["recommended"])
     recommended_plot = next(plot for plot in study.plots.to_dicts() if _key(plot) == recommended)
     return {REPORT: scatter_page(study).html, **scatter_images(study.summary, recommended_plot["release"])}

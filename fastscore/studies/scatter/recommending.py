@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from fastscore.studies import comparisons, digest
+from fastscore.studies import comparisons, digest, gating
 from fastscore.studies.scatter.design import PICTURE_MEASURES, ScatterDesign
 from fastscore.visual import utility_level
 from fastscore.visual.utility import LEVEL_CUTS
@@ -26,9 +26,15 @@ PAPER_POINTS = 5_000
 
 
 def best_of(runs: pl.DataFrame, by: Sequence[str], objective: str) -> pl.DataFrame:
-    """Return the runs of the candidate with the best mean in each combination of `by`. A tie goes to the first."""
-    means = runs.group_by(CANDIDATE, maintain_order=True).agg(pl.mean(objective))
-    best = means.sort(objective, descending=True, maintain_order=True).unique(list(by), keep="first")
+    """Return the runs of the best candidate in each combination of `by`. A tie goes to the first.
+
+    That is the one with the best mean, among those that pass the gates if any do.
+    """
+    merits = [pl.col("passed").all()] if "passed" in runs.columns else []
+    merits.append(pl.mean(objective))
+    standings = runs.group_by(CANDIDATE, maintain_order=True).agg(merits)
+    ranked = standings.sort(pl.exclude(CANDIDATE), descending=True, maintain_order=True)
+    best = ranked.unique(list(by), keep="first")
     return runs.join(best, on=CANDIDATE, how="semi", nulls_equal=True, maintain_order="left")
 
 
@@ -45,21 +51,29 @@ def candidates(runs: pl.DataFrame, design: ScatterDesign) -> list[dict[str, Any]
     """Return a line for each candidate, with the spread of every measure and the level of its mean utility."""
     lines = digest.digest(runs, CANDIDATE, design.measures, _badness)
     for line in lines:
-        line.pop("passed", None)
         line["level"] = utility_level(_mean(line, "utility"))
     return lines
 
 
-def recommend(runs: pl.DataFrame, design: ScatterDesign) -> dict[str, Any]:
-    """Return the best candidate at each ε, and the one of those that is recommended.
+def best_by_budget(runs: pl.DataFrame, design: ScatterDesign) -> list[dict[str, Any]]:
+    """Return the best candidate at each budget, smallest first."""
+    return candidates(best_of(runs, ["epsilon"], design.objective).sort("epsilon", maintain_order=True), design)
 
-    That is the most private one that preserves the picture well or, if none does, the best.
+
+def recommend(summary: dict[str, Any]) -> dict[str, Any] | None:
+    """Return the candidate that is recommended, or None if there are gates and none passes them.
+
+    It is the most private one that passes. Without gates, it is the most private one that preserves the picture well
+    or, if none does, the best.
     """
-    best_runs = best_of(runs, ["epsilon"], design.objective).sort("epsilon", maintain_order=True)
-    by_epsilon = candidates(best_runs, design)
-    well_preserved = [line for line in by_epsilon if _mean(line, "utility") >= LEVEL_CUTS[-1]]
-    best = max(by_epsilon, key=lambda line: _mean(line, design.objective))
-    return {"recommended": well_preserved[0] if well_preserved else best, "recommendations": by_epsilon}
+    objective = summary["settings"]["objective"]
+    by_budget: list[dict[str, Any]] = summary["recommendations"]
+    if summary["gates"] and summary["simulation"]:
+        return gating.recommended(summary, objective)
+    if summary["passed"] is False:
+        return None
+    well_preserved = [line for line in by_budget if _mean(line, "utility") >= LEVEL_CUTS[-1]]
+    return well_preserved[0] if well_preserved else max(by_budget, key=lambda line: _mean(line, objective))
 
 
 def compare(runs: pl.DataFrame, objective: str) -> dict[str, Any]:
@@ -67,6 +81,7 @@ def compare(runs: pl.DataFrame, objective: str) -> dict[str, Any]:
 
     Each mechanism is taken at its best grid and scale, and they are compared both overall and at each ε.
     """
+    runs = runs.drop("passed", strict=False)  # The tests are of the objective alone.
     at_best = best_of(runs, RELEASE, objective)
     tests = digest.mechanism_tests(at_best, [], objective)
     if runs["epsilon"].n_unique() > 1:

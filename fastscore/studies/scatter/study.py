@@ -15,6 +15,7 @@ from fastscore.kernels.jit import Floats
 from fastscore.results.gates import Gate
 from fastscore.studies.choices import SIMULATION, SWEEP_KEYWORDS, Privacy, SweepDesign, choose_sweep
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
+from fastscore.studies.gating import gate_findings, gates_on, verdict_on
 from fastscore.studies.runner import Trial, as_table, brought_release, measure_trials
 from fastscore.studies.scatter import recommending
 from fastscore.studies.scatter.collapse import collapse_points, grid_trials
@@ -22,7 +23,7 @@ from fastscore.studies.scatter.design import ScatterDesign
 from fastscore.studies.scatter.inputs import Grids, read_grids
 from fastscore.studies.scatter.judging import ScatterJudge
 from fastscore.studies.scatter.plots import PLOTS, plot_table
-from fastscore.studies.searching import explore, gate_findings, gates_on, passing, verdict_on
+from fastscore.studies.searching import explore, passing
 
 PAPER_MECHANISMS = ("laplace", "geometric", "dawa", "ahp", "agrid")
 KEYWORDS = [
@@ -117,10 +118,10 @@ def _judge_releases(
         lines = measure([brought_release(release, grid=size) for size, release in grids.release.items()])
     else:
 
-        def simulate(privacy: Privacy) -> list[dict[str, Any]]:
-            return measure(grid_trials(judge, privacy, sweep.repeats))
+        def simulate(privacy: Privacy, repeats: range) -> list[dict[str, Any]]:
+            return measure(grid_trials(judge, privacy, repeats))
 
-        lines = explore(sweep.privacy, simulate, _any_drawing_passes)
+        lines = explore(sweep, simulate, _any_drawing_passes)
     return _JudgedReleases(as_table(lines), all_trials, seed)
 
 
@@ -141,22 +142,22 @@ def _summary(
     points = float(grids.truth[design.grid[0]].sum())
     epsilons = runs["epsilon"].unique().sort().to_list() if sweep else []
     sensitivity = sweep.privacy.sensitivity[0] if sweep else 1
-    findings = {
+    findings: dict[str, Any] = {
         "settings": asdict(design) | (sweep.recorded() if sweep else {}),
         "simulation": sweep is not None,
         "measures": design.measures,
         "warnings": [*_warnings(sweep, runs, design), *grids.warnings],
-        **gate_findings(gates, runs, sweep, DRAWING),
+        **gate_findings(gates, runs, sweep, alternatives=DRAWING),
         "points": points,
         "lines": grids.lines,
-        **recommending.recommend(runs, design),
+        "recommendations": recommending.best_by_budget(runs, design),
         "collapse": collapse,
         "conversions": recommending.conversions(epsilons, points, design.records),
         "advice": recommending.advice(design.task, epsilons, points / sensitivity),
         "comparisons": recommending.compare(runs, design.objective) if sweep else None,
         "results": recommending.candidates(runs, design),
     }
-    return stamped("scatter", findings)
+    return stamped("scatter", findings | {"recommended": recommending.recommend(findings)})
 
 
 def _warnings(sweep: SweepDesign | None, runs: pl.DataFrame, design: ScatterDesign) -> Iterator[str]:

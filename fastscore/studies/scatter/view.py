@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from fastscore.core.errors import plural
 from fastscore.report.terminal import plain, spaced, table_of
 from fastscore.studies import wording
 from fastscore.studies.digest import label_of
 from fastscore.studies.scatter.design import COUNT_MEASURES, PICTURE_MEASURES
-from fastscore.studies.sweep.view import budget, epsilon_text, most_important, ranking
+from fastscore.studies.sweep.view import most_important, ranking
 from fastscore.visual.utility import LEVELS
 
 Record = dict[str, Any]  # A summary, or one of its lines.
@@ -24,8 +23,7 @@ _COLLAPSE = {
 
 def described(line: Record) -> str:
     """Describe a candidate, as in 'dawa at ε = 0.1, 32 × 32 bins, linear scale'."""
-    at_budget = "" if line["epsilon"] is None else f" at {budget(line)}"
-    return f"{label_of(line)}{at_budget}, {line['grid']} × {line['grid']} bins, {line['scale']} scale"
+    return f"{wording.release_name(line, label_of(line))}, {line['grid']} × {line['grid']} bins, {line['scale']} scale"
 
 
 def verdict(line: Record) -> str:
@@ -34,13 +32,16 @@ def verdict(line: Record) -> str:
 
 
 def headline(summary: Record) -> str:
-    """Say why the recommended drawing was chosen. In a sweep, it is the most private that is good enough."""
+    """Say what is recommended, and why. In a sweep, it is the most private drawing that is good enough."""
     best = summary["recommended"]
+    name = wording.release_name(best, label_of(best)) if best else None
+    if summary["gates"]:
+        return wording.gate_headline(summary, name)
     if not summary["simulation"]:
         return f"At its best, your release {best['level'].replace(' it', ' the picture')}"
     if best["level"] == LEVELS[-1]:
-        return f"The smallest ε tried that preserves the picture well is {epsilon_text(best['epsilon'])}"
-    return f"At no ε tried does the best drawing preserve the picture well: it {best['level']}"
+        return f"Choose {name}: the smallest budget tried that preserves the picture well"
+    return f"No budget tried preserves the picture well: at best, {name} {best['level']}"
 
 
 def findings(summary: Record) -> list[str]:
@@ -68,24 +69,26 @@ class ConversionTable(NamedTuple):
 def conversion_table(summary: Record) -> ConversionTable:
     rows: dict[float, list[str]] = {}
     for line in summary["conversions"]:
-        row = rows.setdefault(line["epsilon"], [epsilon_text(line["epsilon"])])
+        row = rows.setdefault(line["epsilon"], [wording.epsilon_text(line["epsilon"])])
         row.append(f"{line['equivalent_epsilon']:.3g}")
     sizes = [f"{size:,}" for size in summary["settings"]["records"]]
     return ConversionTable(headings=["ε here", *sizes], rows=list(rows.values()))
 
 
 def scatter_view(summary: Record) -> Group:
-    """Lay out for the terminal the recommendation for each ε, or every drawing of a release that was brought."""
+    """Lay out for the terminal the best candidate at each budget, or every drawing of a release that was brought."""
     best = summary["recommended"]
-    choice = Group(Text(f"{headline(summary)}.", "bold"), plain(f"Recommended: {described(best)}: {verdict(best)}"))
+    recommendation = [f"Recommended: {described(best)}: {verdict(best)}"] if best else []
+    choice = Group(
+        plain(f"{headline(summary)}.", "bold"), *map(plain, recommendation + wording.assurance(summary, best))
+    )
     if not summary["simulation"]:
         sentences = wording.budgets(summary, label_of) + summary["advice"]
         return spaced([choice, *_release_tables(summary), *map(plain, sentences)])
 
-    design = summary["settings"]
     headings, conversions = conversion_table(summary)
     blocks: list[RenderableType] = [
-        Text(f"Simulation: {plural(design['repeats'], 'repeat')}, seed {design['seed']}", "bold"),
+        Text(f"Simulation: {wording.repeats(summary)}, seed {summary['settings']['seed']}", "bold"),
         choice,
         _recommendations_table(summary),
         Group(*map(plain, findings(summary) + summary["advice"])),
@@ -95,12 +98,17 @@ def scatter_view(summary: Record) -> Group:
 
 
 def _recommendations_table(summary: Record) -> RenderableType:
-    objective = summary["settings"]["objective"]
+    lines = summary["recommendations"]
+    gated = [gate["measure"] for gate in summary.get("limits", [])]
+    measures = list(dict.fromkeys([summary["settings"]["objective"], *gated]))
     rows = []
-    for line in summary["recommendations"]:
-        mean = line["measures"][objective]["mean"]
-        rows.append((epsilon_text(line["epsilon"]), label_of(line), line["grid"], line["scale"], line["level"], mean))
-    return table_of(["ε", "Mechanism", "Grid", "Scale", "Level", objective], rows, labels=5)
+    for line in lines:
+        names = [wording.amount(line), label_of(line), line["grid"], line["scale"], line["level"]]
+        means = [line["measures"][measure]["mean"] for measure in measures]
+        tally = [Text(wording.tally(line, summary))] if gated else []
+        rows.append([*names, *means, *tally])
+    headings = [wording.symbol(lines[0]), "Mechanism", "Grid", "Scale", "Level", *measures]
+    return table_of([*headings, "gates"] if gated else headings, rows, labels=5)
 
 
 def _release_tables(summary: Record) -> list[RenderableType]:

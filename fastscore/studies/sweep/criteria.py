@@ -4,14 +4,16 @@ from collections.abc import Mapping
 from itertools import product
 from typing import NamedTuple
 
-from fastscore.core.catalogue import Measure
+from fastscore.core.catalogue import Catalogue, Measure
 from fastscore.core.errors import InputError, flag
 from fastscore.core.settings import Measures, Metric, Settings, keywords
 from fastscore.core.validation import listed
+from fastscore.results.gates import Gate
 from fastscore.results.judging import GateJudge
 from fastscore.scoring import kind as scoring
 from fastscore.studies import privatizing
 from fastscore.studies.capping import without_user
+from fastscore.studies.gating import gated_measure
 from fastscore.tables.deriving.derived import stored_name
 from fastscore.tabulations.tabulate import kind as tabulating
 from fastscore.tabulations.tabulate.design import TabulationDesign
@@ -43,13 +45,24 @@ class Criteria(NamedTuple):
         settings = without_user(settings, privatizing.user_of(options))
         grid = _metric_grid(options)
         swept = [name for name in keywords(Metric) if len({getattr(metric, name) for metric in grid}) > 1]
+        catalogue = kind.catalogue_for(options)
         figures = {
             field: measure
-            for field, measure in kind.catalogue_for(options).figures.items()
+            for field, measure in catalogue.figures.items()
             if measure.better != "neither" and _is_measured(field, settings)
         }
+        figures |= {gated_measure(gate): _as_gated(gate, catalogue) for gate in judge.gates}
         tabulating_options = {name: options.get(name) for name in _TABULATING_OPTIONS} if is_tabulated else None
         return cls(settings, grid, swept, judge, figures, tabulating_options)
+
+
+def _as_gated(gate: Gate, catalogue: Catalogue) -> Measure:
+    """Return the measure that a gate limits. If it has no better way of its own, the gate's operator gives it one."""
+    measure = catalogue.measure_of(gate.field)
+    assert measure
+    if measure.better != "neither" and not gate.table:
+        return measure
+    return measure._replace(better="higher" if gate.operator.startswith(">") else "lower")
 
 
 def _with_tabulated_columns(options: Mapping[str, object], design: TabulationDesign) -> dict[str, object]:

@@ -12,9 +12,13 @@ from fastscore.core.errors import InputError
 from fastscore.core.settings import Columns, Metric, Reading, Resources
 from fastscore.engine.in_memory import LongFrameScorer, MatrixScorer
 from fastscore.results.computed import Computed
+from fastscore.results.gates import Gate
+from fastscore.results.judging import GateJudge, Scan
+from fastscore.results.kinds import Figures
 from fastscore.results.parts import MemoryStore, PartStore
 from fastscore.results.summary import figure_at
 from fastscore.studies.domain import Domain
+from fastscore.studies.gating import gated_measure
 from fastscore.studies.sweep.criteria import Criteria
 from fastscore.studies.sweep.releases import Counts, SparseCounts
 from fastscore.tables.arranging.pair import SOLE_CATEGORY
@@ -25,12 +29,26 @@ from fastscore.tabulations.tabulate.request import TabulateRequest
 
 _COUNT = "simulated count"  # No key of the user's is likely to have this name.
 LEAST_TRIAL_MEMORY = 10**6
+FAR_OUT = 1e10  # Beyond a table's figures, yet near enough that their distances from it differ to five places.
 
 
 class PreparedTruth(Protocol):
     """A truth against which any thread can compute the result of a release."""
 
     def compute(self, release: Any, metric: Metric, store: PartStore) -> Computed: ...
+
+
+def _worst_line(gate: Gate, judge: GateJudge, summary: Figures, scan: Scan) -> float | None:
+    """Return the value of the line of a table that fares worst at a gate, whether it passes or not.
+
+    A verdict lists the lines that miss the limit, farthest first. So the judge is asked for a value that none has, far
+    out on the side that passes.
+    """
+    target = {">": FAR_OUT, "<": -FAR_OUT, "=": gate.limit}[gate.operator[0]]
+    (verdict,) = replace(judge, gates=[replace(gate, operator="==", limit=target)])(summary, scan)
+    if verdict["failures"]:
+        return verdict["failures"][0]["value"]
+    return target if verdict["checked"] else None
 
 
 class CountMeasures:
@@ -63,7 +81,10 @@ class CountMeasures:
             line = {name: getattr(metric, name) for name in criteria.swept}
             line |= {field: figure_at(summary, field) for field in criteria.figures}
             if criteria.judge.gates:
-                line["passed"] = criteria.judge.passes(summary, partial(store.scan, parts))
+                scan = partial(store.scan, parts)
+                table_gates = [gate for gate in criteria.judge.gates if gate.table]
+                line |= {gated_measure(gate): _worst_line(gate, criteria.judge, summary, scan) for gate in table_gates}
+                line["passed"] = criteria.judge.passes(summary, scan)
             yield line
 
     def _for_tabulating(self, truth: Counts, options: dict[str, object]) -> TabulatedTruth:

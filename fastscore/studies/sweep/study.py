@@ -20,6 +20,7 @@ from fastscore.studies.capping import Cap, Contributions
 from fastscore.studies.choices import Privacy, SweepDesign
 from fastscore.studies.domain import Domain
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
+from fastscore.studies.gating import gate_findings, recommended
 from fastscore.studies.mechanism import PER_CELL
 from fastscore.studies.runner import as_table, measure_trials, mechanism_trials, run_trials
 from fastscore.studies.searching import explore, passing
@@ -59,21 +60,20 @@ def run(
         status.count, status.unit = 0, "releases"
         status.begin("Sweeping")
         varied = [*design.privacy.varied, *criteria.swept]
-        runs = _run_mechanisms(prepared, design, varied, status)
+        runs = _run_mechanisms(prepared, design, criteria.swept, status)
         status.begin("Sampling")
         samples = reference_trials(prepared.releases.truth)
         references = run_trials(samples, prepared.measure, design.seed, prepared.threads, status)
         findings = {
             "settings": _recorded(options, design, criteria),
             "swept": varied,
-            "gates": [gate.text for gate in criteria.judge.gates],
+            **gate_findings(criteria.judge.gates, runs, design, settings=varied),
             "warnings": [*design.privacy.warnings(), OUTSIDE_THE_GUARANTEE, *prepared.warnings],
-            "equivalents": design.privacy.equivalents(),
             "rows": prepared.rows,
             "categories": prepared.categories,
             **_conclusions(runs, references, criteria, varied),
         }
-        summary = stamped("counts", findings)
+        summary = stamped("counts", findings | {"recommended": recommended(findings, "score")})
         if options.get("out") is not None:
             publish(pending, summary, {RUNS: runs, REFERENCES: references, REPORT: render(summary)})
     return Sweep(summary, runs, references)
@@ -119,12 +119,12 @@ def _prepare(
     )
 
 
-def _run_mechanisms(prepared: _Prepared, design: SweepDesign, varied: list[str], status: Status) -> pl.DataFrame:
-    def lines_at(privacy: Privacy) -> list[dict[str, Any]]:
-        trials = mechanism_trials(prepared.releases, privacy, design.repeats)
+def _run_mechanisms(prepared: _Prepared, design: SweepDesign, swept: list[str], status: Status) -> pl.DataFrame:
+    def lines_at(privacy: Privacy, repeats: range) -> list[dict[str, Any]]:
+        trials = mechanism_trials(prepared.releases, privacy, repeats)
         return measure_trials(trials, prepared.measure, design.seed, prepared.threads, status)
 
-    lines = explore(design.privacy, lines_at, partial(passing, settings=varied))
+    lines = explore(design, lines_at, partial(passing, settings=swept))
     if persons := prepared.releases.persons:
         privacy = design.privacy
         dropped_shares = {
@@ -166,7 +166,6 @@ def _conclusions(
         result["as_good_as_sample"] = max(no_better, default=None)
     return {
         "results": results,
-        "smallest_epsilon": digest.smallest_epsilons(runs, varied),
         "references": samples,
         "comparisons": digest.compare(runs, varied, "score"),
     }

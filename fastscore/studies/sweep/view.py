@@ -1,6 +1,5 @@
 """A sweep's conclusions, as the terminal and the page both word them."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from rich.console import Group, RenderableType
@@ -12,6 +11,7 @@ from fastscore.report.html.views import spelled
 from fastscore.report.terminal import plain, spaced, table_of
 from fastscore.studies import wording
 from fastscore.studies.digest import label_of
+from fastscore.studies.gating import recommended
 from fastscore.studies.sweep.releases import SAMPLE_SHARES
 
 Record = dict[str, Any]  # A summary, or one of its lines.
@@ -20,16 +20,6 @@ Record = dict[str, Any]  # A summary, or one of its lines.
 def setting_of(line: Record, summary: Record) -> str:
     """Word a line's swept settings, as in 'bins=5'. The text is empty if none is swept."""
     return ", ".join(f"{name}={spelled(line[name])}" for name in summary["swept"] if name in line)
-
-
-def epsilon_text(epsilon: float) -> str:
-    """Write an ε in full if it was typed, and to three digits if it was worked out from ρ."""
-    return f"{epsilon:g}" if float(f"{epsilon:g}") == epsilon else f"{float(f'{epsilon:.3g}'):g}"
-
-
-def budget(line: Mapping[str, float]) -> str:
-    """Word a line's budget, as in 'ε = 0.622 (ρ = 0.01)'."""
-    return f"ε = {epsilon_text(line['epsilon'])}" + (f" (ρ = {line['rho']:g})" if "rho" in line else "")
 
 
 def line_label(line: Record, summary: Record) -> str:
@@ -48,31 +38,40 @@ def likeness(share: float | None) -> str:
     return f"{share:.0%} sample"
 
 
+def release_name(line: Record, summary: Record) -> str:
+    """Name a line by its mechanism, its settings and its budget."""
+    return f"{label_of(line)}{_under(line, summary)} at {wording.budget(line)}"
+
+
 def answer(summary: Record) -> str:
     """State the least budget that passes the gates or, without gates, the best score at each end."""
-    results = sorted(summary["results"], key=lambda line: (line["epsilon"], -(line["measures"]["score"]["mean"] or 0)))
     if summary["gates"]:
-        least = next((line for line in results if line["passed"]), None)
-        if not least:
-            return "Less than was tried: no ε passes the gates in every repeat."
-        return f"Down to {budget(least)}: there, {line_label(least, summary)} passes the gates in every repeat."
-    best = {line["epsilon"]: line for line in reversed(results)}
+        choice = recommended(summary, "score")
+        return f"{wording.gate_headline(summary, release_name(choice, summary) if choice else None)}."
+    worst_first = sorted(summary["results"], key=lambda line: line["measures"]["score"]["mean"] or 0)
+    best = {line["epsilon"]: line for line in worst_first}
     ends = [best[epsilon] for epsilon in sorted({min(best), max(best)})]
-    scores = " and ".join(f"{figure(line['measures']['score']['mean'])} at {budget(line)}" for line in ends)
-    return f"At best it scores {scores}."
+    scores = [f"{figure(line['measures']['score']['mean'])} by {release_name(line, summary)}" for line in ends]
+    return f"At best it scores {' and '.join(scores)}."
+
+
+def _cap_findings(summary: Record) -> list[str]:
+    """State what each cap drops, and with which mechanisms if they are not all capped alike."""
+    mechanisms_by_loss: dict[tuple[float, float], dict[str, None]] = {}
+    for line in summary["results"]:
+        if "dropped_share" in line:
+            cap = line.get("sensitivity", summary["settings"]["sensitivity"])
+            mechanisms_by_loss.setdefault((cap, line["dropped_share"]), {})[label_of(line)] = None
+    sentences = []
+    for (cap, share), names in mechanisms_by_loss.items():
+        scope = "" if len(names) == len(summary["settings"]["mechanism"]) else f" with {', '.join(names)}"
+        sentences.append(f"A cap of {cap:g} for each person drops {percent(share)} of the records{scope}.")
+    return sentences
 
 
 def findings(summary: Record) -> list[str]:
-    """State the smallest ε, what a cap drops, and what a release of zeros scores."""
-    lines = wording.budgets(summary, lambda line: line_label(line, summary))
-    dropped = {
-        result.get("sensitivity", summary["settings"]["sensitivity"]): result["dropped_share"]
-        for result in summary["results"]
-        if "dropped_share" in result
-    }
-    lines += [
-        f"A cap of {cap:g} for each person drops {percent(share)} of the records." for cap, share in dropped.items()
-    ]
+    """State the smallest budgets, what a cap drops, and what a release of zeros scores."""
+    lines = wording.budgets(summary, lambda line: line_label(line, summary)) + _cap_findings(summary)
     lines += [
         f"An all-zero release scores {zero['measures']['score']['mean']:.4f}{_under(zero, summary)}."
         for zero in summary["references"]
@@ -85,7 +84,10 @@ def rankings(summary: Record) -> list[str]:
     """State how the mechanisms compare."""
     tests = summary["comparisons"]
     lines = [f"Mechanisms by mean rank{_under(test, summary)}: {ranking(test)}." for test in tests["mechanisms"]]
-    lines += [f"At ε = {test['epsilon']:.3g}{_under(test, summary)}: {ranking(test)}." for test in tests["by_epsilon"]]
+    lines += [
+        f"At {wording.budget_at(summary, test['epsilon'])}{_under(test, summary)}: {ranking(test)}."
+        for test in tests["by_epsilon"]
+    ]
     return lines + most_important(tests["aic_without"], "the score")
 
 
@@ -105,31 +107,38 @@ def _under(line: Record, summary: Record) -> str:
     return f" with {setting_of(line, summary)}" if setting_of(line, summary) else ""
 
 
+def worst_columns(summary: Record) -> dict[str, str]:
+    """Return the headings of the columns of worst repeats, each with its measure: that of each gate, or the score."""
+    return {f"worst for {gate['gate']}": gate["measure"] for gate in summary.get("limits", [])} or {"worst": "score"}
+
+
 def _row(line: Record, summary: Record) -> list[object]:
     score = line["measures"]["score"]
     cells = [
         line_label(line, summary),
-        epsilon_text(line["epsilon"]),
+        wording.amount(line),
         score["mean"],
         Text(wording.interval(score, 3)),
-        score["worst"],
         Text(likeness(line["as_good_as_sample"])),
+        *(line["measures"][measure]["worst"] for measure in worst_columns(summary).values()),
     ]
     if summary["gates"]:
-        cells.append(Text("pass", "green") if line["passed"] else Text("FAIL", "red"))
+        cells.append(Text(wording.tally(line, summary), "green" if line["passed"] else "red"))
     return cells
 
 
 def sweep_view(summary: Record) -> Group:
-    """Lay out the score against ε. The other measures are in the summary and the report."""
+    """Lay out the answer, and the score and the gates' measures against the budget. The report has the others."""
     size = f"{plural(summary['rows'], 'row')}, {plural(summary['categories'], 'category', 'categories')}"
-    settings = summary["settings"]
-    headings = ["Mechanism", "ε", "score", "95%", "worst", "as good as"]
+    results = summary["results"]
+    headings = ["Mechanism", wording.symbol(results[0]), "score", "95%", "as good as", *worst_columns(summary)]
     if summary["gates"]:
         headings.append("gates")
+    assurance = wording.assurance(summary, recommended(summary, "score"))
     blocks: list[RenderableType] = [
-        Text(f"Simulation: {size}, {plural(settings['repeats'], 'repeat')}, seed {settings['seed']}", "bold"),
-        table_of(headings, [_row(line, summary) for line in summary["results"]], labels=2),
+        Text(f"Simulation: {size}, {wording.repeats(summary)}, seed {summary['settings']['seed']}", "bold"),
+        Group(plain(answer(summary), "bold"), *map(plain, assurance)),
+        table_of(headings, [_row(line, summary) for line in results], labels=2),
         Group(*map(plain, findings(summary) + rankings(summary))),
     ]
     return spaced(blocks)

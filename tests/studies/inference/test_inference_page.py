@@ -5,6 +5,7 @@ import pytest
 
 import fastscore as fs
 from fastscore.studies.inference.view import answer
+from tests.pages import flaws
 from tests.studies.inference.support import MODEL, survey
 
 HOSTILE = "z</script><a href='https://example.invalid'>part</a>"
@@ -43,6 +44,22 @@ def test_the_forest_plot_and_the_flips_keep_text_as_text(tmp_path, visit):
     assert set(page.locator("thead th").all_text_contents()[1:]) <= set(page.locator("#terms dt").all_text_contents())
 
 
+def test_it_opens_on_the_gates_choice_and_keeps_long_names_whole(tmp_path, visit):
+    stem = "employed in the manufacture of machinery and equipment that is not classified anywhere else, "
+    records = survey().with_columns(job=stem + pl.col("job"))
+    design = MODEL | {"rho": [1, 1e4], "repeats": 2, "seed": 0, "gate": "odds_ratio_distance<=0.0001"}
+    found = fs.inference(records, **design, out=tmp_path / "out")
+    assert found.runs.filter(rho=1).select("type_i", "type_ii").sum_horizontal().sum() == 0  # Yet it fails the gate.
+    page = visit((tmp_path / "out" / "report.html").read_text(encoding="utf-8"))
+    assert page.inner_text("#answer").startswith("Choose gaussian at ρ = 10000 (")
+    assert page.input_value("#release").startswith("gaussian at ρ = 10000 (")
+    assert page.evaluate("byId('odds_ratio_distance').layout.shapes[0].y0") == 0.0001
+    flaws(page)
+    page.wait_for_function("!byId('forest').textContent.includes('…')")
+    assert f"job: {stem}part (against {stem}full)" in " ".join(page.locator(".annotation").all_text_contents())
+    assert flaws(page) == []
+
+
 @pytest.mark.parametrize(
     ("outcomes", "expected"),
     [
@@ -55,5 +72,5 @@ def test_the_forest_plot_and_the_flips_keep_text_as_text(tmp_path, visit):
 def test_the_answer_trusts_neither_luck_nor_a_flagged_fit(outcomes, expected):
     cell = {"mechanism": "cell", "options": "", "type_i": 0, "reversed": 0}
     lines = [cell | {"epsilon": at, "type_ii": flips, "flagged": flags} for at, (flips, flags) in outcomes.items()]
-    summary = {"results": lines, "odds_ratios": lines * 5, "settings": {"repeats": 4}}
+    summary = {"results": lines, "odds_ratios": lines * 5, "settings": {"repeats": 4}, "gates": []}
     assert answer(summary | {"simulation": None not in outcomes}).startswith(expected)

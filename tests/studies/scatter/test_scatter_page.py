@@ -33,8 +33,8 @@ def test_the_truth_stands_beside_each_candidate(tmp_path, visit):
 @pytest.mark.parametrize(
     ("epsilon", "headline"),
     [
-        ([0.001, 50, 100], "The smallest ε tried that preserves the picture well is 50"),
-        ([0.001], "At no ε tried does the best drawing preserve the picture well: it loses it"),
+        ([0.001, 50, 100], "Choose geometric at ε = 50: the smallest budget tried that preserves the picture well"),
+        ([0.001], "No budget tried preserves the picture well: at best, laplace at ε = 0.001 loses it"),
     ],
 )
 def test_the_headline_says_why_a_drawing_is_recommended(tmp_path, visit, epsilon, headline):
@@ -45,6 +45,16 @@ def test_the_headline_says_why_a_drawing_is_recommended(tmp_path, visit, epsilon
     assert page.locator(".axis.x").first.inner_text().split() == ["-3", "x", "4"]
     assert page.locator(".axis.y").count() == page.locator("canvas").count()
     assert (page.locator("details").count(), "Wilcoxon" in page.inner_text("#comparisons")) == (0, True)
+
+
+def test_it_opens_on_the_gates_measure_and_draws_what_passes(tmp_path, visit):
+    design = {"mechanism": "laplace", "epsilon": [5, 500], "grid": 8, "repeats": 1, "seed": 1, "gate": "ks<=0.0002"}
+    fs.scatter(arc(), x="x", y="y", **design, measures="ks", out=tmp_path / "out")
+    page = visit((tmp_path / "out" / "report.html").read_text(encoding="utf-8"))
+    assert page.inner_text("h1").startswith("Choose laplace at ε = 500:")
+    assert page.locator("[data-candidate]").first.get_attribute("data-candidate") == "1"
+    assert page.input_value("#measure") == "Kolmogorov-Smirnov distance"
+    assert page.evaluate("byId('curves').layout.shapes[0].y0") == 0.0002
 
 
 def test_a_release_that_was_brought(tmp_path, visit):

@@ -29,17 +29,34 @@ def test_a_search_draws_each_mechanism_at_its_own_budgets(tmp_path, visit):
     assert {curve["name"] for curve in curves} == {"laplace", "geometric"}
     for curve in curves:
         assert curve["x"] == sorted(set(found.runs.filter(mechanism=curve["name"])["epsilon"]))
-    least = min(own["epsilon"] for own in found.summary["smallest_epsilon"])
-    assert page.inner_text("#answer").startswith(f"Down to ε = {least:g}:")
+    least, name = min((own["epsilon"], own["mechanism"]) for own in found.summary["smallest_epsilon"])
+    assert page.inner_text("#answer").startswith(f"Choose {name} at ε = {least:g}:")
     assert {"0.2", "2"} <= set(page.locator("#curves .xtick text").all_text_contents())
     assert flaws(page) == []
+
+
+def test_it_opens_on_the_gates_measure_and_on_the_choice(tmp_path, visit):
+    def best_at_two(counts, *, rho, sensitivity, **_):
+        return counts + (0.2 + abs(sensitivity - 2)) / rho
+
+    gate = "errors.cells.rmse<=0.3"
+    design = {"mechanism": best_at_two, "rho": [0.01, 1, 9], "sensitivity": [1, 2], "repeats": 1, "gate": gate}
+    fs.sweep(wide(noisy_pair()[0]), **KEYS, **design, out=tmp_path / "sweep")
+    page = visit((tmp_path / "sweep" / "report.html").read_text(encoding="utf-8"))
+    assert page.inner_text("#answer").startswith("Choose best_at_two with sensitivity=2 at ρ = 1 ")
+    assert page.input_value("#setting") == "sensitivity=2"
+    assert page.input_value("#measure") == "Error of cells: root mean square"
+    curve, layout = page.evaluate("[byId('curves').data[0], byId('curves').layout]")
+    assert (curve["x"], curve["marker"]["symbol"]) == ([0.01, 1, 9], ["circle-open", "star", "circle"])
+    assert (layout["xaxis"]["title"]["text"], layout["shapes"][0]["y0"]) == ("ρ", 0.3)
+    assert f"Worst for {gate}" in page.locator("th").all_text_contents()
 
 
 def test_a_budget_in_rho_under_the_pie_chart_metric(tmp_path):
     design = {"mechanism": "gaussian", "rho": [0.01, 1], "repeats": 1, "metric": "pie-chart"}
     low, high = fs.sweep(wide(noisy_pair()[0]), **KEYS, **design, out=tmp_path / "sweep").runs["score"]
     html = (tmp_path / "sweep" / "report.html").read_text(encoding="utf-8")
-    assert f"scores {low:.2f} at ε = 0.622 (ρ = 0.01) and {high:.2f} at ε = 7.77 (ρ = 1)." in html
+    assert f"scores {low:.2f} by gaussian at ρ = 0.01 (ε = 0.622) and {high:.2f} by gaussian at ρ = 1 (" in html
     assert ("the pie-chart metric" in html, "Penalty: ranks change" in html) == (True, False)
 
 

@@ -1,22 +1,24 @@
 // The curves of a measure against the budget, which the studies share.
 "use strict";
 
-// Draw a curve for each label, through its own values of ε. `figures` gives a line's mean, low and high.
-function drawAgainstEpsilon(id, lines, figures, y, marks) {
+// Draw a curve for each label, through its own budgets. `figures` gives a line's mean, low and high.
+function drawAgainstBudget(id, lines, figures, y, marks) {
+  const [field, symbol] = "rho" in lines[0] ? ["rho", "ρ"] : ["epsilon", "ε"];
   const curves = distinct(lines, "label").map((label) => {
-    const points = lines.filter((line) => line.label === label).sort((a, b) => a.epsilon - b.epsilon);
+    const points = lines.filter((line) => line.label === label).sort((a, b) => a[field] - b[field]);
     return {
       label,
       mode: "lines+markers",
-      x: points.map((line) => line.epsilon),
+      x: points.map((line) => line[field]),
       y: points.map((line) => figures(line).mean),
       error_y: intervalBars(points.map(figures)),
+      marker: { size: points.map((line) => (line.isChoice ? 15 : 6)), opacity: 1, symbol: points.map(markerOf) },
       text: points.map((line) => line.budget),
       hovertemplate: "%{y:.4~g} at %{text}",
     };
   });
-  const epsilons = distinct(lines, "epsilon");
-  const x = { title: "ε", logOf: epsilons, preferred: epsilons };
+  const budgets = distinct(lines, field);
+  const x = { title: symbol, logOf: budgets, preferred: budgets };
   const isDefined = curves.some((curve) => curve.y.some((mean) => mean !== null));
   if (isDefined) {
     draw(id, curves, { x, y, marks });
@@ -24,6 +26,23 @@ function drawAgainstEpsilon(id, lines, figures, y, marks) {
     const notes = [{ y: 0.5, text: "This measure is undefined in every repeat." }];
     draw(id, curves, { x, y: { visible: false }, marks, notes });
   }
+}
+
+function markerOf(line) {
+  if (line.isChoice) return "star";
+  return line.passed === false ? "circle-open" : "circle";
+}
+
+// Return a mark for each gate that holds a measure to a number.
+function limitMarks(measure) {
+  return DATA.limits
+    .filter((gate) => gate.measure === measure && gate.limit !== null)
+    .map(({ gate, limit }) => ({ y: limit, text: `the gate ${gate}` }));
+}
+
+// Break a text into lines of at most so many letters. Cutting it short could drop the part that tells it from another.
+function linesOf(text, most) {
+  return text.match(new RegExp(`\\S.{0,${most - 1}}(?=\\s|$)|\\S{1,${most}}`, "gsu"));
 }
 
 // Return Plotly's error bars for points that each have a mean, a low and a high.

@@ -5,7 +5,7 @@ for (const canvas of document.querySelectorAll("canvas")) {
   paintGrid(canvas, plot.shades, plot.grid);
 }
 
-// At each ε, candidates come best first, so a mechanism's best is its first.
+// At each budget, candidates come best first, so a mechanism's best is its first.
 function isBestOfItsMechanism(line) {
   return line === DATA.candidates.find(({ label, epsilon }) => label === line.label && epsilon === line.epsilon);
 }
@@ -13,11 +13,12 @@ function isBestOfItsMechanism(line) {
 function drawCurves(measure) {
   const best = DATA.candidates.filter(isBestOfItsMechanism).sort((first, second) => first.label.localeCompare(second.label));
   const levelMarks = DATA.levels.map(([cut, level]) => ({ y: cut, text: `from ${cut}, ${level}` })).reverse();
-  const marks = measure === "utility" ? levelMarks : [];
-  drawAgainstEpsilon("curves", best, (line) => line.measures[measure], { title: DATA.measures[measure] }, marks);
+  const marks = [...limitMarks(measure), ...(measure === "utility" ? levelMarks : [])];
+  drawAgainstBudget("curves", best, (line) => line.measures[measure], { title: DATA.measures[measure] }, marks);
 }
 
 if (byId("measure")) {
   const measures = Object.keys(DATA.measures);
-  fillPicker("measure", Object.values(DATA.measures), (index) => drawCurves(measures[index]));
+  const first = measures.indexOf(DATA.limits[0]?.measure ?? measures[0]);
+  fillPicker("measure", Object.values(DATA.measures), (index) => drawCurves(measures[index]), first);
 }
