@@ -31,7 +31,11 @@ class StudyKind(Kind):
         if result.path:
             with suppress(FileNotFoundError):
                 return Page(PartStore(result.path, "").get(REPORT).decode())
-        return self.new_page(replace(result, summary=_with_later_fields(result.summary)))
+        return self.new_page(self.up_to_date(result))
+
+    def up_to_date(self, study: Any) -> Any:
+        """Return a study as this release would have summed it up, whichever one stored it."""
+        return replace(study, summary=_with_later_fields(study.summary))
 
     def new_page(self, study: Any) -> Page | None:
         """Make the page of a study that has none stored."""

@@ -64,19 +64,19 @@ def repeats(summary: Record) -> str:
 
 
 def tally(line: Record, summary: Record) -> str:
-    """Say how a line of the results fared at the gates, as in 'FAIL 9/10'."""
+    """Say how a line of the results fared at the gates, as in 'FAIL 9/10'. A search is unsure of too few passes."""
     if line.get("passed") is None:
         return "-"
     word = "pass" if line["passed"] else "FAIL"
     if line["passed"] and summary["settings"].get("search") and line["repeats"] < CONFIRMING_REPEATS:
-        word = "unconfirmed"
-    return f"{word} {line['passes']}/{line['repeats']}" if "passes" in line and summary.get("passed") is None else word
+        word = "unsure"
+    return f"{word} {line['passes']}/{line['repeats']}" if "passes" in line and summary["passed"] is None else word
 
 
 def gate_headline(summary: Record, choice: str | None) -> str:
     """Say what the gates decide. `choice` names the mechanism and budget that are recommended, if any are."""
     gates = " and ".join(summary["gates"])
-    if summary.get("passed") is not None:
+    if summary["passed"] is not None:
         return f"Your release {'passes' if summary['passed'] else 'FAILS'} {gates}"
     if choice is None:
         return f"Nothing is recommended: no budget tried passes {gates} in every repeat"

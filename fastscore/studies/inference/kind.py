@@ -18,7 +18,7 @@ class InferenceKind(StudyKind):
     catalogue = Catalogue(figures={}, tables={"runs": ResultTable({}), "coefficients": ResultTable({})})
 
     def view(self, result: Inference) -> RenderableType:
-        return inference_view(result.summary)
+        return inference_view(self.up_to_date(result).summary)
 
     def new_page(self, study: Inference) -> Page:
         return inference_page(study.summary)

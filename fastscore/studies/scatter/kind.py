@@ -22,16 +22,19 @@ class ScatterKind(StudyKind):
     catalogue = Catalogue(figures={}, tables={"runs": ResultTable({}), "plots": ResultTable({})})
 
     def view(self, result: Scatter) -> RenderableType:
-        return scatter_view(result.summary)
+        return scatter_view(self.up_to_date(result).summary)
 
     def new_page(self, study: Scatter) -> Page:
-        """Make the page from the runs, since an earlier release recommended without regard to the gates."""
+        return scatter_page(study)
+
+    def up_to_date(self, study: Scatter) -> Scatter:
+        """Recommend afresh from the runs, since earlier releases did so without regard to the gates."""
         design = ScatterDesign.pick(study.summary["settings"])
-        summary = study.summary | {
+        summary = super().up_to_date(study).summary | {
             "results": recommending.candidates(study.runs, design),
             "recommendations": recommending.best_by_budget(study.runs, design),
         }
-        return scatter_page(replace(study, summary=summary | {"recommended": recommending.recommend(summary)}))
+        return replace(study, summary=summary | {"recommended": recommending.recommend(summary)})
 
 
 KIND = ScatterKind()

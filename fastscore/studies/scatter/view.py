@@ -99,7 +99,7 @@ def scatter_view(summary: Record) -> Group:
 
 def _recommendations_table(summary: Record) -> RenderableType:
     lines = summary["recommendations"]
-    gated = [gate["measure"] for gate in summary.get("limits", [])]
+    gated = [gate["measure"] for gate in summary["limits"]]
     measures = list(dict.fromkeys([summary["settings"]["objective"], *gated]))
     rows = []
     for line in lines:

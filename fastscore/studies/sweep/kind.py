@@ -19,7 +19,7 @@ class SweepKind(StudyKind):
     catalogue = Catalogue(figures={}, tables={"runs": ResultTable(FIGURES), "references": ResultTable(FIGURES)})
 
     def view(self, result: Sweep) -> RenderableType:
-        return sweep_view(result.summary)
+        return sweep_view(self.up_to_date(result).summary)
 
     def new_page(self, study: Sweep) -> Page:
         return sweep_page(study.summary)

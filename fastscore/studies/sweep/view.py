@@ -109,36 +109,42 @@ def _under(line: Record, summary: Record) -> str:
 
 def worst_columns(summary: Record) -> dict[str, str]:
     """Return the headings of the columns of worst repeats, each with its measure: that of each gate, or the score."""
-    return {f"worst for {gate['gate']}": gate["measure"] for gate in summary.get("limits", [])} or {"worst": "score"}
+    return {f"worst for {gate['gate']}": gate["measure"] for gate in summary["limits"]} or {"worst": "score"}
 
 
-def _row(line: Record, summary: Record) -> list[object]:
+def _cells(line: Record, summary: Record) -> dict[str, object]:
+    """Return a line's cells by their headings. The gates' columns take the room of the score's interval."""
     score = line["measures"]["score"]
-    cells = [
-        line_label(line, summary),
-        wording.amount(line),
-        score["mean"],
-        Text(wording.interval(score, 3)),
-        Text(likeness(line["as_good_as_sample"])),
-        *(line["measures"][measure]["worst"] for measure in worst_columns(summary).values()),
-    ]
+    cells = {"Mechanism": label_of(line), wording.symbol(line): wording.amount(line), "score": score["mean"]}
+    if not summary["gates"]:
+        cells["95%"] = Text(wording.interval(score, 3))
+    cells["as good as"] = Text(likeness(line["as_good_as_sample"]))
+    cells |= {heading: line["measures"][measure]["worst"] for heading, measure in worst_columns(summary).items()}
     if summary["gates"]:
-        cells.append(Text(wording.tally(line, summary), "green" if line["passed"] else "red"))
+        cells["gates"] = Text(wording.tally(line, summary), "green" if line["passed"] else "red")
     return cells
+
+
+def _tables(summary: Record) -> list[RenderableType]:
+    """Make a table of the results under each setting."""
+    rows_by_setting: dict[str, list[dict[str, object]]] = {}
+    for line in summary["results"]:
+        rows_by_setting.setdefault(setting_of(line, summary), []).append(_cells(line, summary))
+    tables: list[RenderableType] = []
+    for setting, rows in rows_by_setting.items():
+        table = table_of(list(rows[0]), [list(cells.values()) for cells in rows], labels=2)
+        tables.append(Group(plain(f"With {setting}:"), table) if setting else table)
+    return tables
 
 
 def sweep_view(summary: Record) -> Group:
     """Lay out the answer, and the score and the gates' measures against the budget. The report has the others."""
     size = f"{plural(summary['rows'], 'row')}, {plural(summary['categories'], 'category', 'categories')}"
-    results = summary["results"]
-    headings = ["Mechanism", wording.symbol(results[0]), "score", "95%", "as good as", *worst_columns(summary)]
-    if summary["gates"]:
-        headings.append("gates")
     assurance = wording.assurance(summary, recommended(summary, "score"))
     blocks: list[RenderableType] = [
         Text(f"Simulation: {size}, {wording.repeats(summary)}, seed {summary['settings']['seed']}", "bold"),
         Group(plain(answer(summary), "bold"), *map(plain, assurance)),
-        table_of(headings, [_row(line, summary) for line in results], labels=2),
+        *_tables(summary),
         Group(*map(plain, findings(summary) + rankings(summary))),
     ]
     return spaced(blocks)

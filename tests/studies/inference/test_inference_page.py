@@ -53,7 +53,7 @@ def test_it_opens_on_the_gates_choice_and_keeps_long_names_whole(tmp_path, visit
     page = visit((tmp_path / "out" / "report.html").read_text(encoding="utf-8"))
     assert page.inner_text("#answer").startswith("Choose gaussian at ρ = 10000 (")
     assert page.input_value("#release").startswith("gaussian at ρ = 10000 (")
-    assert page.evaluate("byId('odds_ratio_distance').layout.shapes[0].y0") == 0.0001
+    assert page.evaluate("byId('odds_ratio_distance').data.at(-1).y[0]") == 0.0001
     flaws(page)
     page.wait_for_function("!byId('forest').textContent.includes('…')")
     assert f"job: {stem}part (against {stem}full)" in " ".join(page.locator(".annotation").all_text_contents())

@@ -54,7 +54,7 @@ def test_it_opens_on_the_gates_measure_and_draws_what_passes(tmp_path, visit):
     assert page.inner_text("h1").startswith("Choose laplace at ε = 500:")
     assert page.locator("[data-candidate]").first.get_attribute("data-candidate") == "1"
     assert page.input_value("#measure") == "Kolmogorov-Smirnov distance"
-    assert page.evaluate("byId('curves').layout.shapes[0].y0") == 0.0002
+    assert page.evaluate("byId('curves').data.at(-1).y[0]") == 0.0002
 
 
 def test_a_release_that_was_brought(tmp_path, visit):

@@ -23,9 +23,12 @@ def test_it_draws_the_chosen_measure_against_epsilon(tmp_path, visit):
 
 def test_a_search_draws_each_mechanism_at_its_own_budgets(tmp_path, visit):
     design = {"mechanism": "laplace,geometric", "epsilon": "0.1..8", "repeats": 2, "gate": "score>0.8", "seed": 0}
-    found = fs.sweep(wide(noisy_pair()[0]), **KEYS, **design, out=tmp_path / "sweep")
+    found = fs.sweep(
+        wide(noisy_pair()[0]).filter(month=1).drop("month"), map_keys="area", **design, out=tmp_path / "sweep"
+    )
     page = visit((tmp_path / "sweep" / "report.html").read_text(encoding="utf-8"))
-    curves = page.evaluate("byId('curves').data")
+    *curves, limit = page.evaluate("byId('curves').data")
+    assert limit["y"] == [0.8, 0.8]
     assert {curve["name"] for curve in curves} == {"laplace", "geometric"}
     for curve in curves:
         assert curve["x"] == sorted(set(found.runs.filter(mechanism=curve["name"])["epsilon"]))
@@ -46,9 +49,9 @@ def test_it_opens_on_the_gates_measure_and_on_the_choice(tmp_path, visit):
     assert page.inner_text("#answer").startswith("Choose best_at_two with sensitivity=2 at ρ = 1 ")
     assert page.input_value("#setting") == "sensitivity=2"
     assert page.input_value("#measure") == "Error of cells: root mean square"
-    curve, layout = page.evaluate("[byId('curves').data[0], byId('curves').layout]")
+    (curve, limit), layout = page.evaluate("[byId('curves').data, byId('curves').layout]")
     assert (curve["x"], curve["marker"]["symbol"]) == ([0.01, 1, 9], ["circle-open", "star", "circle"])
-    assert (layout["xaxis"]["title"]["text"], layout["shapes"][0]["y0"]) == ("ρ", 0.3)
+    assert (layout["xaxis"]["title"]["text"], limit["y"][0]) == ("ρ", 0.3)
     assert f"Worst for {gate}" in page.locator("th").all_text_contents()
 
 

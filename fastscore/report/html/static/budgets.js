@@ -2,7 +2,8 @@
 "use strict";
 
 // Draw a curve for each label, through its own budgets. `figures` gives a line's mean, low and high.
-function drawAgainstBudget(id, lines, figures, y, marks) {
+// The gates on the `measure` are drawn too.
+function drawAgainstBudget(id, lines, { measure, figures, y, marks }) {
   const [field, symbol] = "rho" in lines[0] ? ["rho", "ρ"] : ["epsilon", "ε"];
   const curves = distinct(lines, "label").map((label) => {
     const points = lines.filter((line) => line.label === label).sort((a, b) => a[field] - b[field]);
@@ -21,7 +22,7 @@ function drawAgainstBudget(id, lines, figures, y, marks) {
   const x = { title: symbol, logOf: budgets, preferred: budgets };
   const isDefined = curves.some((curve) => curve.y.some((mean) => mean !== null));
   if (isDefined) {
-    draw(id, curves, { x, y, marks });
+    draw(id, [...curves, ...limitTraces(measure, budgets)], { x, y, marks });
   } else {
     const notes = [{ y: 0.5, text: "This measure is undefined in every repeat." }];
     draw(id, curves, { x, y: { visible: false }, marks, notes });
@@ -33,11 +34,15 @@ function markerOf(line) {
   return line.passed === false ? "circle-open" : "circle";
 }
 
-// Return a mark for each gate that holds a measure to a number.
-function limitMarks(measure) {
+// Return a line across the chart for each gate that holds a measure to a number.
+function limitTraces(measure, budgets) {
+  const pastBothEnds = [Math.min(...budgets) / 100, Math.max(...budgets) * 100];
   return DATA.limits
     .filter((gate) => gate.measure === measure && gate.limit !== null)
-    .map(({ gate, limit }) => ({ y: limit, text: `the gate ${gate}` }));
+    .map(({ gate, limit }) => ({
+      label: `the gate ${gate}`, mode: "lines", x: pastBothEnds, y: [limit, limit], hoverinfo: "skip",
+      line: { color: shade(0), width: 2, dash: DASHES[1] },
+    }));
 }
 
 // Break a text into lines of at most so many letters. Cutting it short could drop the part that tells it from another.

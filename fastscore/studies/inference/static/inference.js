@@ -14,11 +14,10 @@ function drawCurves(index) {
   const ceilings = regressions.map((regression) => regression.ceiling);
   const meanCeiling = ceilings.reduce((sum, ceiling) => sum + ceiling) / ceilings.length;
   for (const [measure, title] of Object.entries(DATA.measures)) {
-    const marks = limitMarks(measure);
-    if (measure === "good_runs" && ceilings[0] !== null) marks.push({ y: meanCeiling, text: "the ceiling" });
-    const yAxis = { title, rangemode: "tozero", tickformat: measure === "odds_ratio_distance" ? "" : "~%" };
-    const figuresOf = (line) => ({ mean: line[measure], ...line.intervals[measure] });
-    drawAgainstBudget(measure, results, figuresOf, yAxis, marks);
+    const marks = measure === "good_runs" && ceilings[0] !== null ? [{ y: meanCeiling, text: "the ceiling" }] : [];
+    const y = { title, rangemode: "tozero", tickformat: measure === "odds_ratio_distance" ? "" : "~%" };
+    const figures = (line) => ({ mean: line[measure], ...line.intervals[measure] });
+    drawAgainstBudget(measure, results, { measure, figures, y, marks });
   }
   byId("pooled-shown").textContent = isPooled ? "" : `They are drawn for ${TITLES[index]}.`;
 }

@@ -13,8 +13,9 @@ function isBestOfItsMechanism(line) {
 function drawCurves(measure) {
   const best = DATA.candidates.filter(isBestOfItsMechanism).sort((first, second) => first.label.localeCompare(second.label));
   const levelMarks = DATA.levels.map(([cut, level]) => ({ y: cut, text: `from ${cut}, ${level}` })).reverse();
-  const marks = [...limitMarks(measure), ...(measure === "utility" ? levelMarks : [])];
-  drawAgainstBudget("curves", best, (line) => line.measures[measure], { title: DATA.measures[measure] }, marks);
+  const marks = measure === "utility" ? levelMarks : [];
+  const figures = (line) => line.measures[measure];
+  drawAgainstBudget("curves", best, { measure, figures, y: { title: DATA.measures[measure] }, marks });
 }
 
 if (byId("measure")) {

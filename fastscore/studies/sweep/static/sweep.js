@@ -16,8 +16,8 @@ function drawCurves() {
   byId("meaning").replaceChildren(`${meaning} In a gate, it is `, element("code", { textContent: key }), ".");
   if (chosen.setting) byId("meaning").append(` It is drawn for ${chosen.setting}.`);
   const y = { title: linesOf(title, LONGEST_TITLE_LINE).map(plain).join("<br>") };
-  const marks = [...limitMarks(key), ...references];
-  drawAgainstBudget("curves", DATA.results.filter(ofSetting), (line) => line.measures[key], y, marks);
+  const figures = (line) => line.measures[key];
+  drawAgainstBudget("curves", DATA.results.filter(ofSetting), { measure: key, figures, y, marks: references });
 }
 
 fillPicker("measure", DATA.measures.map(({ title }) => title), (at) => {
