@@ -23,7 +23,7 @@ found = fs.sweep(
     map_keys="dest",
     time_keys="month",
     mechanism=["laplace", with_opendp],
-    epsilon="2..8",
+    epsilon=[2, 3, 4, 5, 6],  # "2..8" would search between them, for a surer answer.
     gate="score>=0.9",
     repeats=2,
     round=True,
