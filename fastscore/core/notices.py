@@ -7,6 +7,8 @@ from fastscore.core.errors import InputError
 
 CODES = {
     "unfinished-file": "A folder holds a file that is still being copied or downloaded. It was skipped.",
+    "not-a-candidate": "The path of the releases also fits the truth, the holdout or a lookup. That file was skipped.",
+    "pooled-candidates": "A path such as `{name}.csv` names several releases, and they were judged as one.",
     "label-row": "A line under the header holds labels or units.",
     "notes": "Lines of notes under the table were skipped.",
     "text-column": "A wide table has a column with no numbers. It was skipped.",
@@ -29,6 +31,7 @@ CODES = {
     "unmatched": "A lookup has no value for some lines, which were left out.",
     "outside-domain": "Some areas are not in the public domain. They were kept.",
     "one-sided-columns": "Some columns are in one table of records only. They were skipped.",
+    "unshared-columns": "Some candidates lack columns that others have. All were measured without those.",
     "identifier": "A column identifies the records of the truth. It was skipped.",
     "weighted-records": "Figures about single records or people left out what was taken for a survey weight.",
     "unplaced-records": "Some records have no person, or no place in the order. The figures about people lack them.",

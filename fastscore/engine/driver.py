@@ -132,7 +132,7 @@ class ScoreDriver:
     def _new_runner(self, part_store: PartStore) -> StageRunner:
         """Make the plan and the exchanges of tallies, now that the groups and the minor axis are known."""
         reader, workspace = self._reader, self._workspace
-        groups = settle_groups(reader.groups[0].labels, reader.groups[1].labels, self._tables.keys)
+        groups = settle_groups(reader.groups[0].labels, reader.groups[1].labels, self._tables.sides[1])
         labels = reader.encoder.codebook.labels
         plan = Plan.of(self._tables, self._settings, groups, reader.headers, labels.height)
         sizes = Sizes(TALLY_PARTITION_BYTES, workspace.resources.piece_bytes)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from fastscore.core.notices import Notice
-from fastscore.guards import codes, meeting, records, totals, unjudged
+from fastscore.guards import candidates, codes, meeting, records, totals, unjudged
 from fastscore.guards.evidence import Evidence
 
 
@@ -17,6 +17,7 @@ def _noticed_in_reading(evidence: Evidence) -> Iterator[Notice]:
 
 GUARDS: list[Callable[[Evidence], Iterable[Notice]]] = [
     _noticed_in_reading,
+    candidates.pooled_candidates,
     records.counts_taken_for_records,
     records.records_taken_for_counts,
     records.unused_weights,

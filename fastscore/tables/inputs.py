@@ -1,5 +1,6 @@
 """The one way in: a job's sources, the type of each of their columns, and the lines that count."""
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 
 from fastscore.core.errors import InputError, did_you_mean, flag, quoted
@@ -14,7 +15,7 @@ from fastscore.tables.deriving.one_file import by_suffix
 from fastscore.tables.deriving.prepared import LineFilter, PreparedSource
 from fastscore.tables.deriving.selection import Selection, selections_of
 from fastscore.tables.formats.opening import Opener, open_source
-from fastscore.tables.source import RELEASE, TABLE_NAMES, OpenOptions, Source, find_column
+from fastscore.tables.source import RELEASE, TABLE_NAMES, TRUTH, OpenOptions, Source, find_column, lacks_column
 
 
 def stored_selections(columns: Columns, reading: Reading) -> tuple[Selection, ...]:
@@ -102,14 +103,33 @@ def open_sources(
     workspace: Workspace,
     opener: Opener = open_source,
     header_names: Sequence[str] = (),
+    *,
+    allows_gaps: bool = False,
 ) -> list[Source]:
-    """Open the truth, and any release and holdout. A text file's header is the line with the `header_names`."""
+    """Open the truth, and any release and holdout. A text file's header is the line with the `header_names`.
+
+    With `allows_gaps`, candidate releases may have different columns, and the release has those that all share.
+    """
     selections = stored_selections(columns, reading)
     key_names = () if reading.suffixes else tuple(header_names)  # Any of them may have a suffix there.
-    sources = [
-        opener(table, OpenOptions(side, reading, key_names, selections), workspace)
-        for side, table in zip(TABLE_NAMES, tables, strict=False)
-    ]
+    others = [*tables[RELEASE + 1 :], *columns.lookup]
+    if not reading.suffixes:  # With them, the truth's file holds a release too.
+        others.append(tables[TRUTH])
+    locations = tuple(os.fspath(table) for table in others if isinstance(table, str | os.PathLike))
+    sources = []
+    for side, table in zip(TABLE_NAMES, tables, strict=False):
+        open_options = OpenOptions(side, reading, key_names, selections, by=columns.by, other_tables=locations)
+        sources.append(opener(table, open_options, workspace))
+        _refuse_gaps(sources[-1], columns, allows_gaps=allows_gaps and not reading.suffixes)
     if not reading.suffixes:
         return sources
     return [by_suffix(source, reading.suffixes, int(side == RELEASE)) for side, source in enumerate(sources)]
+
+
+def _refuse_gaps(source: Source, columns: Columns, *, allows_gaps: bool) -> None:
+    """Refuse a candidate that lacks a column. One that chooses or groups the lines can never be done without."""
+    needed = [*columns.by, *by_column((*columns.where, *columns.exclude))]
+    for gap in source.gaps:
+        if find_column(gap.column, needed) or not (allows_gaps or find_column(gap.column, columns.ignore)):
+            quotable = quotable_names([gap.column for gap in source.gaps])
+            raise lacks_column(gap, is_quotable=gap.column in quotable)

@@ -45,6 +45,15 @@ class Piece(NamedTuple):
     share: float  # Its rough part of the whole source, for progress.
 
 
+class Gap(NamedTuple):
+    """A column that one of several candidate releases lacks, and that another has."""
+
+    column: str
+    candidate: str  # Its name, as its path gives it.
+    label: str  # That of the file which lacks the column.
+    other_label: str  # That of a file which has it.
+
+
 @dataclass(frozen=True)
 class PieceRequest:
     """Which columns to read, and in what portions."""
@@ -97,6 +106,8 @@ class Source:
     sample: pl.DataFrame  # The first rows of every column.
     descriptive: frozenset[str] = frozenset()  # Columns that are never counts, such as a partition's value or an index.
     partitions = pl.DataFrame()  # The values that each file's path gives.
+    candidates = pl.DataFrame()  # A line for each release that a path such as {name}.csv names, even an empty one.
+    gaps: Sequence[Gap] = ()  # The table has none of their columns.
     is_partial = False  # Whether its pieces are only some of the table, the rest being on other machines.
     warnings: Sequence[Notice] = ()  # What came up when it was opened and, later, while it was read.
 
@@ -107,6 +118,8 @@ class Source:
         self.separator = inner.separator
         self.decimal = inner.decimal
         self.descriptive = inner.descriptive
+        self.candidates = inner.candidates
+        self.gaps = inner.gaps
         self.warnings = inner.warnings
 
     def pieces(self, request: PieceRequest) -> Iterator[Piece]:
@@ -154,6 +167,10 @@ class OpenOptions:
     key_names: tuple[str, ...] = ()  # A text file's header is the line that holds these.
     selections: tuple["Selection", ...] = ()  # Files and row groups that they keep nothing of need not be read.
     warnings: list[Notice] = field(default_factory=list)  # Readers add to it.
+    by: tuple[str, ...] = ()  # The columns that tell releases apart.
+    other_tables: tuple[
+        str, ...
+    ] = ()  # The locations of the run's truth, holdout and lookups, which are no candidates.
 
     @property
     def given_columns(self) -> tuple[str, ...]:
@@ -181,6 +198,20 @@ def damaged(label: str, kind: str) -> InputError:
     return InputError(
         f"{sentence(label)} is damaged or cut short: it cannot be read as {kind}. Write or copy it again."
     )
+
+
+def lacks_column(gap: Gap, *, is_quotable: bool = True) -> InputError:
+    """Make the error for a candidate that lacks a column which the run cannot do without."""
+    column = quoted(gap.column) if is_quotable else "a column"
+    return InputError(
+        f"{sentence(gap.label)} lacks {column}, which {gap.other_label} has. Give the candidates the same columns or, "
+        "if nothing needs that one, leave it out with --ignore."
+    )
+
+
+def gap_in(source: Source, name: str) -> Gap | None:
+    """Return the first candidate's gap that has cost a source this column, if one has."""
+    return next((gap for gap in source.gaps if fold(gap.column) == fold(name)), None)
 
 
 def fold(name: str) -> str:

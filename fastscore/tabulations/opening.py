@@ -11,7 +11,7 @@ from fastscore.engine.placement import Site
 from fastscore.tables.arranging.variables import unknown_column
 from fastscore.tables.deriving.one_file import with_a_count_each
 from fastscore.tables.inputs import Inputs, open_sources
-from fastscore.tables.source import Source, find_column, sentence
+from fastscore.tables.source import Source, find_column, gap_in, lacks_column, sentence
 
 _COLUMN_OPTIONS = ("by", "ignore", "where", "exclude", "lookup", "cut")  # Those of `score` that apply here too.
 
@@ -41,13 +41,20 @@ def open_sides(
     site: Site,
     aliases: Mapping[str, str] | None = None,
     header_names: Sequence[str] = (),
+    *,
+    allows_gaps: bool = False,
 ) -> Inputs:
     """Open both sides and any holdout, and check that they have the columns that the flags name."""
-    sources = open_sources(tables, request.columns, request.reading, site.workspace, site.opener, header_names)
+    sources = open_sources(
+        tables, request.columns, request.reading, site.workspace, site.opener, header_names, allows_gaps=allows_gaps
+    )
     for source in sources:
         if not source.sample.height:
             raise InputError(f"{sentence(source.label)} has no rows, so there is nothing to compare.")
     truth, release, *holdouts = sources
+    for name in request.counts or ["count"]:  # Without it, every candidate's lines would be taken for records.
+        if (gap := gap_in(release, name)) and not find_column(name, request.columns.ignore):
+            raise lacks_column(gap)
     _require_columns(request.counts, "--count", [truth, release])
     _require_columns(request.columns.ignore, "--ignore", [truth, release])
     _require_columns(request.columns.by, "--by", [release])
@@ -58,7 +65,7 @@ def open_sides(
 def _require_columns(wanted: Sequence[str], flag: str, sources: Sequence[Source]) -> None:
     """Refuse a column that none of some sources has. The error lists the columns of the last."""
     for name in wanted:
-        if not any(find_column(name, source.sample.columns) for source in sources):
+        if not any(find_column(name, source.sample.columns) or gap_in(source, name) for source in sources):
             raise unknown_column(name, flag, sources[-1])
 
 

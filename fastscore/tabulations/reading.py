@@ -75,7 +75,7 @@ class PairReader:
         for in_holdout in in_holdouts:
             if unknown_groups(in_truth, in_holdout).height:  # It is real, and so is not quoted.
                 raise InputError("The holdout has a group (--by) that the truth does not. Mend or remove it.")
-        return Groups(settle_groups(in_truth, in_release, self._by_keys), self._by_keys)
+        return Groups(settle_groups(in_truth, in_release, self._tables[RELEASE]), self._by_keys)
 
 
 class SidesReader(PairReader):

@@ -12,7 +12,7 @@ from fastscore.kernels.lists import Sorted
 from fastscore.results.key_types import possible_types, stored
 from fastscore.runtime.factorizing import factorize, sort_by_id
 from fastscore.runtime.frames import pick
-from fastscore.tables.arranging.table import Key
+from fastscore.tables.arranging.table import Key, Table
 
 
 def describe(keys: list[Key], values: dict[str, object]) -> str:
@@ -36,10 +36,11 @@ def unknown_groups(in_truth: pl.DataFrame, in_other: pl.DataFrame) -> pl.DataFra
     return in_other.join(in_truth, on=in_truth.columns, how="anti", nulls_equal=True)
 
 
-def settle_groups(in_truth: pl.DataFrame, in_release: pl.DataFrame, keys: list[Key]) -> pl.DataFrame:
+def settle_groups(in_truth: pl.DataFrame, in_release: pl.DataFrame, release: Table) -> pl.DataFrame:
     """Return every group, in order, from each table's distinct `by` keys. The truth may lack some of the columns."""
     if not in_release.width:
         return pl.DataFrame(height=1)
+    keys = [table_key.key for table_key in release.keys]
     groups = in_release
     if shared := in_truth.columns:
         unknown = unknown_groups(in_truth, in_release)
@@ -50,7 +51,19 @@ def settle_groups(in_truth: pl.DataFrame, in_release: pl.DataFrame, keys: list[K
         if len(shared) < in_release.width:
             vanished = vanished.join(in_release.drop(shared).unique(), how="cross")
         groups = pl.concat([in_release, pick(vanished, in_release.columns)])
+    _refuse_empty_candidates(groups, release, keys)
     return groups.sort(as_stored(groups).get_columns())
+
+
+def _refuse_empty_candidates(groups: pl.DataFrame, release: Table, keys: list[Key]) -> None:
+    """Refuse a release whose path names a candidate that is not among the groups, since nobody would miss it."""
+    candidates = release.candidate_keys()
+    empty = unknown_groups(pick(groups, candidates.columns), candidates)
+    if empty.height:
+        raise InputError(
+            f"In {release.source.label}, the candidate {describe(keys, empty.row(0, named=True))} has no rows, or none "
+            "that is selected. Mend it, or leave it out with --exclude."
+        )
 
 
 def sum_by_group(groups: Ids, values: NDArray[Any], group_count: int) -> Floats:

@@ -11,7 +11,7 @@ from fastscore.engine.cluster.sources import FileWarnings
 from fastscore.engine.cluster.splits import SpreadFiles
 from fastscore.runtime.pool import Pool
 from fastscore.runtime.workspace import Workspace
-from fastscore.tables.formats.opening import list_files, open_files
+from fastscore.tables.formats.opening import list_files, open_listed
 from fastscore.tables.formats.parquet import ParquetSource
 from fastscore.tables.source import OpenOptions, Source, sentence
 
@@ -20,10 +20,11 @@ FOOTERS_AT_ONCE = 16
 
 def _open_files(location: str | os.PathLike[str], options: OpenOptions, workspace: Workspace) -> SpreadFiles:
     options = replace(options, warnings=FileWarnings())
-    files, label = list_files(location, options, workspace)
+    listed = list_files(location, options, workspace)
+    files, label = listed.files, listed.label
     if any(file.is_copy for file in files):
         raise InputError(f"{sentence(label)} is a pipe or a download, which executors cannot share. Save it first.")
-    opened = open_files(files, label, options, 0)
+    opened = open_listed(listed, options, 0)
     opened.warnings = options.warnings
     if not isinstance(opened, ParquetSource):
         return SpreadFiles(opened, files, options, rows=None)

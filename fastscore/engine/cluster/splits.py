@@ -12,7 +12,8 @@ import numpy as np
 
 from fastscore.engine.cluster.executors import Dataset, Executors
 from fastscore.engine.cluster.task import Task
-from fastscore.tables.formats.opening import open_files
+from fastscore.tables.formats.candidates import UnlikeCandidates
+from fastscore.tables.formats.opening import ListedFiles, open_files, open_listed
 from fastscore.tables.locating.files import File
 from fastscore.tables.source import OpenOptions, Piece, PieceRequest, Position, Source
 
@@ -48,6 +49,13 @@ class SpreadFiles:
     def size(self) -> int:
         """The bytes of all its files."""
         return sum(file.size for file in self.files)
+
+    def span_reader(self) -> Callable[[tuple[Position, Position], PieceRequest], Iterator[Piece]]:
+        """Return a function that pickles, and that reads a span of the table."""
+        if isinstance(self.opened, UnlikeCandidates):
+            listed = ListedFiles(self.files, self.opened.label, self.opened.candidates)
+            return partial(_read_span_of_candidates, listed, self.options)
+        return partial(_read_span, self.files, self.opened.label, self.options)
 
     def cuts(self, parts: int) -> list[Position]:
         """Return where each of so many even parts begins, and the last one ends."""
@@ -92,6 +100,13 @@ def _read_span(
     return source.pieces(replace(request, span=span_of_opened))
 
 
+def _read_span_of_candidates(
+    listed: ListedFiles, options: OpenOptions, span: tuple[Position, Position], request: PieceRequest
+) -> Iterator[Piece]:
+    """Read a span of unlike files. All are opened, since each has a say in how the others are spelt."""
+    return open_listed(listed, options, 0).pieces(replace(request, span=span))
+
+
 def split_files(tables: dict[int, SpreadFiles], most_tasks: int, executors: Executors) -> Feed:
     """Return a feed that gives each task a span of each side's table."""
     first, *others = tables.values()
@@ -99,9 +114,7 @@ def split_files(tables: dict[int, SpreadFiles], most_tasks: int, executors: Exec
     cuts_by_side = [first_cuts, *(table.cuts_like(first, first_cuts) for table in others)]
     every_part = zip(*map(pairwise, cuts_by_side), strict=True)
     spans_by_task = [spans for spans in every_part if any(start < stop for start, stop in spans)]
-    readers = {
-        side: partial(_read_span, table.files, table.opened.label, table.options) for side, table in tables.items()
-    }
+    readers = {side: table.span_reader() for side, table in tables.items()}
 
     def set_up(task: Task) -> None:
         spans = spans_by_task[task.read_number()]

@@ -24,7 +24,7 @@ from fastscore.tables.deriving.derived import stored_name
 from fastscore.tables.deriving.one_file import with_a_count_each
 from fastscore.tables.formats.opening import Opener, open_source
 from fastscore.tables.inputs import Inputs, open_sources
-from fastscore.tables.source import SIDES, Source, Values, check_header, find_column, fold, sentence, values_of
+from fastscore.tables.source import SIDES, Source, Values, check_header, find_column, fold, gap_in, sentence, values_of
 
 SOLE_CATEGORY = "category0"  # The engine's name for the category of a wide table, which has no column of it.
 
@@ -218,7 +218,7 @@ def _check_flags_were_used(sources: list[Source], layouts: list[Layout], columns
         raise missing_column(columns.category[0], "category", sources[last_side], SIDES[last_side])
     for role in ("count", "ignore", "by"):
         for name in getattr(columns, role):
-            if all(find_column(name, source.sample.columns) is None for source in sources):
+            if all(find_column(name, source.sample.columns) is None and not gap_in(source, name) for source in sources):
                 raise missing_column(name, role, sources[last_side], SIDES[last_side])
     for side, layout in enumerate(layouts):
         if layout.kind == "wide" and len(columns.category) > 1:  # A header can stand for one category only.

@@ -131,6 +131,12 @@ class Table:
         """Return the engine's names for the table's keys of some roles."""
         return [table_key.key.column for table_key in self.keys if table_key.key.role in roles]
 
+    def candidate_keys(self) -> pl.DataFrame:
+        """Return the `by` keys of the candidates that its path names, whether or not they have any lines."""
+        candidates = self.source.candidates
+        keys = [key for key in self.keys if key.key.role == "by" and key.stored_name in candidates]
+        return pl.DataFrame([self._canonical(values_of(candidates, key.stored_name), key) for key in keys])
+
     def read(self, piece: Piece) -> pl.DataFrame:
         """Read and clean a piece."""
         return self.clean(piece.read(), piece.locate)

@@ -15,11 +15,13 @@ from fastscore.tables.columns.column_type import key_dtype
 from fastscore.tables.columns.faults import convert_distinct, placing
 from fastscore.tables.deriving.derived import Derived, needs_of
 from fastscore.tables.inputs import Inputs
-from fastscore.tables.source import Locate, Source, find_column, sentence, values_of
+from fastscore.tables.source import Locate, Source, find_column, gap_in, lacks_column, sentence, values_of
 
 
 def unknown_column(name: str, role: str, source: Source, others: Sequence[str] = ()) -> InputError:
     """Make the error for a column that a flag names and a source lacks. `others` are the columns that lookups add."""
+    if gap := gap_in(source, name):
+        return lacks_column(gap)
     known = [*quotable_names(source.sample.columns), *others]
     message = f"{sentence(source.label)} has no column {quoted(name)} ({role})."
     message += f" It has {first_few(known, limit=12) or 'none by name'}.{did_you_mean(name, known)}"

@@ -22,6 +22,7 @@ from fastscore.tables.columns.faults import BadValueError, MixedTypesError, conv
 from fastscore.tables.columns.profiles import Profile, Profiler
 from fastscore.tables.columns.text import (
     NUMBER,
+    PADDED_FRACTION,
     as_text,
     is_moment,
     is_opaque,
@@ -229,6 +230,22 @@ class Column:
         ids, levels = convert_distinct(values.to_frame(), convert)
         return amounts.read(levels.to_series(), scale).gather(ids)
 
+    def respelt(self, values: pl.Series, *, with_decimal_points: bool) -> pl.Series:
+        """Convert values to text that can stand in one column with that of the job's other sources.
+
+        It is not canonical, since the column has yet to meet the truth's. Only booleans, months and marks change.
+        """
+
+        def convert(distinct: pl.Series) -> pl.Series:
+            text = self._as_text(distinct)
+            if with_decimal_points and is_textual(distinct.dtype):
+                is_marked = numbers.is_marked(tidied(text))
+                if is_marked.any() and self.decimal_mark(text.filter(is_marked)) != ".":
+                    text = self._without_grouping(tidied(text))
+            return self._with_synonyms(text)
+
+        return _convert_each_once(values, convert)
+
     def typed_by_user(self, values: Sequence[str], flag: str, unit: str | None = None) -> pl.Series:
         """Return the canonical text of values that a flag gives for this column."""
         typed = pl.Series(values, dtype=pl.String)
@@ -392,6 +409,27 @@ class Labels(Column):
 
     def amounts(self, values: pl.Series, scale: Scale = "numbers") -> Amounts:
         return amounts.read(self.levels(values), scale)
+
+
+class CandidateNames(Column):
+    """The names that a path gives to releases. They stay as they are written if keys would merge or disguise them."""
+
+    @cached_property
+    def _stay_as_written(self) -> bool:
+        names = values_of(self.source.candidates, self.name).unique()
+        try:
+            keys = super().text(names)
+        except BadValueError:  # Such as 01-02-2024, which needs no reading as a date.
+            return True
+        return keys.n_unique() < len(names) or names.str.contains(PADDED_FRACTION).any()
+
+    def text(self, values: pl.Series, unit: str | None = None, *, on_wall_clock: bool = False) -> pl.Series:
+        return values if self._stay_as_written else super().text(values, unit, on_wall_clock=on_wall_clock)
+
+    def typed_by_user(self, values: Sequence[str], flag: str, unit: str | None = None) -> pl.Series:
+        return (
+            pl.Series(values, dtype=pl.String) if self._stay_as_written else super().typed_by_user(values, flag, unit)
+        )
 
 
 def _convert_each_once(values: pl.Series, convert: Callable[[pl.Series], pl.Series]) -> pl.Series:

@@ -14,7 +14,7 @@ import polars as pl
 from fastscore.core.settings import Reading
 from fastscore.runtime.sharing import Notes
 from fastscore.tables.columns import dates
-from fastscore.tables.columns.column import Column
+from fastscore.tables.columns.column import CandidateNames, Column
 from fastscore.tables.columns.profiles import MOST_MARKS, Profile
 from fastscore.tables.columns.synonyms import could_need_synonyms, find_synonyms
 from fastscore.tables.columns.text import is_moment, is_small_integer
@@ -45,10 +45,19 @@ class ColumnTypes:
     def column(self, source: Source, name: str) -> Column:
         """Return a stored column of a source. A source that is not the job's follows the type, but has no say in it."""
         with self._lock:
-            column = self._columns.get((source, name)) or Column(source, name, self._type_of(name))
+            column = self._columns.get((source, name)) or self._new_column(source, name)
             if source in self.tables or source in self.others:
                 self._columns[source, name] = column
             return column
+
+    def _new_column(self, source: Source, name: str) -> Column:
+        """Make a column. The names of candidates are keys like any others if they have to meet another source's."""
+        only_names_candidates = name in source.candidates and not any(
+            find_column(name, other.sample.columns)
+            for other in (*self.tables, *self.others)
+            if name not in other.candidates
+        )
+        return (CandidateNames if only_names_candidates else Column)(source, name, self._type_of(name))
 
     def _type_of(self, name: str) -> "ColumnType":
         name = self._first_spelling(name)

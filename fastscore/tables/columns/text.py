@@ -18,7 +18,7 @@ from fastscore.runtime.frames import indices
 
 NUMBER = r"^-?(0|[1-9][0-9]*)(\.[0-9]+)?$"
 _BARE_EXPONENT = r"^[0-9]+[eE][0-9]{1,2}$"
-_PADDED_FRACTION = r"^-?(0|[1-9][0-9]*)\.[0-9]+0$"
+PADDED_FRACTION = r"^-?(0|[1-9][0-9]*)\.[0-9]+0$"
 # With a sign or a point, as R's 1e+05 and Spark's 1.0E7 have: 2E3 may well be an identifier.
 _SCIENTIFIC = r"^-?[0-9](\.[0-9]+[eE][+-]?|[eE][+-])[0-9]{1,3}$"
 _ODD_SPACES = r"\u00a0\u2007\u202f"
@@ -119,7 +119,7 @@ def shortest_numbers(
     """
     text = _without_exponents(text, reads_exponents)
     is_number = text.str.contains(NUMBER)
-    is_padded = text.str.contains(_PADDED_FRACTION)
+    is_padded = text.str.contains(PADDED_FRACTION)
     if is_padded.any() and keeps_zeros():
         is_number &= ~is_padded
     shortest = pl.lit(text).str.replace(r"\.0*$|(\.[0-9]*[1-9])0+$", "${1}").str.replace("^-0$", "0")

@@ -50,7 +50,16 @@ class PreparedSource(Source):
         self._needs = set(needs_of([*added.values(), *tested]))
         self._describe_like(source)
         self.descriptive |= self._needs
+        self.candidates = self._selected_candidates()
         self.sample = self._first_lines()
+
+    def _selected_candidates(self) -> pl.DataFrame:
+        """Return the candidates that no selection leaves out by their names."""
+        candidates = self.stored.candidates
+        for selection, tested in self._filters:
+            if set(tested.needs) <= set(candidates.columns):
+                candidates = candidates.filter(selection.keeps(tested.values_once_each(candidates), tested.column))
+        return candidates
 
     def _first_lines(self) -> pl.DataFrame:
         """Return the first lines that count, searching the whole source if need be. Refuse one that has none."""

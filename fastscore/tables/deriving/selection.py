@@ -83,7 +83,8 @@ class Selection:
         """Tell for each of some stored values whether its line could count, whatever the column's type."""
         text = as_text(values).fill_null("")
         if not self.is_wanted:
-            is_fraction = text.str.contains("[0-9][.,][0-9]")  # A 1.10 that is left out shows that 1.1 is another code.
+            # A 1.10 that is left out shows that 1.1 is another code.
+            is_fraction = text.str.contains(r"^\s*-?[0-9]+[.,][0-9]")
             return (~text.is_in(list(self.values)) | is_fraction).to_numpy()
         could_be_named = _loosely(text).is_in(self._loose_values).to_numpy(writable=True)
         if self._days:

@@ -8,6 +8,6 @@ Start with `opening.py`, which chooses among the readers:
 - `arrow.py` reads frames, streams and IPC files, and `arrow_types.py` converts the types that Polars lacks.
 - `ndjson.py` reads a JSON object on each line.
 
-`archives.py` looks into zip archives, `file_set.py` joins several files, and `refused.py` names the formats that are
-not read.
+`archives.py` looks into zip archives, `file_set.py` joins several files, `candidates.py` joins releases that are not
+alike, and `refused.py` names the formats that are not read.
 """

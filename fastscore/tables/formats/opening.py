@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+import polars as pl
+
 from fastscore.core import stores
 from fastscore.core.errors import InputError
 from fastscore.core.keywords import TableLike
@@ -14,16 +16,18 @@ from fastscore.runtime.workspace import Workspace
 from fastscore.tables.databases.addresses import address_of, needs_a_database
 from fastscore.tables.formats.archives import unzipped
 from fastscore.tables.formats.arrow import IpcSource, open_object
+from fastscore.tables.formats.candidates import UnlikeCandidates, first_of_each, style_of
 from fastscore.tables.formats.delimited import DelimitedSource
 from fastscore.tables.formats.file_set import FileSet
 from fastscore.tables.formats.ndjson import NdjsonSource
 from fastscore.tables.formats.statistics import StatisticsSource, package_of
 from fastscore.tables.formats.workbook import open_workbook
+from fastscore.tables.locating.candidates import candidates_among, check_own_column, without_other_tables
 from fastscore.tables.locating.choosing import choose_files
-from fastscore.tables.locating.files import File
+from fastscore.tables.locating.files import File, placeholders_in
 from fastscore.tables.locating.lakes import open_lake
 from fastscore.tables.locating.streams import TextStream
-from fastscore.tables.source import OpenOptions, Source, damaged, sentence
+from fastscore.tables.source import OpenOptions, Source, damaged, find_column, sentence
 
 _KINDS_BY_START = {
     b"PAR1": "parquet",
@@ -44,6 +48,7 @@ class ListedFiles(NamedTuple):
 
     files: list[File]
     label: str
+    candidates: pl.DataFrame  # As a source has them.
 
 
 def open_source(table: TableLike, open_options: OpenOptions, workspace: Workspace) -> Source:
@@ -60,8 +65,7 @@ def open_source(table: TableLike, open_options: OpenOptions, workspace: Workspac
     location = os.fspath(table)
     if lake := open_lake(location, _label_of_table(open_options.side, location), open_options.selections):
         return refusing_given_names(lake, open_options)
-    files, label = list_files(location, open_options, workspace)
-    source = open_files(files, label, open_options, workspace.resources.piece_bytes)
+    source = open_listed(list_files(location, open_options, workspace), open_options, workspace.resources.piece_bytes)
     source.warnings = open_options.warnings
     return source
 
@@ -69,8 +73,13 @@ def open_source(table: TableLike, open_options: OpenOptions, workspace: Workspac
 def list_files(location: stores.Location, open_options: OpenOptions, workspace: Workspace) -> ListedFiles:
     """List the files that hold a table, with the members of each zip archive in its place."""
     label = _label_of_table(open_options.side, os.fspath(location))
+    chosen = choose_files(os.fspath(location), label, open_options, workspace)
+    placeholders = placeholders_in(os.fspath(location)) if open_options.side == "release" else []
+    if placeholders:
+        chosen = without_other_tables(chosen, label, open_options)
+    candidates = candidates_among(chosen, placeholders)
     files = []
-    for file in choose_files(os.fspath(location), label, open_options, workspace):
+    for file in chosen:
         if not file.name.endswith(".parquet") and _kind(file) == "zip":  # The name saves opening many files.
             files += unzipped(file, _label_of_file(open_options.side, file))
         else:
@@ -79,8 +88,27 @@ def list_files(location: stores.Location, open_options: OpenOptions, workspace: 
     if not filled:
         raise InputError(f"{sentence(label)} has no rows: it is empty.")
     if _kind(filled[0]) == "parquet":  # A Parquet file without bytes is damaged, and is kept to be refused.
-        return ListedFiles(files, label)
-    return ListedFiles(filled, label)  # Spark leaves an empty text file for an empty partition.
+        return ListedFiles(files, label, candidates)
+    return ListedFiles(filled, label, candidates)  # Spark leaves an empty text file for an empty partition.
+
+
+def open_listed(listed: ListedFiles, open_options: OpenOptions, piece_bytes: int) -> Source:
+    """Open a table's files. Those of different candidates need not be alike, if `by` tells them apart."""
+    files, label, candidates = listed
+
+    def open_file(file: File) -> Source:
+        return open_files([file], _label_of_file(open_options.side, file), open_options, piece_bytes)
+
+    by = [name for name in candidates.columns if find_column(name, open_options.by)]
+    if by and len({style_of(first) for first in first_of_each(files, by, open_file)}) > 1:
+        source: Source = UnlikeCandidates(files, label, by, open_file, open_options.reading)
+    else:
+        source = open_files(files, label, open_options, piece_bytes)
+    stored = [name for name in candidates.columns if name not in source.partitions]
+    for name in stored:
+        check_own_column(name, first_of_each(files, [name], open_file), open_options)
+    source.candidates = candidates.drop(stored).unique(maintain_order=True)
+    return source
 
 
 def open_files(files: list[File], label: str, open_options: OpenOptions, piece_bytes: int) -> Source:

@@ -58,13 +58,19 @@ def partition_of(relative: str) -> dict[str, str | None]:
     return partition
 
 
+def placeholders_in(location: str) -> list[str]:
+    """Return the name of each `{name}` in a location. A path that exists as it is written has none."""
+    names = [placeholder.partition("=")[0] for placeholder in _PLACEHOLDER.findall(location)]
+    return [] if not names or os.path.exists(stores.local_path(location)) else list(dict.fromkeys(names))
+
+
 def find_files(location: str, side: str, folders: Folders, workspace: Workspace) -> list[File]:
     """List the files at a location, in the order of their names.
 
     Each `{name}` in the location matches some text, which becomes a column. `{name=value}` matches only the spellings
     of that value.
     """
-    if _PLACEHOLDER.search(location) and not os.path.exists(stores.local_path(location)):
+    if placeholders_in(location):
         return _files_by_template(location, side, folders, workspace)
     shown = stores.without_secrets(location) if stores.is_url(location) else location
     try:

@@ -23,7 +23,19 @@ from fastscore.tables.columns.profiles import MOST_MARKS
 from fastscore.tables.columns.text import is_opaque, is_textual, plain_text
 from fastscore.tables.deriving.derived import Derived
 from fastscore.tables.inputs import Inputs
-from fastscore.tables.source import HOLDOUT, SEARCH_BYTES, TRUTH, PieceRequest, Source, find_column, sentence, values_of
+from fastscore.tables.source import (
+    HOLDOUT,
+    RELEASE,
+    SEARCH_BYTES,
+    TRUTH,
+    Gap,
+    PieceRequest,
+    Source,
+    find_column,
+    lacks_column,
+    sentence,
+    values_of,
+)
 from fastscore.tabulations.marginals.design import MarginalsDesign
 from fastscore.tabulations.marginals.held import StatedKind, Variable
 from fastscore.tabulations.marginals.request import MarginalsRequest
@@ -33,6 +45,7 @@ from fastscore.tabulations.opening import ReadingRequest, count_column_of
 MANY_VALUES = 300  # In the first lines. With fewer, codes take less memory and time than amounts do.
 SURELY_UNIQUE = 0.97  # An estimate this high is well above what makes an identifier.
 SKETCHED_HASHES = 4096
+MOST_CANDIDATES_NAMED = 8
 
 
 class Roles(NamedTuple):
@@ -75,8 +88,14 @@ def choose_variables(inputs: Inputs, request: MarginalsRequest, roles: Roles) ->
 
     in_truth, in_release, *in_holdouts = (_comparable(source, request.reading) for source in inputs.sources)
     shared = [name for name in in_truth if find_column(name, in_release) is not None]
-    one_sided = [name for name in quotable_names(in_truth) if not find_column(name, in_release)]
-    one_sided += [name for name in quotable_names(in_release) if not find_column(name, in_truth)]
+    release = inputs.sources[RELEASE]
+    gaps = [gap for gap in release.gaps if find_column(gap.column, in_truth)]
+    if gaps and not (named or shared or map_keys):
+        raise lacks_column(gaps[0])
+    in_some = [gap.column for gap in release.gaps if not find_column(gap.column, inputs.columns.ignore)]
+    in_any_release = [name for name in dict.fromkeys([*in_release, *in_some]) if name not in release.candidates]
+    one_sided = [name for name in quotable_names(in_truth) if not find_column(name, list({*in_release, *in_some}))]
+    one_sided += [name for name in quotable_names(in_any_release) if not find_column(name, in_truth)]
     for in_holdout in in_holdouts:
         one_sided += [
             name for name in quotable_names(in_holdout) if not find_column(name, list({*in_truth, *one_sided}))
@@ -111,7 +130,21 @@ def choose_variables(inputs: Inputs, request: MarginalsRequest, roles: Roles) ->
     if one_sided and not named:
         text = f"Columns that only one table has were skipped: {first_few(one_sided)}."
         warnings.append(Notice("one-sided-columns", text))
+    if gaps and not named:
+        warnings.append(_unshared_columns(gaps))
     return variables, warnings
+
+
+def _unshared_columns(gaps: Sequence[Gap]) -> Notice:
+    """Say which of the truth's columns no candidate was measured on, and who lacks them."""
+    lacked: dict[str, list[str]] = {}  # By candidate.
+    for gap in gaps:
+        lacked.setdefault(gap.candidate, []).append(gap.column)
+    clauses = [f"{quoted(name)} lacks {first_few(list(dict.fromkeys(columns)))}" for name, columns in lacked.items()]
+    if len(clauses) > MOST_CANDIDATES_NAMED:
+        clauses[MOST_CANDIDATES_NAMED:] = [f"and {len(clauses) - MOST_CANDIDATES_NAMED:,} more lack some"]
+    text = f"Every candidate was measured only on the columns that they all have: {'; '.join(clauses)}."
+    return Notice("unshared-columns", text)
 
 
 def _check_holdout(inputs: Inputs, compared: Sequence[str], request: ReadingRequest) -> None:

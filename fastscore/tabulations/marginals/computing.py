@@ -37,7 +37,7 @@ def compute(request: MarginalsRequest, tables: Sequence[TableLike], site: Site, 
     """Compare the records of a truth and a release, into the site's store of parts."""
     if request.disclosure.holdout is not None:
         tables = [*tables, cast(TableLike, request.disclosure.holdout)]
-    records = Records(open_sides(tables, request.reading, site), request, site)
+    records = Records(open_sides(tables, request.reading, site, allows_gaps=True), request, site)
     layout = records.read(status)
     columns, groups = layout.scored, records.reader.groups()
     group_count = groups.labels.height
