@@ -105,7 +105,9 @@ def _first_loose_match(ours: pl.DataFrame, theirs: pl.DataFrame, loosen: _Loosen
     )
     our_keys = ours.lazy().with_columns(loose=loose).sort(names).unique("loose", keep="first")
     their_keys = theirs.lazy().with_columns(loose=loose)
-    first_match = our_keys.join(their_keys, on="loose").sort(pl.exclude("loose")).head(1).collect()
+    # An area that one group lacks and another has is on both sides, and is spelt alike.
+    differs = pl.any_horizontal(pl.col(name) != pl.col(f"{name}_right") for name in names)
+    first_match = our_keys.join(their_keys, on="loose").filter(differs).sort(pl.exclude("loose")).head(1).collect()
     if first_match.is_empty():
         return []
     line = first_match.row(0, named=True)

@@ -199,3 +199,15 @@ def test_the_other_commands_name_the_file_that_lacks_a_column(command, tmp_path)
     assert_says(refusal(command, pattern), "a.csv) lacks 'owns'")
     published(command, A).with_columns(note=1).write_csv(tmp_path / "a.csv")
     assert_as_alone(groups(judge(command, pattern, by="name", ignore="note"))["a"], command, A)
+
+
+def test_check_suggests_judging_them_apart(tmp_path):
+    TRUTH.write_csv(tmp_path / "truth.csv")
+    findings = fs.check(tmp_path / "truth.csv", write(tmp_path, a=A, b=B))
+    assert "--by name" in findings["command"]
+    assert "--by name" in findings["marginals_command"]
+
+
+def test_an_area_that_one_candidate_lacks_is_not_taken_for_misspelt(tmp_path):
+    result = judge("tabulate", write(tmp_path, a=A, b=B.filter(area="west")), by="name")
+    assert "Leading zeros" not in warned(result)

@@ -23,7 +23,7 @@ from fastscore.tables.arranging.layout import detect_layout, quotable_names
 from fastscore.tables.deriving.one_file import with_a_count_each
 from fastscore.tables.inputs import open_sources
 from fastscore.tables.locating.pipes import keeping_copies
-from fastscore.tables.source import SIDES, Source
+from fastscore.tables.source import SIDES, Source, find_column
 
 MOST_TRIES = 5
 # The codes of the warnings whose remedy is added to the suggested command.
@@ -80,6 +80,8 @@ def check_tables(truth: str, release: str, options: Mapping[str, object], status
         stated = {name: getattr(settings.columns, name) for name in GUESSED}
         guessed, doubts = guess_columns(sources, stated, settings.reading)
         flags = {name: value for name, value in guessed.items() if value} | given
+        if "by" not in flags and (placeholders := _names_of_candidates(sources, flags)):
+            flags["by"] = placeholders
         described = [_describe(source, flags, side) for side, source in zip(SIDES, sources, strict=True)]
 
         has_a_wide_side = bool(flags.get("category")) and any(table["layout"] == "wide" for table in described)
@@ -114,6 +116,14 @@ def _settings_for_guessing(given: Mapping[str, object]) -> Settings:
     if "category" not in given:
         given = {name: value for name, value in given.items() if name != "count"}
     return Settings.from_options(given)
+
+
+def _names_of_candidates(sources: Sequence[Source], flags: Mapping[str, object]) -> tuple[str, ...]:
+    """Return the placeholders of the release's path that vary, and that have no other use."""
+    truth, release = sources
+    taken = [*truth.sample.columns, *names(flags.get("ignore"))]
+    varying = [values.name for values in release.candidates if values.n_unique() > 1]
+    return tuple(name for name in varying if not find_column(name, taken))
 
 
 def _try_until_sound(truth: str, release: str, findings: Findings, status: Status) -> Summary:
@@ -181,7 +191,7 @@ def _describe(source: Source, flags: Mapping[str, object], side: str) -> TableFi
 
 
 def _marginals_command(truth: str, release: str, flags: Mapping[str, object]) -> str:
-    kept = {name: value for name, value in flags.items() if name in keywords(Reading)}
+    kept = {name: value for name, value in flags.items() if name in (*keywords(Reading), "by")}
     if places := named_places(names(flags.get("map_keys"))):
         kept["map_keys"] = places
     return _command("marginals", truth, release, kept)

@@ -12,6 +12,8 @@ from fastscore.runtime.frames import take
 from fastscore.tables.locating.files import File
 from fastscore.tables.source import Piece, PieceRequest, Source, fold, has_digit, sentence
 
+_REMEDY = "Use a glob to leave one out or, if each is a release of its own, a path such as {name}.csv with --by 'name'."
+
 
 def match_columns(names_in_file: Sequence[str], names: Sequence[str], label: str) -> list[str]:
     """Return a file's spelling of each of the table's columns. Refuse a file that has other columns."""
@@ -24,7 +26,7 @@ def match_columns(names_in_file: Sequence[str], names: Sequence[str], label: str
     # If the file lacks a header, a name of its own with a digit could be a true count.
     quotable = [name for name in unmatched if name not in in_file or not has_digit(name)]
     detail = f" Only one of them has {first_few(quotable)}." if quotable else ""
-    raise InputError(f"{sentence(label)} has other columns than the first file.{detail} Use a glob to leave one out.")
+    raise InputError(f"{sentence(label)} has other columns than the first file.{detail} {_REMEDY}")
 
 
 def partition_table(files: Sequence[File], stored: Sequence[str], label: str) -> pl.DataFrame:
@@ -108,6 +110,6 @@ class FileSet(Source):
     def _spellings_in(self, source: Source) -> dict[str, str]:
         """Map the table's names to those of one of its files. Refuse a file that is not like the first."""
         if source.separator != self.separator:
-            raise InputError(f"{sentence(source.label)} is in another format than the first file. Use a glob.")
+            raise InputError(f"{sentence(source.label)} is in another format than the first file. {_REMEDY}")
         spellings = match_columns(source.sample.columns, self._names, source.label)
         return dict(zip(self._names, spellings, strict=True))
