@@ -8,7 +8,7 @@ from dataclasses import replace
 from fastscore.batch.jobs import Job
 from fastscore.core import stores
 from fastscore.core.days import PLACEHOLDER, DatedText, filled
-from fastscore.core.errors import InputError, quoted
+from fastscore.core.errors import InputError, in_flags, quoted
 from fastscore.core.validation import assignments, names
 
 MOST_DAYS = 36_600
@@ -47,7 +47,7 @@ def on_day(job: Job, day: dt.date | None) -> Job:
     try:
         where = assignments("where", job.options.get("where"))
     except InputError as error:
-        return replace(job, problem=str(error), date=day)
+        return replace(job, problem=in_flags(error), date=day)
     if day is None:
         paths = [path.replace("{date}", "") for path in job.inputs]  # In a path, a plain one may be a column.
         if any(PLACEHOLDER.search(text) for text in (job.out, *where, *paths, *map(str, job.queries.values()))):

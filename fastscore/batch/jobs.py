@@ -11,7 +11,7 @@ from pathlib import Path
 
 from fastscore.core import stores
 from fastscore.core.config import as_keywords, layered, read_toml, with_config
-from fastscore.core.errors import InputError, did_you_mean, quoted, without_passwords
+from fastscore.core.errors import InputError, did_you_mean, in_flags, quoted, without_passwords
 from fastscore.core.validation import choice, names, repeated
 from fastscore.results.documents import digest
 from fastscore.results.kinds import ReleaseKind, release_kinds
@@ -126,7 +126,7 @@ def _job(table: dict[str, object], position: int, defaults: Mapping[str, object]
     try:
         return _named_job(name, _options(table, path), defaults, parent, path)
     except InputError as error:
-        return Job(name, problem=str(error))
+        return Job(name, problem=in_flags(error))
 
 
 def _named_job(name: str, given: Mapping[str, object], defaults: Mapping[str, object], parent: str, path: Path) -> Job:

@@ -1,16 +1,21 @@
 """What came of each job, and of the batch."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
 
-from fastscore.core.errors import BAD_INPUT, FAILURE, GATE_FAILED
+from fastscore.core.errors import BAD_INPUT, FAILURE, GATE_FAILED, plural
+from fastscore.results.display import Displayed, groups_in
 from fastscore.results.kinds import release_kind_of
 from fastscore.results.summary import Summary, figure_at
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
 
 _VERDICTS = {0: "passed", GATE_FAILED: "failed", BAD_INPUT: "bad input", FAILURE: "error"}
 
 
-@dataclass(frozen=True)
-class JobOutcome:
+@dataclass(frozen=True, repr=False)
+class JobOutcome(Displayed):
     """One job. A skipped one keeps the status, messages and summary of the run that scored it."""
 
     name: str
@@ -18,7 +23,7 @@ class JobOutcome:
     messages: list[str]  # Why it did not pass.
     skipped: bool = False
     out: str | None = None
-    summary: Summary | None = field(default=None, repr=False)
+    summary: Summary | None = None
     change: float | None = None  # In the score, since the last run with the same name and settings.
     seconds: float = 0.0
     date: str | None = None
@@ -42,9 +47,22 @@ class JobOutcome:
         headline: float | None = figure_at(self.summary, release_kind_of(self.summary).headline)
         return headline
 
+    def _subject(self) -> str:
+        return groups_in(self.summary or {})
 
-@dataclass(frozen=True)
-class BatchOutcome:
+    def _figures(self) -> list[str]:
+        has_one_score = self.score is not None and not self._subject()
+        return ["title", "verdict", "score"] if has_one_score else ["title", "verdict"]
+
+    def _view(self) -> "RenderableType":
+        return BatchOutcome([self], history="", junit="", messages=[])._view()
+
+    def _warnings(self) -> list[str]:
+        return self.summary["warnings"] if self.summary else []
+
+
+@dataclass(frozen=True, repr=False)
+class BatchOutcome(Displayed):
     """Every job, in the order of the file, and where the history and the JUnit file are."""
 
     jobs: list[JobOutcome]
@@ -61,6 +79,20 @@ class BatchOutcome:
     def passed(self) -> bool:
         """Whether every job was scored and every gate held."""
         return self.exit_status == 0
+
+    def _subject(self) -> str:
+        return plural(len(self.jobs), "job")
+
+    def _figures(self) -> list[str]:
+        return ["passed", "exit_status"]
+
+    def _view(self) -> "RenderableType":
+        from fastscore.batch.view import batch_with_messages
+
+        return batch_with_messages(self)
+
+    def _warnings(self) -> list[str]:
+        return [f"{job.title}: {warning}" for job in self.jobs for warning in job._warnings()]
 
     def as_dict(self) -> dict[str, object]:
         """Return what --json prints."""

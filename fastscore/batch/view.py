@@ -7,7 +7,7 @@ from rich.text import Text
 
 from fastscore.batch.outcome import BatchOutcome, JobOutcome
 from fastscore.core.errors import plural
-from fastscore.report.terminal import spaced, table_of
+from fastscore.report.terminal import plain, spaced, table_of
 from fastscore.results.kinds import release_kind_of
 from fastscore.results.summary import figure_at
 
@@ -42,3 +42,9 @@ def batch_view(batch: BatchOutcome) -> Group:
     if skipped := sum(job.skipped for job in batch.jobs):
         tally += f"; {skipped} skipped as unchanged"
     return spaced([table, Text(f"{tally}.", "bold")])
+
+
+def batch_with_messages(batch: BatchOutcome) -> Group:
+    """Lay out a batch for a notebook, with the reasons why any job did not pass."""
+    messages = [f"{job.title}: {message}" for job in batch.jobs for message in job.messages] + batch.messages
+    return Group(batch_view(batch), *(plain(message, "red") for message in messages))

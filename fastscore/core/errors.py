@@ -15,10 +15,19 @@ def without_passwords(text: str) -> str:
 
 
 class FastscoreError(Exception):
-    """Any failure of fastscore's."""
+    """Any failure of fastscore's. Its text names the keywords of Python, though it was written with flags."""
 
     def __init__(self, *parts: object) -> None:
         super().__init__(*(without_passwords(part) if isinstance(part, str) else part for part in parts))
+
+    @property
+    def _message(self) -> str:
+        return super().__str__()
+
+    def __str__(self) -> str:
+        from fastscore.core.wording import in_keywords
+
+        return in_keywords(self._message)
 
 
 class InputError(FastscoreError, ValueError):
@@ -45,6 +54,11 @@ class Signal(Exception):
     """A task's request that its driver does something, such as to find a fault's place. It never reaches a user."""
 
 
+def in_flags(error: FastscoreError) -> str:
+    """Return an error's message as it was written: for the command line, to be stored, or to go into another."""
+    return error._message
+
+
 def _described(error: OSError) -> str:
     return f"{error.strerror} ({error.filename})" if error.filename else str(error.strerror)
 
@@ -60,7 +74,7 @@ def io_failure(error: OSError) -> FastscoreError:
 def explain_failure(error: BaseException) -> tuple[int, str]:
     """Return an exit status and a message. An unforeseen error's text could quote the truth, so it stays hidden."""
     if isinstance(error, FastscoreError):
-        return BAD_INPUT if isinstance(error, InputError) else FAILURE, str(error)
+        return BAD_INPUT if isinstance(error, InputError) else FAILURE, in_flags(error)
     if isinstance(error, OSError) and error.strerror:
         return FAILURE, f"{_described(error)}."
     if isinstance(error, MemoryError):

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from fastscore.core.notices import with_codes
+from fastscore.core.wording import in_keywords
 
 LOG = logging.getLogger("fastscore")
 
@@ -36,7 +37,7 @@ class Status:
         self.begin("Done")
         if self.logs and LOG.hasHandlers():  # Without a handler, Python would print the warnings itself.
             for warning in with_codes(warnings):
-                LOG.warning("%s", warning)
+                LOG.warning("%s", in_keywords(warning))
 
     def rate(self) -> str:
         """Return the speed so far, such as '1,200,000 rows/s'."""

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
-from fastscore.core.errors import InputError, quoted
+from fastscore.core.errors import InputError, plural, quoted
 from fastscore.core.keywords import MetricKeywords
 from fastscore.core.settings import Metric, Resources, keywords
 from fastscore.core.validation import reject_unknown
@@ -18,24 +18,43 @@ from fastscore.engine.plan import rules_for
 from fastscore.kernels.dense import ColumnSums
 from fastscore.kernels.jit import Floats, Ints
 from fastscore.kernels.metric import MAX_TOTAL, Rows, Rules
+from fastscore.results.display import Displayed, grid_of
 from fastscore.runtime.allocation import empty
 from fastscore.runtime.buffers import array_addresses, frame_addresses, is_readable_in_place
 from fastscore.runtime.pool import Pool
 from fastscore.tables.arranging.counts import NATIVE_COUNTS
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
 
 CELLS_PER_TASK = 4_000_000
 LEAST_ROWS_PER_TASK = 64
 MOST_ROWS_PER_TASK = 32_768
 
 
-class RowScores(NamedTuple):
-    """The score and its four penalties, with one value for each row."""
-
+class _RowArrays(NamedTuple):
     score: Floats
     jsd: Floats
     mpp: Floats
     bp: Floats
     rcp: Floats
+
+
+class RowScores(Displayed, _RowArrays):
+    """The score and its four penalties, with one value for each row."""
+
+    __slots__ = ()
+
+    def _subject(self) -> str:
+        return plural(len(self.score), "row")
+
+    def _figures(self) -> list[str]:
+        return ["score"]
+
+    def _view(self) -> "RenderableType":
+        arrays = self._asdict().items() if len(self.score) else []
+        lines = [(name, values.mean(), values.min(), values.max()) for name, values in arrays]
+        return grid_of([(self._subject(), "mean", "least", "greatest"), *lines])
 
 
 def score_arrays(

@@ -4,12 +4,14 @@ import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import polars as pl
 
 from fastscore.core import stores
-from fastscore.core.errors import FastscoreError, GateError, InputError, flag
+from fastscore.core.errors import FastscoreError, GateError, InputError, flag, plural
+from fastscore.core.wording import in_keywords
+from fastscore.results.display import Displayed, groups_in
 from fastscore.results.gates import describe_failures
 from fastscore.results.kinds import ReleaseKind, release_kind_of, release_kinds
 from fastscore.results.leases import Lease
@@ -17,8 +19,11 @@ from fastscore.results.publish import PendingFolder
 from fastscore.results.schema import MANIFEST, SUMMARY
 from fastscore.results.summary import Heading, Summary, Verdict, figure_at
 
+if TYPE_CHECKING:
+    from rich.console import RenderableType
 
-class Result:
+
+class Result(Displayed):
     """The figures and tables of one run. `score` and `load` make it. It reveals the truth."""
 
     def __init__(self, path: str, summary: Heading, parts: Sequence[str], lease: Lease | None = None) -> None:
@@ -65,6 +70,11 @@ class Result:
         """Raise `GateError`, which names each gate that failed, if any did."""
         if failures := describe_failures(self._summary):
             raise GateError("\n".join(failures))
+
+    @property
+    def warnings(self) -> list[str]:
+        """Its warnings, which name the keywords of Python. Those in its summary name flags."""
+        return list(map(in_keywords, self._summary["warnings"]))
 
     @property
     def command(self) -> str:
@@ -159,11 +169,22 @@ class Result:
             return InputError(f"This result has no {name} table: score with {flag(declared.needs)}.")
         return InputError(f"This result has no {name} table: --keep left it out. Score again, and keep it.")
 
-    def __repr__(self) -> str:
-        rows = f" rows={self._summary['rows']:,}" if "rows" in self._summary else ""
-        figures = {field: figure_at(self._summary, field) for field in self._kind.leading_fields(self._summary)[:3]}
-        shown = " ".join(f"{field}={math.nan if figure is None else figure:.4f}" for field, figure in figures.items())
-        return f"<fastscore.{type(self).__name__} {shown}{rows}>"
+    def _subject(self) -> str:
+        return groups_in(self._summary) or (plural(self._summary["rows"], "row") if "rows" in self._summary else "")
+
+    def _headlines(self) -> list[str]:
+        """Name the attributes that stand for a result without groups."""
+        return ["score"] if self._kind.headline else []
+
+    def _figures(self) -> list[str]:
+        headlines = [] if groups_in(self._summary) else self._headlines()
+        return [*headlines, "passed"] if self.gates else headlines
+
+    def _view(self) -> "RenderableType":
+        return self._kind.view(self)
+
+    def _warnings(self) -> list[str]:
+        return self._summary["warnings"]
 
     def __reduce__(self) -> tuple[object, ...]:
         """Pickle a temporary folder's tables too, since the folder goes with its last user in this process."""

@@ -76,7 +76,7 @@ def score(
     A failed gate does not raise: see `Result.passed`.
 
     >>> score("data/truth.csv", "data/release.csv", map_keys="dest", time_keys="month")
-    <fastscore.Result score=0.7266 rows=1,260>
+    <fastscore.Result of 1,260 rows score=0.7266>
     """
     options = dict(locals())
     del options["truth"], options["release"]

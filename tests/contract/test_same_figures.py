@@ -246,7 +246,7 @@ def test_a_cut_places_ranges_and_blanks(command, tmp_path):
 @with_keys
 def test_dates_that_could_be_read_both_ways_are_refused(command):
     ambiguous = ["01/02/2020", "02/01/2020", "03/04/2020"]
-    with pytest.raises(fs.InputError, match="--date-format"):
+    with pytest.raises(fs.InputError, match="date_format="):
         command(people(0, ambiguous), people(1, ambiguous))
 
 

@@ -74,9 +74,9 @@ def test_a_result_does_not_differ_from_itself(cli):
 
 def test_what_cannot_be_compared(tmp_path):
     result = scored(RELEASE)
-    with pytest.raises(fs.InputError, match="--map is 'area' in A and 'area', 'month' in B"):
+    with pytest.raises(fs.InputError, match="map_keys= is 'area' in A and 'area', 'month' in B"):
         fs.diff(result, scored(RELEASE, time_keys=None, map_keys="area,month"))
     with pytest.raises(fs.InputError, match="not a result folder"):
         fs.diff(result, tmp_path)
-    with pytest.raises(fs.InputError, match="--top"):
+    with pytest.raises(fs.InputError, match="top="):
         fs.diff(result, result, top=-1)

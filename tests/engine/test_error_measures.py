@@ -71,5 +71,5 @@ def test_an_error_of_exactly_five_percent_is_not_over_it():
 def test_they_are_off_by_default():
     result = fs.score(*map(wide, noisy_pair()), **KEYS)
     assert result.summary["errors"] is None
-    with pytest.raises(fs.InputError, match="--errors"):
+    with pytest.raises(fs.InputError, match="errors=True"):
         _ = result.by_size

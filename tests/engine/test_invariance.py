@@ -79,7 +79,7 @@ def test_files_whose_batches_do_not_line_up(job, release_file, memory, tmp_path)
 @pytest.mark.parametrize("sides", [(True, False), (False, True), (True, True)], ids=["truth", "release", "both"])
 def test_a_key_repeated_many_batches_later_is_found(job, sides):
     frames = (pl.concat([frame, frame.head(1)]) if repeat else frame for frame, repeat in zip(job, sides, strict=False))
-    with pytest.raises(fs.InputError, match="--sum-duplicates"):
+    with pytest.raises(fs.InputError, match="sum_duplicates=True"):
         fs.score(*frames, **KEYS, memory="1MB")
 
 
@@ -105,6 +105,6 @@ def test_large_chunks_are_scored_in_place_to_the_same_figures():
 def test_a_repeat_in_a_later_batch_is_found(area, restart):
     first = pl.DataFrame({"area": range(3000), "a": 1}).with_columns(pl.col("area").cast(area))
     table = pl.concat([first, first[restart : restart + 1]])
-    with pytest.raises(fs.InputError, match="--sum-duplicates"):
+    with pytest.raises(fs.InputError, match="sum_duplicates=True"):
         fs.score(table, table, map_keys="area", memory="1MB")
     assert fs.score(first.reverse(), first.reverse(), map_keys="area", memory="1MB").summary["rows"] == 3000

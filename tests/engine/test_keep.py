@@ -29,7 +29,7 @@ def test_the_summary_and_the_kept_tables_are_the_same(tmp_path, keep):
         if name in kept:
             assert_frame_equal(getattr(result, name), getattr(whole, name), check_row_order=False)
         else:
-            with pytest.raises(fs.InputError, match=f"no {name} table: --keep left it out"):
+            with pytest.raises(fs.InputError, match=f"no {name} table: keep= left it out"):
                 getattr(result, name)
 
 

@@ -67,7 +67,7 @@ def test_time_sorts_column_by_column():
 def test_other_text_has_a_trend_but_no_windows():
     frame = pl.DataFrame({"area": "x", "month": ["spring", "summer", "autumn"], "a": [1, 2, 4]})
     assert fs.score(frame, frame, **KEYS).summary["trend"]["by_map"]["r2_mean"] == 1
-    with pytest.raises(fs.InputError, match="--trend-window"):
+    with pytest.raises(fs.InputError, match="trend_window="):
         fs.score(frame, frame, **KEYS, trend_window=2)
 
 

@@ -76,7 +76,7 @@ def test_what_a_study_cannot_do_is_refused(study, tmp_path):
     returned, folder = study
     with pytest.raises(fs.InputError, match="not a study"):
         fs.diff(folder, folder)
-    with pytest.raises(fs.InputError, match="--shareable is for a result of score"):
+    with pytest.raises(fs.InputError, match="shareable=True is for a result of score"):
         fs.build_report(folder, shareable=True)
     table = shutil.copytree(folder, tmp_path / "copy") / f"{table_names(returned)[0]}.parquet"
     table.write_bytes(table.read_bytes()[:-9])

@@ -94,7 +94,7 @@ def test_only_its_owner_can_read_it_whatever_the_umask(out):
 
 def test_an_earlier_result_is_replaced_only_on_request(out):
     first = fs.score(TRUTH, RELEASE, **KEYS, out=out, trend_window=2)
-    with pytest.raises(fs.InputError, match="--overwrite"):
+    with pytest.raises(fs.InputError, match="overwrite=True"):
         fs.score(TRUTH, TRUTH, **KEYS, out=out)
     assert fs.load(out).summary == first.summary
     fs.score(TRUTH, TRUTH, **KEYS, out=out, overwrite=True)

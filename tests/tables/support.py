@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import fastscore as fs
+from fastscore.core.wording import in_keywords
 from tests.helpers import KEYS, ROOT, assert_same_figures, figures
 
 LONG = KEYS | {"category": "kind"}
@@ -71,7 +72,10 @@ def refusal(truth, release, **options):
 
 
 def assert_says(message, *words):
-    assert [word for word in words if word.lower() not in message.lower()] == [], message
+    """Each word is in the message. One with a flag may stand there as Python's keyword."""
+    said = message.lower()
+    missing = [word for word in words if word.lower() not in said and in_keywords(word).lower() not in said]
+    assert missing == [], message
 
 
 def warned(result):

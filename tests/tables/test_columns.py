@@ -137,7 +137,7 @@ def test_a_cut_of_prefixes_that_have_a_point():
         return sorted(result.by_cell.filter(table="x:7").collect()["cell"].unique())
 
     assert cells(["1.5-2.5 kg", "5.5-6.5 kg"]) == ["3 or more", "under 3"]
-    with pytest.raises(fs.InputError, match="--cut cannot place it"):
+    with pytest.raises(fs.InputError, match="cut= cannot place it"):
         cells(["E11.9", "E10.1"])
 
 

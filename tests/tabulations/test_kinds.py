@@ -100,7 +100,7 @@ def test_the_user_may_state_a_kind():
     assert kind_of(np.arange(500), categorical="x") == "categorical"
     with pytest.raises(fs.InputError, match="no number"):
         kind_of(["a", "b"], numeric="x")
-    with pytest.raises(fs.InputError, match="--categorical"):
+    with pytest.raises(fs.InputError, match="categorical="):
         kind_of([1, 2], numeric="x", categorical="x")
 
 

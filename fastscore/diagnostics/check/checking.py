@@ -4,9 +4,9 @@ import os
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import TypedDict, Unpack
+from typing import TYPE_CHECKING, TypedDict, Unpack, cast
 
-from fastscore.core.errors import InputError, MendableError, RepeatedKeyError, flag, without_passwords
+from fastscore.core.errors import InputError, MendableError, RepeatedKeyError, flag, in_flags, without_passwords
 from fastscore.core.keywords import CheckKeywords
 from fastscore.core.notices import Notice
 from fastscore.core.settings import OPTIONS, Columns, Reading, Settings, keywords
@@ -16,6 +16,7 @@ from fastscore.core.validation import names, reject_unknown, repeated
 from fastscore.diagnostics.check.guessing import GUESSED, guess_columns, look_like_records, named_places
 from fastscore.diagnostics.check.values import guess_value_flags
 from fastscore.engine.running import run
+from fastscore.results.display import DisplayedDict
 from fastscore.results.summary import Summary
 from fastscore.runtime.workspace import Workspace
 from fastscore.scoring import kind as scoring
@@ -24,6 +25,9 @@ from fastscore.tables.deriving.one_file import with_a_count_each
 from fastscore.tables.inputs import open_sources
 from fastscore.tables.locating.pipes import keeping_copies
 from fastscore.tables.source import SIDES, Source, find_column
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
 
 MOST_TRIES = 5
 # The codes of the warnings whose remedy is added to the suggested command.
@@ -58,6 +62,16 @@ class Findings(TypedDict):
     values_command: str | None  # If they seem to hold values that are no counts, or withheld cells.
 
 
+class _Findings(DisplayedDict):
+    def _figures(self) -> list[str]:
+        return ["flags", "problem"] if self["problem"] else ["flags"]
+
+    def _view(self) -> "RenderableType":
+        from fastscore.diagnostics.check.view import findings_with_commands
+
+        return findings_with_commands(cast(Findings, self))
+
+
 def check(truth: Location, release: Location, **options: Unpack[CheckKeywords]) -> Findings:
     """Say what two tables hold, and guess the keywords that `score` needs for them. Read the guesses before use.
 
@@ -65,7 +79,8 @@ def check(truth: Location, release: Location, **options: Unpack[CheckKeywords]) 
     'fastscore score data/truth.csv data/release.csv --map dest --time month'
     """
     reject_unknown(options, list(CheckKeywords.__annotations__))
-    return check_tables(os.fspath(truth), os.fspath(release), {**options, "quiet": None}, Status())
+    findings = check_tables(os.fspath(truth), os.fspath(release), {**options, "quiet": None}, Status())
+    return cast(Findings, _Findings(findings))
 
 
 @keeping_copies()
@@ -106,7 +121,7 @@ def check_tables(truth: str, release: str, options: Mapping[str, object], status
         findings["overlap"] = {"rows": summary["rows"], "categories": summary["categories"]} | dict(summary["coverage"])
         findings["warnings"] += summary["warnings"]
     except InputError as error:
-        findings["problem"] = str(error)
+        findings["problem"] = in_flags(error)
     findings["command"] = _command("score", truth, release, {"map_keys": "COLS", **findings["flags"]})
     return findings
 
@@ -134,7 +149,7 @@ def _try_until_sound(truth: str, release: str, findings: Findings, status: Statu
         except MendableError as error:
             if isinstance(error, RepeatedKeyError):
                 findings["repeats"] = True
-            if not tries_left or not _adopt(error.remedy, str(error), findings):
+            if not tries_left or not _adopt(error.remedy, in_flags(error), findings):
                 raise
             for name in error.remedy.keys() & {"count", "by"}:
                 findings["doubts"].append(f"{flag(name)} is a guess from the numbers alone. Check it.")

@@ -7,8 +7,9 @@ from rich.table import Table
 from rich.text import Text
 
 from fastscore.core.errors import first_few, flag
+from fastscore.core.wording import in_keywords
 from fastscore.diagnostics.check.checking import Findings
-from fastscore.report.terminal import spaced, table_of
+from fastscore.report.terminal import plain, spaced, table_of
 
 
 def findings_view(findings: Findings) -> Group:
@@ -18,6 +19,15 @@ def findings_view(findings: Findings) -> Group:
         blocks.append(Group(*(Text.assemble(("Unsure: ", "bold yellow"), doubt) for doubt in findings["doubts"])))
     if findings["overlap"]:
         blocks.append(_overlap_view(findings))
+    return spaced(blocks)
+
+
+def findings_with_commands(findings: Findings) -> Group:
+    """Lay out the findings for a notebook, with what a terminal prints after them."""
+    commands = (findings["marginals_command"], findings["values_command"], findings["command"])
+    blocks = [findings_view(findings), Group(*(plain(command) for command in commands if command))]
+    if findings["problem"]:
+        blocks.append(Group(plain(f"Error: {in_keywords(findings['problem'])}", "red")))
     return spaced(blocks)
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import polars as pl
 
@@ -13,18 +13,45 @@ from fastscore.core.validation import whole_number
 from fastscore.diagnostics.diff.changes import Change, Comparison, GateChange, GateCounts, GroupChange
 from fastscore.diagnostics.diff.keys import Pair, SharedKey, shared_categories, shared_keys
 from fastscore.diagnostics.diff.movers import Joined, chance, movers_of
-from fastscore.results.kinds import Figures, release_kind_of
+from fastscore.results.display import DisplayedDict, groups_in
+from fastscore.results.kinds import Figures, ReleaseKind, release_kind_of
 from fastscore.results.loading import opened
 from fastscore.results.result import Result
 from fastscore.results.summary import figure_at
 from fastscore.tables.columns.text import plain_text
 from fastscore.tables.source import fold
 
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
 MOST_LINES = 1_000_000
 # The keys are compared on their own, and a table's layout decides no figure.
 _COLUMN_SETTINGS = ("map_keys", "time_keys", "by", "category", "count")
 
 SettingChanges = dict[str, dict[str, Setting]]  # By option, its value in "a" and in "b".
+
+
+class _Comparison(DisplayedDict):
+    _kind: ReleaseKind
+
+    @property
+    def change(self) -> float | None:
+        """The change in the headline, if the results have one."""
+        return cast(float | None, self["figures"].get(self._kind.headline, {}).get("change"))
+
+    def _subject(self) -> str:
+        return groups_in(self) or self._kind.headline or self._kind.command
+
+    def _figures(self) -> list[str]:
+        return [] if self["groups"] or self.change is None else ["change"]
+
+    def _view(self) -> "RenderableType":
+        from fastscore.diagnostics.diff.view import comparison_view
+
+        return comparison_view(cast(Comparison, self), self._kind)
+
+    def _warnings(self) -> list[str]:
+        return []  # The view leads with them.
 
 
 def diff(
@@ -67,7 +94,9 @@ def diff(
     for name in kind.catalogue.tables:
         _compare_table(name, kind.catalogue, results, top, changes)
     changes["warnings"][:0] = _cautions(settings, truths_differ=changes["truths_differ"])
-    return changes
+    comparison = _Comparison(changes)
+    comparison._kind = kind
+    return cast(Comparison, comparison)
 
 
 def _compare_table(name: str, catalogue: Catalogue, results: Pair[Result], top: int, changes: Comparison) -> None:

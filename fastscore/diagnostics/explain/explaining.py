@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
-from typing import Unpack, cast
+from typing import TYPE_CHECKING, Unpack, cast
 
 import polars as pl
 
@@ -18,6 +18,7 @@ from fastscore.diagnostics.explain.counts import gather_row
 from fastscore.diagnostics.explain.steps import Explanation, MetricSettings, break_down_row
 from fastscore.engine.driver import score_inputs
 from fastscore.engine.plan import Plan
+from fastscore.results.display import DisplayedDict
 from fastscore.results.key_types import canonical_text
 from fastscore.results.publish import PendingFolder
 from fastscore.results.summary import as_json
@@ -26,7 +27,20 @@ from fastscore.runtime.workspace import Workspace
 from fastscore.scoring import kind as scoring
 from fastscore.tables.arranging.pair import open_inputs, pair_inputs
 
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
 _SETTINGS = keywords(Columns, Metric, Measures, Reading, Resources)
+
+
+class _Explanation(DisplayedDict):
+    def _figures(self) -> list[str]:
+        return ["row", "score"]
+
+    def _view(self) -> "RenderableType":
+        from fastscore.diagnostics.explain.view import explanation_view
+
+        return explanation_view(cast(Explanation, self))
 
 
 def explain(
@@ -43,7 +57,7 @@ def explain(
     ({'dest': 'ATL', 'month': 2}, ['jsd', 'mpp', 'bp', 'rcp'])
     """
     reject_unknown(options, [*_SETTINGS, "config", "quiet"])
-    return explain_row(truth, release, row, options, Status())
+    return cast(Explanation, _Explanation(explain_row(truth, release, row, options, Status())))
 
 
 def explain_row(

@@ -22,7 +22,8 @@ class BadValueError(InputError):
         self.cause = cause
         self.row = row
 
-    def __str__(self) -> str:
+    @property
+    def _message(self) -> str:
         return f"In {self.place}, column {quoted(self.column)}: {self.cause}."
 
 

@@ -42,7 +42,7 @@ def style_of(source: Source) -> object:
     stored_texts = [
         name for name, dtype in sample.schema.items() if is_textual(dtype) and name not in source.partitions
     ]
-    texts = stacked(sample, stored_texts).drop_nulls().unique() if stored_texts else []
+    texts: list[str] = stacked(sample, stored_texts).drop_nulls().unique().to_list() if stored_texts else []
     words = {text for text in texts if text.strip().lower() in NUMBER_OF_WORD and not text.isdigit()}
     return source.separator, frozenset(dtypes.items()), frozenset(words)
 

@@ -57,6 +57,14 @@ class Marginals(Result):
         return cast(MarginalsSummary, self._summary)
 
     @property
+    def k_marginal(self) -> float:
+        """The k-marginal score, from 0 to 1000, which is also its `score`."""
+        return self.score
+
+    def _headlines(self) -> list[str]:
+        return ["k_marginal"]
+
+    @property
     def findings(self) -> pl.LazyFrame:
         """Each fault that chance does not explain, in words."""
         return self.table("findings")

@@ -33,6 +33,23 @@ class Values(Result):
         return cast(ValuesSummary, self._summary)
 
     @property
+    def within(self) -> dict[str, float]:
+        """The share of cells within the tolerance, for each value that has one."""
+        return self._by_value("within")
+
+    @property
+    def median_relative_error(self) -> dict[str, float]:
+        """The median relative error of each value for which it is defined."""
+        return self._by_value("median_relative_error")
+
+    def _by_value(self, measure: str) -> dict[str, float]:
+        figures = {name: of_value[measure] for name, of_value in self.summary["values"].items()}
+        return {name: figure for name, figure in figures.items() if figure is not None}
+
+    def _headlines(self) -> list[str]:
+        return ["within" if self.within else "median_relative_error"]
+
+    @property
     def cells(self) -> pl.LazyFrame:
         """Both sides of each value in each cell."""
         return self.table("cells")

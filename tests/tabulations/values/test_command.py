@@ -213,7 +213,7 @@ def test_the_command_line_a_batch_a_diff_and_a_workbook(tmp_path):
     assert (run.returncode, "values.pay.within" in run.stdout) == (0, True), run.stderr
 
     first = fs.load(tmp_path / "first")
-    assert repr(first) == "<fastscore.Values values.pay.within=0.5000>"
+    assert repr(first) == "<fastscore.Values within={'pay': 0.5000}>"
     assert math.isnan(first.score)
     changes = fs.diff(first, tmp_path / "second")
     assert changes["figures"]["values.pay.mae"] == {"a": 1.5, "b": 0, "change": -1.5}
