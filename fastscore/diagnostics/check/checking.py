@@ -4,9 +4,9 @@ import os
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import TypedDict, Unpack
+from typing import TYPE_CHECKING, TypedDict, Unpack, cast
 
-from fastscore.core.errors import InputError, MendableError, RepeatedKeyError, flag, without_passwords
+from fastscore.core.errors import InputError, MendableError, RepeatedKeyError, flag, in_flags, without_passwords
 from fastscore.core.keywords import CheckKeywords
 from fastscore.core.notices import Notice
 from fastscore.core.settings import OPTIONS, Columns, Reading, Settings, keywords
@@ -16,6 +16,7 @@ from fastscore.core.validation import names, reject_unknown, repeated
 from fastscore.diagnostics.check.guessing import GUESSED, guess_columns, look_like_records, named_places
 from fastscore.diagnostics.check.values import guess_value_flags
 from fastscore.engine.running import run
+from fastscore.results.display import DisplayedDict
 from fastscore.results.summary import Summary
 from fastscore.runtime.workspace import Workspace
 from fastscore.scoring import kind as scoring
@@ -23,7 +24,10 @@ from fastscore.tables.arranging.layout import detect_layout, quotable_names
 from fastscore.tables.deriving.one_file import with_a_count_each
 from fastscore.tables.inputs import open_sources
 from fastscore.tables.locating.pipes import keeping_copies
-from fastscore.tables.source import SIDES, Source
+from fastscore.tables.source import SIDES, Source, find_column
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
 
 MOST_TRIES = 5
 # The codes of the warnings whose remedy is added to the suggested command.
@@ -58,6 +62,16 @@ class Findings(TypedDict):
     values_command: str | None  # If they seem to hold values that are no counts, or withheld cells.
 
 
+class _Findings(DisplayedDict):
+    def _figures(self) -> list[str]:
+        return ["flags", "problem"] if self["problem"] else ["flags"]
+
+    def _view(self) -> "RenderableType":
+        from fastscore.diagnostics.check.view import findings_with_commands
+
+        return findings_with_commands(cast(Findings, self))
+
+
 def check(truth: Location, release: Location, **options: Unpack[CheckKeywords]) -> Findings:
     """Say what two tables hold, and guess the keywords that `score` needs for them. Read the guesses before use.
 
@@ -65,7 +79,8 @@ def check(truth: Location, release: Location, **options: Unpack[CheckKeywords]) 
     'fastscore score data/truth.csv data/release.csv --map dest --time month'
     """
     reject_unknown(options, list(CheckKeywords.__annotations__))
-    return check_tables(os.fspath(truth), os.fspath(release), {**options, "quiet": None}, Status())
+    findings = check_tables(os.fspath(truth), os.fspath(release), {**options, "quiet": None}, Status())
+    return cast(Findings, _Findings(findings))
 
 
 @keeping_copies()
@@ -80,6 +95,8 @@ def check_tables(truth: str, release: str, options: Mapping[str, object], status
         stated = {name: getattr(settings.columns, name) for name in GUESSED}
         guessed, doubts = guess_columns(sources, stated, settings.reading)
         flags = {name: value for name, value in guessed.items() if value} | given
+        if "by" not in flags and (placeholders := _names_of_candidates(sources, flags)):
+            flags["by"] = placeholders
         described = [_describe(source, flags, side) for side, source in zip(SIDES, sources, strict=True)]
 
         has_a_wide_side = bool(flags.get("category")) and any(table["layout"] == "wide" for table in described)
@@ -104,7 +121,7 @@ def check_tables(truth: str, release: str, options: Mapping[str, object], status
         findings["overlap"] = {"rows": summary["rows"], "categories": summary["categories"]} | dict(summary["coverage"])
         findings["warnings"] += summary["warnings"]
     except InputError as error:
-        findings["problem"] = str(error)
+        findings["problem"] = in_flags(error)
     findings["command"] = _command("score", truth, release, {"map_keys": "COLS", **findings["flags"]})
     return findings
 
@@ -116,6 +133,14 @@ def _settings_for_guessing(given: Mapping[str, object]) -> Settings:
     return Settings.from_options(given)
 
 
+def _names_of_candidates(sources: Sequence[Source], flags: Mapping[str, object]) -> tuple[str, ...]:
+    """Return the placeholders of the release's path that vary, and that have no other use."""
+    truth, release = sources
+    taken = [*truth.sample.columns, *names(flags.get("ignore"))]
+    varying = [values.name for values in release.candidates if values.n_unique() > 1]
+    return tuple(name for name in varying if not find_column(name, taken))
+
+
 def _try_until_sound(truth: str, release: str, findings: Findings, status: Status) -> Summary:
     """Score with the flags, and add to them whatever an error or a warning names as its remedy."""
     for tries_left in reversed(range(MOST_TRIES)):
@@ -124,7 +149,7 @@ def _try_until_sound(truth: str, release: str, findings: Findings, status: Statu
         except MendableError as error:
             if isinstance(error, RepeatedKeyError):
                 findings["repeats"] = True
-            if not tries_left or not _adopt(error.remedy, str(error), findings):
+            if not tries_left or not _adopt(error.remedy, in_flags(error), findings):
                 raise
             for name in error.remedy.keys() & {"count", "by"}:
                 findings["doubts"].append(f"{flag(name)} is a guess from the numbers alone. Check it.")
@@ -181,7 +206,7 @@ def _describe(source: Source, flags: Mapping[str, object], side: str) -> TableFi
 
 
 def _marginals_command(truth: str, release: str, flags: Mapping[str, object]) -> str:
-    kept = {name: value for name, value in flags.items() if name in keywords(Reading)}
+    kept = {name: value for name, value in flags.items() if name in (*keywords(Reading), "by")}
     if places := named_places(names(flags.get("map_keys"))):
         kept["map_keys"] = places
     return _command("marginals", truth, release, kept)
