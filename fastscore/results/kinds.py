@@ -70,7 +70,7 @@ class Kind:
         raise NotImplementedError
 
     def in_words(self, result: Any) -> list[str]:
-        """Say what a result without groups means. A workbook opens on this, and the first sentence is its title."""
+        """Say what a study or one release shows. A workbook opens on this, and the first sentence is its title."""
         return [f"A result of {self.command}."]
 
     def page(self, result: Any, options: Options) -> Page | None:

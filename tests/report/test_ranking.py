@@ -274,3 +274,19 @@ def test_the_pie_chart_metric_prints_its_sum(cli, tmp_path):
 )
 def test_a_cell_is_split_into_its_levels_where_that_is_sure(cell, known, shown):
     assert cell_label(cell, len(known), known) == shown
+
+
+def test_a_batch_ranks_the_groups_of_a_job(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    counts(0).write_csv("t.csv")
+    stacked(RELEASES).write_csv("r.csv")
+    job = 'name = "pick"\ntruth = "t.csv"\nrelease = "r.csv"\nby = "name"\nlevel = "area"\ntable = "sex"'
+    (tmp_path / "jobs.toml").write_text(f"[[job]]\n{job}\n")
+    for _ in ("scored", "skipped"):
+        shown = cli("batch", "jobs.toml").stdout
+        assert re.findall(r"^ +(\d\. \w+|pooled)", shown, flags=re.MULTILINE) == [
+            "1. good",
+            "2. fair",
+            "3. poor",
+            "pooled",
+        ]

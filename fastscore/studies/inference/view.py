@@ -180,11 +180,20 @@ def result_rows(summary: Summary) -> list[tuple[object, ...]]:
     return [row(titles[line["regression"]], line) for line in summary["results_by_regression"]]
 
 
+def _headline(summary: Summary) -> list[str]:
+    question = "" if summary["gates"] else "Do the conclusions survive? "
+    return [question + answer(summary), *wording.assurance(summary, choice(summary))]
+
+
+def in_words(summary: Summary) -> list[str]:
+    """Give the answer, how sure it is, and the findings."""
+    return _headline(summary) + findings(summary)
+
+
 def inference_view(summary: Summary) -> Group:
     """Lay out the figures for the terminal, with what flipped. Only the report lists the flips of a sweep."""
-    question = "" if summary["gates"] else "Do the conclusions survive? "
-    assurance = wording.assurance(summary, choice(summary))
-    headline = Group(plain(question + answer(summary), "bold"), *map(plain, assurance))
+    first, *assurance = _headline(summary)
+    headline = Group(plain(first, "bold"), *map(plain, assurance))
     top: list[RenderableType]
     if summary["simulation"]:
         design = Text(f"Simulation: {wording.repeats(summary)}, seed {summary['settings']['seed']}", "bold")

@@ -4,7 +4,7 @@ from rich.console import RenderableType
 
 from fastscore.core.catalogue import Catalogue, ResultTable
 from fastscore.studies.ratings.analysis import Ratings
-from fastscore.studies.ratings.view import ratings_view
+from fastscore.studies.ratings.view import in_words, ratings_view
 from fastscore.studies.study_kind import StudyKind
 
 
@@ -17,6 +17,9 @@ class RatingsKind(StudyKind):
 
     def view(self, result: Ratings) -> RenderableType:
         return ratings_view(result.summary)
+
+    def in_words(self, result: Ratings) -> list[str]:
+        return in_words(result.summary)
 
 
 KIND = RatingsKind()

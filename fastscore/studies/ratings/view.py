@@ -38,15 +38,27 @@ def _mechanism_row(line: dict[str, Any]) -> tuple[object, ...]:
     return name, epsilon, line["questions"], line["mean_rating"]
 
 
+def _title(summary: dict[str, Any]) -> str:
+    size = f"{plural(summary['questions'], 'question')} about {plural(summary['plots'], 'plot')}"
+    return f"Ratings: {plural(len(summary['raters']), 'rater')}, {size}"
+
+
+def in_words(summary: dict[str, Any]) -> list[str]:
+    """Say how much was rated, how far the raters agree, and which measure follows them best."""
+    best = (
+        [f"The measure that follows the ratings best is {summary['best_measure']}."] if summary["best_measure"] else []
+    )
+    return [f"{_title(summary)}.", _agreement_text(summary["agreement"]).plain, *best]
+
+
 def ratings_view(summary: dict[str, Any]) -> Group:
     """Lay out the raters, their agreement, the measures by strength, and the mechanisms."""
     raters = [(line["rater"], line["rated"], line["asked"], line["mean_rating"]) for line in summary["raters"]]
     measures = [_measure_row(line, summary["best_measure"]) for line in summary["measures"]]
     mechanisms = [_mechanism_row(line) for line in summary["mechanisms"]]
-    size = f"{plural(summary['questions'], 'question')} about {plural(summary['plots'], 'plot')}"
     return spaced(
         [
-            Text(f"Ratings: {plural(len(raters), 'rater')}, {size}", "bold"),
+            Text(_title(summary), "bold"),
             table_of(["Rater", "rated", "asked", "mean"], raters),
             _agreement_text(summary["agreement"]),
             table_of(["Measure", "questions", "τ-b", "p", "z against best", "p of z"], measures),

@@ -10,7 +10,7 @@ from fastscore.studies.scatter import recommending
 from fastscore.studies.scatter.design import ScatterDesign
 from fastscore.studies.scatter.page import scatter_page
 from fastscore.studies.scatter.study import Scatter
-from fastscore.studies.scatter.view import scatter_view
+from fastscore.studies.scatter.view import in_words, scatter_view
 from fastscore.studies.study_kind import StudyKind
 
 
@@ -23,6 +23,9 @@ class ScatterKind(StudyKind):
 
     def view(self, result: Scatter) -> RenderableType:
         return scatter_view(self.up_to_date(result).summary)
+
+    def in_words(self, result: Scatter) -> list[str]:
+        return in_words(self.up_to_date(result).summary)
 
     def new_page(self, study: Scatter) -> Page:
         return scatter_page(study)

@@ -75,13 +75,17 @@ def conversion_table(summary: Record) -> ConversionTable:
     return ConversionTable(headings=["ε here", *sizes], rows=list(rows.values()))
 
 
-def scatter_view(summary: Record) -> Group:
-    """Lay out for the terminal the best candidate at each budget, or every drawing of a release that was brought."""
+def in_words(summary: Record) -> list[str]:
+    """Give the answer, the drawing that is recommended, and how sure that is."""
     best = summary["recommended"]
     recommendation = [f"Recommended: {described(best)}: {verdict(best)}"] if best else []
-    choice = Group(
-        plain(f"{headline(summary)}.", "bold"), *map(plain, recommendation + wording.assurance(summary, best))
-    )
+    return [f"{headline(summary)}.", *recommendation, *wording.assurance(summary, best)]
+
+
+def scatter_view(summary: Record) -> Group:
+    """Lay out for the terminal the best candidate at each budget, or every drawing of a release that was brought."""
+    answer, *details = in_words(summary)
+    choice = Group(plain(answer, "bold"), *map(plain, details))
     if not summary["simulation"]:
         sentences = wording.budgets(summary, label_of) + summary["advice"]
         return spaced([choice, *_release_tables(summary), *map(plain, sentences)])

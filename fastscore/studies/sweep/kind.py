@@ -8,7 +8,7 @@ from fastscore.report.html.page import Page
 from fastscore.studies.study_kind import StudyKind
 from fastscore.studies.sweep.page import sweep_page
 from fastscore.studies.sweep.study import Sweep
-from fastscore.studies.sweep.view import sweep_view
+from fastscore.studies.sweep.view import in_words, sweep_view
 
 
 class SweepKind(StudyKind):
@@ -20,6 +20,9 @@ class SweepKind(StudyKind):
 
     def view(self, result: Sweep) -> RenderableType:
         return sweep_view(self.up_to_date(result).summary)
+
+    def in_words(self, result: Sweep) -> list[str]:
+        return in_words(self.up_to_date(result).summary)
 
     def new_page(self, study: Sweep) -> Page:
         return sweep_page(study.summary)

@@ -137,6 +137,11 @@ def _tables(summary: Record) -> list[RenderableType]:
     return tables
 
 
+def in_words(summary: Record) -> list[str]:
+    """Give the answer, how sure it is, and the findings."""
+    return [answer(summary), *wording.assurance(summary, recommended(summary, "score")), *findings(summary)]
+
+
 def sweep_view(summary: Record) -> Group:
     """Lay out the answer, and the score and the gates' measures against the budget. The report has the others."""
     size = f"{plural(summary['rows'], 'row')}, {plural(summary['categories'], 'category', 'categories')}"
