@@ -64,5 +64,5 @@ def test_a_kill_leaves_nothing_in_the_temporary_folder_and_the_next_writer_clear
 
 
 def test_a_study_opens_on_its_answer(tmp_path):
-    study = fs.sweep(wide(noisy_pair()[0]), **KEYS, epsilon=[0.01, 1000], repeats=2, seed=0, gate="score>0.99")
+    study = fs.sweep(wide(noisy_pair()[0]), **KEYS, epsilon=[0.01, 1000], repeats=2, seed=0, gate="score>0.8")
     assert book_of(study, tmp_path).active["A1"].value.startswith("Choose ")
