@@ -4,6 +4,7 @@ import polars as pl
 import pytest
 
 import fastscore as fs
+from fastscore.core.wording import in_keywords
 from tests import oracle
 from tests.helpers import KEY_FLAGS, KEYS, noisy_pair, run_cli, strict_json, wide, write_pair
 
@@ -64,7 +65,7 @@ def test_a_gate_on_an_error_measure_turns_them_on(gate):
     ],
 )
 def test_a_bad_gate_is_refused(gate, words):
-    with pytest.raises(fs.InputError, match=words):
+    with pytest.raises(fs.InputError, match=in_keywords(words)):
         score(gate)
 
 
