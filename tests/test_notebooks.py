@@ -45,6 +45,7 @@ MAKERS = {
     "job": lambda folder: batch(folder).jobs[0],
     "check": lambda folder: fs.check(folder / "truth.csv", folder / "release.csv"),
     "explain": lambda _: fs.explain(TRUTH, RELEASE, **KEYS),
+    "privatize": lambda folder: fs.privatize(TRUTH, folder / "noisy.csv", **KEYS, epsilon=1),
     "diff": lambda _: fs.diff(fs.score(TRUTH, RELEASE, **KEYS), fs.score(TRUTH, TRUTH, **KEYS)),
 }
 
@@ -62,6 +63,12 @@ def test_a_result_is_shown_briefly_and_its_figures_are_attributes(name, folder, 
     if isinstance(result, dict):
         unpickled = pickle.loads(pickle.dumps(result))
         assert (type(unpickled), unpickled, json.dumps(unpickled)) == (dict, result, json.dumps(result))
+
+
+def test_a_study_is_shown_briefly():
+    study = fs.sweep(TRUTH, **KEYS, epsilon=[1, 4], repeats=2, seed=1)
+    assert repr(study) == "<fastscore.Sweep of 4 runs>"
+    assert "laplace" in study._repr_html_()
 
 
 def test_groups_are_counted_and_not_pooled():

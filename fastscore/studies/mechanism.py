@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastscore import mechanisms
-from fastscore.core.errors import InputError, did_you_mean, flag, quoted
+from fastscore.core.errors import InputError, did_you_mean, flag, in_flags, quoted
 from fastscore.core.validation import choice
 from fastscore.kernels.jit import Floats
 from fastscore.mechanisms.accounting import sigma_of
@@ -89,7 +89,7 @@ class Mechanism:
             release = function(shaped, budget.epsilon, seed=seed, sensitivity=sensitivity, **options)
         except InputError as error:
             # A complaint about a value starts with a flag, but the user gave that value as an option.
-            first_word, _, complaint = str(error).partition(" ")
+            first_word, _, complaint = in_flags(error).partition(" ")
             for option in options:
                 if flag(option) == first_word:
                     raise InputError(f"The option {option} of {self.name} {complaint}") from None

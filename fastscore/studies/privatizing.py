@@ -22,6 +22,7 @@ from fastscore.runtime.workspace import Workspace
 from fastscore.studies.capping import Contributions, without_user
 from fastscore.studies.cell_noise import CellNoise, above_threshold
 from fastscore.studies.choices import PRIVACY_KEYWORDS, Privacy
+from fastscore.studies.display import as_privatized
 from fastscore.studies.domain import Block, BlockMaker, Domain
 from fastscore.studies.mechanism import PER_CELL, WHOLE, Budget
 from fastscore.studies.table_file import TableFile
@@ -54,7 +55,7 @@ def privatize(truth: TableLike, out: Location, **options: Unpack[PrivatizeKeywor
     >>> privatize("data/truth.csv", "noisy.csv", map_keys="dest", time_keys="month", epsilon=[0.5, 4])["lines"]
     2520
     """
-    return run(truth, {**options, "out": out}, Status())
+    return as_privatized(run(truth, {**options, "out": out}, Status()))
 
 
 def run(truth: TableLike, options: Mapping[str, object], status: Status) -> Privatized:

@@ -113,7 +113,7 @@ def test_a_huge_epsilon_gives_the_truth_back(name, shape):
         ("dawa", [[[1]]], {}, "1-D or 2-D"),
         ("dawa", [1, 2], {"workload": [[0, 2]]}, "workload"),
         ("dawa", np.zeros((2, 100_000)), {}, "too large"),
-        ("privelet", [1], {"plain_axes": 1}, "plain-axes"),
+        ("privelet", [1], {"plain_axes": 1}, "plain_axes"),
         ("kdtree", np.broadcast_to(0, (10**6, 10**6)), {}, "too large"),
     ],
 )

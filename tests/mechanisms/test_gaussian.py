@@ -88,5 +88,5 @@ def test_tails_are_scipys(ours, chance):
     "budget", [{}, {"epsilon": 1}, {"epsilon": 1, "rho": 1}, {"rho": 0}, {"epsilon": 1, "delta": 1}]
 )
 def test_a_budget_that_says_too_little_or_too_much_is_refused(budget):
-    with pytest.raises(fs.InputError, match=r"--rho|--delta"):
+    with pytest.raises(fs.InputError, match=r"rho=|delta="):
         fs.mechanisms.gaussian([1, 2], **budget)

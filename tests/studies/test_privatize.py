@@ -7,6 +7,7 @@ from polars.testing import assert_frame_equal
 from scipy import stats
 
 import fastscore as fs
+from fastscore.core.wording import in_keywords
 from tests.helpers import KEY_FLAGS, KEYS, noisy_pair, wide
 
 TRUTH = wide(noisy_pair(areas=60)[0])
@@ -74,7 +75,7 @@ def test_the_command_writes_what_score_reads(tmp_path, cli, name):
     ],
 )
 def test_bad_input_leaves_nothing(tmp_path, truth, options, words):
-    with pytest.raises(fs.InputError, match=words):
+    with pytest.raises(fs.InputError, match=in_keywords(words)):
         made(tmp_path, truth, **options)
     assert list(tmp_path.iterdir()) == []
 

@@ -47,7 +47,7 @@ def test_a_domain_too_large_to_hold_is_swept_with_a_threshold_and_refused_withou
     )
     assert fs.sweep(truth, **design, release_threshold=30, repeats=1).runs["score"].item() == 1
     for command, more in ((fs.sweep, {}), (fs.privatize, {"out": tmp_path / "no.csv", "mechanism": "privelet"})):
-        with pytest.raises(fs.InputError, match=r"too large.*--memory"):
+        with pytest.raises(fs.InputError, match=r"too large.*memory="):
             command(truth, **design, **more)
 
 

@@ -19,6 +19,7 @@ from fastscore.mechanisms.common import branch
 from fastscore.results.gates import Gate
 from fastscore.runtime.pool import Pool
 from fastscore.studies.choices import SIMULATION, SWEEP_KEYWORDS, Privacy, SweepDesign, choose_sweep
+from fastscore.studies.display import DisplayedStudy
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
 from fastscore.studies.inference import tabulating
 from fastscore.studies.inference.contingency import read_contingency
@@ -49,8 +50,8 @@ KEYWORDS = [
 ]
 
 
-@dataclass(frozen=True)
-class Inference:
+@dataclass(frozen=True, repr=False)
+class Inference(DisplayedStudy):
     """What an inference study found. It reveals the truth."""
 
     summary: dict[str, Any]

@@ -8,6 +8,7 @@ import polars as pl
 
 from fastscore.core.errors import plural, quoted
 from fastscore.core.stores import Location
+from fastscore.studies.display import DisplayedStudy
 from fastscore.studies.folder import publish, stamped, study_folder
 from fastscore.studies.ratings import figures
 from fastscore.studies.ratings.files import read_answers
@@ -18,8 +19,8 @@ MEDIANS = "medians.parquet"
 LEAST_ICC = 0.6  # What Panavas et al. asked of their raters.
 
 
-@dataclass(frozen=True)
-class Ratings:
+@dataclass(frozen=True, repr=False)
+class Ratings(DisplayedStudy):
     """What a team's ratings say."""
 
     summary: dict[str, Any]

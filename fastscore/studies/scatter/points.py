@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
-from fastscore.core.errors import InputError, quoted
+from fastscore.core.errors import InputError, in_flags, quoted
 from fastscore.core.status import Status
 from fastscore.guards.evidence import Extreme
 from fastscore.kernels.binning import bin_points
@@ -148,7 +148,7 @@ def _axis_columns(source: Source, side: int, axes: Sequence[str]) -> list[str]:
         if stored_name is None:
             fault = missing_column(name, keyword, source, SIDES[side])
             if SIDES[side] == "release":  # It may have been meant as a grid.
-                raise InputError(f"{fault} A grid must be square, with no header or index.")
+                raise InputError(f"{in_flags(fault)} A grid must be square, with no header or index.")
             raise fault
         stored_names.append(stored_name)
     return stored_names

@@ -14,6 +14,7 @@ from fastscore.core.status import Status
 from fastscore.kernels.jit import Floats
 from fastscore.results.gates import Gate
 from fastscore.studies.choices import SIMULATION, SWEEP_KEYWORDS, Privacy, SweepDesign, choose_sweep
+from fastscore.studies.display import DisplayedStudy
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
 from fastscore.studies.runner import Trial, as_table, brought_release, measure_trials
 from fastscore.studies.scatter import recommending
@@ -40,8 +41,8 @@ DRAWING = ("grid", "scale")  # The settings that choose how a release is drawn.
 IMAGES = ("plot.png", "plot.svg")
 
 
-@dataclass(frozen=True)
-class Scatter:
+@dataclass(frozen=True, repr=False)
+class Scatter(DisplayedStudy):
     """What a scatter study found. It reveals the truth."""
 
     summary: dict[str, Any]

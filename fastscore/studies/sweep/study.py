@@ -17,6 +17,7 @@ from fastscore.runtime.workspace import Workspace
 from fastscore.studies import digest, privatizing
 from fastscore.studies.capping import Contributions
 from fastscore.studies.choices import Privacy, SweepDesign
+from fastscore.studies.display import DisplayedStudy
 from fastscore.studies.domain import Domain
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
 from fastscore.studies.mechanism import PER_CELL
@@ -37,8 +38,8 @@ TRUTH_BYTES, CELL_NOISE_BYTES, OTHER_NOISE_BYTES = 8, 16, 100
 _BADNESS: dict[str, Callable[[float], float]] = {"higher": neg, "lower": float, "nearer 0": abs}
 
 
-@dataclass(frozen=True)
-class Sweep:
+@dataclass(frozen=True, repr=False)
+class Sweep(DisplayedStudy):
     """What a sweep found. It reveals the truth."""
 
     summary: dict[str, Any]

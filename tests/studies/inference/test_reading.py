@@ -115,5 +115,5 @@ def test_what_is_given_wins_over_the_other_way_in_a_config_file(tmp_path):
     assert (summary["simulation"], summary["settings"]["alpha"]) == (False, 0.01)
     swept = fs.inference(TRUTH, **MODEL, config=tmp_path / "judge.toml", epsilon=1, mechanism="cell", repeats=1)
     assert swept.summary["simulation"]
-    with pytest.raises(fs.InputError, match="--repeats is for simulating"):
+    with pytest.raises(fs.InputError, match="repeats= is for simulating"):
         judged(TRUTH, TRUTH, config=tmp_path / "sweep.toml", repeats=2)

@@ -5,6 +5,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import fastscore as fs
+from fastscore.core.wording import in_keywords
 from fastscore.studies.inference import contingency, counting
 from tests.studies.inference.support import MODEL, assert_same_estimates, counted, estimates, judged, on_records, survey
 
@@ -95,7 +96,7 @@ def test_simulated_records_give_the_simulation_its_figures_back(tmp_path):
         (TRUTH.with_columns(job=None), {}, "no record with a value"),
         (TRUTH.with_row_index("id"), {"variables": "id", "memory": "1MB"}, "too many to hold. 'id'"),
         (TRUTH.with_row_index("id"), {"predictors": "id"}, "levels in all"),
-        (TRUTH, {"predictors": "jobs"}, r"no column 'jobs' \(--predictors\).*Did you mean 'job'"),
+        (TRUTH, {"predictors": "jobs"}, r"no column 'jobs' \(predictors=\).*Did you mean 'job'"),
         (TRUTH, {"split_by": "job"}, "named twice"),
         (TRUTH, {"cut": "job=1"}, "row 1, column 'job': the value is not a number"),
         (TRUTH, {"cut": "age=5,1"}, "rising numbers"),
@@ -111,6 +112,6 @@ def test_simulated_records_give_the_simulation_its_figures_back(tmp_path):
     ],
 )
 def test_refusals_leave_nothing(tmp_path, truth, options, message):
-    with pytest.raises(fs.InputError, match=message):
+    with pytest.raises(fs.InputError, match=in_keywords(message)):
         fs.inference(truth, **MODEL | {"release": truth} | options, out=tmp_path / "out")
     assert not list(tmp_path.iterdir())

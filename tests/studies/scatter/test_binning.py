@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import fastscore as fs
 from fastscore.core.settings import Reading, Resources
 from fastscore.core.status import Status
+from fastscore.core.wording import in_keywords
 from fastscore.studies.scatter import points
 from fastscore.studies.scatter.design import ScatterDesign
 from fastscore.studies.scatter.inputs import read_grids
@@ -81,7 +82,7 @@ def test_a_release_as_cells_or_as_a_grid(tmp_path):
 @pytest.mark.parametrize(
     ("text", "release", "options", "message"),
     [
-        ("x,z\n1,2\n", None, {}, r"no column 'y' \(--y\)"),
+        ("x,z\n1,2\n", None, {}, r"no column 'y' \(y=\)"),
         ("x,y\n", None, {}, "no rows"),
         ("x,y\n1,\n", None, {}, "no point with both"),
         ("x,y\n1,2\n3,secret7\n", None, {}, "line 3, column 'y': the value is not a number"),
@@ -102,7 +103,7 @@ def test_a_release_as_cells_or_as_a_grid(tmp_path):
 )
 def test_refusals(tmp_path, text, release, options, message):
     (tmp_path / "points.csv").write_text(text)
-    with pytest.raises(fs.InputError, match=message) as refusal:
+    with pytest.raises(fs.InputError, match=in_keywords(message)) as refusal:
         grids(tmp_path / "points.csv", release, **options)
     assert not any(secret in str(refusal.value).replace(str(tmp_path), "") for secret in ("secret7", "77"))
 

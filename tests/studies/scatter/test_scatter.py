@@ -11,6 +11,7 @@ from scipy import stats
 
 import fastscore as fs
 from fastscore.core import machine
+from fastscore.core.wording import in_keywords
 from fastscore.studies.scatter.collapse import crossing
 from fastscore.visual.utility import LEVEL_CUTS, LEVELS
 from tests.helpers import arc
@@ -140,7 +141,7 @@ def test_the_command(cli, tmp_path):
     ],
 )
 def test_refusals_leave_nothing(tmp_path, options, message):
-    with pytest.raises(fs.InputError, match=message):
+    with pytest.raises(fs.InputError, match=in_keywords(message)):
         fs.scatter(POINTS, **PLOT, **options, out=tmp_path / "out")
     assert not list(tmp_path.iterdir())
 
