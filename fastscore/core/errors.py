@@ -96,7 +96,8 @@ def printable(text: object, *, keeps_lines: bool = False) -> str:
 def quoted(text: object, limit: int = 60) -> str:
     """Quote a user's text, shortened and with no control characters."""
     text = "" if text is None else without_passwords(str(text))
-    return repr(text if len(text) <= limit else text[: limit - 1] + "…")
+    tail = limit // 2  # Long names often differ only at their ends.
+    return repr(text if len(text) <= limit else f"{text[: limit - tail - 1]}…{text[-tail:]}")
 
 
 def first_few(names: Sequence[object], limit: int = 8, total: int | None = None) -> str:

@@ -47,6 +47,7 @@ CODES = {
     "sees-little": "The counts that the score keeps are under half of the truth's total.",
     "short-history": "A gate follows the history, which has fewer than 3 earlier entries that passed. The gate passed.",
 }
+SHARED_BY_GROUPS = "Every group is given those cells, so one that lacks them has lower mean errors than it would alone."
 
 
 class Notice(str):

@@ -132,19 +132,28 @@ class GateJudge:
         lines = measured.select(*numbered_keys, value=pl.nth(positions[gate.column]), limit=pl.lit(gate.limit))
         may_be_empty = declared.may_be_empty or (self.skips_undefined and measured is not table)
         verdict = self._verdict(gate, lines, [user_names[key] for key in keys], may_be_empty=may_be_empty)
-        is_blind = self.kind.blind_share_of_lines(table, gate.column, summary) > MOST_BLIND_SHARE
-        if groups := summary.get("groups"):
-            by = [str(keys.index(key["stored_name"])) for key in summary["keys"] if key["role"] == "by"]
-            fails_all = is_blind or not (verdict["passed"] or verdict["failures"][0]["where"])
-            verdict["groups"] = self._of_groups(gate, lines, summary, by, [fails_all] * len(groups))
+        by = [keys.index(key["stored_name"]) for key in summary["keys"] if key["role"] == "by"]
+        are_blind = self._blind_groups(gate, table, summary, [numbered_keys[number] for number in by])
+        if summary.get("groups"):
+            verdict["groups"] = self._of_groups(gate, lines, summary, list(map(str, by)), are_blind)
         if gate.lines and not declared.may_be_empty and table.head(1).collect(engine="streaming").is_empty():
             return _failed_for(verdict | {"passed": True}, "its selection matches no line.")
-        return _failed_for(verdict, _BLIND) if is_blind else verdict
+        return _failed_for(verdict, _BLIND) if any(are_blind) else verdict
+
+    def _blind_groups(self, gate: Gate, table: pl.LazyFrame, summary: Figures, by: list[pl.Expr]) -> list[bool]:
+        """Tell of each group whether most of the rows under its lines of a table are blind."""
+        groups = _groups_of(summary)
+        shares = self.kind.blind_shares(table, gate.column, by or [pl.lit(0).alias("whole")])
+        if shares is None:
+            return [self.kind.blind_share(group, gate.column) > MOST_BLIND_SHARE for group in groups]
+        blind = shares.filter(pl.col("share").fill_nan(0) > MOST_BLIND_SHARE).collect(engine="streaming")
+        blind_keys = {tuple(map(as_json, line[: len(by)])) for line in blind.rows()}
+        return [tuple(group.get("by", {}).values()) in blind_keys for group in groups]
 
     def _of_groups(
-        self, gate: Gate, lines: pl.LazyFrame, summary: Figures, by: list[str], fail_anyway: Sequence[bool]
+        self, gate: Gate, lines: pl.LazyFrame, summary: Figures, by: list[str], are_blind: Sequence[bool]
     ) -> list[GroupVerdict]:
-        """Judge each group by its own lines, whose `by` columns name it. One without any has nothing to fail."""
+        """Judge each group by its own lines, whose `by` columns name it. One without any is unjudged, unless they are faults."""
         low, high = pl.col("low"), pl.col("high")
         furthest = pl.when(high - _LIMIT > _LIMIT - low).then(high).otherwise(low)
         worst = {">": low, "<": high, "=": furthest}[gate.operator[0]]
@@ -157,10 +166,12 @@ class GateJudge:
         )
         verdicts = by_group.select(*by, "passed", value=pl.when(~pl.col("is_undefined")).then(worst))
         by_keys = {tuple(map(as_json, line[:-2])): line[-2:] for line in verdicts.collect(engine="streaming").rows()}
+        lists_faults = gate.table is not None and self.kind.catalogue.tables[gate.table].may_be_empty
         judged = []
-        for group, fails in zip(summary["groups"], fail_anyway, strict=True):
-            passed, value = by_keys.get(tuple(group["by"].values()), (True, figure_at(group, gate.field)))
-            judged.append(GroupVerdict(passed=passed and not fails, value=value))
+        for group, is_blind in zip(summary["groups"], are_blind, strict=True):
+            without_lines = (True if lists_faults else None, figure_at(group, gate.field))
+            passed, value = by_keys.get(tuple(group["by"].values()), without_lines)
+            judged.append(GroupVerdict(passed=False if is_blind else passed, value=value))
         return judged
 
     def _fails(self, gate: Gate) -> pl.Expr:

@@ -85,9 +85,12 @@ class Kind:
         """Return the share of blind rows under a figure of a summary. A gate cannot pass on over half."""
         return 0.0
 
-    def blind_share_of_lines(self, lines: pl.LazyFrame, column: str, summary: Figures) -> float:
-        """Return the same for a column of some lines of a table."""
-        return 0.0
+    def blind_shares(self, lines: pl.LazyFrame, column: str, by: Sequence[pl.Expr]) -> pl.LazyFrame | None:
+        """Return the same for a column of some lines of a table, as the keys `by` and a `share`.
+
+        Of several lines for one key, the largest counts. With None, the summary's figure of that name stands in.
+        """
+        return None
 
 
 class ReleaseKind(Kind):

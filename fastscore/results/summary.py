@@ -27,7 +27,7 @@ class Failure(TypedDict):
 class GroupVerdict(TypedDict):
     """How one group fared at one gate."""
 
-    passed: bool
+    passed: bool | None  # None if the gate found nothing of it to judge.
     value: float | None  # Its figure or, in a table, that of its worst line.
 
 

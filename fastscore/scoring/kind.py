@@ -121,19 +121,14 @@ class ScoreKind(ReleaseKind):
             return 0.0
         return float(figures["coverage"]["blind_rows"] / max(figures["rows"], 1))
 
-    def blind_share_of_lines(self, lines: pl.LazyFrame, column: str, summary: Figures) -> float:
+    def blind_shares(self, lines: pl.LazyFrame, column: str, by: Sequence[pl.Expr]) -> pl.LazyFrame | None:
         import polars as pl
 
-        if column != "score":
-            return 0.0
         names = lines.collect_schema()
-        if "blind" in names:
-            share = pl.mean("blind")
-        elif "blind_rows" in names:
-            share = pl.sum("blind_rows") / pl.sum("rows")
-        else:  # This table does not count its blind rows.
-            return self.blind_share(summary, "score")
-        return lines.select(share).collect(engine="streaming").item() or 0.0
+        if column != "score" or not ("blind" in names or "blind_rows" in names):
+            return None
+        share = pl.mean("blind") if "blind" in names else pl.sum("blind_rows") / pl.sum("rows")
+        return lines.group_by(by).agg(share=share)
 
 
 KIND = ScoreKind()

@@ -28,4 +28,4 @@ class ScoreRanker(Ranker):
 
     def units(self, group: Result) -> Units:
         view = View(group)
-        return Units("score", "map segments", view.table("by_map").select(*view.keys("map"), "rows", "score"))
+        return Units("the score", "map segments", view.table("by_map").select(*view.keys("map"), "rows", "score"))

@@ -1,6 +1,5 @@
 """How the studies and `privatize` show their results at a prompt and in a notebook."""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 from fastscore.core.errors import plural
@@ -23,9 +22,7 @@ class DisplayedStudy(Displayed):
         return plural(len(getattr(self, table)), table.removesuffix("s"))
 
     def _view(self) -> "RenderableType":
-        from fastscore.studies.study_kind import _with_later_fields
-
-        return kind_of(self.summary).view(replace(cast(Any, self), summary=_with_later_fields(self.summary)))
+        return kind_of(self.summary).view(self)
 
     def _warnings(self) -> list[str]:
         return list(self.summary.get("warnings", []))

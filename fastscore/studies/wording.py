@@ -93,6 +93,8 @@ def assurance(summary: Record, choice: Record | None) -> list[str]:
     sentences = [f"There, {releases:,} of {plural(releases, 'release')} passed, so {outlook}."]
     if releases < CONFIRMING_REPEATS:
         sentences.append(f"To be surer, search a range LOW..HIGH, or make {CONFIRMING_REPEATS} repeats.")
+    if choice["epsilon"] == min(line["epsilon"] for line in summary["results"]):
+        sentences.append("No smaller budget was tried, so one may do.")
     return sentences
 
 

@@ -165,10 +165,49 @@ def test_a_copy_is_named_and_comes_last():
     assert order_of(result) == [(1, "a", ""), (2, "d", ""), (3, "c", ""), (4, "copy", "copies or discloses")]
 
 
-def test_withholding_is_no_way_to_win():
-    releases = stacked({"few": counts(0).head(10), "all": counts(5)})
-    result = fs.values(counts(0), releases, **LONG, value="count", by="name")
-    assert order_of(result) == [(1, "all", ""), (2, "few", "withholds most")]
+@pytest.mark.parametrize("options", [{}, {"tolerance": 5}])
+def test_values_weighs_errors_against_withheld_and_spurious_cells(options):
+    exact = counts(0)
+    releases = {
+        "few": exact.head(10),
+        "doubled": exact.with_columns(pl.col("count") * 2),
+        "padded": pl.concat([exact, exact.with_columns(pl.col("area") + 100)]),
+        "gap": exact.head(-1),
+    }
+    result = fs.values(exact, stacked(releases), **LONG, value="count", by="name", **options)
+    assert order_of(result) == [(1, "gap", ""), (2, "padded", ""), (3, "doubled", ""), (4, "few", "withholds most")]
+
+
+def test_a_copy_shows_even_in_the_few_columns_that_all_candidates_have(tmp_path):
+    truth = people(0).with_columns(pl.col("u", "v") % 2)
+    truth.write_csv(tmp_path / "copy.csv")
+    people(1).select(pl.col("u", "v") % 2).write_csv(tmp_path / "narrow.csv")
+    result = fs.marginals(truth, tmp_path / "{name}.csv", by="name", gate="copying_findings==0")
+    assert order_of(result) == [(1, "narrow", "passed"), (2, "copy", "FAILED, copies or discloses")]
+    assert "Copies hide in few columns" in " ".join(Ranking(result, 50).sentences)
+
+
+@pytest.mark.parametrize(("command", "options"), [(fs.score, LONG), (fs.tabulate, CENSUS)])
+def test_a_category_of_one_candidate_is_said_to_lower_the_errors_of_the_others(command, options):
+    stray = pl.concat([counts(0), counts(0).head(1).with_columns(sex=pl.lit("X"))])
+    result = command(counts(0), stacked({"mine": counts(5), "stray": stray}), **options, by="name")
+    assert any("'X'" in warning and "lower mean errors" in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize("blind_years", [1, 2])
+def test_a_gate_on_a_table_judges_the_blindness_of_each_group(blind_years):
+    flat = pl.DataFrame({"area": "x", "kind": range(40), "count": 10})
+    years = [flat if year < blind_years else flat.head(2) for year in range(3)]
+    table = pl.concat(lines.with_columns(year=year) for year, lines in enumerate(years))
+    result = fs.score(table, table, map_keys="area", category="kind", by="year", gate="by_map.score>0.5")
+    assert not result.passed
+    assert [group["passed"] for group in result.gates[0]["groups"]] == [year >= blind_years for year in range(3)]
+
+
+def test_a_group_that_a_gate_does_not_select_is_unjudged():
+    result = fs.score(counts(0), stacked(RELEASES), **LONG, by="name", gate="by_map[name=fair].score>=0")
+    assert order_of(result) == [(1, "fair", "passed"), (2, "good", "unjudged"), (3, "poor", "unjudged")]
+    assert "favours good" in Ranking(result, 50).sentences[0]
 
 
 def test_ties_share_a_place_and_no_pass_is_no_answer():
@@ -217,7 +256,7 @@ def test_an_older_result_is_judged_by_the_failures_that_it_lists():
     del result.summary["gates"][0]["groups"]
     assert [verdict for *_, verdict in order_of(result)] == ["passed", "passed", "FAILED"]
     del result.summary["gates"][1]["groups"]
-    assert [verdict for *_, verdict in order_of(result)] == ["unknown", "unknown", "FAILED"]
+    assert [verdict for *_, verdict in order_of(result)] == ["unjudged", "unjudged", "FAILED"]
 
 
 def test_a_true_count_that_a_gate_names_reaches_no_terminal_and_no_history(cli, tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from fastscore.core.errors import first_few, plural
-from fastscore.core.notices import Notice
+from fastscore.core.notices import SHARED_BY_GROUPS, Notice
 from fastscore.core.settings import Columns, Reading, keywords
 from fastscore.engine import diagnose
 from fastscore.engine.progress import EXAMPLES, SEGMENTS, Progress
@@ -58,6 +58,8 @@ def _lone_category_warnings(tables: Tables, progress: Progress) -> Iterator[Noti
             labels = progress.lone_categories[table.side].cast(pl.String).fill_null("").rows()
             shown = first_few([", ".join(parts) for parts in labels], EXAMPLES, count)
             text = f"{plural(count, 'category', 'categories')} in the {table.name} only: {shown}."
+            if table.name == "release" and table.columns("by"):
+                text += f" {SHARED_BY_GROUPS}"
             yield Notice(f"{table.name}-only-categories", text)
 
 

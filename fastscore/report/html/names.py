@@ -37,7 +37,7 @@ _WORDS = {
     "tvd": "total variation distance",
     "k_marginal": "k-marginal score",
     "k_marginal_by_map": "k-marginal score by map",
-    "equivalent_sample": "as good as a sample of",
+    "equivalent_sample": "equivalent sample, as a share",
     "new_record_share": "share that is no copy",
     "ms_ssim": "structural similarity",
     "apqe": "range query error",

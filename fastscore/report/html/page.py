@@ -16,7 +16,7 @@ from fastscore.core.version import VERSION
 from fastscore.report.html.names import measure_title
 from fastscore.results.documents import write_whole
 
-_BREAKS = re.compile(r"[_,+\]](?=\D)")  # A long name may wrap after these.
+_BREAKS = re.compile(r"[_,.+\]](?=\D)")  # A long name may wrap after these.
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from fastscore.core.catalogue import Measure
 from fastscore.report.ranking.ranker import Ranker
 from fastscore.report.ranking.signed import signed_errors
 from fastscore.report.ranking.standings import Standing
 from fastscore.results.summary import figure_at
 
-MOST_DECIDING = 6  # Figures that are shown, of those that decide.
+MOST_DECIDING = 12  # Figures that are shown, of those that decide.
 
 
 class Cell(NamedTuple):
@@ -39,7 +40,7 @@ class Column(NamedTuple):
 
     heading: str
     cells: list[Cell]
-    is_true_count: bool = False  # Then a terminal leaves it out, since that may be a log.
+    is_true_count: bool = False  # Then a terminal hides its values, since that may be a log.
 
 
 def deciding_columns(ranker: Ranker, standings: Sequence[Standing]) -> list[Column]:
@@ -50,12 +51,17 @@ def deciding_columns(ranker: Ranker, standings: Sequence[Standing]) -> list[Colu
         measure = ranker.kind.catalogue.measure_of(gate["field"])
         is_true_count = measure is None or (measure.reveals and (measure.better == "neither" or measure.is_count))
         verdicts = [standing.verdicts[position] for standing in standings]
-        values = [Cell(verdict["value"] if verdict else None) for verdict in verdicts]
+        values = [Cell(_typed(verdict["value"], measure)) for verdict in verdicts]
         cells = columns.setdefault(subject, Column(subject, values, is_true_count)).cells
         for line, verdict in enumerate(verdicts):
-            if verdict and not verdict["passed"]:
-                cells[line] = Cell(verdict["value"], has_failed=True)
+            if verdict["passed"] is False:
+                cells[line] = cells[line]._replace(has_failed=True)
     return list(columns.values())
+
+
+def _typed(value: float | None, measure: Measure | None) -> float | None:
+    """Make a count whole again, since gates compare floats."""
+    return round(value) if value is not None and measure and measure.is_count else value
 
 
 def further_columns(ranker: Ranker, standings: Sequence[Standing]) -> list[Column]:
@@ -74,7 +80,7 @@ def signed_columns(ranker: Ranker, standings: Sequence[Standing]) -> list[Column
     of_totals = [Cell(errors.of_total.get(key), is_signed_share=True) for key in keys]
     clearest = (errors.of_part.get(key, (None, "")) for key in keys)
     of_parts = [Cell(error, is_signed_share=True, note=part) for error, part in clearest]
-    return _filled([Column("Signed error of the total", of_totals), Column("Of the part that is most off", of_parts)])
+    return _filled([Column("Signed error of the total", of_totals), Column("Signed error of the worst part", of_parts)])
 
 
 def _column_of(field: str, ranker: Ranker, standings: Sequence[Standing]) -> Column:

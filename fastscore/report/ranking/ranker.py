@@ -9,6 +9,7 @@ from fastscore.report.html.views import View
 from fastscore.results.judging import MOST_BLIND_SHARE
 from fastscore.results.kinds import Figures, release_kind_of
 from fastscore.results.result import Result
+from fastscore.results.summary import figure_at
 
 
 class Totals(NamedTuple):
@@ -25,10 +26,11 @@ class Units(NamedTuple):
     nouns: str
     lines: pl.LazyFrame  # Their keys, and a `score` that is the mean of so many `rows`.
     shared_by: int = 1  # How many units each of those rows counts in.
+    is_error: bool = False  # Whether a lower figure is better.
 
 
 class Ranker:
-    """Ranks groups by their kind's leading figures, and says nothing more."""
+    """Ranks groups by their kind's leading figure, and says nothing more."""
 
     def __init__(self, result: Result) -> None:
         self.summary: Any = result.summary
@@ -36,8 +38,24 @@ class Ranker:
         self.view = View(result)
 
     def deciding_fields(self) -> list[str]:
-        """Return the figures by which the groups are ranked. With several, their mean place decides."""
+        """Return the figures that lead the table."""
         return self.kind.leading_fields(self.summary)
+
+    def loss(self, group: Figures) -> float | None:
+        """Return the number by which a group is ranked, with the lowest first. One without it comes last."""
+        field = self.deciding_fields()[0]
+        figure, measure = figure_at(group, field), self.kind.catalogue.measure_of(field)
+        if figure is None:
+            return None
+        return float(-figure if measure and measure.better == "higher" else figure)
+
+    def order_in_words(self) -> str:
+        """Name that number."""
+        return f"“{self.title_of(self.deciding_fields()[0])}”"
+
+    def cautions(self) -> list[str]:
+        """Return sentences that a reader of the ranking must not miss."""
+        return []
 
     def further_fields(self) -> list[str]:
         """Return the figures that are only shown."""

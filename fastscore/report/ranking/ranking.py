@@ -62,7 +62,7 @@ class Ranking:
             return f"{best.name} is the only release"
         if all(standing.passed is False for standing in self._all):
             return f"None of the {count:,} releases passes every gate"
-        if best.objection or best.passed is False:
+        if best.objection or (self._result.gates and not best.passed):
             return f"None of the {count:,} releases can be recommended"
         if level := sum(standing.place == 1 for standing in self._all[1:]):
             others = self._all[1].name if level == 1 else f"{level:,} others"
@@ -72,7 +72,7 @@ class Ranking:
     @cached_property
     def sentences(self) -> list[str]:
         """What is said under the table: how it is ranked, whether the lead could be chance, and what is left out."""
-        sentences = [self._order()]
+        sentences = [self._order(), *self._ranker.cautions()]
         if len(self._all) > 1:
             sentences.insert(0, self._chance(*self._all[:2]))
         if self._lacking:
@@ -82,16 +82,11 @@ class Ranking:
         return [sentence for sentence in sentences if sentence]
 
     def _order(self) -> str:
-        fields = self._ranker.deciding_fields()
-        figures = f"their mean place in {len(fields)} figures"
-        if len(fields) == 1:
-            figures = f"“{self._ranker.title_of(fields[0])}”"
+        figures = self._ranker.order_in_words()
         sentence = f"They are ranked by {figures}."
         if self._result.gates:
             passing = sum(bool(standing.passed) for standing in self._all)
-            sentence = (
-                f"{passing:,} of {len(self._all):,} passed every gate. They are ranked by that, then by {figures}."
-            )
+            sentence = f"{passing:,} of {len(self._all):,} are shown to pass every gate. They are ranked by that, then by {figures}."
         if objections := sorted({standing.objection for standing in self._all} - {""}):
             sentence += f" Any marked “{'” or “'.join(objections)}” comes last, since its figures are no praise."
         return sentence
@@ -102,11 +97,13 @@ class Ranking:
         units, others = (self._ranker.units(self.result_of(standing)) for standing in (first, second))
         interval = _lead(units, others) if units and others else None
         if not (units and interval):
-            return "There are too few parts to tell whether the difference between the first two could be chance."
+            return "The result has too few units to pair, so it cannot tell whether a lead could be chance."
         low, high = (_signed(interval.change + side * interval.reach) for side in (-1, 1))
+        better = first if (interval.change > 0) != units.is_error else second
+        favour = "" if interval.could_be_chance else f", and favours {better.name}"
         return (
-            f"The difference in {units.figure} between the first two {interval.in_words}: over {interval.units:,} "
-            f"{units.nouns}, the 95% interval of the first less the second is {low} to {high}."
+            f"In {units.figure}, the difference between the first two {interval.in_words}{favour}. Over "
+            f"{interval.units:,} {units.nouns}, the 95% interval of the first less the second is {low} to {high}."
         )
 
 

@@ -18,7 +18,7 @@ class Standing(NamedTuple):
 
     place: int  # From 1. Groups that are level share one.
     group: Figures
-    verdicts: list[GroupVerdict | None]  # For each gate. None if an older result does not tell.
+    verdicts: list[GroupVerdict]  # For each gate.
     objection: str
 
     @property
@@ -34,15 +34,16 @@ class Standing(NamedTuple):
 
     @property
     def passed(self) -> bool | None:
-        """Whether it passed every gate, or None if there are none or that is unknown."""
-        if any(verdict and not verdict["passed"] for verdict in self.verdicts):
+        """Whether it passed every gate, or None if there are none or one has not judged it."""
+        outcomes = {verdict["passed"] for verdict in self.verdicts}
+        if False in outcomes:
             return False
-        return True if self.verdicts and all(self.verdicts) else None
+        return True if outcomes == {True} else None
 
     @property
     def verdict(self) -> str:
         """That in a word, with any objection."""
-        words = {True: "passed", False: "FAILED", None: "unknown" if self.verdicts else ""}
+        words = {True: "passed", False: "FAILED", None: "unjudged" if self.verdicts else ""}
         return ", ".join(filter(None, [words[self.passed], self.objection]))
 
 
@@ -50,13 +51,13 @@ def standings_of(ranker: Ranker) -> list[Standing]:
     """Put first the groups that meet no objection, among those the ones that pass the gates, and then the best."""
     groups = ranker.summary["groups"]
     by_gate = [_group_verdicts(verdict, groups) for verdict in ranker.summary["gates"]]
-    by_field = [_places(_badness(ranker, field)) for field in ranker.deciding_fields()]
     standings, marks = [], []
     for position, group in enumerate(groups):
         standing = Standing(0, group, [verdicts[position] for verdicts in by_gate], ranker.objection(group))
         standings.append(standing)
-        places = [of_field[position] for of_field in by_field]
-        marks.append((bool(standing.objection), standing.passed is False, sum(places), *places))
+        loss = ranker.loss(group)
+        rounded_loss = math.inf if loss is None else float(f"{loss:.{DIGITS}g}")
+        marks.append((bool(standing.objection), [True, None, False].index(standing.passed), rounded_loss))
     placed = (standing._replace(place=place) for standing, place in zip(standings, _places(marks), strict=True))
     return sorted(placed, key=lambda standing: standing.place)
 
@@ -67,23 +68,15 @@ def _places(marks: Sequence[tuple[float, ...]]) -> list[int]:
     return [1 + bisect_left(rising, mark) for mark in marks]
 
 
-def _badness(ranker: Ranker, field: str) -> list[tuple[float]]:
-    """Turn each group's figure so that lower is better, and an undefined one is worst."""
-    measure = ranker.kind.catalogue.measure_of(field)
-    sign = -1 if measure and measure.better == "higher" else 1
-    figures = (figure_at(group, field) for group in ranker.summary["groups"])
-    return [(math.inf if figure is None else sign * float(f"{figure:.{DIGITS}g}"),) for figure in figures]
-
-
-def _group_verdicts(verdict: Verdict, groups: Sequence[Figures]) -> list[GroupVerdict | None]:
+def _group_verdicts(verdict: Verdict, groups: Sequence[Figures]) -> list[GroupVerdict]:
     """Return a gate's verdict on each group. An older result has only its worst few failures to tell by."""
     if "groups" in verdict:
         return list(verdict["groups"])
     lists_every_failure = verdict["failed"] == len(verdict["failures"])
-    verdicts: list[GroupVerdict | None] = []
+    verdicts = []
     for group in groups:
         failures = [failure for failure in verdict["failures"] if group["by"].items() <= failure["where"].items()]
         value = failures[0]["value"] if failures else figure_at(group, verdict["field"])
         is_known = failures or lists_every_failure
-        verdicts.append(GroupVerdict(passed=not failures, value=value) if is_known else None)
+        verdicts.append(GroupVerdict(passed=not failures if is_known else None, value=value))
     return verdicts

@@ -24,9 +24,10 @@ def ranked_view(result: Result, view_of_one: Callable[[Any], RenderableType]) ->
         return view_of_one(result)
     ranking = Ranking(result, MOST_GROUPS)
     best = ranking.standings[0]
-    deciding = [column for column in ranking.deciding if not column.is_true_count]
     first, *others = (
-        band for columns in (deciding, ranking.signed, ranking.further) for band in in_bands(columns, MOST_COLUMNS)
+        band
+        for columns in (ranking.deciding, ranking.signed, ranking.further)
+        for band in in_bands(columns, MOST_COLUMNS)
     )
     return spaced(
         [
@@ -47,13 +48,14 @@ def _table(standings: Sequence[Standing], columns: Sequence[Column], *, has_verd
     for line, standing in enumerate(standings):
         verdict = Text(standing.verdict, "green" if standing.verdict == "passed" else "bold red")
         labels = [standing.place, label(standing.group["by"].values()), verdict][: len(headings)]
-        rows.append([*labels, *(_text(column.cells[line]) for column in columns)])
+        rows.append([*labels, *(_text(column.cells[line], is_hidden=column.is_true_count) for column in columns)])
     table = table_of([*headings, *(column.heading for column in columns)], rows, labels=len(headings))
     table.columns[0].no_wrap = True
     return table
 
 
-def _text(cell: Cell) -> Text:
+def _text(cell: Cell, *, is_hidden: bool) -> Text:
+    text = "confidential" if is_hidden else cell.text
     if cell.has_failed:
-        return Text(f"✗ {cell.text}", "red")
-    return plain(f"{cell.text} in {cell.note}" if cell.note else cell.text)
+        return Text(f"✗ {text}", "red")
+    return plain(f"{text} in {cell.note}" if cell.note else text)

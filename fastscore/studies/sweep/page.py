@@ -7,7 +7,7 @@ from fastscore.report.html.page import Page, render_from
 from fastscore.results.kinds import release_kinds
 from fastscore.studies import wording
 from fastscore.studies.digest import label_of
-from fastscore.studies.gating import recommended
+from fastscore.studies.sweep.choice import choice_of
 from fastscore.studies.sweep.view import answer, findings, likeness, rankings, release_name, setting_of, worst_columns
 
 
@@ -48,7 +48,7 @@ def _references(summary: dict[str, Any]) -> list[dict[str, Any]]:
 
 def sweep_page(summary: dict[str, Any]) -> Page:
     """Make the page from the summary alone."""
-    choice = recommended(summary, "score")
+    choice = choice_of(summary)
     results = [
         {
             **line,

@@ -21,10 +21,11 @@ from fastscore.studies.choices import Privacy, SweepDesign
 from fastscore.studies.display import DisplayedStudy
 from fastscore.studies.domain import Domain
 from fastscore.studies.folder import OUTSIDE_THE_GUARANTEE, REPORT, RUNS, publish, stamped, study_folder
-from fastscore.studies.gating import gate_findings, recommended
+from fastscore.studies.gating import gate_findings
 from fastscore.studies.mechanism import PER_CELL
 from fastscore.studies.runner import as_table, measure_trials, mechanism_trials, run_trials
 from fastscore.studies.searching import explore, passing
+from fastscore.studies.sweep.choice import choice_of
 from fastscore.studies.sweep.criteria import Criteria
 from fastscore.studies.sweep.measuring import CountMeasures
 from fastscore.studies.sweep.releases import ReleaseMaker, reference_trials
@@ -74,7 +75,7 @@ def run(
             "categories": prepared.categories,
             **_conclusions(runs, references, criteria, varied),
         }
-        summary = stamped("counts", findings | {"recommended": recommended(findings, "score")})
+        summary = stamped("counts", findings | {"recommended": choice_of(findings)})
         if options.get("out") is not None:
             publish(pending, summary, {RUNS: runs, REFERENCES: references, REPORT: render(summary)})
     return Sweep(summary, runs, references)

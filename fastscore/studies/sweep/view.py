@@ -11,7 +11,7 @@ from fastscore.report.html.views import spelled
 from fastscore.report.terminal import plain, spaced, table_of
 from fastscore.studies import wording
 from fastscore.studies.digest import label_of
-from fastscore.studies.gating import recommended
+from fastscore.studies.sweep.choice import choice_of
 from fastscore.studies.sweep.releases import SAMPLE_SHARES
 
 Record = dict[str, Any]  # A summary, or one of its lines.
@@ -46,7 +46,7 @@ def release_name(line: Record, summary: Record) -> str:
 def answer(summary: Record) -> str:
     """State the least budget that passes the gates or, without gates, the best score at each end."""
     if summary["gates"]:
-        choice = recommended(summary, "score")
+        choice = choice_of(summary)
         return f"{wording.gate_headline(summary, release_name(choice, summary) if choice else None)}."
     worst_first = sorted(summary["results"], key=lambda line: line["measures"]["score"]["mean"] or 0)
     best = {line["epsilon"]: line for line in worst_first}
@@ -100,7 +100,10 @@ def ranking(test: Record) -> str:
 def most_important(aic_without: dict[str, float | None], subject: str) -> list[str]:
     """Name the factor that matters most, if there are several to choose from."""
     rises = {name: rise for name, rise in aic_without.items() if rise is not None}
-    return [f"What matters most to {subject}: {max(rises, key=rises.__getitem__)}."] if len(rises) > 1 else []
+    if len(rises) < 2:
+        return []
+    factor = max(rises, key=rises.__getitem__)
+    return [f"What matters most to {subject}: {'the budget' if factor == 'epsilon' else factor}."]
 
 
 def _under(line: Record, summary: Record) -> str:
@@ -139,13 +142,13 @@ def _tables(summary: Record) -> list[RenderableType]:
 
 def in_words(summary: Record) -> list[str]:
     """Give the answer, how sure it is, and the findings."""
-    return [answer(summary), *wording.assurance(summary, recommended(summary, "score")), *findings(summary)]
+    return [answer(summary), *wording.assurance(summary, choice_of(summary)), *findings(summary)]
 
 
 def sweep_view(summary: Record) -> Group:
     """Lay out the answer, and the score and the gates' measures against the budget. The report has the others."""
     size = f"{plural(summary['rows'], 'row')}, {plural(summary['categories'], 'category', 'categories')}"
-    assurance = wording.assurance(summary, recommended(summary, "score"))
+    assurance = wording.assurance(summary, choice_of(summary))
     blocks: list[RenderableType] = [
         Text(f"Simulation: {size}, {wording.repeats(summary)}, seed {summary['settings']['seed']}", "bold"),
         Group(plain(answer(summary), "bold"), *map(plain, assurance)),

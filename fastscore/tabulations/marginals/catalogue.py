@@ -126,6 +126,7 @@ _DISTANCES = by_name(
     Measure("release_distance", "That percentile of the distances from the release.", "derived", "neither"),
     Measure("truth_distance", "The same of the distances within the truth.", "derived", "neither"),
 )
+HIDDEN_COPIES = "Copies hide in few columns, so judge the one that you choose alone before you publish it."
 COPYING_FINDINGS = ("copies", "near-copies", "closer", "too-good", "disclosure")
 FINDINGS = (
     *("outside", "lost-tail", "moved", "lost-level", "new-level", "share", "distribution", "new-combination"),

@@ -36,6 +36,7 @@ from fastscore.tables.source import (
     sentence,
     values_of,
 )
+from fastscore.tabulations.marginals.catalogue import HIDDEN_COPIES
 from fastscore.tabulations.marginals.design import MarginalsDesign
 from fastscore.tabulations.marginals.held import StatedKind, Variable
 from fastscore.tabulations.marginals.request import MarginalsRequest
@@ -144,7 +145,7 @@ def _unshared_columns(gaps: Sequence[Gap]) -> Notice:
     if len(clauses) > MOST_CANDIDATES_NAMED:
         clauses[MOST_CANDIDATES_NAMED:] = [f"and {len(clauses) - MOST_CANDIDATES_NAMED:,} more lack some"]
     text = f"Every candidate was measured only on the columns that they all have: {'; '.join(clauses)}."
-    return Notice("unshared-columns", text)
+    return Notice("unshared-columns", f"{text} {HIDDEN_COPIES}")
 
 
 def _check_holdout(inputs: Inputs, compared: Sequence[str], request: ReadingRequest) -> None:

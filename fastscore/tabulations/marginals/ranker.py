@@ -4,9 +4,11 @@ from itertools import combinations
 
 import polars as pl
 
+from fastscore.core.errors import plural
 from fastscore.report.ranking.ranker import Ranker, Totals, Units
 from fastscore.results.kinds import Figures
 from fastscore.results.result import Result
+from fastscore.tabulations.marginals.catalogue import HIDDEN_COPIES
 
 
 class MarginalsRanker(Ranker):
@@ -21,6 +23,13 @@ class MarginalsRanker(Ranker):
         else:  # An older result can show only a whole copy.
             is_copying = group["new_record_share"] == 0 and 0 < group["truth_unique"] == group["unique_matches"]
         return "copies or discloses" if is_copying else ""
+
+    def cautions(self) -> list[str]:
+        if "unshared-columns" not in self.summary.get("warning_codes", ()):
+            return []
+        return [
+            f"Only the {plural(len(self.summary['columns']), 'column')} that all have could be compared. {HIDDEN_COPIES}"
+        ]
 
     def totals(self) -> Totals:
         """A part is a level of one column, and its totals are its shares."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from fastscore.core.errors import plural
+from fastscore.core.errors import first_few, plural, quoted
 from fastscore.core.keywords import TableLike
-from fastscore.core.notices import Notice
+from fastscore.core.notices import SHARED_BY_GROUPS, Notice
 from fastscore.core.status import Status
 from fastscore.engine.placement import Site
 from fastscore.guards.evidence import Evidence
@@ -36,7 +36,17 @@ def compute(request: TabulateRequest, tables: Sequence[TableLike], site: Site, s
         for node, marks in domain.marks(groups):
             cascade.add(node, marks)
     state = tabulator.measure(status, gathers_evidence=True)
-    return tabulator.finish(state, list(_warnings(sides, state, listed_levels)))
+    warnings = list(_warnings(sides, state, listed_levels))
+    if groups.labels.height > 1:
+        warnings += _cells_of_other_groups(state)
+    return tabulator.finish(state, warnings)
+
+
+def _cells_of_other_groups(state: TabulateState) -> Iterator[Notice]:
+    for column, values in state.sightings.release_only_values().items():
+        if values:
+            text = f"In {quoted(column)}, only the release has {first_few(values)}. {SHARED_BY_GROUPS}"
+            yield Notice("release-only-categories", text)
 
 
 def _warnings(sides: OpenedSides, state: TabulateState, listed_levels: list[str]) -> Iterator[Notice]:

@@ -98,19 +98,18 @@ class TabulateKind(ReleaseKind):
             return max(shares.values())
         return shares.get(field, 0.0)
 
-    def blind_share_of_lines(self, lines: pl.LazyFrame, column: str, summary: Figures) -> float:
+    def blind_shares(self, lines: pl.LazyFrame, column: str, by: Sequence[pl.Expr]) -> pl.LazyFrame | None:
         import polars as pl
 
         if column != "score":
-            return 0.0
+            return None
         if "blind_share" in lines.collect_schema():
             share = pl.max("blind_share")
         else:
             is_scored = pl.col("truth_total") + pl.col("release_total") > 0
             share = pl.col("blind").filter(is_scored).mean()
         # Each level and table is a score of its own, which the others cannot vouch for.
-        shares = lines.group_by("level", "table").agg(share=share)
-        return shares.select(pl.max("share")).collect(engine="streaming").item() or 0.0
+        return lines.group_by(*by, "level", "table").agg(share=share).drop("level", "table")
 
 
 KIND = TabulateKind()

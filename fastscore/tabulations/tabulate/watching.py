@@ -73,6 +73,13 @@ class Sightings:
             for side, side_totals in enumerate(totals):
                 self._add_largest(subject, Largest.among(side, name, labels, side_totals))
 
+    def release_only_values(self) -> dict[str, list[object]]:
+        """List, by the tables' columns, the largest values that only the release has."""
+        overlaps = {
+            subject.name: self.overlaps[subject] for subject in sorted(self.overlaps) if subject.role == "column"
+        }
+        return {name: overlap.lone_values[1].to_series().to_list() for name, overlap in overlaps.items()}
+
     def add_to(self, evidence: Evidence) -> None:
         """Hand over all that has been seen."""
         for subject in sorted(self.overlaps):

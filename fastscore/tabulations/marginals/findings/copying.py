@@ -21,6 +21,8 @@ LEAST_RATIO, NOTABLE_LEAD = 1.1, 0.05  # A share matters if it passes its baseli
 LEAST_LEAD = 0.01
 TOO_GOOD = 0.4  # As a share of the distance that chance gives.
 LEAST_CELLS = 30  # With fewer common ones, chance too can be that good.
+LEAST_MOVED = 10  # Records by which chance would miss some pair, for a perfect match to count.
+ROUNDING = 1e-9
 MOST_EXPECTED_TVD = 0.8  # The formula runs past what any sample has, if there are more cells than records.
 
 
@@ -109,6 +111,9 @@ def too_good(comparison: Comparison, others: Sequence[Finding]) -> list[Finding]
     share_of_expected = ratio(measured.tvd(marginals).sum(axis=1), expected.clip(max=MOST_EXPECTED_TVD).sum(axis=1))
     common_cells = measured.sums(marginals)[..., kernels.DEVIATIONS].max(axis=1) ** 2
     is_too_good = (share_of_expected < TOO_GOOD) & (common_cells >= LEAST_CELLS)
+    # Even in a few small cells, chance does not give every pair its very shares.
+    expected_to_move = expected.max(axis=1) * comparison.records[:, 1]
+    is_too_good |= (share_of_expected < ROUNDING) & (expected_to_move >= LEAST_MOVED) & bool(measured.measurer.pairs)
     is_too_good[[finding.group for finding in others if finding.kind in ("copies", "near-copies")]] = False
     text = "The release is far closer to the truth than a fresh sample could be, as a copy with small changes is."
     groups = np.flatnonzero(is_too_good).tolist()
