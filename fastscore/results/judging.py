@@ -153,7 +153,7 @@ class GateJudge:
     def _of_groups(
         self, gate: Gate, lines: pl.LazyFrame, summary: Figures, by: list[str], are_blind: Sequence[bool]
     ) -> list[GroupVerdict]:
-        """Judge each group by its own lines, whose `by` columns name it. One without any is unjudged, unless they are faults."""
+        """Judge each group by its own lines. One without any is unjudged, unless the lines are faults."""
         low, high = pl.col("low"), pl.col("high")
         furthest = pl.when(high - _LIMIT > _LIMIT - low).then(high).otherwise(low)
         worst = {">": low, "<": high, "=": furthest}[gate.operator[0]]

@@ -85,8 +85,8 @@ class Ranking:
         figures = self._ranker.order_in_words()
         sentence = f"They are ranked by {figures}."
         if self._result.gates:
-            passing = sum(bool(standing.passed) for standing in self._all)
-            sentence = f"{passing:,} of {len(self._all):,} are shown to pass every gate. They are ranked by that, then by {figures}."
+            passing = f"{sum(bool(standing.passed) for standing in self._all):,} of {len(self._all):,}"
+            sentence = f"Every gate was passed by {passing}. They are ranked by that, then by {figures}."
         if objections := sorted({standing.objection for standing in self._all} - {""}):
             sentence += f" Any marked “{'” or “'.join(objections)}” comes last, since its figures are no praise."
         return sentence

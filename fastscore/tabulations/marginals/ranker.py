@@ -27,9 +27,8 @@ class MarginalsRanker(Ranker):
     def cautions(self) -> list[str]:
         if "unshared-columns" not in self.summary.get("warning_codes", ()):
             return []
-        return [
-            f"Only the {plural(len(self.summary['columns']), 'column')} that all have could be compared. {HIDDEN_COPIES}"
-        ]
+        shared = plural(len(self.summary["columns"]), "column")
+        return [f"Only the {shared} that all have could be compared. {HIDDEN_COPIES}"]
 
     def totals(self) -> Totals:
         """A part is a level of one column, and its totals are its shares."""
