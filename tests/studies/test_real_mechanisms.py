@@ -122,7 +122,7 @@ def test_only_noise_that_relies_on_the_l2_sensitivity_is_capped_by_it():
     design = CAPPED | {"mechanism": "laplace,gaussian", "delta": 0.1, "sensitivity": 400, "repeats": 1}
     runs = fs.sweep(VISITS, **design, l2_sensitivity=5).runs
     assert runs["dropped_share"].to_list() == pytest.approx([600 / 1200, 993 / 1200])  # 3² + 4² = 5².
-    with pytest.raises(fs.InputError, match="l2-sensitivity must be at least 1"):
+    with pytest.raises(fs.InputError, match="l2_sensitivity= must be at least 1"):
         fs.sweep(VISITS, **design, l2_sensitivity=0.5)
 
 

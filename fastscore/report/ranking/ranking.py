@@ -5,6 +5,7 @@ from functools import cached_property
 
 import polars as pl
 
+from fastscore.core.errors import first_few
 from fastscore.report.ranking.columns import Cell, Column, deciding_columns, further_columns, signed_columns
 from fastscore.report.ranking.ranker import Units, ranker_of
 from fastscore.report.ranking.standings import Standing, standings_of
@@ -87,8 +88,8 @@ class Ranking:
         if self._result.gates:
             passing = f"{sum(bool(standing.passed) for standing in self._all):,} of {len(self._all):,}"
             sentence = f"Every gate was passed by {passing}. They are ranked by that, then by {figures}."
-        if objections := sorted({standing.objection for standing in self._all} - {""}):
-            sentence += f" Any marked “{'” or “'.join(objections)}” comes last, since its figures are no praise."
+        if marked := [standing.name for standing in self._all if standing.objection]:
+            sentence += f" The figures of {first_few(marked, 3)} are no praise, as the verdict says, and so come last."
         return sentence
 
     def _chance(self, first: Standing, second: Standing) -> str:

@@ -47,7 +47,10 @@ def answer(summary: Record) -> str:
     """State the least budget that passes the gates or, without gates, the best score at each end."""
     if summary["gates"]:
         choice = choice_of(summary)
-        return f"{wording.gate_headline(summary, release_name(choice, summary) if choice else None)}."
+        headline = wording.gate_headline(summary, release_name(choice, summary) if choice else None)
+        if choice is None and any(answer["epsilon"] for answer in summary["smallest_epsilon"]):
+            headline += ", under every setting of the metric"
+        return f"{headline}."
     worst_first = sorted(summary["results"], key=lambda line: line["measures"]["score"]["mean"] or 0)
     best = {line["epsilon"]: line for line in worst_first}
     ends = [best[epsilon] for epsilon in sorted({min(best), max(best)})]
@@ -63,6 +66,8 @@ def _cap_findings(summary: Record) -> list[str]:
             cap = line.get("sensitivity", summary["settings"]["sensitivity"])
             mechanisms_by_loss.setdefault((cap, line["dropped_share"]), {})[label_of(line)] = None
     sentences = []
+    if "sensitivity" in summary["swept"] and summary["settings"].get("user") is None:
+        sentences.append("Without --user nothing enforces a sensitivity, so a smaller one seems free. Use a true one.")
     for (cap, share), names in mechanisms_by_loss.items():
         scope = "" if len(names) == len(summary["settings"]["mechanism"]) else f" with {', '.join(names)}"
         sentences.append(f"A cap of {cap:g} for each person drops {percent(share)} of the records{scope}.")

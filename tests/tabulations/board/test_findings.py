@@ -248,7 +248,7 @@ def test_a_copy_among_several_releases_is_named(first_screen):
     releases = pl.concat(
         people(seed).with_columns(method=pl.lit(name)) for seed, name in enumerate(["leaky", "a", "b"])
     )
-    assert first_screen(people(0), releases, "--by", "method").startswith("The release leaky copies the truth")
+    assert "3 leaky copies or discloses" in first_screen(people(0), releases, "--by", "method")
 
 
 def test_a_verdict_without_its_table_gives_no_praise(first_screen):
