@@ -211,3 +211,11 @@ def test_check_suggests_judging_them_apart(tmp_path):
 def test_an_area_that_one_candidate_lacks_is_not_taken_for_misspelt(tmp_path):
     result = judge("tabulate", write(tmp_path, a=A, b=B.filter(area="west")), by="name")
     assert "Leading zeros" not in warned(result)
+
+
+@every_command
+def test_a_separator_at_the_end_of_one_candidates_lines_is_no_column(command, tmp_path):
+    write(tmp_path, command, a=A, b=B)
+    expected = judge(command, tmp_path / "{name}.csv", by="name")
+    (tmp_path / "a.csv").write_text(published(command, A).write_csv(line_terminator=",\n"))
+    assert_same_figures(groups(judge(command, tmp_path / "{name}.csv", by="name")), groups(expected))

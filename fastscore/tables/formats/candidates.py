@@ -7,7 +7,7 @@ from functools import partial
 import polars as pl
 
 from fastscore.core.settings import Reading
-from fastscore.tables.arranging.layout import is_index
+from fastscore.tables.arranging.layout import category_label, is_index
 from fastscore.tables.columns.column import Column
 from fastscore.tables.columns.column_type import ColumnTypes
 from fastscore.tables.columns.faults import BadValueError, placing
@@ -81,12 +81,12 @@ class UnlikeCandidates(Source):
         self.sample = self._first_lines(shared)
 
     def _find_gaps(self, shared: Sequence[str], placeholders: Sequence[str]) -> list[Gap]:
-        """List the columns that only some of the files have. An index that a writer has added is not missed."""
+        """List the columns that only some of the files have."""
         seen = set(map(fold, shared))
         gaps = []
         for owner in self._sources.values():
             for name in owner.sample.columns:
-                if fold(name) in seen or is_index(name, owner) or name in owner.descriptive:
+                if fold(name) in seen or _holds_no_data(name, owner):
                     continue
                 seen.add(fold(name))
                 gaps += [
@@ -150,6 +150,14 @@ class UnlikeCandidates(Source):
                 are_counts = name in request.numbers and values.dtype.is_numeric()  # Those may have any type.
                 columns[name] = values if are_counts else self._as_in_table(values, index, name)
         return pl.DataFrame(columns)
+
+
+def _holds_no_data(name: str, source: Source) -> bool:
+    """Tell whether a column is an index, a description, or what a separator at the end of each line leaves."""
+    if is_index(name, source) or name in source.descriptive:
+        return True
+    values = values_of(source.sample, name)
+    return not category_label(name) and all(value in (None, "") for value in values)
 
 
 def _spellings_in(source: Source, first: Source) -> dict[str, str]:
