@@ -259,7 +259,8 @@ def test_an_older_result_is_judged_by_the_failures_that_it_lists():
     assert [verdict for *_, verdict in order_of(result)] == ["unjudged", "unjudged", "FAILED"]
 
 
-def test_a_true_count_that_a_gate_names_reaches_no_terminal_and_no_history(cli, tmp_path):
+def test_a_true_count_that_a_gate_names_reaches_no_terminal_and_no_history(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     truth = pl.DataFrame({"area": ["x", "y"], "a": [738_291, 5], "b": 0})
     truth.write_csv(tmp_path / "t.csv")
     stacked({"a": truth.with_columns(a=9), "b": truth.with_columns(a=7)}).write_csv(tmp_path / "r.csv")
